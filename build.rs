@@ -1,0 +1,15 @@
+//! Gives the shared library its SONAME, and tells the tests which target they build C for.
+
+use std::env;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    let variable = |name| env::var(name).expect("Cargo sets it");
+    println!("cargo::rustc-env=WORLDGATE_TARGET={}", variable("TARGET"));
+    if variable("CARGO_CFG_TARGET_OS") == "linux" {
+        let major = variable("CARGO_PKG_VERSION_MAJOR");
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libworldgate.so.{major}");
+        // Workers may still be asleep in this code when the host calls `dlclose`.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    }
+}

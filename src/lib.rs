@@ -1,0 +1,15 @@
+//! Worldgate runs other people's simulators.
+//!
+//! - [`sync`]: the lock, the gate, and how a thread waits.
+//! - [`world`]: workers in lock-step, `parallel_for`, and failures.
+//!
+//! Each layer uses only those listed before it. The C ABI lies over all of them.
+
+mod error;
+mod ffi;
+mod random;
+pub mod sync;
+pub mod world;
+
+pub use error::{Error, ErrorKind, Payload, Result};
+pub use random::Random;

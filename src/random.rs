@@ -1,0 +1,74 @@
+//! Random numbers that depend only on a seed, on who draws them, and on when.
+
+/// A stream of random numbers. Users publish results that rest on these bits, so they are fixed
+/// here and do not follow any other library's versions.
+///
+/// It is xoroshiro128++, started from a Feistel mix of its key. The mix is one-to-one, so no two
+/// streams of one seed start in the same state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Random {
+    pub(crate) state: [u64; 2],
+}
+
+/// The finaliser of SplitMix64: every bit of the input affects every bit of the result.
+#[inline]
+pub(crate) fn mix(value: u64) -> u64 {
+    let value = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let value = (value ^ value >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let value = (value ^ value >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    value ^ value >> 31
+}
+
+impl Random {
+    /// The stream of `owner` at `time`.
+    #[inline]
+    pub fn new(seed: u64, owner: u64, time: u64) -> Self {
+        let key = mix(seed);
+        let left = owner ^ mix(time ^ key);
+        let right = time ^ mix(left);
+        let left = left ^ mix(right ^ key);
+        Self { state: [left, right ^ mix(!left)] }
+    }
+
+    /// 64 random bits.
+    #[inline]
+    pub fn bits(&mut self) -> u64 {
+        let [a, b] = self.state;
+        let mixed = a ^ b;
+        self.state = [a.rotate_left(49) ^ mixed ^ mixed << 21, mixed.rotate_left(28)];
+        a.wrapping_add(b).rotate_left(17).wrapping_add(a)
+    }
+
+    /// A number from 0 up to but not including 1.
+    #[inline]
+    pub fn uniform(&mut self) -> f64 {
+        (self.bits() >> 11) as f64 / (1u64 << 53) as f64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Random;
+
+    #[test]
+    fn the_generator_is_xoroshiro128_plus_plus() {
+        let mut random = Random { state: [1, 2] };
+        assert_eq!([random.bits(), random.bits()], [393_217, 669_327_710_093_319]);
+    }
+
+    #[test]
+    fn neighbouring_keys_give_unrelated_first_draws() {
+        const DRAWS: u64 = 100_000;
+        for axis in 0..3 {
+            let draw = |index| {
+                let mut key = [0; 3];
+                key[axis] = index;
+                Random::new(key[0], key[1], key[2]).uniform() - 0.5
+            };
+            let mean = (0..DRAWS).map(draw).sum::<f64>() / DRAWS as f64;
+            let lagged = (0..DRAWS).map(|i| draw(i) * draw(i + 1)).sum::<f64>() / DRAWS as f64;
+            // Four standard deviations each.
+            assert!(mean.abs() < 0.0037 && lagged.abs() < 0.0011, "{axis}: {mean} {lagged}");
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Giving up a wait that may never end.
+//!
+//! A lock stays held if its section throws, and a gate may never be opened. So a thread that
+//! works for a world listens to that world's alarm, and leaves a wait once the alarm has rung for
+//! a grace period. Other threads listen to nothing, and keep waiting.
+
+use crate::{Error, ErrorKind};
+use std::cell::Cell;
+use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// The wait was given up, because the thread's world has failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("gave up waiting for a lock or a gate, because the world has failed")]
+pub struct GaveUp;
+
+impl From<GaveUp> for Error {
+    fn from(gave_up: GaveUp) -> Self {
+        Self::new(ErrorKind::GaveUp, gave_up.to_string())
+    }
+}
+
+/// Rings, for good, when a world fails.
+pub(crate) struct Alarm {
+    ringing: AtomicBool,
+    grace: Duration,
+}
+
+thread_local! {
+    static HEARD: Cell<*const Alarm> = const { Cell::new(ptr::null()) };
+}
+
+impl Alarm {
+    pub fn new(grace: Duration) -> Self {
+        Self { ringing: AtomicBool::new(false), grace }
+    }
+
+    pub fn ring(&self) {
+        self.ringing.store(true, Ordering::Relaxed);
+    }
+
+    /// Runs `body` with this thread listening to the alarm.
+    #[inline]
+    pub fn listen<T>(&self, body: impl FnOnce() -> T) -> T {
+        HEARD.with(|heard| {
+            let _restore = scopeguard::guard(heard.replace(self), |outer| heard.set(outer));
+            body()
+        })
+    }
+}
+
+/// How long one wait has gone on under a ringing alarm.
+#[derive(Default)]
+pub(crate) struct Patience {
+    ringing_since: Option<Instant>,
+}
+
+impl Patience {
+    /// The longest that a listening thread may sleep between two checks.
+    const POLL: Duration = Duration::from_millis(50);
+
+    /// Gives up, or says how long the thread may sleep before it asks again.
+    pub fn check(&mut self) -> Result<Option<Duration>, GaveUp> {
+        // SAFETY: the pointer is set only while `listen` borrows the alarm on this thread.
+        let Some(alarm) = (unsafe { HEARD.get().as_ref() }) else {
+            return Ok(None);
+        };
+        if alarm.ringing.load(Ordering::Relaxed)
+            && self.ringing_since.get_or_insert_with(Instant::now).elapsed() >= alarm.grace
+        {
+            return Err(GaveUp);
+        }
+        Ok(Some(Self::POLL))
+    }
+}

@@ -1,0 +1,60 @@
+//! Sleeping on a 32-bit word. A sleep may end early, so callers check the word again.
+
+#[cfg(target_os = "linux")]
+pub(super) use linux::{wait, wake_all};
+#[cfg(not(target_os = "linux"))]
+pub(super) use portable::{wait, wake_all};
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::ptr;
+    use std::sync::atomic::AtomicU32;
+    use std::time::Duration;
+
+    /// Sleeps if `word` still holds `expected`.
+    pub fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+        let timeout = timeout.map(|timeout| libc::timespec {
+            tv_sec: timeout.as_secs() as _,
+            tv_nsec: timeout.subsec_nanos() as _,
+        });
+        let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
+        let operation = libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG;
+        // SAFETY: the word and the timeout outlive the call.
+        unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), operation, expected, timeout) };
+    }
+
+    /// Takes an address, because a waiter that has already left may have freed the word.
+    pub fn wake_all(word: *const AtomicU32) {
+        let operation = libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG;
+        // SAFETY: a private wake uses the address as a key, and does not read it.
+        unsafe { libc::syscall(libc::SYS_futex, word, operation, i32::MAX) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod portable {
+    use std::sync::atomic::{AtomicU32, Ordering};
+    use std::sync::{Condvar, Mutex};
+    use std::time::Duration;
+
+    static BEDS: [(Mutex<()>, Condvar); 31] = [const { (Mutex::new(()), Condvar::new()) }; 31];
+
+    fn bed(word: *const AtomicU32) -> &'static (Mutex<()>, Condvar) {
+        &BEDS[word.addr() % BEDS.len()]
+    }
+
+    pub fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+        let (mutex, woken) = bed(word);
+        if let Ok(guard) = mutex.lock()
+            && word.load(Ordering::Relaxed) == expected
+        {
+            drop(woken.wait_timeout(guard, timeout.unwrap_or(Duration::MAX)));
+        }
+    }
+
+    pub fn wake_all(word: *const AtomicU32) {
+        let (mutex, woken) = bed(word);
+        drop(mutex.lock());
+        woken.notify_all();
+    }
+}

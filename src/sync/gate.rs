@@ -1,0 +1,87 @@
+//! A gate that counts its openings.
+
+use super::platform::{AtomicU32, GaveUp, Ordering, Patience, Waiter, tsan};
+use super::sleep::{self, SLEEPER};
+
+const OPEN: u32 = 2;
+const ONE_OPENING: u32 = 4;
+
+/// Nobody passes while it is closed. Whoever was waiting when it opened passes, even if it closes
+/// again at once. What was written before it opened is visible to those who pass.
+#[derive(Debug, Default)]
+#[repr(transparent)]
+pub struct Gate {
+    /// | Bits | Meaning |
+    /// |---|---|
+    /// | 0 | somebody may be asleep |
+    /// | 1 | open |
+    /// | 2 to 31 | openings so far, wrapping |
+    word: AtomicU32,
+}
+
+/// How often a gate had opened when a waiter last looked. A new gate is at the default.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Generation(u32);
+
+impl Generation {
+    fn of(word: u32) -> Self {
+        Self(word / ONE_OPENING)
+    }
+}
+
+impl Gate {
+    /// Lets everyone pass, until [`close`](Self::close).
+    pub fn open(&self) {
+        self.count_opening(OPEN);
+    }
+
+    /// Makes those who come from now on wait.
+    pub fn close(&self) {
+        self.word.fetch_and(!OPEN, Ordering::Relaxed);
+    }
+
+    /// Whether a thread that came now would pass.
+    pub fn is_open(&self) -> bool {
+        let open = self.word.load(Ordering::Acquire) & OPEN != 0;
+        if open {
+            tsan::acquire(self);
+        }
+        open
+    }
+
+    /// Returns once the gate is open, or has opened since the call began.
+    pub fn wait(&self) -> Result<(), GaveUp> {
+        let found = self.word.load(Ordering::Acquire);
+        if found & OPEN == 0 {
+            let opened = |word| Generation::of(word) != Generation::of(found);
+            let mut patience = Patience::default();
+            sleep::until(&self.word, &mut Waiter::yielding(), opened, || patience.check())?;
+        }
+        tsan::acquire(self);
+        Ok(())
+    }
+
+    /// Opens and closes in one move.
+    #[inline]
+    pub(crate) fn pulse(&self) {
+        self.count_opening(0);
+    }
+
+    /// Returns once the gate has opened since `seen`, and brings `seen` up to date.
+    #[inline]
+    pub(crate) fn wait_past(&self, seen: &mut Generation, waiter: &mut Waiter) {
+        let opened = |word| Generation::of(word) != *seen;
+        let Ok(word) = sleep::until(&self.word, waiter, opened, sleep::for_ever);
+        *seen = Generation::of(word);
+        tsan::acquire(self);
+    }
+
+    #[inline]
+    fn count_opening(&self, leave_as: u32) {
+        tsan::release(self);
+        let next = |word: u32| Some(word.wrapping_add(ONE_OPENING) & !(SLEEPER | OPEN) | leave_as);
+        let (Ok(replaced) | Err(replaced)) =
+            self.word.fetch_update(Ordering::Release, Ordering::Relaxed, next);
+        sleep::wake(&self.word, replaced);
+    }
+}

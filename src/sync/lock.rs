@@ -1,0 +1,58 @@
+//! The lock: a 32-bit word of the host's own.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | 0 | free |
+//! | anything else | held |
+//!
+//! It has no owner and is not re-entrant. Legacy code may release it by assigning 0, and may free
+//! it right after, so a release is one store and waiters never rely on being woken.
+
+use super::claim::Claim;
+use super::platform::{AtomicU32, Backoff, GaveUp, Ordering, Patience, claim_slot, tsan};
+
+/// Takes the lock if it is free.
+#[inline]
+pub fn try_acquire(lock: &AtomicU32) -> bool {
+    let taken = lock.swap(1, Ordering::Acquire) == 0;
+    if taken {
+        tsan::acquire(lock);
+    }
+    taken
+}
+
+/// Takes the lock, or gives up without it if this thread's world has failed.
+#[inline]
+pub fn acquire(lock: &AtomicU32) -> Result<(), GaveUp> {
+    if claim_slot(lock).load(Ordering::Relaxed) == 0 && try_acquire(lock) {
+        return Ok(());
+    }
+    acquire_contended(lock)
+}
+
+/// Releases the lock, from any thread.
+#[inline]
+pub fn release(lock: &AtomicU32) {
+    tsan::release(lock);
+    lock.store(0, Ordering::Release);
+}
+
+/// What follows a failed first try.
+#[cold]
+pub(crate) fn acquire_contended(lock: &AtomicU32) -> Result<(), GaveUp> {
+    let mut backoff = Backoff::default();
+    let mut patience = Patience::default();
+    let mut claim = Claim::new(lock);
+    loop {
+        if lock.load(Ordering::Relaxed) == 0 && claim.may_take() && try_acquire(lock) {
+            return Ok(());
+        }
+        if let Some(waited) = backoff.starved_for() {
+            patience.check()?;
+            if claim.stake(waited) {
+                backoff.hurry();
+            }
+        }
+        backoff.pause();
+    }
+}

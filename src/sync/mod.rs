@@ -1,0 +1,32 @@
+//! The lock, the gate, and how a thread waits. This layer knows nothing above it.
+//!
+//! `lock`, `claim`, `gate`, `muster` and `sleep` reach the machine only through `platform`, so
+//! that `tests/loom.rs` can compile the same files over loom.
+
+mod alarm;
+mod backoff;
+mod claim;
+mod futex;
+mod gate;
+pub mod lock;
+mod monitor;
+mod muster;
+mod sleep;
+pub(crate) mod tsan;
+mod waiter;
+
+pub(crate) use alarm::Alarm;
+pub use alarm::GaveUp;
+pub use gate::Gate;
+pub(crate) use gate::Generation;
+pub(crate) use monitor::Monitor;
+pub(crate) use muster::Muster;
+pub(crate) use waiter::Waiter;
+
+mod platform {
+    pub(super) use super::alarm::{GaveUp, Patience};
+    pub(super) use super::backoff::{Backoff, claim_slot};
+    pub(super) use super::waiter::Waiter;
+    pub(super) use super::{futex, tsan};
+    pub(super) use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+}

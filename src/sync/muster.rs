@@ -1,0 +1,61 @@
+//! The finish gate: one thread waits until all who took part in a job have left it.
+
+use super::platform::{AtomicU32, Ordering, Waiter, tsan};
+use super::sleep;
+
+const ADMITTING: u32 = 2;
+const ONE_MEMBER: u32 = 4;
+
+/// Counts the threads inside a job. What they wrote is visible to the one who waits.
+#[derive(Default)]
+pub(crate) struct Muster {
+    /// | Bits | Meaning |
+    /// |---|---|
+    /// | 0 | the waiter may be asleep |
+    /// | 1 | others may join |
+    /// | 2 to 31 | members who have not left |
+    word: AtomicU32,
+}
+
+impl Muster {
+    /// Begins a job with exactly these members. The muster must be empty.
+    #[inline]
+    pub fn expect(&self, members: u32) {
+        self.word.store(members * ONE_MEMBER, Ordering::Relaxed);
+    }
+
+    /// Begins a job that anyone may join. The muster must be empty.
+    #[inline]
+    pub fn admit(&self) {
+        self.word.store(ADMITTING, Ordering::Release);
+    }
+
+    /// Ends admission. Those who have joined stay members.
+    #[inline]
+    pub fn stop_admitting(&self) {
+        self.word.fetch_and(!ADMITTING, Ordering::Relaxed);
+    }
+
+    /// Becomes a member if the job still admits, and then sees what was written before `admit`.
+    #[inline]
+    pub fn join(&self) -> bool {
+        let joined = |word: u32| (word & ADMITTING != 0).then_some(word + ONE_MEMBER);
+        self.word.fetch_update(Ordering::Acquire, Ordering::Relaxed, joined).is_ok()
+    }
+
+    #[inline]
+    pub fn leave(&self) {
+        tsan::release(self);
+        let replaced = self.word.fetch_sub(ONE_MEMBER, Ordering::Release);
+        if replaced / ONE_MEMBER == 1 {
+            sleep::wake(&self.word, replaced);
+        }
+    }
+
+    /// Returns once every member has left.
+    #[inline]
+    pub fn wait(&self, waiter: &mut Waiter) {
+        let Ok(_) = sleep::until(&self.word, waiter, |word| word < ONE_MEMBER, sleep::for_ever);
+        tsan::acquire(self);
+    }
+}

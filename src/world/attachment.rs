@@ -1,0 +1,49 @@
+//! Things that follow a World's clock, such as cell spaces.
+
+use super::Driver;
+use crate::Result;
+use crate::sync::Monitor;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+
+pub(crate) trait Attachment: Send + Sync {
+    /// The clock has moved on by this many iterations, and the new iteration is about to run.
+    fn tick(&self, driver: &Driver, iterations: u64) -> Result;
+
+    /// Where `worker` is inside this attachment, in words for the log.
+    fn place_of(&self, worker: usize) -> Option<String>;
+
+    /// The World is closing. Failures go to the World.
+    fn shut_down(&self);
+}
+
+#[derive(Default)]
+pub(super) struct Attachments {
+    list: Monitor<Vec<Weak<dyn Attachment>>>,
+    /// Spares a World without attachments the mutex.
+    any: AtomicBool,
+}
+
+impl Attachments {
+    pub fn add(&self, attachment: Weak<dyn Attachment>) {
+        self.list.with(|list| {
+            list.retain(|kept| kept.strong_count() > 0);
+            list.push(attachment);
+        });
+        self.any.store(true, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub fn any(&self) -> bool {
+        self.any.load(Ordering::Relaxed)
+    }
+
+    /// Those that are alive, in the order in which they were added.
+    pub fn alive(&self) -> Vec<Arc<dyn Attachment>> {
+        self.list.with(|list| list.iter().filter_map(Weak::upgrade).collect())
+    }
+
+    pub fn place_of(&self, worker: usize) -> Option<String> {
+        self.alive().iter().find_map(|attachment| attachment.place_of(worker))
+    }
+}

@@ -1,0 +1,133 @@
+//! Each thread's own identity: which world it works for, as what, and how it can stop for good.
+
+use super::state::{Origin, State};
+use std::cell::Cell;
+use std::ptr;
+
+pub(crate) struct Context {
+    world: Cell<*const State>,
+    origin: Cell<Origin>,
+    /// The host's `__thread_id`, which it may also assign.
+    id: Cell<i32>,
+    /// The running callback's failure is already accounted for.
+    accounted: Cell<bool>,
+    /// False on the caller's own thread.
+    may_park: Cell<bool>,
+    duties: Cell<*const Duty<'static>>,
+}
+
+/// What a frame of this thread's stack would have done for others, had it returned.
+struct Duty<'a> {
+    discharge: &'a dyn Fn(),
+    outer: *const Duty<'static>,
+}
+
+thread_local! {
+    static CONTEXT: Context = const {
+        Context {
+            world: Cell::new(ptr::null()),
+            origin: Cell::new(Origin::Outside),
+            id: Cell::new(0),
+            accounted: Cell::new(false),
+            may_park: Cell::new(false),
+            duties: Cell::new(ptr::null()),
+        }
+    };
+}
+
+/// Runs `body` with this thread's context.
+#[inline]
+pub(crate) fn with<T>(body: impl FnOnce(&Context) -> T) -> T {
+    CONTEXT.with(body)
+}
+
+impl Context {
+    /// Runs `body` in the service of `world`. Only a library thread `may_park`.
+    #[inline]
+    pub(super) fn serve<T>(
+        &self,
+        world: &State,
+        origin: Origin,
+        may_park: bool,
+        body: impl FnOnce() -> T,
+    ) -> T {
+        let outer = (
+            self.world.replace(world),
+            self.origin.get(),
+            self.id.get(),
+            self.accounted.replace(false),
+            self.may_park.replace(may_park),
+        );
+        let _restore = scopeguard::guard(outer, |(world, origin, id, accounted, may_park)| {
+            self.world.set(world);
+            self.origin.set(origin);
+            self.id.set(id);
+            self.accounted.set(accounted);
+            self.may_park.set(may_park);
+        });
+        self.act_as(origin, world);
+        world.alarm.listen(body)
+    }
+
+    #[inline]
+    pub(super) fn act_as(&self, origin: Origin, world: &State) {
+        self.origin.set(origin);
+        self.id.set(match origin {
+            Origin::Worker(worker) => worker as i32,
+            _ => world.config.threads as i32,
+        });
+    }
+
+    /// What this thread is to `world`.
+    #[inline]
+    pub fn origin_in(&self, world: &State) -> Origin {
+        if ptr::eq(self.world.get(), world) { self.origin.get() } else { Origin::Outside }
+    }
+
+    /// The address of `__thread_id`. A background thread has none.
+    pub fn id_slot(&self) -> Option<*mut i32> {
+        (self.origin.get() != Origin::Background).then_some(self.id.as_ptr())
+    }
+
+    /// Notes that whatever the running callback reports next follows from a known failure.
+    pub fn account_for_failure(&self) {
+        self.accounted.set(true);
+    }
+
+    pub(super) fn take_accounted(&self) -> bool {
+        self.accounted.take()
+    }
+
+    /// Runs `body`. If the thread parks inside it, `discharge` runs first, after any inner duty.
+    #[inline]
+    pub fn if_parked<T>(&self, discharge: &dyn Fn(), body: impl FnOnce() -> T) -> T {
+        let duty = Duty { discharge, outer: self.duties.get() };
+        self.duties.set(ptr::from_ref(&duty).cast());
+        let _restore = scopeguard::guard(duty.outer, |outer| self.duties.set(outer));
+        body()
+    }
+
+    /// Stops a library thread of a failed world for good, and lets the world go on without it.
+    /// Returns on any other thread, and in a world that has not failed.
+    pub fn park(&self) {
+        // SAFETY: the pointer is set only while `serve` borrows the world on this thread.
+        let world = unsafe { self.world.get().as_ref() };
+        let Some(world) = world.filter(|world| self.may_park.get() && world.has_failed()) else {
+            return;
+        };
+        let origin = self.origin.get();
+        world.warn(&format!(
+            "{origin} gave up waiting for a lock or a gate at revision {}, and is parked for good",
+            world.revision()
+        ));
+        let mut next = self.duties.get();
+        // SAFETY: each duty is in a frame of `if_parked` that is still on this thread's stack.
+        while let Some(duty) = unsafe { next.as_ref() } {
+            (duty.discharge)();
+            next = duty.outer;
+        }
+        loop {
+            std::thread::park();
+        }
+    }
+}

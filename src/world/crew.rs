@@ -1,0 +1,190 @@
+//! How the driver hands work to the other workers.
+//!
+//! A *step* runs once on every worker. A *loop* is joined by whichever workers come in time, so
+//! the driver never waits for one that is asleep or descheduled. Only the front row, as many
+//! workers as there are cores, takes part in loops; the rest wait at a gate of their own.
+
+use super::context::Context;
+use super::{Config, FloatMode};
+use crate::sync::{Gate, Generation, Muster, Waiter, tsan};
+use crossbeam_utils::CachePadded;
+use std::cell::{RefCell, UnsafeCell};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// Takes the worker's number. It must not unwind.
+pub(super) type Work<'a> = dyn Fn(u32) + Sync + 'a;
+
+#[derive(Clone, Copy)]
+struct Job {
+    work: *const Work<'static>,
+    mode: FloatMode,
+}
+
+/// One cache line, so that a step costs one transfer each way.
+#[derive(Default)]
+struct Board {
+    /// `None` sends the workers home.
+    job: UnsafeCell<Option<Job>>,
+    steps: AtomicU32,
+    front_gate: Gate,
+    muster: Muster,
+}
+
+// SAFETY: `job` is written only by the one driver while the muster is empty, and read only by
+// members of the muster. The work that it points to is `Sync`.
+unsafe impl Sync for Board {}
+// SAFETY: as above; the pointer is not followed outside a job.
+unsafe impl Send for Board {}
+
+/// What the driver keeps from one job to the next, whichever thread it is.
+struct Seat(RefCell<Waiter>);
+
+// SAFETY: only the one foreman touches it.
+unsafe impl Sync for Seat {}
+
+pub(super) struct Crew {
+    board: CachePadded<Board>,
+    back_gate: CachePadded<Gate>,
+    threads: u32,
+    front_row: u32,
+    waiter: Waiter,
+    seat: CachePadded<Seat>,
+}
+
+/// The driver's side of a crew.
+pub(super) struct Foreman<'a> {
+    crew: &'a Crew,
+    context: &'a Context,
+    seat: &'a Seat,
+}
+
+impl Crew {
+    pub fn new(config: &Config) -> Self {
+        let waiter = Waiter::among(config.threads, config.cores);
+        Self {
+            board: CachePadded::default(),
+            back_gate: CachePadded::default(),
+            threads: config.threads as u32,
+            front_row: config.threads.min(config.cores) as u32,
+            waiter,
+            seat: CachePadded::new(Seat(RefCell::new(waiter))),
+        }
+    }
+
+    /// How many workers can take part in a loop.
+    pub fn front_row(&self) -> usize {
+        self.front_row as usize
+    }
+
+    /// # Safety
+    /// No other foreman of this crew may be in use, and every worker must be in [`Self::serve`].
+    pub unsafe fn foreman<'a>(&'a self, context: &'a Context) -> Foreman<'a> {
+        Foreman { crew: self, context, seat: &self.seat }
+    }
+
+    /// Makes every worker return from [`Self::serve`].
+    ///
+    /// # Safety
+    /// No foreman may be in use, now or later, and this may be called only once.
+    pub unsafe fn dismiss(&self) {
+        // SAFETY: with no foreman, the muster is empty.
+        unsafe { self.post(None) };
+        self.start_step();
+    }
+
+    /// The life of a worker other than 0.
+    pub fn serve(&self, worker: u32, context: &Context) {
+        let board = &*self.board;
+        let in_front = worker < self.front_row;
+        let gate = if in_front { &board.front_gate } else { &*self.back_gate };
+        let (mut waiter, mut seen, mut steps) = (self.waiter, Generation::default(), 0);
+        let mut mode = FloatMode::current();
+        let attend = || {
+            loop {
+                gate.wait_past(&mut seen, &mut waiter);
+                let posted = board.steps.load(Ordering::Acquire);
+                if std::mem::replace(&mut steps, posted) == posted
+                    && !(in_front && board.muster.join())
+                {
+                    continue;
+                }
+                tsan::acquire(&board.job);
+                // SAFETY: this worker is a member of the muster, so the job is posted and stays.
+                let Some(job) = (unsafe { *board.job.get() }) else { return };
+                mode.follow(job.mode);
+                // SAFETY: the foreman keeps the work alive until every member has left.
+                unsafe { (*job.work)(worker) };
+                board.muster.leave();
+            }
+        };
+        context.if_parked(&|| board.muster.leave(), attend);
+    }
+
+    /// # Safety
+    /// The muster must be empty, and the caller the only one who posts.
+    #[inline]
+    unsafe fn post(&self, job: Option<Job>) {
+        // SAFETY: only members read the job, and there are none.
+        unsafe { *self.board.job.get() = job };
+        tsan::release(&self.board.job);
+    }
+
+    #[inline]
+    fn start_step(&self) {
+        let board = &*self.board;
+        board.muster.expect(self.threads - 1);
+        board.steps.store(board.steps.load(Ordering::Relaxed).wrapping_add(1), Ordering::Release);
+        if self.front_row > 1 {
+            board.front_gate.pulse();
+        }
+        if self.threads > self.front_row {
+            self.back_gate.pulse();
+        }
+    }
+}
+
+impl Foreman<'_> {
+    /// Runs `work` on every other worker, and `own` here.
+    #[inline]
+    pub fn step(&self, mode: FloatMode, work: &Work, own: impl FnOnce()) {
+        self.oversee(mode, work, || self.crew.start_step(), own, || {});
+    }
+
+    /// Runs `own` here, and `work` on each worker of the front row that comes before `own` ends.
+    #[inline]
+    pub fn share(&self, mode: FloatMode, work: &Work, own: impl FnOnce()) {
+        let board = &*self.crew.board;
+        let start = || {
+            board.muster.admit();
+            board.front_gate.pulse();
+        };
+        self.oversee(mode, work, start, own, || board.muster.stop_admitting());
+    }
+
+    #[inline]
+    fn oversee(
+        &self,
+        mode: FloatMode,
+        work: &Work,
+        start: impl FnOnce(),
+        own: impl FnOnce(),
+        close: impl Fn(),
+    ) {
+        // Held until the job ends, so that no job can start inside another.
+        let mut own_waiter = self.seat.0.borrow_mut();
+        let waiter = RefCell::new(&mut *own_waiter);
+        let finish = || {
+            close();
+            self.crew.board.muster.wait(&mut waiter.borrow_mut());
+        };
+        // SAFETY: the last job has finished, and this is the only foreman. The lifetime can be
+        // erased because `finish` runs however `own` ends: by returning, unwinding or parking.
+        unsafe {
+            let work = std::mem::transmute::<*const Work<'_>, *const Work<'static>>(work);
+            self.crew.post(Some(Job { work, mode }));
+        }
+        start();
+        let _finish = scopeguard::guard((), |()| finish());
+        self.context.if_parked(&finish, own);
+    }
+}

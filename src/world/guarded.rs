@@ -1,0 +1,33 @@
+//! State that the driver holds while it runs callbacks.
+
+use super::context;
+use crate::Result;
+use crate::sync::lock;
+use std::cell::UnsafeCell;
+use std::sync::atomic::AtomicU32;
+
+/// A mutex that its holder gives back if it parks for good, so that the host can still read and
+/// shut down what it guards. The state must be whole whenever a callback runs.
+pub(crate) struct Guarded<T> {
+    lock: AtomicU32,
+    state: UnsafeCell<T>,
+}
+
+// SAFETY: the lock lets one thread at a time reach the state.
+unsafe impl<T: Send> Sync for Guarded<T> {}
+
+impl<T> Guarded<T> {
+    pub fn new(state: T) -> Self {
+        Self { lock: AtomicU32::new(0), state: UnsafeCell::new(state) }
+    }
+
+    pub fn with<R>(&self, body: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
+        lock::acquire(&self.lock)?;
+        let release = || lock::release(&self.lock);
+        let _release = scopeguard::guard((), |()| release());
+        // SAFETY: the lock is held. A holder that parks first waits for the workers that it lent
+        // the state to, and then never runs again.
+        let state = unsafe { &mut *self.state.get() };
+        context::with(|context| context.if_parked(&release, || body(state)))
+    }
+}

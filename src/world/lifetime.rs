@@ -1,0 +1,167 @@
+//! Making and ending a World, and what can be asked of it from any thread.
+
+use super::attachment::{Attachment, Attachments};
+use super::context::{self, Context};
+use super::crew::Crew;
+use super::errand::Errand;
+use super::parallel_for::Loops;
+use super::watchdog::Watchdog;
+use super::{Config, Failure, Origin, Revision, State, Thread};
+use crate::sync::Monitor;
+use crate::{Error, Result};
+use std::sync::atomic::AtomicI64;
+use std::sync::{Arc, Weak};
+
+/// A pool of workers in lock-step, with a clock. Dropping it joins the workers.
+///
+/// ```
+/// use std::sync::atomic::{AtomicU32, Ordering};
+/// use worldgate::world::{Config, Outcome, Turn, World};
+///
+/// let world = World::new(Config::with_threads(3))?;
+/// let calls = AtomicU32::new(0);
+/// let step = |_worker| {
+///     calls.fetch_add(1, Ordering::Relaxed);
+///     Ok(())
+/// };
+/// let serial = |turn: &mut Turn| {
+///     turn.finished = turn.next.iteration == 10;
+///     Ok(())
+/// };
+/// assert_eq!(world.run(step, serial)?, Outcome::Finished);
+/// assert_eq!(calls.into_inner(), 30);
+/// # worldgate::Result::Ok(())
+/// ```
+pub struct World {
+    pub(super) shared: Arc<Shared>,
+    /// Taken when the World closes.
+    threads: Monitor<Option<Vec<Thread>>>,
+}
+
+/// What the World's threads hold on to.
+pub(super) struct Shared {
+    pub state: Arc<State>,
+    pub crew: Crew,
+    pub errand: Errand,
+    pub loops: Loops,
+    pub watchdog: Watchdog,
+    pub attachments: Attachments,
+    /// The iteration up to which the attachments have ticked.
+    pub ticked: AtomicI64,
+}
+
+impl World {
+    /// Starts the workers. If one cannot be created, those before it are joined.
+    pub fn new(config: Config) -> Result<Self> {
+        let state = Arc::new(State::new(config)?);
+        let crew = Crew::new(&state.config);
+        let shared = Arc::new(Shared {
+            errand: Errand::default(),
+            loops: Loops::new(crew.front_row()),
+            watchdog: Watchdog::new(state.config.threads),
+            attachments: Attachments::default(),
+            ticked: AtomicI64::new(0),
+            crew,
+            state,
+        });
+        let world = Self { shared, threads: Monitor::new(Some(Vec::new())) };
+        let config = &world.state().config;
+        if config.own_driver {
+            world
+                .spawn_worker(0, Origin::Serial, |shared, context| shared.errand.serve(context))?;
+        }
+        for worker in 1..config.threads as u32 {
+            let serve =
+                move |shared: &Shared, context: &Context| shared.crew.serve(worker, context);
+            world.spawn_worker(worker, Origin::Worker(worker), serve)?;
+        }
+        if !config.stuck_after.is_zero() {
+            let shared = Arc::clone(&world.shared);
+            let watch = move || shared.watchdog.serve(&shared.state, &shared.attachments);
+            world.keep(world.state().spawn_background("wg-watchdog".into(), watch)?);
+        }
+        Ok(world)
+    }
+
+    fn spawn_worker(
+        &self,
+        worker: u32,
+        origin: Origin,
+        serve: impl FnOnce(&Shared, &Context) + Send + 'static,
+    ) -> Result {
+        let (state, shared) = (self.state(), Arc::clone(&self.shared));
+        let core = state.cores.iter().copied().cycle().nth(worker as usize);
+        let main = move || {
+            context::with(|c| c.serve(&shared.state, origin, true, || serve(&shared, c)));
+        };
+        let name = format!("wg-worker-{worker}");
+        self.keep(Thread::spawn(name, state.config.stack_bytes, Vec::from_iter(core), main)?);
+        Ok(())
+    }
+
+    fn keep(&self, thread: Thread) {
+        self.threads.with(|threads| threads.get_or_insert_default().push(thread));
+    }
+
+    /// Shuts down the attached cell spaces and joins the workers. The failures can still be read.
+    /// It is refused during a run.
+    pub fn close(&self) -> Result {
+        self.state().close()?;
+        let Some(threads) = self.threads.with(Option::take) else { return Ok(()) };
+        self.shared.attachments.alive().iter().for_each(|attachment| attachment.shut_down());
+        // SAFETY: a closed world is never driven, and only one caller gets the threads.
+        unsafe { self.shared.crew.dismiss() };
+        self.shared.errand.dismiss();
+        self.shared.watchdog.dismiss();
+        threads.into_iter().for_each(Thread::join);
+        Ok(())
+    }
+
+    /// The number of workers.
+    pub fn threads(&self) -> usize {
+        self.state().config.threads
+    }
+
+    /// The clock. It starts at (0, 0).
+    pub fn revision(&self) -> Revision {
+        self.state().revision()
+    }
+
+    /// True during a run, until the moment that it fails or is asked to stop.
+    pub fn is_running(&self) -> bool {
+        self.state().is_running()
+    }
+
+    /// Ends the current run, or else the next, before its next step. Safe in a signal handler.
+    pub fn request_stop(&self) {
+        self.state().request_stop();
+    }
+
+    /// Fails the World from any thread, as a callback does by returning an error.
+    pub fn fail(&self, error: Error) {
+        self.state().fail(error);
+    }
+
+    /// Every failure so far. Those of workers come first, lowest worker first.
+    pub fn failures(&self) -> Vec<Failure> {
+        self.state().failures()
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> &Arc<State> {
+        &self.shared.state
+    }
+
+    pub(crate) fn attach(&self, attachment: Weak<dyn Attachment>) {
+        self.shared.attachments.add(attachment);
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if self.close().is_err() {
+            // After a `fork`, the handles name threads that this process does not have.
+            std::mem::forget(std::mem::take(&mut self.threads));
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Workers in lock-step, `parallel_for`, and failures. This layer knows only `sync`.
+//!
+//! The thread that drives a [`World`] is its worker 0, and runs the serial phase between steps.
+//! Normally that is the caller. With [`Config::own_driver`] it is a library thread, and the caller
+//! sleeps.
+
+#![allow(dead_code, unused_imports)]
+
+mod attachment;
+mod config;
+pub(crate) mod context;
+mod crew;
+mod disjoint;
+mod driver;
+mod errand;
+mod float_mode;
+mod guarded;
+mod lifetime;
+mod os;
+mod parallel_for;
+mod revision;
+mod run;
+mod state;
+mod watchdog;
+
+pub(crate) use attachment::Attachment;
+pub(crate) use config::log_to_stderr;
+pub use config::{Config, Log, LogLevel, MAX_THREADS};
+pub(crate) use disjoint::Disjoint;
+pub(crate) use driver::Driver;
+pub(crate) use float_mode::FloatMode;
+pub(crate) use guarded::Guarded;
+pub use lifetime::World;
+pub(crate) use os::Thread;
+pub use revision::Revision;
+pub use run::{Outcome, Turn};
+pub(crate) use state::State;
+pub use state::{Failure, Origin};

@@ -1,0 +1,98 @@
+//! The step loop.
+
+use super::{Driver, Revision, World};
+use crate::Result;
+
+/// What the serial phase decides.
+#[derive(Clone, Copy, Debug)]
+pub struct Turn {
+    /// The revision of the next step. It comes preset to the start of the next iteration.
+    pub next: Revision,
+    /// Set it to end the run.
+    pub finished: bool,
+}
+
+/// Why a run returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The run reached its end.
+    Finished,
+    /// A stop was requested. The World can run again.
+    Stopped,
+    /// One step is done, and the run has not reached its end.
+    Stepped,
+}
+
+impl World {
+    /// Calls `init` once on every worker's own thread, and waits for all. The clock stays.
+    pub fn init_workers(&self, init: impl Fn(u32) -> Result + Sync) -> Result {
+        self.drive(|driver| driver.step(&init))
+    }
+
+    /// Repeats `step` on every worker and then `serial` on one, until `serial` ends the run.
+    pub fn run(
+        &self,
+        step: impl Fn(u32) -> Result + Sync,
+        serial: impl FnMut(&mut Turn) -> Result + Send,
+    ) -> Result<Outcome> {
+        self.run_from(|_| Ok(()), step, serial)
+    }
+
+    /// As [`run`](Self::run), after one serial phase that can set the first revision.
+    pub fn run_from(
+        &self,
+        begin: impl FnOnce(&mut Turn) -> Result + Send,
+        step: impl Fn(u32) -> Result + Sync,
+        mut serial: impl FnMut(&mut Turn) -> Result + Send,
+    ) -> Result<Outcome> {
+        self.drive(|driver| {
+            let finished = driver.turn(self.revision(), begin)?;
+            let mut outcome = if finished { Outcome::Finished } else { Outcome::Stepped };
+            while outcome == Outcome::Stepped {
+                outcome = driver.round(&step, &mut serial)?;
+            }
+            Ok(outcome)
+        })
+    }
+
+    /// One round of [`run`](Self::run).
+    pub fn step(
+        &self,
+        step: impl Fn(u32) -> Result + Sync,
+        mut serial: impl FnMut(&mut Turn) -> Result + Send,
+    ) -> Result<Outcome> {
+        self.drive(|driver| driver.round(&step, &mut serial))
+    }
+}
+
+impl Driver<'_> {
+    #[inline]
+    fn round(
+        &self,
+        step: &(impl Fn(u32) -> Result + Sync),
+        serial: &mut impl FnMut(&mut Turn) -> Result,
+    ) -> Result<Outcome> {
+        let state = self.state();
+        if state.take_stop_request() {
+            return Ok(Outcome::Stopped);
+        }
+        self.tick_attachments()?;
+        self.step(step)?;
+        let finished = self.turn(state.revision().next_iteration(), serial)?;
+        // A stop comes first: workers that poll for it may have cut the last step short.
+        Ok(match (state.take_stop_request(), finished) {
+            (true, _) => Outcome::Stopped,
+            (false, true) => Outcome::Finished,
+            (false, false) => Outcome::Stepped,
+        })
+    }
+
+    /// Lets `serial` move the clock, by default to `next`. True if it ended the run.
+    #[inline]
+    fn turn(&self, next: Revision, serial: impl FnOnce(&mut Turn) -> Result) -> Result<bool> {
+        let mut turn = Turn { next, finished: false };
+        self.serial(|| serial(&mut turn))?;
+        self.set_revision(turn.next);
+        Ok(turn.finished)
+    }
+}
