@@ -1,0 +1,93 @@
+// Locks, gates, atomics and thread ids under their POLARIS names. It needs nothing from the host.
+#ifndef WORLDGATE_POLARIS_THREADS_H
+#define WORLDGATE_POLARIS_THREADS_H
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include "../worldgate/sync.hpp"
+
+#define LOCK(lock) ::worldgate::acquire(lock)
+#define UNLOCK(lock) ::worldgate::release(lock)
+#define SLEEP(seconds) ::polaris::sleep_for_seconds(seconds)
+// Unqualified, so that polaris::__thread_id works too.
+#define __thread_id thread_id_slot()
+
+#define AtomicExchange(target, value) ::worldgate::detail::atomic_at(target).exchange(value)
+#define AtomicIncrement(target) (++::worldgate::detail::atomic_at(target))
+#define AtomicDecrement(target) (--::worldgate::detail::atomic_at(target))
+#define AtomicCompareExchange(target, exchange, compare) \
+    ::worldgate::detail::compare_exchange(::worldgate::detail::atomic_at(target), exchange, compare)
+
+namespace worldgate {
+namespace detail {
+
+template <class T>
+std::atomic<T>& atomic_at(volatile std::atomic<T>* target) noexcept {
+    return *const_cast<std::atomic<T>*>(target);
+}
+
+template <class T>
+std::atomic<T>& atomic_at(volatile T* target) noexcept {
+    static_assert(sizeof(std::atomic<T>) == sizeof(T), "the target must be a plain word");
+    return *reinterpret_cast<std::atomic<T>*>(const_cast<T*>(target));
+}
+
+template <class T>
+T compare_exchange(std::atomic<T>& target, decltype(target.load()) exchange,
+                   decltype(target.load()) compare) noexcept {
+    target.compare_exchange_strong(compare, exchange);
+    return compare;
+}
+
+inline int* find_thread_id() {
+    if (int* slot = wg_thread_id_slot()) return slot;
+    throw Error(WG_WRONG_STATE,
+                "__thread_id was used on a cell's background thread, which has no id: "
+                "touch per-thread state in activate_cell or cell_tick");
+}
+
+}  // namespace detail
+}  // namespace worldgate
+
+namespace polaris {
+
+using _lock = std::atomic<unsigned int>;
+using _atomic_counter = volatile unsigned int;
+
+// A class of its own, so that a host can declare it ahead.
+class ThreadGate : public worldgate::Gate {};
+
+class ScopedLock {
+public:
+    explicit ScopedLock(volatile _lock& lock) : lock_(lock) { LOCK(lock_); }
+    ScopedLock(const ScopedLock&) = delete;
+    ScopedLock& operator=(const ScopedLock&) = delete;
+    ~ScopedLock() { UNLOCK(lock_); }
+
+private:
+    volatile _lock& lock_;
+};
+
+// The id itself lives in the library. Each part of the host only remembers where.
+inline int& thread_id_slot() {
+    static thread_local int* slot = nullptr;
+    if (!slot) slot = worldgate::detail::find_thread_id();
+    return *slot;
+}
+
+inline int thread_id() { return thread_id_slot(); }
+
+// SLEEP(0) stands in the host's own spin loops, where it must let other threads run.
+inline void sleep_for_seconds(double seconds) {
+    if (seconds > 0) {
+        std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    } else {
+        std::this_thread::yield();
+    }
+}
+
+}  // namespace polaris
+
+#endif

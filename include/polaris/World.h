@@ -1,0 +1,228 @@
+// The POLARIS World, which turns the host's own Simulation_Engine. See docs/polaris.md.
+#ifndef WORLDGATE_POLARIS_WORLD_H
+#define WORLDGATE_POLARIS_WORLD_H
+
+#include <atomic>
+#include <climits>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "../worldgate/world.hpp"
+#include "Simulation_Configuration.h"
+#include "Threads.h"
+
+// From the host.
+#include "Simulation_Engine.h"
+
+namespace polaris {
+
+class World;
+
+// The pointer lives in the library, so that all parts of a host share it.
+extern "C" WG_DATA World* wg_polaris_world;
+static World*& _world = wg_polaris_world;
+
+// One worker. To supply its own, a host derives from it and calls World::simulation_threads.
+class SimulationThread {
+public:
+    explicit SimulationThread(int id) : _id(id) {}
+    virtual ~SimulationThread() = default;
+
+    // Runs once on the worker's thread, before any step.
+    virtual void do_init() {}
+    // Runs once in every step.
+    virtual void do_work() { _engine->Step(_next_revision); }
+
+    int id() const { return _id; }
+
+protected:
+    // This worker's own revision, which lasts the run.
+    Revision _next_revision = Revision(INT_MAX, 0);
+
+private:
+    friend class World;
+    int _id;
+    Simulation_Engine* _engine = nullptr;
+};
+
+#define WORLDGATE_PROPERTY(type, name)    \
+    type name() const { return _##name; } \
+    void name(type value) { _##name = value; }
+
+class World {
+public:
+    World() = default;
+    World(const World&) = delete;
+    World& operator=(const World&) = delete;
+
+    // Optional, before Initialize: the settings that POLARIS does not have.
+    worldgate::Config& worldgate_config() { return _config; }
+
+    // Optional, before Initialize: each worker becomes Thread(id, arguments...).
+    template <class Thread, class... Arguments>
+    void simulation_threads(Arguments... arguments) {
+        _make_thread = [=](int id) -> SimulationThread* { return new Thread(id, arguments...); };
+    }
+
+    void Initialize(const Simulation_Configuration& cfg) {
+        if (_simulation_engine) refuse("Initialize was called twice without Terminate");
+        cfg.Check_Configuration();
+        _num_iterations = cfg._num_iterations;
+        _num_sim_threads = cfg._num_sim_threads;
+        _num_antares_threads = _num_sim_threads + 1;
+        _preallocation_bytes = cfg._preallocation_bytes;
+        _execution_segments_per_thread = cfg._execution_segments_per_thread;
+        _execution_objects_per_block = cfg._execution_objects_per_block;
+        _max_execution_objects_per_block = cfg._max_execution_objects_per_block;
+        _max_free_blocks = cfg._max_free_blocks;
+        _num_free_blocks_buffer = cfg._num_free_blocks_buffer;
+        _revision = Revision(0, 0);
+        __thread_id = cfg._num_sim_threads;
+
+        _config.threads = _num_sim_threads;
+        _config.flags |= WG_WORLD_OWN_DRIVER;
+        _workers.reset(new worldgate::World(_config));
+        _simulation_engine.reset(new Simulation_Engine());
+        _simulation_engine->Initialize();
+
+        _threads.resize(_num_sim_threads);
+        for (int id = 0; id < cfg._num_sim_threads; ++id) {
+            _threads[id].reset(_make_thread ? _make_thread(id) : new SimulationThread(id));
+        }
+        _workers->init_workers([this](unsigned worker) {
+            _threads[worker]->_engine = _simulation_engine.get();
+            _threads[worker]->do_init();
+        });
+    }
+
+    // Runs to the end. If anything threw, this rethrows it after every worker has stopped.
+    void Start_Turning() {
+        if (!_simulation_engine) refuse("Start_Turning needs Initialize first");
+        if (_turning.exchange(true)) refuse("Start_Turning was called during the run");
+        struct Turning {
+            std::atomic<bool>& flag;
+            ~Turning() { flag = false; }
+        } turning{_turning};
+        _workers->run_from([this](worldgate::Turn& turn) { update(turn); },
+                           [this](unsigned worker) { _threads[worker]->do_work(); },
+                           [this](worldgate::Turn& turn) {
+                               update(turn);
+                               turn.finished =
+                                   iteration() >= static_cast<long long>(num_iterations());
+                           });
+    }
+
+    // Shuts down attached cell spaces, joins the workers and deletes the engine. If a callback
+    // fails during that, its exception is rethrown at the end.
+    void Terminate() {
+        if (!_workers) return;
+        const size_t known = failures().size();
+        _workers->close();
+        _threads.clear();
+        _simulation_engine.reset();
+        if (known == 0 && !failures().empty()) std::rethrow_exception(failures()[0].exception);
+    }
+
+    ~World() {
+        if (_workers && wg_world_close(_workers->handle()) != WG_OK) {
+            // Workers are still running, as when one of them has called exit().
+            static_cast<void>(_workers.release());
+            static_cast<void>(_simulation_engine.release());
+            for (auto& thread : _threads) static_cast<void>(thread.release());
+        }
+    }
+
+    // False from the moment that the run ends, fails or is asked to stop.
+    bool is_running() const { return Is_Running() && _workers->is_running(); }
+    // True until every worker has stopped.
+    bool Is_Running() const { return _turning.load(std::memory_order_relaxed); }
+
+    // Ends the run with an error, and returns. In a catch block it keeps that exception.
+    void raise() { workers().fail("raise() was called"); }
+    // Ends the run before its next step. Safe in a signal handler.
+    void request_stop() const noexcept {
+        if (_workers) _workers->request_stop();
+    }
+    // Every failure, with its worker and revision.
+    std::vector<worldgate::Failure> failures() { return workers().failures(); }
+
+    // The World underneath: for attaching a cell space, or for parallel_for in Update.
+    worldgate::World& workers() {
+        if (!_workers) refuse("the World needs Initialize first");
+        return *_workers;
+    }
+
+    Simulation_Engine* simulation_engine() const { return _simulation_engine.get(); }
+
+    int iteration() const { return _revision._iteration; }
+    void iteration(int value) { _revision._iteration = value; }
+    int sub_iteration() const { return _revision._sub_iteration; }
+    void sub_iteration(int value) { _revision._sub_iteration = value; }
+    WORLDGATE_PROPERTY(const Revision&, revision)
+    WORLDGATE_PROPERTY(unsigned int, num_iterations)
+    WORLDGATE_PROPERTY(unsigned int, num_sim_threads)
+    WORLDGATE_PROPERTY(unsigned int, num_antares_threads)
+    WORLDGATE_PROPERTY(unsigned int, execution_segments_per_thread)
+    WORLDGATE_PROPERTY(unsigned int, execution_objects_per_block)
+    WORLDGATE_PROPERTY(unsigned int, max_execution_objects_per_block)
+    WORLDGATE_PROPERTY(unsigned int, max_free_blocks)
+    WORLDGATE_PROPERTY(unsigned int, num_free_blocks_buffer)
+    WORLDGATE_PROPERTY(long long, preallocation_bytes)
+
+private:
+    friend Simulation_Engine;
+
+    [[noreturn]] static void refuse(const char* why) {
+        throw worldgate::Error(WG_WRONG_STATE, why);
+    }
+
+    void update(worldgate::Turn& turn) {
+        _simulation_engine->Update();
+        turn.next = wg_revision{iteration(), sub_iteration()};
+    }
+
+    Revision _revision = Revision(0, 0);
+    std::atomic<unsigned int> _num_iterations{0};  // Any worker may change it during a step.
+    unsigned int _num_sim_threads = 0;
+    unsigned int _num_antares_threads = 0;
+    unsigned int _execution_segments_per_thread = 0;
+    unsigned int _execution_objects_per_block = 0;
+    unsigned int _max_execution_objects_per_block = 0;
+    unsigned int _max_free_blocks = 0;
+    unsigned int _num_free_blocks_buffer = 0;
+    long long _preallocation_bytes = 0;
+    std::atomic<bool> _turning{false};
+
+    worldgate::Config _config;
+    std::function<SimulationThread*(int)> _make_thread;
+    std::unique_ptr<worldgate::World> _workers;
+    std::unique_ptr<Simulation_Engine> _simulation_engine;
+    std::vector<std::unique_ptr<SimulationThread>> _threads;
+};
+
+#undef WORLDGATE_PROPERTY
+
+// The host has already declared these as static.
+#define WORLDGATE_GETTER(type, name) \
+    static inline type name() { return _world->name(); }
+WORLDGATE_GETTER(int, iteration)
+WORLDGATE_GETTER(int, sub_iteration)
+WORLDGATE_GETTER(const Revision&, revision)
+WORLDGATE_GETTER(unsigned int, num_iterations)
+WORLDGATE_GETTER(unsigned int, num_sim_threads)
+WORLDGATE_GETTER(unsigned int, num_antares_threads)
+WORLDGATE_GETTER(unsigned int, execution_segments_per_thread)
+WORLDGATE_GETTER(unsigned int, execution_objects_per_block)
+WORLDGATE_GETTER(unsigned int, max_execution_objects_per_block)
+WORLDGATE_GETTER(unsigned int, max_free_blocks)
+WORLDGATE_GETTER(unsigned int, num_free_blocks_buffer)
+WORLDGATE_GETTER(long long, preallocation_bytes)
+#undef WORLDGATE_GETTER
+
+static inline unsigned int num_threads() { return _world->num_sim_threads() + 1; }
+static inline bool _world_is_running() { return _world->Is_Running(); }
+
+}  // namespace polaris
+
+#endif

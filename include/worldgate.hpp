@@ -1,0 +1,10 @@
+// The C++ interface of Worldgate: RAII, lambdas and exceptions over worldgate.h. It needs C++11.
+#ifndef WORLDGATE_HPP
+#define WORLDGATE_HPP
+
+#include "worldgate/error.hpp"
+#include "worldgate/random.hpp"
+#include "worldgate/sync.hpp"
+#include "worldgate/world.hpp"
+
+#endif

@@ -1,0 +1,108 @@
+// Turns statuses into exceptions, and exceptions into failures of a World.
+#ifndef WORLDGATE_ERROR_HPP
+#define WORLDGATE_ERROR_HPP
+
+#include <algorithm>
+#include <exception>
+#include <new>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "../worldgate.h"
+
+namespace worldgate {
+
+// An error of the library's own. What a callback throws comes back as itself.
+class Error : public std::runtime_error {
+public:
+    Error(wg_status status, const std::string& message)
+        : std::runtime_error(message), status_(status) {}
+    wg_status status() const noexcept { return status_; }
+
+private:
+    wg_status status_;
+};
+
+// One failure of a World.
+struct Failure {
+    std::exception_ptr exception;  // The original object, or else an Error.
+    std::string message;           // Names the origin, the revision and the cause.
+    int origin;                    // The worker's number, or one of WG_ORIGIN_...
+    wg_revision revision;
+};
+
+namespace detail {
+
+inline void throw_on_error(wg_status status) {
+    if (status != WG_OK) throw Error(status, wg_last_error());
+}
+
+inline std::vector<Failure> failures_of(const wg_world* world) {
+    std::vector<Failure> failures;
+    size_t count = 0;
+    throw_on_error(wg_world_failure_count(world, &count));
+    for (size_t index = 0; index < count; ++index) {
+        wg_failure found;
+        throw_on_error(wg_world_failure(world, index, &found));
+        const std::exception_ptr exception =
+            found.payload.kind == WG_PAYLOAD_CPP
+                ? *static_cast<std::exception_ptr*>(found.payload.object)
+                : std::make_exception_ptr(Error(found.status, found.message));
+        // An exception that was kept and then rethrown on its way out is still one failure.
+        const auto repeats = [&](const Failure& kept) {
+            return kept.exception == exception &&
+                   (kept.origin == found.origin || found.origin == WG_ORIGIN_SERIAL);
+        };
+        if (std::any_of(failures.begin(), failures.end(), repeats)) continue;
+        failures.push_back({exception, found.message, found.origin, found.revision});
+    }
+    return failures;
+}
+
+// For calls that run callbacks: rethrows the original exception, if one is what ended them.
+inline void rethrow_on_error(const wg_world* world, wg_status status) {
+    wg_failure first;
+    if (status == WG_FAILED && wg_world_failure(world, 0, &first) == WG_OK &&
+        first.payload.kind == WG_PAYLOAD_CPP) {
+        std::rethrow_exception(*static_cast<std::exception_ptr*>(first.payload.object));
+    }
+    throw_on_error(status);
+}
+
+inline void destroy_exception(void* object) { delete static_cast<std::exception_ptr*>(object); }
+
+// Fails the World with the exception that is being handled.
+inline wg_status keep_current_exception(const wg_world* world) noexcept {
+    const std::exception_ptr exception = std::current_exception();
+    const char* message = "an exception that is not a std::exception";
+    try {
+        throw;
+    } catch (const Error& error) {
+        if (error.status() == WG_GAVE_UP) return WG_GAVE_UP;
+        message = error.what();
+    } catch (const std::exception& error) {
+        message = error.what();
+    } catch (...) {
+    }
+    const wg_payload payload = {WG_PAYLOAD_CPP, new (std::nothrow) std::exception_ptr(exception),
+                                destroy_exception};
+    wg_world_fail(world, message, payload.object ? &payload : nullptr);
+    return WG_FAILED;
+}
+
+// Runs a callback, so that nothing unwinds into the library.
+template <class Body>
+wg_status guarded(const wg_world* world, Body&& body) noexcept {
+    try {
+        body();
+        return WG_OK;
+    } catch (...) {
+        return keep_current_exception(world);
+    }
+}
+
+}  // namespace detail
+}  // namespace worldgate
+
+#endif

@@ -1,0 +1,75 @@
+// Locks and gates.
+#ifndef WORLDGATE_SYNC_HPP
+#define WORLDGATE_SYNC_HPP
+
+#include <atomic>
+
+#include "error.hpp"
+
+namespace worldgate {
+namespace detail {
+
+// Throwing from a destructor would abort the host, so a library thread parks for good instead.
+// Only on the caller's own thread does this throw.
+[[noreturn]] inline void abandon_wait(wg_status status) {
+    if (status == WG_GAVE_UP) wg_thread_park();
+    throw Error(status, wg_last_error());
+}
+
+inline wg_lock* word_of(const volatile std::atomic<unsigned int>& lock) noexcept {
+    static_assert(sizeof lock == sizeof(wg_lock), "a lock is one 32-bit word");
+    return reinterpret_cast<wg_lock*>(const_cast<std::atomic<unsigned int>*>(&lock));
+}
+
+}  // namespace detail
+
+// Takes a lock that is a word of the caller's own: 0 is free.
+inline void acquire(volatile std::atomic<unsigned int>& lock) {
+    const wg_status status = wg_lock_acquire_inline(detail::word_of(lock));
+    if (status != WG_OK) detail::abandon_wait(status);
+}
+
+inline void release(volatile std::atomic<unsigned int>& lock) noexcept {
+    lock.store(0, std::memory_order_release);
+}
+
+// The same lock for std::lock_guard and its kin. It has no owner and is not re-entrant.
+class Lock {
+public:
+    void lock() { acquire(word_); }
+    bool try_lock() noexcept { return word_.exchange(1, std::memory_order_acquire) == 0; }
+    void unlock() noexcept { release(word_); }
+
+private:
+    std::atomic<unsigned int> word_{0};
+};
+
+// Nobody passes while it is closed, as it is at first. Whoever was waiting when it opened passes,
+// even if it closes again at once.
+class Gate {
+public:
+    Gate() = default;
+    Gate(const Gate&) = delete;
+    Gate& operator=(const Gate&) = delete;
+
+    void open() noexcept { wg_gate_open(&gate_); }
+    void close() noexcept { wg_gate_close(&gate_); }
+
+    void wait() {
+        const wg_status status = wg_gate_wait(&gate_);
+        if (status != WG_OK) detail::abandon_wait(status);
+    }
+
+    bool is_open() const noexcept {
+        bool open = false;
+        wg_gate_is_open(&gate_, &open);
+        return open;
+    }
+
+private:
+    wg_gate gate_{0};
+};
+
+}  // namespace worldgate
+
+#endif

@@ -1,0 +1,178 @@
+// A pool of workers in lock-step.
+#ifndef WORLDGATE_WORLD_HPP
+#define WORLDGATE_WORLD_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "error.hpp"
+
+namespace worldgate {
+
+// The settings of a World, starting from the defaults.
+struct Config : wg_world_config {
+    Config() : wg_world_config() { wg_world_config_init(this, sizeof(wg_world_config)); }
+    explicit Config(unsigned thread_count) : Config() { threads = thread_count; }
+};
+
+using Turn = wg_turn;
+
+enum class Outcome { finished = WG_FINISHED, stopped = WG_STOPPED, stepped = WG_STEPPED };
+
+namespace detail {
+
+// Lets the library call a lambda that lives on the caller's stack.
+template <class Body>
+struct Callback {
+    const wg_world* world;
+    Body& body;
+
+    template <class... Arguments>
+    static wg_status call(void* user, Arguments... arguments) {
+        Callback& self = *static_cast<Callback*>(user);
+        return guarded(self.world, [&] { self.body(arguments...); });
+    }
+};
+
+template <class Begin, class Step, class Serial>
+struct Run {
+    const wg_world* world;
+    Begin& on_begin;
+    Step& on_step;
+    Serial& on_serial;
+
+    static Run& of(void* user) { return *static_cast<Run*>(user); }
+    static wg_status begin(void* user, wg_turn* turn) {
+        return guarded(of(user).world, [&] { of(user).on_begin(*turn); });
+    }
+    static wg_status step(void* user, uint32_t worker) {
+        return guarded(of(user).world, [&] { of(user).on_step(worker); });
+    }
+    static wg_status serial(void* user, wg_turn* turn) {
+        return guarded(of(user).world, [&] { of(user).on_serial(*turn); });
+    }
+};
+
+}  // namespace detail
+
+// When a callback throws, every worker stops at the gate and the call that ran the callback
+// rethrows the original object. The destructor joins the workers.
+class World {
+public:
+    explicit World(const wg_world_config& config = Config()) {
+        detail::throw_on_error(wg_world_create(&config, &world_));
+        wg_world_running_word(world_, &running_);
+        wg_world_threads(world_, &threads_);
+    }
+    explicit World(unsigned threads) : World(Config(threads)) {}
+    World(const World&) = delete;
+    World& operator=(const World&) = delete;
+    ~World() { wg_world_destroy(world_); }
+
+    // Calls init(worker) once on every worker's own thread.
+    template <class Init>
+    void init_workers(Init&& init) {
+        detail::Callback<Init> callback{world_, init};
+        finish(wg_world_init_workers(world_, callback.template call<uint32_t>, &callback));
+    }
+
+    // Repeats step(worker) on every worker and serial(Turn&) on one, until that ends the run.
+    template <class Step, class Serial>
+    Outcome run(Step&& step, Serial&& serial) {
+        return run_from([](Turn&) {}, step, serial);
+    }
+
+    // As run, after one serial phase that can set the first revision.
+    template <class Begin, class Step, class Serial>
+    Outcome run_from(Begin&& begin, Step&& step, Serial&& serial) {
+        return drive(wg_world_run, begin, step, serial);
+    }
+
+    // Runs this many steps, one iteration each.
+    template <class Step>
+    Outcome run_for(int64_t iterations, Step&& step) {
+        return run_from([&](Turn& turn) { turn.finished = iterations <= 0; }, step,
+                        [&](Turn& turn) { turn.finished = --iterations == 0; });
+    }
+
+    // One round of run.
+    template <class Step, class Serial>
+    Outcome step(Step&& step, Serial&& serial) {
+        return drive(wg_world_step, serial, step, serial);
+    }
+    template <class Step>
+    Outcome step(Step&& step) {
+        return this->step(step, [](Turn&) {});
+    }
+
+    // Calls body(index) for every index below count. Items must not wait for each other.
+    template <class Body>
+    void parallel_for(size_t count, Body&& body) {
+        parallel_for_ranges(count, [&body](unsigned, size_t begin, size_t end) {
+            for (size_t index = begin; index < end; ++index) body(index);
+        });
+    }
+
+    // Calls body(worker, begin, end) on ranges that cover the indices once.
+    template <class Body>
+    void parallel_for_ranges(size_t count, Body&& body) {
+        detail::Callback<Body> callback{world_, body};
+        const wg_range_fn call = callback.template call<uint32_t, size_t, size_t>;
+        finish(wg_world_parallel_for(world_, count, call, &callback));
+    }
+
+    // Ends the current run, or else the next, before its next step. Safe in a signal handler.
+    void request_stop() const noexcept { wg_world_request_stop(world_); }
+
+    // Ends the run with an error, and returns. In a catch block it keeps that exception.
+    void fail(const std::string& message) const {
+        if (std::current_exception()) {
+            detail::keep_current_exception(world_);
+        } else {
+            wg_world_fail(world_, message.c_str(), nullptr);
+        }
+    }
+
+    // Shuts down the cell spaces and joins the workers. The failures can still be read.
+    void close() { detail::throw_on_error(wg_world_close(world_)); }
+
+    // True during a run, until the moment that it fails or is asked to stop.
+    bool is_running() const noexcept { return WG_LOAD_RELAXED(uint32_t, running_) == 1; }
+    unsigned threads() const noexcept { return threads_; }
+    wg_world* handle() const noexcept { return world_; }
+
+    wg_revision revision() const {
+        wg_revision revision;
+        detail::throw_on_error(wg_world_revision(world_, &revision));
+        return revision;
+    }
+
+    // Every failure: those of workers first, lowest worker first.
+    std::vector<Failure> failures() const { return detail::failures_of(world_); }
+
+private:
+    void finish(wg_status status) const {
+        if (status != WG_OK) detail::rethrow_on_error(world_, status);
+    }
+
+    template <class Entry, class Begin, class Step, class Serial>
+    Outcome drive(Entry entry, Begin& begin, Step& step, Serial& serial) {
+        using Run = detail::Run<Begin, Step, Serial>;
+        Run callbacks{world_, begin, step, serial};
+        const wg_run run = {sizeof run, &callbacks, Run::step, Run::serial, 0, Run::begin};
+        wg_outcome outcome = WG_FINISHED;
+        finish(entry(world_, &run, &outcome));
+        return static_cast<Outcome>(outcome);
+    }
+
+    wg_world* world_ = nullptr;
+    const uint32_t* running_ = nullptr;
+    uint32_t threads_ = 0;
+};
+
+}  // namespace worldgate
+
+#endif

@@ -1,0 +1,139 @@
+//! The one set of pointer conversions for the whole ABI.
+//!
+//! Each function checks for null and misalignment. For the rest, its caller passes on the C
+//! caller's promise that the pointer is valid.
+
+use crate::Result;
+use crate::error::require;
+use std::borrow::Cow;
+use std::ffi::{CStr, c_char, c_void};
+use std::time::Duration;
+use std::{ptr, slice};
+
+/// Far more than any struct of this library will grow to, and far less than most garbage.
+const LARGEST_STRUCT: usize = 4096;
+
+/// The user's own pointer, which the library only hands back.
+#[derive(Clone, Copy)]
+pub(super) struct User(pub *mut c_void);
+
+// SAFETY: the header says on which threads each callback gets the pointer.
+unsafe impl Send for User {}
+// SAFETY: as above.
+unsafe impl Sync for User {}
+
+impl User {
+    /// A method, so that a closure captures the wrapper and not its field.
+    pub fn get(self) -> *mut c_void {
+        self.0
+    }
+}
+
+#[inline]
+fn check<T>(pointer: *const T, name: &str) -> Result {
+    require!(!pointer.is_null(), "{name} is null");
+    require!(pointer.is_aligned(), "{name} is misaligned");
+    Ok(())
+}
+
+#[inline]
+pub(super) unsafe fn input<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
+    // SAFETY: checked, and otherwise promised by the caller.
+    check(pointer, name).map(|()| unsafe { &*pointer })
+}
+
+/// A place for a result, which may hold garbage until it is written.
+#[inline]
+pub(super) unsafe fn output<'a, T>(
+    pointer: *mut T,
+    name: &str,
+) -> Result<&'a mut std::mem::MaybeUninit<T>> {
+    // SAFETY: checked, and otherwise promised by the caller.
+    check(pointer, name).map(|()| unsafe { &mut *pointer.cast() })
+}
+
+/// Writes a result that the caller may decline by passing null.
+#[inline]
+pub(super) unsafe fn offer<T>(pointer: *mut T, value: T) {
+    if !pointer.is_null() {
+        // SAFETY: promised by the caller.
+        unsafe { pointer.write_unaligned(value) }
+    }
+}
+
+/// An array, which may be null if it is empty.
+#[inline]
+#[allow(dead_code)]
+pub(super) unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T]> {
+    if count == 0 {
+        return Ok(&[]);
+    }
+    require!(std::alloc::Layout::array::<T>(count).is_ok(), "{name} cannot have {count} elements");
+    // SAFETY: checked, and otherwise promised by the caller.
+    check(pointer, name).map(|()| unsafe { slice::from_raw_parts(pointer, count) })
+}
+
+pub(super) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<Cow<'a, str>> {
+    // SAFETY: checked, and otherwise promised by the caller.
+    check(pointer, name).map(|()| unsafe { CStr::from_ptr(pointer) }.to_string_lossy())
+}
+
+pub(super) fn seconds(value: f64, name: &str) -> Result<Duration> {
+    Duration::try_from_secs_f64(value)
+        .map_err(|_| crate::Error::invalid(format!("{name} is {value}, which is not a time")))
+}
+
+/// A struct that begins with its own size, so that later versions can add fields at its end.
+///
+/// # Safety
+/// It must be `repr(C)`, begin with a `usize`, have no padding at its end, and be valid whatever
+/// its bytes are.
+pub(super) unsafe trait Growable: Copy + Default {
+    const NAME: &str;
+}
+
+#[inline]
+fn check_size<T: Growable>(size: usize) -> Result {
+    require!(
+        (size_of::<usize>()..=LARGEST_STRUCT).contains(&size) && size.is_multiple_of(4),
+        "{}.size is {size}: it must be the size of the struct",
+        T::NAME
+    );
+    Ok(())
+}
+
+/// Reads the caller's version of the struct. Fields that it lacks get their defaults.
+#[inline]
+pub(super) unsafe fn read_growable<T: Growable>(pointer: *const T) -> Result<T> {
+    // SAFETY: the struct begins with its size, and the caller promises that many bytes.
+    unsafe {
+        let size = *input(pointer.cast::<usize>(), T::NAME)?;
+        if size == size_of::<T>() {
+            return Ok(pointer.read_unaligned());
+        }
+        check_size::<T>(size)?;
+        let (bytes, known) = (pointer.cast::<u8>(), size.min(size_of::<T>()));
+        require!(
+            slice::from_raw_parts(bytes.add(known), size - known).iter().all(|&byte| byte == 0),
+            "{} sets fields that this version of the library does not have",
+            T::NAME
+        );
+        let mut value = T::default();
+        ptr::copy_nonoverlapping(bytes, ptr::from_mut(&mut value).cast(), known);
+        Ok(value)
+    }
+}
+
+/// Fills the caller's version of the struct, which has `size` bytes.
+pub(super) unsafe fn write_growable<T: Growable>(pointer: *mut T, size: usize, value: T) -> Result {
+    check(pointer, T::NAME)?;
+    check_size::<T>(size)?;
+    // SAFETY: the caller promises `size` bytes, and the struct begins with its size.
+    unsafe {
+        pointer.cast::<u8>().write_bytes(0, size);
+        let known = size.min(size_of::<T>());
+        ptr::copy_nonoverlapping(ptr::from_ref(&value).cast::<u8>(), pointer.cast(), known);
+        pointer.cast::<usize>().write(size);
+    }
+    Ok(())
+}

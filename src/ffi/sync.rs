@@ -1,0 +1,127 @@
+//! Locks and gates.
+
+use super::pointer::input;
+use super::status::{WG_BUSY, WG_OK, guard, wg_status};
+use crate::sync::{Gate, lock};
+use crate::world::context;
+use std::sync::atomic::AtomicU32;
+
+/// A lock: 0 is free and anything else is held. It needs no setting up beyond being zeroed, has
+/// no owner and is not re-entrant. `wg_lock_acquire_inline` and `wg_lock_release_inline` do the
+/// same as the functions here, without a call.
+pub type wg_lock = u32;
+
+/// A gate in the caller's memory. Zeroed, it is closed.
+#[repr(C)]
+pub struct wg_gate {
+    /// Private.
+    pub word: u32,
+}
+
+/// Runs `body` on the lock.
+unsafe fn with_lock(
+    lock: *mut wg_lock,
+    body: impl FnOnce(&AtomicU32) -> crate::Result,
+) -> wg_status {
+    // SAFETY: promised by the caller, and an `AtomicU32` is laid out as a `u32`.
+    guard(|| body(unsafe { input(lock.cast(), "lock") }?))
+}
+
+/// Runs `body` on the gate.
+unsafe fn with_gate(gate: *const wg_gate, body: impl FnOnce(&Gate) -> crate::Result) -> wg_status {
+    // SAFETY: promised by the caller, and a `Gate` is laid out as a `u32`.
+    guard(|| body(unsafe { input(gate.cast(), "gate") }?))
+}
+
+/// Takes the lock: spins, then yields, then sleeps. A thread of a failed world gets `WG_GAVE_UP`
+/// after the grace period, and must then not enter the section.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_lock_acquire(lock: *mut wg_lock) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { with_lock(lock, |lock| Ok(lock::acquire(lock)?)) }
+}
+
+/// `wg_lock_acquire` without its first try, which the inline path has already made.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_lock_acquire_contended(lock: *mut wg_lock) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { with_lock(lock, |lock| Ok(lock::acquire_contended(lock)?)) }
+}
+
+/// Takes the lock if it is free. Otherwise returns `WG_BUSY`, and leaves the last error alone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_lock_try_acquire(lock: *mut wg_lock) -> wg_status {
+    let mut busy = false;
+    let attempt = |lock: &AtomicU32| {
+        busy = !lock::try_acquire(lock);
+        Ok(())
+    };
+    // SAFETY: promised by the caller.
+    match unsafe { with_lock(lock, attempt) } {
+        WG_OK if busy => WG_BUSY,
+        status => status,
+    }
+}
+
+/// Releases the lock, from any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_lock_release(lock: *mut wg_lock) -> wg_status {
+    let release = |lock: &AtomicU32| {
+        lock::release(lock);
+        Ok(())
+    };
+    // SAFETY: promised by the caller.
+    unsafe { with_lock(lock, release) }
+}
+
+/// Lets everyone pass, until the gate is closed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_gate_open(gate: *mut wg_gate) -> wg_status {
+    let open = |gate: &Gate| {
+        gate.open();
+        Ok(())
+    };
+    // SAFETY: promised by the caller.
+    unsafe { with_gate(gate, open) }
+}
+
+/// Makes those who come from now on wait. Whoever was waiting when it opened still passes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_gate_close(gate: *mut wg_gate) -> wg_status {
+    let close = |gate: &Gate| {
+        gate.close();
+        Ok(())
+    };
+    // SAFETY: promised by the caller.
+    unsafe { with_gate(gate, close) }
+}
+
+/// Returns once the gate is open, or has opened since the call began. It gives up as a lock does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_gate_wait(gate: *mut wg_gate) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { with_gate(gate, |gate| Ok(gate.wait()?)) }
+}
+
+/// Sets `*open` to whether a thread that came now would pass.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_gate_is_open(gate: *const wg_gate, open: *mut bool) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe {
+        with_gate(gate, |gate| {
+            super::pointer::output(open, "open")?.write(gate.is_open());
+            Ok(())
+        })
+    }
+}
+
+/// For code that got `WG_GAVE_UP` and cannot pass a status up. On a library thread of a failed
+/// world it never returns: the thread is parked for good, counted as stopped, and named in the
+/// log. On any other thread it returns at once.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_thread_park() {
+    guard(|| {
+        context::with(context::Context::park);
+        Ok(())
+    });
+}

@@ -1,0 +1,277 @@
+//! Making, running and ending a World.
+
+use super::handle::{self, Handle, read};
+use super::pointer::{Growable, User, offer, output, read_growable};
+use super::status::{WG_INVALID_ARGUMENT, WG_OK, guard, returned, wg_status};
+use super::world_config::wg_world_config;
+use crate::world::{Outcome, Revision, Turn, World};
+use crate::{Error, Result};
+use std::ffi::c_void;
+use std::sync::Arc;
+
+/// A pool of workers in lock-step, with a clock.
+pub struct wg_world;
+
+impl Handle for wg_world {
+    type Object = Arc<World>;
+    const NAME: &str = "wg_world";
+}
+
+/// A moment of simulated time. Revisions are ordered by iteration, and then by sub-iteration.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct wg_revision {
+    /// The time step.
+    pub iteration: i64,
+    /// The stage within the time step.
+    pub sub_iteration: i64,
+}
+
+impl From<Revision> for wg_revision {
+    fn from(Revision { iteration, sub_iteration }: Revision) -> Self {
+        Self { iteration, sub_iteration }
+    }
+}
+
+impl From<wg_revision> for Revision {
+    fn from(wg_revision { iteration, sub_iteration }: wg_revision) -> Self {
+        Self { iteration, sub_iteration }
+    }
+}
+
+/// What the serial phase decides.
+#[repr(C)]
+pub struct wg_turn {
+    /// The revision of the next step. It comes preset to the start of the next iteration.
+    pub next: wg_revision,
+    /// Set it to anything but 0 to end the run.
+    pub finished: i32,
+}
+
+/// Why a run returned.
+pub type wg_outcome = i32;
+/// The run reached its end.
+pub const WG_FINISHED: wg_outcome = 0;
+/// A stop was requested. The World can run again.
+pub const WG_STOPPED: wg_outcome = 1;
+/// One step is done, and the run has not reached its end.
+pub const WG_STEPPED: wg_outcome = 2;
+
+/// Runs once on every worker, each on its own lasting thread, all at the same time.
+pub type wg_worker_fn = Option<unsafe extern "C" fn(user: *mut c_void, worker: u32) -> wg_status>;
+/// Runs on the driving thread while no worker does anything.
+pub type wg_serial_fn =
+    Option<unsafe extern "C" fn(user: *mut c_void, turn: *mut wg_turn) -> wg_status>;
+/// Handles the items from `begin` up to but not including `end`.
+pub type wg_range_fn = Option<
+    unsafe extern "C" fn(user: *mut c_void, worker: u32, begin: usize, end: usize) -> wg_status,
+>;
+
+/// The callbacks of a run. Zero it, and set `size` and `step`.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct wg_run {
+    /// The size of this struct.
+    pub size: usize,
+    /// Passed to every callback.
+    pub user: *mut c_void,
+    /// The step.
+    pub step: wg_worker_fn,
+    /// Called after each step. Null moves the clock on by one iteration.
+    pub serial: wg_serial_fn,
+    /// If not 0, the run also ends when a serial phase has moved the clock to this iteration.
+    pub end_iteration: i64,
+    /// If not null, a serial phase before the first step of `wg_world_run`, with `next` preset to
+    /// the current revision.
+    pub begin: wg_serial_fn,
+}
+
+// SAFETY: it is `repr(C)`, begins with its size, ends without padding and holds only plain values.
+unsafe impl Growable for wg_run {
+    const NAME: &str = "wg_run";
+}
+
+pub(super) fn outcome_code(outcome: Outcome) -> wg_outcome {
+    match outcome {
+        Outcome::Finished => WG_FINISHED,
+        Outcome::Stopped => WG_STOPPED,
+        Outcome::Stepped => WG_STEPPED,
+    }
+}
+
+fn worker_callback(
+    name: &'static str,
+    callback: wg_worker_fn,
+    user: User,
+) -> Result<impl Fn(u32) -> Result + Sync> {
+    let callback = callback.ok_or_else(|| Error::invalid(format!("{name} is null")))?;
+    // SAFETY: the user's callback, with the arguments that the header describes.
+    Ok(move |worker| returned(name, unsafe { callback(user.get(), worker) }))
+}
+
+fn serial_callback(
+    callback: wg_serial_fn,
+    user: User,
+    end: i64,
+) -> impl Fn(&mut Turn) -> Result + Sync {
+    move |turn| {
+        let mut answer = wg_turn { next: turn.next.into(), finished: 0 };
+        if let Some(callback) = callback {
+            // SAFETY: the user's callback, with the arguments that the header describes.
+            returned("the serial callback", unsafe { callback(user.get(), &mut answer) })?;
+        }
+        turn.next = answer.next.into();
+        turn.finished = answer.finished != 0 || (end != 0 && turn.next.iteration >= end);
+        Ok(())
+    }
+}
+
+/// Starts the workers, and sets `*world` to a handle that the caller must destroy. A null `config`
+/// means the defaults.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_world_create(
+    config: *const wg_world_config,
+    world: *mut *mut wg_world,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe {
+        let world = output(world, "world")?.write(std::ptr::null_mut());
+        let config = if config.is_null() { Default::default() } else { read_growable(config)? };
+        *world = handle::insert(Arc::new(World::new(config.convert()?)?))?;
+        Ok(())
+    })
+}
+
+/// Shuts down the World's cell spaces and joins its workers, but keeps the handle, so that the
+/// failures can still be read. It is refused during a run.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_world_close(world: *mut wg_world) -> wg_status {
+    guard(|| handle::get(world)?.close())
+}
+
+/// Closes the World and ends the handle. It is refused during a run. Null is ignored.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_world_destroy(world: *mut wg_world) -> wg_status {
+    guard(|| {
+        if !world.is_null() {
+            let world = handle::get(world)?;
+            world.close()?;
+            world.remove();
+        }
+        Ok(())
+    })
+}
+
+/// Calls `init` once on every worker's own thread, and waits for all. The clock stays.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_world_init_workers(
+    world: *mut wg_world,
+    init: wg_worker_fn,
+    user: *mut c_void,
+) -> wg_status {
+    guard(|| handle::get(world)?.init_workers(worker_callback("init", init, User(user))?))
+}
+
+/// Repeats the step and the serial phase until the run ends, is stopped or fails. After a failure
+/// all workers have stopped, and the status is that of the first failure. `outcome` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_world_run(
+    world: *mut wg_world,
+    run: *const wg_run,
+    outcome: *mut wg_outcome,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe {
+        let (world, run) = (handle::get(world)?, read_growable(run)?);
+        let (user, end) = (User(run.user), run.end_iteration);
+        let step = worker_callback("the step callback", run.step, user)?;
+        let (begin, serial) =
+            (serial_callback(run.begin, user, end), serial_callback(run.serial, user, end));
+        offer(outcome, outcome_code(world.run_from(begin, step, serial)?));
+        Ok(())
+    })
+}
+
+/// One step and its serial phase. `outcome` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_world_step(
+    world: *mut wg_world,
+    run: *const wg_run,
+    outcome: *mut wg_outcome,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe {
+        let (world, run) = (handle::get(world)?, read_growable(run)?);
+        let step = worker_callback("the step callback", run.step, User(run.user))?;
+        let serial = serial_callback(run.serial, User(run.user), run.end_iteration);
+        offer(outcome, outcome_code(world.step(step, serial)?));
+        Ok(())
+    })
+}
+
+/// Calls `body` on ranges that cover 0 to `count` once, and waits for all. It can be called
+/// between runs or in the serial phase. Inside a step or another loop it runs on the calling
+/// worker alone. Items must not wait for each other: a short loop stays on one thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_world_parallel_for(
+    world: *mut wg_world,
+    count: usize,
+    body: wg_range_fn,
+    user: *mut c_void,
+) -> wg_status {
+    guard(|| {
+        let (body, user) = (body.ok_or_else(|| Error::invalid("body is null"))?, User(user));
+        handle::get(world)?.parallel_for_at(body as usize, count, |worker, range| {
+            // SAFETY: the user's callback, with the arguments that the header describes.
+            returned("the loop body", unsafe { body(user.get(), worker, range.start, range.end) })
+        })
+    })
+}
+
+/// Ends the current run, or else the next, before its next step. Any thread may call it, and so
+/// may a signal handler; for that reason it leaves the last error alone.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_world_request_stop(world: *const wg_world) -> wg_status {
+    handle::find(world).map_or(WG_INVALID_ARGUMENT, |world| {
+        world.request_stop();
+        WG_OK
+    })
+}
+
+/// Sets `*word` to the address of a word that is 1 exactly while a run is under way and has
+/// neither failed nor been asked to stop. Read it atomically, until the World is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_world_running_word(
+    world: *const wg_world,
+    word: *mut *const u32,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { read(world, word, |world| world.state().phase().as_ptr().cast_const()) }
+}
+
+/// Sets `*running` to whether a run is under way and has neither failed nor been asked to stop.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_world_is_running(
+    world: *const wg_world,
+    running: *mut bool,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { read(world, running, |world| world.is_running()) }
+}
+
+/// Sets `*threads` to the number of workers.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_world_threads(world: *const wg_world, threads: *mut u32) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { read(world, threads, |world| world.threads() as u32) }
+}
+
+/// Sets `*revision` to the clock, which starts at (0, 0).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_world_revision(
+    world: *const wg_world,
+    revision: *mut wg_revision,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { read(world, revision, |world| world.revision().into()) }
+}

@@ -1,0 +1,182 @@
+//! Builds C and C++ programs against the library under test, and runs them with a deadline.
+
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use wait_timeout::ChildExt;
+
+/// Only a hang takes this long.
+const DEADLINE: Duration = Duration::from_secs(180);
+
+/// Where Cargo put `libworldgate.so`, with a link under its SONAME beside it.
+pub fn library_dir() -> PathBuf {
+    let dir = std::env::current_exe().unwrap().parent().unwrap().to_owned();
+    let soname = concat!("libworldgate.so.", env!("CARGO_PKG_VERSION_MAJOR"));
+    if let Err(error) = std::os::unix::fs::symlink("libworldgate.so", dir.join(soname)) {
+        assert_eq!(error.kind(), std::io::ErrorKind::AlreadyExists);
+    }
+    dir
+}
+
+/// A program to compile. It is C11 if its first source ends in `.c`, and otherwise C++17.
+/// Warnings are errors, and later flags override earlier ones.
+pub struct Build {
+    name: String,
+    sources: Vec<PathBuf>,
+    flags: Vec<String>,
+    compiler: Option<&'static str>,
+    linked: bool,
+}
+
+impl Build {
+    /// `name` must be unique among all tests.
+    pub fn new(name: &str, sources: &[impl AsRef<Path>]) -> Self {
+        let sources = sources.iter().map(|source| source.as_ref().to_owned()).collect();
+        Self { name: name.into(), sources, flags: Vec::new(), compiler: None, linked: true }
+    }
+
+    pub fn flags(mut self, flags: &[&str]) -> Self {
+        self.flags.extend(flags.iter().map(|flag| flag.to_string()));
+        self
+    }
+
+    pub fn compiler(mut self, compiler: &'static str) -> Self {
+        self.compiler = Some(compiler);
+        self
+    }
+
+    /// Leaves out the library and its include paths.
+    pub fn without_worldgate(mut self) -> Self {
+        self.linked = false;
+        self
+    }
+
+    pub fn compile(self) -> Program {
+        let is_c = self.sources[0].extension() == Some(OsStr::new("c"));
+        let target = env!("WORLDGATE_TARGET");
+        let mut build = cc::Build::new();
+        build.cargo_metadata(false).target(target).host(target).opt_level(1).debug(false);
+        build.cpp(!is_c).std(if is_c { "c11" } else { "c++17" }).pic(false);
+        if let Some(compiler) = self.compiler {
+            build.compiler(compiler);
+        }
+        let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs");
+        fs::create_dir_all(&dir).unwrap();
+        let path = dir.join(&self.name);
+        let mut command = build.get_compiler().to_command();
+        command.args(["-Wall", "-Wextra", "-Werror", "-pthread", "-ffp-contract=off"]);
+        command.args(&self.sources).args(&self.flags).arg("-o").arg(&path).arg("-lm");
+        if self.linked {
+            let dir = library_dir();
+            command.args(["-Iinclude", "-Iinclude/polaris", "-L"]).arg(&dir).arg("-lworldgate");
+            command.arg(format!("-Wl,-rpath,{}", dir.display()));
+        }
+        run(&mut command).success();
+        Program { path }
+    }
+}
+
+pub struct Program {
+    pub path: PathBuf,
+}
+
+impl Program {
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.path);
+        command.env_remove("WORLDGATE_FLAGS").env_remove("LD_LIBRARY_PATH");
+        command
+    }
+
+    pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Output {
+        run(self.command().args(arguments))
+    }
+}
+
+#[derive(Debug)]
+pub struct Output {
+    /// `None` if a signal ended the program.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    #[track_caller]
+    pub fn success(self) -> Self {
+        assert_eq!(self.code, Some(0), "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Checks the exit status, and that standard error holds `cause`.
+    #[track_caller]
+    pub fn failure(self, code: i32, cause: &str) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}", self.stderr);
+        assert!(self.stderr.contains(cause), "expected {cause:?} in:\n{}", self.stderr);
+        self
+    }
+
+    /// A value from the `key=value` pairs on the last line of standard error.
+    #[track_caller]
+    pub fn statistic(&self, key: &str) -> f64 {
+        let pairs = self.stderr.lines().last().unwrap_or_default().split_whitespace();
+        let value = pairs.filter_map(|pair| pair.split_once('=')).find(|pair| pair.0 == key);
+        value.unwrap_or_else(|| panic!("no {key} in:\n{}", self.stderr)).1.parse().unwrap()
+    }
+}
+
+/// Runs a command to its end, and fails the test if it hangs.
+#[track_caller]
+pub fn run(command: &mut Command) -> Output {
+    let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().unwrap());
+    command.stdin(Stdio::null());
+    command.stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
+    let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let status = child.wait_timeout(DEADLINE).unwrap();
+    if status.is_none() {
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+    let [stdout, stderr] = [stdout, stderr].map(read_all);
+    let status = status.unwrap_or_else(|| panic!("{command:?} hangs:\n{stdout}\n{stderr}"));
+    Output { code: status.code(), stdout, stderr }
+}
+
+fn read_all(mut file: File) -> String {
+    let mut bytes = Vec::new();
+    file.rewind().unwrap();
+    file.read_to_end(&mut bytes).unwrap();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// Builds a harness once, and makes a test of each of its cases. The harness gets the name of the
+/// case as its argument, and so each case runs in a process of its own.
+#[macro_export]
+macro_rules! harness {
+    ($module:ident, $build:expr, [$($case:ident),+ $(,)?]) => {
+        mod $module {
+            use super::*;
+            static PROGRAM: std::sync::LazyLock<common::Program> =
+                std::sync::LazyLock::new(|| $build.compile());
+
+            #[test]
+            fn every_case_is_listed() {
+                let mut listed = [$(stringify!($case)),+];
+                let output = PROGRAM.run(&["--list"]).success();
+                let mut present: Vec<_> = output.stdout.lines().collect();
+                listed.sort_unstable();
+                present.sort_unstable();
+                assert_eq!(present, listed);
+            }
+
+            $(#[test]
+            fn $case() {
+                PROGRAM.run(&[stringify!($case)]).success();
+            })+
+        }
+    };
+}
