@@ -57,6 +57,26 @@ impl Build {
     }
 
     pub fn compile(self) -> Program {
+        let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs");
+        fs::create_dir_all(&dir).unwrap();
+        let path = dir.join(&self.name);
+        let mut command = self.command();
+        command.arg("-o").arg(&path).arg("-lm");
+        if self.linked {
+            let dir = library_dir();
+            command.arg("-L").arg(&dir).arg("-lworldgate");
+            command.arg(format!("-Wl,-rpath,{}", dir.display()));
+        }
+        run(&mut command).success();
+        Program { path }
+    }
+
+    /// Checks that each source compiles, and makes nothing.
+    pub fn check_syntax(self) {
+        run(self.command().arg("-fsyntax-only")).success();
+    }
+
+    fn command(&self) -> Command {
         let is_c = self.sources[0].extension() == Some(OsStr::new("c"));
         let target = env!("WORLDGATE_TARGET");
         let mut build = cc::Build::new();
@@ -65,19 +85,13 @@ impl Build {
         if let Some(compiler) = self.compiler {
             build.compiler(compiler);
         }
-        let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs");
-        fs::create_dir_all(&dir).unwrap();
-        let path = dir.join(&self.name);
         let mut command = build.get_compiler().to_command();
         command.args(["-Wall", "-Wextra", "-Werror", "-pthread", "-ffp-contract=off"]);
-        command.args(&self.sources).args(&self.flags).arg("-o").arg(&path).arg("-lm");
+        command.args(&self.sources).args(&self.flags);
         if self.linked {
-            let dir = library_dir();
-            command.args(["-Iinclude", "-Iinclude/polaris", "-L"]).arg(&dir).arg("-lworldgate");
-            command.arg(format!("-Wl,-rpath,{}", dir.display()));
+            command.args(["-Iinclude", "-Iinclude/polaris"]);
         }
-        run(&mut command).success();
-        Program { path }
+        command
     }
 }
 
