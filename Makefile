@@ -45,6 +45,11 @@ test:
 	@scripts/install-packages g++ clang libclang-rt-dev binutils
 	$(CARGO) test
 
+# benches/README.md describes GROUP, ONLY and NETWORK.
+bench: library
+	@scripts/install-packages python3
+	python3 benches/run.py $(GROUP) $(ONLY)
+
 lint:
 	scripts/lint
 

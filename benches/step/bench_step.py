@@ -1,0 +1,82 @@
+"""One step of workers in lock-step, with its serial phase."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+
+from harness import (
+    THREADS,
+    WORLDGATE,
+    Contest,
+    Sample,
+    Side,
+    crate,
+    cxx,
+    install,
+    link,
+    program,
+)
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def hogged(side: Side) -> Side:
+    """The side, while other processes want every core."""
+
+    def run() -> Sample:
+        command = ["sh", "-c", "while :; do :; done"]
+        hogs = [subprocess.Popen(command) for _ in range(CORES)]
+        try:
+            return side()
+        finally:
+            for hog in hogs:
+                hog.kill()
+                hog.wait()
+
+    return run
+
+
+def contests() -> Iterator[Contest]:
+    install("g++", "clang", "libomp-dev")
+    flags = ["-fopenmp", *WORLDGATE, *link(crate("rust_peers"), "rust_peers")]
+    pools = cxx("step_pools", "step/pools.cpp", flags)
+    clang_pools = cxx("step_pools_clang", "step/pools.cpp", flags, "clang++")
+    drop_in = cxx("step_drop_in", "step/host.cpp", WORLDGATE)
+    legacy = cxx("step_legacy", "step/host.cpp", ["-Ibenches/legacy"])
+    alone = program(pools, "5us", 1, "alone")
+
+    def sides(case: str, threads: int) -> tuple[dict[str, Side], dict[str, Side]]:
+        ours = {
+            "": program(pools, case, threads, "run"),
+            "one-at-a-time": program(pools, case, threads, "step"),
+            "drop-in": program(drop_in, case, threads),
+        }
+        peers = {
+            "legacy": program(legacy, case, threads),
+            "pthread_barrier": program(pools, case, threads, "pthread_barrier"),
+            "std::barrier": program(pools, case, threads, "std::barrier"),
+            "libgomp": program(pools, case, threads, "openmp"),
+            "libomp": program(clang_pools, case, threads, "openmp"),
+            "rayon": program(pools, case, threads, "rayon"),
+        }
+        return ours, peers
+
+    for case in ("empty", "5us"):
+        for threads in THREADS:
+            ours, peers = sides(case, threads)
+            if case == "5us" and threads <= CORES:
+                peers["work alone"] = lambda: Sample(alone().value)
+            yield Contest(case, threads, "ns", ours, peers)
+
+    for threads in (2, 8):
+        ours, peers = sides("hogged", threads)
+        ours = {"": hogged(ours[""])}
+        peers = {name: hogged(peers[name]) for name in ("legacy", "pthread_barrier")}
+        yield Contest("hogged", threads, "ns", ours, peers, runs=3)
+
+    for case in ("idle", "slow-serial"):
+        for threads in (2, 64):
+            ours, peers = sides(case, threads)
+            ours = {"": ours["one-at-a-time" if case == "idle" else "drop-in"]}
+            peers = {name: peers[name] for name in ("legacy", "libgomp")}
+            yield Contest(case, threads, "% of a core", ours, peers, runs=3)
