@@ -17,13 +17,13 @@ namespace {
 using std::size_t;
 
 // No side is told what an item costs, except that OpenMP gets the schedule that suits it.
-struct Items {
+struct alignas(128) Items {
     enum class Shape { cheap, uneven, erratic };
 
     Shape shape;
     std::vector<std::uint64_t> values;
     // Of an erratic loop: every 64th call has items that are a thousand times as dear.
-    alignas(128) std::uint64_t calls = 0;
+    std::uint64_t calls = 0;
 
     // One compiled copy, so that the sides differ only in how they share it out.
     [[gnu::noinline]] void run(size_t begin, size_t end) {
@@ -68,7 +68,7 @@ void run(Items& items, int threads, const std::string& side) {
     const auto repeat = [&](auto loop) {
         do {
             loop();
-            ++items.calls;
+            if (items.shape == Items::Shape::erratic) ++items.calls;
         } while (meter.more());
     };
     auto body = [&](size_t begin, size_t end) { items.run(begin, end); };
