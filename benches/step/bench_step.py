@@ -66,6 +66,8 @@ def contests() -> Iterator[Contest]:
             ours, peers = sides(case, threads)
             if case == "5us" and threads <= CORES:
                 peers["work alone"] = lambda: Sample(alone().value)
+            if case == "empty" and threads == 2 <= CORES:
+                peers["cache line"] = program(pools, case, 2, "ping-pong")
             yield Contest(case, threads, "ns", ours, peers)
 
     for threads in (2, 8):

@@ -82,6 +82,35 @@ void rayon(Workload& load) {
     });
 }
 
+void relax() {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+}
+
+// The physical limit on two threads: one cache line goes there and back.
+void ping_pong(Workload& load) {
+    enum Ball : int { here, there, gone };
+    alignas(128) std::atomic<Ball> ball{here};
+    const auto wait_while = [&](Ball old) {
+        Ball now = old;
+        while ((now = ball.load(std::memory_order_acquire)) == old) relax();
+        return now;
+    };
+    const std::jthread other([&] {
+        while (wait_while(here) != gone) {
+            load.work(1);
+            ball.store(here, std::memory_order_release);
+        }
+    });
+    do {
+        ball.store(there, std::memory_order_release);
+        load.work(0);
+        wait_while(there);
+    } while (load.serial());
+    ball = gone;
+}
+
 void work_alone(Workload& load) {
     do {
         load.work(0);
@@ -100,6 +129,7 @@ int main(int argc, char** argv) try {
         {"openmp", openmp},
         {"rayon", rayon},
         {"alone", work_alone},
+        {"ping-pong", ping_pong},
     };
     Workload load(argv);
     sides.at(argv[3])(load);
