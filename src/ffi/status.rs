@@ -72,10 +72,14 @@ fn remember(error: &Error) -> wg_status {
 /// What the status returned by the callback `name` means.
 #[inline]
 pub(super) fn returned(name: &str, status: wg_status) -> Result {
+    if status == WG_OK { Ok(()) } else { Err(callback_error(name, status)) }
+}
+
+#[cold]
+fn callback_error(name: &str, status: wg_status) -> Error {
     match status {
-        WG_OK => Ok(()),
-        WG_GAVE_UP => Err(crate::sync::GaveUp.into()),
-        _ => Err(Error::callback(format!("{name} returned status {status}"))),
+        WG_GAVE_UP => crate::sync::GaveUp.into(),
+        _ => Error::callback(format!("{name} returned status {status}")),
     }
 }
 

@@ -10,11 +10,11 @@ use std::{hint, ptr, thread};
 const SPINS: [u32; 2] = [2, 256];
 const YIELDS: u32 = 4;
 const FIRST_SLEEP: Duration = Duration::from_micros(50);
-const LONGEST_SLEEP: Duration = Duration::from_millis(2);
+const LONGEST_SLEEP: Duration = Duration::from_millis(4);
 /// A waiter claims the lock after this long.
-const STARVED: Duration = Duration::from_millis(4);
+const STARVED: Duration = Duration::from_millis(8);
 /// Probes that a new claimant makes in quick succession, since nobody else will take the lock.
-const HURRIED_PROBES: u32 = 256;
+const HURRIED_PROBES: u32 = 512;
 
 /// The claims of starved waiters. `worldgate/lock_inline.h` reads it with the same index.
 #[unsafe(no_mangle)]
@@ -62,6 +62,7 @@ impl Backoff {
     /// Goes back to probing often.
     pub fn hurry(&mut self) {
         self.hurried = HURRIED_PROBES;
+        self.round = SPINS.len() as u32;
         self.sleep = Duration::ZERO;
     }
 }

@@ -13,6 +13,8 @@ const STAY_AWAKE: Duration = Duration::from_micros(100);
 const LEAST_YIELDS: u32 = 8;
 /// Beside a wait this long, the cost of a wake-up does not matter.
 const LONG: Duration = Duration::from_millis(1);
+/// Waits that go without spinning, after a sign that the awaited thread needs this very core.
+const SPINLESS: u32 = 15;
 /// The most waits in a row that go without yielding, after yields have proved costly.
 const MOST_PENALTY: u32 = 1024;
 
@@ -22,6 +24,8 @@ pub(crate) struct Waiter {
     spins: bool,
     /// The last wait was long, so the host is probably idle or in a slow serial phase.
     drowsy: bool,
+    /// Waits left that must not spin.
+    spinless: u32,
     /// Waits left that must not yield. A yield to another program's busy thread costs a whole
     /// time slice, while a thread woken from sleep gets the core at once.
     yieldless: u32,
@@ -36,20 +40,27 @@ impl Waiter {
 
     /// For a thread that may be using a core that another needs.
     pub const fn yielding() -> Self {
-        Self { spins: false, drowsy: false, yieldless: 0, penalty: 0 }
+        Self { spins: false, drowsy: false, spinless: 0, yieldless: 0, penalty: 0 }
     }
 
     /// Polls for as long as that is worth it, and then calls `sleep` to finish the wait.
     #[inline]
     pub fn wait<T>(&mut self, poll: impl Fn() -> Option<T>, sleep: impl FnOnce() -> T) -> T {
-        let early = if self.spins { spin(&poll) } else { poll() };
-        early.unwrap_or_else(|| self.wait_longer(poll, sleep))
+        let spins = self.spins && self.spinless == 0;
+        self.spinless = self.spinless.saturating_sub(1);
+        let early = if spins { spin(&poll) } else { poll() };
+        early.unwrap_or_else(|| self.wait_longer(spins, poll, sleep))
     }
 
-    fn wait_longer<T>(&mut self, poll: impl Fn() -> Option<T>, sleep: impl FnOnce() -> T) -> T {
+    fn wait_longer<T>(
+        &mut self,
+        spins: bool,
+        poll: impl Fn() -> Option<T>,
+        sleep: impl FnOnce() -> T,
+    ) -> T {
         let start = Instant::now();
         if !self.drowsy
-            && let Some(value) = self.stay_awake(start, poll)
+            && let Some(value) = self.stay_awake(start, spins, poll)
         {
             return value;
         }
@@ -58,9 +69,14 @@ impl Waiter {
         value
     }
 
-    fn stay_awake<T>(&mut self, start: Instant, poll: impl Fn() -> Option<T>) -> Option<T> {
+    fn stay_awake<T>(
+        &mut self,
+        start: Instant,
+        spins: bool,
+        poll: impl Fn() -> Option<T>,
+    ) -> Option<T> {
         let spin_for = if self.yieldless > 0 { STAY_AWAKE } else { SPIN };
-        while self.spins && start.elapsed() < spin_for {
+        while spins && start.elapsed() < spin_for {
             if let Some(value) = spin(&poll) {
                 return Some(value);
             }
@@ -80,6 +96,9 @@ impl Waiter {
             }
             if let Some(value) = poll() {
                 self.penalty = self.penalty.saturating_sub(1);
+                if spins && yields == 0 {
+                    self.spinless = SPINLESS;
+                }
                 return Some(value);
             }
             (yields, before) = (yields + 1, after);

@@ -5,22 +5,32 @@
 //! workers as there are cores, takes part in loops; the rest wait at a gate of their own.
 
 use super::context::Context;
+use super::spread::Spread;
 use super::{Config, FloatMode};
+use crate::Result;
 use crate::sync::{Gate, Generation, Muster, Waiter, tsan};
 use crossbeam_utils::CachePadded;
 use std::cell::{RefCell, UnsafeCell};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-/// Takes the worker's number. It must not unwind.
-pub(super) type Work<'a> = dyn Fn(u32) + Sync + 'a;
+pub(super) trait Work: Sync {
+    fn run(&self, worker: u32) -> Result;
+}
+
+impl<F: Fn(u32) -> Result + Sync> Work for F {
+    #[inline]
+    fn run(&self, worker: u32) -> Result {
+        self(worker)
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Job {
-    work: *const Work<'static>,
+    work: *const dyn Work,
     mode: FloatMode,
 }
 
-/// One cache line, so that a step costs one transfer each way.
+/// One cache line, so that a step between two threads costs one transfer each way.
 #[derive(Default)]
 struct Board {
     /// `None` sends the workers home.
@@ -45,9 +55,11 @@ unsafe impl Sync for Seat {}
 pub(super) struct Crew {
     board: CachePadded<Board>,
     back_gate: CachePadded<Gate>,
+    large_muster: CachePadded<Muster>,
     threads: u32,
     front_row: u32,
     waiter: Waiter,
+    spread: Spread,
     seat: CachePadded<Seat>,
 }
 
@@ -64,11 +76,20 @@ impl Crew {
         Self {
             board: CachePadded::default(),
             back_gate: CachePadded::default(),
+            large_muster: CachePadded::default(),
             threads: config.threads as u32,
             front_row: config.threads.min(config.cores) as u32,
             waiter,
+            spread: Spread::new(config.threads),
             seat: CachePadded::new(Seat(RefCell::new(waiter))),
         }
+    }
+
+    /// Workers that have finished watch the board. If the muster were there too, each who left
+    /// would take the line from all of them.
+    #[inline]
+    fn muster(&self) -> &Muster {
+        if self.front_row > 2 { &self.large_muster } else { &self.board.muster }
     }
 
     /// How many workers can take part in a loop.
@@ -92,20 +113,21 @@ impl Crew {
         self.start_step();
     }
 
-    /// The life of a worker other than 0.
-    pub fn serve(&self, worker: u32, context: &Context) {
-        let board = &*self.board;
+    /// The life of a worker other than 0. `attempt` does the work, and must not unwind.
+    pub fn serve(&self, worker: u32, context: &Context, attempt: impl Fn(&dyn Work)) {
+        let (board, muster) = (&*self.board, self.muster());
         let in_front = worker < self.front_row;
         let gate = if in_front { &board.front_gate } else { &*self.back_gate };
         let (mut waiter, mut seen, mut steps) = (self.waiter, Generation::default(), 0);
         let mut mode = FloatMode::current();
+        let company = if in_front { self.front_row } else { self.threads };
+        let mut lodger = self.spread.lodger(worker as usize, company as usize);
         let attend = || {
             loop {
                 gate.wait_past(&mut seen, &mut waiter);
+                lodger.settle();
                 let posted = board.steps.load(Ordering::Acquire);
-                if std::mem::replace(&mut steps, posted) == posted
-                    && !(in_front && board.muster.join())
-                {
+                if std::mem::replace(&mut steps, posted) == posted && !(in_front && muster.join()) {
                     continue;
                 }
                 tsan::acquire(&board.job);
@@ -113,11 +135,11 @@ impl Crew {
                 let Some(job) = (unsafe { *board.job.get() }) else { return };
                 mode.follow(job.mode);
                 // SAFETY: the foreman keeps the work alive until every member has left.
-                unsafe { (*job.work)(worker) };
-                board.muster.leave();
+                attempt(unsafe { &*job.work });
+                muster.leave();
             }
         };
-        context.if_parked(&|| board.muster.leave(), attend);
+        context.if_parked(&|| muster.leave(), attend);
     }
 
     /// # Safety
@@ -132,7 +154,7 @@ impl Crew {
     #[inline]
     fn start_step(&self) {
         let board = &*self.board;
-        board.muster.expect(self.threads - 1);
+        self.muster().expect(self.threads - 1);
         board.steps.store(board.steps.load(Ordering::Relaxed).wrapping_add(1), Ordering::Release);
         if self.front_row > 1 {
             board.front_gate.pulse();
@@ -146,26 +168,26 @@ impl Crew {
 impl Foreman<'_> {
     /// Runs `work` on every other worker, and `own` here.
     #[inline]
-    pub fn step(&self, mode: FloatMode, work: &Work, own: impl FnOnce()) {
+    pub fn step(&self, mode: FloatMode, work: &dyn Work, own: impl FnOnce()) {
         self.oversee(mode, work, || self.crew.start_step(), own, || {});
     }
 
     /// Runs `own` here, and `work` on each worker of the front row that comes before `own` ends.
     #[inline]
-    pub fn share(&self, mode: FloatMode, work: &Work, own: impl FnOnce()) {
-        let board = &*self.crew.board;
+    pub fn share(&self, mode: FloatMode, work: &dyn Work, own: impl FnOnce()) {
+        let muster = self.crew.muster();
         let start = || {
-            board.muster.admit();
-            board.front_gate.pulse();
+            muster.admit();
+            self.crew.board.front_gate.pulse();
         };
-        self.oversee(mode, work, start, own, || board.muster.stop_admitting());
+        self.oversee(mode, work, start, own, || muster.stop_admitting());
     }
 
-    #[inline]
+    #[inline(always)]
     fn oversee(
         &self,
         mode: FloatMode,
-        work: &Work,
+        work: &dyn Work,
         start: impl FnOnce(),
         own: impl FnOnce(),
         close: impl Fn(),
@@ -175,12 +197,13 @@ impl Foreman<'_> {
         let waiter = RefCell::new(&mut *own_waiter);
         let finish = || {
             close();
-            self.crew.board.muster.wait(&mut waiter.borrow_mut());
+            self.crew.muster().wait(&mut waiter.borrow_mut());
         };
+        self.crew.spread.note(0);
         // SAFETY: the last job has finished, and this is the only foreman. The lifetime can be
         // erased because `finish` runs however `own` ends: by returning, unwinding or parking.
         unsafe {
-            let work = std::mem::transmute::<*const Work<'_>, *const Work<'static>>(work);
+            let work = std::mem::transmute::<*const (dyn Work + '_), *const dyn Work>(work);
             self.crew.post(Some(Job { work, mode }));
         }
         start();

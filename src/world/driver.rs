@@ -3,9 +3,11 @@
 use super::context::{self, Context};
 use super::crew::Foreman;
 use super::lifetime::Shared;
+use super::watchdog::Pulse;
 use super::{FloatMode, Origin, Revision, State, World};
 use crate::Result;
 use crate::sync::tsan;
+use std::cell::OnceCell;
 use std::sync::atomic::Ordering;
 
 /// Proof of being in the serial phase of a World. It cannot leave its thread.
@@ -13,13 +15,16 @@ pub(crate) struct Driver<'a> {
     pub(super) shared: &'a Shared,
     pub(super) context: &'a Context,
     pub(super) foreman: Foreman<'a>,
-    pub(super) mode: FloatMode,
+    state: &'a State,
+    pulse: &'a Pulse,
+    /// The host's mode. It takes as long to read as a short loop to run, so it waits until needed.
+    mode: OnceCell<FloatMode>,
 }
 
 impl World {
     /// Runs `body` on the driving thread. An error from it fails the World, and the error that
     /// comes back is always the World's first failure.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn drive<T: Send>(
         &self,
         body: impl FnOnce(&Driver) -> Result<T> + Send,
@@ -27,21 +32,25 @@ impl World {
         let (shared, state) = (&*self.shared, &**self.state());
         state.begin_driving()?;
         tsan::acquire(state);
-        let mode = FloatMode::current();
-        let (mut body, mut value) = (Some(body), None);
-        let mut call = |context: &Context| {
+        let mut value = None;
+        let call = |context: &Context, mode| {
             // SAFETY: `begin_driving` lets in one driver at a time, and none after a failure,
             // which is the only way to lose a worker.
             let driver = unsafe { Driver::new(shared, context, mode) };
             state.attempt(|| {
-                value = body.take().map(|body| body(&driver)).transpose()?;
+                value = Some(body(&driver)?);
                 Ok(())
             });
         };
         if state.config.own_driver {
-            shared.errand.send(mode, &mut call);
+            let (mode, mut call) = (FloatMode::current(), Some(call));
+            shared.errand.send(mode, &mut |context| {
+                call.take().into_iter().for_each(|call| call(context, mode.into()));
+            });
         } else {
-            context::with(|context| context.serve(state, Origin::Serial, false, || call(context)));
+            context::with(|context| {
+                context.serve(state, Origin::Serial, false, || call(context, OnceCell::new()));
+            });
         }
         tsan::release(state);
         state.end_driving();
@@ -49,7 +58,7 @@ impl World {
     }
 
     /// As [`Self::drive`], but in the serial phase it carries on with the run that is under way.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn drive_or_continue<T: Send>(
         &self,
         body: impl FnOnce(&Driver) -> Result<T> + Send,
@@ -61,7 +70,7 @@ impl World {
             self.state().check_process()?;
             self.state().result()?;
             // SAFETY: this thread is the driver, and between jobs, or it would be a worker.
-            body(&unsafe { Driver::new(&self.shared, context, FloatMode::current()) })
+            body(&unsafe { Driver::new(&self.shared, context, OnceCell::new()) })
         })
     }
 }
@@ -70,14 +79,21 @@ impl<'a> Driver<'a> {
     /// # Safety
     /// This thread must be the World's one driver, and no worker may have been lost.
     #[inline]
-    unsafe fn new(shared: &'a Shared, context: &'a Context, mode: FloatMode) -> Self {
+    unsafe fn new(shared: &'a Shared, context: &'a Context, mode: OnceCell<FloatMode>) -> Self {
+        let (state, pulse) = (&*shared.state, shared.watchdog.pulse(0));
         // SAFETY: passed on to the caller.
-        Self { shared, context, mode, foreman: unsafe { shared.crew.foreman(context) } }
+        let foreman = unsafe { shared.crew.foreman(context) };
+        Self { shared, context, foreman, state, pulse, mode }
+    }
+
+    #[inline]
+    pub(super) fn mode(&self) -> FloatMode {
+        *self.mode.get_or_init(FloatMode::current)
     }
 
     #[inline]
     pub fn state(&self) -> &State {
-        &self.shared.state
+        self.state
     }
 
     /// The World's first failure, if it has one, in a form that the caller can pass up with `?`
@@ -88,29 +104,42 @@ impl<'a> Driver<'a> {
     }
 
     /// Calls `callback` once on every worker, and waits for all of them.
-    #[inline]
+    #[inline(always)]
     pub fn step(&self, callback: &(impl Fn(u32) -> Result + Sync)) -> Result {
         // A failed world may have lost a worker, which a step would wait for.
         self.check()?;
-        let shared = self.shared;
-        let work = |worker| _ = shared.attempt(Origin::Worker(worker), || callback(worker));
-        let own = || self.as_worker(|| work(0));
-        if shared.state.config.threads == 1 {
-            own();
+        if self.state.config.threads == 1 {
+            self.as_worker(|| self.attempt(Origin::Worker(0), || callback(0)));
         } else {
-            self.foreman.step(self.mode, &work, own);
+            self.step_together(callback);
         }
         self.check()
     }
 
+    /// The workers get `callback` itself. A closure built here would be written anew in every
+    /// step, and cost each of them another cache miss.
+    #[inline(never)]
+    fn step_together(&self, callback: &(impl Fn(u32) -> Result + Sync)) {
+        let own = || _ = self.as_worker(|| self.attempt(Origin::Worker(0), || callback(0)));
+        self.foreman.step(self.mode(), callback, own);
+    }
+
+    /// Runs a callback on this thread, under the watchdog, and keeps its failure. True if it
+    /// succeeded.
+    #[inline(always)]
+    pub(super) fn attempt(&self, origin: Origin, callback: impl FnOnce() -> Result) -> bool {
+        let _timing = self.pulse.time(origin);
+        self.state.attempt(callback)
+    }
+
     /// Runs one of the user's callbacks here, in the serial phase.
-    #[inline]
+    #[inline(always)]
     pub fn serial(&self, callback: impl FnOnce() -> Result) -> Result {
-        self.shared.attempt(Origin::Serial, callback);
+        self.attempt(Origin::Serial, callback);
         self.check()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn as_worker<T>(&self, body: impl FnOnce() -> T) -> T {
         self.context.act_as(Origin::Worker(0), self.state());
         let result = body();
@@ -128,24 +157,33 @@ impl<'a> Driver<'a> {
     /// Call it just before that iteration's work.
     #[inline]
     pub fn tick_attachments(&self) -> Result {
-        let Shared { ticked, attachments, state, .. } = self.shared;
-        let (last, now) = (ticked.load(Ordering::Relaxed), state.revision().iteration);
+        let Shared { ticked, attachments, .. } = self.shared;
+        let (last, now) = (ticked.load(Ordering::Relaxed), self.state.revision().iteration);
         if now > last {
             ticked.store(now, Ordering::Relaxed);
             if attachments.any() {
-                for attachment in attachments.alive() {
-                    attachment.tick(self, now.abs_diff(last))?;
-                }
+                return self.tick_each(now.abs_diff(last));
             }
         }
         Ok(())
     }
+
+    #[inline(never)]
+    fn tick_each(&self, iterations: u64) -> Result {
+        self.shared.attachments.alive().iter().try_for_each(|each| each.tick(self, iterations))
+    }
 }
 
 impl Shared {
-    /// Runs a callback under the watchdog and keeps its failure. True if it succeeded.
+    /// The life of a worker other than 0.
+    pub(super) fn serve(&self, worker: u32, context: &Context) {
+        self.crew.serve(worker, context, |work| _ = self.attempt(worker, || work.run(worker)));
+    }
+
+    /// As [`Driver::attempt`], on any worker.
     #[inline]
-    pub(super) fn attempt(&self, origin: Origin, callback: impl FnOnce() -> Result) -> bool {
-        self.watchdog.time(origin, || self.state.attempt(callback))
+    pub(super) fn attempt(&self, worker: u32, callback: impl FnOnce() -> Result) -> bool {
+        let _timing = self.watchdog.pulse(worker).time(Origin::Worker(worker));
+        self.state.attempt(callback)
     }
 }

@@ -9,6 +9,7 @@ use super::watchdog::Watchdog;
 use super::{Config, Failure, Origin, Revision, State, Thread};
 use crate::sync::Monitor;
 use crate::{Error, Result};
+use crossbeam_utils::CachePadded;
 use std::sync::atomic::AtomicI64;
 use std::sync::{Arc, Weak};
 
@@ -47,7 +48,7 @@ pub(super) struct Shared {
     pub watchdog: Watchdog,
     pub attachments: Attachments,
     /// The iteration up to which the attachments have ticked.
-    pub ticked: AtomicI64,
+    pub ticked: CachePadded<AtomicI64>,
 }
 
 impl World {
@@ -60,7 +61,7 @@ impl World {
             loops: Loops::new(crew.front_row()),
             watchdog: Watchdog::new(state.config.threads),
             attachments: Attachments::default(),
-            ticked: AtomicI64::new(0),
+            ticked: CachePadded::default(),
             crew,
             state,
         });
@@ -71,8 +72,7 @@ impl World {
                 .spawn_worker(0, Origin::Serial, |shared, context| shared.errand.serve(context))?;
         }
         for worker in 1..config.threads as u32 {
-            let serve =
-                move |shared: &Shared, context: &Context| shared.crew.serve(worker, context);
+            let serve = move |shared: &Shared, context: &Context| shared.serve(worker, context);
             world.spawn_worker(worker, Origin::Worker(worker), serve)?;
         }
         if !config.stuck_after.is_zero() {

@@ -20,7 +20,9 @@ mod os;
 mod parallel_for;
 mod revision;
 mod run;
+mod spread;
 mod state;
+mod stopwatch;
 mod watchdog;
 
 pub(crate) use attachment::Attachment;

@@ -113,7 +113,7 @@ pub(super) fn allowed_cores() -> Result<Vec<usize>> {
 }
 
 /// Does nothing for an empty list.
-fn restrict_to(cores: &[usize]) {
+pub(super) fn restrict_to(cores: &[usize]) {
     #[cfg(target_os = "linux")]
     if !cores.is_empty() {
         let mut mask = rustix::thread::CpuSet::new();

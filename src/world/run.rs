@@ -66,7 +66,7 @@ impl World {
 }
 
 impl Driver<'_> {
-    #[inline]
+    #[inline(always)]
     fn round(
         &self,
         step: &(impl Fn(u32) -> Result + Sync),
@@ -88,7 +88,7 @@ impl Driver<'_> {
     }
 
     /// Lets `serial` move the clock, by default to `next`. True if it ended the run.
-    #[inline]
+    #[inline(always)]
     fn turn(&self, next: Revision, serial: impl FnOnce(&mut Turn) -> Result) -> Result<bool> {
         let mut turn = Turn { next, finished: false };
         self.serial(|| serial(&mut turn))?;

@@ -4,43 +4,50 @@ use super::attachment::Attachments;
 use super::{Origin, State};
 use crate::sync::Monitor;
 use crossbeam_utils::CachePadded;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-const WORKING: u64 = 1;
-const SERIAL: u64 = 2;
-const ACTIVITY: u64 = 3;
-const ONE_BEAT: u64 = 4;
+const IDLE: u32 = 0;
+const WORKING: u32 = 1;
+const SERIAL: u32 = 2;
+
+/// Only its own worker writes it, so a callback costs three plain stores and reads no clock.
+#[derive(Default)]
+pub(super) struct Pulse {
+    callbacks: AtomicU32,
+    activity: AtomicU32,
+}
+
+impl Pulse {
+    /// A callback of a worker or of the serial phase runs until the result is dropped.
+    #[inline(always)]
+    pub fn time(&self, origin: Origin) -> impl Drop {
+        let (begun, outer) = self.read();
+        self.callbacks.store(begun.wrapping_add(1), Relaxed);
+        self.activity.store(if origin == Origin::Serial { SERIAL } else { WORKING }, Relaxed);
+        scopeguard::guard((), move |()| self.activity.store(outer, Relaxed))
+    }
+
+    #[inline(always)]
+    fn read(&self) -> (u32, u32) {
+        (self.callbacks.load(Relaxed), self.activity.load(Relaxed))
+    }
+}
 
 pub(super) struct Watchdog {
-    /// For each worker, what it is doing, below a count of the callbacks it has begun and ended.
-    /// Only that worker writes it, so a step pays two plain stores and reads no clock.
-    beats: Box<[CachePadded<AtomicU64>]>,
+    pulses: Box<[CachePadded<Pulse>]>,
     dismissed: Monitor<bool>,
 }
 
 impl Watchdog {
     pub fn new(threads: usize) -> Self {
-        let beats = (0..threads).map(|_| CachePadded::default()).collect();
-        Self { beats, dismissed: Monitor::default() }
+        let pulses = (0..threads).map(|_| CachePadded::default()).collect();
+        Self { pulses, dismissed: Monitor::default() }
     }
 
-    /// Runs a callback of a worker or of the serial phase.
     #[inline]
-    pub fn time<T>(&self, origin: Origin, callback: impl FnOnce() -> T) -> T {
-        let (beat, activity) = match origin {
-            Origin::Worker(worker) => (&self.beats[worker as usize], WORKING),
-            _ => (&self.beats[0], SERIAL),
-        };
-        let mark = |activity| {
-            let before = beat.load(Ordering::Relaxed);
-            beat.store((before & !ACTIVITY) + ONE_BEAT + activity, Ordering::Relaxed);
-            before & ACTIVITY
-        };
-        let outer = mark(activity);
-        let result = callback();
-        mark(outer);
-        result
+    pub fn pulse(&self, worker: u32) -> &Pulse {
+        &self.pulses[worker as usize]
     }
 
     pub fn dismiss(&self) {
@@ -52,14 +59,14 @@ impl Watchdog {
         let limit = state.config.stuck_after;
         let period = (limit / 4).max(Duration::from_millis(1));
         // For each worker, its last beat, and since when that has stood without a report.
-        let mut seen: Vec<(u64, Option<Instant>)> = vec![(0, None); self.beats.len()];
+        let mut seen: Vec<(_, Option<Instant>)> = vec![((0, IDLE), None); self.pulses.len()];
         while self.dismissed.wait_for(period, |dismissed| dismissed.then_some(())).is_none() {
             for (worker, (last, since)) in seen.iter_mut().enumerate() {
-                let beat = self.beats[worker].load(Ordering::Relaxed);
+                let beat @ (_, activity) = self.pulses[worker].read();
                 if std::mem::replace(last, beat) != beat {
-                    *since = (beat & ACTIVITY != 0).then(Instant::now);
+                    *since = (activity != IDLE).then(Instant::now);
                 } else if since.take_if(|since| since.elapsed() >= limit).is_some() {
-                    let origin = match beat & ACTIVITY {
+                    let origin = match activity {
                         SERIAL => Origin::Serial,
                         _ => Origin::Worker(worker as u32),
                     };
