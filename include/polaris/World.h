@@ -78,25 +78,26 @@ public:
         _max_free_blocks = cfg._max_free_blocks;
         _num_free_blocks_buffer = cfg._num_free_blocks_buffer;
         _revision = Revision(0, 0);
+        _started = false;
         __thread_id = cfg._num_sim_threads;
 
         _config.threads = _num_sim_threads;
         _config.flags |= WG_WORLD_OWN_DRIVER;
         _workers.reset(new worldgate::World(_config));
-        _simulation_engine.reset(new Simulation_Engine());
-        _simulation_engine->Initialize();
-
-        _threads.resize(_num_sim_threads);
-        for (int id = 0; id < cfg._num_sim_threads; ++id) {
-            _threads[id].reset(_make_thread ? _make_thread(id) : new SimulationThread(id));
+        try {
+            build_engine_and_threads(cfg._num_sim_threads);
+        } catch (...) {
+            raise();  // A half-made engine must never run.
+            throw;
         }
         _workers->init_workers([this](unsigned worker) {
-            _threads[worker]->_engine = _simulation_engine.get();
+            _threads[worker]->_engine = _simulation_engine;
             _threads[worker]->do_init();
         });
     }
 
     // Runs to the end. If anything threw, this rethrows it after every worker has stopped.
+    // After a stop, another call goes on from there.
     void Start_Turning() {
         if (!_simulation_engine) refuse("Start_Turning needs Initialize first");
         if (_turning.exchange(true)) refuse("Start_Turning was called during the run");
@@ -104,13 +105,9 @@ public:
             std::atomic<bool>& flag;
             ~Turning() { flag = false; }
         } turning{_turning};
-        _workers->run_from([this](worldgate::Turn& turn) { update(turn); },
+        _workers->run_from([this](worldgate::Turn& turn) { before_steps(turn); },
                            [this](unsigned worker) { _threads[worker]->do_work(); },
-                           [this](worldgate::Turn& turn) {
-                               update(turn);
-                               turn.finished =
-                                   iteration() >= static_cast<long long>(num_iterations());
-                           });
+                           [this](worldgate::Turn& turn) { after_step(turn); });
     }
 
     // Shuts down attached cell spaces, joins the workers and deletes the engine. If a callback
@@ -119,8 +116,7 @@ public:
         if (!_workers) return;
         const size_t known = failures().size();
         _workers->close();
-        _threads.clear();
-        _simulation_engine.reset();
+        delete_engine();
         if (known == 0 && !failures().empty()) std::rethrow_exception(failures()[0].exception);
     }
 
@@ -128,9 +124,10 @@ public:
         if (_workers && wg_world_close(_workers->handle()) != WG_OK) {
             // Workers are still running, as when one of them has called exit().
             static_cast<void>(_workers.release());
-            static_cast<void>(_simulation_engine.release());
+            _simulation_engine = nullptr;
             for (auto& thread : _threads) static_cast<void>(thread.release());
         }
+        delete_engine();
     }
 
     // False from the moment that the run ends, fails or is asked to stop.
@@ -153,7 +150,7 @@ public:
         return *_workers;
     }
 
-    Simulation_Engine* simulation_engine() const { return _simulation_engine.get(); }
+    Simulation_Engine* simulation_engine() const { return _simulation_engine; }
 
     int iteration() const { return _revision._iteration; }
     void iteration(int value) { _revision._iteration = value; }
@@ -177,9 +174,37 @@ private:
         throw worldgate::Error(WG_WRONG_STATE, why);
     }
 
-    void update(worldgate::Turn& turn) {
-        _simulation_engine->Update();
+    void build_engine_and_threads(int count) {
+        _simulation_engine = new Simulation_Engine();
+        _simulation_engine->Initialize();
+        _threads.resize(count);
+        for (int id = 0; id < count; ++id) {
+            _threads[id].reset(_make_thread ? _make_thread(id) : new SimulationThread(id));
+        }
+    }
+
+    // An Update with no Step before it would skip the events that are due, so only the first
+    // call of Start_Turning begins with one.
+    void before_steps(worldgate::Turn& turn) {
+        turn.finished = _started && at_end();
+        if (!_started) _simulation_engine->Update();
+        _started = true;
         turn.next = wg_revision{iteration(), sub_iteration()};
+    }
+
+    void after_step(worldgate::Turn& turn) {
+        _simulation_engine->Update();
+        turn.finished = at_end();
+        turn.next = wg_revision{iteration(), sub_iteration()};
+    }
+
+    bool at_end() const { return iteration() >= static_cast<int>(num_iterations()); }
+
+    // As in POLARIS, the engine's destructor can still reach the engine through _world.
+    void delete_engine() {
+        _threads.clear();
+        delete _simulation_engine;
+        _simulation_engine = nullptr;
     }
 
     Revision _revision = Revision(0, 0);
@@ -193,11 +218,12 @@ private:
     unsigned int _num_free_blocks_buffer = 0;
     long long _preallocation_bytes = 0;
     std::atomic<bool> _turning{false};
+    bool _started = false;
 
     worldgate::Config _config;
     std::function<SimulationThread*(int)> _make_thread;
     std::unique_ptr<worldgate::World> _workers;
-    std::unique_ptr<Simulation_Engine> _simulation_engine;
+    Simulation_Engine* _simulation_engine = nullptr;
     std::vector<std::unique_ptr<SimulationThread>> _threads;
 };
 

@@ -50,10 +50,7 @@ inline std::vector<Failure> failures_of(const wg_world* world) {
                 ? *static_cast<std::exception_ptr*>(found.payload.object)
                 : std::make_exception_ptr(Error(found.status, found.message));
         // An exception that was kept and then rethrown on its way out is still one failure.
-        const auto repeats = [&](const Failure& kept) {
-            return kept.exception == exception &&
-                   (kept.origin == found.origin || found.origin == WG_ORIGIN_SERIAL);
-        };
+        const auto repeats = [&](const Failure& kept) { return kept.exception == exception; };
         if (std::any_of(failures.begin(), failures.end(), repeats)) continue;
         failures.push_back({exception, found.message, found.origin, found.revision});
     }

@@ -1,11 +1,11 @@
 //! Failures of a World, and the objects that travel with them.
 
-use super::handle::{self, read};
+use super::handle;
 use super::pointer::{User, output, text};
 use super::status::{c_string, guard, status_of, wg_status};
 use super::world::{wg_revision, wg_world};
-use crate::Error;
-use crate::world::{Origin, context};
+use crate::world::{Failure, Origin, context};
+use crate::{Error, Result};
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
@@ -97,14 +97,23 @@ pub unsafe extern "C" fn wg_world_fail(
     })
 }
 
+/// After a `fork`, the list may be locked by a thread that stayed behind.
+fn failures_of(world: *const wg_world) -> Result<Vec<Failure>> {
+    let world = handle::get(world)?;
+    world.state().check_process().map(|()| world.failures())
+}
+
 /// Sets `*count` to the number of failures so far.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_world_failure_count(
     world: *const wg_world,
     count: *mut usize,
 ) -> wg_status {
-    // SAFETY: promised by the caller.
-    unsafe { read(world, count, |world| world.failures().len()) }
+    guard(|| {
+        // SAFETY: promised by the caller.
+        unsafe { output(count, "count") }?.write(failures_of(world)?.len());
+        Ok(())
+    })
 }
 
 /// Reads one failure. Those of workers come first, lowest worker first.
@@ -118,7 +127,7 @@ pub unsafe extern "C" fn wg_world_failure(
         static MESSAGE: std::cell::RefCell<std::ffi::CString> = Default::default();
     }
     guard(|| {
-        let failures = handle::get(world)?.failures();
+        let failures = failures_of(world)?;
         let count = failures.len();
         let found = failures.get(index).ok_or_else(|| {
             Error::invalid(format!("there is no failure {index}: the world has {count}"))

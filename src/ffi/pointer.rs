@@ -95,7 +95,8 @@ pub(super) unsafe trait Growable: Copy + Default {
 #[inline]
 fn check_size<T: Growable>(size: usize) -> Result {
     require!(
-        (size_of::<usize>()..=LARGEST_STRUCT).contains(&size) && size.is_multiple_of(4),
+        (size_of::<usize>()..=LARGEST_STRUCT).contains(&size)
+            && size.is_multiple_of(align_of::<usize>()),
         "{}.size is {size}: it must be the size of the struct",
         T::NAME
     );

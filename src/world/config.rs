@@ -11,6 +11,7 @@ use std::time::Duration;
 pub const MAX_THREADS: usize = 4096;
 
 const LEAST_STACK: usize = 256 << 10;
+const MOST_STACK: usize = 1 << 40;
 
 /// How much a log line matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +60,7 @@ impl Default for Config {
         Self {
             threads: cores,
             cores,
-            stack_bytes: os::default_stack_bytes(),
+            stack_bytes: os::default_stack_bytes().min(MOST_STACK),
             pin: false,
             own_driver: false,
             grace: Duration::from_secs(1),
@@ -83,8 +84,8 @@ impl Config {
             );
         }
         require!(
-            self.stack_bytes >= LEAST_STACK,
-            "stack_bytes is {}, but must be at least {LEAST_STACK}",
+            (LEAST_STACK..=MOST_STACK).contains(&self.stack_bytes),
+            "stack_bytes is {}, but must be from {LEAST_STACK} to {MOST_STACK}",
             self.stack_bytes
         );
         Ok(())

@@ -1,6 +1,7 @@
 //! Each thread's own identity: which world it works for, as what, and how it can stop for good.
 
 use super::state::{Origin, State};
+use super::{LogLevel, log_to_stderr};
 use std::cell::Cell;
 use std::ptr;
 
@@ -13,6 +14,7 @@ pub(crate) struct Context {
     accounted: Cell<bool>,
     /// False on the caller's own thread.
     may_park: Cell<bool>,
+    parking: Cell<bool>,
     duties: Cell<*const Duty<'static>>,
 }
 
@@ -30,6 +32,7 @@ thread_local! {
             id: Cell::new(0),
             accounted: Cell::new(false),
             may_park: Cell::new(false),
+            parking: Cell::new(false),
             duties: Cell::new(ptr::null()),
         }
     };
@@ -115,11 +118,17 @@ impl Context {
         let Some(world) = world.filter(|world| self.may_park.get() && world.has_failed()) else {
             return;
         };
-        let origin = self.origin.get();
-        world.warn(&format!(
-            "{origin} gave up waiting for a lock or a gate at revision {}, and is parked for good",
+        let line = format!(
+            "{} gave up waiting for a lock or a gate at revision {}, and is parked for good",
+            self.origin.get(),
             world.revision()
-        ));
+        );
+        // The user's log may need the very lock that was lost, and then comes back here.
+        if self.parking.replace(true) {
+            log_to_stderr(LogLevel::Warning, &line);
+        } else {
+            world.warn(&line);
+        }
         let mut next = self.duties.get();
         // SAFETY: each duty is in a frame of `if_parked` that is still on this thread's stack.
         while let Some(duty) = unsafe { next.as_ref() } {

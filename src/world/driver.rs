@@ -7,7 +7,6 @@ use super::watchdog::Pulse;
 use super::{FloatMode, Origin, Revision, State, World};
 use crate::Result;
 use crate::sync::tsan;
-use std::cell::OnceCell;
 use std::sync::atomic::Ordering;
 
 /// Proof of being in the serial phase of a World. It cannot leave its thread.
@@ -17,8 +16,6 @@ pub(crate) struct Driver<'a> {
     pub(super) foreman: Foreman<'a>,
     state: &'a State,
     pulse: &'a Pulse,
-    /// The host's mode. It takes as long to read as a short loop to run, so it waits until needed.
-    mode: OnceCell<FloatMode>,
 }
 
 impl World {
@@ -33,23 +30,23 @@ impl World {
         state.begin_driving()?;
         tsan::acquire(state);
         let mut value = None;
-        let call = |context: &Context, mode| {
+        let call = |context: &Context| {
             // SAFETY: `begin_driving` lets in one driver at a time, and none after a failure,
             // which is the only way to lose a worker.
-            let driver = unsafe { Driver::new(shared, context, mode) };
+            let driver = unsafe { Driver::new(shared, context) };
             state.attempt(|| {
                 value = Some(body(&driver)?);
                 Ok(())
             });
         };
         if state.config.own_driver {
-            let (mode, mut call) = (FloatMode::current(), Some(call));
-            shared.errand.send(mode, &mut |context| {
-                call.take().into_iter().for_each(|call| call(context, mode.into()));
+            let mut call = Some(call);
+            shared.errand.send(FloatMode::current(), &mut |context| {
+                call.take().into_iter().for_each(|call| call(context));
             });
         } else {
             context::with(|context| {
-                context.serve(state, Origin::Serial, false, || call(context, OnceCell::new()));
+                context.serve(state, Origin::Serial, false, || call(context));
             });
         }
         tsan::release(state);
@@ -70,7 +67,7 @@ impl World {
             self.state().check_process()?;
             self.state().result()?;
             // SAFETY: this thread is the driver, and between jobs, or it would be a worker.
-            body(&unsafe { Driver::new(&self.shared, context, OnceCell::new()) })
+            body(&unsafe { Driver::new(&self.shared, context) })
         })
     }
 }
@@ -79,16 +76,11 @@ impl<'a> Driver<'a> {
     /// # Safety
     /// This thread must be the World's one driver, and no worker may have been lost.
     #[inline]
-    unsafe fn new(shared: &'a Shared, context: &'a Context, mode: OnceCell<FloatMode>) -> Self {
+    unsafe fn new(shared: &'a Shared, context: &'a Context) -> Self {
         let (state, pulse) = (&*shared.state, shared.watchdog.pulse(0));
         // SAFETY: passed on to the caller.
         let foreman = unsafe { shared.crew.foreman(context) };
-        Self { shared, context, foreman, state, pulse, mode }
-    }
-
-    #[inline]
-    pub(super) fn mode(&self) -> FloatMode {
-        *self.mode.get_or_init(FloatMode::current)
+        Self { shared, context, foreman, state, pulse }
     }
 
     #[inline]
@@ -121,7 +113,7 @@ impl<'a> Driver<'a> {
     #[inline(never)]
     fn step_together(&self, callback: &(impl Fn(u32) -> Result + Sync)) {
         let own = || _ = self.as_worker(|| self.attempt(Origin::Worker(0), || callback(0)));
-        self.foreman.step(self.mode(), callback, own);
+        self.foreman.step(FloatMode::current(), callback, own);
     }
 
     /// Runs a callback on this thread, under the watchdog, and keeps its failure. True if it

@@ -39,7 +39,9 @@ impl Thread {
         };
         let builder = thread::Builder::new().name(name.clone()).stack_size(stack_bytes);
         let handle = builder.spawn(main).map_err(|error| {
-            Error::new(ErrorKind::OutOfResources, format!("cannot create thread {name}: {error}"))
+            let message =
+                format!("cannot create thread {name} with a stack of {stack_bytes} bytes: {error}");
+            Error::new(ErrorKind::OutOfResources, message)
         })?;
         Ok(Self { handle, fate })
     }

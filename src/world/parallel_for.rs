@@ -8,7 +8,7 @@
 use super::crew::Work;
 use super::lifetime::Shared;
 use super::stopwatch::Stopwatch;
-use super::{Disjoint, Driver, Origin, World, context};
+use super::{Disjoint, Driver, FloatMode, Origin, World, context};
 use crate::Result;
 use crossbeam_utils::CachePadded;
 use std::ops::Range;
@@ -107,7 +107,7 @@ impl World {
     ) -> Result {
         match context::with(|context| context.origin_in(self.state())) {
             Origin::Worker(_) if count == 0 => Ok(()),
-            Origin::Worker(worker) => body(worker, 0..count),
+            Origin::Worker(worker) => self.state().attempt_nested(|| body(worker, 0..count)),
             _ => self.drive_or_continue(|driver| driver.parallel_for_at(site, count, body)),
         }
     }
@@ -206,7 +206,7 @@ impl Driver<'_> {
         let sharing =
             CachePadded::new(Sharing { shared, parts, least, body, failed: false.into() });
         let (watch, mut own_rate) = (Stopwatch::start(), 0.0);
-        self.foreman.share(self.mode(), &*sharing, || {
+        self.foreman.share(FloatMode::current(), &*sharing, || {
             let watch = Stopwatch::start();
             let done = sharing.drain(0, &parts[0]);
             own_rate = watch.nanoseconds() / done.max(1) as f32;

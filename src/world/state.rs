@@ -195,6 +195,17 @@ impl State {
         catch_panic(callback).map_err(|error| self.fail_once(error)).is_ok()
     }
 
+    /// As [`Self::attempt`], from inside another callback. That one can pass the error up without
+    /// its being kept a second time.
+    #[inline]
+    pub(super) fn attempt_nested(&self, callback: impl FnOnce() -> Result) -> Result {
+        if self.attempt(callback) {
+            return Ok(());
+        }
+        context::with(context::Context::account_for_failure);
+        self.result()
+    }
+
     #[cold]
     fn fail_once(&self, error: Error) {
         if !(context::with(|context| context.take_accounted()) && self.has_failed()) {
