@@ -1,0 +1,153 @@
+// The C++ interface: lambdas in, and the original exceptions out.
+#include <algorithm>
+#include <mutex>
+#include <vector>
+#include <worldgate.hpp>
+
+#include "../harness/throws.h"
+
+using worldgate::Outcome;
+using worldgate::Turn;
+using worldgate::World;
+
+static worldgate::Config config_of(unsigned threads) {
+    worldgate::Config config(threads);
+    config.cores = threads;
+    config.grace_seconds = 0.02;
+    return config;
+}
+
+static void idle(unsigned) {}
+
+static void a_world_runs_steps_and_stops() {
+    World world(3);
+    worldgate::Lock lock;
+    int calls = 0;
+    const auto step = [&](unsigned) {
+        const std::lock_guard<worldgate::Lock> held(lock);
+        CHECK(!lock.try_lock());
+        ++calls;
+    };
+    CHECK(world.threads() == 3 && !world.is_running());
+    world.init_workers(step);
+    CHECK(world.run_for(0, step) == Outcome::finished && calls == 3);
+    CHECK(world.run_for(10, step) == Outcome::finished && calls == 33);
+    CHECK(world.step(step) == Outcome::stepped && world.revision().iteration == 11);
+    CHECK(world.run(step, [&](Turn&) { world.request_stop(); }) == Outcome::stopped);
+    CHECK(world.run(idle, [](Turn& turn) { turn.finished = true; }) == Outcome::finished);
+    CHECK(calls == 39 && world.revision().iteration == 13);
+}
+
+static void a_loop_visits_each_index_once() {
+    World world(config_of(4));
+    std::vector<int> visits(10000);
+    world.parallel_for(visits.size(), [&](size_t index) { ++visits[index]; });
+    world.parallel_for(100, [&](size_t row) {
+        world.parallel_for(100, [&](size_t column) { ++visits[row * 100 + column]; });
+    });
+    CHECK(std::count(visits.begin(), visits.end(), 2) == 10000);
+}
+
+static void the_destructor_joins_the_workers() {
+    static int ended;
+    struct Witness {
+        ~Witness() { BUMP(ended); }
+    };
+    World(4).init_workers([](unsigned) { static thread_local const Witness witness; });
+    CHECK(ended == 3);
+}
+
+static void a_bad_setting_throws() {
+    CHECK(throws_error(WG_INVALID_ARGUMENT, "threads is 0", [] { const World world(0); }));
+}
+
+static void the_original_object_comes_back() {
+    World world(3);
+    const void* thrown = nullptr;
+    try {
+        world.run_for(1, [&](unsigned worker) {
+            try {
+                if (worker == 2) throw std::out_of_range("no such link");
+            } catch (const std::exception& error) {
+                thrown = &error;
+                throw;
+            }
+        });
+        CHECK(false);
+    } catch (const std::out_of_range& error) {
+        CHECK(&error == thrown);
+    }
+    CHECK(world.failures().at(0).message == "worker 2 failed at revision (0, 0): no such link");
+    CHECK(throws_error(WG_WRONG_STATE, "no such link", [&] { world.step(idle); }));
+}
+
+static void an_exception_that_passes_through_loops_is_one_failure() {
+    World serial(config_of(4));
+    const auto throw_at_500 = [](size_t index) {
+        if (index == 500) throw Token{5};
+    };
+    const auto loop = [&](Turn&) { serial.parallel_for(1000, throw_at_500); };
+    CHECK(token_from([&] { serial.run(idle, loop); }) == 5 && serial.failures().size() == 1);
+
+    World nested(config_of(3));
+    const auto step = [&](unsigned worker) {
+        if (worker == 1) throw Token{1};
+        AWAIT(!nested.is_running());
+        if (worker == 2) nested.parallel_for(1000, throw_at_500);
+    };
+    CHECK(token_from([&] { nested.step(step); }) == 1);
+    const auto failures = nested.failures();
+    CHECK(failures.size() == 2 && failures[1].origin == 2 && token_in(failures[1]) == 5);
+}
+
+static void only_the_callers_thread_throws_when_it_gives_up() {
+    static captured_log logged;
+    worldgate::Config config = config_of(3);
+    capture_log(&config, &logged);
+    World world(config);
+    worldgate::Gate never_opened;
+    bool unwound[2] = {};
+    const auto step = [&](unsigned worker) {
+        if (worker == 2) throw Token{2};
+        try {
+            never_opened.wait();
+        } catch (const worldgate::Error& error) {
+            unwound[worker] = error.status() == WG_GAVE_UP;
+            throw;
+        }
+    };
+    CHECK(token_from([&] { world.step(step); }) == 2 && world.failures().size() == 1);
+    CHECK(unwound[0] && !unwound[1] && logged.lines == 1 && strstr(logged.text, "worker 1"));
+}
+
+static void workers_can_be_parked_inside_a_loop() {
+    worldgate::Config config = config_of(3);
+    config.flags = WG_WORLD_OWN_DRIVER;
+    World world(config);
+    worldgate::Gate never_opened;
+    int entered = 0;
+    const auto body = [&](unsigned worker, size_t, size_t) {
+        BUMP(entered);
+        AWAIT(PEEK(entered) >= 3);
+        if (worker == 1) throw Token{1};
+        never_opened.wait();
+    };
+    const auto loop = [&](Turn&) { world.parallel_for_ranges(1000, body); };
+    CHECK(token_from([&] { world.run(idle, loop); }) == 1);
+}
+
+static void exit_from_a_worker_destroys_a_static_world_safely() {
+    static World world(3);
+    world.step([](unsigned worker) {
+        if (worker == 1) exit(0);
+    });
+    CHECK(false);
+}
+
+HARNESS_MAIN(CASE(a_world_runs_steps_and_stops), CASE(a_loop_visits_each_index_once),
+             CASE(the_destructor_joins_the_workers), CASE(a_bad_setting_throws),
+             CASE(the_original_object_comes_back),
+             CASE(an_exception_that_passes_through_loops_is_one_failure),
+             CASE(only_the_callers_thread_throws_when_it_gives_up),
+             CASE(workers_can_be_parked_inside_a_loop),
+             CASE(exit_from_a_worker_destroys_a_static_world_safely))

@@ -1,0 +1,139 @@
+/* Locks and gates. */
+#include "worlds.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+
+static wg_lock lock;
+static wg_gate gate;
+static long waiter_task;
+static int passed;
+
+static void announce(void) { __atomic_store_n(&waiter_task, own_task(), __ATOMIC_RELAXED); }
+
+/* Returns once the new thread is asleep in its wait. */
+static pthread_t start_waiter(void* (*wait)(void*), void* user) {
+    pthread_t thread;
+    waiter_task = 0;
+    CHECK(pthread_create(&thread, NULL, wait, user) == 0);
+    AWAIT(PEEK(waiter_task) && is_asleep(PEEK(waiter_task)));
+    return thread;
+}
+
+static void try_lock_tells_busy_from_free(void) {
+    CHECK_OK(wg_lock_try_acquire(&lock));
+    CHECK(wg_lock_try_acquire(&lock) == WG_BUSY && *wg_last_error() == '\0');
+    CHECK_OK(wg_lock_release(&lock));
+    CHECK(lock == 0);
+    lock = 0xdeadbeef;
+    CHECK(wg_lock_try_acquire(&lock) == WG_BUSY);
+}
+
+static wg_status add_under_the_lock(void* user, uint32_t worker) {
+    for (int round = 0; round < 2000; ++round) {
+        CHECK_OK(round % 2 ? wg_lock_acquire(&lock) : wg_lock_acquire_inline(&lock));
+        const long before = *(volatile long*)user;
+        if (round % 500 == 0) sched_yield();
+        *(volatile long*)user = before + 1;
+        wg_lock_release_inline(&lock);
+    }
+    return WG_OK;
+}
+
+static wg_world* crowd_of(uint32_t threads) {
+    wg_world_config config = config_of(threads);
+    config.cores = 2;
+    return world_from(config);
+}
+
+static void the_lock_excludes_64_threads_whose_holder_is_descheduled(void) {
+    long sum = 0;
+    CHECK_OK(run_until(crowd_of(64), 1, add_under_the_lock, &sum));
+    CHECK(sum == 64L * 2000);
+}
+
+/* Each holder sleeps with the lock and retakes it at once, until everyone has had a turn. */
+static wg_status hog_until_all_are_served(void* user, uint32_t worker) {
+    for (bool served = false; PEEK(passed) < 64; served = true) {
+        CHECK_OK(wg_lock_acquire_inline(&lock));
+        if (!served) BUMP(passed);
+        usleep(200);
+        wg_lock_release_inline(&lock);
+    }
+    return WG_OK;
+}
+
+static void nobody_starves(void) {
+    CHECK_OK(run_until(crowd_of(64), 1, hog_until_all_are_served, NULL));
+    CHECK(passed == 64);
+}
+
+static void* pass_the_lock(void* user) {
+    announce();
+    CHECK_OK(wg_lock_acquire(user));
+    BUMP(passed);
+    return NULL;
+}
+
+static void assigning_0_releases_a_sleeping_waiter(void) {
+    lock = 0xdeadbeef;
+    const pthread_t waiter = start_waiter(pass_the_lock, &lock);
+    CHECK(PEEK(passed) == 0);
+    *(volatile wg_lock*)&lock = 0;
+    CHECK(pthread_join(waiter, NULL) == 0 && passed == 1);
+}
+
+static void* take_and_unmap(void* user) {
+    announce();
+    while (wg_lock_try_acquire(user) == WG_BUSY) continue;
+    CHECK(munmap(user, sizeof(wg_lock)) == 0);
+    return NULL;
+}
+
+static void a_lock_can_be_freed_right_after_its_release(void) {
+    for (int round = 0; round < 100; ++round) {
+        wg_lock* word =
+            mmap(NULL, sizeof *word, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        CHECK(word != MAP_FAILED);
+        CHECK_OK(wg_lock_acquire(word));
+        pthread_t taker;
+        waiter_task = 0;
+        CHECK(pthread_create(&taker, NULL, take_and_unmap, word) == 0);
+        AWAIT(PEEK(waiter_task));
+        CHECK_OK(wg_lock_release(word));
+        CHECK(pthread_join(taker, NULL) == 0);
+    }
+}
+
+static void* pass_the_gate(void* user) {
+    announce();
+    CHECK_OK(wg_gate_wait(&gate));
+    BUMP(passed);
+    return NULL;
+}
+
+static bool is_open(void) {
+    bool open = false;
+    CHECK_OK(wg_gate_is_open(&gate, &open));
+    return open;
+}
+
+static void a_gate_lets_its_waiters_pass_even_if_it_closes_at_once(void) {
+    for (int round = 0; round < 20; ++round) {
+        const pthread_t first = start_waiter(pass_the_gate, NULL);
+        const pthread_t second = start_waiter(pass_the_gate, NULL);
+        CHECK(!is_open() && PEEK(passed) == 2 * round);
+        CHECK_OK(wg_gate_open(&gate));
+        CHECK_OK(wg_gate_close(&gate));
+        CHECK(pthread_join(first, NULL) == 0 && pthread_join(second, NULL) == 0);
+    }
+    CHECK_OK(wg_gate_open(&gate));
+    CHECK_OK(wg_gate_wait(&gate));
+    CHECK(is_open() && passed == 40);
+}
+
+HARNESS_MAIN(CASE(try_lock_tells_busy_from_free),
+             CASE(the_lock_excludes_64_threads_whose_holder_is_descheduled), CASE(nobody_starves),
+             CASE(assigning_0_releases_a_sleeping_waiter),
+             CASE(a_lock_can_be_freed_right_after_its_release),
+             CASE(a_gate_lets_its_waiters_pass_even_if_it_closes_at_once))

@@ -1,0 +1,81 @@
+//! The drop-in for POLARIS hosts.
+
+mod common;
+
+use common::Build;
+
+fn build(name: &str, file: &str) -> Build {
+    let source = format!("c_examples/polaris/{file}");
+    let flags = ["-std=c++11", "-O0", "-Ic_examples/polaris"];
+    Build::new(&format!("polaris-{name}"), &[source]).flags(&flags)
+}
+
+harness!(
+    threads,
+    build("threads", "threads.cpp"),
+    [
+        each_macro_is_one_statement_and_evaluates_once,
+        garbage_becomes_a_lock_in_three_ways,
+        the_lock_has_no_owner_and_is_not_reentrant,
+        lock_and_scoped_lock_are_the_same_lock,
+        a_thread_gate_passes_whoever_was_waiting,
+        the_thread_id_reads_and_assigns_per_thread,
+        the_atomics_return_what_polaris_expects,
+        sleep_takes_fractions
+    ]
+);
+
+harness!(
+    turning,
+    build("turning", "turning.cpp"),
+    [
+        a_configuration_is_unset_until_its_setup,
+        every_property_has_a_getter_a_setter_and_a_free_function,
+        the_calls_come_in_order,
+        each_worker_steps_once_with_a_lasting_revision_of_its_own,
+        the_engine_owns_the_clock,
+        there_is_a_step_even_if_the_clock_begins_past_the_end,
+        the_host_can_move_the_end,
+        a_stopped_run_goes_on_where_it_was,
+        terminate_joins_the_workers,
+        update_can_share_out_a_loop,
+        calls_out_of_order_are_refused
+    ]
+);
+
+harness!(
+    throwing,
+    build("throwing", "throwing.cpp"),
+    [
+        three_exceptions_are_kept_and_the_lowest_workers_is_rethrown,
+        waiters_for_a_lost_lock_give_up_even_in_a_destructor,
+        a_log_that_needs_the_lost_lock_does_not_hang,
+        workers_that_poll_or_wait_at_a_gate_stop_too,
+        update_can_throw,
+        a_workers_initialisation_can_throw,
+        a_failed_initialize_leaves_nothing_to_run,
+        raise_names_the_worker_and_the_revision,
+        raise_in_a_catch_block_keeps_the_exception,
+        exit_from_a_step_is_clean_even_if_it_deletes_the_world
+    ]
+);
+
+#[test]
+fn the_parts_of_a_split_host_share_one_world_and_one_id() {
+    let shared = ["-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-Bsymbolic"];
+    let linked = build("linked.so", "part.cpp").flags(&shared).compile().path;
+    let loaded = linked.with_file_name("polaris-loaded.so");
+    std::fs::copy(&linked, &loaded).unwrap();
+    let flags = ["-fvisibility=hidden", linked.to_str().unwrap(), "-ldl"];
+    build("split", "split.cpp").flags(&flags).compile().run(&[loaded]).success();
+}
+
+#[test]
+fn thread_sanitizer_reports_only_real_races() {
+    for compiler in ["g++", "clang++"] {
+        let build = build(&format!("sanitized-{compiler}"), "sanitized.cpp").compiler(compiler);
+        let program = build.flags(&["-fsanitize=thread"]).compile();
+        program.run(&["sound"]).success();
+        program.run(&["race"]).failure(66, "unguarded");
+    }
+}

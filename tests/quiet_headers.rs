@@ -1,0 +1,59 @@
+//! The headers compile without a warning, alone and together, in every supported dialect.
+
+mod common;
+
+use common::Build;
+use std::fs;
+use std::path::PathBuf;
+
+fn headers_in(folder: &str) -> impl Iterator<Item = PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.is_file())
+}
+
+/// Compiles each header as the only line of a source file.
+fn check_alone(headers: &[PathBuf], extension: &str, compiler: &'static str, standard: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let write_source = |(index, header): (usize, &PathBuf)| {
+        let source = folder.path().join(format!("{index}.{extension}"));
+        fs::write(&source, format!("#include {:?}\n", header.canonicalize().unwrap())).unwrap();
+        source
+    };
+    let sources: Vec<_> = headers.iter().enumerate().map(write_source).collect();
+    let flags = [standard, "-pedantic", "-Ic_examples/polaris"];
+    Build::new("alone", &sources).compiler(compiler).flags(&flags).check_syntax();
+}
+
+#[test]
+fn the_c_headers_are_c99_and_c11() {
+    let headers = ["include/worldgate.h".into(), "include/worldgate/lock_inline.h".into()];
+    for compiler in ["gcc", "clang"] {
+        for standard in ["-std=c99", "-std=c11"] {
+            check_alone(&headers, "c", compiler, standard);
+        }
+    }
+}
+
+#[test]
+fn each_header_stands_alone() {
+    let folders = ["include/worldgate", "include/polaris"];
+    let headers: Vec<_> = folders.into_iter().flat_map(headers_in).collect();
+    check_alone(&headers, "cpp", "g++", "-std=c++11");
+}
+
+fn check_every_dialect(compiler: &'static str) {
+    for standard in ["-std=c++11", "-std=c++14", "-std=c++17", "-std=c++20"] {
+        let build = Build::new("crowded", &["c_examples/polaris/crowded.cpp"]).compiler(compiler);
+        build.flags(&[standard, "-pedantic", "-Ic_examples/polaris"]).check_syntax();
+    }
+}
+
+#[test]
+fn gcc_is_quiet_from_cpp11_to_cpp20() {
+    check_every_dialect("g++");
+}
+
+#[test]
+fn clang_is_quiet_from_cpp11_to_cpp20() {
+    check_every_dialect("clang++");
+}
