@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// NOLINTBEGIN(bugprone-macro-parentheses): cbindgen writes -1 without them.
+
 // The failure happened in the serial phase.
 #define WG_ORIGIN_SERIAL -1
 
@@ -319,5 +321,7 @@ wg_status wg_world_config_init(struct wg_world_config *config, size_t size);
 
 #endif  /* WORLDGATE_H */
 
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #include "worldgate/lock_inline.h"

@@ -47,6 +47,7 @@ static void three_exceptions_are_kept_and_the_lowest_workers_is_rethrown() {
 }
 
 struct Locks_When_Destroyed {
+    // NOLINTNEXTLINE(bugprone-exception-escape): on a worker, LOCK never throws.
     ~Locks_When_Destroyed() {
         LOCK(lock);
         CHECK(!"the section is entered");

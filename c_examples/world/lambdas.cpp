@@ -136,6 +136,20 @@ static void workers_can_be_parked_inside_a_loop() {
     CHECK(token_from([&] { world.run(idle, loop); }) == 1);
 }
 
+static void a_log_that_throws_does_no_harm() {
+    int lines = 0;
+    const auto sink = [&](int level, const std::string& line) {
+        CHECK(level == WG_LOG_WARNING && line.find("the serial phase") == 0);
+        BUMP(lines);
+        throw Token{0};
+    };
+    worldgate::Config config = config_of(1);
+    config.stuck_seconds = 0.2;
+    config.log_to(sink);
+    World world(config);
+    CHECK(world.step(idle, [&](Turn&) { AWAIT(PEEK(lines)); }) == Outcome::stepped);
+}
+
 static void exit_from_a_worker_destroys_a_static_world_safely() {
     static World world(3);
     world.step([](unsigned worker) {
@@ -149,5 +163,5 @@ HARNESS_MAIN(CASE(a_world_runs_steps_and_stops), CASE(a_loop_visits_each_index_o
              CASE(the_original_object_comes_back),
              CASE(an_exception_that_passes_through_loops_is_one_failure),
              CASE(only_the_callers_thread_throws_when_it_gives_up),
-             CASE(workers_can_be_parked_inside_a_loop),
+             CASE(workers_can_be_parked_inside_a_loop), CASE(a_log_that_throws_does_no_harm),
              CASE(exit_from_a_worker_destroys_a_static_world_safely))

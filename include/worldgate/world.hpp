@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -16,6 +17,20 @@ namespace worldgate {
 struct Config : wg_world_config {
     Config() : wg_world_config() { wg_world_config_init(this, sizeof(wg_world_config)); }
     explicit Config(unsigned thread_count) : Config() { threads = thread_count; }
+
+    // Calls sink(level, line) for each log line, from any thread, so it must outlive the World.
+    // If it throws, the line goes to standard error.
+    template <class Sink>
+    void log_to(Sink& sink) {
+        log_user = const_cast<void*>(static_cast<const void*>(&sink));
+        log = [](void* user, int32_t level, const char* line) {
+            try {
+                (*static_cast<Sink*>(user))(level, line);
+            } catch (...) {
+                std::fprintf(stderr, "worldgate: %s\n", line);
+            }
+        };
+    }
 };
 
 using Turn = wg_turn;
