@@ -56,7 +56,7 @@ harness!(
         a_failed_initialize_leaves_nothing_to_run,
         raise_names_the_worker_and_the_revision,
         raise_in_a_catch_block_keeps_the_exception,
-        exit_from_a_step_is_clean_even_if_it_deletes_the_world
+        exit_from_a_step_can_destroy_a_static_world
     ]
 );
 

@@ -105,6 +105,7 @@ harness!(
         an_exception_that_passes_through_loops_is_one_failure,
         only_the_callers_thread_throws_when_it_gives_up,
         workers_can_be_parked_inside_a_loop,
+        a_loop_that_lost_a_worker_does_not_pass_for_complete,
         a_log_that_throws_does_no_harm,
         exit_from_a_worker_destroys_a_static_world_safely
     ]

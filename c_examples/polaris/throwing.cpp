@@ -161,16 +161,25 @@ static void raise_in_a_catch_block_keeps_the_exception() {
     expect_failure(5, 2);
 }
 
-static void exit_from_a_step_is_clean_even_if_it_deletes_the_world() {
-    CHECK(atexit([] { delete _world; }) == 0);
-    script.step = [](Revision&) {
-        const int id = thread_id();
-        BUMP(reached);
-        if (id != 1) never_opened.wait();
-        AWAIT(PEEK(reached) == 3);
-        exit(0);
+// The other workers go on while exit() runs the destructors.
+static void exit_from_a_step_can_destroy_a_static_world() {
+    static int destroyed, looked;
+    const auto after_the_destructor = [] {
+        BUMP(destroyed);
+        AWAIT(PEEK(looked) == 2);
     };
-    run(10, 3);
+    CHECK(atexit(after_the_destructor) == 0);
+    static World world;
+    _world = &world;
+    script.step = [](Revision&) {
+        if (thread_id() == 1) exit(0);
+        AWAIT(PEEK(destroyed));
+        CHECK(_world->is_running() && _world->simulation_engine());
+        BUMP(looked);
+        never_opened.wait();
+    };
+    initialize(10, 3);
+    start_turning();
     CHECK(false);
 }
 
@@ -182,4 +191,4 @@ HARNESS_MAIN(CASE(three_exceptions_are_kept_and_the_lowest_workers_is_rethrown),
              CASE(a_failed_initialize_leaves_nothing_to_run),
              CASE(raise_names_the_worker_and_the_revision),
              CASE(raise_in_a_catch_block_keeps_the_exception),
-             CASE(exit_from_a_step_is_clean_even_if_it_deletes_the_world))
+             CASE(exit_from_a_step_can_destroy_a_static_world))

@@ -136,6 +136,27 @@ static void workers_can_be_parked_inside_a_loop() {
     CHECK(token_from([&] { world.run(idle, loop); }) == 1);
 }
 
+static void a_loop_that_lost_a_worker_does_not_pass_for_complete() {
+    World world(config_of(2));
+    worldgate::Gate never_opened;
+    int waiting = 0;
+    const auto body = [&](unsigned worker, size_t, size_t) {
+        if (worker == 0) {
+            AWAIT(PEEK(waiting));
+            return;
+        }
+        BUMP(waiting);
+        world.fail("cancelled");
+        never_opened.wait();
+    };
+    const auto loop = [&](Turn&) {
+        world.parallel_for_ranges(1000, body);
+        CHECK(!"the loop returns");
+    };
+    CHECK(throws_error(WG_FAILED, "cancelled", [&] { world.run(idle, loop); }));
+    CHECK(world.failures().size() == 1);
+}
+
 static void a_log_that_throws_does_no_harm() {
     int lines = 0;
     const auto sink = [&](int level, const std::string& line) {
@@ -163,5 +184,7 @@ HARNESS_MAIN(CASE(a_world_runs_steps_and_stops), CASE(a_loop_visits_each_index_o
              CASE(the_original_object_comes_back),
              CASE(an_exception_that_passes_through_loops_is_one_failure),
              CASE(only_the_callers_thread_throws_when_it_gives_up),
-             CASE(workers_can_be_parked_inside_a_loop), CASE(a_log_that_throws_does_no_harm),
+             CASE(workers_can_be_parked_inside_a_loop),
+             CASE(a_loop_that_lost_a_worker_does_not_pass_for_complete),
+             CASE(a_log_that_throws_does_no_harm),
              CASE(exit_from_a_worker_destroys_a_static_world_safely))

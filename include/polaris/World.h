@@ -83,16 +83,18 @@ public:
 
         _config.threads = _num_sim_threads;
         _config.flags |= WG_WORLD_OWN_DRIVER;
-        _workers.reset(new worldgate::World(_config));
+        Crew* const crew = new Crew(_config);
+        delete _crew;
+        _crew = crew;
         try {
             build_engine_and_threads(cfg._num_sim_threads);
         } catch (...) {
             raise();  // A half-made engine must never run.
             throw;
         }
-        _workers->init_workers([this](unsigned worker) {
-            _threads[worker]->_engine = _simulation_engine;
-            _threads[worker]->do_init();
+        _crew->workers.init_workers([this](unsigned worker) {
+            _crew->threads[worker]->_engine = _simulation_engine;
+            _crew->threads[worker]->do_init();
         });
     }
 
@@ -105,33 +107,31 @@ public:
             std::atomic<bool>& flag;
             ~Turning() { flag = false; }
         } turning{_turning};
-        _workers->run_from([this](worldgate::Turn& turn) { before_steps(turn); },
-                           [this](unsigned worker) { _threads[worker]->do_work(); },
-                           [this](worldgate::Turn& turn) { after_step(turn); });
+        const auto* const threads = _crew->threads.data();
+        _crew->workers.run_from([this](worldgate::Turn& turn) { before_steps(turn); },
+                                [threads](unsigned worker) { threads[worker]->do_work(); },
+                                [this](worldgate::Turn& turn) { after_step(turn); });
     }
 
     // Shuts down attached cell spaces, joins the workers and deletes the engine. If a callback
     // fails during that, its exception is rethrown at the end.
     void Terminate() {
-        if (!_workers) return;
+        if (!_crew) return;
         const size_t known = failures().size();
-        _workers->close();
+        _crew->workers.close();
         delete_engine();
         if (known == 0 && !failures().empty()) std::rethrow_exception(failures()[0].exception);
     }
 
     ~World() {
-        if (_workers && wg_world_close(_workers->handle()) != WG_OK) {
-            // Workers are still running, as when one of them has called exit().
-            static_cast<void>(_workers.release());
-            _simulation_engine = nullptr;
-            for (auto& thread : _threads) static_cast<void>(thread.release());
-        }
+        // When exit() destroys a World in mid-run, the workers must find everything as it was.
+        if (!_crew || wg_world_close(_crew->workers.handle()) != WG_OK) return;
         delete_engine();
+        delete _crew;
     }
 
     // False from the moment that the run ends, fails or is asked to stop.
-    bool is_running() const { return Is_Running() && _workers->is_running(); }
+    bool is_running() const { return Is_Running() && _crew->workers.is_running(); }
     // True until every worker has stopped.
     bool Is_Running() const { return _turning.load(std::memory_order_relaxed); }
 
@@ -139,15 +139,15 @@ public:
     void raise() { workers().fail("raise() was called"); }
     // Ends the run before its next step. Safe in a signal handler.
     void request_stop() const noexcept {
-        if (_workers) _workers->request_stop();
+        if (_crew) _crew->workers.request_stop();
     }
     // Every failure, with its worker and revision.
     std::vector<worldgate::Failure> failures() { return workers().failures(); }
 
     // The World underneath: for attaching a cell space, or for parallel_for in Update.
     worldgate::World& workers() {
-        if (!_workers) refuse("the World needs Initialize first");
-        return *_workers;
+        if (!_crew) refuse("the World needs Initialize first");
+        return _crew->workers;
     }
 
     Simulation_Engine* simulation_engine() const { return _simulation_engine; }
@@ -170,6 +170,12 @@ public:
 private:
     friend Simulation_Engine;
 
+    struct Crew {
+        explicit Crew(const worldgate::Config& config) : workers(config) {}
+        worldgate::World workers;
+        std::vector<std::unique_ptr<SimulationThread>> threads;
+    };
+
     [[noreturn]] static void refuse(const char* why) {
         throw worldgate::Error(WG_WRONG_STATE, why);
     }
@@ -177,9 +183,9 @@ private:
     void build_engine_and_threads(int count) {
         _simulation_engine = new Simulation_Engine();
         _simulation_engine->Initialize();
-        _threads.resize(count);
+        _crew->threads.resize(count);
         for (int id = 0; id < count; ++id) {
-            _threads[id].reset(_make_thread ? _make_thread(id) : new SimulationThread(id));
+            _crew->threads[id].reset(_make_thread ? _make_thread(id) : new SimulationThread(id));
         }
     }
 
@@ -202,7 +208,7 @@ private:
 
     // As in POLARIS, the engine's destructor can still reach the engine through _world.
     void delete_engine() {
-        _threads.clear();
+        _crew->threads.clear();
         delete _simulation_engine;
         _simulation_engine = nullptr;
     }
@@ -222,9 +228,9 @@ private:
 
     worldgate::Config _config;
     std::function<SimulationThread*(int)> _make_thread;
-    std::unique_ptr<worldgate::World> _workers;
+    // Owned, but by plain pointers, because the destructor may have to leave them alone.
+    Crew* _crew = nullptr;
     Simulation_Engine* _simulation_engine = nullptr;
-    std::vector<std::unique_ptr<SimulationThread>> _threads;
 };
 
 #undef WORLDGATE_PROPERTY

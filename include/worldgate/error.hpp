@@ -3,6 +3,7 @@
 #define WORLDGATE_ERROR_HPP
 
 #include <algorithm>
+#include <cstring>
 #include <exception>
 #include <new>
 #include <stdexcept>
@@ -69,6 +70,13 @@ inline void rethrow_on_error(const wg_world* world, wg_status status) {
 
 inline void destroy_exception(void* object) { delete static_cast<std::exception_ptr*>(object); }
 
+// Whether `error` only passes on the World's first failure, as after a loop in a callback.
+inline bool passes_on_failure(const wg_world* world, const Error& error) noexcept {
+    wg_failure first;
+    return wg_world_failure(world, 0, &first) == WG_OK &&
+           std::strcmp(first.message, error.what()) == 0;
+}
+
 // Fails the World with the exception that is being handled.
 inline wg_status keep_current_exception(const wg_world* world) noexcept {
     const std::exception_ptr exception = std::current_exception();
@@ -77,6 +85,7 @@ inline wg_status keep_current_exception(const wg_world* world) noexcept {
         throw;
     } catch (const Error& error) {
         if (error.status() == WG_GAVE_UP) return WG_GAVE_UP;
+        if (passes_on_failure(world, error)) return WG_FAILED;
         message = error.what();
     } catch (const std::exception& error) {
         message = error.what();

@@ -234,8 +234,12 @@ struct Sharing<'a, B> {
 
 impl<B: Body> Work for Sharing<'_, B> {
     fn run(&self, worker: u32) -> Result {
-        self.drain(worker, &self.parts[worker as usize]);
-        self.help(worker);
+        let work = || {
+            self.drain(worker, &self.parts[worker as usize]);
+            self.help(worker);
+        };
+        // A worker that parks leaves its items undone.
+        context::with(|context| context.if_parked(&|| self.abandon(), work));
         Ok(())
     }
 }
@@ -247,11 +251,16 @@ impl<B: Body> Sharing<'_, B> {
         while let Some(range) = part.bite(self.least) {
             done += range.len();
             if !self.shared.attempt(worker, || (self.body)(worker, range)) {
-                self.failed.store(true, Relaxed);
-                self.parts.iter().for_each(|part| part.next.store(usize::MAX, Relaxed));
+                self.abandon();
             }
         }
         done
+    }
+
+    #[cold]
+    fn abandon(&self) {
+        self.failed.store(true, Relaxed);
+        self.parts.iter().for_each(|part| part.next.store(usize::MAX, Relaxed));
     }
 
     /// Helps with the other parts, once their owners have had a moment to finish. Items that
