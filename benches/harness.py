@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BENCHES = ROOT / "benches"
 BUILD = ROOT / "build" / "bench"
 THREADS = (1, 2, 8, 64)
+CORES = len(os.sched_getaffinity(0))
 
 Word = str | int | float | Path
 

@@ -35,7 +35,7 @@ def contests() -> Iterator[Contest]:
         for threads in THREADS:
             ours, peers = sides(case, threads, "rate")
             yield Contest(
-                case, threads, "million/s", ours, peers, higher_is_better=True, runs=3
+                case, threads, "million/s", ours, peers, higher_is_better=True
             )
     for case, threads in (("increment", 64), ("5us-held", 2), ("5us-held", 64)):
         ours, peers = sides(case, threads, "wait")

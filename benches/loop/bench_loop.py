@@ -2,7 +2,17 @@
 
 from collections.abc import Iterator
 
-from harness import THREADS, WORLDGATE, Contest, crate, cxx, install, link, program
+from harness import (
+    CORES,
+    THREADS,
+    WORLDGATE,
+    Contest,
+    crate,
+    cxx,
+    install,
+    link,
+    program,
+)
 
 CASES = [("cheap", 10**power) for power in (1, 2, 3, 4, 5, 7)]
 CASES += [("uneven", 1000), ("erratic", 1000)]
@@ -18,6 +28,8 @@ def contests() -> Iterator[Contest]:
             ours = {"": program(*command, "between-runs")}
             if count <= 100:
                 ours["serial-phase"] = program(*command, "serial-phase")
+            # Worldgate uses no more threads than cores, so the peers get no more either.
+            command = (loops, shape, count, min(threads, CORES))
             peers = {
                 "oneTBB": program(*command, "tbb"),
                 "libgomp": program(*command, "openmp"),

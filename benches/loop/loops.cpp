@@ -4,7 +4,6 @@
 #include <vector>
 
 #include <omp.h>
-#include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 #include <worldgate.hpp>
@@ -85,8 +84,7 @@ void run(Items& items, int threads, const std::string& side) {
             world.step([](unsigned) {}, [&](worldgate::Turn&) { loops(); });
         }
     } else if (side == "tbb") {
-        // As Worldgate does, it uses no more threads than there are cores.
-        tbb::task_arena(std::min(threads, tbb::info::default_concurrency())).execute([&] {
+        tbb::task_arena(threads).execute([&] {
             const auto ranges = [&](const auto& range) { items.run(range.begin(), range.end()); };
             repeat([&] { tbb::parallel_for(tbb::blocked_range<size_t>(0, count), ranges); });
         });

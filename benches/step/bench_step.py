@@ -1,10 +1,10 @@
 """One step of workers in lock-step, with its serial phase."""
 
-import os
 import subprocess
 from collections.abc import Iterator
 
 from harness import (
+    CORES,
     THREADS,
     WORLDGATE,
     Contest,
@@ -16,8 +16,6 @@ from harness import (
     link,
     program,
 )
-
-CORES = len(os.sched_getaffinity(0))
 
 
 def hogged(side: Side) -> Side:
