@@ -10,6 +10,36 @@
 
 // NOLINTBEGIN(bugprone-macro-parentheses): cbindgen writes -1 without them.
 
+// The entities in a block.
+#define WG_LANES 8
+
+// Every change that starts completes before the next tick.
+#define WG_DISABLE_ASYNC_CELLS 1
+
+// New areas complete before the next tick, so there are no strays.
+#define WG_DISABLE_ASYNC_NEW_AREA_CELLS 2
+
+// No forced merges.
+#define WG_DISABLE_CELL_RESIZE_OR_ALLOCATE 4
+
+// SSE2 or NEON.
+#define WG_SIMD_BASELINE 0
+
+// AVX2.
+#define WG_SIMD_AVX2 1
+
+// AVX-512, as from Ice Lake and Zen 4 on.
+#define WG_SIMD_AVX512 2
+
+// To the entity `id`, wherever it is.
+#define WG_TO_ENTITY 0
+
+// To everything at most `radius` from `point`.
+#define WG_TO_BALL 1
+
+// To everything from `point` up to but not including `corner`. Both may be infinite.
+#define WG_TO_BOX 2
+
 // The failure happened in the serial phase.
 #define WG_ORIGIN_SERIAL -1
 
@@ -37,11 +67,302 @@
 // Something worth knowing about a healthy run.
 #define WG_LOG_INFO 2
 
+// Entities in cells that split, merge and appear as load moves.
+typedef struct wg_space wg_space;
+
 // A pool of workers in lock-step, with a clock.
 typedef struct wg_world wg_world;
 
 // What a function or a callback returns: `WG_OK`, or the sort of error.
 typedef int32_t wg_status;
+
+// The area that a cell worker is given.
+typedef struct wg_cell_info {
+    // The lowest corner, which is inside.
+    double min[3];
+    // The highest corner, which is outside.
+    double max[3];
+    // How often a largest cell was halved to make this one.
+    uint64_t depth;
+    // The tick at which the change began that made this cell.
+    uint64_t requested_tick;
+    // The cell's space, for `wg_space_get_tick`.
+    struct wg_space *space;
+} wg_cell_info;
+
+// A live cell.
+typedef struct wg_live_cell {
+    // Its area.
+    struct wg_cell_info info;
+    // The entities that it owns.
+    size_t entities;
+    // Its load after the last tick.
+    double load;
+} wg_live_cell;
+
+// Who gets a message. A region is judged by the positions at the start of the next tick.
+typedef struct wg_address {
+    // One of `WG_TO_...`, which says which of the rest count.
+    uint32_t kind;
+    // The receiver.
+    uint64_t id;
+    // The centre of a ball, or the lowest corner of a box.
+    double point[3];
+    // The highest corner of a box.
+    double corner[3];
+    // The radius of a ball.
+    double radius;
+} wg_address;
+
+// All values that one tick added to one total. If any was NaN, so are the sum and both extremes.
+typedef struct wg_total {
+    // The exact sum, rounded once.
+    double sum;
+    // Infinity if there were no values.
+    double min;
+    // Minus infinity if there were no values.
+    double max;
+    // How many values there were.
+    uint64_t count;
+} wg_total;
+
+// A message as its receiver sees it.
+typedef struct wg_message {
+    // The receiver's row in its cell.
+    uint32_t row;
+    // Not 0 if the host sent it, and then there is no source.
+    uint32_t from_host;
+    // The sender's id.
+    uint64_t source;
+    // The content, aligned to 8 bytes.
+    const void *data;
+    // Its size in bytes.
+    size_t size;
+} wg_message;
+
+// One cell in one tick. It and all that it points to are valid only during `cell_tick`, and the
+// `wg_cell_...` functions work only on that thread. Entity `i` is row `i` of every column.
+// Columns are aligned to 64 bytes.
+typedef struct wg_cell {
+    // The cell's area. Strays are outside it, and with a skin so may others be by half of that.
+    struct wg_cell_info info;
+    // The number of this tick, from 0.
+    uint64_t tick;
+    // How many iterations the World's clock has moved since the tick before.
+    uint64_t iterations;
+    // The space's radius.
+    double radius;
+    // 2 or 3.
+    uint32_t dimensions;
+    // The space's `WG_SIMD_...` level, for choosing a kernel.
+    uint32_t simd;
+    // The number of entities.
+    size_t count;
+    // Their ids.
+    const uint64_t *ids;
+    // One column for each axis.
+    double *position[3];
+    // The number of fields.
+    size_t field_count;
+    // One column for each field.
+    void *const *fields;
+    // With a radius: each entity's own slot among the ghosts.
+    const uint32_t *slots;
+    // The number of slots. A ghost is an entity as it was before this tick, or a copy of that
+    // shifted by a period, so the offset to a neighbour is always a plain difference.
+    size_t ghost_count;
+    // The ghosts' ids, by slot.
+    const uint64_t *ghost_ids;
+    // The ghosts' positions, by axis and slot.
+    const double *ghost_position[3];
+    // The ghosts' fields, by field and slot. A field that is not shared is null.
+    const void *const *ghost_fields;
+    // The number of messages.
+    size_t message_count;
+    // The messages to these entities: by row, then the host's, then by source and sequence.
+    const struct wg_message *messages;
+} wg_cell;
+
+// A stream of random numbers, which the caller owns and may copy.
+typedef struct wg_random {
+    // Private.
+    uint64_t state[2];
+} wg_random;
+
+// Ascending slots of ghosts. They are valid until the next call of the same function.
+typedef struct wg_slots {
+    // The slots.
+    const uint32_t *slots;
+    // How many there are.
+    size_t count;
+} wg_slots;
+
+// Up to `WG_LANES` entities in a row of a cell, and the ghosts that may be near them.
+//
+// A kernel gives each entity a lane, and takes the candidates in order. A candidate is a lane's
+// neighbour if it is within the radius and is not the lane's own slot. Spare lanes repeat the last.
+typedef struct wg_block {
+    // Each lane's position before this tick, by axis.
+    double position[3][WG_LANES];
+    // Each lane's own slot among the ghosts.
+    uint32_t slots[WG_LANES];
+    // The row of the first entity.
+    size_t first;
+    // How many lanes hold entities.
+    size_t count;
+    // Includes every lane's neighbours. `wg_cell_neighbours` ends its validity too.
+    struct wg_slots candidates;
+} wg_block;
+
+// The settings of a cell space. Start from `wg_octree_params_init`, and give at least `radius` or
+// `cell_size`.
+typedef struct wg_octree_params {
+    // The size of this struct.
+    size_t size;
+    // 2 or 3. Default 3.
+    uint32_t dimensions;
+    // How often a largest cell can be halved. Default 16.
+    uint32_t max_depth;
+    // Entities at most this far apart are neighbours. 0 means that the model reads none.
+    double radius;
+    // Neighbour lists reach this much further, and are reused until an entity has moved half of it.
+    double skin;
+    // The side of the largest cell. 0 derives it from the radius and the period.
+    double cell_size;
+    // An axis with a period wraps from 0 up to that period. 0 leaves it unbounded.
+    double period[3];
+    // A cell whose load is above this splits. Default 4096.
+    double split_at;
+    // Siblings whose combined load is below this merge. Default 1024.
+    double merge_at;
+    // The pool refills when standby workers fall below this share of all workers. Default 0.2.
+    double available_worker_target_ratio;
+    // The most workers that one refill spawns. Default 32.
+    uint32_t worker_pool_max_refill;
+    // The most cell workers that may exist. Default 65536.
+    uint32_t max_workers;
+    // `WG_DISABLE_...` bits. `WORLDGATE_FLAGS` in the environment adds to them.
+    uint64_t flags;
+    // If not 0, each change completes exactly this many ticks after it began.
+    uint64_t handover_after_ticks;
+    // Ticks begin at least this far apart in real time.
+    double tick_seconds;
+    // The seed of every entity's random stream.
+    uint64_t seed;
+    // How many background callbacks may run at once. Default 1.
+    uint32_t init_threads;
+    // One of `WG_SIMD_...`. The default is the widest that the processor has.
+    uint32_t simd;
+    // If not 0, the library's invariants are verified on this model at every tick. It is slow.
+    uint64_t checking;
+} wg_octree_params;
+
+// What a field's value is made of. A struct is a number of `WG_U8`.
+typedef uint32_t wg_scalar;
+
+// Plain data that every entity has. A field is known by its place in the list.
+typedef struct wg_field {
+    // Unique in its space. It is copied.
+    const char *name;
+    // One of `WG_U8` to `WG_F64`.
+    wg_scalar scalar;
+    // Scalars in one value.
+    uint32_t count;
+    // If not 0, neighbours may read it. Only such fields are copied to ghosts.
+    uint32_t shared;
+} wg_field;
+
+// A callback that is told of a cell. `info` is valid during the call.
+typedef wg_status (*wg_cell_info_fn)(void *user, void *state, const struct wg_cell_info *info);
+
+// What a model supplies. Zero it, and set `size` and the callbacks that it has. Calls on one
+// `state` never overlap.
+typedef struct wg_cell_callbacks {
+    // The size of this struct.
+    size_t size;
+    // Passed to every callback, until the space has shut down.
+    void *user;
+    // Spawns a cell worker, on a background thread. No cell is known yet.
+    wg_status (*create_state)(void *user, void **state);
+    // Follows every `create_state` that succeeded, on a background thread.
+    void (*destroy_state)(void *user, void *state);
+    // Takes on an area, on a background thread, while the simulation goes on.
+    wg_cell_info_fn initialise_cell;
+    // Runs at handover on the driving thread, while no step runs.
+    wg_cell_info_fn activate_cell;
+    // Steps the cell's entities, on a thread of the World. It must be set.
+    wg_status (*cell_tick)(void *user, void *state, const struct wg_cell *cell);
+    // Runs after `cell_tick`. `*load` comes preset to the number of entities that are left.
+    wg_status (*estimate_load)(void *user,
+                               void *state,
+                               const struct wg_cell_info *info,
+                               double *load);
+    // Follows every `initialise_cell` that succeeded, on a background thread.
+    wg_cell_info_fn deinitialise_cell;
+    // Runs on the driving thread after each tick, and may use the whole space.
+    wg_status (*after_tick)(void *user, struct wg_space *space);
+} wg_cell_callbacks;
+
+// Why a run returned.
+typedef int32_t wg_outcome;
+
+// What a space has done so far, and what it holds now.
+typedef struct wg_cell_stats {
+    // Ticks completed.
+    uint64_t ticks;
+    // Entities now.
+    uint64_t entities;
+    // Entities that were outside every cell in the last tick.
+    uint64_t strays;
+    // Times that an entity changed its owner.
+    uint64_t handovers;
+    // The most live cells at any tick.
+    uint64_t peak_cells;
+    // Splits completed.
+    uint64_t splits;
+    // Merges completed, forced ones included.
+    uint64_t merges;
+    // Merges that were made to free workers.
+    uint64_t forced_merges;
+    // New areas completed, those of the first entities included.
+    uint64_t new_areas;
+    // Largest cells released because they were empty.
+    uint64_t releases;
+    // Changes that began and were dropped, because their reason had gone.
+    uint64_t discarded;
+    // Changes that waited for a worker in the last tick.
+    uint64_t waiting_changes;
+    // Ticks in which some change waited for a worker.
+    uint64_t starved_ticks;
+    // Calls of `initialise_cell` that succeeded.
+    uint64_t initialised;
+    // Calls of `deinitialise_cell`.
+    uint64_t deinitialised;
+    // Cell workers: the sum of the next five.
+    uint64_t workers;
+    // Workers that are ready and have no cell.
+    uint64_t standby;
+    // Workers inside `create_state`.
+    uint64_t spawning;
+    // Workers that have an area, and wait for `initialise_cell` to end or for handover.
+    uint64_t initialising;
+    // Workers whose cell is live, which is the number of cells.
+    uint64_t live;
+    // Workers that wait for `deinitialise_cell` to end.
+    uint64_t deinitialising;
+    // Times that the neighbour index was rebuilt.
+    uint64_t rebuilds;
+    // Messages that reached an entity. One to a region counts once for each entity in it.
+    uint64_t messages_delivered;
+    // Messages to an id that no entity had when they were due.
+    uint64_t messages_undelivered;
+    // The time of the last tick. It includes any wait for cells, but not pacing or start-up.
+    double last_tick_seconds;
+    // The time of the longest tick.
+    double longest_tick_seconds;
+    // The time of all ticks.
+    double total_tick_seconds;
+} wg_cell_stats;
 
 // An object that travels with a failure, such as an exception. The library never looks inside.
 typedef struct wg_payload {
@@ -75,12 +396,6 @@ typedef struct wg_failure {
     // `wg_world_failure`.
     const char *message;
 } wg_failure;
-
-// A stream of random numbers, which the caller owns and may copy.
-typedef struct wg_random {
-    // Private.
-    uint64_t state[2];
-} wg_random;
 
 // A lock: 0 is free and anything else is held. It needs no setting up beyond being zeroed, has
 // no owner and is not re-entrant. `wg_lock_acquire_inline` and `wg_lock_release_inline` do the
@@ -151,11 +466,38 @@ typedef struct wg_run {
     wg_serial_fn begin;
 } wg_run;
 
-// Why a run returned.
-typedef int32_t wg_outcome;
-
 // Handles the items from `begin` up to but not including `end`.
 typedef wg_status (*wg_range_fn)(void *user, uint32_t worker, size_t begin, size_t end);
+
+// `uint8_t`
+#define WG_U8 0
+
+// `int8_t`
+#define WG_I8 1
+
+// `uint16_t`
+#define WG_U16 2
+
+// `int16_t`
+#define WG_I16 3
+
+// `uint32_t`
+#define WG_U32 4
+
+// `int32_t`
+#define WG_I32 5
+
+// `uint64_t`
+#define WG_U64 6
+
+// `int64_t`
+#define WG_I64 7
+
+// `float`
+#define WG_F32 8
+
+// `double`
+#define WG_F64 9
 
 // Success.
 #define WG_OK 0
@@ -205,6 +547,151 @@ typedef wg_status (*wg_range_fn)(void *user, uint32_t worker, size_t begin, size
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Adds `count` entities, whose `ids` no living entity may have. `positions` holds 2 or 3
+// coordinates for each, one entity after another. `fields` holds one array for each field. What
+// is null, at either level, is 0.
+wg_status wg_space_spawn(struct wg_space *space,
+                         size_t count,
+                         const uint64_t *ids,
+                         const double *positions,
+                         const void *const *fields);
+
+// As `wg_space_spawn`, with the ids above all that were ever used. `first_id` may be null.
+wg_status wg_space_spawn_fresh(struct wg_space *space,
+                               size_t count,
+                               const double *positions,
+                               const void *const *fields,
+                               uint64_t *first_id);
+
+// Removes entities.
+wg_status wg_space_remove(struct wg_space *space, size_t count, const uint64_t *ids);
+
+// Reads entities into arrays as for `wg_space_spawn`, and skips what is null. Positions are inside
+// the periodic box. With nothing to read, it tells whether the entities exist.
+wg_status wg_space_get(const struct wg_space *space,
+                       size_t count,
+                       const uint64_t *ids,
+                       double *positions,
+                       void *const *fields);
+
+// Changes entities from arrays as for `wg_space_spawn`. What is null stays as it is.
+wg_status wg_space_set(struct wg_space *space,
+                       size_t count,
+                       const uint64_t *ids,
+                       const double *positions,
+                       const void *const *fields);
+
+// Sets `*count` to the number of entities, and writes their lowest `capacity` ids, ascending.
+wg_status wg_space_ids(const struct wg_space *space, uint64_t *ids, size_t capacity, size_t *count);
+
+// Sets `*count` to the number of live cells, and writes the first `capacity` of them.
+wg_status wg_space_cells(struct wg_space *space,
+                         struct wg_live_cell *cells,
+                         size_t capacity,
+                         size_t *count);
+
+// Reads the area of the cell that ticked an entity last. A new entity has none: `WG_NOT_FOUND`.
+wg_status wg_space_owner(struct wg_space *space, uint64_t id, struct wg_cell_info *info);
+
+// Sends a copy of `size` bytes from the host. It arrives in the next tick.
+wg_status wg_space_send(struct wg_space *space,
+                        const struct wg_address *to,
+                        const void *data,
+                        size_t size);
+
+// Reads one of the totals of the last tick.
+wg_status wg_space_total(const struct wg_space *space, size_t number, struct wg_total *total);
+
+// Hashes every entity's id, position and fields. The result does not depend on the layout.
+wg_status wg_space_state_hash(const struct wg_space *space, uint64_t *hash);
+
+// Sets `*random` to the entity's stream for this tick. Asking again starts it again.
+wg_status wg_cell_random(const struct wg_cell *cell, size_t row, struct wg_random *random);
+
+// Removes an entity when the tick ends.
+wg_status wg_cell_remove(const struct wg_cell *cell, size_t row);
+
+// Adds one entity for each of the rows `parents` when the tick ends, with values as for
+// `wg_space_spawn`. The new ones get the ids above all that were ever used, in order of their
+// parents' ids and then of these calls.
+wg_status wg_cell_spawn(const struct wg_cell *cell,
+                        size_t count,
+                        const uint32_t *parents,
+                        const double *positions,
+                        const void *const *fields);
+
+// Sends a copy of `size` bytes from an entity. It arrives in the next tick.
+wg_status wg_cell_send(const struct wg_cell *cell,
+                       size_t row,
+                       const struct wg_address *to,
+                       const void *data,
+                       size_t size);
+
+// Adds values to this tick's total `number`, which is below 1024.
+wg_status wg_cell_add_to_total(const struct wg_cell *cell,
+                               size_t number,
+                               const double *values,
+                               size_t count);
+
+// Reads one of the totals of the tick before.
+wg_status wg_cell_last_total(const struct wg_cell *cell, size_t number, struct wg_total *total);
+
+// Lists exactly the other entities within the radius of one. Taking rows in order is fastest.
+wg_status wg_cell_neighbours(const struct wg_cell *cell, size_t row, struct wg_slots *found);
+
+// Sets `*count` to the number of blocks that the cell's entities make.
+wg_status wg_cell_block_count(const struct wg_cell *cell, size_t *count);
+
+// Reads one block. Taking them in order is fastest.
+wg_status wg_cell_block(const struct wg_cell *cell, size_t index, struct wg_block *block);
+
+// Lists exactly the entities within `radius` of any point. The radius is at most the space's.
+// `point` has 2 or 3 coordinates, and is wrapped into the periodic box, where the ghosts are.
+wg_status wg_cell_around(const struct wg_cell *cell,
+                         double *point,
+                         double radius,
+                         struct wg_slots *found);
+
+// Fills `*params` with the defaults. Pass `sizeof *params`.
+wg_status wg_octree_params_init(struct wg_octree_params *params, size_t size);
+
+// Reads flags by name, without `WG_` and separated by commas, as in `WORLDGATE_FLAGS`.
+wg_status wg_flags_parse(const char *names, uint64_t *flags);
+
+// Attaches an empty space to a World, and sets `*space` to a handle that the caller must destroy.
+// The space ticks once whenever the World's clock has moved to a later iteration that will run,
+// before that iteration's first step.
+wg_status wg_space_create(struct wg_world *world,
+                          const struct wg_octree_params *params,
+                          const struct wg_field *fields,
+                          size_t field_count,
+                          const struct wg_cell_callbacks *callbacks,
+                          struct wg_space **space);
+
+// Moves the World's clock on by one iteration, `ticks` times, with no steps. `outcome` may be null.
+wg_status wg_space_run(struct wg_space *space, uint64_t ticks, wg_outcome *outcome);
+
+// Waits for the background callbacks that are running, deinitialises every cell and ends every
+// worker. Entities and statistics can still be read. It gives the World's first failure if no
+// run has reported that yet. Closing the World does the same.
+wg_status wg_space_shut_down(struct wg_space *space);
+
+// Shuts the space down and ends the handle. It is refused during a tick. A failure that no call
+// has reported goes to the log. Null is ignored.
+wg_status wg_space_destroy(struct wg_space *space);
+
+// Sets `*tick` to the ticks completed, which is the number of a tick that is running. Any thread
+// may call it at any time.
+wg_status wg_space_get_tick(const struct wg_space *space, uint64_t *tick);
+
+// Reads the settings, with their defaults filled in. Pass `sizeof *params`.
+wg_status wg_space_params(const struct wg_space *space,
+                          struct wg_octree_params *params,
+                          size_t size);
+
+// Reads the counters. Pass `sizeof *stats`.
+wg_status wg_space_stats(const struct wg_space *space, struct wg_cell_stats *stats, size_t size);
 
 // Fails the World, from any thread: the run ends when every worker has returned from its current
 // callback. A callback calls this to give its own message, and then returns `WG_FAILED`.

@@ -2,6 +2,7 @@
 #ifndef WORLDGATE_HPP
 #define WORLDGATE_HPP
 
+#include "worldgate/cell_space.hpp"
 #include "worldgate/error.hpp"
 #include "worldgate/random.hpp"
 #include "worldgate/sync.hpp"

@@ -2,9 +2,11 @@
 //!
 //! - [`sync`]: the lock, the gate, and how a thread waits.
 //! - [`world`]: workers in lock-step, `parallel_for`, and failures.
+//! - [`cells`]: space divided into cells that follow the load.
 //!
 //! Each layer uses only those listed before it. The C ABI lies over all of them.
 
+pub mod cells;
 mod error;
 mod ffi;
 mod random;

@@ -11,7 +11,10 @@ const HEADER: &str = "include/worldgate.h";
 #[test]
 fn the_header_is_current() {
     let config = cbindgen::Config::from_file("cbindgen.toml").unwrap();
-    let builder = cbindgen::Builder::new().with_config(config).with_src("src/ffi/mod.rs");
+    let builder = cbindgen::Builder::new()
+        .with_config(config)
+        .with_src("src/ffi/mod.rs")
+        .with_src("src/cells/stats.rs");
     let mut generated = Vec::new();
     builder.generate().unwrap().write(&mut generated);
     if std::env::var_os("WORLDGATE_WRITE_HEADER").is_some() {

@@ -5,6 +5,7 @@
 
 #![allow(non_camel_case_types, non_upper_case_globals, clippy::missing_safety_doc)]
 
+mod cells;
 mod failure;
 mod handle;
 mod pointer;

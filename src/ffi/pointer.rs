@@ -63,14 +63,40 @@ pub(super) unsafe fn offer<T>(pointer: *mut T, value: T) {
 
 /// An array, which may be null if it is empty.
 #[inline]
-#[allow(dead_code)]
 pub(super) unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T]> {
-    if count == 0 {
-        return Ok(&[]);
-    }
-    require!(std::alloc::Layout::array::<T>(count).is_ok(), "{name} cannot have {count} elements");
     // SAFETY: checked, and otherwise promised by the caller.
-    check(pointer, name).map(|()| unsafe { slice::from_raw_parts(pointer, count) })
+    Ok(unsafe { &*check_array(pointer.cast_mut(), count, name)? })
+}
+
+/// As [`array`], for writing.
+#[inline]
+pub(super) unsafe fn array_mut<'a, T>(
+    pointer: *mut T,
+    count: usize,
+    name: &str,
+) -> Result<&'a mut [T]> {
+    // SAFETY: checked, and otherwise promised by the caller.
+    Ok(unsafe { &mut *check_array(pointer, count, name)? })
+}
+
+#[inline]
+fn check_array<T>(pointer: *mut T, count: usize, name: &str) -> Result<*mut [T]> {
+    let pointer = if count == 0 { ptr::dangling_mut() } else { pointer };
+    require!(std::alloc::Layout::array::<T>(count).is_ok(), "{name} cannot have {count} elements");
+    check(pointer, name).map(|()| ptr::slice_from_raw_parts_mut(pointer, count))
+}
+
+/// Writes as many of `values` as fit in an array.
+pub(super) unsafe fn fill<T>(
+    pointer: *mut T,
+    capacity: usize,
+    values: impl Iterator<Item = T>,
+    name: &str,
+) -> Result {
+    // SAFETY: promised by the caller.
+    let places = unsafe { array_mut(pointer.cast::<std::mem::MaybeUninit<T>>(), capacity, name) }?;
+    places.iter_mut().zip(values).for_each(|(place, value)| _ = place.write(value));
+    Ok(())
 }
 
 pub(super) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<Cow<'a, str>> {
@@ -93,12 +119,11 @@ pub(super) unsafe trait Growable: Copy + Default {
 }
 
 #[inline]
-fn check_size<T: Growable>(size: usize) -> Result {
+fn check_size(size: usize, name: &str) -> Result {
     require!(
         (size_of::<usize>()..=LARGEST_STRUCT).contains(&size)
             && size.is_multiple_of(align_of::<usize>()),
-        "{}.size is {size}: it must be the size of the struct",
-        T::NAME
+        "{name}.size is {size}: it must be the size of the struct"
     );
     Ok(())
 }
@@ -112,7 +137,7 @@ pub(super) unsafe fn read_growable<T: Growable>(pointer: *const T) -> Result<T> 
         if size == size_of::<T>() {
             return Ok(pointer.read_unaligned());
         }
-        check_size::<T>(size)?;
+        check_size(size, T::NAME)?;
         let (bytes, known) = (pointer.cast::<u8>(), size.min(size_of::<T>()));
         require!(
             slice::from_raw_parts(bytes.add(known), size - known).iter().all(|&byte| byte == 0),
@@ -127,14 +152,26 @@ pub(super) unsafe fn read_growable<T: Growable>(pointer: *const T) -> Result<T> 
 
 /// Fills the caller's version of the struct, which has `size` bytes.
 pub(super) unsafe fn write_growable<T: Growable>(pointer: *mut T, size: usize, value: T) -> Result {
-    check(pointer, T::NAME)?;
-    check_size::<T>(size)?;
-    // SAFETY: the caller promises `size` bytes, and the struct begins with its size.
+    // SAFETY: promised by the caller, and the struct begins with its size.
+    unsafe {
+        write_prefix(pointer, size, value, T::NAME).map(|()| pointer.cast::<usize>().write(size))
+    }
+}
+
+/// Fills the caller's version, which has `size` bytes, of a struct that grows only at its end.
+pub(super) unsafe fn write_prefix<T: Copy>(
+    pointer: *mut T,
+    size: usize,
+    value: T,
+    name: &str,
+) -> Result {
+    check(pointer, name)?;
+    check_size(size, name)?;
+    // SAFETY: the caller promises `size` bytes.
     unsafe {
         pointer.cast::<u8>().write_bytes(0, size);
         let known = size.min(size_of::<T>());
         ptr::copy_nonoverlapping(ptr::from_ref(&value).cast::<u8>(), pointer.cast(), known);
-        pointer.cast::<usize>().write(size);
     }
     Ok(())
 }

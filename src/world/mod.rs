@@ -4,8 +4,6 @@
 //! Normally that is the caller. With [`Config::own_driver`] it is a library thread, and the caller
 //! sleeps.
 
-#![allow(dead_code, unused_imports)]
-
 mod attachment;
 mod config;
 pub(crate) mod context;

@@ -8,7 +8,7 @@ use crate::{Error, ErrorKind, Result};
 use crossbeam_utils::CachePadded;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, Ordering};
 
 /// Some thread is driving. The world is running exactly when its phase is this bit alone.
 const DRIVEN: u32 = 1;
@@ -57,6 +57,8 @@ pub(crate) struct State {
     phase: CachePadded<AtomicU32>,
     clock: CachePadded<[AtomicI64; 2]>,
     failures: Monitor<Vec<Failure>>,
+    /// Some call has returned the first failure to the host.
+    reported: AtomicBool,
     process: Process,
     /// The cores to pin to. Empty without pinning.
     pub(super) cores: Vec<usize>,
@@ -70,6 +72,7 @@ impl State {
             phase: CachePadded::default(),
             clock: CachePadded::default(),
             failures: Monitor::default(),
+            reported: AtomicBool::new(false),
             process: Process::current(),
             cores: if config.pin { os::allowed_cores()? } else { Vec::new() },
             config,
@@ -162,6 +165,11 @@ impl State {
 
     #[cold]
     fn refusal(&self, phase: u32) -> Error {
+        if phase & DRIVEN == 0
+            && let Err(failure) = self.unreported_failure()
+        {
+            return failure;
+        }
         Error::wrong_state(if phase & DRIVEN != 0 {
             "the world is already running".into()
         } else if phase & CLOSED != 0 {
@@ -219,8 +227,14 @@ impl State {
         if self.has_failed() { Err(self.first_error()) } else { Ok(()) }
     }
 
+    /// The first failure, if it came between two runs and the host has not been told.
+    pub fn unreported_failure(&self) -> Result {
+        if self.reported.load(Ordering::Relaxed) { Ok(()) } else { self.result() }
+    }
+
     #[cold]
     fn first_error(&self) -> Error {
+        self.reported.store(true, Ordering::Relaxed);
         self.failures.with(|failures| failures[0].error.clone())
     }
 

@@ -1,0 +1,166 @@
+// What cell_tick works on.
+#ifndef WORLDGATE_CELL_HPP
+#define WORLDGATE_CELL_HPP
+
+#include <algorithm>
+#include <cstring>
+
+#include "block.hpp"
+#include "fields.hpp"
+#include "random.hpp"
+
+namespace worldgate {
+
+// The area of a cell: from low() up to but not including high().
+class CellInfo {
+public:
+    explicit CellInfo(const wg_cell_info& info) noexcept : info_(info) {}
+
+    Point low() const noexcept { return {{info_.min[0], info_.min[1], info_.min[2]}}; }
+    Point high() const noexcept { return {{info_.max[0], info_.max[1], info_.max[2]}}; }
+    unsigned depth() const noexcept { return static_cast<unsigned>(info_.depth); }
+
+    bool contains(const Point& point) const noexcept {
+        const auto inside = [&](size_t axis) {
+            return info_.min[axis] <= point[axis] && point[axis] < info_.max[axis];
+        };
+        return inside(0) && inside(1) && (info_.min[2] == info_.max[2] || inside(2));
+    }
+
+    // The tick at which the change began that made this cell. It is fixed.
+    uint64_t requested_tick() const noexcept { return info_.requested_tick; }
+
+    // The live tick, which can advance during initialise_cell.
+    uint64_t get_tick() const {
+        uint64_t tick = 0;
+        detail::throw_on_error(wg_space_get_tick(info_.space, &tick));
+        return tick;
+    }
+
+private:
+    wg_cell_info info_;
+};
+
+// The content of a message, as the type that was sent.
+template <class T>
+T content_of(const wg_message& message) {
+    static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
+    if (message.size != sizeof(T)) throw Error(WG_INVALID_ARGUMENT, "the message is another type");
+    T content;
+    std::memcpy(&content, message.data, sizeof content);
+    return content;
+}
+
+// One cell in one tick. Entity i is row i of every column, for this tick only. A ghost is an
+// entity as it was before this tick, and is known by its slot.
+class Cell {
+public:
+    explicit Cell(const wg_cell& cell) noexcept : cell_(cell) {}
+
+    CellInfo info() const noexcept { return CellInfo(cell_.info); }
+    uint64_t tick() const noexcept { return cell_.tick; }
+    // How many iterations the World's clock has moved since the tick before.
+    uint64_t iterations() const noexcept { return cell_.iterations; }
+
+    size_t size() const noexcept { return cell_.count; }
+    const uint64_t* ids() const noexcept { return cell_.ids; }
+    double* position(size_t axis) const { return cell_.position[checked_axis(axis)]; }
+    template <class T>
+    T* column(Field<T> field) const {
+        return static_cast<T*>(cell_.fields[detail::checked_field(field.index, cell_.field_count)]);
+    }
+
+    const uint64_t* ghost_ids() const noexcept { return cell_.ghost_ids; }
+    const double* ghost_position(size_t axis) const {
+        return cell_.ghost_position[checked_axis(axis)];
+    }
+    template <class T>
+    const T* ghost_column(Field<T> field) const {
+        const void* column =
+            cell_.ghost_fields[detail::checked_field(field.index, cell_.field_count)];
+        if (!column) throw Error(WG_INVALID_ARGUMENT, "ghosts need a radius and a shared field");
+        return static_cast<const T*>(column);
+    }
+
+    // The slots of exactly the other entities within the radius, until the next call.
+    Span<const uint32_t> neighbours(size_t row) const {
+        wg_slots found;
+        detail::throw_on_error(wg_cell_neighbours(&cell_, row, &found));
+        return {found.slots, found.count};
+    }
+
+    // The slots of exactly the entities within `radius` of any point, until the next call. The
+    // point is wrapped into the periodic box, where the ghosts are.
+    Span<const uint32_t> around(Point& point, double radius) const {
+        wg_slots found;
+        detail::throw_on_error(wg_cell_around(&cell_, point.data(), radius, &found));
+        return {found.slots, found.count};
+    }
+
+    // Calls body(const Block&) for every block, compiled for the space's SIMD level.
+    template <class Body>
+    void for_each_block(Body&& body) const {
+        size_t count = 0;
+        detail::throw_on_error(wg_cell_block_count(&cell_, &count));
+        Block block(cell_);
+        const auto visit = [&] { body(static_cast<const Block&>(block)); };
+        for (size_t index = 0; index < count; ++index) {
+            detail::throw_on_error(wg_cell_block(&cell_, index, &block));
+            detail::run_vectorised(cell_.simd, visit);
+        }
+    }
+
+    // The entity's stream for this tick. Asking again starts it again.
+    Random random(size_t row) const {
+        wg_random stream;
+        detail::throw_on_error(wg_cell_random(&cell_, row, &stream));
+        return Random(stream);
+    }
+
+    // These two take effect when the tick ends. Fields that are not given are 0.
+    void remove(size_t row) const { detail::throw_on_error(wg_cell_remove(&cell_, row)); }
+    void spawn(size_t parent_row, const Point& at,
+               std::initializer_list<FieldValues> values = {}) const {
+        const auto parent = static_cast<uint32_t>((std::min<size_t>)(parent_row, UINT32_MAX));
+        const auto fields = detail::field_pointers(values, cell_.field_count, 1);
+        detail::throw_on_error(wg_cell_spawn(&cell_, 1, &parent, at.data(), fields.data()));
+    }
+
+    // It arrives in the next tick.
+    template <class T>
+    void send(size_t row, const wg_address& to, const T& content) const {
+        static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
+        detail::throw_on_error(wg_cell_send(&cell_, row, &to, &content, sizeof content));
+    }
+
+    // By row, then the host's, then by source and sequence.
+    Span<const wg_message> messages() const noexcept {
+        return {cell_.messages, cell_.message_count};
+    }
+
+    void add_to_total(size_t number, double value) const { add_to_total(number, &value, 1); }
+    void add_to_total(size_t number, const double* values, size_t count) const {
+        detail::throw_on_error(wg_cell_add_to_total(&cell_, number, values, count));
+    }
+    wg_total last_total(size_t number) const {
+        wg_total total;
+        detail::throw_on_error(wg_cell_last_total(&cell_, number, &total));
+        return total;
+    }
+
+    // For the C interface.
+    const wg_cell& view() const noexcept { return cell_; }
+
+private:
+    size_t checked_axis(size_t axis) const {
+        if (axis >= cell_.dimensions)
+            throw Error(WG_INVALID_ARGUMENT, "the space has no such axis");
+        return axis;
+    }
+
+    const wg_cell& cell_;
+};
+
+}  // namespace worldgate
+
+#endif

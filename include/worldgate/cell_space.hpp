@@ -1,0 +1,187 @@
+// Entities in cells that split, merge and appear as load moves. See docs/cells.md.
+#ifndef WORLDGATE_CELL_SPACE_HPP
+#define WORLDGATE_CELL_SPACE_HPP
+
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "user_state.hpp"
+#include "world.hpp"
+
+namespace worldgate {
+
+// The settings of a cell space, starting from the defaults. Give at least radius or cell_size.
+struct octree_params : wg_octree_params {
+    octree_params() : wg_octree_params() { wg_octree_params_init(this, sizeof(wg_octree_params)); }
+};
+
+// Each cell worker owns one State (see user_state.hpp), made from copies of `arguments`; use
+// std::ref to share one. The space ticks whenever its World's clock moves to a later iteration.
+// All but run() and get_tick() works between ticks, from any thread but a background one.
+template <class State>
+class CellSpace {
+public:
+    template <class... Arguments>
+    CellSpace(World& world, const wg_octree_params& params, const Schema& schema,
+              Arguments... arguments)
+        : model_(new detail::Model), dimensions_(params.dimensions) {
+        model_->world = world.handle();
+        model_->create = [=]() -> void* { return new State(arguments...); };
+        const wg_cell_callbacks callbacks = model_->template callbacks<State>();
+        const std::vector<wg_field> fields = schema.fields();
+        field_count_ = fields.size();
+        finish(wg_space_create(world.handle(), &params, fields.data(), field_count_, &callbacks,
+                               &space_));
+    }
+    CellSpace(const CellSpace&) = delete;
+    CellSpace& operator=(const CellSpace&) = delete;
+    ~CellSpace() {
+        // It is refused while callbacks run, as when one has called exit(). They need the model.
+        if (wg_space_destroy(space_) != WG_OK) static_cast<void>(model_.release());
+    }
+
+    // Sets a callback that runs on the driving thread after each tick, and may use the space.
+    void after_tick(std::function<void()> callback) { model_->after_tick = std::move(callback); }
+
+    // Moves the World's clock on by one iteration, `ticks` times, with no steps.
+    Outcome run(uint64_t ticks) {
+        wg_outcome outcome = WG_FINISHED;
+        finish(wg_space_run(space_, ticks, &outcome));
+        return static_cast<Outcome>(outcome);
+    }
+
+    // Deinitialises every cell and ends every worker. The entities can still be read.
+    void shut_down() { finish(wg_space_shut_down(space_)); }
+
+    // Adds one entity, or several. Fields that are not given are 0.
+    void spawn(uint64_t id, const Point& at, std::initializer_list<FieldValues> values = {}) {
+        finish(wg_space_spawn(space_, 1, &id, at.data(), pointers(values, 1).data()));
+    }
+    void spawn_all(const std::vector<uint64_t>& ids, const std::vector<Point>& at,
+                   std::initializer_list<FieldValues> values = {}) {
+        if (at.size() != ids.size()) throw Error(WG_INVALID_ARGUMENT, "each id needs one position");
+        std::vector<double> packed;
+        packed.reserve(at.size() * dimensions_);
+        for (const Point& point : at)
+            packed.insert(packed.end(), point.data(), point.data() + dimensions_);
+        finish(wg_space_spawn(space_, ids.size(), ids.data(), packed.data(),
+                              pointers(values, ids.size()).data()));
+    }
+    // As spawn, with an id above all that were ever used.
+    uint64_t spawn_fresh(const Point& at, std::initializer_list<FieldValues> values = {}) {
+        uint64_t id = 0;
+        finish(wg_space_spawn_fresh(space_, 1, at.data(), pointers(values, 1).data(), &id));
+        return id;
+    }
+
+    void remove(uint64_t id) { finish(wg_space_remove(space_, 1, &id)); }
+    void move(uint64_t id, const Point& to) {
+        finish(wg_space_set(space_, 1, &id, to.data(), nullptr));
+    }
+    void set(uint64_t id, std::initializer_list<FieldValues> values) {
+        finish(wg_space_set(space_, 1, &id, nullptr, pointers(values, 1).data()));
+    }
+
+    bool contains(uint64_t id) const {
+        const wg_status status = wg_space_get(space_, 1, &id, nullptr, nullptr);
+        if (status != WG_NOT_FOUND) finish(status);
+        return status == WG_OK;
+    }
+
+    size_t size() const { return read<size_t>(wg_space_ids, nullptr, size_t{0}); }
+
+    // Every id, ascending.
+    std::vector<uint64_t> ids() const {
+        std::vector<uint64_t> ids(size());
+        ids.resize(read<size_t>(wg_space_ids, ids.data(), ids.size()));
+        return ids;
+    }
+
+    Point position(uint64_t id) const { return positions({id})[0]; }
+    std::vector<Point> positions(const std::vector<uint64_t>& ids) const {
+        std::vector<double> packed(ids.size() * dimensions_);
+        finish(wg_space_get(space_, ids.size(), ids.data(), packed.data(), nullptr));
+        std::vector<Point> points(ids.size());
+        for (size_t index = 0; index < ids.size(); ++index) {
+            std::copy_n(&packed[index * dimensions_], dimensions_, points[index].data());
+        }
+        return points;
+    }
+
+    template <class T>
+    T get(uint64_t id, Field<T> field) const {
+        T value;
+        read_field(&id, 1, field.index, &value);
+        return value;
+    }
+    template <class T>
+    std::vector<T> get_all(const std::vector<uint64_t>& ids, Field<T> field) const {
+        std::vector<T> values(ids.size());
+        read_field(ids.data(), ids.size(), field.index, values.data());
+        return values;
+    }
+
+    // From the host. It arrives in the next tick.
+    template <class T>
+    void send(const wg_address& to, const T& content) {
+        static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
+        finish(wg_space_send(space_, &to, &content, sizeof content));
+    }
+
+    // The cell that ticked an entity last.
+    CellInfo owner(uint64_t id) const { return CellInfo(read<wg_cell_info>(wg_space_owner, id)); }
+
+    std::vector<wg_live_cell> cells() const {
+        std::vector<wg_live_cell> cells(read<size_t>(wg_space_cells, nullptr, size_t{0}));
+        read<size_t>(wg_space_cells, cells.data(), cells.size());
+        return cells;
+    }
+
+    wg_cell_stats stats() const {
+        wg_cell_stats stats;
+        finish(wg_space_stats(space_, &stats, sizeof stats));
+        return stats;
+    }
+
+    // One of the totals of the last tick.
+    wg_total total(size_t number) const { return read<wg_total>(wg_space_total, number); }
+    // A hash of every entity, which does not depend on the layout.
+    uint64_t state_hash() const { return read<uint64_t>(wg_space_state_hash); }
+    // The ticks completed, which is the number of a tick that is running.
+    uint64_t get_tick() const { return read<uint64_t>(wg_space_get_tick); }
+    wg_space* handle() const noexcept { return space_; }
+
+private:
+    void finish(wg_status status) const {
+        if (status != WG_OK) detail::rethrow_on_error(model_->world, status);
+    }
+
+    template <class T, class Function, class... Arguments>
+    T read(Function function, Arguments... arguments) const {
+        T result;
+        finish(function(space_, arguments..., &result));
+        return result;
+    }
+
+    std::vector<const void*> pointers(std::initializer_list<FieldValues> values,
+                                      size_t count) const {
+        return detail::field_pointers(values, field_count_, count);
+    }
+
+    void read_field(const uint64_t* ids, size_t count, size_t field, void* values) const {
+        std::vector<void*> fields(field_count_);
+        fields[detail::checked_field(field, field_count_)] = values;
+        finish(wg_space_get(space_, count, ids, nullptr, fields.data()));
+    }
+
+    std::unique_ptr<detail::Model> model_;
+    size_t dimensions_;
+    size_t field_count_ = 0;
+    wg_space* space_ = nullptr;
+};
+
+}  // namespace worldgate
+
+#endif

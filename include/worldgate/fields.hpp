@@ -1,0 +1,143 @@
+// The typed fields of a cell space's entities, and the addresses of messages.
+#ifndef WORLDGATE_FIELDS_HPP
+#define WORLDGATE_FIELDS_HPP
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "error.hpp"
+
+namespace worldgate {
+
+// A position. In 2D the last coordinate is ignored, and reads as 0.
+using Point = std::array<double, 3>;
+
+// Elements that somebody else owns.
+template <class T>
+class Span {
+public:
+    Span(T* data, size_t size) noexcept : data_(data), size_(size) {}
+    T* begin() const noexcept { return data_; }
+    T* end() const noexcept { return data_ + size_; }
+    T* data() const noexcept { return data_; }
+    size_t size() const noexcept { return size_; }
+    bool empty() const noexcept { return size_ == 0; }
+    T& operator[](size_t index) const noexcept { return data_[index]; }
+
+private:
+    T* data_;
+    size_t size_;
+};
+
+// Values for one field, on their way to one entity or to several.
+struct FieldValues {
+    size_t field;
+    const void* data;
+    size_t count;
+};
+
+// Names one column. It comes from a Schema.
+template <class T>
+struct Field {
+    size_t index;
+
+    // As in spawn(id, position, {speed(2.0)}). The value must outlive the result.
+    FieldValues operator()(const T& value) const noexcept { return {index, &value, 1}; }
+    FieldValues operator()(const std::vector<T>& values) const noexcept {
+        return {index, values.data(), values.size()};
+    }
+};
+
+namespace detail {
+
+template <class T>
+constexpr wg_scalar scalar_of() {
+    return std::is_same<T, float>::value    ? WG_F32
+           : std::is_same<T, double>::value ? WG_F64
+           : !std::is_integral<T>::value    ? WG_U8
+           : sizeof(T) == 2                 ? (std::is_signed<T>::value ? WG_I16 : WG_U16)
+           : sizeof(T) == 4                 ? (std::is_signed<T>::value ? WG_I32 : WG_U32)
+           : sizeof(T) == 8                 ? (std::is_signed<T>::value ? WG_I64 : WG_U64)
+                                            : (std::is_signed<T>::value ? WG_I8 : WG_U8);
+}
+
+inline size_t checked_field(size_t field, size_t field_count) {
+    if (field >= field_count) throw Error(WG_INVALID_ARGUMENT, "the field is of another space");
+    return field;
+}
+
+// One pointer for each field, as the C interface takes them.
+inline std::vector<const void*> field_pointers(std::initializer_list<FieldValues> values,
+                                               size_t field_count, size_t entities) {
+    std::vector<const void*> pointers(field_count);
+    for (const FieldValues& given : values) {
+        if (given.count != entities) {
+            throw Error(WG_INVALID_ARGUMENT, "a field needs one value for each entity");
+        }
+        pointers[checked_field(given.field, field_count)] = given.data;
+    }
+    return pointers;
+}
+
+}  // namespace detail
+
+// The plain data that every entity has, beside its id and position.
+class Schema {
+public:
+    // A field that only its entity reads.
+    template <class T>
+    Field<T> add(const std::string& name) {
+        return declare<T>(name, false);
+    }
+
+    // A field that neighbours may read. Only these are copied to ghosts.
+    template <class T>
+    Field<T> add_shared(const std::string& name) {
+        return declare<T>(name, true);
+    }
+
+    // For the C interface. The names point into this object.
+    std::vector<wg_field> fields() const {
+        std::vector<wg_field> fields = fields_;
+        for (size_t index = 0; index < fields.size(); ++index) {
+            fields[index].name = names_[index].c_str();
+        }
+        return fields;
+    }
+
+private:
+    template <class T>
+    Field<T> declare(const std::string& name, bool shared) {
+        static_assert(std::is_trivially_copyable<T>::value, "a field must be plain data");
+        static_assert(alignof(T) <= 64, "columns are aligned to 64 bytes");
+        constexpr wg_scalar scalar = detail::scalar_of<T>();
+        names_.push_back(name);
+        fields_.push_back({nullptr, scalar, scalar <= WG_I8 ? uint32_t{sizeof(T)} : 1, shared});
+        return {fields_.size() - 1};
+    }
+
+    std::vector<std::string> names_;
+    std::vector<wg_field> fields_;
+};
+
+// The entity with this id, wherever it is.
+inline wg_address to_entity(uint64_t id) noexcept { return {WG_TO_ENTITY, id, {}, {}, 0}; }
+
+// Everything at most `radius` from `centre`.
+inline wg_address to_ball(const Point& centre, double radius) noexcept {
+    return {WG_TO_BALL, 0, {centre[0], centre[1], centre[2]}, {}, radius};
+}
+
+// Everything from `low` up to but not including `high`.
+inline wg_address to_box(const Point& low, const Point& high) noexcept {
+    return {WG_TO_BOX, 0, {low[0], low[1], low[2]}, {high[0], high[1], high[2]}, 0};
+}
+
+}  // namespace worldgate
+
+#endif

@@ -1,0 +1,127 @@
+//! The checking mode. It shares no search code with the index: it uses an R-tree.
+
+use super::engine::Engine;
+use super::index::{Index, Searcher};
+use super::store::{Parts, Table};
+use super::tick::Report;
+use super::{Neighbours, Point};
+use crate::{Error, ErrorKind, Result};
+use rstar::primitives::GeomWithData;
+use rstar::{AABB, RTree};
+use rustc_hash::FxHashSet;
+
+macro_rules! verify {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            return Err(Error::new(ErrorKind::CheckFailed, format!($($message)+)));
+        }
+    };
+}
+
+/// Checks the layout and the neighbours, and gives the number of entities.
+pub(super) fn before_tick(engine: &mut Engine) -> Result<usize> {
+    let tick = engine.stats.ticks;
+    let checked = workers(engine).and_then(|()| layout(engine)).and_then(|()| neighbours(engine));
+    checked.map_err(|error| error.context(format_args!("check before tick {tick}")))?;
+    Ok(engine.tree.entities())
+}
+
+pub(super) fn after_tick(engine: &Engine, before: usize, report: &Report, born: usize) -> Result {
+    let (tick, after) = (engine.stats.ticks - 1, engine.tree.entities());
+    let Report { stepped, removed, .. } = *report;
+    verify!(stepped == before, "tick {tick} stepped {stepped} of {before} entities");
+    verify!(
+        after + removed == before + born,
+        "tick {tick} left {after} of {before} entities, with {born} spawned and {removed} removed"
+    );
+    let mut seen = FxHashSet::default();
+    for id in engine.tree.tables().flat_map(Table::ids) {
+        verify!(seen.insert(id), "after tick {tick}, entity {id} has two owners");
+    }
+    Ok(())
+}
+
+fn workers(engine: &Engine) -> Result {
+    let stats = engine.stats();
+    let sum =
+        stats.standby + stats.spawning + stats.initialising + stats.live + stats.deinitialising;
+    verify!(
+        sum == stats.workers && sum <= engine.params.max_workers as u64,
+        "the workers do not add up: {stats:?}"
+    );
+    Ok(())
+}
+
+fn layout(engine: &Engine) -> Result {
+    let tree = &engine.tree;
+    let areas: FxHashSet<_> = tree.cells.iter().map(|cell| cell.area).collect();
+    verify!(areas.len() == tree.cells.len(), "two cells have the same area");
+    for cell in &tree.cells {
+        let mut ancestors = std::iter::successors(cell.area.parent(), |area| area.parent());
+        verify!(
+            !ancestors.any(|area| areas.contains(&area)),
+            "{:?} lies in another cell",
+            cell.info
+        );
+        // Between rebuilds, an entity stays with its owner.
+        if engine.index_is_stale {
+            let outside = cell.rows_outside(&tree.geometry).len();
+            verify!(outside == cell.strays, "{:?} holds entities of other cells", cell.info);
+        }
+    }
+    Ok(())
+}
+
+fn neighbours(engine: &mut Engine) -> Result {
+    let Engine { tree, index: Some(index), params, .. } = engine else { return Ok(()) };
+    let mut copies = Vec::new();
+    for table in tree.tables() {
+        for (row, &id) in table.ids().iter().enumerate() {
+            let point = table.point(row);
+            let copy =
+                |shift: Point| GeomWithData::new(std::array::from_fn(|a| point[a] + shift[a]), id);
+            copies.extend(tree.geometry.shifts().map(copy));
+        }
+    }
+    let copies: RTree<GeomWithData<Point, u64>> = RTree::bulk_load(copies);
+    let (radius, ghosts, mut searcher) = (params.radius, index.ghosts(), Searcher::default());
+    for cell in &mut tree.cells {
+        own_ghosts(&cell.table, index)?;
+        let points: Vec<_> = (0..cell.table.len()).map(|row| cell.table.point(row)).collect();
+        let Parts { ids, slots, .. } = cell.table.parts();
+        let mut lists = Neighbours::new(Some(index), slots, &mut cell.lists, &mut searcher);
+        for (row, (&id, point)) in ids.iter().zip(points).enumerate() {
+            let [min, max] = [-1.5, 1.5].map(|side| point.map(|c| c + side * radius));
+            let near = |other: &Point| {
+                (0..3).map(|axis| (other[axis] - point[axis]).powi(2)).sum::<f64>()
+                    <= radius * radius
+            };
+            let around = copies.locate_in_envelope(AABB::from_corners(min, max));
+            let mut expected: Vec<_> = around
+                .filter(|copy| copy.data != id && near(copy.geom()))
+                .map(|copy| copy.data)
+                .collect();
+            let mut found: Vec<_> =
+                lists.of(row)?.iter().map(|&slot| ghosts.ids[slot as usize]).collect();
+            expected.sort_unstable();
+            found.sort_unstable();
+            verify!(
+                found == expected,
+                "entity {id} has the neighbours {found:?}, not {expected:?}"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Each entity's ghost has its id and its shared fields.
+fn own_ghosts(table: &Table, index: &Index) -> Result {
+    let ghosts = index.ghosts();
+    for (row, (&id, &slot)) in table.ids().iter().zip(table.slots()).enumerate() {
+        let mut shared =
+            table.fields().iter().zip(ghosts.fields).filter(|(_, copy)| copy.width() > 0);
+        let same = shared.all(|(column, copy)| column.value(row) == copy.value(slot as usize));
+        verify!(same && ghosts.ids[slot as usize] == id, "the ghost of entity {id} is stale");
+    }
+    Ok(())
+}

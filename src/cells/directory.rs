@@ -1,0 +1,114 @@
+//! Finds entities by id, between ticks.
+//!
+//! Ticks move entities about all the time, and keeping a map current would slow every one of
+//! them. So a few searches scan the ids, and only many build an index, which the next tick drops.
+
+use super::layout::Tree;
+use crate::Result;
+use crate::error::require;
+use rustc_hash::FxHashMap;
+
+/// Sorting all ids costs about as much as this many scans for one.
+const SCANS_PER_SORT: usize = 64;
+/// Scanning for a set of ids costs about as much as this many scans for one.
+const SCANS_PER_SET: usize = 8;
+
+/// An index into [`Tree::tables`], and a row.
+pub(super) type Place = (u32, u32);
+
+#[derive(Default)]
+pub(super) struct Directory {
+    /// Above every id that was ever used.
+    next_id: u128,
+    scans: usize,
+    sorted: Option<Vec<(u64, Place)>>,
+    /// What has changed since `sorted` was made.
+    changes: FxHashMap<u64, Option<Place>>,
+}
+
+fn entries(tree: &Tree) -> impl Iterator<Item = (u64, Place)> {
+    let tables = tree.tables().zip(0..);
+    tables.flat_map(|(table, index)| {
+        table.ids().iter().zip(0..).map(move |(&id, row)| (id, (index, row)))
+    })
+}
+
+impl Directory {
+    /// Entities are about to move.
+    pub fn forget(&mut self) {
+        *self = Self { next_id: self.next_id, ..Self::default() };
+    }
+
+    /// The first of `count` ids that were never used.
+    pub fn fresh_ids(&self, count: usize) -> Result<u64> {
+        let first = self.next_id;
+        require!(first + count as u128 <= 1 << 64, "no ids are left above {}", first - 1);
+        Ok(first as u64)
+    }
+
+    pub fn was_never_used(&self, id: u64) -> bool {
+        u128::from(id) >= self.next_id
+    }
+
+    /// Notes that an entity has been added, moved or removed.
+    #[inline]
+    pub fn record(&mut self, id: u64, place: Option<Place>) {
+        self.next_id = self.next_id.max(u128::from(id) + 1);
+        if self.sorted.is_some() {
+            self.changes.insert(id, place);
+        }
+    }
+
+    /// Every entity, by ascending id.
+    pub fn all(&mut self, tree: &Tree) -> Result<&[(u64, Place)]> {
+        if self.sorted.is_none() || !self.changes.is_empty() {
+            let mut sorted = Vec::new();
+            sorted.try_reserve_exact(tree.entities())?;
+            sorted.extend(entries(tree));
+            sorted.sort_unstable_by_key(|&(id, _)| id);
+            (self.sorted, self.changes) = (Some(sorted), FxHashMap::default());
+        }
+        Ok(self.sorted.as_deref().unwrap_or_default())
+    }
+
+    /// Where each of these entities is, if anywhere.
+    pub fn find(&mut self, tree: &Tree, ids: &[u64]) -> Result<Vec<Option<Place>>> {
+        if self.sorted.is_none() {
+            self.scans += ids.len().min(SCANS_PER_SET);
+            if self.scans <= SCANS_PER_SORT && ids.len() <= tree.entities() / SCANS_PER_SET {
+                return Ok(scan(tree, ids));
+            }
+            self.all(tree)?;
+        }
+        let (sorted, mut guess) = (self.sorted.as_deref().unwrap_or_default(), 0);
+        let mut search = |id: u64| {
+            // Ids are often asked for in order.
+            if sorted.get(guess).is_none_or(|entry| entry.0 != id) {
+                guess = sorted.binary_search_by_key(&id, |entry| entry.0).ok()?;
+            }
+            guess += 1;
+            Some(sorted[guess - 1].1)
+        };
+        let mut places = Vec::new();
+        places.try_reserve_exact(ids.len())?;
+        places.extend(
+            ids.iter().map(|id| self.changes.get(id).copied().unwrap_or_else(|| search(*id))),
+        );
+        Ok(places)
+    }
+}
+
+fn scan(tree: &Tree, ids: &[u64]) -> Vec<Option<Place>> {
+    if let [id] = ids {
+        let holder = tree.tables().zip(0..).find(|(table, _)| table.ids().contains(id));
+        let place = holder.and_then(|(table, index)| {
+            Some((index, table.ids().iter().position(|other| other == id)? as u32))
+        });
+        return vec![place];
+    }
+    let mut found: FxHashMap<_, _> = ids.iter().map(|&id| (id, None)).collect();
+    entries(tree).for_each(|(id, place)| {
+        found.get_mut(&id).into_iter().for_each(|slot| *slot = Some(place))
+    });
+    ids.iter().map(|id| found[id]).collect()
+}

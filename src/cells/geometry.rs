@@ -1,0 +1,176 @@
+//! Where cells lie.
+//!
+//! The face between cells `i - 1` and `i` of a depth is `i * side`, rounded. Every question is
+//! answered by comparing with that number, so the bounds that a user reads are exact, and a face
+//! is the same number at every depth.
+
+use super::OctreeParams;
+
+/// A position. In 2D the last coordinate is 0.
+pub type Point = [f64; 3];
+
+/// Up to this index, a face's index is exact as an `f64`.
+const LARGEST_INDEX: i64 = 1 << 52;
+
+/// A cube of the octree, whether or not a cell is there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Area {
+    pub depth: u32,
+    pub index: [i64; 3],
+}
+
+impl Area {
+    pub fn parent(self) -> Option<Self> {
+        Some(Self { depth: self.depth.checked_sub(1)?, index: self.index.map(|i| i >> 1) })
+    }
+}
+
+/// Half-open on each axis.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bounds {
+    pub min: Point,
+    pub max: Point,
+}
+
+impl Bounds {
+    /// The nearest point inside.
+    pub fn clamp(&self, point: Point) -> Point {
+        std::array::from_fn(|axis| point[axis].min(self.max[axis].next_down()).max(self.min[axis]))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Geometry {
+    pub dimensions: usize,
+    pub period: Point,
+    cell_size: f64,
+    max_depth: u32,
+}
+
+impl Geometry {
+    pub fn new(
+        &OctreeParams { dimensions, period, cell_size, max_depth, .. }: &OctreeParams,
+    ) -> Self {
+        Self { dimensions, period, cell_size, max_depth }
+    }
+
+    /// The largest coordinate that an entity may have.
+    pub fn range(&self) -> f64 {
+        LARGEST_INDEX as f64 * self.cell_size
+    }
+
+    pub fn in_range(&self, point: Point) -> bool {
+        point.iter().all(|coordinate| coordinate.abs() <= self.range())
+    }
+
+    /// The same place, inside the periodic box.
+    #[inline]
+    pub fn wrap(&self, point: Point) -> Point {
+        std::array::from_fn(|axis| {
+            let (coordinate, period) = (point[axis], self.period[axis]);
+            if period == 0.0 || (0.0..period).contains(&coordinate) {
+                return coordinate;
+            }
+            // A tiny negative coordinate rounds up to the period itself.
+            Some(coordinate.rem_euclid(period)).filter(|&wrapped| wrapped < period).unwrap_or(0.0)
+        })
+    }
+
+    /// The offsets of the periodic box and of its copies all around.
+    pub fn shifts(&self) -> impl Iterator<Item = Point> + use<> {
+        let period = self.period;
+        let steps = (0..27).map(|code| [code % 3, code / 3 % 3, code / 9].map(|step| step - 1));
+        steps
+            .filter(move |steps| (0..3).all(|axis| steps[axis] == 0 || period[axis] > 0.0))
+            .map(move |steps| std::array::from_fn(|axis| f64::from(steps[axis]) * period[axis]))
+    }
+
+    #[inline]
+    fn face(&self, depth: u32, index: i64) -> f64 {
+        // A power of two, so dividing by it rounds nothing.
+        let fraction = f64::from_bits(u64::from(1023 - depth) << 52);
+        index as f64 * (self.cell_size * fraction)
+    }
+
+    pub fn bounds(&self, area: Area) -> Bounds {
+        let corner = |step| {
+            let face = |axis: usize| self.face(area.depth, area.index[axis] + step);
+            std::array::from_fn(|axis| if axis < self.dimensions { face(axis) } else { 0.0 })
+        };
+        Bounds { min: corner(0), max: corner(1) }
+    }
+
+    /// The largest area around a point that is in range.
+    #[inline]
+    pub fn root_at(&self, point: Point) -> Area {
+        let index = point.map(|coordinate| {
+            let mut index = (coordinate / self.cell_size) as i64;
+            while coordinate < self.face(0, index) {
+                index -= 1;
+            }
+            while coordinate >= self.face(0, index + 1) {
+                index += 1;
+            }
+            index
+        });
+        Area { depth: 0, index }
+    }
+
+    /// The child of `area` that holds a point of it.
+    #[inline]
+    pub fn child_at(&self, area: Area, point: Point) -> Area {
+        let depth = area.depth + 1;
+        let half = |axis: usize| {
+            let lower = area.index[axis] * 2;
+            lower + i64::from(point[axis] >= self.face(depth, lower + 1))
+        };
+        Area { depth, index: std::array::from_fn(half) }
+    }
+
+    pub fn children_per_cell(&self) -> usize {
+        1 << self.dimensions
+    }
+
+    pub fn children(&self, area: Area) -> impl Iterator<Item = Area> + use<> {
+        (0..self.children_per_cell() as i64).map(move |corner| Area {
+            depth: area.depth + 1,
+            index: std::array::from_fn(|axis| area.index[axis] * 2 + (corner >> axis & 1)),
+        })
+    }
+
+    /// False at the depth limit, and where an `f64` could not tell the children apart.
+    pub fn can_split(&self, area: Area) -> bool {
+        area.depth < self.max_depth && area.index.iter().all(|i| i.abs() < LARGEST_INDEX / 2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #[test]
+        fn a_point_is_inside_the_bounds_of_its_area_at_every_depth(
+            cell_size in prop_oneof![Just(0.1), Just(1.0), 1e-3..1e3],
+            faces in -1_000_000i64..1_000_000,
+            scale in prop_oneof![Just(1.0), Just(0.125), Just(1e9)],
+            nudge in 0..3usize,
+        ) {
+            let geometry = Geometry::new(&OctreeParams { cell_size, ..OctreeParams::default() });
+            let on_face = faces as f64 * scale * cell_size;
+            let point = [[on_face.next_down(), on_face, on_face.next_up()][nudge], -0.0, 0.3];
+            let mut area = geometry.root_at(point);
+            loop {
+                let Bounds { min, max } = geometry.bounds(area);
+                prop_assert!((0..3).all(|axis| (min[axis]..max[axis]).contains(&point[axis])));
+                if !geometry.can_split(area) {
+                    break;
+                }
+                let child = geometry.child_at(area, point);
+                prop_assert_eq!(child.parent(), Some(area));
+                area = child;
+            }
+        }
+    }
+}

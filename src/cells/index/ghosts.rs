@@ -1,0 +1,164 @@
+//! The table of ghosts, and copying entities into it.
+
+use super::rows::{RowGrid, Rows};
+use super::sort::Sorter;
+use super::{LANES, SimdLevel};
+use crate::Result;
+use crate::cells::geometry::Geometry;
+use crate::cells::live_cell::LiveCell;
+use crate::cells::store::{Column, Schema, Table};
+use crate::cells::{OctreeParams, Point};
+use crate::sync::Monitor;
+use crate::world::{Disjoint, Driver};
+use crossbeam_utils::CachePadded;
+
+/// Covers the rounding of a distance, by us or by a kernel that sums in another order.
+const SLACK: f64 = 1.0 + 1e-9;
+
+/// What every entity looked like before this tick. Each column is indexed by slot.
+///
+/// An entity near the edge of a periodic box also has *images*: ghosts with its id, shifted by the
+/// period. So the offset to a neighbour is always a plain difference.
+#[derive(Clone, Copy, Default)]
+pub struct Ghosts<'a> {
+    /// The entities' ids.
+    pub ids: &'a [u64],
+    /// One column for each axis. In 2D the last is empty.
+    pub position: [&'a [f64]; 3],
+    /// Every field. Those that are not shared are empty.
+    pub fields: &'a [Column],
+}
+
+pub(crate) struct Index {
+    pub(super) geometry: Geometry,
+    pub(super) simd: SimdLevel,
+    pub(super) radius: f64,
+    skin: f64,
+    /// Two ghosts whose anchors are further apart than this are not neighbours.
+    pub(super) reach: f64,
+    pub(super) grid: RowGrid,
+    pub(super) rows: Rows,
+    /// It has [`LANES`] spare rows, so that a vector can be loaded from any slot.
+    pub(super) table: Table,
+    /// With a skin: the positions at the last rebuild.
+    pub(super) anchors: [Vec<f64>; 3],
+    pub(super) images: Vec<Images>,
+    pub(super) sorters: Box<[CachePadded<Monitor<Sorter>>]>,
+}
+
+/// Periodic copies of some ghosts.
+#[derive(Default)]
+pub(super) struct Images {
+    pub slots: Vec<u32>,
+    pub originals: Vec<u32>,
+    /// For each axis, how many periods each is shifted by.
+    pub steps: [Vec<i8>; 3],
+}
+
+impl Index {
+    pub fn new(params: &OctreeParams, schema: &Schema, workers: usize) -> Self {
+        // Shifting by a period rounds a position to the period's precision.
+        let coarsest = params.period.into_iter().fold(0.0, f64::max) * f64::EPSILON;
+        Self {
+            geometry: Geometry::new(params),
+            simd: params.simd,
+            radius: params.radius,
+            skin: params.skin,
+            reach: params.reach() * SLACK + 16.0 * coarsest,
+            grid: RowGrid::new(params.reach()),
+            rows: Rows::default(),
+            table: Table::for_ghosts(schema),
+            anchors: Default::default(),
+            images: Vec::new(),
+            sorters: (0..workers).map(|_| CachePadded::default()).collect(),
+        }
+    }
+
+    pub(super) fn has_skin(&self) -> bool {
+        self.skin > 0.0
+    }
+
+    pub fn ghosts(&self) -> Ghosts<'_> {
+        let len = self.table.len().saturating_sub(LANES);
+        let position = self.table.position().map(|axis| &axis[..len.min(axis.len())]);
+        Ghosts { ids: &self.table.ids()[..len], position, fields: self.table.fields() }
+    }
+
+    /// The positions that the order rests on, with the spare rows.
+    #[inline]
+    pub(super) fn anchors(&self) -> [&[f64]; 3] {
+        if self.has_skin() {
+            self.anchors.each_ref().map(|axis| &axis[..])
+        } else {
+            self.table.position()
+        }
+    }
+
+    pub(super) fn anchor(&self, slot: u32) -> Point {
+        self.anchors().map(|axis| axis.get(slot as usize).copied().unwrap_or(0.0))
+    }
+
+    /// Whether the index still serves these entities, after a tick that removed none of them.
+    #[inline(always)]
+    pub fn still_covers(&self, table: &Table) -> bool {
+        if !self.has_skin() {
+            return false;
+        }
+        let limit = (self.skin / 2.0).powi(2);
+        let ([x, y, z], [ax, ay, az]) = (table.position(), self.anchors());
+        table.slots().iter().enumerate().fold(true, |covered, (row, &slot)| {
+            let slot = slot as usize;
+            let dz = if z.is_empty() { 0.0 } else { z[row] - az[slot] };
+            covered & ((x[row] - ax[slot]).powi(2) + (y[row] - ay[slot]).powi(2) + dz * dz <= limit)
+        })
+    }
+
+    /// Copies every entity to its slot, and then to its images.
+    pub fn publish(&mut self, driver: &Driver, cells: &mut [LiveCell]) -> Result {
+        let columns = self.table.columns_mut().iter_mut();
+        let targets: Vec<_> = columns
+            .map(|column| (column.width(), Disjoint::new(column.values_mut::<u8>())))
+            .collect();
+        let sorters = &self.sorters;
+        driver.for_each(cells, |worker, _, cell| {
+            if cell.lists.take_disorder() {
+                sorters[worker as usize].with(|sorter| sorter.sort_by_slot(&mut cell.table))?;
+            }
+            for (column, (_, target)) in cell.table.columns().iter().zip(&targets) {
+                // SAFETY: no two entities have the same slot.
+                unsafe { column.scatter(target, cell.table.slots()) };
+            }
+            Ok(())
+        })?;
+        let (images, period) = (&self.images, self.geometry.period);
+        driver.parallel_for(images.len(), |_, range| {
+            for Images { slots, originals, steps } in &images[range] {
+                for (index, (width, target)) in targets.iter().enumerate() {
+                    let axis = Table::axis_of_column(index).filter(|&axis| period[axis] > 0.0);
+                    // SAFETY: each image has a slot of its own, and originals are only read now.
+                    unsafe {
+                        match axis {
+                            Some(axis) => {
+                                shift(target, slots, originals, &steps[axis], period[axis])
+                            }
+                            None => Column::copy_between(target, *width, originals, slots),
+                        }
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+/// # Safety
+/// No other thread may use the `slots` of the axis, or write the `originals`.
+unsafe fn shift(axis: &Disjoint<u8>, slots: &[u32], originals: &[u32], steps: &[i8], period: f64) {
+    for ((&slot, &original), &step) in slots.iter().zip(originals).zip(steps) {
+        // SAFETY: promised by the caller.
+        let (from, to) =
+            unsafe { (axis.slice(original as usize * 8, 8), axis.slice_mut(slot as usize * 8, 8)) };
+        let shifted = bytemuck::pod_read_unaligned::<f64>(from) + f64::from(step) * period;
+        to.copy_from_slice(&shifted.to_ne_bytes());
+    }
+}

@@ -1,0 +1,191 @@
+//! Sorts one table's entities into the global order.
+
+use super::rows::{RowGrid, RowKey};
+use crate::Result;
+use crate::cells::store::{Column, Table};
+use std::cmp::Ordering;
+
+/// Buckets of the counting sort for each entity. More of them leave less to sort within each.
+const BUCKETS_PER_ENTITY: usize = 3;
+/// A bucket with more entities than this is too large for an insertion sort.
+const SMALL_BUCKET: usize = 12;
+/// Scratch memory is kept from one sort to the next for tables up to this size.
+const KEPT_ENTITIES: usize = 1 << 16;
+
+/// The entities of one row in a sorted table.
+#[derive(Clone, Copy)]
+pub(super) struct Segment {
+    pub key: RowKey,
+    pub start: u32,
+    pub end: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Sorter {
+    order: Vec<u32>,
+    buckets: Vec<u32>,
+    counts: Vec<u32>,
+    column: Column,
+}
+
+/// The order within a row. Coordinates are finite, and -0.0 equals 0.0.
+#[inline(always)]
+pub(super) fn along_row((x, id): (f64, u64), (other_x, other_id): (f64, u64)) -> Ordering {
+    x.partial_cmp(&other_x).unwrap_or(Ordering::Equal).then(id.cmp(&other_id))
+}
+
+/// The least and the greatest of some finite values. Both are 0 if there are none.
+#[inline(always)]
+pub(super) fn extent(values: &[f64]) -> (f64, f64) {
+    let first = values.first().copied().unwrap_or(0.0);
+    let widen = |(low, high): (f64, f64), (least, greatest): (f64, f64)| {
+        (if least < low { least } else { low }, if greatest > high { greatest } else { high })
+    };
+    let (chunks, rest) = values.as_chunks::<8>();
+    let (mut lows, mut highs) = ([first; 8], [first; 8]);
+    for chunk in chunks {
+        for lane in 0..8 {
+            (lows[lane], highs[lane]) =
+                widen((lows[lane], highs[lane]), (chunk[lane], chunk[lane]));
+        }
+    }
+    let rest = rest.iter().map(|&value| (value, value));
+    lows.into_iter().zip(highs).chain(rest).fold((first, first), widen)
+}
+
+fn refill(vector: &mut Vec<u32>, len: usize) -> Result {
+    vector.clear();
+    vector.try_reserve(len)?;
+    vector.resize(len, 0);
+    Ok(())
+}
+
+impl Sorter {
+    /// Sorts the table, and gives its segments in order.
+    #[inline(always)]
+    pub fn sort(&mut self, grid: RowGrid, table: &mut Table) -> Result<Vec<Segment>> {
+        if table.is_empty() {
+            return Ok(Vec::new());
+        }
+        refill(&mut self.order, table.len())?;
+        let [_, (y_low, y_high), (z_low, z_high)] =
+            [(0.0, 0.0), extent(table.position()[1]), extent(table.position()[2])];
+        let (low, high) = (grid.key([0.0, y_low, z_low]), grid.key([0.0, y_high, z_high]));
+        let span = |axis: usize| high[axis].abs_diff(low[axis]).saturating_add(1);
+        let rows = span(0).saturating_mul(span(1));
+        let segments = if rows <= (BUCKETS_PER_ENTITY * table.len()).min(i32::MAX as usize) as u64 {
+            self.count_out(grid, table, low, span(1) as usize, rows as usize)?
+        } else {
+            self.compare(grid, table)?
+        };
+        self.apply(table)?;
+        Ok(segments)
+    }
+
+    /// Puts a table back in the order of its slots, after entities have come and gone.
+    pub fn sort_by_slot(&mut self, table: &mut Table) -> Result {
+        refill(&mut self.order, table.len())?;
+        self.order.iter_mut().zip(0..).for_each(|(place, row)| *place = row);
+        let slots = table.slots();
+        self.order.sort_by_key(|&row| slots[row as usize]);
+        self.apply(table)
+    }
+
+    fn apply(&mut self, table: &mut Table) -> Result {
+        table.permute(&self.order, &mut self.column)?;
+        if table.len() > KEPT_ENTITIES {
+            *self = Self::default();
+        }
+        Ok(())
+    }
+
+    /// For entities that fill their box of rows: a counting sort by row and rough x.
+    #[inline(always)]
+    fn count_out(
+        &mut self,
+        grid: RowGrid,
+        table: &Table,
+        low: RowKey,
+        rows_along_y: usize,
+        rows: usize,
+    ) -> Result<Vec<Segment>> {
+        let (ids, [x, y, z]) = (table.ids(), table.position());
+        let per_row = (BUCKETS_PER_ENTITY * ids.len()).min(i32::MAX as usize) / rows;
+        let (x_low, x_high) = extent(x);
+        let (scale, last) = (per_row as f64 / (x_high - x_low), per_row as u32 - 1);
+        refill(&mut self.buckets, ids.len())?;
+        for ((bucket, x), y) in self.buckets.iter_mut().zip(x).zip(y) {
+            // NaN, where all x are equal, converts to 0.
+            let along = (((x - x_low) * scale) as u32).min(last);
+            *bucket = (grid.number(*y) - low[1]) as u32 * per_row as u32 + along;
+        }
+        for (bucket, z) in self.buckets.iter_mut().zip(z) {
+            *bucket += (grid.number(*z) - low[0]) as u32 * (rows_along_y * per_row) as u32;
+        }
+
+        refill(&mut self.counts, rows * per_row)?;
+        let (counts, order) = (&mut self.counts[..], &mut self.order[..]);
+        self.buckets.iter().for_each(|&bucket| counts[bucket as usize] += 1);
+        let largest = counts.iter().copied().max().unwrap_or(0) as usize;
+        let (mut segments, mut end) = (Vec::new(), 0);
+        for (row, counts) in counts.chunks_exact_mut(per_row).enumerate() {
+            let start = end;
+            counts.iter_mut().for_each(|count| end += std::mem::replace(count, end));
+            if end > start {
+                let key =
+                    [low[0] + (row / rows_along_y) as i64, low[1] + (row % rows_along_y) as i64];
+                segments.push(Segment { key, start, end });
+            }
+        }
+        for (&bucket, row) in self.buckets.iter().zip(0..) {
+            order[counts[bucket as usize] as usize] = row;
+            counts[bucket as usize] += 1;
+        }
+
+        let key = |row: u32| (x[row as usize], ids[row as usize]);
+        for segment in &segments {
+            let rows = &mut order[segment.start as usize..segment.end as usize];
+            if largest > SMALL_BUCKET {
+                rows.sort_by(|&a, &b| along_row(key(a), key(b)));
+            } else {
+                insertion_sort(rows, x, ids);
+            }
+        }
+        Ok(segments)
+    }
+
+    /// For entities that are scattered over many rows.
+    fn compare(&mut self, grid: RowGrid, table: &Table) -> Result<Vec<Segment>> {
+        let mut keyed = Vec::new();
+        keyed.try_reserve_exact(table.len())?;
+        keyed.extend((0..table.len()).map(|row| (grid.key(table.point(row)), row as u32)));
+        let (ids, [x, ..]) = (table.ids(), table.position());
+        let key = |row: u32| (x[row as usize], ids[row as usize]);
+        keyed.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| along_row(key(a.1), key(b.1))));
+        self.order.iter_mut().zip(&keyed).for_each(|(place, entry)| *place = entry.1);
+        let mut end = 0;
+        let segment = |row: &[(RowKey, u32)]| {
+            end += row.len() as u32;
+            Segment { key: row[0].0, start: end - row.len() as u32, end }
+        };
+        Ok(keyed.chunk_by(|a, b| a.0 == b.0).map(segment).collect())
+    }
+}
+
+/// Finishes a row in which every entity is already near its place.
+#[inline(always)]
+fn insertion_sort(rows: &mut [u32], x: &[f64], ids: &[u64]) {
+    let key = |row: u32| (x[row as usize], ids[row as usize]);
+    for sorted in 1..rows.len() {
+        let row = rows[sorted];
+        if x[rows[sorted - 1] as usize] < x[row as usize] {
+            continue;
+        }
+        let mut place = sorted;
+        while place > 0 && along_row(key(rows[place - 1]), key(row)).is_gt() {
+            rows[place] = rows[place - 1];
+            place -= 1;
+        }
+        rows[place] = row;
+    }
+}

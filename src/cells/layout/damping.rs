@@ -1,0 +1,68 @@
+//! Keeps a load that hovers at a threshold from splitting and merging the same cells for ever.
+//!
+//! Siblings merge only after their load has stayed low for a number of ticks. That number doubles
+//! whenever a change of their area is dropped or soon undone, so such waste grows only with the
+//! logarithm of the run's length.
+
+use crate::cells::geometry::Area;
+use rustc_hash::FxHashMap;
+
+const FIRST_PATIENCE: u64 = 4;
+/// An area that has been left alone for this many times its patience starts afresh.
+const FORGIVEN_AFTER: u64 = 8;
+
+#[derive(Default)]
+pub(super) struct Damping {
+    /// Areas that have lately merged or dropped a change.
+    unsteady: FxHashMap<Area, Record>,
+    /// For each family whose load is low, the first and the last tick that it was seen so.
+    low: FxHashMap<Area, (u64, u64)>,
+}
+
+#[derive(Clone, Copy)]
+struct Record {
+    patience: u64,
+    changed_at: u64,
+    split_from: u64,
+}
+
+impl Damping {
+    fn patience(&self, area: Area) -> u64 {
+        self.unsteady.get(&area).map_or(FIRST_PATIENCE, |record| record.patience)
+    }
+
+    /// Notes that a family's load is below `merge_at`, and says whether it has been for long enough.
+    pub fn has_stayed_low(&mut self, parent: Area, tick: u64) -> bool {
+        let (first, last) = self.low.entry(parent).or_insert((tick, tick));
+        *last = tick;
+        tick - *first + 1 >= self.patience(parent)
+    }
+
+    pub fn may_split(&self, area: Area, tick: u64) -> bool {
+        self.unsteady.get(&area).is_none_or(|record| tick >= record.split_from)
+    }
+
+    pub fn merged(&mut self, area: Area, tick: u64) {
+        let patience = self.patience(area);
+        self.unsteady.insert(area, Record { patience, changed_at: tick, split_from: 0 });
+    }
+
+    pub fn split(&mut self, area: Area, tick: u64) {
+        if let Some(record) = self.unsteady.get_mut(&area) {
+            *record = Record { patience: record.patience * 2, changed_at: tick, split_from: 0 };
+        }
+    }
+
+    pub fn dropped(&mut self, area: Area, tick: u64) {
+        let patience = self.patience(area) * 2;
+        let split_from = tick + patience / 2;
+        self.unsteady.insert(area, Record { patience, changed_at: tick, split_from });
+    }
+
+    /// Forgets what no longer matters, at the end of planning.
+    pub fn age(&mut self, tick: u64) {
+        self.low.retain(|_, (_, last)| *last == tick);
+        self.unsteady
+            .retain(|_, record| tick - record.changed_at < FORGIVEN_AFTER * record.patience);
+    }
+}

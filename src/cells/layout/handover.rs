@@ -1,0 +1,127 @@
+//! Ends a change: the new cells take over from the old, or the change is dropped.
+
+use super::Tree;
+use super::lifecycle::{Lifecycle, Pending, Round, mark_changing, wanted_areas};
+use super::policy::{Change, Reason};
+use crate::Result;
+use crate::cells::geometry::Area;
+use crate::cells::live_cell::{LiveCell, Survey};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+impl Lifecycle {
+    /// Completes those of the ready `changes` that still make sense, and drops the rest.
+    pub(super) fn hand_over(&mut self, round: &mut Round, changes: &[Pending]) -> Result {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let wanted = wanted_areas(round.tree);
+        let (sound, moot): (Vec<_>, Vec<_>) =
+            changes.iter().partition(|pending| self.makes_sense(round.tree, pending, &wanted));
+        self.discard(round, &moot);
+
+        let (mut heirs, mut new) = (FxHashMap::default(), Vec::new());
+        for pending in &sound {
+            let areas = pending.new_areas(round.tree);
+            let load = old_load(round.tree, pending, |cell| cell.load.value()) / areas.len() as f64;
+            let workers = self.background.update(|pool| pool.collect(pending.ticket));
+            for (area, (info, worker)) in areas.into_iter().zip(workers) {
+                new.push(LiveCell::new(area, info, worker, load, &round.tree.schema));
+            }
+            heirs.extend(pending.old_areas(round.tree).into_iter().map(|old| (old, pending.area)));
+            self.count(round, pending);
+        }
+        let fresh: Vec<Area> = new.iter().map(|cell| cell.area).collect();
+        self.replace(round.tree, |area| heirs.get(&area).copied(), new);
+        if sound.iter().any(|pending| pending.change == Change::NewArea) {
+            let holders = round.tree.cells.iter_mut().filter(|cell| cell.strays > 0);
+            holders.for_each(|cell| cell.survey = Survey::Unknown);
+        }
+        round.tree.route(round.driver, round.rebuilding)?;
+
+        for index in
+            fresh.into_iter().filter_map(|area| round.tree.index_of(area)).collect::<Vec<_>>()
+        {
+            let LiveCell { worker, info, .. } = &mut round.tree.cells[index];
+            if let Some(worker) = worker {
+                round.driver.serial(|| worker.activate_cell(info))?;
+            }
+        }
+        self.send_back();
+        Ok(())
+    }
+
+    /// The bar is halfway between the thresholds, so that a load which hovers at one of them does
+    /// not waste one initialisation after another.
+    fn makes_sense(&self, tree: &Tree, pending: &Pending, wanted: &FxHashSet<Area>) -> bool {
+        let halfway = self.params.merge_at.midpoint(self.params.split_at);
+        let load = || old_load(tree, pending, |cell| cell.load.value());
+        match pending.change {
+            Change::NewArea => wanted.contains(&pending.area),
+            Change::Split => old_load(tree, pending, LiveCell::divisible_load) >= halfway,
+            Change::Merge(Reason::LowLoad) => load() <= halfway,
+            Change::Merge(Reason::Pressure) => load() <= self.params.split_at,
+            Change::Merge(Reason::Necessity) => true,
+        }
+    }
+
+    fn count(&mut self, round: &mut Round, pending: &Pending) {
+        let stats = &mut *round.stats;
+        match pending.change {
+            Change::NewArea => stats.new_areas += 1,
+            Change::Split => {
+                stats.splits += 1;
+                self.damping.split(pending.area, stats.ticks);
+            }
+            Change::Merge(reason) => {
+                stats.merges += 1;
+                stats.forced_merges += u64::from(reason != Reason::LowLoad);
+                self.damping.merged(pending.area, stats.ticks);
+            }
+        }
+    }
+
+    /// Drops changes. Nothing moves.
+    pub(super) fn discard(&mut self, round: &mut Round, changes: &[Pending]) {
+        for pending in changes {
+            self.background.update(|pool| pool.cancel(pending.ticket));
+            mark_changing(round.tree, pending, false);
+            round.stats.discarded += 1;
+            if pending.change != Change::NewArea {
+                self.damping.dropped(pending.area, round.stats.ticks);
+            }
+        }
+    }
+
+    /// Ends largest cells that are empty.
+    pub(super) fn release(&mut self, round: &mut Round, areas: &[Area]) {
+        if !areas.is_empty() {
+            let areas: FxHashSet<_> = areas.iter().collect();
+            self.replace(round.tree, |area| areas.contains(&area).then_some(area), Vec::new());
+            round.stats.releases += areas.len() as u64;
+            self.send_back();
+        }
+    }
+
+    fn replace(
+        &mut self,
+        tree: &mut Tree,
+        heir: impl Fn(Area) -> Option<Area>,
+        new: Vec<LiveCell>,
+    ) {
+        tree.replace(heir, new, |old| {
+            self.leaving.extend(old.worker.map(|worker| (worker, old.info)))
+        });
+    }
+
+    /// Has the workers of replaced cells deinitialised.
+    pub(super) fn send_back(&mut self) {
+        let leaving = &mut self.leaving;
+        self.background.update(|pool| leaving.drain(..).for_each(|(w, info)| pool.retire(w, info)));
+    }
+}
+
+/// The combined load of the cells that a change would replace.
+fn old_load(tree: &Tree, pending: &Pending, load: impl Fn(&LiveCell) -> f64) -> f64 {
+    let cells = pending.old_areas(tree).into_iter().filter_map(|area| tree.index_of(area));
+    cells.map(|index| load(&tree.cells[index])).sum()
+}

@@ -1,0 +1,135 @@
+//! The octree, and every entity in it.
+
+use crate::cells::geometry::{Area, Geometry};
+use crate::cells::live_cell::{LiveCell, Survey};
+use crate::cells::store::{Column, Schema, Table};
+use crate::cells::{Point, SimdLevel};
+use rustc_hash::FxHashMap;
+
+pub(crate) struct Tree {
+    pub geometry: Geometry,
+    pub schema: Schema,
+    pub simd: SimdLevel,
+    /// Ordered by position, so that a worker's share of them is compact.
+    pub cells: Vec<LiveCell>,
+    pub(super) map: Map,
+    /// Entities that have been added and have no owner yet.
+    pub arrivals: Table,
+    /// The entities of cells that have been replaced, with the area that their successors cover.
+    pub(super) orphans: Vec<(Table, Area)>,
+    pub handovers: u64,
+}
+
+/// Finds cells by place.
+#[derive(Default)]
+pub(super) struct Map(FxHashMap<Area, Node>);
+
+#[derive(Clone, Copy)]
+enum Node {
+    /// An index into the cells.
+    Cell(u32),
+    /// All of its children are nodes.
+    Split,
+}
+
+impl Map {
+    /// The cell at a point, or else the largest area around the point.
+    #[inline]
+    pub fn locate(&self, geometry: &Geometry, point: Point) -> Result<u32, Area> {
+        self.descend(geometry, geometry.root_at(point), point)
+    }
+
+    /// As [`Self::locate`], for a point that is known to be in `area`.
+    #[inline]
+    pub fn descend(&self, geometry: &Geometry, mut area: Area, point: Point) -> Result<u32, Area> {
+        loop {
+            match self.0.get(&area).ok_or(area)? {
+                Node::Cell(index) => return Ok(*index),
+                Node::Split => area = geometry.child_at(area, point),
+            }
+        }
+    }
+}
+
+impl Tree {
+    pub fn new(geometry: Geometry, schema: Schema, simd: SimdLevel) -> Self {
+        let arrivals = Table::new(&schema);
+        let (cells, map, orphans) = Default::default();
+        Self { geometry, schema, simd, cells, map, arrivals, orphans, handovers: 0 }
+    }
+
+    pub(super) fn index_of(&self, area: Area) -> Option<usize> {
+        match self.map.0.get(&area)? {
+            Node::Cell(index) => Some(*index as usize),
+            Node::Split => None,
+        }
+    }
+
+    /// Takes out the cells for which `heir` gives an area, and puts in the `new` ones. The
+    /// entities of the old cells become orphans of that area, until the next routing.
+    pub(super) fn replace(
+        &mut self,
+        heir: impl Fn(Area) -> Option<Area>,
+        new: Vec<LiveCell>,
+        mut dispose: impl FnMut(LiveCell),
+    ) {
+        for mut old in self.cells.extract_if(.., |cell| heir(cell.area).is_some()) {
+            if let Some(heir) = heir(old.area).filter(|_| !old.table.is_empty()) {
+                let table = std::mem::replace(&mut old.table, Table::new(&self.schema));
+                self.orphans.push((table, heir));
+            }
+            dispose(old);
+        }
+        self.cells.extend(new);
+        self.cells.sort_by(|a, b| {
+            let key = |cell: &LiveCell| ([2, 1, 0].map(|axis| cell.info.min[axis]), cell.area);
+            key(a).partial_cmp(&key(b)).expect("bounds are finite")
+        });
+        self.map.0.clear();
+        for (cell, index) in self.cells.iter().zip(0..) {
+            self.map.0.insert(cell.area, Node::Cell(index));
+            let mut ancestors = std::iter::successors(cell.area.parent(), |area| area.parent());
+            ancestors.any(|area| self.map.0.insert(area, Node::Split).is_some());
+        }
+    }
+
+    /// Every table that holds entities. Those of the cells come first.
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        let ownerless = self.orphans.iter().map(|(table, _)| table);
+        self.cells.iter().map(|cell| &cell.table).chain([&self.arrivals]).chain(ownerless)
+    }
+
+    /// One of [`Self::tables`].
+    pub fn table(&self, index: usize) -> &Table {
+        match index.checked_sub(self.cells.len()) {
+            None => &self.cells[index].table,
+            Some(0) => &self.arrivals,
+            Some(beyond) => &self.orphans[beyond - 1].0,
+        }
+    }
+
+    /// One of [`Self::tables`], for a change that may move or reorder its entities.
+    pub fn table_mut(&mut self, index: usize) -> &mut Table {
+        if let Some(cell) = self.cells.get_mut(index) {
+            cell.survey = Survey::Unknown;
+        }
+        self.reach(index)
+    }
+
+    /// The fields of one of [`Self::tables`].
+    pub fn fields_mut(&mut self, index: usize) -> &mut [Column] {
+        self.reach(index).parts().fields
+    }
+
+    fn reach(&mut self, index: usize) -> &mut Table {
+        match index.checked_sub(self.cells.len()) {
+            None => &mut self.cells[index].table,
+            Some(0) => &mut self.arrivals,
+            Some(beyond) => &mut self.orphans[beyond - 1].0,
+        }
+    }
+
+    pub fn entities(&self) -> usize {
+        self.tables().map(Table::len).sum()
+    }
+}

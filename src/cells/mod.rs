@@ -1,0 +1,37 @@
+//! Space divided into cells that split, merge and appear as load moves. This layer runs on a
+//! World, and does not know `events`.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `store` | entities in columns |
+//! | `index` | the ghosts, in one global order, and the search for neighbours among them |
+//! | `layout` | the octree, who owns which entity, the policy, and the pool of cell workers |
+//! | `tick` | what a cell sees and does in a tick |
+//! | `engine` | one tick from start to end |
+//! | `space`, `access` | what the host calls |
+
+mod access;
+mod check;
+mod directory;
+mod engine;
+mod geometry;
+mod index;
+mod layout;
+mod live_cell;
+mod model;
+mod params;
+mod space;
+mod stats;
+mod store;
+mod tick;
+
+pub use access::Entities;
+pub use geometry::Point;
+pub use index::{Block, Ghosts, LANES, Neighbours, SimdLevel};
+pub use model::{CellInfo, Model, UserState};
+pub use params::{Flags, OctreeParams};
+pub use space::Space;
+pub use stats::Stats;
+pub(crate) use store::check_field_count;
+pub use store::{Column, Field, MAX_ENTITIES, Scalar, Values, ValuesMut};
+pub use tick::{Actions, Address, Cell, MAX_TOTALS, Message, Total};

@@ -1,0 +1,62 @@
+//! Counters of a cell space. The struct is also part of the C ABI, so it grows only at its end.
+
+/// What a space has done so far, and what it holds now.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+#[repr(C)]
+pub struct Stats {
+    /// Ticks completed.
+    pub ticks: u64,
+    /// Entities now.
+    pub entities: u64,
+    /// Entities that were outside every cell in the last tick.
+    pub strays: u64,
+    /// Times that an entity changed its owner.
+    pub handovers: u64,
+    /// The most live cells at any tick.
+    pub peak_cells: u64,
+    /// Splits completed.
+    pub splits: u64,
+    /// Merges completed, forced ones included.
+    pub merges: u64,
+    /// Merges that were made to free workers.
+    pub forced_merges: u64,
+    /// New areas completed, those of the first entities included.
+    pub new_areas: u64,
+    /// Largest cells released because they were empty.
+    pub releases: u64,
+    /// Changes that began and were dropped, because their reason had gone.
+    pub discarded: u64,
+    /// Changes that waited for a worker in the last tick.
+    pub waiting_changes: u64,
+    /// Ticks in which some change waited for a worker.
+    pub starved_ticks: u64,
+    /// Calls of `initialise_cell` that succeeded.
+    pub initialised: u64,
+    /// Calls of `deinitialise_cell`.
+    pub deinitialised: u64,
+    /// Cell workers: the sum of the next five.
+    pub workers: u64,
+    /// Workers that are ready and have no cell.
+    pub standby: u64,
+    /// Workers inside `create_state`.
+    pub spawning: u64,
+    /// Workers that have an area, and wait for `initialise_cell` to end or for handover.
+    pub initialising: u64,
+    /// Workers whose cell is live, which is the number of cells.
+    pub live: u64,
+    /// Workers that wait for `deinitialise_cell` to end.
+    pub deinitialising: u64,
+    /// Times that the neighbour index was rebuilt.
+    pub rebuilds: u64,
+    /// Messages that reached an entity. One to a region counts once for each entity in it.
+    pub messages_delivered: u64,
+    /// Messages to an id that no entity had when they were due.
+    pub messages_undelivered: u64,
+    /// The time of the last tick. It includes any wait for cells, but not pacing or start-up.
+    pub last_tick_seconds: f64,
+    /// The time of the longest tick.
+    pub longest_tick_seconds: f64,
+    /// The time of all ticks.
+    pub total_tick_seconds: f64,
+}

@@ -1,0 +1,172 @@
+//! One value for each entity, side by side.
+
+use crate::Result;
+use crate::world::Disjoint;
+use bytemuck::{Pod, Zeroable};
+
+const LINE: usize = 64;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; LINE]);
+
+/// The values of one field, aligned to a cache line.
+#[derive(Default)]
+pub struct Column {
+    lines: Vec<Line>,
+    /// Bytes in a value. A column of width 0 stands for one that is absent.
+    width: usize,
+    len: usize,
+}
+
+/// Expands `body` once for each common width, so that copying a value is a plain move.
+macro_rules! by_width {
+    ($width:ident = $value:expr => $body:expr) => {
+        by_width!($width = $value => $body; 1 2 4 8 12 16 24 32)
+    };
+    ($width:ident = $value:expr => $body:expr; $($common:literal)+) => {
+        match $value {
+            0 => {}
+            $($common => {
+                let $width = $common;
+                $body
+            })+
+            $width => $body,
+        }
+    };
+}
+
+impl Column {
+    pub(crate) fn new(width: usize) -> Self {
+        Self { lines: Vec::new(), width, len: 0 }
+    }
+
+    /// The values, as any plain type.
+    ///
+    /// # Panics
+    /// If the column's size is not a multiple of the type's.
+    #[inline]
+    pub fn values<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(&self.lines)[..self.len * self.width])
+    }
+
+    /// As [`values`](Self::values), for writing.
+    #[inline]
+    pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
+        let bytes = bytemuck::cast_slice_mut::<_, u8>(&mut self.lines);
+        bytemuck::cast_slice_mut(&mut bytes[..self.len * self.width])
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.width
+    }
+
+    #[inline]
+    pub(crate) fn value(&self, row: usize) -> &[u8] {
+        &self.values()[row * self.width..][..self.width]
+    }
+
+    #[inline]
+    pub(crate) fn value_mut(&mut self, row: usize) -> &mut [u8] {
+        let width = self.width;
+        &mut self.values_mut()[row * width..][..width]
+    }
+
+    /// Makes room for `len` values. Spare room stays near an eighth, since it counts against the
+    /// memory per entity.
+    pub(crate) fn reserve(&mut self, len: usize) -> Result {
+        let lines = (len * self.width).div_ceil(LINE);
+        if lines > self.lines.capacity() {
+            self.lines.try_reserve_exact(lines + lines / 8 - self.lines.len())?;
+        }
+        Ok(())
+    }
+
+    /// New values are unspecified. Growing needs [`Self::reserve`] first.
+    pub(crate) fn set_len(&mut self, len: usize) {
+        let lines = (len * self.width).div_ceil(LINE);
+        if lines > self.lines.len() {
+            self.lines.resize(lines, Line::zeroed());
+        }
+        self.len = len;
+    }
+
+    /// Gives memory back if most of it is unused.
+    pub(crate) fn trim(&mut self) {
+        let lines = (self.len * self.width).div_ceil(LINE);
+        if self.lines.capacity() > lines + lines / 2 + 4 {
+            self.lines.truncate(lines);
+            self.lines.shrink_to(lines + lines / 8);
+        }
+    }
+
+    /// Copies `source[rows[i]]` to `self[at + i]`.
+    pub(crate) fn gather(&mut self, at: usize, source: &Self, rows: &[u32]) {
+        let (from, start) = (source.values::<u8>(), at * self.width);
+        by_width!(width = self.width => {
+            for (to, &row) in self.values_mut()[start..].chunks_exact_mut(width).zip(rows) {
+                to.copy_from_slice(&from[row as usize * width..][..width]);
+            }
+        });
+    }
+
+    /// Puts the value of `order[i]` at `i`.
+    pub(crate) fn permute(&mut self, order: &[u32], scratch: &mut Self) {
+        scratch.width = self.width;
+        scratch.set_len(self.len);
+        scratch.gather(0, self, order);
+        self.values_mut::<u8>().copy_from_slice(scratch.values());
+    }
+
+    /// Makes a scratch column large enough to [`permute`](Self::permute) this many bytes.
+    pub(crate) fn reserve_scratch(&mut self, bytes: usize) -> Result {
+        self.width = 1;
+        self.len = bytes;
+        self.reserve(bytes)
+    }
+
+    /// Removes ascending rows, and fills each hole from the end.
+    pub(crate) fn swap_remove(&mut self, rows: &[u32]) {
+        let mut last = self.len;
+        by_width!(width = self.width => {
+            let bytes = self.values_mut::<u8>();
+            for &row in rows.iter().rev() {
+                last -= 1;
+                bytes.copy_within(last * width..(last + 1) * width, row as usize * width);
+            }
+        });
+        self.len -= rows.len();
+    }
+
+    /// Copies the values in the slots `from` to the slots `to`, in a column of this width.
+    ///
+    /// # Safety
+    /// No other thread may use the slots `to`, or write the slots `from`, and none may be both.
+    pub(crate) unsafe fn copy_between(
+        column: &Disjoint<u8>,
+        width: usize,
+        from: &[u32],
+        to: &[u32],
+    ) {
+        by_width!(width = width => {
+            for (&from, &to) in from.iter().zip(to) {
+                let [from, to] = [from, to].map(|slot| slot as usize * width);
+                // SAFETY: promised by the caller.
+                unsafe { column.slice_mut(to, width).copy_from_slice(column.slice(from, width)) };
+            }
+        });
+    }
+
+    /// Copies `self[i]` to `target[slots[i]]`, unless the target is absent.
+    ///
+    /// # Safety
+    /// No other thread may use those slots of the target.
+    pub(crate) unsafe fn scatter(&self, target: &Disjoint<u8>, slots: &[u32]) {
+        by_width!(width = if target.is_empty() { 0 } else { self.width } => {
+            for (from, &slot) in self.values::<u8>().chunks_exact(width).zip(slots) {
+                // SAFETY: promised by the caller.
+                unsafe { target.slice_mut(slot as usize * width, width) }.copy_from_slice(from);
+            }
+        });
+    }
+}

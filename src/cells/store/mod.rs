@@ -1,0 +1,12 @@
+//! Entities in columns. This part knows nothing of cells.
+
+mod column;
+mod field;
+mod table;
+
+pub use column::Column;
+pub(super) use field::Schema;
+pub(crate) use field::check_field_count;
+pub use field::{Field, Scalar, Values, ValuesMut};
+pub use table::MAX_ENTITIES;
+pub(super) use table::{Parts, Table, check_entity_count};

@@ -1,0 +1,191 @@
+//! The columns of a set of entities.
+
+use super::{Column, Schema, Values};
+use crate::cells::Point;
+use crate::{Error, ErrorKind, Result};
+
+/// The most entities in a process, periodic images included.
+pub const MAX_ENTITIES: usize = i32::MAX as usize;
+
+const IDS: usize = 0;
+const SLOTS: usize = 1;
+const POSITION: usize = 2;
+const FIELDS: usize = 5;
+
+pub(crate) fn check_entity_count(count: usize) -> Result {
+    if count <= MAX_ENTITIES {
+        return Ok(());
+    }
+    let message = format!("{count} entities are too many: the limit is {MAX_ENTITIES}");
+    Err(Error::new(ErrorKind::OutOfResources, message))
+}
+
+/// Every table of a space has its columns at the same places. Those that it lacks have width 0.
+pub(crate) struct Table {
+    columns: Box<[Column]>,
+    len: usize,
+}
+
+/// A table whose positions and fields can be written while its ids and slots are read.
+pub(crate) struct Parts<'a> {
+    pub ids: &'a [u64],
+    pub slots: &'a mut [u32],
+    pub position: [&'a mut [f64]; 3],
+    pub fields: &'a mut [Column],
+}
+
+impl Table {
+    pub fn new(schema: &Schema) -> Self {
+        Self::with(schema, schema.indexed, |_| true)
+    }
+
+    /// A table with only what neighbours may read.
+    pub fn for_ghosts(schema: &Schema) -> Self {
+        Self::with(schema, false, |field| field.shared)
+    }
+
+    fn with(schema: &Schema, slots: bool, keep: impl Fn(&super::Field) -> bool) -> Self {
+        let fixed = [8, 4 * usize::from(slots), 8, 8, 8 * usize::from(schema.dimensions == 3)];
+        let fields = schema.fields.iter().map(|field| field.bytes() * usize::from(keep(field)));
+        Self { columns: fixed.into_iter().chain(fields).map(Column::new).collect(), len: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline]
+    pub fn ids(&self) -> &[u64] {
+        self.columns[IDS].values()
+    }
+
+    /// Each entity's place among the ghosts.
+    #[inline]
+    pub fn slots(&self) -> &[u32] {
+        self.columns[SLOTS].values()
+    }
+
+    /// In 2D the last is empty.
+    #[inline]
+    pub fn position(&self) -> [&[f64]; 3] {
+        std::array::from_fn(|axis| self.columns[POSITION + axis].values())
+    }
+
+    pub fn fields(&self) -> &[Column] {
+        &self.columns[FIELDS..]
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// Which axis of the position one of the [`Self::columns`] holds.
+    pub fn axis_of_column(column: usize) -> Option<usize> {
+        (POSITION..FIELDS).contains(&column).then(|| column - POSITION)
+    }
+
+    pub fn columns_mut(&mut self) -> &mut [Column] {
+        &mut self.columns
+    }
+
+    #[inline]
+    pub fn parts(&mut self) -> Parts<'_> {
+        let [ids, slots, x, y, z, fields @ ..] = &mut *self.columns else { unreachable!() };
+        let position = [x, y, z].map(Column::values_mut);
+        Parts { ids: ids.values(), slots: slots.values_mut(), position, fields }
+    }
+
+    pub fn ids_mut(&mut self) -> &mut [u64] {
+        self.columns[IDS].values_mut()
+    }
+
+    #[inline]
+    pub fn point(&self, row: usize) -> Point {
+        self.position().map(|axis| axis.get(row).copied().unwrap_or(0.0))
+    }
+
+    #[inline]
+    pub fn set_point(&mut self, row: usize, point: Point) {
+        for (axis, coordinate) in self.parts().position.into_iter().zip(point) {
+            if let Some(place) = axis.get_mut(row) {
+                *place = coordinate;
+            }
+        }
+    }
+
+    /// Makes room for `more` rows, so that adding them cannot fail halfway.
+    pub fn reserve(&mut self, more: usize) -> Result {
+        self.columns.iter_mut().try_for_each(|column| column.reserve(self.len + more))
+    }
+
+    /// New rows are unspecified.
+    pub fn resize(&mut self, len: usize) -> Result {
+        self.reserve(len.saturating_sub(self.len))?;
+        self.set_len(len);
+        Ok(())
+    }
+
+    fn set_len(&mut self, len: usize) {
+        self.columns.iter_mut().for_each(|column| column.set_len(len));
+        self.len = len;
+    }
+
+    pub fn trim(&mut self) {
+        self.columns.iter_mut().for_each(Column::trim);
+    }
+
+    /// Adds copies of some rows of `source`. It needs [`Self::reserve`] first.
+    pub fn append(&mut self, source: &Self, rows: &[u32]) {
+        let at = self.len;
+        self.set_len(at + rows.len());
+        for (column, from) in self.columns.iter_mut().zip(&source.columns) {
+            column.gather(at, from, rows);
+        }
+    }
+
+    /// Adds new entities, whose values have been checked.
+    pub fn push(
+        &mut self,
+        ids: impl ExactSizeIterator<Item = u64>,
+        points: impl Iterator<Item = Point>,
+        values: Values,
+    ) -> Result {
+        let at = self.len;
+        self.resize(at + ids.len())?;
+        self.ids_mut()[at..].iter_mut().zip(ids).for_each(|(place, id)| *place = id);
+        let Parts { mut position, fields, .. } = self.parts();
+        for (row, point) in (at..).zip(points) {
+            for (axis, coordinate) in position.iter_mut().zip(point).filter(|(a, _)| !a.is_empty())
+            {
+                axis[row] = coordinate;
+            }
+        }
+        for (index, column) in fields.iter_mut().enumerate() {
+            let start = at * column.width();
+            let tail = &mut column.values_mut()[start..];
+            match values.fields.get(index).copied().flatten() {
+                Some(bytes) => tail.copy_from_slice(bytes),
+                None => tail.fill(0u8),
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes ascending rows, and fills each hole from the end.
+    pub fn swap_remove(&mut self, rows: &[u32]) {
+        self.columns.iter_mut().for_each(|column| column.swap_remove(rows));
+        self.len -= rows.len();
+    }
+
+    /// Puts row `order[i]` at `i`.
+    pub fn permute(&mut self, order: &[u32], scratch: &mut Column) -> Result {
+        let widest = self.columns.iter().map(Column::width).max().unwrap_or(0);
+        scratch.reserve_scratch(widest * self.len)?;
+        self.columns.iter_mut().for_each(|column| column.permute(order, scratch));
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! What a cell's entities can do to others. All of it takes effect when the tick ends.
+
+use super::{Address, Outbox, Total, Totals};
+use crate::cells::geometry::Geometry;
+use crate::cells::store::{Schema, Table};
+use crate::cells::{Field, Point, Values};
+use crate::error::require;
+use crate::{Error, ErrorKind, Random, Result};
+
+/// What one worker's cells have done in this tick.
+#[derive(Default)]
+pub(crate) struct Effects {
+    pub outbox: Outbox,
+    pub totals: Totals,
+    /// New entities. Until they get ids, each has its parent's.
+    pub births: Option<Table>,
+    /// Rows of the cell that is ticking.
+    pub removed: Vec<u32>,
+}
+
+/// Acts in the name of a cell's entities, which it knows by their rows.
+pub struct Actions<'a> {
+    pub(super) ids: &'a [u64],
+    pub(super) tick: &'a super::Tick<'a>,
+    pub(super) effects: &'a mut Effects,
+}
+
+impl<'a> Actions<'a> {
+    /// The fields that every entity has.
+    pub fn fields(&self) -> &'a [Field] {
+        &self.tick.schema.fields
+    }
+
+    #[inline]
+    fn id(&self, row: usize) -> Result<u64> {
+        let rows = self.ids.len();
+        require!(row < rows, "there is no row {row}: the cell has {rows}");
+        Ok(self.ids[row])
+    }
+
+    /// The entity's random stream for this tick. Asking again starts it again.
+    #[inline]
+    pub fn random(&self, row: usize) -> Result<Random> {
+        Ok(Random::new(self.tick.params.seed, self.id(row)?, self.tick.number))
+    }
+
+    /// Removes an entity when the tick ends.
+    pub fn remove(&mut self, row: usize) -> Result {
+        self.id(row).map(|_| self.effects.removed.push(row as u32))
+    }
+
+    /// Adds one entity for each of `parents` when the tick ends. The new ones get the ids above
+    /// all that were ever used, in order of their parents' ids and then of these calls.
+    pub fn spawn(&mut self, parents: &[u32], values: Values) -> Result {
+        let super::Tick { schema, geometry, number, .. } = self.tick;
+        let ids = parents.iter().map(|&row| self.id(row as usize)).collect::<Result<Vec<_>>>()?;
+        let name = |index: usize| format!("the entity that {} spawns in tick {number}", ids[index]);
+        let points = read_positions(schema, geometry, ids.len(), values, &name)?;
+        let births = self.effects.births.get_or_insert_with(|| Table::new(schema));
+        births.push(ids.iter().copied(), points, values)
+    }
+
+    /// Sends a message, which arrives in the next tick.
+    pub fn send(&mut self, row: usize, to: Address, data: &[u8]) -> Result {
+        let source = self.id(row)?;
+        self.effects.outbox.send(Some(source), to, data)
+    }
+
+    /// Adds values to one of this tick's totals.
+    #[inline]
+    pub fn add_to_total(&mut self, number: usize, values: &[f64]) -> Result {
+        self.effects.totals.add(number, values)
+    }
+
+    /// One of the totals of the tick before.
+    pub fn last_total(&self, number: usize) -> Result<Total> {
+        Total::of(self.tick.last_totals, number)
+    }
+}
+
+/// Checks `values` for `count` entities, and gives their positions, wrapped.
+pub(crate) fn read_positions<'a>(
+    schema: &Schema,
+    geometry: &'a Geometry,
+    count: usize,
+    values: Values<'a>,
+    name: &dyn Fn(usize) -> String,
+) -> Result<impl Iterator<Item = Point> + use<'a>> {
+    schema.check_sizes(count, values.positions, values.fields)?;
+    let (dimensions, positions) = (geometry.dimensions, values.positions.unwrap_or_default());
+    let point = move |index: usize| -> Point {
+        let coordinate =
+            |axis| positions.get(index * dimensions + axis).filter(|_| axis < dimensions);
+        std::array::from_fn(|axis| coordinate(axis).copied().unwrap_or(0.0))
+    };
+    if let Some(index) = (0..count).find(|&index| !geometry.in_range(point(index))) {
+        return Err(bad_position(geometry, &name(index), point(index)));
+    }
+    Ok((0..count).map(move |index| geometry.wrap(point(index))))
+}
+
+pub(crate) fn bad_position(geometry: &Geometry, entity: &str, point: Point) -> Error {
+    let (point, range) = (&point[..geometry.dimensions], geometry.range());
+    let message = format!("{entity} is at {point:?}, but a coordinate must be within ±{range:e}");
+    Error::new(ErrorKind::BadPosition, message)
+}

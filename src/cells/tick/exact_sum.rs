@@ -1,0 +1,110 @@
+//! A sum of `f64` values that is rounded once, and so does not depend on their order.
+
+const DIGIT_BITS: usize = 32;
+/// Enough for the 2098 bits of all finite values, and for carries above them.
+const DIGITS: usize = 70;
+/// The exponent of the smallest `f64`, which is the unit of digit 0.
+const UNIT: i32 = -1074;
+
+/// A fixed-point number. Each digit has room for 2^42 additions before it must carry.
+#[derive(Clone)]
+pub(super) struct ExactSum {
+    digits: [i128; DIGITS],
+    /// The sum of the infinities and NaNs.
+    special: f64,
+}
+
+impl Default for ExactSum {
+    fn default() -> Self {
+        Self { digits: [0; DIGITS], special: 0.0 }
+    }
+}
+
+impl ExactSum {
+    #[inline]
+    pub fn add(&mut self, value: f64) {
+        let bits = value.to_bits();
+        let exponent = (bits >> 52 & 0x7ff) as usize;
+        if exponent == 0x7ff {
+            self.special += value;
+            return;
+        }
+        let magnitude = (bits & ((1 << 52) - 1) | u64::from(exponent > 0) << 52) as i64;
+        let signed = if value.is_sign_negative() { -magnitude } else { magnitude };
+        let shift = exponent.saturating_sub(1);
+        self.digits[shift / DIGIT_BITS] +=
+            i128::from(signed) * i128::from(1i64 << (shift % DIGIT_BITS));
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.digits.iter_mut().zip(other.digits).for_each(|(digit, more)| *digit += more);
+        self.special += other.special;
+    }
+
+    /// The nearest `f64`.
+    pub fn value(&self) -> f64 {
+        if self.special != 0.0 {
+            return if self.special.is_nan() { f64::NAN } else { self.special };
+        }
+        match carry(self.digits) {
+            (digits, false) => round(&digits),
+            _ => -round(&carry(self.digits.map(|digit| -digit)).0),
+        }
+    }
+}
+
+/// The number in proper digits, and whether it is negative, in which case they mean nothing.
+fn carry(digits: [i128; DIGITS]) -> ([u32; DIGITS], bool) {
+    let mut carried = 0;
+    let proper = digits.map(|digit| {
+        let sum = digit + carried;
+        carried = sum >> DIGIT_BITS;
+        sum as u32
+    });
+    (proper, carried < 0)
+}
+
+fn round(digits: &[u32; DIGITS]) -> f64 {
+    let used = digits.iter().rposition(|&digit| digit != 0).map_or(0, |top| top + 1);
+    let (low, high) = digits[..used].split_at(used.saturating_sub(4));
+    let leading = high.iter().rev().fold(0, |bits, &digit| bits << DIGIT_BITS | u128::from(digit));
+    // With anything left off, `leading` has over 96 bits, so its last only breaks ties.
+    let rounded = (leading | u128::from(low.iter().any(|&digit| digit != 0))) as f64;
+    let exponent = UNIT + (low.len() * DIGIT_BITS) as i32;
+    // In two steps, because the whole power may be out of range. Neither rounds.
+    let power = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << 52);
+    rounded * power(exponent / 2) * power(exponent - exponent / 2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ExactSum;
+    use proptest::prelude::*;
+
+    fn sum(values: &[f64]) -> f64 {
+        let mut sum = ExactSum::default();
+        values.iter().for_each(|&value| sum.add(value));
+        sum.value()
+    }
+
+    #[test]
+    fn it_survives_cancellation_overflow_and_ties() {
+        assert_eq!(sum(&[1e308, 1e308, 5e-324, -1e308, -1e308]), 5e-324);
+        assert_eq!(sum(&[f64::MAX, f64::MAX]), f64::INFINITY);
+        assert_eq!(sum(&[1.0, f64::EPSILON / 2.0]), 1.0);
+        assert_eq!(sum(&[1.0, f64::EPSILON / 2.0, 1e-300]), 1.0 + f64::EPSILON);
+        assert_eq!(sum(&[-1.0, f64::NEG_INFINITY]), f64::NEG_INFINITY);
+        assert!(sum(&[f64::INFINITY, f64::NEG_INFINITY]).is_nan());
+        assert_eq!(sum(&[]), 0.0);
+    }
+
+    proptest! {
+        /// One addition is correctly rounded, so it is a reference for any pair.
+        #[test]
+        fn a_pair_sums_as_the_processor_sums_it(a: f64, b: f64, near in -4.0..4.0, noise: f64) {
+            prop_assert_eq!(sum(&[a, noise, b, -noise]), a + b);
+            let b = a * near;
+            prop_assert_eq!(sum(&[a, b]), a + b);
+        }
+    }
+}

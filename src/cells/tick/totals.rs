@@ -1,0 +1,109 @@
+//! Sums, minima and maxima over all entities.
+
+use super::exact_sum::ExactSum;
+use crate::Result;
+use crate::error::require;
+
+/// Totals are numbered from 0 up to but not including this.
+pub const MAX_TOTALS: usize = 1024;
+
+/// All values that one tick added to one total. If any was NaN, so are the sum and both extremes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Total {
+    /// The exact sum, rounded once.
+    pub sum: f64,
+    /// Infinity if there were no values.
+    pub min: f64,
+    /// Minus infinity if there were no values.
+    pub max: f64,
+    /// How many values there were.
+    pub count: u64,
+}
+
+impl Default for Total {
+    fn default() -> Self {
+        Self { sum: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY, count: 0 }
+    }
+}
+
+impl Total {
+    /// Picks one from the totals of a tick.
+    pub(crate) fn of(totals: &[Self], number: usize) -> Result<Self> {
+        check(number).map(|()| totals.get(number).copied().unwrap_or_default())
+    }
+}
+
+#[derive(Clone)]
+struct Running {
+    sum: ExactSum,
+    /// The extremes, as [`rank`] gives them.
+    least: i64,
+    greatest: i64,
+    count: u64,
+}
+
+impl Default for Running {
+    fn default() -> Self {
+        let (least, greatest) =
+            (rank(f64::INFINITY.to_bits() as i64), rank(f64::NEG_INFINITY.to_bits() as i64));
+        Self { sum: ExactSum::default(), least, greatest, count: 0 }
+    }
+}
+
+/// Maps the bits of an `f64` to an integer of the same order, and back. It puts -0.0 below 0.0
+/// and NaNs outside the infinities, so that no extreme depends on which value came first.
+#[inline]
+fn rank(bits: i64) -> i64 {
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
+}
+
+fn check(number: usize) -> Result {
+    require!(number < MAX_TOTALS, "there is no total {number}: the limit is {MAX_TOTALS}");
+    Ok(())
+}
+
+/// What one worker has added in this tick.
+#[derive(Default)]
+pub(crate) struct Totals(Vec<Running>);
+
+impl Totals {
+    fn running(&mut self, number: usize) -> &mut Running {
+        if number >= self.0.len() {
+            self.0.resize_with(number + 1, Running::default);
+        }
+        &mut self.0[number]
+    }
+
+    #[inline]
+    pub fn add(&mut self, number: usize, values: &[f64]) -> Result {
+        check(number)?;
+        let running = self.running(number);
+        for &value in values {
+            running.sum.add(value);
+            running.least = running.least.min(rank(value.to_bits() as i64));
+            running.greatest = running.greatest.max(rank(value.to_bits() as i64));
+        }
+        running.count += values.len() as u64;
+        Ok(())
+    }
+
+    /// Takes over what `other` holds.
+    pub fn absorb(&mut self, other: &mut Self) {
+        for (number, more) in other.0.drain(..).enumerate() {
+            let running = self.running(number);
+            running.sum.absorb(&more.sum);
+            running.least = running.least.min(more.least);
+            running.greatest = running.greatest.max(more.greatest);
+            running.count += more.count;
+        }
+    }
+
+    pub fn finish(self) -> Vec<Total> {
+        let total = |Running { sum, least, greatest, count }: &Running| {
+            let [min, max] = [least, greatest].map(|&ranked| f64::from_bits(rank(ranked) as u64));
+            let [min, max] = if min.is_nan() || max.is_nan() { [f64::NAN; 2] } else { [min, max] };
+            Total { sum: sum.value(), min, max, count: *count }
+        };
+        self.0.iter().map(total).collect()
+    }
+}

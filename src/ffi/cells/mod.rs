@@ -1,0 +1,10 @@
+//! Cell spaces.
+
+mod access;
+mod cell;
+mod model;
+mod neighbours;
+mod params;
+mod space;
+mod stats;
+mod values;

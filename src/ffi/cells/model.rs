@@ -1,0 +1,190 @@
+//! The user's callbacks, as a [`Model`].
+
+use super::cell::{Pointers, wg_cell};
+use super::space::wg_space;
+use crate::Result;
+use crate::cells::{Cell, CellInfo, Model, Space, UserState};
+use crate::ffi::pointer::{Growable, User};
+use crate::ffi::status::{returned, wg_status};
+use std::ffi::c_void;
+use std::sync::{Arc, OnceLock};
+
+/// The area that a cell worker is given.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct wg_cell_info {
+    /// The lowest corner, which is inside.
+    pub min: [f64; 3],
+    /// The highest corner, which is outside.
+    pub max: [f64; 3],
+    /// How often a largest cell was halved to make this one.
+    pub depth: u64,
+    /// The tick at which the change began that made this cell.
+    pub requested_tick: u64,
+    /// The cell's space, for `wg_space_get_tick`.
+    pub space: *mut wg_space,
+}
+
+impl wg_cell_info {
+    pub(super) fn new(
+        &CellInfo { min, max, depth, requested_tick }: &CellInfo,
+        space: *mut wg_space,
+    ) -> Self {
+        Self { min, max, depth, requested_tick, space }
+    }
+}
+
+/// A callback that is told of a cell. `info` is valid during the call.
+pub type wg_cell_info_fn = Option<
+    unsafe extern "C" fn(
+        user: *mut c_void,
+        state: *mut c_void,
+        info: *const wg_cell_info,
+    ) -> wg_status,
+>;
+
+/// What a model supplies. Zero it, and set `size` and the callbacks that it has. Calls on one
+/// `state` never overlap.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct wg_cell_callbacks {
+    /// The size of this struct.
+    pub size: usize,
+    /// Passed to every callback, until the space has shut down.
+    pub user: *mut c_void,
+    /// Spawns a cell worker, on a background thread. No cell is known yet.
+    pub create_state:
+        Option<unsafe extern "C" fn(user: *mut c_void, state: *mut *mut c_void) -> wg_status>,
+    /// Follows every `create_state` that succeeded, on a background thread.
+    pub destroy_state: Option<unsafe extern "C" fn(user: *mut c_void, state: *mut c_void)>,
+    /// Takes on an area, on a background thread, while the simulation goes on.
+    pub initialise_cell: wg_cell_info_fn,
+    /// Runs at handover on the driving thread, while no step runs.
+    pub activate_cell: wg_cell_info_fn,
+    /// Steps the cell's entities, on a thread of the World. It must be set.
+    pub cell_tick: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            state: *mut c_void,
+            cell: *const wg_cell,
+        ) -> wg_status,
+    >,
+    /// Runs after `cell_tick`. `*load` comes preset to the number of entities that are left.
+    pub estimate_load: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            state: *mut c_void,
+            info: *const wg_cell_info,
+            load: *mut f64,
+        ) -> wg_status,
+    >,
+    /// Follows every `initialise_cell` that succeeded, on a background thread.
+    pub deinitialise_cell: wg_cell_info_fn,
+    /// Runs on the driving thread after each tick, and may use the whole space.
+    pub after_tick:
+        Option<unsafe extern "C" fn(user: *mut c_void, space: *mut wg_space) -> wg_status>,
+}
+
+// SAFETY: it is `repr(C)`, begins with its size, ends without padding and holds only plain values.
+unsafe impl Growable for wg_cell_callbacks {
+    const NAME: &str = "wg_cell_callbacks";
+}
+
+#[derive(Clone)]
+pub(super) struct ForeignModel {
+    pub callbacks: wg_cell_callbacks,
+    /// Set as soon as the space has one.
+    pub handle: Arc<OnceLock<User>>,
+}
+
+// SAFETY: the header says on which threads each callback runs with the user's pointer.
+unsafe impl Send for ForeignModel {}
+// SAFETY: as above.
+unsafe impl Sync for ForeignModel {}
+
+impl ForeignModel {
+    fn space(&self) -> *mut wg_space {
+        self.handle.get().map_or(std::ptr::null_mut(), |handle| handle.get().cast())
+    }
+}
+
+impl Model for ForeignModel {
+    fn create_state(&self) -> Result<Box<dyn UserState>> {
+        let mut state = std::ptr::null_mut();
+        if let Some(create) = self.callbacks.create_state {
+            // SAFETY: the user's callback, with the arguments that the header describes.
+            returned("create_state", unsafe { create(self.callbacks.user, &mut state) })?;
+        }
+        Ok(Box::new(ForeignState {
+            model: self.clone(),
+            state: User(state),
+            pointers: Pointers::default(),
+        }))
+    }
+
+    fn after_tick(&self, _: &Space) -> Result {
+        let Some(callback) = self.callbacks.after_tick else { return Ok(()) };
+        // SAFETY: the user's callback, with the arguments that the header describes.
+        returned("after_tick", unsafe { callback(self.callbacks.user, self.space()) })
+    }
+}
+
+struct ForeignState {
+    model: ForeignModel,
+    state: User,
+    pointers: Pointers,
+}
+
+impl ForeignState {
+    fn tell(&self, name: &str, callback: wg_cell_info_fn, info: &CellInfo) -> Result {
+        let Some(callback) = callback else { return Ok(()) };
+        let info = wg_cell_info::new(info, self.model.space());
+        // SAFETY: the user's callback, with the arguments that the header describes.
+        returned(name, unsafe { callback(self.model.callbacks.user, self.state.get(), &info) })
+    }
+}
+
+impl UserState for ForeignState {
+    fn initialise_cell(&mut self, info: &CellInfo) -> Result {
+        self.tell("initialise_cell", self.model.callbacks.initialise_cell, info)
+    }
+
+    fn activate_cell(&mut self, info: &CellInfo) -> Result {
+        self.tell("activate_cell", self.model.callbacks.activate_cell, info)
+    }
+
+    fn cell_tick(&mut self, cell: &mut Cell) -> Result {
+        let wg_cell_callbacks { user, cell_tick: Some(tick), .. } = self.model.callbacks else {
+            return Ok(());
+        };
+        // SAFETY: the user's callback, with the arguments that the header describes.
+        let tick = |view: &wg_cell| unsafe { tick(user, self.state.get(), view) };
+        returned("cell_tick", self.pointers.lend(cell, self.model.space(), tick))
+    }
+
+    fn estimate_load(&mut self, info: &CellInfo, entities: usize) -> Result<f64> {
+        let mut load = entities as f64;
+        if let wg_cell_callbacks { user, estimate_load: Some(estimate), .. } = self.model.callbacks
+        {
+            let info = wg_cell_info::new(info, self.model.space());
+            // SAFETY: the user's callback, with the arguments that the header describes.
+            returned("estimate_load", unsafe {
+                estimate(user, self.state.get(), &info, &mut load)
+            })?;
+        }
+        Ok(load)
+    }
+
+    fn deinitialise_cell(&mut self, info: &CellInfo) -> Result {
+        self.tell("deinitialise_cell", self.model.callbacks.deinitialise_cell, info)
+    }
+}
+
+impl Drop for ForeignState {
+    fn drop(&mut self) {
+        if let Some(destroy) = self.model.callbacks.destroy_state {
+            // SAFETY: the user's callback, with the arguments that the header describes.
+            unsafe { destroy(self.model.callbacks.user, self.state.get()) }
+        }
+    }
+}

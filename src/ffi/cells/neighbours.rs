@@ -1,0 +1,104 @@
+//! Reading neighbours in `cell_tick`.
+
+use super::cell::{wg_cell, with_cell};
+use crate::cells::{Block, LANES};
+use crate::ffi::pointer::{array_mut, output};
+use crate::ffi::status::wg_status;
+
+/// The entities in a block.
+pub const WG_LANES: usize = 8;
+
+/// Ascending slots of ghosts. They are valid until the next call of the same function.
+#[repr(C)]
+pub struct wg_slots {
+    /// The slots.
+    pub slots: *const u32,
+    /// How many there are.
+    pub count: usize,
+}
+
+impl From<&[u32]> for wg_slots {
+    fn from(slots: &[u32]) -> Self {
+        Self { slots: slots.as_ptr(), count: slots.len() }
+    }
+}
+
+/// Up to `WG_LANES` entities in a row of a cell, and the ghosts that may be near them.
+///
+/// A kernel gives each entity a lane, and takes the candidates in order. A candidate is a lane's
+/// neighbour if it is within the radius and is not the lane's own slot. Spare lanes repeat the last.
+#[repr(C)]
+pub struct wg_block {
+    /// Each lane's position before this tick, by axis.
+    pub position: [[f64; WG_LANES]; 3],
+    /// Each lane's own slot among the ghosts.
+    pub slots: [u32; WG_LANES],
+    /// The row of the first entity.
+    pub first: usize,
+    /// How many lanes hold entities.
+    pub count: usize,
+    /// Includes every lane's neighbours. `wg_cell_neighbours` ends its validity too.
+    pub candidates: wg_slots,
+}
+
+const _: () = assert!(WG_LANES == LANES);
+
+/// Lists exactly the other entities within the radius of one. Taking rows in order is fastest.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_cell_neighbours(
+    cell: *const wg_cell,
+    row: usize,
+    found: *mut wg_slots,
+) -> wg_status {
+    with_cell(cell, |cell| {
+        // SAFETY: promised by the caller.
+        unsafe { output(found, "found") }?.write(cell.neighbours.of(row)?.into());
+        Ok(())
+    })
+}
+
+/// Sets `*count` to the number of blocks that the cell's entities make.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_cell_block_count(cell: *const wg_cell, count: *mut usize) -> wg_status {
+    with_cell(cell, |cell| {
+        // SAFETY: promised by the caller.
+        unsafe { output(count, "count") }?.write(cell.neighbours.blocks()?);
+        Ok(())
+    })
+}
+
+/// Reads one block. Taking them in order is fastest.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_cell_block(
+    cell: *const wg_cell,
+    index: usize,
+    block: *mut wg_block,
+) -> wg_status {
+    with_cell(cell, |cell| {
+        let Block { first, count, slots, position, candidates } = cell.neighbours.block(index)?;
+        let converted = wg_block { position, slots, first, count, candidates: candidates.into() };
+        // SAFETY: promised by the caller.
+        unsafe { output(block, "block") }?.write(converted);
+        Ok(())
+    })
+}
+
+/// Lists exactly the entities within `radius` of any point. The radius is at most the space's.
+/// `point` has 2 or 3 coordinates, and is wrapped into the periodic box, where the ghosts are.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_cell_around(
+    cell: *const wg_cell,
+    point: *mut f64,
+    radius: f64,
+    found: *mut wg_slots,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    with_cell(cell, |cell| unsafe {
+        let point = array_mut(point, cell.params.dimensions, "point")?;
+        let padded = std::array::from_fn(|axis| point.get(axis).copied().unwrap_or(0.0));
+        let (wrapped, slots) = cell.neighbours.around(padded, radius)?;
+        output(found, "found")?.write(slots.into());
+        point.copy_from_slice(&wrapped[..point.len()]);
+        Ok(())
+    })
+}

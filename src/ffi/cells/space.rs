@@ -1,0 +1,104 @@
+//! Making, running and ending a cell space.
+
+use super::model::{ForeignModel, wg_cell_callbacks};
+use super::params::{wg_field, wg_octree_params};
+use crate::cells::Space;
+use crate::error::require;
+use crate::ffi::handle::{self, Handle, read};
+use crate::ffi::pointer::{User, array, offer, output, read_growable, write_growable};
+use crate::ffi::status::{guard, wg_status};
+use crate::ffi::world::{outcome_code, wg_outcome, wg_world};
+use std::sync::Arc;
+
+/// Entities in cells that split, merge and appear as load moves.
+pub struct wg_space;
+
+impl Handle for wg_space {
+    type Object = Arc<Space>;
+    const NAME: &str = "wg_space";
+}
+
+/// Attaches an empty space to a World, and sets `*space` to a handle that the caller must destroy.
+/// The space ticks once whenever the World's clock has moved to a later iteration that will run,
+/// before that iteration's first step.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_space_create(
+    world: *mut wg_world,
+    params: *const wg_octree_params,
+    fields: *const wg_field,
+    field_count: usize,
+    callbacks: *const wg_cell_callbacks,
+    space: *mut *mut wg_space,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe {
+        let space = output(space, "space")?.write(std::ptr::null_mut());
+        let (world, params) = (handle::get(world)?, read_growable(params)?.convert()?);
+        crate::cells::check_field_count(field_count)?;
+        let fields = array(fields, field_count, "fields")?.iter().map(|field| field.convert());
+        let model = ForeignModel { callbacks: read_growable(callbacks)?, handle: Arc::default() };
+        require!(model.callbacks.cell_tick.is_some(), "wg_cell_callbacks.cell_tick is null");
+        let known_as = Arc::clone(&model.handle);
+        *space =
+            handle::insert(Space::new(&world, params, fields.collect::<Result<_, _>>()?, model)?)?;
+        known_as.get_or_init(|| User(space.cast()));
+        Ok(())
+    })
+}
+
+/// Moves the World's clock on by one iteration, `ticks` times, with no steps. `outcome` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_space_run(
+    space: *mut wg_space,
+    ticks: u64,
+    outcome: *mut wg_outcome,
+) -> wg_status {
+    guard(|| {
+        let result = handle::get(space)?.run(ticks)?;
+        // SAFETY: promised by the caller.
+        unsafe { offer(outcome, outcome_code(result)) };
+        Ok(())
+    })
+}
+
+/// Waits for the background callbacks that are running, deinitialises every cell and ends every
+/// worker. Entities and statistics can still be read. It gives the World's first failure if no
+/// run has reported that yet. Closing the World does the same.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_space_shut_down(space: *mut wg_space) -> wg_status {
+    guard(|| handle::get(space)?.shut_down())
+}
+
+/// Shuts the space down and ends the handle. It is refused during a tick. A failure that no call
+/// has reported goes to the log. Null is ignored.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_space_destroy(space: *mut wg_space) -> wg_status {
+    guard(|| {
+        if !space.is_null() {
+            let space = handle::get(space)?;
+            space.check_between_ticks()?;
+            space.shut_down_and_log();
+            space.remove();
+        }
+        Ok(())
+    })
+}
+
+/// Sets `*tick` to the ticks completed, which is the number of a tick that is running. Any thread
+/// may call it at any time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_space_get_tick(space: *const wg_space, tick: *mut u64) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { read(space, tick, |space| space.get_tick()) }
+}
+
+/// Reads the settings, with their defaults filled in. Pass `sizeof *params`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_space_params(
+    space: *const wg_space,
+    params: *mut wg_octree_params,
+    size: usize,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe { write_growable(params, size, handle::get(space)?.params().into()) })
+}

@@ -1,0 +1,122 @@
+//! Values of entities, and addresses of messages, as C passes them.
+
+use crate::cells::{Address, Field, MAX_ENTITIES, Total, Values, ValuesMut};
+use crate::error::require;
+use crate::ffi::pointer::{array, array_mut, input};
+use crate::{Error, Result};
+use std::ffi::c_void;
+
+/// To the entity `id`, wherever it is.
+pub const WG_TO_ENTITY: u32 = 0;
+/// To everything at most `radius` from `point`.
+pub const WG_TO_BALL: u32 = 1;
+/// To everything from `point` up to but not including `corner`. Both may be infinite.
+pub const WG_TO_BOX: u32 = 2;
+
+/// Who gets a message. A region is judged by the positions at the start of the next tick.
+#[repr(C)]
+pub struct wg_address {
+    /// One of `WG_TO_...`, which says which of the rest count.
+    pub kind: u32,
+    /// The receiver.
+    pub id: u64,
+    /// The centre of a ball, or the lowest corner of a box.
+    pub point: [f64; 3],
+    /// The highest corner of a box.
+    pub corner: [f64; 3],
+    /// The radius of a ball.
+    pub radius: f64,
+}
+
+/// All values that one tick added to one total. If any was NaN, so are the sum and both extremes.
+#[repr(C)]
+pub struct wg_total {
+    /// The exact sum, rounded once.
+    pub sum: f64,
+    /// Infinity if there were no values.
+    pub min: f64,
+    /// Minus infinity if there were no values.
+    pub max: f64,
+    /// How many values there were.
+    pub count: u64,
+}
+
+impl From<Total> for wg_total {
+    fn from(Total { sum, min, max, count }: Total) -> Self {
+        Self { sum, min, max, count }
+    }
+}
+
+pub(super) unsafe fn message<'a>(
+    to: *const wg_address,
+    data: *const c_void,
+    size: usize,
+) -> Result<(Address, &'a [u8])> {
+    // SAFETY: promised by the caller.
+    let (to, data) = unsafe { (input(to, "to")?, array(data.cast(), size, "data")?) };
+    let address = match to.kind {
+        WG_TO_ENTITY => Address::Entity(to.id),
+        WG_TO_BALL => Address::Ball { centre: to.point, radius: to.radius },
+        WG_TO_BOX => Address::Box { min: to.point, max: to.corner },
+        kind => return Err(Error::invalid(format!("wg_address.kind is {kind}, which is unknown"))),
+    };
+    Ok((address, data))
+}
+
+/// The sizes of the arrays that hold the values of some entities.
+pub(super) struct Shape<'a> {
+    count: usize,
+    dimensions: usize,
+    fields: &'a [Field],
+}
+
+impl<'a> Shape<'a> {
+    pub fn new(count: usize, dimensions: usize, fields: &'a [Field]) -> Result<Self> {
+        require!(count <= MAX_ENTITIES, "count is {count}, but the limit is {MAX_ENTITIES}");
+        Ok(Self { count, dimensions, fields })
+    }
+
+    /// Each field's array, if it is given, and its size.
+    unsafe fn arrays(
+        &self,
+        fields: *const *const c_void,
+    ) -> Result<impl Iterator<Item = Option<(*const u8, usize)>>> {
+        let given = if fields.is_null() { 0 } else { self.fields.len() };
+        // SAFETY: promised by the caller.
+        let pointers = unsafe { array(fields, given, "fields") }?.iter().zip(self.fields);
+        Ok(pointers
+            .map(|(&at, field)| (!at.is_null()).then(|| (at.cast(), field.bytes() * self.count))))
+    }
+
+    pub unsafe fn reading<T>(
+        &self,
+        positions: *const f64,
+        fields: *const *const c_void,
+        body: impl FnOnce(Values) -> Result<T>,
+    ) -> Result<T> {
+        // SAFETY: promised by the caller.
+        unsafe {
+            let read =
+                |given: Option<_>| given.map(|(at, size)| array(at, size, "a field")).transpose();
+            let fields = &self.arrays(fields)?.map(read).collect::<Result<Vec<_>>>()?;
+            let read = || array(positions, self.count * self.dimensions, "positions");
+            body(Values { positions: (!positions.is_null()).then(read).transpose()?, fields })
+        }
+    }
+
+    pub unsafe fn writing(
+        &self,
+        positions: *mut f64,
+        fields: *const *mut c_void,
+        body: impl FnOnce(ValuesMut) -> Result,
+    ) -> Result {
+        // SAFETY: promised by the caller.
+        unsafe {
+            let open = |(at, size): (*const u8, _)| array_mut(at.cast_mut(), size, "a field");
+            let fields = self.arrays(fields.cast())?.map(|given| given.map(open).transpose());
+            let fields = &mut fields.collect::<Result<Vec<_>>>()?;
+            let open = || array_mut(positions, self.count * self.dimensions, "positions");
+            body(ValuesMut { positions: (!positions.is_null()).then(open).transpose()?, fields })
+        }
+    }
+}
