@@ -142,6 +142,16 @@ fn the_grid_city_has_a_rush_hour() {
 }
 
 #[test]
+fn cells_follow_the_rush_hour_and_change_nothing() {
+    let plain = TRAFFIC.run(&["--no-cells"]).success();
+    let mut command = TRAFFIC.command();
+    let cells = common::run(command.env("WORLDGATE_FLAGS", "DISABLE_ASYNC_CELLS")).success();
+    assert_eq!(cells.stdout, plain.stdout);
+    assert!(cells.statistic("splits") > 0.0 && cells.statistic("merges") > 0.0, "{cells:?}");
+    assert_eq!(cells.statistic("initialised"), cells.statistic("deinitialised"));
+}
+
+#[test]
 fn files_are_read_as_people_save_them() {
     let changes: [fn(&str) -> String; 11] = [
         |text| text.replace('\n', "\r\n"),

@@ -3,10 +3,14 @@
 #include <cinttypes>
 #include <cstdio>
 #include <memory>
+#include <string>
 
 #include "World.h"
 #include "grid_city.h"
 #include "options.h"
+#ifndef TRAFFIC_NO_CELLS
+#include "vehicle_cells.h"
+#endif
 
 namespace {
 
@@ -22,14 +26,16 @@ double milliseconds(Clock::duration time) {
 struct Progress {
     Clock::time_point last_tick, last_line = Clock::now();
     Clock::duration longest_tick{};
-    std::uint64_t ticks = 0;
+    std::uint64_t ticks = 0, ticks_with_traffic = 0;
     VehicleId peak_vehicles = 0;
 
     void tick(const Simulation_Engine& engine) {
         const Clock::time_point now = Clock::now();
-        // Iteration 0 is start-up: it finds the routes.
-        if (ticks++ > 0) longest_tick = std::max(longest_tick, now - last_tick);
+        // Start-up lasts until the first vehicles have their routes and their cells.
+        if (peak_vehicles > 0 && ticks_with_traffic++ > 0)
+            longest_tick = std::max(longest_tick, now - last_tick);
         last_tick = now;
+        ++ticks;
 
         const Totals& totals = engine.totals();
         const VehicleId driving = totals.departed - totals.arrived;
@@ -51,6 +57,26 @@ void print_result(const Totals& totals) {
     }
 }
 
+// Runs the World to its end, and gives the counters of the cells as key=value pairs.
+std::string turn([[maybe_unused]] const Network& network, [[maybe_unused]] const Options& options) {
+#ifndef TRAFFIC_NO_CELLS
+    if (options.cells) {
+        VehicleCells cells(network, *_world->simulation_engine(), options.init_ms);
+        _world->Start_Turning();
+        const wg_cell_stats stats = cells.finish();
+        const auto pair = [](const char* key, uint64_t value) {
+            return key + std::to_string(value);
+        };
+        return pair("splits=", stats.splits) + pair(" merges=", stats.merges) +
+               pair(" new_areas=", stats.new_areas) + pair(" initialised=", stats.initialised) +
+               pair(" deinitialised=", stats.deinitialised) +
+               pair(" peak_cells=", stats.peak_cells);
+    }
+#endif
+    _world->Start_Turning();
+    return "splits=0 merges=0 new_areas=0 initialised=0 deinitialised=0 peak_cells=0";
+}
+
 void run(const Options& options) {
     const Clock::time_point start = Clock::now();
     const Network network = options.files.net.empty() ? grid_city() : read_tntp(options.files);
@@ -67,16 +93,16 @@ void run(const Options& options) {
     engine.observe([&](VehicleId, VehicleId) { progress.tick(engine); });
 
     const Clock::time_point loaded = Clock::now();
-    _world->Start_Turning();
+    const std::string cell_counters = turn(network, options);
     const Clock::time_point finished = Clock::now();
 
     print_result(engine.totals());
     std::fprintf(stderr,
                  "ticks=%" PRIu64
-                 " splits=0 merges=0 new_areas=0 initialised=0 deinitialised=0 peak_cells=0 "
-                 "longest_tick_ms=%.3f peak_vehicles=%u threads=%d load_ms=%.1f run_ms=%.1f\n",
-                 progress.ticks, milliseconds(progress.longest_tick), progress.peak_vehicles,
-                 options.threads, milliseconds(loaded - start), milliseconds(finished - loaded));
+                 " %s longest_tick_ms=%.3f peak_vehicles=%u threads=%d load_ms=%.1f run_ms=%.1f\n",
+                 progress.ticks, cell_counters.c_str(), milliseconds(progress.longest_tick),
+                 progress.peak_vehicles, options.threads, milliseconds(loaded - start),
+                 milliseconds(finished - loaded));
     _world->Terminate();
 }
 
