@@ -1,0 +1,100 @@
+// The command line and the closing statistics that the boids and the melt share.
+#pragma once
+
+#include <charconv>
+#include <cinttypes>
+#include <cstdio>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <worldgate.hpp>
+
+namespace example {
+
+struct UsageError : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+constexpr const char* kSharedUsage =
+    "  --threads N     worker threads\n"
+    "  --split-at N    a cell with more entities splits\n"
+    "  --skin S        reuse neighbour lists within this distance\n"
+    "  --simd N        0 for the baseline, 1 for AVX2, 2 for AVX-512\n"
+    "  --lists 1       read plain neighbour lists instead of blocks\n"
+    "  --check 1       verify the library's invariants at every tick\n";
+
+// Pairs of `--name value`.
+class CommandLine {
+public:
+    CommandLine(int argc, char** argv) {
+        for (int index = 1; index < argc; index += 2) {
+            if (index + 1 == argc) throw UsageError(std::string(argv[index]) + " needs a value");
+            unread_[argv[index]] = argv[index + 1];
+        }
+    }
+
+    std::string text(const std::string& name) {
+        auto given = unread_.extract(name);
+        return given ? given.mapped() : "";
+    }
+
+    template <class T>
+    T number(const std::string& name, T value) {
+        if (!unread_.count(name)) return value;
+        const std::string given = text(name);
+        const auto [end, error] = std::from_chars(given.data(), given.data() + given.size(), value);
+        if (error != std::errc() || *end) throw UsageError(name + " cannot be '" + given + "'");
+        return value;
+    }
+
+    // Reads the shared options, which must be the last that are left.
+    void finish(worldgate::Config& config, worldgate::octree_params& params, bool& plain_lists) {
+        config.threads = number("--threads", config.threads);
+        // So that a thread count above the number of cores is really used.
+        config.cores = std::max(config.cores, config.threads);
+        params.split_at = number("--split-at", params.split_at);
+        params.merge_at = params.split_at / 4;
+        params.skin = number("--skin", params.skin);
+        params.simd = number("--simd", params.simd);
+        params.checking = number("--check", params.checking);
+        plain_lists = number("--lists", 0) != 0;
+        if (!unread_.empty()) throw UsageError("unknown option " + unread_.begin()->first);
+    }
+
+private:
+    std::map<std::string, std::string> unread_;
+};
+
+template <class State>
+void print_summary(const worldgate::CellSpace<State>& space) {
+    const wg_cell_stats stats = space.stats();
+    std::printf("state hash %016" PRIx64 "\n", space.state_hash());
+    std::fprintf(
+        stderr,
+        "ticks=%" PRIu64 " splits=%" PRIu64 " merges=%" PRIu64 " peak_cells=%" PRIu64
+        " rebuilds=%" PRIu64 " longest_tick_ms=%.3f ns_per_entity_tick=%.1f\n",
+        stats.ticks, stats.splits, stats.merges, stats.peak_cells, stats.rebuilds,
+        stats.longest_tick_seconds * 1e3,
+        stats.total_tick_seconds * 1e9 / static_cast<double>(stats.ticks * stats.entities));
+}
+
+// The body of main: status 2 for a wrong command line, and 1 for a failure.
+inline int run(int argc, char** argv, const char* usage, void (*body)(CommandLine&)) {
+    try {
+        if (argc == 2 && std::string(argv[1]) == "--help") {
+            std::printf("%s%s", usage, kSharedUsage);
+        } else {
+            CommandLine line(argc, argv);
+            body(line);
+        }
+        return 0;
+    } catch (const UsageError& error) {
+        std::fprintf(stderr, "%s (see --help)\n", error.what());
+        return 2;
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "%s\n", error.what());
+        return 1;
+    }
+}
+
+}  // namespace example

@@ -1,0 +1,165 @@
+// A Lennard-Jones melt in reduced units: an fcc crystal that is given too much heat to stay one.
+#pragma once
+
+#include <cmath>
+#include <vector>
+#include <worldgate.hpp>
+
+namespace melt {
+
+constexpr double kDensity = 0.8442, kTemperature = 1.44, kCutoff = 2.5, kTimeStep = 0.005;
+enum Totals { kKinetic, kPotential };
+
+struct Model {
+    worldgate::Schema schema;
+    worldgate::Field<double> velocity[3] = {schema.add<double>("vx"), schema.add<double>("vy"),
+                                            schema.add<double>("vz")};
+    bool plain_lists = false;
+    uint64_t measure_every = 100;
+};
+
+// The atoms at the start.
+struct Crystal {
+    double side;
+    std::vector<uint64_t> ids;
+    std::vector<worldgate::Point> positions;
+    std::vector<double> velocity[3];
+
+    // Four atoms in each of `repeats` cubed unit cells, with no drift and at kTemperature.
+    explicit Crystal(size_t repeats) {
+        const double spacing = std::cbrt(4 / kDensity);
+        const double basis[4][3] = {{0, 0, 0}, {0.5, 0.5, 0}, {0.5, 0, 0.5}, {0, 0.5, 0.5}};
+        side = spacing * static_cast<double>(repeats);
+        for (uint64_t id = 0; id < 4 * repeats * repeats * repeats; ++id) {
+            worldgate::Random random(0, id, 0);
+            worldgate::Point point;
+            for (size_t axis = 0, unit = id / 4; axis < 3; ++axis, unit /= repeats) {
+                point[axis] = (static_cast<double>(unit % repeats) + basis[id % 4][axis]) * spacing;
+                velocity[axis].push_back(random.uniform());
+            }
+            ids.push_back(id + 1);
+            positions.push_back(point);
+        }
+        double squares = 0;
+        for (std::vector<double>& axis : velocity) {
+            double sum = 0;
+            for (const double v : axis) sum += v;
+            for (double& v : axis) v -= sum / static_cast<double>(axis.size());
+            for (const double v : axis) squares += v * v;
+        }
+        const double scale = std::sqrt(kTemperature * degrees_of_freedom() / squares);
+        for (std::vector<double>& axis : velocity) {
+            for (double& v : axis) v *= scale;
+        }
+    }
+
+    double degrees_of_freedom() const { return 3 * static_cast<double>(ids.size()) - 3; }
+};
+
+// The force along the line between two atoms, divided by their distance, and each one's energy.
+struct Interaction {
+    double force, energy;
+
+    explicit Interaction(double squared_distance) {
+        const double inverse2 = 1 / squared_distance, inverse6 = inverse2 * inverse2 * inverse2;
+        force = inverse6 * (24 - 48 * inverse6) * inverse2;
+        energy = inverse6 * (2 * inverse6 - 2);
+    }
+};
+
+// A cell needs no state of its own here.
+class Atoms {
+public:
+    explicit Atoms(const Model& model) : model_(model) {}
+
+    void cell_tick(worldgate::Cell& cell) {
+        for (size_t axis = 0; axis < 3; ++axis) {
+            x_[axis] = cell.position(axis);
+            v_[axis] = cell.column(model_.velocity[axis]);
+        }
+        if (cell.tick() % model_.measure_every == 0) {
+            model_.plain_lists ? with_lists<true>(cell) : with_blocks<true>(cell);
+        } else {
+            model_.plain_lists ? with_lists<false>(cell) : with_blocks<false>(cell);
+        }
+    }
+
+private:
+    // The simple way.
+    template <bool measuring>
+    void with_lists(worldgate::Cell& cell) const {
+        const double *x = cell.ghost_position(0), *y = cell.ghost_position(1),
+                     *z = cell.ghost_position(2);
+        for (size_t row = 0; row < cell.size(); ++row) {
+            double fx = 0, fy = 0, fz = 0, energy = 0;
+            for (const uint32_t slot : cell.neighbours(row)) {
+                const double dx = x[slot] - x_[0][row], dy = y[slot] - x_[1][row],
+                             dz = z[slot] - x_[2][row];
+                const Interaction pull(dx * dx + dy * dy + dz * dz);
+                fx += pull.force * dx;
+                fy += pull.force * dy;
+                fz += pull.force * dz;
+                if (measuring) energy += pull.energy;
+            }
+            advance<measuring>(cell, row, {fx, fy, fz}, energy);
+        }
+    }
+
+    // The fast way, which gives the same bits.
+    template <bool measuring>
+    void with_blocks(worldgate::Cell& cell) const {
+        cell.for_each_block([&](const worldgate::Block& block) {
+            worldgate::Lanes fx, fy, fz, energy;
+            block.for_each_pair([&](const worldgate::Pair& pair) {
+                const Interaction pull(pair.squared_distance);
+                const double force = pair.if_neighbour(pull.force);
+                fx[pair.lane] += force * pair.dx;
+                fy[pair.lane] += force * pair.dy;
+                fz[pair.lane] += force * pair.dz;
+                if (measuring) energy[pair.lane] += pair.if_neighbour(pull.energy);
+            });
+            for (size_t lane = 0; lane < block.count; ++lane) {
+                advance<measuring>(cell, block.first + lane, {fx[lane], fy[lane], fz[lane]},
+                                   energy[lane]);
+            }
+        });
+    }
+
+    // Velocity Verlet. Between ticks a velocity is half a step ahead, except before the first.
+    template <bool measuring>
+    void advance(worldgate::Cell& cell, size_t row, const worldgate::Point& force,
+                 double energy) const {
+        double kinetic = 0;
+        for (size_t axis = 0; axis < 3; ++axis) {
+            const double kick = force[axis] * (kTimeStep / 2);
+            const double now = cell.tick() == 0 ? v_[axis][row] : v_[axis][row] + kick;
+            kinetic += now * now / 2;
+            v_[axis][row] = now + kick;
+            x_[axis][row] += v_[axis][row] * kTimeStep;
+        }
+        if (measuring) {
+            cell.add_to_total(kKinetic, kinetic);
+            cell.add_to_total(kPotential, energy);
+        }
+    }
+
+    const Model& model_;
+    double *x_[3] = {}, *v_[3] = {};
+};
+
+// With a `box` larger than the crystal, that is a droplet in one corner.
+inline worldgate::octree_params params_for(double box) {
+    worldgate::octree_params params;
+    params.radius = kCutoff;
+    params.skin = 0.3;
+    for (double& period : params.period) period = box;
+    return params;
+}
+
+inline void fill(worldgate::CellSpace<Atoms>& space, const Model& model, const Crystal& crystal) {
+    const auto& [vx, vy, vz] = model.velocity;
+    space.spawn_all(crystal.ids, crystal.positions,
+                    {vx(crystal.velocity[0]), vy(crystal.velocity[1]), vz(crystal.velocity[2])});
+}
+
+}  // namespace melt
