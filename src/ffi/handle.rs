@@ -92,7 +92,11 @@ pub(super) fn find<H: Handle>(handle: *const H) -> Option<InUse<H::Object>> {
 #[inline]
 pub(super) fn get<H: Handle>(handle: *const H) -> Result<InUse<H::Object>> {
     find(handle).ok_or_else(|| {
-        let fault = if handle.is_null() { "null" } else { "destroyed, or was never a handle" };
+        let fault = if handle.is_null() {
+            "null"
+        } else {
+            "destroyed, of another kind, or was never a handle"
+        };
         Error::invalid(format!("the {} is {fault}", H::NAME))
     })
 }

@@ -275,3 +275,23 @@ pub unsafe extern "C" fn wg_world_revision(
     // SAFETY: promised by the caller.
     unsafe { read(world, revision, |world| world.revision().into()) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Other;
+
+    impl Handle for Other {
+        type Object = u8;
+        const NAME: &str = "other";
+    }
+
+    #[test]
+    fn a_handle_of_another_kind_is_refused_and_stays_alive() {
+        let other = handle::insert::<Other>(7).unwrap();
+        assert_eq!(wg_world_destroy(other.cast()), WG_INVALID_ARGUMENT);
+        assert_eq!(wg_world_request_stop(other.cast()), WG_INVALID_ARGUMENT);
+        assert_eq!(*handle::get(other).unwrap(), 7);
+    }
+}
