@@ -33,14 +33,15 @@ pub(crate) struct Waiter {
 }
 
 impl Waiter {
-    /// For one of `threads` that wait for each other. Spinning pays only if each has a core.
-    pub fn among(threads: usize, cores: usize) -> Self {
-        Self { spins: threads <= cores, ..Self::yielding() }
-    }
-
     /// For a thread that may be using a core that another needs.
     pub const fn yielding() -> Self {
         Self { spins: false, drowsy: false, spinless: 0, yieldless: 0, penalty: 0 }
+    }
+
+    /// Spinning pays only if each of the threads that wait for each other has a core.
+    #[inline]
+    pub fn allow_spinning(&mut self, allowed: bool) {
+        self.spins = allowed;
     }
 
     /// Polls for as long as that is worth it, and then calls `sleep` to finish the wait.

@@ -58,7 +58,6 @@ pub(super) struct Crew {
     large_muster: CachePadded<Muster>,
     threads: u32,
     front_row: u32,
-    waiter: Waiter,
     spread: Spread,
     seat: CachePadded<Seat>,
 }
@@ -72,16 +71,14 @@ pub(super) struct Foreman<'a> {
 
 impl Crew {
     pub fn new(config: &Config) -> Self {
-        let waiter = Waiter::among(config.threads, config.cores);
         Self {
             board: CachePadded::default(),
             back_gate: CachePadded::default(),
             large_muster: CachePadded::default(),
             threads: config.threads as u32,
             front_row: config.threads.min(config.cores) as u32,
-            waiter,
             spread: Spread::new(config.threads),
-            seat: CachePadded::new(Seat(RefCell::new(waiter))),
+            seat: CachePadded::new(Seat(RefCell::new(Waiter::yielding()))),
         }
     }
 
@@ -90,6 +87,12 @@ impl Crew {
     #[inline]
     fn muster(&self) -> &Muster {
         if self.front_row > 2 { &self.large_muster } else { &self.board.muster }
+    }
+
+    /// Whether every worker has a core. Those of a loop always have.
+    #[inline]
+    fn fits(&self) -> bool {
+        self.threads == self.front_row
     }
 
     /// How many workers can take part in a loop.
@@ -118,7 +121,7 @@ impl Crew {
         let (board, muster) = (&*self.board, self.muster());
         let in_front = worker < self.front_row;
         let gate = if in_front { &board.front_gate } else { &*self.back_gate };
-        let (mut waiter, mut seen, mut steps) = (self.waiter, Generation::default(), 0);
+        let (mut waiter, mut seen, mut steps) = (Waiter::yielding(), Generation::default(), 0);
         let mut mode = FloatMode::current();
         let company = if in_front { self.front_row } else { self.threads };
         let mut lodger = self.spread.lodger(worker as usize, company as usize);
@@ -127,7 +130,9 @@ impl Crew {
                 gate.wait_past(&mut seen, &mut waiter);
                 lodger.settle();
                 let posted = board.steps.load(Ordering::Acquire);
-                if std::mem::replace(&mut steps, posted) == posted && !(in_front && muster.join()) {
+                let is_loop = std::mem::replace(&mut steps, posted) == posted;
+                waiter.allow_spinning(self.fits() || is_loop && in_front);
+                if is_loop && !(in_front && muster.join()) {
                     continue;
                 }
                 tsan::acquire(&board.job);
@@ -169,6 +174,7 @@ impl Foreman<'_> {
     /// Runs `work` on every other worker, and `own` here.
     #[inline]
     pub fn step(&self, mode: FloatMode, work: &dyn Work, own: impl FnOnce()) {
+        self.seat.0.borrow_mut().allow_spinning(self.crew.fits());
         self.oversee(mode, work, || self.crew.start_step(), own, || {});
     }
 
@@ -180,6 +186,7 @@ impl Foreman<'_> {
             muster.admit();
             self.crew.board.front_gate.pulse();
         };
+        self.seat.0.borrow_mut().allow_spinning(true);
         self.oversee(mode, work, start, own, || muster.stop_admitting());
     }
 

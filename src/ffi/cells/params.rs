@@ -222,7 +222,9 @@ impl wg_field {
             WG_F32 => Scalar::F32,
             WG_F64 => Scalar::F64,
             code => {
-                return Err(Error::invalid(format!("field {name:?} has the unknown scalar {code}")));
+                return Err(Error::invalid(format!(
+                    "field {name:?} has the unknown scalar {code}"
+                )));
             }
         };
         Ok(Field { name, scalar, count: self.count as usize, shared: self.shared != 0 })
