@@ -19,7 +19,8 @@ struct Model {
 };
 
 // How strongly a neighbour draws a boid toward itself. It is negative for one that is too close.
-inline double attraction(double squared_distance) {
+template <class Real>
+Real attraction(const Real& squared_distance) {
     return kCohesion - kSeparation / (squared_distance + 1);
 }
 
@@ -58,13 +59,13 @@ private:
     // The fast way, which gives the same bits.
     void with_blocks(worldgate::Cell& cell) const {
         const double *vx = cell.ghost_column(model_.vx), *vy = cell.ghost_column(model_.vy);
-        cell.for_each_block([&cell, vx, vy, this](const worldgate::Block& block) {
-            worldgate::Lanes urge_x, urge_y, count;
-            block.for_each_pair([&](const worldgate::Pair& pair) {
-                const double pull = attraction(pair.squared_distance);
-                urge_x[pair.lane] += pair.if_neighbour(pull * pair.dx + kAlignment * vx[pair.slot]);
-                urge_y[pair.lane] += pair.if_neighbour(pull * pair.dy + kAlignment * vy[pair.slot]);
-                count[pair.lane] += pair.if_neighbour(1);
+        cell.for_each_block([&](const auto& block) {
+            auto urge_x = block.zero(), urge_y = urge_x, count = urge_x;
+            block.for_each_pair([&](const auto& pair) {
+                const auto pull = attraction(pair.squared_distance);
+                urge_x += pair.if_neighbour(pull * pair.dx + kAlignment * vx[pair.slot]);
+                urge_y += pair.if_neighbour(pull * pair.dy + kAlignment * vy[pair.slot]);
+                count += pair.if_neighbour(1);
             });
             for (size_t lane = 0; lane < block.count; ++lane) {
                 steer(cell, block.first + lane, urge_x[lane], urge_y[lane], count[lane]);

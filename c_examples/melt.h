@@ -57,11 +57,12 @@ struct Crystal {
 };
 
 // The force along the line between two atoms, divided by their distance, and each one's energy.
+template <class Real>
 struct Interaction {
-    double force, energy;
+    Real force, energy;
 
-    explicit Interaction(double squared_distance) {
-        const double inverse2 = 1 / squared_distance, inverse6 = inverse2 * inverse2 * inverse2;
+    explicit Interaction(const Real& squared_distance) {
+        const Real inverse2 = 1 / squared_distance, inverse6 = inverse2 * inverse2 * inverse2;
         force = inverse6 * (24 - 48 * inverse6) * inverse2;
         energy = inverse6 * (2 * inverse6 - 2);
     }
@@ -108,15 +109,15 @@ private:
     // The fast way, which gives the same bits.
     template <bool measuring>
     void with_blocks(worldgate::Cell& cell) const {
-        cell.for_each_block([&](const worldgate::Block& block) {
-            worldgate::Lanes fx, fy, fz, energy;
-            block.for_each_pair([&](const worldgate::Pair& pair) {
+        cell.for_each_block([&](const auto& block) {
+            auto fx = block.zero(), fy = fx, fz = fx, energy = fx;
+            block.for_each_pair([&](const auto& pair) {
                 const Interaction pull(pair.squared_distance);
-                const double force = pair.if_neighbour(pull.force);
-                fx[pair.lane] += force * pair.dx;
-                fy[pair.lane] += force * pair.dy;
-                fz[pair.lane] += force * pair.dz;
-                if (measuring) energy[pair.lane] += pair.if_neighbour(pull.energy);
+                const auto force = pair.if_neighbour(pull.force);
+                fx += force * pair.dx;
+                fy += force * pair.dy;
+                fz += force * pair.dz;
+                if (measuring) energy += pair.if_neighbour(pull.energy);
             });
             for (size_t lane = 0; lane < block.count; ++lane) {
                 advance<measuring>(cell, block.first + lane, {fx[lane], fy[lane], fz[lane]},

@@ -1,57 +1,54 @@
-// Neighbours in blocks, for kernels that the compiler vectorises with one entity in each lane.
+// Neighbours in blocks, for vectorised kernels with one entity in each lane.
 #ifndef WORLDGATE_BLOCK_HPP
 #define WORLDGATE_BLOCK_HPP
 
-#include <cstddef>
-#include <cstdint>
-
 #include "../worldgate.h"
-
-// A kernel is compiled once for each SIMD level. None of this changes a result: GCC only has to
-// be told that it may work out both sides of a `?:`.
-#if defined(__clang__)
-#define WG_KERNEL __attribute__((flatten))
-#define WG_EACH_LANE \
-    _Pragma("clang loop vectorize(assume_safety) vectorize_width(8) unroll(disable)")
-#elif defined(__GNUC__)
-#define WG_KERNEL __attribute__((flatten, optimize("O3", "no-trapping-math", "fp-contract=off")))
-#define WG_EACH_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
-#else
-#define WG_KERNEL
-#define WG_EACH_LANE
-#endif
+#include "lanes.hpp"
 
 namespace worldgate {
 
-constexpr size_t kLanes = WG_LANES;
-
-// One number for each lane.
-struct alignas(64) Lanes {
-    double of[kLanes] = {};
-    double& operator[](size_t lane) noexcept { return of[lane]; }
-    double operator[](size_t lane) const noexcept { return of[lane]; }
-};
-
-// One entity of a block, and one ghost that may be its neighbour.
+// The entities of a block, and one ghost that may be a neighbour of some of them.
+template <size_t Width>
 struct Pair {
-    size_t lane;
     uint32_t slot;
-    double dx, dy, dz;  // From the entity to the ghost.
-    double squared_distance;
-    bool is_neighbour;
+    Lanes<Width> dx, dy, dz;  // From each entity to the ghost.
+    Lanes<Width> squared_distance;
+    Mask<Width> is_neighbour;
 
-    // `value` for a neighbour, and otherwise 0, even if `value` is not finite.
-    double if_neighbour(double value) const noexcept { return is_neighbour ? value : 0.0; }
+    // `value` in the lanes of neighbours, and 0 in the rest even if `value` is not finite there.
+    WG_IN_KERNEL Lanes<Width> if_neighbour(const Lanes<Width>& value) const noexcept {
+        return where(is_neighbour, value, Lanes<Width>());
+    }
 };
 
-class Block : public wg_block {
+// As many entities as the SIMD level has lanes. They are the rows from `first` on.
+template <size_t Width>
+class Block {
 public:
-    explicit Block(const wg_cell& cell) noexcept : wg_block(), cell_(cell) {}
+    Block(const wg_cell& cell, const wg_block& whole, size_t lane) noexcept
+        : first(whole.first + lane),
+          count(whole.count - lane < Width ? whole.count - lane : Width),
+          cell_(cell),
+          whole_(whole),
+          lane_(lane) {}
 
-    // Calls kernel(const Pair&) for each lane with each candidate, in candidate order. The kernel
-    // must have no branches, and may write only to its own lane of some Lanes.
+    const size_t first, count;
+
+    WG_IN_KERNEL Lanes<Width> zero() const noexcept { return {}; }
+
+    // These entities' values in one of the cell's columns. Spare lanes repeat the last.
+    template <class T>
+    WG_IN_KERNEL Lanes<Width> load(const T* column) const noexcept {
+        return lanes(column + first, count);
+    }
+
+    WG_IN_KERNEL void store(double* column, const Lanes<Width>& values) const noexcept {
+        for (size_t lane = 0; lane < count; ++lane) column[first + lane] = values[lane];
+    }
+
+    // Calls kernel(const Pair&) for each candidate, in the order that plain lists have.
     template <class Kernel>
-    void for_each_pair(Kernel&& kernel) const {
+    WG_IN_KERNEL void for_each_pair(Kernel&& kernel) const {
         if (cell_.dimensions == 3) {
             pairs<true>(kernel);
         } else {
@@ -60,65 +57,68 @@ public:
     }
 
 private:
-    template <bool has_z, class Kernel>
-    void pairs(Kernel& kernel) const {
-        Lanes x, y, z, own;
-        for (size_t lane = 0; lane < kLanes; ++lane) {
-            x[lane] = position[0][lane];
-            y[lane] = position[1][lane];
-            z[lane] = position[2][lane];
-            own[lane] = static_cast<int32_t>(slots[lane]);
+    template <class T>
+    WG_IN_KERNEL static Lanes<Width> lanes(const T* values, size_t used = Width) noexcept {
+        Lanes<Width> result;
+        for (size_t lane = 0; lane < Width; ++lane) {
+            result.set(lane, static_cast<double>(values[lane < used ? lane : used - 1]));
         }
-        const double limit = cell_.radius * cell_.radius;
+        return result;
+    }
+
+    template <bool has_z, class Kernel>
+    WG_IN_KERNEL void pairs(Kernel& kernel) const {
+        const Lanes<Width> x = lanes(whole_.position[0] + lane_),
+                           y = lanes(whole_.position[1] + lane_);
+        const Lanes<Width> z = lanes(whole_.position[2] + lane_), own = lanes(whole_.slots + lane_);
+        const Lanes<Width> limit = cell_.radius * cell_.radius;
         const double* const ghost_x = cell_.ghost_position[0];
         const double* const ghost_y = cell_.ghost_position[1];
         const double* const ghost_z = cell_.ghost_position[2];
-        const uint32_t* const end = candidates.slots + candidates.count;
-        for (const uint32_t* next = candidates.slots; next != end; ++next) {
+        const uint32_t* const end = whole_.candidates.slots + whole_.candidates.count;
+        for (const uint32_t* next = whole_.candidates.slots; next != end; ++next) {
             const uint32_t slot = *next;
-            const double other = slot, gx = ghost_x[slot], gy = ghost_y[slot];
-            const double gz = has_z ? ghost_z[slot] : 0.0;
-            WG_EACH_LANE
-            for (size_t lane = 0; lane < kLanes; ++lane) {
-                const double dx = gx - x[lane], dy = gy - y[lane], dz = has_z ? gz - z[lane] : 0.0;
-                const double squared = has_z ? dx * dx + dy * dy + dz * dz : dx * dx + dy * dy;
-                const bool within = squared <= limit, another = own[lane] != other;
-                kernel(Pair{lane, slot, dx, dy, dz, squared, static_cast<bool>(within & another)});
-            }
+            const Lanes<Width> dx = ghost_x[slot] - x, dy = ghost_y[slot] - y;
+            const Lanes<Width> dz = has_z ? ghost_z[slot] - z : Lanes<Width>();
+            const Lanes<Width> squared = has_z ? dx * dx + dy * dy + dz * dz : dx * dx + dy * dy;
+            kernel(Pair<Width>{slot, dx, dy, dz, squared, (squared <= limit) & (own != slot)});
         }
     }
 
     const wg_cell& cell_;
+    const wg_block& whole_;
+    size_t lane_;
 };
 
 namespace detail {
 
-template <class Body>
-WG_KERNEL void run_baseline(Body& body) {
-    body();
-}
-
-#if defined(__GNUC__) && defined(__x86_64__)
-template <class Body>
-WG_KERNEL __attribute__((target("avx2"))) void run_avx2(Body& body) {
-    body();
-}
-
-template <class Body>
-WG_KERNEL __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw"))) void run_avx512(
-    Body& body) {
-    body();
-}
+// The user's kernel is inlined into one function for each SIMD level.
+#define WORLDGATE_KERNEL(name, width, attributes)                                  \
+    template <class Body>                                                          \
+    attributes void name(Body& body, const wg_cell& cell, const wg_block& whole) { \
+        for (size_t lane = 0; lane < whole.count; lane += (width)) {               \
+            const Block<(width)> block(cell, whole, lane);                         \
+            body(block);                                                           \
+        }                                                                          \
+    }
+#if defined(__GNUC__)
+WORLDGATE_KERNEL(run_baseline, 2, __attribute__((flatten)))
+#else
+WORLDGATE_KERNEL(run_baseline, 1, )
 #endif
+#if defined(__GNUC__) && defined(__x86_64__)
+WORLDGATE_KERNEL(run_avx2, 4, __attribute__((flatten, WG_AVX2)))
+WORLDGATE_KERNEL(run_avx512, 8, __attribute__((flatten, WG_AVX512)))
+#endif
+#undef WORLDGATE_KERNEL
 
 template <class Body>
-void run_vectorised(uint32_t simd, Body&& body) {
+void run_vectorised(Body& body, const wg_cell& cell, const wg_block& whole) {
 #if defined(__GNUC__) && defined(__x86_64__)
-    if (simd == WG_SIMD_AVX512) return run_avx512(body);
-    if (simd == WG_SIMD_AVX2) return run_avx2(body);
+    if (cell.simd == WG_SIMD_AVX512) return run_avx512(body, cell, whole);
+    if (cell.simd == WG_SIMD_AVX2) return run_avx2(body, cell, whole);
 #endif
-    static_cast<void>(simd);
-    run_baseline(body);
+    run_baseline(body, cell, whole);
 }
 
 }  // namespace detail

@@ -97,16 +97,16 @@ public:
         return {found.slots, found.count};
     }
 
-    // Calls body(const Block&) for every block, compiled for the space's SIMD level.
+    // Calls body(const Block<Width>&) for every block. It is compiled for each SIMD level, with
+    // that level's width, so it must be generic, as a lambda that takes `const auto&` is.
     template <class Body>
     void for_each_block(Body&& body) const {
         size_t count = 0;
         detail::throw_on_error(wg_cell_block_count(&cell_, &count));
-        Block block(cell_);
-        const auto visit = [&] { body(static_cast<const Block&>(block)); };
+        wg_block block;
         for (size_t index = 0; index < count; ++index) {
             detail::throw_on_error(wg_cell_block(&cell_, index, &block));
-            detail::run_vectorised(cell_.simd, visit);
+            detail::run_vectorised(body, cell_, block);
         }
     }
 
