@@ -35,6 +35,8 @@ impl Damping {
     pub fn has_stayed_low(&mut self, parent: Area, tick: u64) -> bool {
         let (first, last) = self.low.entry(parent).or_insert((tick, tick));
         *last = tick;
+        // A load that keeps dipping has not settled, even if patience outlasts each dip.
+        self.unsteady.entry(parent).and_modify(|record| record.changed_at = tick);
         tick - *first + 1 >= self.patience(parent)
     }
 

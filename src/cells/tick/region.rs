@@ -65,7 +65,10 @@ impl Regions {
 
 /// A region brought into the periodic box and then shifted, with bounds that surely hold it.
 fn shifted(geometry: &Geometry, address: Address, shift: Point) -> Option<(Address, Bounds)> {
-    let moved = |point: Point| std::array::from_fn(|axis| point[axis] + shift[axis]);
+    let moved = |point: Point| {
+        let in_space = |axis| axis < geometry.dimensions;
+        std::array::from_fn(|axis| if in_space(axis) { point[axis] + shift[axis] } else { 0.0 })
+    };
     match address {
         Address::Entity(_) => None,
         Address::Ball { centre, radius } => {
