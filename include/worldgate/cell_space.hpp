@@ -94,9 +94,12 @@ public:
 
     // Every id, ascending.
     std::vector<uint64_t> ids() const {
-        std::vector<uint64_t> ids(size());
-        ids.resize(read<size_t>(wg_space_ids, ids.data(), ids.size()));
-        return ids;
+        // Another worker may spawn between asking for the count and reading.
+        for (std::vector<uint64_t> ids;;) {
+            const size_t room = ids.size();
+            ids.resize(read<size_t>(wg_space_ids, ids.data(), room));
+            if (ids.size() <= room) return ids;
+        }
     }
 
     Point position(uint64_t id) const { return positions({id})[0]; }
@@ -112,7 +115,7 @@ public:
 
     template <class T>
     T get(uint64_t id, Field<T> field) const {
-        T value;
+        T value = T();
         read_field(&id, 1, field.index, &value);
         return value;
     }

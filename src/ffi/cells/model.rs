@@ -90,6 +90,12 @@ unsafe impl Growable for wg_cell_callbacks {
     const NAME: &str = "wg_cell_callbacks";
 }
 
+thread_local! {
+    /// The space whose `after_tick` this thread is in.
+    pub(super) static AFTER_TICK_OF: std::cell::Cell<*mut wg_space> =
+        const { std::cell::Cell::new(std::ptr::null_mut()) };
+}
+
 #[derive(Clone)]
 pub(super) struct ForeignModel {
     pub callbacks: wg_cell_callbacks,
@@ -124,8 +130,11 @@ impl Model for ForeignModel {
 
     fn after_tick(&self, _: &Space) -> Result {
         let Some(callback) = self.callbacks.after_tick else { return Ok(()) };
+        let outer = AFTER_TICK_OF.replace(self.space());
         // SAFETY: the user's callback, with the arguments that the header describes.
-        returned("after_tick", unsafe { callback(self.callbacks.user, self.space()) })
+        let status = unsafe { callback(self.callbacks.user, self.space()) };
+        AFTER_TICK_OF.set(outer);
+        returned("after_tick", status)
     }
 }
 

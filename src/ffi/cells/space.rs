@@ -1,7 +1,8 @@
 //! Making, running and ending a cell space.
 
-use super::model::{ForeignModel, wg_cell_callbacks};
+use super::model::{AFTER_TICK_OF, ForeignModel, wg_cell_callbacks};
 use super::params::{wg_field, wg_octree_params};
+use crate::Error;
 use crate::cells::Space;
 use crate::error::require;
 use crate::ffi::handle::{self, Handle, read};
@@ -75,6 +76,12 @@ pub extern "C" fn wg_space_shut_down(space: *mut wg_space) -> wg_status {
 pub extern "C" fn wg_space_destroy(space: *mut wg_space) -> wg_status {
     guard(|| {
         if !space.is_null() {
+            // The caller would go on to free the callback that is running.
+            if AFTER_TICK_OF.get() == space {
+                return Err(Error::wrong_state(
+                    "a cell space cannot be destroyed in its after_tick",
+                ));
+            }
             let space = handle::get(space)?;
             space.check_between_ticks()?;
             space.shut_down_and_log();
