@@ -12,7 +12,7 @@ COMMON := -Wall -Wextra -pthread -ffp-contract=off
 INCLUDE := -Iinclude -Iinclude/polaris
 LINK := -L$(LIB_DIR) -Wl,-rpath,$(LIB_DIR) -lworldgate -lm
 
-EXAMPLES := boids melt traffic traffic_legacy
+EXAMPLES := boids melt swarm traffic traffic_legacy
 TRAFFIC := $(wildcard c_examples/traffic/*)
 
 .PHONY: examples demo library test bench lint format header clean
@@ -35,6 +35,9 @@ build/traffic_legacy: $(TRAFFIC) $(wildcard benches/legacy/*)
 	@mkdir -p build
 	$(CXX) -std=c++17 $(COMMON) $(CXXFLAGS) -Ic_examples/traffic -Ibenches/legacy -DTRAFFIC_NO_CELLS $(filter %.cpp,$^) -o $@
 
+build/swarm: $(wildcard c_examples/swarm/*) $(HEADERS) | library
+	$(CC) -std=c11 $(COMMON) $(CFLAGS) $(INCLUDE) $(filter %.c,$^) -o $@ $(LINK)
+
 build/%: c_examples/%.c $(HEADERS) | library
 	$(CC) -std=c11 $(COMMON) $(CFLAGS) $(INCLUDE) $< -o $@ $(LINK)
 
@@ -42,7 +45,7 @@ build/%: c_examples/%.cpp $(HEADERS) $(wildcard c_examples/*.h) | library
 	$(CXX) -std=c++17 $(COMMON) $(CXXFLAGS) $(INCLUDE) $< -o $@ $(LINK)
 
 test:
-	@scripts/install-packages g++ clang libclang-rt-dev binutils
+	@scripts/install-packages g++ clang libclang-rt-dev binutils lammps
 	$(CARGO) test
 
 # benches/README.md describes GROUP, ONLY and NETWORK.

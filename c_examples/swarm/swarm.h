@@ -1,0 +1,43 @@
+/* A flock in integers, so that a run has exactly one right answer. See docs/neighbours.md. */
+#ifndef SWARM_H
+#define SWARM_H
+
+#include <stdint.h>
+#include <worldgate.h>
+
+/* A double holds every coordinate up to this one. */
+#define SWARM_RANGE (INT64_C(1) << 52)
+
+enum { FAILURE = 1, WRONG_COMMAND_LINE = 2 };
+
+/* The first three fields are the velocity. */
+enum { TALLY = 3, FIELD_COUNT };
+
+typedef struct {
+    const char* path;
+    uint64_t radius, ticks;
+    double init_seconds;
+    wg_world_config config;
+    wg_octree_params params;
+} swarm_options;
+
+typedef struct {
+    const swarm_options* options;
+    wg_world* world;
+} swarm_model;
+
+/* main.c: these print one message and exit. */
+_Noreturn void quit(int status, const char* format, ...) __attribute__((format(printf, 2, 3)));
+void check(wg_status status);
+
+/* options.c */
+swarm_options read_options(int argc, char** argv);
+
+/* model.c: `model` must outlive the space. */
+wg_space* create_space(swarm_model* model);
+
+/* text.c */
+void read_entities(const char* path, wg_space* space);
+void print_entities(const wg_space* space);
+
+#endif
