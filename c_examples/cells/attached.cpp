@@ -1,0 +1,251 @@
+// The C++ layer, on a drop-in World. It is built with ThreadSanitizer too.
+#include <memory>
+#include <vector>
+#include <worldgate.hpp>
+
+#include "host.h"
+
+using namespace polaris;
+using worldgate::Cell;
+using worldgate::CellInfo;
+
+struct Hooks {
+    std::function<void(const CellInfo&)> initialise = [](const CellInfo&) {};
+    std::function<void(const CellInfo&)> activate = [](const CellInfo&) {};
+    std::function<void(Cell&)> tick = [](Cell&) {};
+    double load_per_entity = 1;
+    // Plain, since background callbacks run one at a time.
+    int states = 0, cells = 0;
+};
+static Hooks hooks;
+
+class Scripted {
+public:
+    explicit Scripted(Hooks& shared) : hooks_(shared) { ++hooks_.states; }
+    ~Scripted() { --hooks_.states; }
+    void initialise_cell(const CellInfo& info) {
+        hooks_.initialise(info);
+        uses_.assign(1, 0);
+        ++hooks_.cells;
+    }
+    void activate_cell(const CellInfo& info) {
+        hooks_.activate(info);
+        ++uses_[0];
+    }
+    void cell_tick(Cell& cell) {
+        hooks_.tick(cell);
+        ++uses_[0];
+    }
+    double estimate_load(const CellInfo&, size_t entities) const {
+        return hooks_.load_per_entity * static_cast<double>(entities);
+    }
+    void deinitialise_cell(const CellInfo&) {
+        uses_.clear();
+        --hooks_.cells;
+    }
+
+private:
+    Hooks& hooks_;
+    std::vector<int> uses_;
+};
+
+static std::unique_ptr<worldgate::CellSpace<Scripted>> space;
+
+// Entity i is at x = 10 i, in a cell of its own.
+static void attach(int iterations, int entities, const worldgate::Schema& schema = {}) {
+    create_world();
+    _world->worldgate_config().cores = 3;
+    initialize(iterations, 3);
+    worldgate::octree_params params;
+    params.dimensions = 2;
+    params.radius = 2;
+    params.cell_size = 10;
+    params.split_at = 8;
+    params.merge_at = 2;
+    space.reset(
+        new worldgate::CellSpace<Scripted>(_world->workers(), params, schema, std::ref(hooks)));
+    for (int id = 0; id < entities; ++id) space->spawn(id, {{10.0 * id, 0, 0}});
+}
+
+static void finish_with(size_t entities) {
+    _world->Terminate();
+    CHECK(hooks.states == 0 && hooks.cells == 0 && space->size() == entities);
+    finish();
+    space.reset();
+}
+
+static void it_ticks_before_the_first_step_of_each_later_iteration() {
+    const Revision plan[] = {{0, 1}, {1, 0}, {1, 4}, {6, 2}, {6, 3}, {7, 0}, {20, 0}};
+    size_t next = 0;
+    std::string story;
+    script.update = [&] { _world->simulation_engine()->due = plan[next++ % 7]; };
+    script.step = [&](Revision&) {
+        if (thread_id() == 0) story += "s";
+    };
+    hooks.tick = [&](Cell& cell) {
+        story += " " + std::to_string(iteration()) + "+" + std::to_string(cell.iterations());
+    };
+    attach(20, 1);
+    start_turning();
+    CHECK(story == "ss 1+1ss 6+5ss 7+1s" && space->get_tick() == 3);
+    finish_with(1);
+}
+
+static void only_the_worlds_threads_have_an_id() {
+    hooks.initialise = [](const CellInfo&) {
+        CHECK(throws_error(WG_WRONG_STATE, "background", [] { thread_id(); }));
+    };
+    hooks.activate = [](const CellInfo&) { CHECK(thread_id() == 3); };
+    long tasks[3] = {}, ticks[3] = {};
+    script.step = [&](Revision&) { tasks[thread_id()] = own_task(); };
+    script.update = [] { CHECK(thread_id() == 3); };
+    hooks.tick = [&](Cell&) {
+        CHECK(thread_id() < 3 && tasks[thread_id()] == own_task());
+        ++ticks[thread_id()];
+        SLEEP(1e-4);
+    };
+    attach(11, 6);
+    space->after_tick([] { CHECK(thread_id() == 3); });
+    start_turning();
+    CHECK(ticks[0] + ticks[1] + ticks[2] == 60);
+    finish_with(6);
+}
+
+static void get_tick_advances_during_initialise_cell() {
+    hooks.load_per_entity = 9;
+    hooks.initialise = [](const CellInfo& info) {
+        if (info.depth() != 1) return;
+        AWAIT(info.get_tick() >= 50);
+        CHECK(info.requested_tick() == 1);
+    };
+    script.update = [] {
+        if (space->stats().splits > 0) _world->num_iterations(0);
+    };
+    attach(INT_MAX, 1);
+    start_turning();
+    CHECK(space->get_tick() >= 50 && space->owner(0).high()[0] == 5);
+    finish_with(1);
+}
+
+static void the_original_exception_comes_out_of_each_callback() {
+    for (int thrower = 0; thrower < 4; ++thrower) {
+        const auto at = [=](int place) {
+            if (place == thrower) throw Token{place};
+        };
+        hooks.initialise = [&](const CellInfo& info) { at(info.low()[0] == 20 ? 0 : -1); };
+        hooks.activate = [&](const CellInfo&) { at(1); };
+        hooks.tick = [&](Cell&) { at(2); };
+        attach(10, 4);
+        space->after_tick([&] { at(3); });
+        CHECK(token_from(start_turning) == thrower);
+        finish_with(4);
+    }
+}
+
+static _lock lost{0};
+
+// It asks for a new area, and is slow enough for the cells to be shared among the workers.
+static void stray(Cell& cell) {
+    cell.position(1)[0] = 10;
+    SLEEP(1e-3);
+}
+
+static void a_cell_tick_throws_with_a_lock_that_others_wait_for() {
+    int waiting = 0;
+    std::atomic<bool> held{false};
+    hooks.initialise = [&](const CellInfo& info) {
+        if (info.requested_tick() == 0) return;
+        AWAIT(held);
+        BUMP(waiting);
+        LOCK(lost);
+        CHECK(false);
+    };
+    hooks.tick = [&](Cell& cell) {
+        if (cell.tick() < 3) return stray(cell);
+        LOCK(lost);
+        CHECK(!held.exchange(true));
+        AWAIT(PEEK(waiting));
+        throw Token{1};
+    };
+    attach(10, 9);
+    CHECK(token_from(start_turning) == 1);
+    _world->Terminate();
+    // The state of the call that never returned cannot be destroyed.
+    CHECK(hooks.states-- == 1);
+    finish_with(9);
+}
+
+static void an_initialise_cell_throws_with_a_lock_that_ticks_wait_for() {
+    int waiting = 0, held = 0;
+    hooks.initialise = [&](const CellInfo& info) {
+        if (info.requested_tick() == 0) return;
+        LOCK(lost);
+        BUMP(held);
+        AWAIT(PEEK(waiting));
+        throw Token{2};
+    };
+    hooks.tick = [&](Cell& cell) {
+        if (cell.tick() < 3) return stray(cell);
+        AWAIT(PEEK(held));
+        BUMP(waiting);
+        LOCK(lost);
+        CHECK(false);
+    };
+    attach(10, 9);
+    CHECK(token_from(start_turning) == 2);
+    finish_with(9);
+}
+
+struct Cargo {
+    short crates;
+    double weight;
+};
+
+// Plain data crosses every boundary between threads, as ThreadSanitizer must be told.
+static void typed_fields_and_messages_survive_a_busy_run() {
+    worldgate::Schema schema;
+    const auto cargo = schema.add<Cargo>("cargo");
+    const auto age = schema.add_shared<uint64_t>("age");
+    std::vector<uint64_t> ticks(40);
+    int activated = 0;
+    hooks.activate = [&](const CellInfo&) { ++activated; };
+    hooks.tick = [&](Cell& cell) {
+        for (const wg_message& message : cell.messages()) {
+            cell.column(cargo)[message.row].weight += worldgate::content_of<double>(message);
+        }
+        for (size_t row = 0; row < cell.size(); ++row) {
+            for (const uint32_t slot : cell.neighbours(row)) {
+                CHECK(cell.ghost_column(age)[slot] == cell.tick());
+            }
+            CHECK(ticks[cell.ids()[row]]++ == cell.column(age)[row]++ && activated > 0);
+            cell.position(0)[row] *= cell.tick() < 60 ? 0.9 : 1.1 + cell.random(row).uniform() / 50;
+            cell.send(row, worldgate::to_entity(0), 0.5);
+        }
+        cell.add_to_total(0, static_cast<double>(cell.size()));
+        const auto read_private = [&] { cell.ghost_column(cargo); };
+        CHECK(cell.tick() > 0 || throws_error(WG_INVALID_ARGUMENT, "shared", read_private));
+        SLEEP(1e-5);
+    };
+    script.step = [&](Revision&) {
+        const uint64_t id = 1 + thread_id();
+        CHECK(space->get(id, age) == ticks[id]);
+        space->set(id, {cargo(Cargo{static_cast<short>(iteration()), 0})});
+    };
+    attach(121, 40, schema);
+    start_turning();
+    CHECK(space->total(0).sum == 40 && space->get(0, cargo).weight == 119 * 40 * 0.5);
+    CHECK(space->get_all({1, 4}, cargo)[0].crates == 120 && !space->contains(40));
+    CHECK(space->spawn_fresh({{1, 2, 3}}, {age(5)}) == 40 && space->get(40, age) == 5);
+    CHECK(space->position(40) == (worldgate::Point{{1, 2, 0}}));
+    CHECK(space->ids().size() == 41 && space->ids().back() == 40);
+    CHECK(throws_error(WG_NOT_FOUND, "id 77", [] { space->remove(77); }));
+    finish_with(41);
+}
+
+HARNESS_MAIN(CASE(it_ticks_before_the_first_step_of_each_later_iteration),
+             CASE(only_the_worlds_threads_have_an_id),
+             CASE(get_tick_advances_during_initialise_cell),
+             CASE(the_original_exception_comes_out_of_each_callback),
+             CASE(a_cell_tick_throws_with_a_lock_that_others_wait_for),
+             CASE(an_initialise_cell_throws_with_a_lock_that_ticks_wait_for),
+             CASE(typed_fields_and_messages_survive_a_busy_run))

@@ -1,0 +1,50 @@
+//! The C interface, the C++ layer, and a space that is attached to a drop-in World.
+
+use crate::common::{self, Build};
+use crate::harness;
+
+fn attached(name: &str) -> Build {
+    let flags = ["-std=c++11", "-O0", "-Ic_examples/polaris"];
+    Build::new(name, &["c_examples/cells/attached.cpp"]).flags(&flags)
+}
+
+harness!(
+    abi,
+    Build::new("cells-abi", &["c_examples/cells/abi.c"]).flags(&["-Wno-unused-parameter"]),
+    [
+        values_pass_in_and_out,
+        bad_settings_are_refused,
+        a_struct_from_an_older_header_works,
+        bad_handles_and_arguments_are_refused,
+        a_status_from_a_callback_fails_the_run,
+        a_dense_clump_keeps_stored_lists_bounded
+    ]
+);
+
+harness!(
+    drop_in,
+    attached("cells-attached"),
+    [
+        it_ticks_before_the_first_step_of_each_later_iteration,
+        only_the_worlds_threads_have_an_id,
+        get_tick_advances_during_initialise_cell,
+        the_original_exception_comes_out_of_each_callback,
+        a_cell_tick_throws_with_a_lock_that_others_wait_for,
+        an_initialise_cell_throws_with_a_lock_that_ticks_wait_for,
+        typed_fields_and_messages_survive_a_busy_run
+    ]
+);
+
+#[test]
+fn thread_sanitizer_is_quiet_on_a_host_with_cells() {
+    let build = attached("cells-sanitized").compiler("clang++").flags(&["-fsanitize=thread"]);
+    let program = build.compile();
+    for case in [
+        "typed_fields_and_messages_survive_a_busy_run",
+        "only_the_worlds_threads_have_an_id",
+        "get_tick_advances_during_initialise_cell",
+        "the_original_exception_comes_out_of_each_callback",
+    ] {
+        program.run(&[case]).success();
+    }
+}

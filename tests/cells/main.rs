@@ -1,0 +1,17 @@
+//! Cell spaces, through the Rust interface and through the programs that use the others.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod access;
+mod changes;
+mod effects;
+mod failures;
+mod hosts;
+mod layouts;
+mod models;
+mod neighbours;
+mod places;
+mod rig;
+mod swarm;
+mod workers;
