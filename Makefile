@@ -12,7 +12,7 @@ COMMON := -Wall -Wextra -pthread -ffp-contract=off
 INCLUDE := -Iinclude -Iinclude/polaris
 LINK := -L$(LIB_DIR) -Wl,-rpath,$(LIB_DIR) -lworldgate -lm
 
-EXAMPLES := boids melt swarm traffic traffic_legacy
+EXAMPLES := boids melt swarm traffic traffic_legacy queueing
 TRAFFIC := $(wildcard c_examples/traffic/*)
 
 .PHONY: examples demo library test bench lint format header clean

@@ -40,6 +40,15 @@
 // To everything from `point` up to but not including `corner`. Both may be infinite.
 #define WG_TO_BOX 2
 
+// As an iteration: no event, until the agent is rescheduled.
+#define WG_SLEEP 9223372036854775807
+
+// As an iteration: the agent is freed.
+#define WG_FREE 9223372036854775806
+
+// The batch callback treats its agents one after another, so workers may divide a block.
+#define WG_TYPE_DIVISIBLE 1
+
 // The failure happened in the serial phase.
 #define WG_ORIGIN_SERIAL -1
 
@@ -66,6 +75,10 @@
 
 // Something worth knowing about a healthy run.
 #define WG_LOG_INFO 2
+
+// An event engine on a World. Its functions are for use between runs and in the serial phase. An
+// agent's callback uses the `wg_batch_...` functions.
+typedef struct wg_events wg_events;
 
 // Entities in cells that split, merge and appear as load moves.
 typedef struct wg_space wg_space;
@@ -364,6 +377,144 @@ typedef struct wg_cell_stats {
     double total_tick_seconds;
 } wg_cell_stats;
 
+// A moment of simulated time. Revisions are ordered by iteration, and then by sub-iteration.
+typedef struct wg_revision {
+    // The time step.
+    int64_t iteration;
+    // The stage within the time step.
+    int64_t sub_iteration;
+} wg_revision;
+
+// An agent to be made.
+typedef struct wg_birth {
+    // The number of its type.
+    uint32_t agent_type;
+    // The number of its callback.
+    uint32_t callback;
+    // Its first event, or the iteration `WG_SLEEP`.
+    struct wg_revision first;
+    // Its first bytes, or what the type's constructor takes. A copy is aligned to 16 bytes.
+    const void *argument;
+    // Bytes of the argument. It may be 0.
+    size_t argument_size;
+} wg_birth;
+
+// The handle of an agent. It is never 0, and never given out twice.
+typedef uint64_t wg_agent;
+
+// What the engine knows of an agent.
+typedef struct wg_agent_info {
+    // The number of its type.
+    uint32_t agent_type;
+    // The number of its callback.
+    uint32_t callback;
+    // Its pending event, or the iteration `WG_SLEEP`.
+    struct wg_revision next;
+    // Its data, which stays there until the agent is freed.
+    void *data;
+} wg_agent_info;
+
+// What an engine holds and has done.
+typedef struct wg_events_counts {
+    // The size of this struct.
+    size_t size;
+    // Agents that are alive.
+    uint64_t agents;
+    // Revisions that have run.
+    uint64_t revisions;
+    // Events that have run.
+    uint64_t events;
+    // Messages that were delivered.
+    uint64_t messages;
+    // Memory for blocks, calendars and logs. It varies with the threads.
+    uint64_t bytes;
+} wg_events_counts;
+
+// One agent's turn. A callback changes only `next`.
+typedef struct wg_event {
+    // The agent.
+    wg_agent agent;
+    // Its place in the block: its data is `index * stride` bytes into the batch's `data`.
+    uint32_t index;
+    // The number of its callback.
+    uint32_t callback;
+    // The answer: a later revision, or the iteration `WG_SLEEP` (preset) or `WG_FREE`.
+    struct wg_revision next;
+} wg_event;
+
+// Due agents of one block. It is valid during the callback, on the callback's thread.
+typedef struct wg_batch {
+    // The running revision.
+    struct wg_revision now;
+    // The agents' turns, in the order of their handles.
+    struct wg_event *events;
+    // How many there are.
+    size_t count;
+    // The data of the block's first slot, on a cache line.
+    void *data;
+    // Bytes from one slot's data to the next.
+    size_t stride;
+    // The worker that runs the callback.
+    uint32_t worker;
+    // Private.
+    void *engine;
+} wg_batch;
+
+// Runs one agent's event, on any worker, and answers in `event->next`.
+typedef wg_status (*wg_event_fn)(void *user,
+                                 struct wg_batch *batch,
+                                 struct wg_event *event,
+                                 void *data);
+
+// Runs the events of all the due agents of one block, on any worker.
+typedef wg_status (*wg_batch_fn)(void *user, struct wg_batch *batch);
+
+// Takes one message, which is aligned to 16 bytes. `event->next` holds the agent's pending event,
+// and may be changed.
+typedef wg_status (*wg_receive_fn)(void *user,
+                                   struct wg_batch *batch,
+                                   struct wg_event *event,
+                                   void *data,
+                                   wg_agent from,
+                                   const void *message);
+
+// Makes an agent in `data` from `wg_birth.argument`. If a failed run leaves a requested agent
+// unmade, `data` is null, so that whatever the argument owns can be released.
+typedef wg_status (*wg_construct_fn)(void *user, void *data, wg_agent agent, const void *argument);
+
+// Ends an agent that was made.
+typedef void (*wg_destroy_fn)(void *user, void *data);
+
+// A type of agent. Zero it, and set `size`, `name`, `data_size`, and `callbacks` or `batch`.
+typedef struct wg_agent_type {
+    // The size of this struct.
+    size_t size;
+    // Names the type in errors. It is copied.
+    const char *name;
+    // Bytes of one agent's data, up to 2^30.
+    size_t data_size;
+    // A power of two. 0 is the largest up to 64 that divides `data_size`.
+    size_t data_align;
+    // Passed to every callback, until the engine is destroyed.
+    void *user;
+    // The callbacks that an agent can have, by number. The array is copied.
+    const wg_event_fn *callbacks;
+    // How many callbacks there are, up to 256. 0 is 1.
+    uint32_t callback_count;
+    // `WG_TYPE_...` bits.
+    uint32_t flags;
+    // In place of `callbacks`. It finds each agent's number in `wg_event.callback`.
+    wg_batch_fn batch;
+    // Null if the type takes no messages.
+    wg_receive_fn receive;
+    // Bytes of a message, up to 1024.
+    size_t message_size;
+    // Null copies the argument to the data, and zeroes the rest.
+    wg_construct_fn construct;
+    // May be null.
+    wg_destroy_fn destroy;
+} wg_agent_type;
+
 // An object that travels with a failure, such as an exception. The library never looks inside.
 typedef struct wg_payload {
     // Tells one language's objects from another's. It is 0 where there is no payload.
@@ -373,14 +524,6 @@ typedef struct wg_payload {
     // If not null, it is called once, on any thread, when the library is done with the object.
     void (*destroy)(void *object);
 } wg_payload;
-
-// A moment of simulated time. Revisions are ordered by iteration, and then by sub-iteration.
-typedef struct wg_revision {
-    // The time step.
-    int64_t iteration;
-    // The stage within the time step.
-    int64_t sub_iteration;
-} wg_revision;
 
 // One failure of a World.
 typedef struct wg_failure {
@@ -692,6 +835,81 @@ wg_status wg_space_params(const struct wg_space *space,
 
 // Reads the counters. Pass `sizeof *stats`.
 wg_status wg_space_stats(const struct wg_space *space, struct wg_cell_stats *stats, size_t size);
+
+// Sets `*events` to a new engine, which the caller must destroy. `seed` sets its random streams.
+wg_status wg_events_create(struct wg_world *world, uint64_t seed, struct wg_events **events);
+
+// Destroys all agents, in order, and ends the handle. It is refused during a run. Null is ignored.
+wg_status wg_events_destroy(struct wg_events *events);
+
+// Makes an agent at once, and sets `*agent` unless that is null.
+wg_status wg_events_allocate(struct wg_events *events,
+                             const struct wg_birth *birth,
+                             wg_agent *agent);
+
+// Replaces an agent's pending event. With the iteration `WG_FREE` it frees the agent at once.
+wg_status wg_events_reschedule(struct wg_events *events,
+                               wg_agent agent,
+                               struct wg_revision revision);
+
+// Chooses the callback of an agent's events.
+wg_status wg_events_swap_callback(struct wg_events *events, wg_agent agent, uint32_t callback);
+
+// Sends a copy of a message from agent 0. It arrives in the first revision that has not run.
+wg_status wg_events_post(struct wg_events *events, wg_agent to, const void *message, size_t size);
+
+// Fills `*info`, or gives `WG_NOT_FOUND` if the agent is not alive.
+wg_status wg_events_info(const struct wg_events *events,
+                         wg_agent agent,
+                         struct wg_agent_info *info);
+
+// Sets `*count` to the number of agents of a type, and writes up to `capacity` of their handles.
+wg_status wg_events_list(const struct wg_events *events,
+                         uint32_t agent_type,
+                         wg_agent *agents,
+                         size_t capacity,
+                         size_t *count);
+
+// Fills `*counts`. Pass `sizeof *counts`.
+wg_status wg_events_statistics(const struct wg_events *events,
+                               struct wg_events_counts *counts,
+                               size_t size);
+
+// Runs everything before `end_iteration`, and moves the clock on to its start. With `WG_SLEEP` it
+// runs until nothing is due, and the clock stays at the last revision. `outcome` may be null.
+wg_status wg_events_run(struct wg_events *events, int64_t end_iteration, wg_outcome *outcome);
+
+// Runs the next revision at which anything is due. If there is none, the outcome is `WG_FINISHED`.
+wg_status wg_events_step(struct wg_events *events, wg_outcome *outcome);
+
+// Asks for a new agent, which is made at the end of the revision from a copy of the argument.
+// `agent` is null, or points into the caller's own data, and then gets the handle.
+wg_status wg_batch_allocate(struct wg_batch *batch, const struct wg_birth *birth, wg_agent *agent);
+
+// Replaces an agent's pending event at the end of the revision, or frees the agent. Of several
+// times, the agent's own answer among them, the earliest wins. `WG_FREE` beats them all.
+wg_status wg_batch_reschedule(struct wg_batch *batch, wg_agent agent, struct wg_revision revision);
+
+// Chooses the callback of an agent's events after this revision.
+wg_status wg_batch_swap_callback(struct wg_batch *batch, wg_agent agent, uint32_t callback);
+
+// Sends a copy of a message, which arrives in the next sub-iteration. `from` is passed on.
+wg_status wg_batch_post(struct wg_batch *batch,
+                        wg_agent from,
+                        wg_agent to,
+                        const void *message,
+                        size_t size);
+
+// The data of any agent, or null if it is not alive. Its own callback may be running.
+void *wg_batch_find(const struct wg_batch *batch, wg_agent agent);
+
+// The start of an agent's random stream for this event or message. A null batch gives zeros.
+struct wg_random wg_batch_random(const struct wg_batch *batch, wg_agent agent);
+
+// Adds a type of agent, and sets `*number`. Types are numbered from 0, and their names differ.
+wg_status wg_events_define(struct wg_events *events,
+                           const struct wg_agent_type *definition,
+                           uint32_t *number);
 
 // Fails the World, from any thread: the run ends when every worker has returned from its current
 // callback. A callback calls this to give its own message, and then returns `WG_FAILED`.

@@ -4,6 +4,7 @@
 
 #include "worldgate/cell_space.hpp"
 #include "worldgate/error.hpp"
+#include "worldgate/events.hpp"
 #include "worldgate/random.hpp"
 #include "worldgate/sync.hpp"
 #include "worldgate/world.hpp"

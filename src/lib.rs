@@ -3,11 +3,13 @@
 //! - [`sync`]: the lock, the gate, and how a thread waits.
 //! - [`world`]: workers in lock-step, `parallel_for`, and failures.
 //! - [`cells`]: space divided into cells that follow the load.
+//! - [`events`]: agents with one pending event each.
 //!
 //! Each layer uses only those listed before it. The C ABI lies over all of them.
 
 pub mod cells;
 mod error;
+pub mod events;
 mod ffi;
 mod random;
 pub mod sync;

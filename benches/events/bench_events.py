@@ -1,0 +1,56 @@
+"""One event among a million agents of 64 bytes."""
+
+from collections.abc import Iterator
+
+from harness import (
+    THREADS,
+    WORLDGATE,
+    Contest,
+    Sample,
+    Side,
+    Word,
+    capture,
+    cxx,
+    install,
+    pairs,
+    program,
+)
+
+MILLION = 10**6
+# The furthest next event, the iterations to run, and whether an event replaces its agent.
+CASES = {
+    "dense": (1, 8, "keep"),
+    "sparse": (1000, 1500, "keep"),
+    "day": (86_400, 129_600, "keep"),
+    "churn": (100, 150, "churn"),
+}
+
+
+def field(key: str, *command: Word) -> Side:
+    """One figure of a run that is not comparable with the other side's."""
+    return lambda: Sample(float(pairs(capture(*command).stdout)[key]))
+
+
+def contests() -> Iterator[Contest]:
+    install("g++", "libsystemc-dev")
+    engines = cxx("events_engines", "events/engines.cpp", WORLDGATE)
+    # SystemC links only with the standard that it was built for.
+    systemc = cxx("events_systemc", "events/systemc.cpp", ["-std=c++17", "-lsystemc"])
+    for case, shape in CASES.items():
+        for threads in THREADS:
+            command = (engines, MILLION, *shape, threads)
+            ours = {"": program(*command, "c++")}
+            peers = {"std::priority_queue": program(*command, "queue")}
+            if threads == 1:
+                ours["C"] = program(*command, "c")
+                peers["SystemC"] = program(systemc, MILLION, *shape)
+            yield Contest(case, threads, "ns", ours, peers, runs=3)
+
+        small, large = ((engines, n * MILLION, *shape, 1, "c++") for n in (1, 10))
+        ours, peers = {"": field("value", *large)}, {"10^6": field("value", *small)}
+        yield Contest(f"{case}-10^7", 1, "ns", ours, peers, runs=3)
+
+        ours = {"": field("overhead", *small)}
+        queue = field("overhead", engines, MILLION, *shape, 1, "queue")
+        peers = {"std::priority_queue": queue}
+        yield Contest(f"{case}-overhead", 1, "bytes", ours, peers, runs=1)

@@ -1,0 +1,232 @@
+/* The event engine through the C ABI. */
+#include <stdatomic.h>
+#include <sys/resource.h>
+
+#include "../harness/harness.h"
+
+static wg_world* world;
+static wg_events* events;
+static const wg_revision asleep = {WG_SLEEP, 0};
+
+static void start(uint32_t threads) {
+    wg_world_config config;
+    CHECK_OK(wg_world_config_init(&config, sizeof config));
+    config.threads = config.cores = threads;
+    CHECK_OK(wg_world_create(&config, &world));
+    CHECK_OK(wg_events_create(world, 1, &events));
+}
+
+static void finish(void) {
+    CHECK_OK(wg_events_destroy(events));
+    CHECK_OK(wg_world_destroy(world));
+}
+
+static wg_status define(wg_agent_type type) {
+    uint32_t number;
+    type.size = sizeof type;
+    return wg_events_define(events, &type, &number);
+}
+
+static wg_agent add(wg_revision first) {
+    wg_agent agent = 0;
+    CHECK_OK(wg_events_allocate(events, &(wg_birth){.first = first}, &agent));
+    return agent;
+}
+
+static wg_agent_info info_of(wg_agent agent) {
+    wg_agent_info info;
+    CHECK_OK(wg_events_info(events, agent, &info));
+    return info;
+}
+
+typedef struct {
+    int64_t value;
+    wg_agent child;
+} node;
+
+static wg_status spawn(void* user, wg_batch* batch, wg_event* event, void* data) {
+    const int64_t value = 40;
+    const wg_birth birth = {.first = asleep, .argument = &value, .argument_size = sizeof value};
+    wg_agent on_the_stack;
+    CHECK(user == &events && event->next.iteration == WG_SLEEP);
+    CHECK_ERROR(wg_batch_allocate(batch, &birth, &on_the_stack), WG_INVALID_ARGUMENT, "its place");
+    CHECK_OK(wg_batch_allocate(batch, &birth, &((node*)data)->child));
+    event->next = (wg_revision){batch->now.iteration + 1, 0};
+    return wg_batch_swap_callback(batch, event->agent, 1);
+}
+
+static wg_status greet(void* user, wg_batch* batch, wg_event* event, void* data) {
+    const wg_agent child = ((node*)data)->child;
+    const int64_t two = 2;
+    (void)user;
+    CHECK(((node*)wg_batch_find(batch, child))->value == 40 && !wg_batch_find(batch, child + 1));
+    CHECK_ERROR(wg_batch_post(batch, 0, child, &two, 4), WG_INVALID_ARGUMENT, "8 bytes, not 4");
+    event->next.iteration = WG_FREE;
+    return wg_batch_post(batch, event->agent, child, &two, sizeof two);
+}
+
+static wg_status receive(void* user, wg_batch* batch, wg_event* event, void* data, wg_agent from,
+                         const void* message) {
+    (void)user;
+    CHECK(batch->now.iteration == 4 && batch->now.sub_iteration == 1 && from != event->agent);
+    ((node*)data)->value += *(const int64_t*)message;
+    event->next = (wg_revision){50, 0};
+    return WG_OK;
+}
+
+static const wg_event_fn callbacks[] = {spawn, greet, NULL};
+static const wg_agent_type node_type = {.name = "node",
+                                        .data_size = sizeof(node),
+                                        .user = &events,
+                                        .callbacks = callbacks,
+                                        .callback_count = 2,
+                                        .receive = receive,
+                                        .message_size = sizeof(int64_t)};
+
+static void callbacks_messages_and_children(void) {
+    start(2);
+    CHECK_OK(define(node_type));
+    add((wg_revision){3, 0});
+    wg_outcome outcome;
+    CHECK(wg_events_step(events, &outcome) == WG_OK && outcome == WG_STEPPED);
+    CHECK(wg_events_run(events, 10, &outcome) == WG_OK && outcome == WG_FINISHED);
+
+    wg_agent child;
+    size_t count;
+    CHECK(wg_events_list(events, 0, &child, 1, &count) == WG_OK && count == 1);
+    const wg_agent_info info = info_of(child);
+    CHECK(((node*)info.data)->value == 42 && ((node*)info.data)->child == 0);
+    CHECK(info.next.iteration == 50 && info.callback == 0);
+    wg_events_counts counts;
+    CHECK_OK(wg_events_statistics(events, &counts, sizeof counts));
+    CHECK(counts.agents == 1 && counts.revisions == 3 && counts.events == 2);
+    CHECK(counts.messages == 1);
+    finish();
+}
+
+static atomic_int batches;
+
+static wg_status every_other(void* user, wg_batch* batch) {
+    (void)user;
+    CHECK(batch->count == 2048 && batch->stride == 24 && (uintptr_t)batch->data % 64 == 0);
+    for (size_t at = 0; at < batch->count; ++at) {
+        CHECK(batch->events[at].index == 2 * at + batch->now.iteration % 2);
+        batch->events[at].next = (wg_revision){batch->now.iteration + 2, 0};
+    }
+    ++batches;
+    return WG_OK;
+}
+
+static void a_batch_is_all_the_due_agents_of_a_block(void) {
+    start(7);
+    CHECK_OK(define((wg_agent_type){.name = "dot", .data_size = 24, .batch = every_other}));
+    for (int number = 0; number < 3 * 4096; ++number) add((wg_revision){number % 2, 0});
+    CHECK_OK(wg_events_run(events, 200, NULL));
+    CHECK(batches == 3 * 200);
+    finish();
+}
+
+#define REFUSED_WITH(field, value, text)                      \
+    do {                                                      \
+        wg_agent_type type = node_type;                       \
+        type.field = value;                                   \
+        CHECK_ERROR(define(type), WG_INVALID_ARGUMENT, text); \
+    } while (0)
+
+static void bad_types_are_refused(void) {
+    start(1);
+    REFUSED_WITH(name, NULL, "name is null");
+    REFUSED_WITH(data_align, 24, "alignment 24");
+    REFUSED_WITH(data_size, (size_t)1 << 40, "at most 1073741824");
+    REFUSED_WITH(data_size, SIZE_MAX, "cannot have size");
+    REFUSED_WITH(callbacks, NULL, "either callbacks or a batch");
+    REFUSED_WITH(batch, every_other, "either callbacks or a batch");
+    REFUSED_WITH(callback_count, 3, "a callback of type node is null");
+    REFUSED_WITH(callback_count, 100000, "from 1 to 256");
+    REFUSED_WITH(message_size, 1025, "at most 1024");
+    REFUSED_WITH(flags, 6, "unknown bits");
+    CHECK_OK(define(node_type));
+    REFUSED_WITH(flags, 0, "already defined");
+    finish();
+}
+
+static void bad_calls_are_refused(void) {
+    start(1);
+    CHECK_OK(define((wg_agent_type){.name = "dot", .data_size = 4, .batch = every_other}));
+    const wg_agent agent = add(asleep);
+    const struct {
+        wg_birth birth;
+        const char* text;
+    } births[] = {{{.agent_type = 1}, "type 1 is not defined"},
+                  {{.callback = 1}, "no callback 1"},
+                  {{.first = {WG_FREE, 0}}, "cannot begin by being freed"},
+                  {{.argument_size = 4}, "argument is null"},
+                  {{.argument = &agent, .argument_size = 8}, "4 bytes, but 8"}};
+    for (size_t at = 0; at < sizeof births / sizeof *births; ++at) {
+        CHECK_ERROR(wg_events_allocate(events, &births[at].birth, NULL), WG_INVALID_ARGUMENT,
+                    births[at].text);
+    }
+    CHECK_ERROR(wg_events_allocate(events, NULL, NULL), WG_INVALID_ARGUMENT, "birth is null");
+    CHECK_ERROR(wg_events_post(events, agent, NULL, 0), WG_INVALID_ARGUMENT, "takes no messages");
+    CHECK_ERROR(wg_events_reschedule(events, 0, asleep), WG_INVALID_ARGUMENT, "agent is null");
+    CHECK_ERROR(wg_events_swap_callback(events, UINT64_MAX, 0), WG_NOT_FOUND, "never existed");
+    CHECK_ERROR(wg_batch_reschedule(NULL, agent, asleep), WG_INVALID_ARGUMENT, "batch is null");
+    CHECK_ERROR(wg_events_run((wg_events*)world, 1, NULL), WG_INVALID_ARGUMENT, "wg_events");
+    CHECK_OK(wg_world_destroy(world));
+    CHECK_ERROR(wg_events_run(events, 1, NULL), WG_WRONG_STATE, "world has been destroyed");
+    CHECK_OK(wg_events_destroy(events));
+    CHECK_ERROR(wg_events_step(events, NULL), WG_INVALID_ARGUMENT, "destroyed");
+}
+
+static wg_status meddle(void* user, wg_batch* batch) {
+    (void)user;
+    CHECK_ERROR(wg_events_reschedule(events, batch->events->agent, asleep), WG_WRONG_STATE,
+                "in a revision");
+    CHECK_ERROR(wg_events_run(events, 9, NULL), WG_WRONG_STATE, "in a revision");
+    CHECK_ERROR(wg_events_destroy(events), WG_WRONG_STATE, "in a revision");
+    return 77;
+}
+
+static void meddle_at_the_end(void* user, void* data) {
+    (void)user, (void)data;
+    CHECK_ERROR(wg_events_reschedule(events, 1, asleep), WG_WRONG_STATE, "destructor");
+    ++batches;
+}
+
+static void a_callback_cannot_call_the_engine(void) {
+    start(3);
+    CHECK_OK(define((wg_agent_type){.name = "dot", .batch = meddle, .destroy = meddle_at_the_end}));
+    add((wg_revision){2, 0});
+    CHECK_ERROR(wg_events_run(events, WG_SLEEP, NULL), WG_FAILED, "type dot returned status 77");
+    finish();
+    CHECK(batches == 1);
+}
+
+static wg_status multiply(void* user, wg_batch* batch, wg_event* event, void* data) {
+    (void)user, (void)data;
+    event->next = (wg_revision){batch->now.iteration + 1, 0};
+    return wg_batch_allocate(batch, &(wg_birth){.first = event->next}, NULL);
+}
+
+static void running_out_of_memory_is_an_error(void) {
+    start(1);
+    const wg_event_fn callback = multiply;
+    CHECK_OK(define((wg_agent_type){.name = "big", .data_size = 1 << 20, .callbacks = &callback}));
+    CHECK_OK(define((wg_agent_type){.name = "huge", .data_size = 1 << 30, .batch = meddle}));
+    long pages = 0;
+    FILE* statm = fopen("/proc/self/statm", "r");
+    CHECK(statm && fscanf(statm, "%ld", &pages) == 1 && fclose(statm) == 0);
+    const rlim_t most = (rlim_t)pages * 4096 + (48 << 20);
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){most, most}) == 0);
+
+    const wg_birth huge = {.agent_type = 1};
+    CHECK_ERROR(wg_events_allocate(events, &huge, NULL), WG_OUT_OF_RESOURCES, "out of memory");
+    const wg_agent first = add((wg_revision){0, 0});
+    CHECK_ERROR(wg_events_run(events, WG_SLEEP, NULL), WG_OUT_OF_RESOURCES, "out of memory");
+    CHECK(info_of(first).next.iteration > 3);
+    finish();
+}
+
+HARNESS_MAIN(CASE(callbacks_messages_and_children), CASE(a_batch_is_all_the_due_agents_of_a_block),
+             CASE(bad_types_are_refused), CASE(bad_calls_are_refused),
+             CASE(a_callback_cannot_call_the_engine), CASE(running_out_of_memory_is_an_error))

@@ -1,0 +1,231 @@
+// The typed C++ layer of the event engine.
+#include <memory>
+#include <set>
+#include <string>
+#include <worldgate.hpp>
+
+#include "../harness/throws.h"
+
+namespace {
+
+using namespace worldgate;
+
+template <class Body>
+bool is_refused(const char* cause, Body body) {
+    return throws_error(WG_INVALID_ARGUMENT, cause, body);
+}
+
+Config with_workers(unsigned count) {
+    Config config(count);
+    config.cores = count;
+    return config;
+}
+
+// Constructors and destructors run on one thread, so the count needs no lock.
+int alive = 0;
+
+struct alignas(256) Pinned {
+    Pinned(std::string its_name, std::unique_ptr<int> its_depth)
+        : name(std::move(its_name)), depth(std::move(its_depth)) {
+        if (name == "bad") throw Token{100};
+        ++alive;
+    }
+    Pinned(const Pinned&) = delete;
+    ~Pinned() {
+        CHECK(home == this);
+        --alive;
+    }
+
+    const Pinned* home = this;
+    std::string name;
+    std::unique_ptr<int> depth;
+    Agent<Pinned> child;
+};
+
+std::unique_ptr<int> boxed(int value) { return std::unique_ptr<int>(new int(value)); }
+
+void objects_are_aligned_and_never_move() {
+    World world(with_workers(7));
+    {
+        Events events(world);
+        events.define<Pinned>("pinned", [](Pinned& self, Event& event) -> Next {
+            CHECK(self.home == &self && reinterpret_cast<uintptr_t>(&self) % 256 == 0);
+            if (self.child) {
+                CHECK(event.find(self.child)->name == self.name + "+");
+                return freed();
+            }
+            if (*self.depth == 12) return asleep();
+            event.allocate<Pinned>(event.after(1), self.name + "-", boxed(*self.depth + 1));
+            event.allocate_into(self.child, event.after(1), self.name + "+",
+                                boxed(*self.depth + 1));
+            return event.after(0, 1);
+        });
+        events.allocate<Pinned>(at(0), "a name that is too long to be inline", boxed(0));
+        CHECK(events.run() == Outcome::finished);
+        CHECK(alive == 4096 && events.list<Pinned>().size() == 4096);
+        events.free(events.list<Pinned>().front());
+        CHECK(alive == 4095);
+    }
+    CHECK(alive == 0);
+}
+
+struct Light {
+    std::string shown;
+};
+struct Counter {
+    int step, total;
+};
+
+void callbacks_can_be_swapped_and_batched() {
+    World world(2);
+    Events events(world);
+    const auto show = [](char colour, unsigned then) {
+        return [=](Light& light, Event& event) -> Next {
+            light.shown += colour;
+            event.swap_callback(event.agent(), then);
+            return event.after(1);
+        };
+    };
+    events.define<Light>("light", show('r', 1), show('g', 2), show('y', 0));
+    events.define_batch<Counter>("counter", [](Batch<Counter>& batch) {
+        CHECK(batch.size() == 100);
+        for (size_t index = 0; index < batch.size(); ++index) {
+            batch[index].total += batch[index].step;
+            batch.next(index) = batch.event(index).after(1);
+        }
+    });
+    const Agent<Light> light = events.allocate<Light>(at(0));
+    events.swap_callback(light, 2);
+    for (int step = 0; step < 100; ++step) events.allocate<Counter>(at(0), step, 1);
+    events.run_until(5);
+    CHECK(events[light].shown == "yrgyr" && events[events.list<Counter>()[9]].total == 46);
+    CHECK(is_refused("another type", [&] { events[Agent<Counter>(light.id)]; }));
+    CHECK(is_refused("not defined", [&] { events.list<Pinned>(); }));
+    CHECK(is_refused("no callback 3", [&] { events.swap_callback(light, 3); }));
+}
+
+struct Gambler {
+    using Message = char;
+    Next receive(char, Agent<>, Event& event) {
+        draws.insert(event.random()());
+        return event.pending();
+    }
+    std::set<uint64_t> draws;
+};
+
+std::set<uint64_t> draws_with(uint64_t seed, unsigned threads) {
+    World world(with_workers(threads));
+    Events events(world, seed);
+    events.define<Gambler>("gambler", [](Gambler& self, Event& event) -> Next {
+        for (int twice = 0; twice < 2; ++twice) self.draws.insert(event.random()());
+        return event.after(1);
+    });
+    for (int count = 0; count < 50; ++count) {
+        const Agent<Gambler> gambler = events.allocate<Gambler>(at(0));
+        for (const char letter : {'a', 'b'}) events.post(gambler, letter);
+    }
+    events.run_until(3);
+    std::set<uint64_t> all;
+    for (const Agent<Gambler> gambler : events.list<Gambler>()) {
+        all.insert(events[gambler].draws.begin(), events[gambler].draws.end());
+    }
+    return all;
+}
+
+void random_streams_differ_and_repeat() {
+    const std::set<uint64_t> draws = draws_with(1, 1);
+    CHECK(draws.size() == 400 && draws == draws_with(1, 7));
+    for (const uint64_t other : draws_with(2, 1)) CHECK(draws.count(other) == 0);
+}
+
+void an_exception_comes_back_and_nothing_leaks() {
+    const auto token = std::make_shared<int>();
+    struct Holder {
+        std::shared_ptr<int> held;
+    };
+    {
+        World world(with_workers(3));
+        Events events(world);
+        events.define<Holder>("holder", [](Holder& self, Event& event) -> Next {
+            CHECK(
+                is_refused("a new agent", [&] { event.allocate<Holder>(event.now(), self.held); }));
+            event.allocate<Holder>(event.after(1), self.held);
+            if (event.now().iteration == 5) throw Token{200};
+            return event.after(1);
+        });
+        const Agent<Holder> first = events.allocate<Holder>(at(0), token);
+        CHECK(token_from([&] { events.run(); }) == 200);
+        CHECK(events[first].held == token && world.failures()[0].revision.iteration == 5);
+    }
+    CHECK(token.use_count() == 1);
+}
+
+void a_constructor_may_throw() {
+    World world(2);
+    {
+        Events events(world);
+        events.define<Pinned>("pinned", [](Pinned&, Event& event) -> Next {
+            for (const char* name : {"made", "bad", "never made"}) {
+                event.allocate<Pinned>(asleep(), name, boxed(0));
+            }
+            return asleep();
+        });
+        CHECK(token_from([&] { events.allocate<Pinned>(at(0), "bad", boxed(0)); }) == 100);
+        CHECK(events.statistics().agents == 0 && world.failures().empty());
+        events.allocate<Pinned>(at(0), "good", boxed(0));
+        CHECK(token_from([&] { events.run(); }) == 100);
+        CHECK(alive == 2 && world.failures().size() == 1);
+    }
+    CHECK(alive == 0);
+}
+
+// Each entity moves one unit for each iteration that has passed.
+struct Drift {
+    void cell_tick(Cell& cell) {
+        for (size_t row = 0; row < cell.size(); ++row) {
+            cell.position(0)[row] += static_cast<double>(cell.iterations());
+        }
+    }
+};
+
+void events_and_cells_share_one_clock() {
+    struct Watcher {
+        std::string seen;
+    };
+    for (const unsigned threads : {1, 7}) {
+        World world(with_workers(threads));
+        octree_params params;
+        params.cell_size = 4;
+        CellSpace<Drift> space(world, params, Schema());
+        space.spawn(1, Point());
+        Events events(world);
+        events.define<Watcher>("watcher", [&](Watcher& self, Event& event) -> Next {
+            const int64_t now = event.now().iteration;
+            CHECK(space.position(1)[0] == static_cast<double>(now));
+            self.seen += std::to_string(now) + " ";
+            if (now == 10 && event.now().sub_iteration == 0) return event.after(0, 1);
+            return now % 10 == 0 ? event.after(10) : asleep();
+        });
+        const Agent<Watcher> regular = events.allocate<Watcher>(at(0));
+        const Agent<Watcher> woken = events.allocate<Watcher>(asleep());
+        Agent<Watcher> born;
+        space.after_tick([&] {
+            if (world.revision().iteration != 20) return;
+            events.reschedule(woken, at(23));
+            born = events.allocate<Watcher>(world.revision());
+            events.free(regular);
+        });
+        events.run_until(20);
+        CHECK(events[regular].seen == "0 10 10 " && space.get_tick() == 1);
+        events.run_until(35);
+        CHECK(events[woken].seen == "23 " && events[born].seen == "20 30 ");
+        CHECK(space.get_tick() == 4 && events.statistics().agents == 2);
+    }
+}
+
+}  // namespace
+
+HARNESS_MAIN(CASE(objects_are_aligned_and_never_move), CASE(callbacks_can_be_swapped_and_batched),
+             CASE(random_streams_differ_and_repeat),
+             CASE(an_exception_comes_back_and_nothing_leaks), CASE(a_constructor_may_throw),
+             CASE(events_and_cells_share_one_clock))

@@ -1,0 +1,156 @@
+// What the callback of an agent works with.
+#ifndef WORLDGATE_EVENT_HPP
+#define WORLDGATE_EVENT_HPP
+
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "agent.hpp"
+#include "random.hpp"
+
+namespace worldgate {
+
+namespace detail {
+
+// The types of one engine, which owns their callbacks.
+struct AgentTypes {
+    struct Entry {
+        const void* key;
+        uint32_t number;
+        std::shared_ptr<void> callbacks;
+    };
+    const wg_world* world;
+    std::vector<Entry> entries;
+
+    template <class T>
+    static const void* key() {
+        static char key;
+        return &key;
+    }
+    template <class T>
+    const Entry* find() const {
+        for (const Entry& entry : entries) {
+            if (entry.key == key<T>()) return &entry;
+        }
+        return nullptr;
+    }
+    template <class T>
+    uint32_t number() const {
+        if (const Entry* entry = find<T>()) return entry->number;
+        throw Error(WG_INVALID_ARGUMENT, "the agent's type is not defined");
+    }
+};
+
+}  // namespace detail
+
+// What a callback can see and do. Its requests take effect at the end of the revision.
+class Event {
+public:
+    Event(const detail::AgentTypes& types, wg_batch& batch, const wg_event& event,
+          wg_revision now) noexcept
+        : types_(types), batch_(batch), event_(event), now_(now), random_(wg_random()) {}
+
+    template <class T = void>
+    Agent<T> agent() const noexcept {
+        return Agent<T>(event_.agent);
+    }
+    wg_revision now() const noexcept { return now_; }
+    unsigned worker() const noexcept { return batch_.worker; }
+    unsigned callback() const noexcept { return event_.callback; }
+
+    // The iteration that is this many ahead.
+    Next after(int64_t iterations, int64_t sub_iteration = 0) const noexcept {
+        const int64_t far = INT64_MAX / 2;  // Is refused, where an overflow might not be.
+        return at(now_.iteration + (iterations < far ? iterations : far), sub_iteration);
+    }
+    // The receiver's pending event. During an event there is none.
+    Next pending() const noexcept { return event_.next; }
+
+    // A stream that depends only on the seed, the agent, the revision and which callback this is.
+    Random& random() noexcept {
+        if (!has_random_) random_ = Random(wg_batch_random(&batch_, event_.agent));
+        has_random_ = true;
+        return random_;
+    }
+
+    // Any agent, or null if it is not alive. Its own callback may be running.
+    template <class T>
+    T* find(Agent<T> agent) const noexcept {
+        return static_cast<T*>(wg_batch_find(&batch_, agent.id));
+    }
+
+    // Makes a T from copies of the arguments, in the place where it stays.
+    template <class T, class... Arguments>
+    void allocate(Next first, Arguments&&... arguments) {
+        request<T>(nullptr, first, std::forward<Arguments>(arguments)...);
+    }
+    // As allocate, and then sets `handle`, which must be a member of the calling agent.
+    template <class T, class... Arguments>
+    void allocate_into(Agent<T>& handle, Next first, Arguments&&... arguments) {
+        request<T>(&handle.id, first, std::forward<Arguments>(arguments)...);
+    }
+
+    // Of several times for one agent the earliest wins, and freeing beats them all.
+    void reschedule(Agent<> agent, Next next) {
+        detail::throw_on_error(wg_batch_reschedule(&batch_, agent.id, next));
+    }
+    void free(Agent<> agent) { reschedule(agent, freed()); }
+    void swap_callback(Agent<> agent, unsigned callback) {
+        detail::throw_on_error(wg_batch_swap_callback(&batch_, agent.id, callback));
+    }
+
+    // The message arrives in the next sub-iteration.
+    template <class T>
+    void post(Agent<T> to, const typename T::Message& message) {
+        detail::throw_on_error(
+            wg_batch_post(&batch_, event_.agent, to.id, &message, sizeof message));
+    }
+
+private:
+    template <class T, class... Arguments>
+    void request(wg_agent* handle, Next first, Arguments&&... arguments) {
+        const uint32_t type = types_.number<T>();
+        using Pack = detail::Pack<typename std::decay<Arguments>::type...>;
+        auto recipe = detail::Recipe<T, Pack>::of(std::forward<Arguments>(arguments)...);
+        const wg_birth birth = {type, 0, first, &recipe, sizeof recipe};
+        const wg_status status = wg_batch_allocate(&batch_, &birth, handle);
+        if (status != WG_OK) recipe.make(nullptr, &recipe, nullptr);
+        detail::throw_on_error(status);
+    }
+
+    const detail::AgentTypes& types_;
+    wg_batch& batch_;
+    const wg_event& event_;
+    wg_revision now_;
+    Random random_;
+    bool has_random_ = false;
+};
+
+// All the due agents of one block.
+template <class T>
+class Batch {
+public:
+    Batch(const detail::AgentTypes& types, wg_batch& batch) noexcept
+        : types_(types), batch_(batch), copy_(batch) {}
+
+    size_t size() const noexcept { return copy_.count; }
+    wg_revision now() const noexcept { return copy_.now; }
+    T& operator[](size_t at) const noexcept {
+        return static_cast<T*>(copy_.data)[copy_.events[at].index];
+    }
+    // The answer of one agent. It comes preset to asleep().
+    Next& next(size_t at) const noexcept { return copy_.events[at].next; }
+    Event event(size_t at) const noexcept { return Event(types_, batch_, copy_.events[at], now()); }
+
+private:
+    const detail::AgentTypes& types_;
+    wg_batch& batch_;
+    wg_batch copy_;  // The compiler can see that no write to an agent changes it.
+};
+
+}  // namespace worldgate
+
+#endif

@@ -1,0 +1,286 @@
+//! All agents, by handle.
+//!
+//! A new agent gets the lowest free slot of its type, and a new block the lowest free number. So
+//! handles follow from which slots are taken, and there is no free list whose order matters.
+
+use super::AgentType;
+use super::bits::BitSet;
+use super::block::{BLOCK_SLOTS, Block, Slot, WORN_OUT};
+use super::memory::{bytes_of, try_push};
+use super::time::{FREED, Next, Time};
+use crate::error::require;
+use crate::{Error, ErrorKind, Result};
+use std::any::{TypeId, type_name};
+use std::fmt;
+
+const MOST_BLOCKS: usize = 1 << (32 - BLOCK_SLOTS.ilog2());
+/// Empty blocks that are kept, so that one agent's coming and going does not cost a block each time.
+const SPARE_BLOCKS: usize = 2;
+/// Vacant slots that are fetched from memory together.
+const ROOM_FETCHED: usize = 16;
+
+/// The handle of an agent: its slot above the slot's generation. No two agents of an engine ever
+/// have the same one.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Agent(pub u64);
+
+impl Agent {
+    /// No agent.
+    pub const NULL: Self = Self(0);
+
+    #[inline]
+    pub(super) fn new(slot: usize, generation: u32) -> Self {
+        Self((slot as u64) << 32 | u64::from(generation))
+    }
+
+    #[inline]
+    pub(super) fn slot(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    /// Its place in its block.
+    #[inline]
+    pub(super) fn index(self) -> usize {
+        self.slot() as usize % BLOCK_SLOTS
+    }
+}
+
+impl fmt::Display for Agent {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "agent {}", self.0)
+    }
+}
+
+/// What the engine knows of an agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AgentInfo {
+    /// The number of its type.
+    pub agent_type: u32,
+    /// The number of the callback that its next event runs.
+    pub callback: u32,
+    /// Its pending event, or sleep.
+    pub next: Next,
+}
+
+#[derive(Default)]
+pub(super) struct Agents {
+    types: Vec<AgentType>,
+    /// For each type, its blocks that have room.
+    with_room: Vec<BitSet>,
+    blocks: Vec<Option<Block>>,
+    /// For each block number, a generation that its earlier blocks never gave out.
+    first_generations: Vec<u32>,
+    free_numbers: BitSet,
+    /// Empty blocks, which have no number and so no effect on handles.
+    spare: Vec<Block>,
+    count: usize,
+    /// A block, and how many of its vacant slots have been prefetched.
+    fetched: (usize, usize),
+}
+
+impl Agents {
+    pub fn define(&mut self, agent_type: AgentType) -> Result<u32> {
+        agent_type.check()?;
+        let same = |other: &AgentType| {
+            other.name == agent_type.name
+                || other.rust_types.is_some() && other.rust_types == agent_type.rust_types
+        };
+        require!(!self.types.iter().any(same), "type {} is already defined", agent_type.name);
+        self.with_room.try_reserve(1)?;
+        try_push(&mut self.types, agent_type)?;
+        self.with_room.push(BitSet::default());
+        Ok(self.types.len() as u32 - 1)
+    }
+
+    #[inline]
+    pub fn agent_type(&self, number: u32) -> Result<&AgentType> {
+        let found = self.types.get(number as usize);
+        found.ok_or_else(|| Error::invalid(format!("type {number} is not defined")))
+    }
+
+    pub fn number_of<T: 'static>(&self) -> Result<u32> {
+        let is_it =
+            |it: &AgentType| it.rust_types.is_some_and(|[data, _]| data == TypeId::of::<T>());
+        let found = self.types.iter().position(is_it).map(|number| number as u32);
+        found.ok_or_else(|| Error::invalid(format!("type {} is not defined", type_name::<T>())))
+    }
+
+    #[inline]
+    pub fn type_of(&self, block: &Block) -> &AgentType {
+        &self.types[block.agent_type as usize]
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Every slot is below this.
+    pub fn slot_bound(&self) -> usize {
+        self.blocks.len() * BLOCK_SLOTS
+    }
+
+    #[inline]
+    pub fn block_of(&self, slot: u32) -> Option<&Block> {
+        self.blocks.get(slot as usize / BLOCK_SLOTS)?.as_ref()
+    }
+
+    #[inline]
+    pub fn slot(&self, slot: u32) -> Option<&Slot> {
+        self.block_of(slot)?.slots.get(slot as usize % BLOCK_SLOTS)
+    }
+
+    #[inline]
+    pub fn prefetch(&self, slot: u32) {
+        self.block_of(slot).inspect(|block| block.prefetch(slot as usize % BLOCK_SLOTS));
+    }
+
+    #[inline]
+    pub fn time_of(&self, slot: u32) -> Time {
+        self.slot(slot).map_or(FREED, Slot::time)
+    }
+
+    /// The block of an agent that is alive.
+    #[inline]
+    pub fn find(&self, agent: Agent) -> Option<&Block> {
+        let block = self.block_of(agent.slot())?;
+        let slot = block.slots.get(agent.index())?;
+        (slot.generation() == agent.0 as u32 && !slot.is_vacant()).then_some(block)
+    }
+
+    #[inline]
+    pub fn get(&self, agent: Agent) -> Result<&Block> {
+        self.find(agent).ok_or_else(|| match agent {
+            Agent::NULL => Error::invalid("the agent is null"),
+            _ => Error::new(ErrorKind::NotFound, format!("{agent} was freed, or never existed")),
+        })
+    }
+
+    /// The agents that are alive, in order, each with its type and time.
+    pub fn iter(&self) -> impl Iterator<Item = (Agent, u32, Time)> {
+        let blocks = self.blocks.iter().enumerate();
+        blocks.filter_map(|(number, block)| Some((number, block.as_ref()?))).flat_map(
+            |(number, block)| {
+                let slots = (number * BLOCK_SLOTS..).zip(&block.slots);
+                slots.filter(|(_, slot)| !slot.is_vacant()).map(|(number, slot)| {
+                    (Agent::new(number, slot.generation()), block.agent_type, slot.time())
+                })
+            },
+        )
+    }
+
+    /// Adds an agent of a defined type, unless `construct` fails to make its data.
+    #[inline]
+    pub fn allocate(
+        &mut self,
+        agent_type: u32,
+        (time, callback): (Time, u8),
+        construct: impl FnOnce(&AgentType, *mut u8, Agent) -> Result,
+    ) -> Result<Agent> {
+        let number = match self.with_room[agent_type as usize].first() {
+            Some(number) => number,
+            None => self.add_block(agent_type)?,
+        };
+        let block = self.blocks[number].as_mut().expect("a block with room exists");
+        if self.fetched.0 != number || self.fetched.1 == 0 {
+            block.prefetch_room(ROOM_FETCHED);
+            self.fetched = (number, ROOM_FETCHED);
+        }
+        self.fetched.1 -= 1;
+        let (index, generation) = block.room().expect("a block with room has room");
+        let agent = Agent::new(number * BLOCK_SLOTS + index, generation);
+        construct(&self.types[agent_type as usize], block.data(index), agent)?;
+        block.occupy(index, time, callback);
+        if block.room().is_none() {
+            self.with_room[agent_type as usize].remove(number);
+        }
+        self.count += 1;
+        Ok(agent)
+    }
+
+    #[cold]
+    fn add_block(&mut self, agent_type: u32) -> Result<usize> {
+        let number = self.free_numbers.first().unwrap_or(self.blocks.len());
+        if number == MOST_BLOCKS {
+            let message = format!("an event engine can have only {MOST_BLOCKS} blocks");
+            return Err(Error::new(ErrorKind::OutOfResources, message));
+        }
+        let mut block = match self.spare.iter().rposition(|block| block.agent_type == agent_type) {
+            Some(spare) => self.spare.swap_remove(spare),
+            None => Block::new(agent_type, self.types[agent_type as usize].layout)?,
+        };
+        self.free_numbers.cover(number + 1)?;
+        self.with_room[agent_type as usize].cover(number + 1)?;
+        if number == self.blocks.len() {
+            self.blocks.try_reserve(1)?;
+            try_push(&mut self.first_generations, 1)?;
+            self.blocks.push(None);
+        }
+        block.reset(self.first_generations[number]);
+        self.blocks[number] = Some(block);
+        self.free_numbers.remove(number);
+        self.with_room[agent_type as usize].insert(number);
+        Ok(number)
+    }
+
+    pub fn set_callback(&mut self, slot: u32, callback: u8) {
+        if let Some(block) = &mut self.blocks[slot as usize / BLOCK_SLOTS] {
+            block.slots[slot as usize % BLOCK_SLOTS].set_callback(callback);
+        }
+    }
+
+    /// Destroys the agent in `slot`.
+    #[inline]
+    pub fn free(&mut self, slot: u32) {
+        let (number, index) = (slot as usize / BLOCK_SLOTS, slot as usize % BLOCK_SLOTS);
+        let block = self.blocks[number].as_mut().expect("an agent has a block");
+        assert!(!block.slots[index].is_vacant());
+        let agent_type = block.agent_type as usize;
+        self.count -= 1;
+        if block.vacate(index) {
+            self.with_room[agent_type].insert(number);
+        }
+        // SAFETY: the slot held an agent of this type, and is vacant now even if this panics.
+        unsafe { self.types[agent_type].behaviour.destroy(block.data(index)) };
+        if block.is_empty() {
+            self.remove_block(number);
+        }
+    }
+
+    #[cold]
+    fn remove_block(&mut self, number: usize) {
+        let Some(block) = self.blocks[number].take() else { return };
+        self.with_room[block.agent_type as usize].remove(number);
+        self.first_generations[number] = block.unused_generation();
+        if self.first_generations[number] < WORN_OUT {
+            self.free_numbers.insert(number);
+        }
+        // Without room in the list, the block is simply returned now.
+        let _ = try_push(&mut self.spare, block);
+    }
+
+    /// Gives empty blocks back to the system.
+    #[inline]
+    pub fn trim(&mut self) {
+        if self.spare.len() > SPARE_BLOCKS {
+            self.spare.drain(..self.spare.len() - SPARE_BLOCKS);
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        let blocks = self.blocks.iter().flatten().chain(&self.spare);
+        bytes_of(&self.blocks) + bytes_of(&self.spare) + blocks.map(Block::bytes).sum::<usize>()
+    }
+}
+
+impl Drop for Agents {
+    fn drop(&mut self) {
+        for block in self.blocks.iter().flatten() {
+            let behaviour = &self.type_of(block).behaviour;
+            for (index, _) in block.slots.iter().enumerate().filter(|(_, slot)| !slot.is_vacant()) {
+                // SAFETY: the slot holds an agent of this type, which nothing uses again.
+                unsafe { behaviour.destroy(block.data(index)) };
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! One worker's log of what its callbacks asked for.
+
+use super::agents::{Agent, Agents};
+use super::memory::{Parcel, Parcels, bytes_of};
+use super::time::{Next, Present, Time};
+use crate::Result;
+use std::ptr;
+
+/// An agent to be made.
+#[derive(Clone, Copy)]
+pub(crate) struct Birth {
+    pub agent_type: u32,
+    pub callback: u32,
+    pub first: Next,
+}
+
+impl Birth {
+    /// The time and the callback that the agent begins with.
+    #[inline]
+    pub(super) fn check(self, agents: &Agents, present: &Present) -> Result<(Time, u8)> {
+        let agent_type = agents.agent_type(self.agent_type)?;
+        let time = present.check(self.first, Agent::NULL, &agent_type.name)?;
+        Ok((time, agent_type.check_callback(self.callback)?))
+    }
+}
+
+/// Tells an agent the handle of one that it asked for, by `tell(place, handle)`.
+#[derive(Clone, Copy)]
+pub(crate) struct Notify {
+    pub place: *mut u8,
+    pub tell: unsafe fn(*mut u8, Agent),
+}
+
+// SAFETY: the place is in an agent's data, which any thread of the World may use in its turn.
+unsafe impl Send for Notify {}
+
+#[derive(Clone, Copy)]
+pub(super) enum Effect {
+    Allocate {
+        agent_type: u32,
+        time: Time,
+        callback: u8,
+        argument: Parcel,
+        notify: Option<Notify>,
+    },
+    Reschedule {
+        slot: u32,
+        time: Time,
+    },
+    SwapCallback {
+        slot: u32,
+        callback: u8,
+    },
+    Post {
+        to: Agent,
+        from: Agent,
+        message: Parcel,
+    },
+    /// An allocation whose argument is used up.
+    Spent,
+}
+
+#[derive(Default)]
+pub(super) struct Effects {
+    pub list: Vec<Effect>,
+    pub parcels: Parcels,
+    /// Slots, whose order does not matter.
+    pub frees: Vec<u32>,
+}
+
+impl Effects {
+    pub fn clear(&mut self) {
+        self.list.clear();
+        self.parcels.clear();
+        self.frees.clear();
+    }
+
+    /// After a failure, lets go of the arguments of agents that will never be made.
+    pub fn discard(&mut self, agents: &Agents) {
+        for effect in self.list.drain(..) {
+            if let Effect::Allocate { agent_type, argument, .. } = effect {
+                let argument = self.parcels.get(argument);
+                // The failure that led here is the one to report.
+                let _ = agents.agent_type(agent_type).and_then(|agent_type| {
+                    // SAFETY: the argument was given for this type, and has left the list.
+                    unsafe {
+                        agent_type.behaviour.construct(ptr::null_mut(), Agent::NULL, argument)
+                    }
+                });
+            }
+        }
+        self.clear();
+    }
+
+    pub fn bytes(&self) -> usize {
+        bytes_of(&self.list) + self.parcels.bytes() + bytes_of(&self.frees)
+    }
+}

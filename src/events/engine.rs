@@ -1,0 +1,146 @@
+//! The state of an engine, and changes to it between revisions.
+
+use super::AgentType;
+use super::agents::{Agent, AgentInfo, Agents};
+use super::due::Due;
+use super::effects::{Birth, Effects};
+use super::lane::Chapter;
+use super::lanes::Lanes;
+use super::mail::Mail;
+use super::memory::{Raw, bytes_of};
+use super::time::{FREED, Next, Present, Time, time_from};
+use crate::Result;
+use crate::world::Revision;
+use std::any::TypeId;
+
+/// Logs up to this size are kept from one run to the next.
+const KEPT_BYTES: usize = 1 << 20;
+
+/// What an engine holds and has done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    /// Agents that are alive.
+    pub agents: u64,
+    /// Revisions that have run.
+    pub revisions: u64,
+    /// Events that have run.
+    pub events: u64,
+    /// Messages that were delivered.
+    pub messages: u64,
+    /// Memory for blocks, calendars and logs. It varies with the threads.
+    pub bytes: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Engine {
+    pub(super) seed: u64,
+    pub(super) agents: Agents,
+    pub(super) mail: Mail,
+    /// Every time before this is over.
+    pub(super) floor: Time,
+    pub(super) revisions: u64,
+    pub(super) lanes: Lanes,
+    pub(super) due: Due,
+    pub(super) chapters: Vec<Chapter>,
+}
+
+impl Engine {
+    pub(super) fn present(&self, clock: Revision) -> Present {
+        Present { clock, earliest: time_from(clock).max(self.floor) }
+    }
+
+    pub fn define(&mut self, agent_type: AgentType) -> Result<u32> {
+        self.agents.define(agent_type)
+    }
+
+    /// # Safety
+    /// When `construct` succeeds, it must have left valid data of the type at the address.
+    pub unsafe fn allocate(
+        &mut self,
+        clock: Revision,
+        birth: Birth,
+        construct: impl FnOnce(&AgentType, *mut u8, Agent) -> Result,
+    ) -> Result<Agent> {
+        let (time, callback) = birth.check(&self.agents, &self.present(clock))?;
+        let agent = self.agents.allocate(birth.agent_type, (time, callback), construct)?;
+        self.lanes.schedule(agent.slot(), time);
+        Ok(agent)
+    }
+
+    pub(super) fn reschedule(&mut self, clock: Revision, agent: Agent, next: Next) -> Result {
+        let block = self.agents.get(agent)?;
+        let time = self.present(clock).check(next, agent, &self.agents.type_of(block).name)?;
+        if time == FREED {
+            self.agents.free(agent.slot());
+            self.agents.trim();
+        } else {
+            block.slots[agent.index()].set_time(time);
+            self.lanes.schedule(agent.slot(), time);
+        }
+        self.lanes.limit_stale(&self.agents);
+        Ok(())
+    }
+
+    pub(super) fn swap_callback(&mut self, agent: Agent, callback: u32) -> Result {
+        let callback = self.agents.type_of(self.agents.get(agent)?).check_callback(callback)?;
+        self.agents.set_callback(agent.slot(), callback);
+        Ok(())
+    }
+
+    /// # Safety
+    /// `message` must be a value of `rust_type`, if there is one.
+    pub unsafe fn post(&mut self, to: Agent, message: &Raw, rust_type: Option<TypeId>) -> Result {
+        self.agents.type_of(self.agents.get(to)?).check_message(message, rust_type)?;
+        self.mail.post(Agent::NULL, to, message)
+    }
+
+    /// What is known of an agent, and the address of its data.
+    pub fn inspect(&self, agent: Agent) -> Result<(AgentInfo, *mut u8)> {
+        let block = self.agents.get(agent)?;
+        let slot = &block.slots[agent.index()];
+        let (callback, next) = (slot.callback().into(), Next::of(slot.time()));
+        Ok((AgentInfo { agent_type: block.agent_type, callback, next }, block.data(agent.index())))
+    }
+
+    /// The agents of a type, in order.
+    pub fn list(&self, agent_type: u32) -> Result<impl Iterator<Item = Agent>> {
+        self.agents.agent_type(agent_type)?;
+        Ok(self
+            .agents
+            .iter()
+            .filter_map(move |(agent, its, _)| (its == agent_type).then_some(agent)))
+    }
+
+    pub(super) fn statistics(&mut self) -> Statistics {
+        let mut statistics = Statistics {
+            agents: self.agents.count() as u64,
+            revisions: self.revisions,
+            bytes: (self.agents.bytes() + self.mail.bytes() + bytes_of(&self.due.groups)) as u64,
+            ..Statistics::default()
+        };
+        for lane in self.lanes.iter() {
+            statistics.events += lane.events;
+            statistics.messages += lane.messages;
+            statistics.bytes += lane.bytes() as u64;
+        }
+        statistics
+    }
+
+    /// Gives back what only a busy revision needs.
+    pub(super) fn rest(&mut self) {
+        self.agents.trim();
+        for lane in self.lanes.iter().filter(|lane| lane.effects.bytes() > KEPT_BYTES) {
+            lane.effects = Effects::default();
+        }
+        if self.mail.letters.is_empty() && self.mail.bytes() > KEPT_BYTES {
+            self.mail = Mail::default();
+        }
+    }
+}
+
+impl Drop for Engine {
+    /// Only a revision that failed leaves anything in the logs.
+    fn drop(&mut self) {
+        self.lanes.iter().for_each(|lane| lane.effects.discard(&self.agents));
+    }
+}

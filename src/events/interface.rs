@@ -1,0 +1,198 @@
+//! The engine as its users hold it: who may call what when, and the run loop.
+
+use super::agents::{Agent, AgentInfo};
+use super::engine::{Engine, Statistics};
+use super::revision::Upcoming;
+use super::time::{END, Next, Time, revision_at, time_from};
+use crate::world::{Driver, Guarded, Origin, Outcome, Revision, World, context};
+use crate::{Error, Result};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+const NOBODY: usize = 0;
+const EVERYBODY: usize = 1;
+
+/// An event engine on a World. Dropping it drops its agents.
+///
+/// ```
+/// use std::sync::Arc;
+/// use worldgate::events::{Event, Events, Model, Next};
+/// use worldgate::world::{Config, World};
+///
+/// struct Bus {
+///     stops: u32,
+/// }
+///
+/// impl Model for Bus {
+///     type Message = ();
+///
+///     fn event(&mut self, event: &mut Event) -> worldgate::Result<Next> {
+///         self.stops += 1;
+///         Ok(event.after(5))
+///     }
+/// }
+///
+/// let events = Events::new(Arc::new(World::new(Config::default())?), 1);
+/// events.define::<Bus>("bus")?;
+/// let bus = events.allocate(Next::at(0, 0), Bus { stops: 0 })?;
+/// events.run_until(100)?;
+/// assert_eq!(events.with(bus, |bus: &mut Bus| bus.stops)?, 20);
+/// # worldgate::Result::Ok(())
+/// ```
+pub struct Events {
+    world: Arc<World>,
+    engine: Guarded<Engine>,
+    /// Who is refused, because they could be in a callback of the lock's holder and would wait for
+    /// ever: nobody, everybody, or the thread whose context has this address.
+    refused: AtomicUsize,
+    running: AtomicBool,
+}
+
+fn this_thread() -> usize {
+    context::with(|context| ptr::from_ref(context).addr())
+}
+
+impl Events {
+    /// An engine without types or agents. `seed` sets the agents' random streams.
+    pub fn new(world: Arc<World>, seed: u64) -> Self {
+        let mut engine = Engine::default();
+        engine.seed = seed;
+        Self { world, engine: Guarded::new(engine), refused: NOBODY.into(), running: false.into() }
+    }
+
+    fn hold<T>(&self, refused: usize, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.engine.with(|engine| {
+            self.refused.store(refused, Relaxed);
+            let admit = || self.refused.store(NOBODY, Relaxed);
+            let _admit = scopeguard::guard((), |()| admit());
+            context::with(|context| context.if_parked(&admit, || body(engine)))
+        })
+    }
+
+    fn check_caller(&self) -> Result {
+        self.world.state().check_process()?;
+        match self.refused.load(Relaxed) {
+            EVERYBODY => Err(Error::wrong_state(
+                "the engine is in a revision: a callback acts through its event or batch",
+            )),
+            refused if refused == this_thread() => {
+                Err(Error::wrong_state("a constructor or destructor cannot call the engine"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For calls whose order does not matter.
+    pub(crate) fn read<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.check_caller()?;
+        self.hold(this_thread(), body)
+    }
+
+    /// For calls whose order matters, which must not be left to the timing of threads.
+    pub(crate) fn change<T>(
+        &self,
+        body: impl FnOnce(&mut Engine, Revision) -> Result<T>,
+    ) -> Result<T> {
+        let origin = context::with(|context| context.origin_in(self.world.state()));
+        self.read(|engine| {
+            if origin == Origin::Serial || origin == Origin::Outside && !self.running.load(Relaxed)
+            {
+                return body(engine, self.world.revision());
+            }
+            Err(Error::wrong_state(format!(
+                "{origin} cannot change agents now: do it between runs, or in the serial phase"
+            )))
+        })
+    }
+
+    /// Replaces an agent's pending event, or frees the agent at once.
+    pub fn reschedule(&self, agent: Agent, next: Next) -> Result {
+        self.change(|engine, clock| engine.reschedule(clock, agent, next))
+    }
+
+    /// Chooses the callback of an agent's events.
+    pub fn swap_callback(&self, agent: Agent, callback: u32) -> Result {
+        self.change(|engine, _| engine.swap_callback(agent, callback))
+    }
+
+    /// An agent's type, callback and pending event.
+    pub fn info(&self, agent: Agent) -> Result<AgentInfo> {
+        self.read(|engine| Ok(engine.inspect(agent)?.0))
+    }
+
+    /// What the engine holds and has done.
+    pub fn statistics(&self) -> Result<Statistics> {
+        self.read(|engine| Ok(engine.statistics()))
+    }
+
+    /// Destroys all agents and types now. It is refused during a run.
+    pub(crate) fn close(&self) -> Result {
+        self.read(|engine| {
+            if self.running.load(Relaxed) {
+                return Err(Error::wrong_state("an engine cannot be destroyed during its run"));
+            }
+            *engine = Engine::default();
+            Ok(())
+        })
+    }
+
+    /// Runs until nothing is due. The clock stays at the last revision.
+    pub fn run(&self) -> Result<Outcome> {
+        self.drive(END, true)
+    }
+
+    /// Runs everything before `iteration`, and moves the clock on to its start.
+    pub fn run_until(&self, iteration: i64) -> Result<Outcome> {
+        self.drive(time_from(Revision::new(iteration, 0)), true)
+    }
+
+    /// Runs the next revision at which anything is due, or gives [`Outcome::Finished`].
+    pub fn step(&self) -> Result<Outcome> {
+        self.drive(END, false)
+    }
+
+    fn drive(&self, end: Time, repeat: bool) -> Result<Outcome> {
+        self.check_caller()?;
+        self.world.drive(|driver| {
+            self.running.store(true, Relaxed);
+            let finish = || self.running.store(false, Relaxed);
+            let _finish = scopeguard::guard((), |()| finish());
+            self.engine.with(|engine| engine.lanes.provide(driver.loop_workers()))?;
+            let rounds = || loop {
+                match self.round(driver, end)? {
+                    Ok(Outcome::Stepped) if repeat => {}
+                    outcome => return Ok(outcome),
+                }
+            };
+            let outcome = context::with(|context| context.if_parked(&finish, rounds));
+            self.engine.with(|engine| outcome.inspect(|_| engine.rest()))
+        })?
+    }
+
+    /// One revision. The inner error is a refusal, which does not fail the World.
+    fn round(&self, driver: &Driver, end: Time) -> Result<Result<Outcome>> {
+        if driver.state().take_stop_request() {
+            return Ok(Ok(Outcome::Stopped));
+        }
+        let clock = self.world.revision();
+        let upcoming = self.engine.with(|engine| {
+            let upcoming = engine.upcoming(clock, end)?;
+            if matches!(upcoming, Upcoming::Nothing) && end < END {
+                engine.floor = engine.floor.max(end);
+                driver.set_revision(clock.max(revision_at(end)));
+            }
+            Ok(upcoming)
+        })?;
+        let now = match upcoming {
+            Upcoming::At(now) => now,
+            Upcoming::Nothing => return Ok(Ok(Outcome::Finished)),
+            Upcoming::Missed(error) => return Ok(Err(error)),
+        };
+        driver.set_revision(revision_at(now));
+        // Without the lock, so that the callbacks of a cell space can call the engine.
+        driver.tick_attachments()?;
+        self.hold(EVERYBODY, |engine| engine.run_revision(driver, now))?;
+        Ok(Ok(Outcome::Stepped))
+    }
+}

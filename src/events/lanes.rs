@@ -1,0 +1,104 @@
+//! The lanes of all workers, and their calendars taken as one.
+
+use super::agents::Agents;
+use super::calendar::{Calendar, Pages, Run};
+use super::lane::Lane;
+use super::memory::try_push;
+use super::time::{END, Time};
+use crate::Result;
+use crate::world::Driver;
+use crossbeam_utils::CachePadded;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+/// Stale entries that are put up with however few agents there are.
+const STALE_ALLOWANCE: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Lanes {
+    /// Only its own worker ever locks one.
+    lanes: Vec<CachePadded<Mutex<Lane>>>,
+    /// The calendars have an entry for every pending event. If not, they are due to be rebuilt.
+    complete: bool,
+    pages: Pages,
+}
+
+fn open(lane: &mut CachePadded<Mutex<Lane>>) -> &mut Lane {
+    lane.get_mut().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Lanes {
+    pub fn provide(&mut self, workers: usize) -> Result {
+        let add = |worker| Mutex::new(Lane::new(worker, Calendar::new(0, &self.pages))).into();
+        (self.lanes.len()..workers).try_for_each(|worker| try_push(&mut self.lanes, add(worker)))
+    }
+
+    pub fn get(&mut self, worker: usize) -> &mut Lane {
+        open(&mut self.lanes[worker])
+    }
+
+    pub fn iter(&mut self) -> impl Iterator<Item = &mut Lane> {
+        self.lanes.iter_mut().map(open)
+    }
+
+    pub fn calendars(&mut self) -> impl Iterator<Item = &mut Calendar> {
+        self.iter().map(|lane| &mut lane.calendar)
+    }
+
+    /// Shares out `count` items. What they log is ordered as `first_order` plus their number.
+    #[track_caller]
+    pub fn share(
+        &self,
+        driver: &Driver,
+        (first_order, count): (usize, usize),
+        body: impl Fn(&mut Lane, Range<usize>) -> Result + Sync,
+    ) -> Result {
+        driver.parallel_for(count, |worker, range| {
+            let mut lane =
+                self.lanes[worker as usize].lock().unwrap_or_else(PoisonError::into_inner);
+            lane.chapter(first_order + range.start, |lane| body(lane, range))
+        })?;
+        driver.check()
+    }
+
+    /// The time of the earliest entry, which may be stale, or [`END`].
+    pub fn earliest(&mut self) -> Time {
+        self.calendars().map(|calendar| calendar.earliest()).fold(END, Time::min)
+    }
+
+    /// Notes the new time of a slot.
+    #[inline]
+    pub fn schedule(&mut self, slot: u32, time: Time) {
+        if self.complete && time < END {
+            self.complete = self.get(0).calendar.push(time, Run::single(slot)).is_ok();
+        }
+    }
+
+    pub fn forget_calendars(&mut self) {
+        self.complete = false;
+    }
+
+    /// Gives up the calendars once they have a quarter more entries than there are agents. That
+    /// bounds their memory, and a rebuild costs a few steps for each stale entry.
+    pub fn limit_stale(&mut self, agents: &Agents) {
+        let entries: usize = self.calendars().map(|calendar| calendar.entries()).sum();
+        let allowance = STALE_ALLOWANCE + agents.slot_bound() / 64;
+        self.complete &= entries <= agents.count() + agents.count() / 4 + allowance;
+    }
+
+    /// Rebuilds the calendars if need be. No agent's time is before `floor`.
+    #[inline]
+    pub fn complete(&mut self, agents: &Agents, floor: Time) -> Result {
+        if !self.complete {
+            for lane in &mut self.lanes {
+                open(lane).calendar = Calendar::new(floor, &self.pages);
+            }
+            let calendar = &mut self.get(0).calendar;
+            let mut pending = agents.iter().filter(|&(_, _, time)| time < END);
+            pending
+                .try_for_each(|(agent, _, time)| calendar.push(time, Run::single(agent.slot())))?;
+            self.complete = true;
+        }
+        Ok(())
+    }
+}

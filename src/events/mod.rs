@@ -1,0 +1,36 @@
+//! Agents with one pending event each, on a World's clock. This layer knows only `world`.
+//!
+//! A revision has three phases. Messages are delivered, and then events run, both on many workers;
+//! there a callback changes only its own agent, and logs what it asks for others. Then the driver
+//! applies the logs in the order of the agents that wrote them.
+//!
+//! Between revisions the whole state is `agents`, `mail`, the seed and the first time that has not
+//! run. The calendars are only an index over the agents' times, and are rebuilt from them.
+
+mod agent_type;
+mod agents;
+mod batch;
+mod bits;
+mod block;
+mod calendar;
+mod due;
+mod effects;
+mod engine;
+mod interface;
+mod lane;
+mod lanes;
+mod mail;
+mod memory;
+mod revision;
+mod time;
+mod typed;
+
+pub(crate) use agent_type::{AgentType, Behaviour};
+pub use agents::{Agent, AgentInfo};
+pub(crate) use batch::{Batch, Call};
+pub(crate) use effects::{Birth, Notify};
+pub use engine::Statistics;
+pub use interface::Events;
+pub(crate) use memory::Raw;
+pub use time::Next;
+pub use typed::{Event, Model};

@@ -1,0 +1,119 @@
+//! Revisions packed into one word, and what a callback answers.
+
+use super::Agent;
+use crate::world::Revision;
+use crate::{Error, Result};
+
+/// A revision as one ordered number: the iteration above the sub-iteration.
+pub(super) type Time = u64;
+
+const SUB_BITS: u32 = 18;
+const SUB_ITERATIONS: i64 = 1 << SUB_BITS;
+const ITERATIONS: i64 = 1 << (63 - SUB_BITS);
+
+/// Later than any event.
+pub(super) const END: Time = 1 << 63;
+/// The time of an agent without an event. It is late, so that any event wins over it.
+pub(super) const ASLEEP: Time = END;
+/// The time of a slot without an agent.
+pub(super) const FREED: Time = Time::MAX;
+
+/// The first time that is not before `revision`.
+pub(super) fn time_from(Revision { iteration, sub_iteration }: Revision) -> Time {
+    match iteration {
+        ..0 => 0,
+        ITERATIONS.. => END,
+        _ => ((iteration as Time) << SUB_BITS) + sub_iteration.clamp(0, SUB_ITERATIONS) as Time,
+    }
+}
+
+#[inline]
+pub(super) fn revision_at(time: Time) -> Revision {
+    Revision::new((time >> SUB_BITS) as i64, time as i64 & (SUB_ITERATIONS - 1))
+}
+
+/// What comes next for an agent: an event at some revision, sleep, or its end.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Next {
+    iteration: i64,
+    sub_iteration: i64,
+}
+
+impl Next {
+    /// No event, until the agent is rescheduled.
+    pub const SLEEP: Self = Self::at(i64::MAX, 0);
+    /// The agent is freed.
+    pub const FREE: Self = Self::at(i64::MAX - 1, 0);
+
+    /// An event at an iteration below 2^45 and a sub-iteration below 2^18.
+    pub const fn at(iteration: i64, sub_iteration: i64) -> Self {
+        Self { iteration, sub_iteration }
+    }
+
+    /// The two numbers, which for sleep and free are beyond the last iteration.
+    pub const fn revision(self) -> Revision {
+        Revision::new(self.iteration, self.sub_iteration)
+    }
+
+    pub(super) fn of(time: Time) -> Self {
+        if time < END { revision_at(time).into() } else { Self::SLEEP }
+    }
+}
+
+impl From<Revision> for Next {
+    fn from(revision: Revision) -> Self {
+        Self::at(revision.iteration, revision.sub_iteration)
+    }
+}
+
+/// The clock, and the first time at which an event can still run.
+#[derive(Clone, Copy)]
+pub(crate) struct Present {
+    pub(super) clock: Revision,
+    pub(super) earliest: Time,
+}
+
+impl Present {
+    /// The time that `next` stands for, or `None` if no agent can have it.
+    #[inline]
+    pub(super) fn time(&self, next: Next) -> Option<Time> {
+        if (0..ITERATIONS).contains(&next.iteration)
+            && (0..SUB_ITERATIONS).contains(&next.sub_iteration)
+        {
+            let time = (next.iteration << SUB_BITS | next.sub_iteration) as Time;
+            (time >= self.earliest).then_some(time)
+        } else if next.iteration == Next::SLEEP.iteration {
+            Some(ASLEEP)
+        } else {
+            (next.iteration == Next::FREE.iteration).then_some(FREED)
+        }
+    }
+
+    /// As [`Self::time`], with an error that names the agent. A null `agent` is a new one.
+    #[inline]
+    pub(super) fn check(&self, next: Next, agent: Agent, type_name: &str) -> Result<Time> {
+        let time = self.time(next).filter(|&time| time != FREED || agent != Agent::NULL);
+        time.ok_or_else(|| self.refusal(next, agent, type_name))
+    }
+
+    #[cold]
+    fn refusal(&self, next: Next, agent: Agent, type_name: &str) -> Error {
+        let who = match agent {
+            Agent::NULL => format!("a new agent of type {type_name}"),
+            _ => format!("{agent} of type {type_name}"),
+        };
+        if next.iteration == Next::FREE.iteration {
+            return Error::invalid(format!("{who} cannot begin by being freed"));
+        }
+        let (wanted, clock) = (next.revision(), self.clock);
+        let reason = if wanted.iteration >= ITERATIONS {
+            format!("the last iteration is {}", ITERATIONS - 1)
+        } else if !(0..SUB_ITERATIONS).contains(&wanted.sub_iteration) {
+            format!("sub-iterations go from 0 to {}", SUB_ITERATIONS - 1)
+        } else {
+            format!("the earliest revision left is {}", revision_at(self.earliest))
+        };
+        Error::invalid(format!("{who} cannot be scheduled for {wanted} at {clock}: {reason}"))
+    }
+}

@@ -1,0 +1,227 @@
+//! Agents that are Rust values.
+
+use super::{Agent, AgentType, Batch, Behaviour, Birth, Call, Events, Next, Notify, Raw};
+use crate::error::require;
+use crate::world::Revision;
+use crate::{Random, Result};
+use std::alloc::Layout;
+use std::any::{TypeId, type_name};
+use std::marker::PhantomData;
+use std::{mem, ptr, slice};
+
+/// The data of one type of agent, and its callbacks.
+pub trait Model: Send + Sized + 'static {
+    /// What can be posted to it.
+    type Message: Copy + Send + Sync + 'static;
+
+    /// How many values [`Event::callback`] can have, up to 256.
+    const CALLBACKS: u32 = 1;
+
+    /// The agent is due.
+    fn event(&mut self, event: &mut Event) -> Result<Next>;
+
+    /// A message has come. Answer with [`Event::pending`] to leave the agent's event as it is.
+    fn receive(
+        &mut self,
+        _message: Self::Message,
+        _from: Agent,
+        event: &mut Event,
+    ) -> Result<Next> {
+        Ok(event.pending())
+    }
+
+    /// An agent that this one asked for has been made.
+    fn allocated(&mut self, _child: Agent) {}
+}
+
+/// What a callback can see and do. Its requests take effect at the end of the revision.
+pub struct Event<'a, 'b> {
+    batch: &'a mut Batch<'b>,
+    call: Call,
+    parent: Notify,
+    random: Option<Random>,
+}
+
+fn raw<T>(value: &T) -> &Raw {
+    // SAFETY: any bytes are valid as `MaybeUninit`.
+    unsafe { slice::from_raw_parts(ptr::from_ref(value).cast(), size_of::<T>()) }
+}
+
+impl Event<'_, '_> {
+    /// The agent whose callback this is.
+    pub fn agent(&self) -> Agent {
+        self.call.agent
+    }
+
+    /// The number of the agent's callback. It begins as 0.
+    pub fn callback(&self) -> u32 {
+        self.call.callback
+    }
+
+    /// The running revision.
+    pub fn now(&self) -> Revision {
+        self.batch.now()
+    }
+
+    /// The start of the iteration that is this many ahead.
+    pub fn after(&self, iterations: u32) -> Next {
+        Next::at(self.now().iteration + i64::from(iterations), 0)
+    }
+
+    /// The receiver's pending event. During an event there is none.
+    pub fn pending(&self) -> Next {
+        self.call.next
+    }
+
+    /// A stream that depends only on the seed, the agent, the revision and which callback this is.
+    pub fn random(&mut self) -> &mut Random {
+        self.random.get_or_insert_with(|| self.batch.random(self.call.agent))
+    }
+
+    /// Whether an agent was alive when the revision began.
+    pub fn is_alive(&self, agent: Agent) -> bool {
+        self.batch.find(agent).is_some()
+    }
+
+    /// Replaces an agent's pending event. Of several the earliest wins, and freeing beats all.
+    pub fn reschedule(&mut self, agent: Agent, next: Next) -> Result {
+        self.batch.reschedule(agent, next)
+    }
+
+    /// Chooses the callback of an agent's later events.
+    pub fn swap_callback(&mut self, agent: Agent, callback: u32) -> Result {
+        self.batch.swap_callback(agent, callback)
+    }
+
+    /// Sends a message, which arrives in the next sub-iteration.
+    pub fn post<M: Copy + 'static>(&mut self, to: Agent, message: M) -> Result {
+        // SAFETY: the message is an `M`.
+        unsafe { self.batch.post(self.call.agent, to, raw(&message), Some(TypeId::of::<M>())) }
+    }
+
+    /// Makes an agent, and gives its handle to [`Model::allocated`].
+    pub fn allocate<T: Model>(&mut self, first: Next, value: T) -> Result {
+        let birth =
+            Birth { agent_type: self.batch.scene.agents.number_of::<T>()?, callback: 0, first };
+        // SAFETY: the constructor takes a `T`, and `parent` points to this agent's data.
+        unsafe { self.batch.allocate(birth, raw(&value), Some(self.parent)) }?;
+        mem::forget(value);
+        Ok(())
+    }
+}
+
+struct Typed<T>(PhantomData<fn(T)>);
+
+impl<T: Model> Typed<T> {
+    /// # Safety
+    /// The call's agent must be a `T` that nothing else is using.
+    #[inline]
+    unsafe fn call(
+        batch: &mut Batch,
+        call: &mut Call,
+        body: impl FnOnce(&mut T, &mut Event) -> Result<Next>,
+    ) -> Result {
+        let place = batch.data(call.index);
+        // SAFETY: the engine calls it with the same place, while nothing else uses the agent.
+        let tell = |place: *mut u8, child| unsafe { &mut *place.cast::<T>() }.allocated(child);
+        let mut event = Event { batch, call: *call, parent: Notify { place, tell }, random: None };
+        // SAFETY: promised by the caller.
+        call.next = body(unsafe { &mut *place.cast() }, &mut event)?;
+        Ok(())
+    }
+}
+
+impl<T: Model> Behaviour for Typed<T> {
+    unsafe fn run(&self, batch: &mut Batch, calls: &mut [Call]) -> Result {
+        // SAFETY: promised by the caller.
+        calls.iter_mut().try_for_each(|call| unsafe { Self::call(batch, call, T::event) })
+    }
+
+    unsafe fn receive(
+        &self,
+        batch: &mut Batch,
+        call: &mut Call,
+        from: Agent,
+        message: &Raw,
+    ) -> Result {
+        // SAFETY: promised by the caller.
+        unsafe {
+            let message = message.as_ptr().cast::<T::Message>().read_unaligned();
+            Self::call(batch, call, |agent, event| agent.receive(message, from, event))
+        }
+    }
+
+    unsafe fn construct(&self, data: *mut u8, _: Agent, argument: &Raw) -> Result {
+        // SAFETY: promised by the caller.
+        unsafe {
+            let value = argument.as_ptr().cast::<T>().read_unaligned();
+            if !data.is_null() {
+                data.cast::<T>().write(value);
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn destroy(&self, data: *mut u8) {
+        // SAFETY: promised by the caller.
+        unsafe { data.cast::<T>().drop_in_place() }
+    }
+}
+
+impl Events {
+    /// Makes `T` a type of agent, and gives its number.
+    pub fn define<T: Model>(&self, name: &str) -> Result<u32> {
+        let agent_type = AgentType {
+            name: name.into(),
+            layout: Layout::new::<T>(),
+            callbacks: T::CALLBACKS,
+            message_size: Some(size_of::<T::Message>()),
+            largest_argument: size_of::<T>(),
+            whole_blocks: false,
+            rust_types: Some([TypeId::of::<T>(), TypeId::of::<T::Message>()]),
+            behaviour: Box::new(Typed::<T>(PhantomData)),
+        };
+        self.change(|engine, _| engine.define(agent_type))
+    }
+
+    /// Makes an agent at once.
+    pub fn allocate<T: Model>(&self, first: Next, value: T) -> Result<Agent> {
+        self.change(|engine, clock| {
+            let birth = Birth { agent_type: engine.agents.number_of::<T>()?, callback: 0, first };
+            // SAFETY: the type's data is a `T`, and one is written.
+            unsafe {
+                engine.allocate(clock, birth, |_, data, _| {
+                    data.cast::<T>().write(value);
+                    Ok(())
+                })
+            }
+        })
+    }
+
+    /// Sends a message from no agent, which arrives in the first revision that has not run.
+    pub fn post<M: Copy + 'static>(&self, to: Agent, message: M) -> Result {
+        // SAFETY: the message is an `M`.
+        self.change(|engine, _| unsafe { engine.post(to, raw(&message), Some(TypeId::of::<M>())) })
+    }
+
+    /// Lends an agent's data to `body`, which cannot call the engine.
+    pub fn with<T: Model, R>(&self, agent: Agent, body: impl FnOnce(&mut T) -> R) -> Result<R> {
+        self.read(|engine| {
+            let (info, data) = engine.inspect(agent)?;
+            let is_one = info.agent_type == engine.agents.number_of::<T>()?;
+            require!(is_one, "{agent} is not a {}", type_name::<T>());
+            // SAFETY: the agent is a `T`, and the engine is locked.
+            Ok(body(unsafe { &mut *data.cast() }))
+        })
+    }
+
+    /// The agents of a type, in order.
+    pub fn list<T: Model>(&self) -> Result<Vec<Agent>> {
+        self.read(|engine| {
+            let mut agents = Vec::new();
+            let mut all = engine.list(engine.agents.number_of::<T>()?)?;
+            all.try_for_each(|agent| super::memory::try_push(&mut agents, agent))?;
+            Ok(agents)
+        })
+    }
+}

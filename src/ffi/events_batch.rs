@@ -1,0 +1,141 @@
+//! What the callback of an agent can see and do.
+
+use super::events::{next, raw, wg_agent, wg_birth};
+use super::pointer::{input, offer};
+use super::random::wg_random;
+use super::status::{guard, wg_status};
+use super::world::wg_revision;
+use crate::Result;
+use crate::error::require;
+use crate::events::{Agent, Batch, Call, Notify};
+use std::ffi::c_void;
+use std::ptr;
+
+/// One agent's turn. A callback changes only `next`.
+#[repr(C)]
+pub struct wg_event {
+    /// The agent.
+    pub agent: wg_agent,
+    /// Its place in the block: its data is `index * stride` bytes into the batch's `data`.
+    pub index: u32,
+    /// The number of its callback.
+    pub callback: u32,
+    /// The answer: a later revision, or the iteration `WG_SLEEP` (preset) or `WG_FREE`.
+    pub next: wg_revision,
+}
+
+const _: () = assert!(size_of::<wg_event>() == size_of::<Call>());
+
+/// Due agents of one block. It is valid during the callback, on the callback's thread.
+#[repr(C)]
+pub struct wg_batch {
+    /// The running revision.
+    pub now: wg_revision,
+    /// The agents' turns, in the order of their handles.
+    pub events: *mut wg_event,
+    /// How many there are.
+    pub count: usize,
+    /// The data of the block's first slot, on a cache line.
+    pub data: *mut c_void,
+    /// Bytes from one slot's data to the next.
+    pub stride: usize,
+    /// The worker that runs the callback.
+    pub worker: u32,
+    /// Private.
+    pub engine: *mut c_void,
+}
+
+impl wg_batch {
+    #[inline]
+    pub(super) fn new(batch: &mut Batch, calls: &mut [Call]) -> Self {
+        Self {
+            now: batch.now().into(),
+            events: calls.as_mut_ptr().cast(),
+            count: calls.len(),
+            data: batch.data(0).cast(),
+            stride: batch.stride(),
+            worker: batch.worker,
+            engine: ptr::from_mut(batch).cast(),
+        }
+    }
+}
+
+#[inline]
+unsafe fn open<'a>(batch: *const wg_batch) -> Result<&'a mut Batch<'a>> {
+    // SAFETY: the caller promises a running callback's batch, which only this thread uses.
+    unsafe { Ok(&mut *input(batch, "batch")?.engine.cast()) }
+}
+
+/// Asks for a new agent, which is made at the end of the revision from a copy of the argument.
+/// `agent` is null, or points into the caller's own data, and then gets the handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_batch_allocate(
+    batch: *mut wg_batch,
+    birth: *const wg_birth,
+    agent: *mut wg_agent,
+) -> wg_status {
+    // SAFETY: promised by the caller, and the place for the handle is checked to be in the block.
+    guard(|| unsafe {
+        let (batch, (birth, argument)) = (open(batch)?, input(birth, "birth")?.convert()?);
+        require!(
+            agent.is_null() || batch.holds(agent.cast(), size_of::<wg_agent>()),
+            "a new handle comes at the end of the revision, so its place must be in the agent's data"
+        );
+        let tell = |place: *mut u8, agent| offer(place.cast::<Agent>(), agent);
+        batch.allocate(birth, argument, Some(Notify { place: agent.cast(), tell }))
+    })
+}
+
+/// Replaces an agent's pending event at the end of the revision, or frees the agent. Of several
+/// times, the agent's own answer among them, the earliest wins. `WG_FREE` beats them all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_batch_reschedule(
+    batch: *mut wg_batch,
+    agent: wg_agent,
+    revision: wg_revision,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe { open(batch) }?.reschedule(Agent(agent), next(revision)))
+}
+
+/// Chooses the callback of an agent's events after this revision.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_batch_swap_callback(
+    batch: *mut wg_batch,
+    agent: wg_agent,
+    callback: u32,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe { open(batch) }?.swap_callback(Agent(agent), callback))
+}
+
+/// Sends a copy of a message, which arrives in the next sub-iteration. `from` is passed on.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_batch_post(
+    batch: *mut wg_batch,
+    from: wg_agent,
+    to: wg_agent,
+    message: *const c_void,
+    size: usize,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe {
+        open(batch)?.post(Agent(from), Agent(to), raw(message, size, "message")?, None)
+    })
+}
+
+/// The data of any agent, or null if it is not alive. Its own callback may be running.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_batch_find(batch: *const wg_batch, agent: wg_agent) -> *mut c_void {
+    // SAFETY: promised by the caller.
+    let found = unsafe { open(batch) }.ok().and_then(|batch| batch.find(Agent(agent)));
+    found.map_or(ptr::null_mut(), <*mut u8>::cast)
+}
+
+/// The start of an agent's random stream for this event or message. A null batch gives zeros.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_batch_random(batch: *const wg_batch, agent: wg_agent) -> wg_random {
+    // SAFETY: promised by the caller.
+    let batch = unsafe { open(batch) };
+    batch.map_or(wg_random { state: [0; 2] }, |batch| batch.random(Agent(agent)).into())
+}

@@ -1,0 +1,43 @@
+//! The C and C++ interfaces, and the example.
+
+use crate::common::{self, Build};
+use crate::harness;
+
+harness!(
+    c,
+    Build::new("events_c", &["c_examples/events/plain.c"]),
+    [
+        callbacks_messages_and_children,
+        a_batch_is_all_the_due_agents_of_a_block,
+        bad_types_are_refused,
+        bad_calls_are_refused,
+        a_callback_cannot_call_the_engine,
+        running_out_of_memory_is_an_error,
+    ]
+);
+
+harness!(
+    cpp,
+    Build::new("events_cpp", &["c_examples/events/typed.cpp"]).flags(&[
+        "-std=c++11",
+        "-fsanitize=address,undefined",
+        "-fno-sanitize-recover=all"
+    ]),
+    [
+        objects_are_aligned_and_never_move,
+        callbacks_can_be_swapped_and_batched,
+        random_streams_differ_and_repeat,
+        an_exception_comes_back_and_nothing_leaks,
+        a_constructor_may_throw,
+        events_and_cells_share_one_clock,
+    ]
+);
+
+/// The example's exit status says whether theory lies within each confidence interval.
+#[test]
+fn the_queueing_network_matches_the_textbook_on_any_threads() {
+    let program = Build::new("queueing", &["c_examples/queueing.cpp"]).compile();
+    let [one, seven] = ["1", "7"].map(|threads| program.run(&[threads]).success().stdout);
+    assert_eq!(one, seven);
+    assert_eq!(one.lines().count(), 4, "{one}");
+}
