@@ -25,7 +25,7 @@ pub enum ErrorKind {
     CallbackFailed,
     /// A worker of a failed world gave up waiting for a lock or a gate.
     GaveUp,
-    /// No entity has the given id.
+    /// No entity has the given id, or the agent is not alive.
     NotFound,
     /// A change of cells needs a cell worker, and the flags do not let it wait.
     PoolExhausted,

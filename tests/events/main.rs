@@ -21,7 +21,8 @@ fn engine(threads: usize) -> (Arc<World>, Events) {
 }
 
 /// An agent whose event is a closure.
-struct Does(Box<dyn FnMut(&mut Event) -> Result<Next> + Send>);
+struct Does(Box<Body>);
+type Body = dyn FnMut(&mut Event) -> Result<Next> + Send;
 
 impl Model for Does {
     type Message = ();
