@@ -134,8 +134,7 @@ static void a_failed_initialize_leaves_nothing_to_run() {
     script.initialize = [] { throw Token{8}; };
     script.step = [](Revision&) { CHECK(!"a step runs"); };
     CHECK(token_from([] { initialize(10, 3); }) == 8);
-    CHECK(throws_error(WG_WRONG_STATE, "a failed world cannot run again", start_turning));
-    finish();
+    expect_failure(8, 1);
     AWAIT(task_count() == 1);
 }
 
