@@ -1,5 +1,6 @@
 """What a benchmark group is made of. benches/README.md shows how to add one."""
 
+import math
 import os
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
@@ -41,6 +42,22 @@ class Contest:
     peers: Mapping[str, Side]
     higher_is_better: bool = False
     runs: int = 5
+
+
+@dataclass
+class Near:
+    """Makes checks of numbers that must agree with the first, within a relative tolerance."""
+
+    tolerance: float
+    first: Sequence[float] = ()
+
+    def __call__(self, *numbers: float) -> str:
+        self.first = self.first or numbers
+        agree = all(
+            math.isclose(number, first, rel_tol=self.tolerance)
+            for number, first in zip(numbers, self.first, strict=True)
+        )
+        return str(self.first if agree else numbers)
 
 
 def call(*command: Word, env: Mapping[str, str] | None = None) -> None:
@@ -104,6 +121,7 @@ def cxx(name: str, source: str, flags: Sequence[str], compiler: str = "g++") -> 
         *BENCHES.glob("*.h"),
         *BENCHES.glob("legacy/*"),
         *ROOT.glob("include/**/*.h*"),
+        *ROOT.glob("c_examples/*.h"),
     ]
     newest = max(file.stat().st_mtime for file in inputs)
     if not output.exists() or output.stat().st_mtime < newest:

@@ -102,7 +102,8 @@ inline worldgate::octree_params params_for(size_t count) {
 }
 
 // Scatters boids at rest.
-inline void fill(worldgate::CellSpace<Flock>& space, size_t count) {
+template <class State>
+void fill(worldgate::CellSpace<State>& space, size_t count) {
     std::vector<uint64_t> ids(count);
     std::vector<worldgate::Point> positions(count);
     for (size_t id = 0; id < count; ++id) {

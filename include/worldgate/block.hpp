@@ -93,6 +93,7 @@ private:
 namespace detail {
 
 // The user's kernel is inlined into one function for each SIMD level.
+// NOLINTBEGIN(bugprone-macro-parentheses): attributes cannot stand in them.
 #define WORLDGATE_KERNEL(name, width, attributes)                                  \
     template <class Body>                                                          \
     attributes void name(Body& body, const wg_cell& cell, const wg_block& whole) { \
@@ -111,6 +112,7 @@ WORLDGATE_KERNEL(run_avx2, 4, __attribute__((flatten, WG_AVX2)))
 WORLDGATE_KERNEL(run_avx512, 8, __attribute__((flatten, WG_AVX512)))
 #endif
 #undef WORLDGATE_KERNEL
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <class Body>
 void run_vectorised(Body& body, const wg_cell& cell, const wg_block& whole) {

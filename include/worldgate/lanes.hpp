@@ -32,6 +32,7 @@ struct Native {
 // into single lanes, before they are inlined into a kernel.
 template <size_t Width>
 struct Wide;
+// NOLINTBEGIN(bugprone-macro-parentheses): attributes cannot stand in them.
 #define WORLDGATE_COMPARE(name, op, attributes)                                            \
     template <class Reals, class Truths>                                                   \
     attributes static void name(const Reals& a, const Reals& b, Truths& truths) noexcept { \
@@ -64,6 +65,7 @@ WORLDGATE_WIDE(8, __attribute__((WG_AVX512)))
 #undef WORLDGATE_TRUTHS
 #undef WORLDGATE_WIDE
 #undef WORLDGATE_COMPARE
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace detail
 

@@ -1,0 +1,159 @@
+// Entities that sway and count their neighbours, in many shapes: the time and memory for each.
+#include <array>
+#include <fstream>
+#include <numeric>
+
+#include "../meter.h"
+#include "command_line.h"
+
+namespace {
+
+constexpr const char* kUsage =
+    "usage: shapes [options]\n"
+    "  --shape NAME    cube, square, sheet, line-x, line-y, sparse or clump\n"
+    "  --habit NAME    churn, mail, shout or heavy\n"
+    "  --entities N    default 200000\n"
+    "  --radius R      1, or 0 for no neighbours\n"
+    "  --warm N        ticks before the timing begins\n"
+    "  --ticks N       ticks that are timed\n";
+
+using Cargo = std::array<double, 64>;
+
+struct Model {
+    std::string habit;
+    uint64_t entities = 0;
+    bool plain_lists = false;
+    worldgate::Schema schema{};
+    worldgate::Field<double> seen = schema.add<double>("seen");
+};
+
+// The sides of a box that gives each entity about 15 neighbours, but for the last two.
+worldgate::Point box_for(const std::string& shape, double count) {
+    const double cube = std::cbrt(count * 0.28), square = std::sqrt(count * 0.21);
+    const std::map<std::string, worldgate::Point> boxes = {
+        {"cube", {cube, cube, cube}},
+        {"square", {square, square, 0}},
+        {"sheet", {0.01, square, square}},
+        {"line-x", {count / 7.5, 0.01, 0.01}},
+        {"line-y", {0.01, count / 7.5, 0.01}},
+        {"sparse", {cube * 100, cube * 100, cube * 100}},
+        {"clump", {0.5, 0.5, 0.5}}};
+    if (!boxes.count(shape)) throw example::UsageError("there is no shape " + shape);
+    return boxes.at(shape);
+}
+
+class Crowd {
+public:
+    explicit Crowd(const Model& model) : model_(model) {}
+
+    void cell_tick(worldgate::Cell& cell) const {
+        if (cell.view().radius > 0) count_neighbours(cell, cell.column(model_.seen));
+        const uint64_t* ids = cell.ids();
+        const size_t rows = cell.size();
+        for (size_t axis = 0; axis < cell.view().dimensions; ++axis) {
+            double* position = cell.position(axis);
+            const double step = cell.tick() % 8 < 4 ? 0.01 : -0.01;
+            for (size_t row = 0; row < rows; ++row) {
+                position[row] += step * (static_cast<double>(ids[row] >> 2 * axis & 3) - 1.5);
+            }
+        }
+        if (model_.habit == "churn") {
+            for (size_t row = 0; row < rows; ++row) {
+                if ((ids[row] + cell.tick()) % 10 != 0) continue;
+                cell.spawn(row, position_of(cell, row));
+                cell.remove(row);
+            }
+        } else if (model_.habit == "mail") {
+            for (size_t row = 0; row < rows; ++row) {
+                cell.send(row, worldgate::to_entity((ids[row] + 1) % model_.entities), ids[row]);
+            }
+        } else if (model_.habit == "shout") {
+            for (size_t row = 0; row < rows; ++row) {
+                if (ids[row] % 100 != 0) continue;
+                cell.send(row, worldgate::to_ball(position_of(cell, row), 2), ids[row]);
+            }
+        }
+    }
+
+private:
+    static worldgate::Point position_of(const worldgate::Cell& cell, size_t row) {
+        const bool has_z = cell.view().dimensions == 3;
+        return {cell.position(0)[row], cell.position(1)[row], has_z ? cell.position(2)[row] : 0};
+    }
+
+    void count_neighbours(worldgate::Cell& cell, double* seen) const {
+        if (model_.plain_lists) {
+            for (size_t row = 0; row < cell.size(); ++row) {
+                seen[row] = static_cast<double>(cell.neighbours(row).size());
+            }
+            return;
+        }
+        cell.for_each_block([&](const auto& block) {
+            auto count = block.zero();
+            block.for_each_pair([&](const auto& pair) { count += pair.if_neighbour(1); });
+            block.store(seen, count);
+        });
+    }
+
+    const Model& model_;
+};
+
+// In small batches, so that the host's own arrays take no memory to speak of.
+void scatter(worldgate::CellSpace<Crowd>& space, const worldgate::Point& box, uint64_t count) {
+    for (uint64_t first = 0; first < count; first += 1024) {
+        std::vector<uint64_t> ids(std::min<uint64_t>(1024, count - first));
+        std::iota(ids.begin(), ids.end(), first);
+        std::vector<worldgate::Point> positions;
+        for (const uint64_t id : ids) {
+            worldgate::Random random(2, id, 0);
+            positions.push_back({1 + random.uniform() * box[0], 1 + random.uniform() * box[1],
+                                 1 + random.uniform() * box[2]});
+        }
+        space.spawn_all(ids, positions);
+    }
+}
+
+// One of the sizes that Linux reports for this process.
+double bytes(const std::string& name) {
+    std::ifstream status("/proc/self/status");
+    std::string word;
+    while (status >> word && word != name) continue;
+    double kilobytes = NAN;
+    status >> kilobytes;
+    return kilobytes * 1024;
+}
+
+void sway(example::CommandLine& line) {
+    const std::string shape = line.text("--shape");
+    Model model{line.text("--habit"), line.number<uint64_t>("--entities", 200000)};
+    const auto count = static_cast<double>(model.entities);
+    const auto warm = line.number<uint64_t>("--warm", 16), ticks = line.number("--ticks", warm);
+    if (model.habit == "heavy") model.schema.add<Cargo>("cargo");
+    const auto fields = static_cast<double>(8 + (model.habit == "heavy" ? sizeof(Cargo) : 0));
+    worldgate::Config config;
+    worldgate::octree_params params;
+    params.dimensions = shape == "square" ? 2 : 3;
+    params.radius = line.number("--radius", 1.0);
+    if (params.radius == 0) params.cell_size = 256;
+    line.finish(config, params, model.plain_lists);
+
+    worldgate::World world(config);
+    worldgate::CellSpace<Crowd> space(world, params, model.schema, std::cref(model));
+    const double before = bytes("VmRSS:");
+    scatter(space, box_for(shape, count), model.entities);
+    const auto time = [&](uint64_t length) {
+        const auto start = bench::Clock::now();
+        space.run(length);
+        return bench::nanoseconds(bench::Clock::now() - start) / count /
+               static_cast<double>(length);
+    };
+    const double early = time(warm), later = time(ticks);
+    std::printf("value=%.1f early=%.1f steady=%.1f peak=%.1f cells=%" PRIu64 " hash=%" PRIx64 "\n",
+                later, early, (bytes("VmRSS:") - before) / count - fields,
+                (bytes("VmHWM:") - before) / count - fields, space.stats().live,
+                space.state_hash());
+}
+
+}  // namespace
+
+int main(int argc, char** argv) { return example::run(argc, argv, kUsage, sway); }
