@@ -944,6 +944,9 @@ const char *wg_last_error(void);
 // The library's version, such as "1.2.3". The text is static.
 const char *wg_version(void);
 
+// Sets the last error of this thread, for a binding that makes checks of its own.
+void wg_set_last_error(const char *message);
+
 // Takes the lock: spins, then yields, then sleeps. A thread of a failed world gets `WG_GAVE_UP`
 // after the grace period, and must then not enter the section.
 wg_status wg_lock_acquire(wg_lock *lock);

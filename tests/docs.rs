@@ -1,9 +1,9 @@
-//! Compiles and runs every `c` and `cpp` code block of README.md and docs/*.md.
+//! Compiles and runs every `c`, `cpp` and `fortran` code block of README.md and docs/*.md.
 //!
 //! - A block whose first line is only a comment with a header's name, such as `// model.h`, is
 //!   that header for the later blocks of its page.
-//! - A block with a `main` is run, in an empty folder, and must succeed. If the next block is
-//!   marked `output`, standard output must equal it.
+//! - A block with a `main`, and any Fortran block, is run, in an empty folder, and must succeed.
+//!   If the next block is marked `output`, standard output must equal it.
 //! - Any other block must compile.
 //!
 //! `PAGE=threading cargo test --test docs` checks only the pages whose path holds that word.
@@ -47,6 +47,23 @@ fn check_page(page: &Path) -> usize {
     let include = format!("-I{}", headers.path().display());
     let mut compiled = 0;
     for (index, block) in blocks.iter().enumerate() {
+        let name = format!("docs-{}-{}", page.file_stem().unwrap().display(), block.line);
+        let run = |program: common::Program| {
+            let folder = tempfile::tempdir().unwrap();
+            let output = common::run(program.command().current_dir(&folder));
+            let place = format!("{}:{}", page.display(), block.line);
+            assert_eq!(output.code, Some(0), "{place} failed:\n{}", output.stderr);
+            if let Some(expected) = blocks.get(index + 1).filter(|next| next.language == "output") {
+                assert_eq!(output.stdout, expected.text, "{place} prints something else");
+            }
+        };
+        if block.language == "fortran" {
+            let source = headers.path().join(format!("{name}.f90"));
+            fs::write(&source, &block.text).unwrap();
+            let sources = [common::FORTRAN_MODULE.into(), source];
+            run(common::fortran(&name, &sources, &["-Wno-unused-dummy-argument"]));
+            compiled += 1;
+        }
         if !["c", "cpp"].contains(&&*block.language) {
             continue;
         }
@@ -56,22 +73,11 @@ fn check_page(page: &Path) -> usize {
             fs::write(headers.path().join(name), text).unwrap();
             continue;
         }
-        let name = format!("docs-{}-{}", page.file_stem().unwrap().display(), block.line);
         let source = headers.path().join(format!("{name}.{}", block.language));
         fs::write(&source, text).unwrap();
         let build = Build::new(&name, &[source]).flags(&["-O0", &include]);
         compiled += 1;
-        if !block.text.contains("int main(") {
-            build.check_syntax();
-            continue;
-        }
-        let folder = tempfile::tempdir().unwrap();
-        let output = common::run(build.compile().command().current_dir(&folder));
-        let place = format!("{}:{}", page.display(), block.line);
-        assert_eq!(output.code, Some(0), "{place} failed:\n{}", output.stderr);
-        if let Some(expected) = blocks.get(index + 1).filter(|next| next.language == "output") {
-            assert_eq!(output.stdout, expected.text, "{place} prints something else");
-        }
+        if block.text.contains("int main(") { run(build.compile()) } else { build.check_syntax() }
     }
     compiled
 }

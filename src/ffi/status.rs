@@ -94,3 +94,10 @@ pub extern "C" fn wg_last_error() -> *const c_char {
 pub extern "C" fn wg_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
+
+/// Sets the last error of this thread, for a binding that makes checks of its own.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_set_last_error(message: *const c_char) {
+    // SAFETY: promised by the caller.
+    guard(|| Err(Error::invalid(unsafe { super::pointer::text(message, "message") }?)));
+}

@@ -95,13 +95,31 @@ impl Build {
     }
 }
 
+pub const FORTRAN_MODULE: &str = "bindings/fortran/worldgate.f90";
+
+/// Compiles Fortran 2008 sources in order, with run-time checks. Warnings are errors.
+pub fn fortran(name: &str, sources: &[impl AsRef<OsStr>], flags: &[&str]) -> Program {
+    let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fortran").join(name);
+    fs::create_dir_all(&dir).unwrap();
+    let (path, library) = (dir.join(name), library_dir());
+    let mut command = Command::new("gfortran");
+    command.args(["-std=f2008", "-Wall", "-Wextra", "-Werror", "-fcheck=bounds,do,mem,pointer"]);
+    command.args(["-frecursive", "-ffp-contract=off"]).args(flags).args(sources);
+    command.arg("-J").arg(&dir).arg("-o").arg(&path).arg("-L").arg(&library).arg("-lworldgate");
+    run(command.arg(format!("-Wl,-rpath,{}", library.display()))).success();
+    Program { path }
+}
+
 pub struct Program {
     pub path: PathBuf,
 }
 
 impl Program {
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.path);
+        // `make cross` names the emulator here.
+        let runner = std::env::var_os("WORLDGATE_RUNNER");
+        let mut command = Command::new(runner.as_deref().unwrap_or(self.path.as_os_str()));
+        command.args(runner.map(|_| &self.path));
         command.env_remove("WORLDGATE_FLAGS").env_remove("LD_LIBRARY_PATH");
         command
     }

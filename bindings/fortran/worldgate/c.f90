@@ -1,0 +1,922 @@
+! The C interface, name for name. Every pointer is a c_ptr. worldgate.h describes each name.
+! Generated from worldgate.h by `make header`: do not edit.
+module worldgate_c
+    use, intrinsic :: iso_c_binding
+    implicit none
+
+    integer(c_int32_t), parameter :: WG_LANES = 8
+
+    integer(c_int32_t), parameter :: WG_DISABLE_ASYNC_CELLS = 1
+
+    integer(c_int32_t), parameter :: WG_DISABLE_ASYNC_NEW_AREA_CELLS = 2
+
+    integer(c_int32_t), parameter :: WG_DISABLE_CELL_RESIZE_OR_ALLOCATE = 4
+
+    integer(c_int32_t), parameter :: WG_SIMD_BASELINE = 0
+
+    integer(c_int32_t), parameter :: WG_SIMD_AVX2 = 1
+
+    integer(c_int32_t), parameter :: WG_SIMD_AVX512 = 2
+
+    integer(c_int32_t), parameter :: WG_TO_ENTITY = 0
+
+    integer(c_int32_t), parameter :: WG_TO_BALL = 1
+
+    integer(c_int32_t), parameter :: WG_TO_BOX = 2
+
+    integer(c_int32_t), parameter :: WG_ORIGIN_SERIAL = -1
+
+    integer(c_int32_t), parameter :: WG_ORIGIN_BACKGROUND = -2
+
+    integer(c_int32_t), parameter :: WG_ORIGIN_OUTSIDE = -3
+
+    integer(c_int32_t), parameter :: WG_PAYLOAD_CPP = 1
+
+    integer(c_int32_t), parameter :: WG_PAYLOAD_USER = 256
+
+    integer(c_int32_t), parameter :: WG_WORLD_PIN = 1
+
+    integer(c_int32_t), parameter :: WG_WORLD_OWN_DRIVER = 2
+
+    integer(c_int32_t), parameter :: WG_LOG_WARNING = 1
+
+    integer(c_int32_t), parameter :: WG_LOG_INFO = 2
+
+    integer(c_int32_t), parameter :: WG_U8 = 0
+
+    integer(c_int32_t), parameter :: WG_I8 = 1
+
+    integer(c_int32_t), parameter :: WG_U16 = 2
+
+    integer(c_int32_t), parameter :: WG_I16 = 3
+
+    integer(c_int32_t), parameter :: WG_U32 = 4
+
+    integer(c_int32_t), parameter :: WG_I32 = 5
+
+    integer(c_int32_t), parameter :: WG_U64 = 6
+
+    integer(c_int32_t), parameter :: WG_I64 = 7
+
+    integer(c_int32_t), parameter :: WG_F32 = 8
+
+    integer(c_int32_t), parameter :: WG_F64 = 9
+
+    integer(c_int32_t), parameter :: WG_OK = 0
+
+    integer(c_int32_t), parameter :: WG_FAILED = 1
+
+    integer(c_int32_t), parameter :: WG_INVALID_ARGUMENT = 2
+
+    integer(c_int32_t), parameter :: WG_WRONG_STATE = 3
+
+    integer(c_int32_t), parameter :: WG_OUT_OF_RESOURCES = 4
+
+    integer(c_int32_t), parameter :: WG_GAVE_UP = 5
+
+    integer(c_int32_t), parameter :: WG_BUSY = 6
+
+    integer(c_int32_t), parameter :: WG_NOT_FOUND = 7
+
+    integer(c_int32_t), parameter :: WG_POOL_EXHAUSTED = 8
+
+    integer(c_int32_t), parameter :: WG_BAD_POSITION = 9
+
+    integer(c_int32_t), parameter :: WG_CHECK_FAILED = 10
+
+    integer(c_int32_t), parameter :: WG_INTERNAL_ERROR = 11
+
+    integer(c_int32_t), parameter :: WG_FINISHED = 0
+
+    integer(c_int32_t), parameter :: WG_STOPPED = 1
+
+    integer(c_int32_t), parameter :: WG_STEPPED = 2
+
+    type, bind(c) :: wg_cell_info
+        real(c_double) :: min(3) = 0
+        real(c_double) :: max(3) = 0
+        integer(c_int64_t) :: depth = 0
+        integer(c_int64_t) :: requested_tick = 0
+        type(c_ptr) :: space = c_null_ptr
+    end type
+
+    type, bind(c) :: wg_live_cell
+        type(wg_cell_info) :: info = wg_cell_info()
+        integer(c_size_t) :: entities = 0
+        real(c_double) :: load = 0
+    end type
+
+    type, bind(c) :: wg_address
+        integer(c_int32_t) :: kind = 0
+        integer(c_int64_t) :: id = 0
+        real(c_double) :: point(3) = 0
+        real(c_double) :: corner(3) = 0
+        real(c_double) :: radius = 0
+    end type
+
+    type, bind(c) :: wg_total
+        real(c_double) :: sum = 0
+        real(c_double) :: min = 0
+        real(c_double) :: max = 0
+        integer(c_int64_t) :: count = 0
+    end type
+
+    type, bind(c) :: wg_message
+        integer(c_int32_t) :: row = 0
+        integer(c_int32_t) :: from_host = 0
+        integer(c_int64_t) :: source = 0
+        type(c_ptr) :: data = c_null_ptr
+        integer(c_size_t) :: size = 0
+    end type
+
+    type, bind(c) :: wg_cell
+        type(wg_cell_info) :: info = wg_cell_info()
+        integer(c_int64_t) :: tick = 0
+        integer(c_int64_t) :: iterations = 0
+        real(c_double) :: radius = 0
+        integer(c_int32_t) :: dimensions = 0
+        integer(c_int32_t) :: simd = 0
+        integer(c_size_t) :: count = 0
+        type(c_ptr) :: ids = c_null_ptr
+        type(c_ptr) :: position(3) = c_null_ptr
+        integer(c_size_t) :: field_count = 0
+        type(c_ptr) :: fields = c_null_ptr
+        type(c_ptr) :: slots = c_null_ptr
+        integer(c_size_t) :: ghost_count = 0
+        type(c_ptr) :: ghost_ids = c_null_ptr
+        type(c_ptr) :: ghost_position(3) = c_null_ptr
+        type(c_ptr) :: ghost_fields = c_null_ptr
+        integer(c_size_t) :: message_count = 0
+        type(c_ptr) :: messages = c_null_ptr
+    end type
+
+    type, bind(c) :: wg_random
+        integer(c_int64_t) :: state(2) = 0
+    end type
+
+    type, bind(c) :: wg_slots
+        type(c_ptr) :: slots = c_null_ptr
+        integer(c_size_t) :: count = 0
+    end type
+
+    type, bind(c) :: wg_block
+        real(c_double) :: position(WG_LANES, 3) = 0
+        integer(c_int32_t) :: slots(WG_LANES) = 0
+        integer(c_size_t) :: first = 0
+        integer(c_size_t) :: count = 0
+        type(wg_slots) :: candidates = wg_slots()
+    end type
+
+    type, bind(c) :: wg_octree_params
+        integer(c_size_t) :: size = 0
+        integer(c_int32_t) :: dimensions = 0
+        integer(c_int32_t) :: max_depth = 0
+        real(c_double) :: radius = 0
+        real(c_double) :: skin = 0
+        real(c_double) :: cell_size = 0
+        real(c_double) :: period(3) = 0
+        real(c_double) :: split_at = 0
+        real(c_double) :: merge_at = 0
+        real(c_double) :: available_worker_target_ratio = 0
+        integer(c_int32_t) :: worker_pool_max_refill = 0
+        integer(c_int32_t) :: max_workers = 0
+        integer(c_int64_t) :: flags = 0
+        integer(c_int64_t) :: handover_after_ticks = 0
+        real(c_double) :: tick_seconds = 0
+        integer(c_int64_t) :: seed = 0
+        integer(c_int32_t) :: init_threads = 0
+        integer(c_int32_t) :: simd = 0
+        integer(c_int64_t) :: checking = 0
+    end type
+
+    type, bind(c) :: wg_field
+        type(c_ptr) :: name = c_null_ptr
+        integer(c_int32_t) :: scalar = 0
+        integer(c_int32_t) :: count = 0
+        integer(c_int32_t) :: shared = 0
+    end type
+
+    abstract interface
+        function wg_cell_info_fn(user, state, info) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: state
+            type(c_ptr), value :: info
+            integer(c_int32_t) :: wg_cell_info_fn
+        end function
+    end interface
+
+    type, bind(c) :: wg_cell_callbacks
+        integer(c_size_t) :: size = 0
+        type(c_ptr) :: user = c_null_ptr
+        type(c_funptr) :: create_state = c_null_funptr
+        type(c_funptr) :: destroy_state = c_null_funptr
+        type(c_funptr) :: initialise_cell = c_null_funptr
+        type(c_funptr) :: activate_cell = c_null_funptr
+        type(c_funptr) :: cell_tick = c_null_funptr
+        type(c_funptr) :: estimate_load = c_null_funptr
+        type(c_funptr) :: deinitialise_cell = c_null_funptr
+        type(c_funptr) :: after_tick = c_null_funptr
+    end type
+
+    type, bind(c) :: wg_cell_stats
+        integer(c_int64_t) :: ticks = 0
+        integer(c_int64_t) :: entities = 0
+        integer(c_int64_t) :: strays = 0
+        integer(c_int64_t) :: handovers = 0
+        integer(c_int64_t) :: peak_cells = 0
+        integer(c_int64_t) :: splits = 0
+        integer(c_int64_t) :: merges = 0
+        integer(c_int64_t) :: forced_merges = 0
+        integer(c_int64_t) :: new_areas = 0
+        integer(c_int64_t) :: releases = 0
+        integer(c_int64_t) :: discarded = 0
+        integer(c_int64_t) :: waiting_changes = 0
+        integer(c_int64_t) :: starved_ticks = 0
+        integer(c_int64_t) :: initialised = 0
+        integer(c_int64_t) :: deinitialised = 0
+        integer(c_int64_t) :: workers = 0
+        integer(c_int64_t) :: standby = 0
+        integer(c_int64_t) :: spawning = 0
+        integer(c_int64_t) :: initialising = 0
+        integer(c_int64_t) :: live = 0
+        integer(c_int64_t) :: deinitialising = 0
+        integer(c_int64_t) :: rebuilds = 0
+        integer(c_int64_t) :: messages_delivered = 0
+        integer(c_int64_t) :: messages_undelivered = 0
+        real(c_double) :: last_tick_seconds = 0
+        real(c_double) :: longest_tick_seconds = 0
+        real(c_double) :: total_tick_seconds = 0
+    end type
+
+    type, bind(c) :: wg_payload
+        integer(c_int32_t) :: kind = 0
+        type(c_ptr) :: object = c_null_ptr
+        type(c_funptr) :: destroy = c_null_funptr
+    end type
+
+    type, bind(c) :: wg_revision
+        integer(c_int64_t) :: iteration = 0
+        integer(c_int64_t) :: sub_iteration = 0
+    end type
+
+    type, bind(c) :: wg_failure
+        integer(c_int32_t) :: status = 0
+        integer(c_int32_t) :: origin = 0
+        type(wg_revision) :: revision = wg_revision()
+        type(wg_payload) :: payload = wg_payload()
+        type(c_ptr) :: message = c_null_ptr
+    end type
+
+    type, bind(c) :: wg_gate
+        integer(c_int32_t) :: word = 0
+    end type
+
+    abstract interface
+        subroutine wg_log_fn(user, level, line) bind(c)
+            import
+            type(c_ptr), value :: user
+            integer(c_int32_t), value :: level
+            type(c_ptr), value :: line
+        end subroutine
+    end interface
+
+    type, bind(c) :: wg_world_config
+        integer(c_size_t) :: size = 0
+        integer(c_int32_t) :: threads = 0
+        integer(c_int32_t) :: cores = 0
+        integer(c_int64_t) :: flags = 0
+        integer(c_size_t) :: stack_bytes = 0
+        real(c_double) :: grace_seconds = 0
+        real(c_double) :: stuck_seconds = 0
+        type(c_funptr) :: log = c_null_funptr
+        type(c_ptr) :: log_user = c_null_ptr
+    end type
+
+    abstract interface
+        function wg_worker_fn(user, worker) bind(c)
+            import
+            type(c_ptr), value :: user
+            integer(c_int32_t), value :: worker
+            integer(c_int32_t) :: wg_worker_fn
+        end function
+    end interface
+
+    type, bind(c) :: wg_turn
+        type(wg_revision) :: next = wg_revision()
+        integer(c_int32_t) :: finished = 0
+    end type
+
+    abstract interface
+        function wg_serial_fn(user, turn) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: turn
+            integer(c_int32_t) :: wg_serial_fn
+        end function
+    end interface
+
+    type, bind(c) :: wg_run
+        integer(c_size_t) :: size = 0
+        type(c_ptr) :: user = c_null_ptr
+        type(c_funptr) :: step = c_null_funptr
+        type(c_funptr) :: serial = c_null_funptr
+        integer(c_int64_t) :: end_iteration = 0
+        type(c_funptr) :: begin = c_null_funptr
+    end type
+
+    abstract interface
+        function wg_range_fn(user, worker, begin, end) bind(c)
+            import
+            type(c_ptr), value :: user
+            integer(c_int32_t), value :: worker
+            integer(c_size_t), value :: begin
+            integer(c_size_t), value :: end
+            integer(c_int32_t) :: wg_range_fn
+        end function
+    end interface
+
+    interface
+        function wg_space_spawn(space, count, ids, positions, fields) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: ids
+            type(c_ptr), value :: positions
+            type(c_ptr), value :: fields
+            integer(c_int32_t) :: wg_space_spawn
+        end function
+    end interface
+
+    interface
+        function wg_space_spawn_fresh(space, count, positions, fields, first_id) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: positions
+            type(c_ptr), value :: fields
+            type(c_ptr), value :: first_id
+            integer(c_int32_t) :: wg_space_spawn_fresh
+        end function
+    end interface
+
+    interface
+        function wg_space_remove(space, count, ids) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: ids
+            integer(c_int32_t) :: wg_space_remove
+        end function
+    end interface
+
+    interface
+        function wg_space_get(space, count, ids, positions, fields) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: ids
+            type(c_ptr), value :: positions
+            type(c_ptr), value :: fields
+            integer(c_int32_t) :: wg_space_get
+        end function
+    end interface
+
+    interface
+        function wg_space_set(space, count, ids, positions, fields) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: ids
+            type(c_ptr), value :: positions
+            type(c_ptr), value :: fields
+            integer(c_int32_t) :: wg_space_set
+        end function
+    end interface
+
+    interface
+        function wg_space_ids(space, ids, capacity, count) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: ids
+            integer(c_size_t), value :: capacity
+            type(c_ptr), value :: count
+            integer(c_int32_t) :: wg_space_ids
+        end function
+    end interface
+
+    interface
+        function wg_space_cells(space, cells, capacity, count) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: cells
+            integer(c_size_t), value :: capacity
+            type(c_ptr), value :: count
+            integer(c_int32_t) :: wg_space_cells
+        end function
+    end interface
+
+    interface
+        function wg_space_owner(space, id, info) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_int64_t), value :: id
+            type(c_ptr), value :: info
+            integer(c_int32_t) :: wg_space_owner
+        end function
+    end interface
+
+    interface
+        function wg_space_send(space, to, data, size) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: to
+            type(c_ptr), value :: data
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_space_send
+        end function
+    end interface
+
+    interface
+        function wg_space_total(space, number, total) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_size_t), value :: number
+            type(c_ptr), value :: total
+            integer(c_int32_t) :: wg_space_total
+        end function
+    end interface
+
+    interface
+        function wg_space_state_hash(space, hash) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: hash
+            integer(c_int32_t) :: wg_space_state_hash
+        end function
+    end interface
+
+    interface
+        function wg_cell_random(cell, row, random) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: row
+            type(c_ptr), value :: random
+            integer(c_int32_t) :: wg_cell_random
+        end function
+    end interface
+
+    interface
+        function wg_cell_remove(cell, row) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: row
+            integer(c_int32_t) :: wg_cell_remove
+        end function
+    end interface
+
+    interface
+        function wg_cell_spawn(cell, count, parents, positions, fields) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: parents
+            type(c_ptr), value :: positions
+            type(c_ptr), value :: fields
+            integer(c_int32_t) :: wg_cell_spawn
+        end function
+    end interface
+
+    interface
+        function wg_cell_send(cell, row, to, data, size) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: row
+            type(c_ptr), value :: to
+            type(c_ptr), value :: data
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_cell_send
+        end function
+    end interface
+
+    interface
+        function wg_cell_add_to_total(cell, number, values, count) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: number
+            type(c_ptr), value :: values
+            integer(c_size_t), value :: count
+            integer(c_int32_t) :: wg_cell_add_to_total
+        end function
+    end interface
+
+    interface
+        function wg_cell_last_total(cell, number, total) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: number
+            type(c_ptr), value :: total
+            integer(c_int32_t) :: wg_cell_last_total
+        end function
+    end interface
+
+    interface
+        function wg_cell_neighbours(cell, row, found) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: row
+            type(c_ptr), value :: found
+            integer(c_int32_t) :: wg_cell_neighbours
+        end function
+    end interface
+
+    interface
+        function wg_cell_block_count(cell, count) bind(c)
+            import
+            type(c_ptr), value :: cell
+            type(c_ptr), value :: count
+            integer(c_int32_t) :: wg_cell_block_count
+        end function
+    end interface
+
+    interface
+        function wg_cell_block(cell, index, block) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: index
+            type(c_ptr), value :: block
+            integer(c_int32_t) :: wg_cell_block
+        end function
+    end interface
+
+    interface
+        function wg_cell_around(cell, point, radius, found) bind(c)
+            import
+            type(c_ptr), value :: cell
+            type(c_ptr), value :: point
+            real(c_double), value :: radius
+            type(c_ptr), value :: found
+            integer(c_int32_t) :: wg_cell_around
+        end function
+    end interface
+
+    interface
+        function wg_octree_params_init(params, size) bind(c)
+            import
+            type(c_ptr), value :: params
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_octree_params_init
+        end function
+    end interface
+
+    interface
+        function wg_flags_parse(names, flags) bind(c)
+            import
+            type(c_ptr), value :: names
+            type(c_ptr), value :: flags
+            integer(c_int32_t) :: wg_flags_parse
+        end function
+    end interface
+
+    interface
+        function wg_space_create(world, params, fields, field_count, callbacks, space) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: params
+            type(c_ptr), value :: fields
+            integer(c_size_t), value :: field_count
+            type(c_ptr), value :: callbacks
+            type(c_ptr), value :: space
+            integer(c_int32_t) :: wg_space_create
+        end function
+    end interface
+
+    interface
+        function wg_space_run(space, ticks, outcome) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_int64_t), value :: ticks
+            type(c_ptr), value :: outcome
+            integer(c_int32_t) :: wg_space_run
+        end function
+    end interface
+
+    interface
+        function wg_space_shut_down(space) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_int32_t) :: wg_space_shut_down
+        end function
+    end interface
+
+    interface
+        function wg_space_destroy(space) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_int32_t) :: wg_space_destroy
+        end function
+    end interface
+
+    interface
+        function wg_space_get_tick(space, tick) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: tick
+            integer(c_int32_t) :: wg_space_get_tick
+        end function
+    end interface
+
+    interface
+        function wg_space_params(space, params, size) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: params
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_space_params
+        end function
+    end interface
+
+    interface
+        function wg_space_stats(space, stats, size) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: stats
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_space_stats
+        end function
+    end interface
+
+    interface
+        function wg_world_fail(world, message, payload) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: message
+            type(c_ptr), value :: payload
+            integer(c_int32_t) :: wg_world_fail
+        end function
+    end interface
+
+    interface
+        function wg_world_failure_count(world, count) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: count
+            integer(c_int32_t) :: wg_world_failure_count
+        end function
+    end interface
+
+    interface
+        function wg_world_failure(world, index, failure) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_size_t), value :: index
+            type(c_ptr), value :: failure
+            integer(c_int32_t) :: wg_world_failure
+        end function
+    end interface
+
+    interface
+        function wg_thread_id_slot() bind(c)
+            import
+            type(c_ptr) :: wg_thread_id_slot
+        end function
+    end interface
+
+    interface
+        function wg_random_stream(seed, owner, time) bind(c)
+            import
+            integer(c_int64_t), value :: seed
+            integer(c_int64_t), value :: owner
+            integer(c_int64_t), value :: time
+            type(wg_random) :: wg_random_stream
+        end function
+    end interface
+
+    interface
+        function wg_random_bits(random) bind(c)
+            import
+            type(c_ptr), value :: random
+            integer(c_int64_t) :: wg_random_bits
+        end function
+    end interface
+
+    interface
+        function wg_random_uniform(random) bind(c)
+            import
+            type(c_ptr), value :: random
+            real(c_double) :: wg_random_uniform
+        end function
+    end interface
+
+    interface
+        function wg_last_error() bind(c)
+            import
+            type(c_ptr) :: wg_last_error
+        end function
+    end interface
+
+    interface
+        function wg_version() bind(c)
+            import
+            type(c_ptr) :: wg_version
+        end function
+    end interface
+
+    interface
+        subroutine wg_set_last_error(message) bind(c)
+            import
+            type(c_ptr), value :: message
+        end subroutine
+    end interface
+
+    interface
+        function wg_lock_acquire(lock) bind(c)
+            import
+            type(c_ptr), value :: lock
+            integer(c_int32_t) :: wg_lock_acquire
+        end function
+    end interface
+
+    interface
+        function wg_lock_acquire_contended(lock) bind(c)
+            import
+            type(c_ptr), value :: lock
+            integer(c_int32_t) :: wg_lock_acquire_contended
+        end function
+    end interface
+
+    interface
+        function wg_lock_try_acquire(lock) bind(c)
+            import
+            type(c_ptr), value :: lock
+            integer(c_int32_t) :: wg_lock_try_acquire
+        end function
+    end interface
+
+    interface
+        function wg_lock_release(lock) bind(c)
+            import
+            type(c_ptr), value :: lock
+            integer(c_int32_t) :: wg_lock_release
+        end function
+    end interface
+
+    interface
+        function wg_gate_open(gate) bind(c)
+            import
+            type(c_ptr), value :: gate
+            integer(c_int32_t) :: wg_gate_open
+        end function
+    end interface
+
+    interface
+        function wg_gate_close(gate) bind(c)
+            import
+            type(c_ptr), value :: gate
+            integer(c_int32_t) :: wg_gate_close
+        end function
+    end interface
+
+    interface
+        function wg_gate_wait(gate) bind(c)
+            import
+            type(c_ptr), value :: gate
+            integer(c_int32_t) :: wg_gate_wait
+        end function
+    end interface
+
+    interface
+        function wg_gate_is_open(gate, open) bind(c)
+            import
+            type(c_ptr), value :: gate
+            type(c_ptr), value :: open
+            integer(c_int32_t) :: wg_gate_is_open
+        end function
+    end interface
+
+    interface
+        subroutine wg_thread_park() bind(c)
+            import
+        end subroutine
+    end interface
+
+    interface
+        function wg_world_create(config, world) bind(c)
+            import
+            type(c_ptr), value :: config
+            type(c_ptr), value :: world
+            integer(c_int32_t) :: wg_world_create
+        end function
+    end interface
+
+    interface
+        function wg_world_close(world) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_int32_t) :: wg_world_close
+        end function
+    end interface
+
+    interface
+        function wg_world_destroy(world) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_int32_t) :: wg_world_destroy
+        end function
+    end interface
+
+    interface
+        function wg_world_init_workers(world, init, user) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_funptr), value :: init
+            type(c_ptr), value :: user
+            integer(c_int32_t) :: wg_world_init_workers
+        end function
+    end interface
+
+    interface
+        function wg_world_run(world, run, outcome) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: run
+            type(c_ptr), value :: outcome
+            integer(c_int32_t) :: wg_world_run
+        end function
+    end interface
+
+    interface
+        function wg_world_step(world, run, outcome) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: run
+            type(c_ptr), value :: outcome
+            integer(c_int32_t) :: wg_world_step
+        end function
+    end interface
+
+    interface
+        function wg_world_parallel_for(world, count, body, user) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_size_t), value :: count
+            type(c_funptr), value :: body
+            type(c_ptr), value :: user
+            integer(c_int32_t) :: wg_world_parallel_for
+        end function
+    end interface
+
+    interface
+        function wg_world_request_stop(world) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_int32_t) :: wg_world_request_stop
+        end function
+    end interface
+
+    interface
+        function wg_world_running_word(world, word) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: word
+            integer(c_int32_t) :: wg_world_running_word
+        end function
+    end interface
+
+    interface
+        function wg_world_is_running(world, running) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: running
+            integer(c_int32_t) :: wg_world_is_running
+        end function
+    end interface
+
+    interface
+        function wg_world_threads(world, threads) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: threads
+            integer(c_int32_t) :: wg_world_threads
+        end function
+    end interface
+
+    interface
+        function wg_world_revision(world, revision) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: revision
+            integer(c_int32_t) :: wg_world_revision
+        end function
+    end interface
+
+    interface
+        function wg_world_config_init(config, size) bind(c)
+            import
+            type(c_ptr), value :: config
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_world_config_init
+        end function
+    end interface
+
+end module worldgate_c

@@ -1,0 +1,83 @@
+! Part of worldgate_cell: searches among the ghosts. Each result lasts until the same procedure is
+! called again.
+
+! The slots of exactly the other entities within the radius. Taking rows in order is fastest.
+function neighbours(self, row) result(slots)
+    class(wg_cell_t), intent(inout), target :: self
+    integer, intent(in) :: row
+    integer, pointer, contiguous :: slots(:)
+    type(wg_slots), target :: found
+    integer :: status
+    if (in_range(self, 'row', row, self%count)) then
+        status = wg_cell_neighbours(c_loc(self%view), int(row - 1, c_size_t), c_loc(found))
+        if (status /= WG_OK) call require(self, status)
+    end if
+    call count_from_1(found, self%near)
+    slots => self%near(:found%count)
+end function
+
+! The slots of exactly the entities within `radius` of any point. The point is wrapped into the
+! periodic box, where the ghosts are.
+function around(self, point, radius) result(slots)
+    class(wg_cell_t), intent(inout), target :: self
+    real(c_double), intent(inout), contiguous, target :: point(:)
+    real(c_double), intent(in) :: radius
+    integer, pointer, contiguous :: slots(:)
+    type(wg_slots), target :: found
+    integer :: status
+    status = check_positions([size(point), 1], int(self%view%dimensions), 1)
+    if (status == WG_OK) then
+        status = wg_cell_around(c_loc(self%view), c_loc(point), radius, c_loc(found))
+    end if
+    call require(self, status)
+    call count_from_1(found, self%about)
+    slots => self%about(:found%count)
+end function
+
+integer function block_count(self)
+    class(wg_cell_t), intent(inout) :: self
+    integer(c_size_t), target :: count
+    count = 0
+    call require(self, int(wg_cell_block_count(c_loc(self%view), c_loc(count))))
+    block_count = int(count)
+end function
+
+! Taking blocks in order is fastest.
+subroutine read_block(self, number, lanes)
+    class(wg_cell_t), intent(inout), target :: self
+    integer, intent(in) :: number
+    type(wg_block_t), intent(out) :: lanes
+    type(wg_block), target :: found
+    integer :: status
+    status = wg_cell_block(c_loc(self%view), int(number - 1, c_size_t), c_loc(found))
+    if (status /= WG_OK) then
+        if (in_range(self, 'block', number, block_count(self))) call require(self, status)
+    end if
+    lanes%position = found%position
+    lanes%slots = found%slots + 1
+    lanes%first = int(found%first) + 1
+    lanes%count = int(found%count)
+    call count_from_1(found%candidates, self%candidates)
+    lanes%candidates => self%candidates(:found%candidates%count)
+end subroutine
+
+! Columns that began at 0 would save this copy, but Fortran shifts their bounds back to 1 without
+! a word when they are passed on.
+subroutine count_from_1(found, slots)
+    type(wg_slots), intent(in) :: found
+    integer, allocatable, intent(inout) :: slots(:)
+    integer(c_int32_t), pointer, contiguous :: from_0(:)
+    integer :: count, i
+    count = int(found%count)
+    if (count == 0) return
+    if (size(slots) < count) then
+        deallocate (slots)
+        allocate (slots(2*count))
+    end if
+    call c_f_pointer(found%slots, from_0, [count])
+    !GCC$ ivdep
+    !GCC$ vector
+    do i = 1, count
+        slots(i) = from_0(i) + 1
+    end do
+end subroutine

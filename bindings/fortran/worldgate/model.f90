@@ -1,0 +1,158 @@
+! A model that runs in cells, and the C callbacks that reach it.
+module worldgate_model
+    use worldgate_c
+    use worldgate_text
+    use worldgate_fields
+    use worldgate_cell
+    implicit none
+    private
+    public :: callbacks_for
+
+    ! Each cell worker owns a copy, as a cache for its area. Calls on one copy never overlap.
+    type, public, abstract :: wg_model_t
+        type(c_ptr), private :: world = c_null_ptr
+        integer(c_int32_t), private :: status = WG_OK
+    contains
+        procedure(tick_callback), deferred :: cell_tick
+        procedure :: initialise_cell => ignore, activate_cell => ignore
+        procedure :: deinitialise_cell => ignore, estimate_load
+        procedure :: fail
+    end type
+
+    abstract interface
+        subroutine tick_callback(self, cell)
+            import
+            class(wg_model_t), intent(inout) :: self
+            type(wg_cell_t), intent(inout), target :: cell
+        end subroutine
+    end interface
+
+    ! What the cell workers of one space share.
+    type, public :: setting_t
+        class(wg_model_t), allocatable :: model
+        type(wg_field_t), allocatable :: fields(:)
+        type(c_ptr) :: world
+        integer :: dimensions
+    end type
+
+    type :: state_t
+        class(wg_model_t), allocatable :: model
+        type(wg_cell_t) :: cell
+    end type
+
+contains
+
+    ! Fails the World. The callback that calls this counts as failed, and should return.
+    subroutine fail(self, message)
+        class(wg_model_t), intent(inout) :: self
+        character(*), intent(in) :: message
+        call fail_world(self%world, message)
+        self%status = WG_FAILED
+    end subroutine
+
+    subroutine ignore(self, info)
+        class(wg_model_t), intent(inout) :: self
+        type(wg_cell_info), intent(in) :: info
+        associate (unused => self, also_unused => info); end associate
+    end subroutine
+
+    ! `load` comes preset to the number of entities that are left.
+    subroutine estimate_load(self, info, load)
+        class(wg_model_t), intent(inout) :: self
+        type(wg_cell_info), intent(in) :: info
+        real(c_double), intent(inout) :: load
+        associate (unused => self, also_unused => info, unchanged => load); end associate
+    end subroutine
+
+    type(wg_cell_callbacks) function callbacks_for(setting) result(callbacks)
+        type(setting_t), pointer, intent(in) :: setting
+        callbacks%size = c_sizeof(callbacks)
+        callbacks%user = c_loc(setting)
+        callbacks%create_state = c_funloc(create_state)
+        callbacks%destroy_state = c_funloc(destroy_state)
+        callbacks%initialise_cell = c_funloc(call_initialise)
+        callbacks%activate_cell = c_funloc(call_activate)
+        callbacks%cell_tick = c_funloc(call_tick)
+        callbacks%estimate_load = c_funloc(call_estimate)
+        callbacks%deinitialise_cell = c_funloc(call_deinitialise)
+    end function
+
+    integer(c_int32_t) function create_state(user, address) bind(c, name='')
+        type(c_ptr), value :: user
+        type(c_ptr), intent(out) :: address
+        type(setting_t), pointer :: setting
+        type(state_t), pointer :: state
+        call c_f_pointer(user, setting)
+        allocate (state)
+        allocate (state%model, source=setting%model)
+        address = c_loc(state)
+        create_state = WG_OK
+    end function
+
+    subroutine destroy_state(user, address) bind(c, name='')
+        type(c_ptr), value :: user, address
+        type(state_t), pointer :: state
+        state => enter(user, address)
+        deallocate (state)
+    end subroutine
+
+    ! Readies a worker's state for one callback.
+    function enter(user, address) result(state)
+        type(c_ptr), intent(in) :: user, address
+        type(setting_t), pointer :: setting
+        type(state_t), pointer :: state
+        call c_f_pointer(user, setting)
+        call c_f_pointer(address, state)
+        state%model%world = setting%world
+        state%model%status = WG_OK
+    end function
+
+    integer(c_int32_t) function call_tick(user, address, view) bind(c, name='')
+        type(c_ptr), value :: user, address, view
+        type(setting_t), pointer :: setting
+        type(state_t), pointer :: state
+        call c_f_pointer(user, setting)
+        state => enter(user, address)
+        call begin_tick(state%cell, view, setting%world, setting%fields)
+        call state%model%cell_tick(state%cell)
+        call_tick = state%model%status
+    end function
+
+    integer(c_int32_t) function call_estimate(user, address, info, load) bind(c, name='')
+        type(c_ptr), value :: user, address
+        type(wg_cell_info), intent(in) :: info
+        real(c_double), intent(inout) :: load
+        type(state_t), pointer :: state
+        state => enter(user, address)
+        call state%model%estimate_load(info, load)
+        call_estimate = state%model%status
+    end function
+
+    integer(c_int32_t) function call_initialise(user, address, info) bind(c, name='')
+        type(c_ptr), value :: user, address
+        type(wg_cell_info), intent(in) :: info
+        type(state_t), pointer :: state
+        state => enter(user, address)
+        call state%model%initialise_cell(info)
+        call_initialise = state%model%status
+    end function
+
+    integer(c_int32_t) function call_activate(user, address, info) bind(c, name='')
+        type(c_ptr), value :: user, address
+        type(wg_cell_info), intent(in) :: info
+        type(state_t), pointer :: state
+        state => enter(user, address)
+        call state%model%activate_cell(info)
+        call_activate = state%model%status
+    end function
+
+    integer(c_int32_t) function call_deinitialise(user, address, info) bind(c, name='')
+        type(c_ptr), value :: user, address
+        type(wg_cell_info), intent(in) :: info
+        type(state_t), pointer :: state
+        state => enter(user, address)
+        call state%model%deinitialise_cell(info)
+        call_deinitialise = state%model%status
+    end function
+
+end module worldgate_model

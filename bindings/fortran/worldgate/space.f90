@@ -1,0 +1,265 @@
+! Entities in cells that split, merge and appear as load moves, as the host sees them.
+module worldgate_space
+    use worldgate_c
+    use worldgate_text
+    use worldgate_world
+    use worldgate_fields
+    use worldgate_cell, only: max_totals
+    use worldgate_model
+    implicit none
+    private
+    public :: wg_default_params
+
+    ! It ticks whenever its World's clock moves to a later iteration. Positions have the shape
+    ! (dimensions, entities).
+    type, public :: wg_space_t
+        type(c_ptr) :: handle = c_null_ptr
+        type(setting_t), pointer, private :: setting => null()
+    contains
+        procedure, non_overridable :: create, run, shut_down, destroy
+        procedure, non_overridable :: spawn, remove, set, send
+        procedure, non_overridable :: ids => all_ids, positions => get_positions
+        procedure, non_overridable :: total => get_total, stats => get_stats, state_hash
+        procedure, non_overridable, private :: get_real64, get_real32, get_int64, get_int32
+        generic :: get => get_real64, get_real32, get_int64, get_int32
+    end type
+
+contains
+
+    ! Give at least radius or cell_size.
+    function wg_default_params() result(params)
+        type(wg_octree_params), target :: params
+        integer :: ignored
+        ignored = wg_octree_params_init(c_loc(params), c_sizeof(params))
+    end function
+
+    ! Each cell worker gets a copy of `model`.
+    integer function create(self, world, params, model, fields) result(status)
+        class(wg_space_t), intent(inout), target :: self
+        type(wg_world_t), intent(in) :: world
+        type(wg_octree_params), intent(in), target :: params
+        class(wg_model_t), intent(in) :: model
+        type(wg_field_t), intent(in), optional :: fields(:)
+        type(setting_t), pointer :: setting
+        allocate (setting)
+        allocate (setting%model, source=model)
+        allocate (setting%fields(0))
+        if (present(fields)) setting%fields = fields
+        setting%world = world%handle
+        setting%dimensions = params%dimensions
+        block
+            type(wg_cell_callbacks), target :: callbacks
+            type(wg_field), target :: declared(size(setting%fields) + 1)
+            character(len(setting%fields%name) + 1, c_char), target :: names(size(declared))
+            integer :: i
+            do i = 1, size(setting%fields)
+                names(i) = trim(setting%fields(i)%name)//c_null_char
+                declared(i)%name = c_loc(names(i))
+                declared(i)%scalar = int(setting%fields(i)%scalar, c_int32_t)
+                declared(i)%count = int(max(setting%fields(i)%count, 0), c_int32_t)
+                if (setting%fields(i)%shared) declared(i)%shared = 1
+            end do
+            callbacks = callbacks_for(setting)
+            status = wg_space_create(world%handle, c_loc(params), c_loc(declared), &
+                                     size(setting%fields, kind=c_size_t), c_loc(callbacks), &
+                                     c_loc(self%handle))
+        end block
+        if (status == WG_OK) self%setting => setting
+        if (status /= WG_OK) deallocate (setting)
+    end function
+
+    ! Moves the World's clock on by one iteration, `ticks` times, with no steps.
+    integer function run(self, ticks, outcome) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer, intent(in) :: ticks
+        integer, intent(out), optional :: outcome
+        integer(c_int32_t), target :: why
+        why = WG_FINISHED
+        status = wg_space_run(self%handle, int(max(ticks, 0), c_int64_t), c_loc(why))
+        if (present(outcome)) outcome = why
+    end function
+
+    ! Deinitialises every cell and ends every worker. The entities can still be read.
+    integer function shut_down(self) result(status)
+        class(wg_space_t), intent(in) :: self
+        status = wg_space_shut_down(self%handle)
+    end function
+
+    integer function destroy(self) result(status)
+        class(wg_space_t), intent(inout) :: self
+        status = wg_space_destroy(self%handle)
+        if (status /= WG_OK) return
+        self%handle = c_null_ptr
+        if (associated(self%setting)) deallocate (self%setting)
+    end function
+
+    ! What is not given is 0.
+    integer function spawn(self, ids, positions, values) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), intent(in), contiguous, target :: ids(:)
+        real(c_double), intent(in), optional :: positions(:, :)
+        type(wg_values_t), intent(in), optional :: values
+        status = store(self, wg_space_spawn, ids, positions, values)
+    end function
+
+    ! What is not given stays as it is.
+    integer function set(self, ids, positions, values) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), intent(in), contiguous, target :: ids(:)
+        real(c_double), intent(in), optional :: positions(:, :)
+        type(wg_values_t), intent(in), optional :: values
+        status = store(self, wg_space_set, ids, positions, values)
+    end function
+
+    integer function store(self, how, ids, positions, values) result(status)
+        class(wg_space_t), intent(in) :: self
+        procedure(wg_space_spawn) :: how
+        integer(c_int64_t), intent(in), contiguous, target :: ids(:)
+        real(c_double), intent(in), optional :: positions(:, :)
+        type(wg_values_t), intent(in), optional, target :: values
+        real(c_double), allocatable, target :: packed(:, :)
+        type(c_ptr), allocatable, target :: addresses(:)
+        type(c_ptr) :: at
+        status = check_alive(self)
+        if (status /= WG_OK) return
+        at = c_null_ptr
+        if (present(positions)) then
+            status = check_positions(shape(positions), self%setting%dimensions, size(ids))
+            if (status /= WG_OK) return
+            packed = positions
+            at = c_loc(packed)
+        end if
+        allocate (addresses(size(self%setting%fields) + 1))
+        status = addresses_of(values, self%setting%fields, size(ids), addresses)
+        if (status /= WG_OK) return
+        status = how(self%handle, size(ids, kind=c_size_t), c_loc(ids), at, c_loc(addresses))
+    end function
+
+    ! A copy of a space outlives `setting`, so the library is asked first.
+    integer function check_alive(self) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), target :: tick
+        status = wg_space_get_tick(self%handle, c_loc(tick))
+    end function
+
+    integer function remove(self, ids) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), intent(in), contiguous, target :: ids(:)
+        status = wg_space_remove(self%handle, size(ids, kind=c_size_t), c_loc(ids))
+    end function
+
+    ! From the host. It arrives in the next tick.
+    integer function send(self, to, bytes) result(status)
+        class(wg_space_t), intent(in) :: self
+        type(wg_address), intent(in), target :: to
+        integer(c_int8_t), intent(in), contiguous, target :: bytes(:)
+        status = wg_space_send(self%handle, c_loc(to), c_loc(bytes), size(bytes, kind=c_size_t))
+    end function
+
+    ! Every id, ascending.
+    integer function all_ids(self, ids) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), allocatable, intent(out), target :: ids(:)
+        integer(c_size_t), target :: count
+        status = wg_space_ids(self%handle, c_null_ptr, 0_c_size_t, c_loc(count))
+        if (status /= WG_OK) return
+        allocate (ids(count))
+        status = wg_space_ids(self%handle, c_loc(ids), size(ids, kind=c_size_t), c_loc(count))
+    end function
+
+    integer function get_positions(self, ids, positions) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), intent(in), contiguous, target :: ids(:)
+        real(c_double), intent(out), contiguous, target :: positions(:, :)
+        status = check_alive(self)
+        if (status /= WG_OK) return
+        status = check_positions(shape(positions), self%setting%dimensions, size(ids))
+        if (status /= WG_OK) return
+        status = wg_space_get(self%handle, size(ids, kind=c_size_t), c_loc(ids), c_loc(positions), &
+                              c_null_ptr)
+    end function
+
+    integer function get_real64(self, ids, field, values) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), intent(in) :: ids(:)
+        integer, intent(in) :: field
+        real(c_double), intent(out), contiguous, target :: values(:)
+        type(c_ptr) :: address
+        address = c_loc(values)
+        status = get_field(self, ids, field, int(WG_F64), size(values), address)
+    end function
+
+    integer function get_real32(self, ids, field, values) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), intent(in) :: ids(:)
+        integer, intent(in) :: field
+        real(c_float), intent(out), contiguous, target :: values(:)
+        type(c_ptr) :: address
+        address = c_loc(values)
+        status = get_field(self, ids, field, int(WG_F32), size(values), address)
+    end function
+
+    integer function get_int64(self, ids, field, values) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), intent(in) :: ids(:)
+        integer, intent(in) :: field
+        integer(c_int64_t), intent(out), contiguous, target :: values(:)
+        type(c_ptr) :: address
+        address = c_loc(values)
+        status = get_field(self, ids, field, int(WG_I64), size(values), address)
+    end function
+
+    integer function get_int32(self, ids, field, values) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), intent(in) :: ids(:)
+        integer, intent(in) :: field
+        integer(c_int32_t), intent(out), contiguous, target :: values(:)
+        type(c_ptr) :: address
+        address = c_loc(values)
+        status = get_field(self, ids, field, int(WG_I32), size(values), address)
+    end function
+
+    integer function get_field(self, ids, field, scalar, length, values) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), intent(in), contiguous, target :: ids(:)
+        integer, intent(in) :: field, scalar, length
+        type(c_ptr), intent(in) :: values
+        type(c_ptr), allocatable, target :: addresses(:)
+        status = check_alive(self)
+        if (status /= WG_OK) return
+        status = check_values(self%setting%fields, field, scalar, length, size(ids))
+        if (status /= WG_OK) return
+        allocate (addresses(size(self%setting%fields)))
+        addresses(:) = c_null_ptr
+        addresses(field) = values
+        status = wg_space_get(self%handle, size(ids, kind=c_size_t), c_loc(ids), c_null_ptr, &
+                              c_loc(addresses))
+    end function
+
+    ! One of the totals of the last tick.
+    integer function get_total(self, number, total) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer, intent(in) :: number
+        type(wg_total), intent(out), target :: total
+        if (number < 1 .or. number > max_totals) then
+            status = refuse('total '//trim(decimal(number))// &
+                            ' is not from 1 to '//decimal(max_totals))
+        else
+            status = wg_space_total(self%handle, int(number - 1, c_size_t), c_loc(total))
+        end if
+    end function
+
+    integer function get_stats(self, stats) result(status)
+        class(wg_space_t), intent(in) :: self
+        type(wg_cell_stats), intent(out), target :: stats
+        status = wg_space_stats(self%handle, c_loc(stats), c_sizeof(stats))
+    end function
+
+    ! A hash of every entity, which does not depend on the layout.
+    integer function state_hash(self, hash) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), intent(out), target :: hash
+        status = wg_space_state_hash(self%handle, c_loc(hash))
+    end function
+
+end module worldgate_space

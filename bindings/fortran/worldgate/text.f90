@@ -1,0 +1,59 @@
+! Text and errors, on their way to and from C.
+!
+! No function here returns a string of deferred length: gfortran keeps that length in static
+! memory, which threads would share.
+module worldgate_text
+    use worldgate_c
+    implicit none
+    private
+    public :: wg_error_message, from_c, refuse, fail_world, decimal
+
+    interface
+        function strlen(text) bind(c)
+            import
+            type(c_ptr), value :: text
+            integer(c_size_t) :: strlen
+        end function
+    end interface
+
+contains
+
+    ! The cause of the last error on this thread.
+    subroutine wg_error_message(message)
+        character(:), allocatable, intent(out) :: message
+        call from_c(wg_last_error(), message)
+    end subroutine
+
+    subroutine from_c(address, text)
+        type(c_ptr), intent(in) :: address
+        character(:), allocatable, intent(out) :: text
+        character(kind=c_char), pointer :: letters(:)
+        call c_f_pointer(address, letters, [strlen(address)])
+        allocate (character(size(letters)) :: text)
+        if (size(letters) > 0) text(:) = transfer(letters, text)
+    end subroutine
+
+    ! Reports a wrong argument as the library does.
+    integer function refuse(message) result(status)
+        character(*), intent(in) :: message
+        character(len(message) + 1, c_char), target :: text
+        text = trim(message)//c_null_char
+        call wg_set_last_error(c_loc(text))
+        status = WG_INVALID_ARGUMENT
+    end function
+
+    subroutine fail_world(world, message)
+        type(c_ptr), intent(in) :: world
+        character(*), intent(in) :: message
+        character(len(message) + 1, c_char), target :: text
+        integer :: ignored
+        text = trim(message)//c_null_char
+        ignored = wg_world_fail(world, c_loc(text), c_null_ptr)
+    end subroutine
+
+    character(20) function decimal(number)
+        integer, intent(in) :: number
+        write (decimal, '(i0)') number
+    end function
+
+end module worldgate_text

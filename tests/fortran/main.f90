@@ -1,0 +1,42 @@
+! Runs the case that its argument names.
+program main
+    use worlds
+    use cells
+    implicit none
+    character(80) :: wanted
+
+    call get_command_argument(1, wanted)
+    if (chosen('workers_share_a_lock_and_the_serial_phase_ends_the_run')) &
+        call workers_share_a_lock_and_the_serial_phase_ends_the_run()
+    if (chosen('a_gate_holds_workers_until_it_opens')) &
+        call a_gate_holds_workers_until_it_opens()
+    if (chosen('a_loop_covers_1_to_n_once')) &
+        call a_loop_covers_1_to_n_once()
+    if (chosen('every_failure_has_its_message')) &
+        call every_failure_has_its_message()
+    if (chosen('a_waiter_of_a_failed_world_gives_up')) &
+        call a_waiter_of_a_failed_world_gives_up()
+    if (chosen('searches_agree_with_brute_force')) &
+        call searches_agree_with_brute_force()
+    if (chosen('each_kind_of_field_goes_in_and_out')) &
+        call each_kind_of_field_goes_in_and_out()
+    if (chosen('entities_spawn_leave_and_send_messages')) &
+        call entities_spawn_leave_and_send_messages()
+    if (chosen('cell_callbacks_come_in_pairs')) &
+        call cell_callbacks_come_in_pairs()
+    if (chosen('a_failed_initialise_cell_is_not_deinitialised')) &
+        call a_failed_initialise_cell_is_not_deinitialised()
+    if (chosen('the_hosts_mistakes_are_refused')) &
+        call the_hosts_mistakes_are_refused()
+    if (chosen('a_mistake_in_a_tick_fails_the_world')) &
+        call a_mistake_in_a_tick_fails_the_world()
+
+contains
+
+    logical function chosen(name)
+        character(*), intent(in) :: name
+        if (wanted == '--list') print '(a)', name
+        chosen = wanted == name
+    end function
+
+end program main
