@@ -1,10 +1,15 @@
 # make demo | examples | test | bench [GROUP=name] | lint | format | header | clean
+# make install [PREFIX=folder] [LIBDIR=lib] [DESTDIR=folder] | dist | cross
 
 CARGO ?= cargo
 CFLAGS ?= -O2
 CXXFLAGS ?= -O2
+FFLAGS ?= -O2
+PREFIX ?= /usr/local
+LIBDIR ?= lib
 
-LIB_DIR := $(CURDIR)/target/release
+CARGO_TARGET_DIR ?= $(CURDIR)/target
+LIB_DIR := $(CARGO_TARGET_DIR)/release
 LIBRARY := $(LIB_DIR)/libworldgate.so
 HEADERS := $(wildcard include/*.h* include/*/*)
 # Fused multiply-add would make floating-point results depend on the processor.
@@ -15,7 +20,7 @@ LINK := -L$(LIB_DIR) -Wl,-rpath,$(LIB_DIR) -lworldgate -lm
 EXAMPLES := boids melt swarm traffic traffic_legacy queueing
 TRAFFIC := $(wildcard c_examples/traffic/*)
 
-.PHONY: examples demo library test bench lint format header clean
+.PHONY: examples demo library test bench lint format header clean install dist cross
 
 examples: $(EXAMPLES:%=build/%)
 
@@ -24,8 +29,9 @@ demo: build/traffic
 
 # Cargo knows when the library is stale. Programs load it under its SONAME.
 library:
-	$(CARGO) build --release
-	@ln -sf libworldgate.so $(LIBRARY).0
+	$(CARGO) build --release --target-dir "$(CARGO_TARGET_DIR)"
+	@ln -sf libworldgate.so "$(LIBRARY).0"
+	@touch "$(LIB_DIR)/built"
 	@mkdir -p build
 
 build/traffic: $(TRAFFIC) $(HEADERS) | library
@@ -44,8 +50,30 @@ build/%: c_examples/%.c $(HEADERS) | library
 build/%: c_examples/%.cpp $(HEADERS) $(wildcard c_examples/*.h) | library
 	$(CXX) -std=c++17 $(COMMON) $(CXXFLAGS) $(INCLUDE) $< -o $@ $(LINK)
 
+build/boids_fortran: $(wildcard bindings/fortran/*.f90 bindings/fortran/*/*) | library
+	@scripts/install-packages gfortran
+	@mkdir -p build/modules
+	gfortran $(COMMON) -frecursive $(FFLAGS) -Jbuild/modules bindings/fortran/worldgate.f90 \
+		bindings/fortran/example/flock.f90 bindings/fortran/example/boids.f90 -o $@ $(LINK)
+
+# After `make library` it does not call Cargo, which `sudo` would not find.
+install:
+	@[ -z "$$(find src build.rs Cargo.* -newer "$(LIB_DIR)/built" 2>&1)" ] || $(MAKE) library
+	DESTDIR="$(DESTDIR)" packaging/install "$(LIB_DIR)" "$(PREFIX)" "$(LIBDIR)"
+
+VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+DIST = worldgate-$(VERSION)-$(shell uname -m)-linux
+dist: library
+	rm -rf build/$(DIST)
+	DESTDIR= packaging/install "$(LIB_DIR)" build/$(DIST)
+	tar -C build --owner=0 --group=0 -czf build/$(DIST).tar.gz $(DIST)
+
+cross:
+	scripts/cross
+
 test:
 	@scripts/install-packages g++ clang libclang-rt-dev binutils lammps
+	@scripts/install-packages git cmake ninja-build pkg-config gfortran
 	$(CARGO) test
 
 # benches/README.md describes GROUP, ONLY and NETWORK.
@@ -61,6 +89,7 @@ format:
 
 header:
 	WORLDGATE_WRITE_HEADER=1 $(CARGO) test --test header the_header_is_current
+	WORLDGATE_WRITE_HEADER=1 $(CARGO) test --test fortran the_interfaces_are_current
 
 clean:
 	$(CARGO) clean

@@ -8,8 +8,9 @@ fn main() {
     println!("cargo::rustc-env=WORLDGATE_TARGET={}", variable("TARGET"));
     if variable("CARGO_CFG_TARGET_OS") == "linux" {
         let major = variable("CARGO_PKG_VERSION_MAJOR");
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libworldgate.so.{major}");
+        // `rustc-cdylib-link-arg` would also rename the library of a crate that depends on this one.
+        println!("cargo::rustc-link-arg=-Wl,-soname,libworldgate.so.{major}");
         // Workers may still be asleep in this code when the host calls `dlclose`.
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+        println!("cargo::rustc-link-arg=-Wl,-z,nodelete");
     }
 }

@@ -15,5 +15,11 @@ mod random;
 pub mod sync;
 pub mod world;
 
+/// Turns slices of plain values into the bytes that [`cells::Values`] holds.
+pub use bytemuck;
 pub use error::{Error, ErrorKind, Payload, Result};
 pub use random::Random;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Guide;

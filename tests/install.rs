@@ -1,0 +1,205 @@
+//! Every route by which a user gets the library. Each runs the programs of `tests/consumer` in a
+//! temporary folder, from a copy of the checkout.
+
+mod common;
+
+use common::run;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const SONAME: &str = concat!("libworldgate.so.", env!("CARGO_PKG_VERSION_MAJOR"));
+const PROGRAMS: [(&str, &str); 3] = [
+    ("drift", "x = 18 after 5 cells\n"),
+    ("drift_fortran", "x = 18 after 5 cells\n"),
+    ("host", "30 steps\n"),
+];
+
+/// A folder that holds the checkout as `source`, and a user's project as `consumer`.
+struct Site {
+    folder: TempDir,
+    /// All routes share one build, so they take turns.
+    turn: File,
+}
+
+fn shared_build() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("install")
+}
+
+impl Site {
+    fn new() -> Self {
+        fs::create_dir_all(shared_build()).unwrap();
+        let turn = File::create(shared_build().join("turn")).unwrap();
+        turn.lock().unwrap();
+        let site = Self { folder: TempDir::new().unwrap(), turn };
+        // The files keep their times, so Cargo rebuilds only after a change.
+        site.shell(&format!(
+            "mkdir source
+            git -C '{checkout}' ls-files -z --cached --others --exclude-standard |
+                tar -C '{checkout}' --null --ignore-failed-read -cT - | tar -C source -x
+            cp -r source/tests/consumer .",
+            checkout = env!("CARGO_MANIFEST_DIR")
+        ));
+        site
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// How the library is optimised has no bearing on the routes, and would take most of the time.
+    fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder).env("CARGO_TARGET_DIR", shared_build());
+        command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env("CARGO_PROFILE_RELEASE_LTO", "off");
+        command.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
+        for name in ["LD_LIBRARY_PATH", "WORLDGATE_FLAGS", "MAKEFLAGS", "DESTDIR", "LIBDIR"] {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    #[track_caller]
+    fn shell(&self, script: &str) -> String {
+        run(self.command("bash").args(["-euo", "pipefail", "-c", script])).success().stdout
+    }
+
+    /// Lets the next route begin, once this one needs Cargo no more.
+    fn end_turn(&self) {
+        self.turn.unlock().unwrap();
+    }
+
+    #[track_caller]
+    fn check_programs(&self, folder: &str, linked_statically: bool) {
+        for (name, expected) in PROGRAMS {
+            let program = format!("{folder}/{name}");
+            assert_eq!(self.shell(&program), expected);
+            let needs = self.shell(&format!("readelf -d {program}"));
+            assert_eq!(needs.contains(&format!("[{SONAME}]")), !linked_statically, "{needs}");
+        }
+    }
+
+    /// Compiles with the flags of pkg-config alone.
+    fn check_pkg_config(&self, libdir: &str) {
+        let flags = self.shell(&format!(
+            "export PKG_CONFIG_PATH=$PWD/{libdir}/pkgconfig
+            mkdir shared static
+            cc -c consumer/drift.c $(pkg-config --cflags worldgate)
+            c++ -c consumer/host.cpp -Iconsumer $(pkg-config --cflags worldgate-polaris)
+            gfortran -c -frecursive $(pkg-config --variable=fortran_source worldgate)
+            gfortran -c -frecursive consumer/drift.f90 -o drift_fortran.o
+            link() {{
+                cc drift.o -o $1/drift $2 $(pkg-config $3 --libs worldgate)
+                c++ host.o -o $1/host $2 $(pkg-config $3 --libs worldgate-polaris)
+                gfortran drift_fortran.o worldgate.o -o $1/drift_fortran $2 $(pkg-config $3 --libs worldgate)
+            }}
+            link shared '' ''
+            link static -static --static
+            pkg-config --exact-version={VERSION} worldgate worldgate-polaris
+            pkg-config --cflags worldgate-polaris"
+        ));
+        assert!(flags.contains("-ffp-contract=off"), "{flags}");
+        self.check_programs("shared", false);
+        self.check_programs("static", true);
+    }
+
+    fn check_cmake(&self, route: &str, from: &str, options: &str) {
+        self.shell(&format!(
+            "cmake -S consumer -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON {options} \
+                -DROUTE={route} -DFROM=\"$PWD/{from}\" -DWORLDGATE_CARGO_TARGET_DIR=\"$CARGO_TARGET_DIR\"
+            cmake --build build --parallel 2"
+        ));
+        self.check_programs("build", options.contains("WORLDGATE_STATIC=ON"));
+        let commands = fs::read_to_string(self.path("build/compile_commands.json")).unwrap();
+        let commands: Vec<_> = commands.lines().filter(|l| l.contains("\"command\"")).collect();
+        assert_eq!(commands.len(), 4);
+        for command in commands {
+            assert!(command.contains("-ffp-contract=off"), "{command}");
+            assert_eq!(command.contains("-frecursive"), command.contains(".f90"), "{command}");
+        }
+    }
+}
+
+#[test]
+fn make_install_serves_pkg_config() {
+    let site = Site::new();
+    // As under `sudo`, the second command has no Cargo.
+    site.shell("make -C source library; make -C source install PREFIX=$PWD/prefix CARGO=false");
+    site.end_turn();
+    site.check_pkg_config("prefix/lib");
+}
+
+#[test]
+fn a_staged_install_stays_in_destdir_and_serves_find_package() {
+    let site = Site::new();
+    let libdir = site.shell("echo -n lib/$(cc -print-multiarch)");
+    site.shell(&format!(
+        "make -C source install PREFIX=$PWD/usr LIBDIR={libdir} DESTDIR=$PWD/stage"
+    ));
+    site.end_turn();
+    assert!(!site.path("usr").exists());
+    site.shell("mv stage/$PWD/usr usr; rm -r source; test -z \"$(find stage -type f)\"");
+    let library = fs::canonicalize(site.path(&format!("usr/{libdir}/libworldgate.so"))).unwrap();
+    assert!(library.ends_with(format!("libworldgate.so.{VERSION}")), "{library:?}");
+    site.check_cmake("find_package", "usr", "-DWORLDGATE_STATIC=ON");
+}
+
+#[test]
+fn the_archive_works_anywhere_without_rust() {
+    let site = Site::new();
+    site.shell("make -C source dist; mv source/build/worldgate-*.tar.gz .; rm -r source");
+    site.end_turn();
+    site.shell("mkdir unpacked; tar -C unpacked --strip-components=1 -xf worldgate-*.tar.gz");
+    site.check_pkg_config("unpacked/lib");
+    site.shell("mv unpacked 'another place'");
+    site.check_cmake("find_package", "another place", "");
+    assert!(!site.shell("cat build/CMakeCache.txt").contains("WORLDGATE_CARGO:"));
+}
+
+#[test]
+fn fetch_content_builds_from_a_git_url() {
+    let site = Site::new();
+    site.shell(
+        "cd source; git init -qb main; git add .
+        git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm all",
+    );
+    site.check_cmake("FetchContent", "source", "");
+    site.shell("cmake --install build --prefix prefix");
+    assert!(site.path("prefix/lib").join(SONAME).exists());
+}
+
+#[test]
+fn add_subdirectory_builds_with_ninja() {
+    let site = Site::new();
+    site.shell("mv source 'the source'");
+    site.check_cmake("add_subdirectory", "the source", "-G Ninja -DWORLDGATE_STATIC=ON");
+    assert!(!site.path("the source/target").exists());
+}
+
+#[test]
+fn the_packaged_crate_runs_its_example_for_another_crate() {
+    let site = Site::new();
+    let manifest = format!(
+        "[package]\nname = 'user'\nedition = '2024'\n[lib]\ncrate-type = ['cdylib']\n\
+         [dependencies]\nworldgate.path = 'worldgate-{VERSION}'\n"
+    );
+    fs::write(site.path("Cargo.toml.new"), manifest).unwrap();
+    let output = site.shell(&format!(
+        "cargo package --quiet --locked --no-verify --manifest-path source/Cargo.toml
+        mkdir -p user/src; cd user
+        tar -mxf \"$CARGO_TARGET_DIR/package/worldgate-{VERSION}.crate\"
+        mv ../Cargo.toml.new Cargo.toml
+        cp worldgate-{VERSION}/Cargo.lock .
+        cp worldgate-{VERSION}/examples/epidemic.rs src/main.rs
+        echo 'pub use worldgate;' > src/lib.rs
+        cargo build --quiet --release
+        \"$CARGO_TARGET_DIR/release/user\""
+    ));
+    let guide = fs::read_to_string("docs/rust.md").unwrap();
+    assert!(output.lines().count() == 5 && guide.contains(&output), "the guide lacks\n{output}");
+    let own_library = site.shell("readelf -d \"$CARGO_TARGET_DIR/release/libuser.so\"");
+    assert!(!own_library.contains(SONAME), "the user's library has our SONAME");
+}
