@@ -24,6 +24,12 @@ module worldgate_c
 
     integer(c_int32_t), parameter :: WG_TO_BOX = 2
 
+    integer(c_int64_t), parameter :: WG_SLEEP = 9223372036854775807_c_int64_t
+
+    integer(c_int64_t), parameter :: WG_FREE = 9223372036854775806_c_int64_t
+
+    integer(c_int32_t), parameter :: WG_TYPE_DIVISIBLE = 1
+
     integer(c_int32_t), parameter :: WG_ORIGIN_SERIAL = -1
 
     integer(c_int32_t), parameter :: WG_ORIGIN_BACKGROUND = -2
@@ -249,15 +255,124 @@ module worldgate_c
         real(c_double) :: total_tick_seconds = 0
     end type
 
+    type, bind(c) :: wg_revision
+        integer(c_int64_t) :: iteration = 0
+        integer(c_int64_t) :: sub_iteration = 0
+    end type
+
+    type, bind(c) :: wg_birth
+        integer(c_int32_t) :: agent_type = 0
+        integer(c_int32_t) :: callback = 0
+        type(wg_revision) :: first = wg_revision()
+        type(c_ptr) :: argument = c_null_ptr
+        integer(c_size_t) :: argument_size = 0
+    end type
+
+    type, bind(c) :: wg_agent_info
+        integer(c_int32_t) :: agent_type = 0
+        integer(c_int32_t) :: callback = 0
+        type(wg_revision) :: next = wg_revision()
+        type(c_ptr) :: data = c_null_ptr
+    end type
+
+    type, bind(c) :: wg_events_counts
+        integer(c_size_t) :: size = 0
+        integer(c_int64_t) :: agents = 0
+        integer(c_int64_t) :: revisions = 0
+        integer(c_int64_t) :: events = 0
+        integer(c_int64_t) :: messages = 0
+        integer(c_int64_t) :: bytes = 0
+    end type
+
+    type, bind(c) :: wg_event
+        integer(c_int64_t) :: agent = 0
+        integer(c_int32_t) :: index = 0
+        integer(c_int32_t) :: callback = 0
+        type(wg_revision) :: next = wg_revision()
+    end type
+
+    type, bind(c) :: wg_batch
+        type(wg_revision) :: now = wg_revision()
+        type(c_ptr) :: events = c_null_ptr
+        integer(c_size_t) :: count = 0
+        type(c_ptr) :: data = c_null_ptr
+        integer(c_size_t) :: stride = 0
+        integer(c_int32_t) :: worker = 0
+        type(c_ptr) :: engine = c_null_ptr
+    end type
+
+    abstract interface
+        function wg_event_fn(user, batch, event, data) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: batch
+            type(c_ptr), value :: event
+            type(c_ptr), value :: data
+            integer(c_int32_t) :: wg_event_fn
+        end function
+    end interface
+
+    abstract interface
+        function wg_batch_fn(user, batch) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: batch
+            integer(c_int32_t) :: wg_batch_fn
+        end function
+    end interface
+
+    abstract interface
+        function wg_receive_fn(user, batch, event, data, from, message) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: batch
+            type(c_ptr), value :: event
+            type(c_ptr), value :: data
+            integer(c_int64_t), value :: from
+            type(c_ptr), value :: message
+            integer(c_int32_t) :: wg_receive_fn
+        end function
+    end interface
+
+    abstract interface
+        function wg_construct_fn(user, data, agent, argument) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: data
+            integer(c_int64_t), value :: agent
+            type(c_ptr), value :: argument
+            integer(c_int32_t) :: wg_construct_fn
+        end function
+    end interface
+
+    abstract interface
+        subroutine wg_destroy_fn(user, data) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: data
+        end subroutine
+    end interface
+
+    type, bind(c) :: wg_agent_type
+        integer(c_size_t) :: size = 0
+        type(c_ptr) :: name = c_null_ptr
+        integer(c_size_t) :: data_size = 0
+        integer(c_size_t) :: data_align = 0
+        type(c_ptr) :: user = c_null_ptr
+        type(c_ptr) :: callbacks = c_null_ptr
+        integer(c_int32_t) :: callback_count = 0
+        integer(c_int32_t) :: flags = 0
+        type(c_funptr) :: batch = c_null_funptr
+        type(c_funptr) :: receive = c_null_funptr
+        integer(c_size_t) :: message_size = 0
+        type(c_funptr) :: construct = c_null_funptr
+        type(c_funptr) :: destroy = c_null_funptr
+    end type
+
     type, bind(c) :: wg_payload
         integer(c_int32_t) :: kind = 0
         type(c_ptr) :: object = c_null_ptr
         type(c_funptr) :: destroy = c_null_funptr
-    end type
-
-    type, bind(c) :: wg_revision
-        integer(c_int64_t) :: iteration = 0
-        integer(c_int64_t) :: sub_iteration = 0
     end type
 
     type, bind(c) :: wg_failure
@@ -643,6 +758,186 @@ module worldgate_c
             type(c_ptr), value :: stats
             integer(c_size_t), value :: size
             integer(c_int32_t) :: wg_space_stats
+        end function
+    end interface
+
+    interface
+        function wg_events_create(world, seed, events) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_int64_t), value :: seed
+            type(c_ptr), value :: events
+            integer(c_int32_t) :: wg_events_create
+        end function
+    end interface
+
+    interface
+        function wg_events_destroy(events) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_int32_t) :: wg_events_destroy
+        end function
+    end interface
+
+    interface
+        function wg_events_allocate(events, birth, agent) bind(c)
+            import
+            type(c_ptr), value :: events
+            type(c_ptr), value :: birth
+            type(c_ptr), value :: agent
+            integer(c_int32_t) :: wg_events_allocate
+        end function
+    end interface
+
+    interface
+        function wg_events_reschedule(events, agent, revision) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_int64_t), value :: agent
+            type(wg_revision), value :: revision
+            integer(c_int32_t) :: wg_events_reschedule
+        end function
+    end interface
+
+    interface
+        function wg_events_swap_callback(events, agent, callback) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_int64_t), value :: agent
+            integer(c_int32_t), value :: callback
+            integer(c_int32_t) :: wg_events_swap_callback
+        end function
+    end interface
+
+    interface
+        function wg_events_post(events, to, message, size) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_int64_t), value :: to
+            type(c_ptr), value :: message
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_events_post
+        end function
+    end interface
+
+    interface
+        function wg_events_info(events, agent, info) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_int64_t), value :: agent
+            type(c_ptr), value :: info
+            integer(c_int32_t) :: wg_events_info
+        end function
+    end interface
+
+    interface
+        function wg_events_list(events, agent_type, agents, capacity, count) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_int32_t), value :: agent_type
+            type(c_ptr), value :: agents
+            integer(c_size_t), value :: capacity
+            type(c_ptr), value :: count
+            integer(c_int32_t) :: wg_events_list
+        end function
+    end interface
+
+    interface
+        function wg_events_statistics(events, counts, size) bind(c)
+            import
+            type(c_ptr), value :: events
+            type(c_ptr), value :: counts
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_events_statistics
+        end function
+    end interface
+
+    interface
+        function wg_events_run(events, end_iteration, outcome) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_int64_t), value :: end_iteration
+            type(c_ptr), value :: outcome
+            integer(c_int32_t) :: wg_events_run
+        end function
+    end interface
+
+    interface
+        function wg_events_step(events, outcome) bind(c)
+            import
+            type(c_ptr), value :: events
+            type(c_ptr), value :: outcome
+            integer(c_int32_t) :: wg_events_step
+        end function
+    end interface
+
+    interface
+        function wg_batch_allocate(batch, birth, agent) bind(c)
+            import
+            type(c_ptr), value :: batch
+            type(c_ptr), value :: birth
+            type(c_ptr), value :: agent
+            integer(c_int32_t) :: wg_batch_allocate
+        end function
+    end interface
+
+    interface
+        function wg_batch_reschedule(batch, agent, revision) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_int64_t), value :: agent
+            type(wg_revision), value :: revision
+            integer(c_int32_t) :: wg_batch_reschedule
+        end function
+    end interface
+
+    interface
+        function wg_batch_swap_callback(batch, agent, callback) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_int64_t), value :: agent
+            integer(c_int32_t), value :: callback
+            integer(c_int32_t) :: wg_batch_swap_callback
+        end function
+    end interface
+
+    interface
+        function wg_batch_post(batch, from, to, message, size) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_int64_t), value :: from
+            integer(c_int64_t), value :: to
+            type(c_ptr), value :: message
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_batch_post
+        end function
+    end interface
+
+    interface
+        function wg_batch_find(batch, agent) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_int64_t), value :: agent
+            type(c_ptr) :: wg_batch_find
+        end function
+    end interface
+
+    interface
+        function wg_batch_random(batch, agent) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_int64_t), value :: agent
+            type(wg_random) :: wg_batch_random
+        end function
+    end interface
+
+    interface
+        function wg_events_define(events, definition, number) bind(c)
+            import
+            type(c_ptr), value :: events
+            type(c_ptr), value :: definition
+            type(c_ptr), value :: number
+            integer(c_int32_t) :: wg_events_define
         end function
     end interface
 
