@@ -24,6 +24,19 @@ Real attraction(const Real& squared_distance) {
     return kCohesion - kSeparation / (squared_distance + 1);
 }
 
+// Turns a velocity by the neighbours' mean urge and by chance, and keeps its speed.
+template <class Real>
+void steer(Real& vx, Real& vy, const Real& urge_x, const Real& urge_y, const Real& neighbours,
+           const Real& chance_x, const Real& chance_y) {
+    using std::sqrt, worldgate::where;
+    const Real share = 1 / where(neighbours > 0, neighbours, 1);
+    vx += urge_x * share + kNoise * (chance_x - 0.5);
+    vy += urge_y * share + kNoise * (chance_y - 0.5);
+    const Real speed = sqrt(vx * vx + vy * vy), scale = kSpeed / where(speed > 0, speed, 1);
+    vx *= scale;
+    vy *= scale;
+}
+
 class Flock {
 public:
     explicit Flock(const Model& model) : model_(model) {}
@@ -33,6 +46,9 @@ public:
         y_ = cell.position(1);
         vx_ = cell.column(model_.vx);
         vy_ = cell.column(model_.vy);
+        const std::vector<double> chance = cell.random_columns(2);
+        chance_x_ = chance.data();
+        chance_y_ = chance.data() + cell.size();
         model_.plain_lists ? with_lists(cell) : with_blocks(cell);
         cell.add_to_total(0, vx_, cell.size());
         cell.add_to_total(1, vy_, cell.size());
@@ -52,7 +68,10 @@ private:
                 urge_x += pull * dx + kAlignment * vx[slot];
                 urge_y += pull * dy + kAlignment * vy[slot];
             }
-            steer(cell, row, urge_x, urge_y, static_cast<double>(neighbours.size()));
+            const auto count = static_cast<double>(neighbours.size());
+            steer(vx_[row], vy_[row], urge_x, urge_y, count, chance_x_[row], chance_y_[row]);
+            x_[row] += vx_[row];
+            y_[row] += vy_[row];
         }
     }
 
@@ -67,25 +86,19 @@ private:
                 urge_y += pair.if_neighbour(pull * pair.dy + kAlignment * vy[pair.slot]);
                 count += pair.if_neighbour(1);
             });
-            for (size_t lane = 0; lane < block.count; ++lane) {
-                steer(cell, block.first + lane, urge_x[lane], urge_y[lane], count[lane]);
-            }
+            auto own_vx = block.load(vx_), own_vy = block.load(vy_);
+            steer(own_vx, own_vy, urge_x, urge_y, count, block.load(chance_x_),
+                  block.load(chance_y_));
+            block.store(vx_, own_vx);
+            block.store(vy_, own_vy);
+            block.store(x_, block.load(x_) + own_vx);
+            block.store(y_, block.load(y_) + own_vy);
         });
-    }
-
-    void steer(worldgate::Cell& cell, size_t row, double urge_x, double urge_y,
-               double count) const {
-        worldgate::Random random = cell.random(row);
-        const double share = count > 0 ? 1 / count : 0;
-        const double vx = vx_[row] + urge_x * share + kNoise * (random.uniform() - 0.5);
-        const double vy = vy_[row] + urge_y * share + kNoise * (random.uniform() - 0.5);
-        const double speed = std::sqrt(vx * vx + vy * vy), scale = speed > 0 ? kSpeed / speed : 0;
-        x_[row] += vx_[row] = vx * scale;
-        y_[row] += vy_[row] = vy * scale;
     }
 
     const Model& model_;
     double *x_ = nullptr, *y_ = nullptr, *vx_ = nullptr, *vy_ = nullptr;
+    const double *chance_x_ = nullptr, *chance_y_ = nullptr;
 };
 
 // The side of a torus on which this many boids have kNeighbours each, on average.
@@ -97,6 +110,7 @@ inline worldgate::octree_params params_for(size_t count) {
     worldgate::octree_params params;
     params.dimensions = 2;
     params.radius = kRadius;
+    params.skin = 3;  // Lists then serve for three ticks.
     params.period[0] = params.period[1] = side_for(count);
     return params;
 }

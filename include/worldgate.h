@@ -752,6 +752,10 @@ wg_status wg_space_state_hash(const struct wg_space *space, uint64_t *hash);
 // Sets `*random` to the entity's stream for this tick. Asking again starts it again.
 wg_status wg_cell_random(const struct wg_cell *cell, size_t row, struct wg_random *random);
 
+// Sets `values[draw * count + row]` to the first `draws` numbers that `wg_random_uniform` gives
+// from each entity's stream. It is much faster than a call for each row.
+wg_status wg_cell_random_columns(const struct wg_cell *cell, size_t draws, double *values);
+
 // Removes an entity when the tick ends.
 wg_status wg_cell_remove(const struct wg_cell *cell, size_t row);
 

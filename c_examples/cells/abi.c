@@ -135,6 +135,7 @@ static wg_status misuse(void* user, void* state, const wg_cell* cell) {
     wg_random random;
     CHECK_ERROR(wg_cell_remove(NULL, 0), bad, "wg_cell");
     CHECK_ERROR(wg_cell_random(cell, 2, &random), bad, "no row 2");
+    CHECK_ERROR(wg_cell_random_columns(cell, 1, NULL), bad, "values");
     CHECK_ERROR(wg_cell_neighbours(cell, 0, NULL), bad, "found");
     CHECK_ERROR(wg_cell_block(cell, 1, &block), bad, "no block 1");
     CHECK_ERROR(wg_cell_spawn(cell, 1, NULL, NULL, NULL), bad, "parents");

@@ -2,6 +2,9 @@
 #ifndef WORLDGATE_BLOCK_HPP
 #define WORLDGATE_BLOCK_HPP
 
+#include <cstring>
+#include <type_traits>
+
 #include "../worldgate.h"
 #include "lanes.hpp"
 
@@ -43,7 +46,11 @@ public:
     }
 
     WG_IN_KERNEL void store(double* column, const Lanes<Width>& values) const noexcept {
-        for (size_t lane = 0; lane < count; ++lane) column[first + lane] = values[lane];
+        if (count == Width) {
+            std::memcpy(column + first, &values.vector, sizeof values.vector);
+        } else {
+            for (size_t lane = 0; lane < count; ++lane) column[first + lane] = values[lane];
+        }
     }
 
     // Calls kernel(const Pair&) for each candidate, in the order that plain lists have.
@@ -60,17 +67,33 @@ private:
     template <class T>
     WG_IN_KERNEL static Lanes<Width> lanes(const T* values, size_t used = Width) noexcept {
         Lanes<Width> result;
+        if (std::is_same<T, double>::value && used == Width) {
+            std::memcpy(&result.vector, values, sizeof result.vector);
+            return result;
+        }
         for (size_t lane = 0; lane < Width; ++lane) {
             result.set(lane, static_cast<double>(values[lane < used ? lane : used - 1]));
         }
         return result;
     }
 
+    // Each lane's slot, in both of its halves.
+    WG_IN_KERNEL Mask<Width> own_slots() const noexcept {
+        uint32_t halves[2 * Width];
+        for (size_t lane = 0; lane < Width; ++lane) {
+            halves[2 * lane] = halves[2 * lane + 1] = whole_.slots[lane_ + lane];
+        }
+        Mask<Width> own;
+        std::memcpy(&own.vector, halves, sizeof halves);
+        return own;
+    }
+
     template <bool has_z, class Kernel>
     WG_IN_KERNEL void pairs(Kernel& kernel) const {
         const Lanes<Width> x = lanes(whole_.position[0] + lane_),
                            y = lanes(whole_.position[1] + lane_);
-        const Lanes<Width> z = lanes(whole_.position[2] + lane_), own = lanes(whole_.slots + lane_);
+        const Lanes<Width> z = lanes(whole_.position[2] + lane_);
+        const Mask<Width> own = own_slots();
         const Lanes<Width> limit = cell_.radius * cell_.radius;
         const double* const ghost_x = cell_.ghost_position[0];
         const double* const ghost_y = cell_.ghost_position[1];
@@ -81,7 +104,9 @@ private:
             const Lanes<Width> dx = ghost_x[slot] - x, dy = ghost_y[slot] - y;
             const Lanes<Width> dz = has_z ? ghost_z[slot] - z : Lanes<Width>();
             const Lanes<Width> squared = has_z ? dx * dx + dy * dy + dz * dz : dx * dx + dy * dy;
-            kernel(Pair<Width>{slot, dx, dy, dz, squared, (squared <= limit) & (own != slot)});
+            Mask<Width> other;
+            detail::Wide<Width>::other_slot(slot, own.vector, other.vector);
+            kernel(Pair<Width>{slot, dx, dy, dz, squared, (squared <= limit) & other});
         }
     }
 

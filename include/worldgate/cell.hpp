@@ -117,6 +117,16 @@ public:
         return Random(stream);
     }
 
+    // The first `draws` numbers that uniform() gives from each entity's stream: a column of first
+    // numbers, then one of second numbers, and so on. It is much faster than a call for each row.
+    std::vector<double> random_columns(size_t draws) const {
+        if (size() > 0 && draws > SIZE_MAX / size())
+            throw Error(WG_INVALID_ARGUMENT, "too many draws");
+        std::vector<double> values(draws * size());
+        detail::throw_on_error(wg_cell_random_columns(&cell_, draws, values.data()));
+        return values;
+    }
+
     // These two take effect when the tick ends. Fields that are not given are 0.
     void remove(size_t row) const { detail::throw_on_error(wg_cell_remove(&cell_, row)); }
     void spawn(size_t parent_row, const Point& at,

@@ -22,9 +22,11 @@ struct Native {
 #if defined(__GNUC__)
     typedef double Reals __attribute__((vector_size(8 * Width), may_alias));
     typedef int64_t Truths __attribute__((vector_size(8 * Width), may_alias));
+    typedef uint32_t Halves __attribute__((vector_size(8 * Width), may_alias));
 #else
     typedef double Reals;
     typedef int64_t Truths;
+    typedef uint32_t Halves;
 #endif
 };
 
@@ -34,33 +36,39 @@ template <size_t Width>
 struct Wide;
 // NOLINTBEGIN(bugprone-macro-parentheses): attributes cannot stand in them.
 #define WORLDGATE_COMPARE(name, op, attributes)                                            \
-    template <class Reals, class Truths>                                                   \
     attributes static void name(const Reals& a, const Reals& b, Truths& truths) noexcept { \
         truths = WORLDGATE_TRUTHS(a op b);                                                 \
     }
-#define WORLDGATE_WIDE(width, attributes)                                  \
-    template <>                                                            \
-    struct Wide<width> {                                                   \
-        template <class Reals>                                             \
-        attributes static void fill(double value, Reals& reals) noexcept { \
-            reals = value - Reals{};                                       \
-        }                                                                  \
-        WORLDGATE_COMPARE(less, <, attributes)                             \
-        WORLDGATE_COMPARE(at_most, <=, attributes)                         \
-        WORLDGATE_COMPARE(equal, ==, attributes)                           \
+// `other_slot` compares with slots that stand in both halves of each lane, in pieces of type
+// `Unit`. A slot then goes from memory to all lanes with no arithmetic.
+#define WORLDGATE_WIDE(width, attributes, Unit, root)                        \
+    template <>                                                              \
+    struct Wide<width> : Native<width> {                                     \
+        attributes static void fill(double value, Reals& reals) noexcept {   \
+            reals = value - Reals{};                                         \
+        }                                                                    \
+        attributes static void square_root(Reals& reals) noexcept { root; }  \
+        attributes static void other_slot(uint32_t slot, const Truths& own,  \
+                                          Truths& truths) noexcept {         \
+            truths = WORLDGATE_TRUTHS((Unit)(slot - Halves{}) != (Unit)own); \
+        }                                                                    \
+        WORLDGATE_COMPARE(less, <, attributes)                               \
+        WORLDGATE_COMPARE(at_most, <=, attributes)                           \
+        WORLDGATE_COMPARE(equal, ==, attributes)                             \
     };
 #if defined(__GNUC__)
 #define WORLDGATE_TRUTHS(comparison) (Truths)(comparison)
-WORLDGATE_WIDE(2, WG_IN_KERNEL)
+WORLDGATE_WIDE(2, WG_IN_KERNEL, Halves, (reals = Reals{std::sqrt(reals[0]), std::sqrt(reals[1])}))
 #else
 #define WORLDGATE_TRUTHS(comparison) -Truths(comparison)
-WORLDGATE_WIDE(1, )
+WORLDGATE_WIDE(1, , Halves, reals = std::sqrt(reals))
 #endif
 #if defined(__GNUC__) && defined(__x86_64__)
 #define WG_AVX2 target("avx2")
 #define WG_AVX512 target("avx512f,avx512dq,avx512vl")
-WORLDGATE_WIDE(4, __attribute__((WG_AVX2)))
-WORLDGATE_WIDE(8, __attribute__((WG_AVX512)))
+// Compilers do not vectorise std::sqrt, as it may set errno.
+WORLDGATE_WIDE(4, __attribute__((WG_AVX2)), Halves, __asm__("vsqrtpd %0, %0" : "+x"(reals)))
+WORLDGATE_WIDE(8, __attribute__((WG_AVX512)), Truths, __asm__("vsqrtpd %0, %0" : "+v"(reals)))
 #endif
 #undef WORLDGATE_TRUTHS
 #undef WORLDGATE_WIDE
@@ -149,7 +157,9 @@ struct Lanes {
     WG_IN_KERNEL Lanes operator-() const noexcept { return Lanes(Raw{}, -vector); }
 
     friend WG_IN_KERNEL Lanes sqrt(const Lanes& a) noexcept {
-        return a.map([](double lane) { return std::sqrt(lane); });
+        Lanes root = a;
+        detail::Wide<Width>::square_root(root.vector);
+        return root;
     }
 
     // `mask ? a : b` in each lane.
@@ -166,6 +176,9 @@ struct Lanes {
 
     Vector vector;
 };
+
+// So that one template serves a double and Lanes.
+inline double where(bool condition, double a, double b) noexcept { return condition ? a : b; }
 
 }  // namespace worldgate
 

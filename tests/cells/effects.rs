@@ -122,6 +122,26 @@ fn totals_are_exact_and_streams_come_from_the_seed_the_id_and_the_tick() {
     assert_eq!(rig.with(|all| Ok([all.total(1)?, all.total(2)?])), [Total::default(), total]);
 }
 
+#[test]
+fn random_columns_hold_the_first_draws_of_each_stream() {
+    for simd in simd_levels() {
+        let script = Script::default().tick(|cell| {
+            let rows = cell.ids.len();
+            let mut columns = vec![0.0; 3 * rows];
+            cell.actions.random_columns(&mut columns)?;
+            for row in 0..rows {
+                let mut random = cell.actions.random(row)?;
+                let drawn = [0, 1, 2].map(|draw| columns[draw * rows + row]);
+                assert_eq!(drawn, [(); 3].map(|()| random.uniform()));
+            }
+            assert!(cell.actions.random_columns(&mut columns[1..]).is_err());
+            Ok(())
+        });
+        let rig = script.start(OctreeParams { simd, seed: 7, split_at: 1e9, ..plane() });
+        assert_eq!(rig.add(&[[0.5, 0.5]; 150]).run(2).ticks, 2);
+    }
+}
+
 /// Uses everything, in ways where another order would give other bits.
 fn live(cell: &mut Cell) -> Result {
     let energy = cell.fields[0].values_mut::<f64>();

@@ -175,10 +175,23 @@ fn open_windows(index: &Index, low: Point, high: Point, windows: &mut Vec<Range<
 
 #[inline]
 fn lanes(slots: &[u32]) -> [u32; LANES] {
-    std::array::from_fn(|lane| slots[lane.min(slots.len() - 1)])
+    let padded = || std::array::from_fn(|lane| slots[lane.min(slots.len() - 1)]);
+    slots.try_into().unwrap_or_else(|_| padded())
 }
 
-#[inline]
+/// The slots ascend, and only the last can be repeated.
+#[inline(always)]
 fn gather(axes: [&[f64]; 3], slots: &[u32; LANES]) -> [[f64; LANES]; 3] {
-    axes.map(|axis| slots.map(|slot| axis.get(slot as usize).copied().unwrap_or(0.0)))
+    let first = slots[0] as usize;
+    let adjacent =
+        slots[LANES - 1] as usize == first + LANES - 1 && slots[LANES - 2] < slots[LANES - 1];
+    let mut values = [[0.0; LANES]; 3];
+    for (values, axis) in values.iter_mut().zip(axes).filter(|(_, axis)| !axis.is_empty()) {
+        if adjacent {
+            values.copy_from_slice(&axis[first..first + LANES]);
+        } else {
+            *values = slots.map(|slot| axis[slot as usize]);
+        }
+    }
+    values
 }

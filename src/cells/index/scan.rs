@@ -24,19 +24,21 @@ impl Slots {
         &self.items[..self.len]
     }
 
+    /// Adds some of `slots` after the first `len`, and gives the new length. The caller keeps that
+    /// in a register.
     #[inline(always)]
-    fn append<S: Simd>(&mut self, simd: S, slots: u32x8<S>, keep: u64) {
-        if self.items.len() < self.len + LANES {
-            self.grow();
+    fn append<S: Simd>(&mut self, simd: S, len: usize, slots: u32x8<S>, keep: u64) -> usize {
+        if self.items.len() < len + LANES {
+            self.grow(len);
         }
         let kept = slots.compress(mask32x8::from_bitmask(simd, keep));
-        kept.store_slice(&mut self.items[self.len..self.len + LANES]);
-        self.len += keep.count_ones() as usize;
+        kept.store_slice(&mut self.items[len..len + LANES]);
+        len + keep.count_ones() as usize
     }
 
     #[cold]
-    fn grow(&mut self) {
-        self.items.resize(2 * self.len + 32 * LANES, 0);
+    fn grow(&mut self, len: usize) {
+        self.items.resize(2 * len + 32 * LANES, 0);
     }
 }
 
@@ -81,7 +83,6 @@ impl<const N: usize> Probe<N> {
         windows: &mut [Range<u32>],
         found: &mut Slots,
     ) {
-        found.len = 0;
         if anchors[2].is_empty() {
             dispatch!(simd.level(), simd => self.scan_with::<_, 2>(simd, anchors, windows, found));
         } else {
@@ -97,12 +98,13 @@ impl<const N: usize> Probe<N> {
         windows: &mut [Range<u32>],
         found: &mut Slots,
     ) {
-        let [x, y, z] = &self.centres;
+        let [x, y, z] = self.centres;
         let limit = f64x8::splat(simd, self.reach * self.reach);
         let (behind, ahead) = (f64x8::splat(simd, x[N - 1] - self.reach), x[N - 1] + self.reach);
         let offsets = u32x8::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7]);
+        let mut len = 0;
         for window in windows {
-            let (mut at, end) = (window.start as usize, window.end as usize);
+            let (mut at, end, mut passed) = (window.start as usize, window.end as usize, 0);
             while at < end && anchors[0][at] <= ahead {
                 let others = load::<S, D>(simd, anchors, at);
                 let mut nearest = squared_distance(&others, [x[0], y[0], z[0]]);
@@ -110,15 +112,14 @@ impl<const N: usize> Probe<N> {
                     nearest = nearest.min(squared_distance(&others, [x[lane], y[lane], z[lane]]));
                 }
                 let inside = lowest_bits(end - at);
-                found.append(
-                    simd,
-                    offsets + at as u32,
-                    nearest.simd_le(limit).to_bitmask() & inside,
-                );
-                window.start += (others[0].simd_lt(behind).to_bitmask() & inside).count_ones();
+                let near = nearest.simd_le(limit).to_bitmask() & inside;
+                len = found.append(simd, len, offsets + at as u32, near);
+                passed += (others[0].simd_lt(behind).to_bitmask() & inside).count_ones();
                 at += LANES;
             }
+            window.start += passed;
         }
+        found.len = len;
     }
 }
 
@@ -153,7 +154,6 @@ impl Shortlist {
         except: u32,
         found: &mut Slots,
     ) {
-        found.len = 0;
         if self.position[2].is_empty() {
             dispatch!(simd.level(), simd => self.pick_with::<_, 2>(simd, centre, radius, except, found));
         } else {
@@ -172,11 +172,13 @@ impl Shortlist {
     ) {
         let (limit, except) = (f64x8::splat(simd, radius * radius), u32x8::splat(simd, except));
         let position = self.position.each_ref().map(|axis| &axis[..]);
+        let mut len = 0;
         for at in (0..self.len).step_by(LANES) {
             let slots = u32x8::from_slice(simd, &self.slots[at..at + LANES]);
             let near = squared_distance(&load::<S, D>(simd, position, at), centre).simd_le(limit);
             let others = !slots.simd_eq(except).to_bitmask() & lowest_bits(self.len - at);
-            found.append(simd, slots, near.to_bitmask() & others);
+            len = found.append(simd, len, slots, near.to_bitmask() & others);
         }
+        found.len = len;
     }
 }

@@ -5,6 +5,8 @@ use crate::world::Disjoint;
 use bytemuck::{Pod, Zeroable};
 
 const LINE: usize = 64;
+/// This many values that go to adjacent slots are copied as one.
+const RUN: usize = 8;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -34,6 +36,11 @@ macro_rules! by_width {
             $width => $body,
         }
     };
+}
+
+#[inline]
+fn is_run(slots: &[u32; RUN]) -> bool {
+    slots.iter().zip(0..).fold(0, |gaps, (slot, step)| gaps | (slot ^ (slots[0] + step))) == 0
 }
 
 impl Column {
@@ -163,9 +170,15 @@ impl Column {
     /// No other thread may use those slots of the target.
     pub(crate) unsafe fn scatter(&self, target: &Disjoint<u8>, slots: &[u32]) {
         by_width!(width = if target.is_empty() { 0 } else { self.width } => {
-            for (from, &slot) in self.values::<u8>().chunks_exact(width).zip(slots) {
+            let copy = |from: &[u8], slot: u32| {
                 // SAFETY: promised by the caller.
-                unsafe { target.slice_mut(slot as usize * width, width) }.copy_from_slice(from);
+                unsafe { target.slice_mut(slot as usize * width, from.len()) }.copy_from_slice(from);
+            };
+            for (from, slots) in self.values::<u8>().chunks(RUN * width).zip(slots.chunks(RUN)) {
+                match <&[u32; RUN]>::try_from(slots) {
+                    Ok(run) if is_run(run) => copy(&from[..RUN * width], run[0]),
+                    _ => from.chunks_exact(width).zip(slots).for_each(|(from, &slot)| copy(from, slot)),
+                }
             }
         });
     }

@@ -44,6 +44,35 @@ impl<'a> Actions<'a> {
         Ok(Random::new(self.tick.params.seed, self.id(row)?, self.tick.number))
     }
 
+    /// Fills whole columns: the first with each entity's first [`Random::uniform`], and so on.
+    pub fn random_columns(&self, columns: &mut [f64]) -> Result {
+        const BATCH: usize = 64;
+        let (rows, len) = (self.ids.len(), columns.len());
+        require!(len.is_multiple_of(rows), "{len} numbers are not whole columns of {rows} rows");
+        let (seed, tick) = (self.tick.params.seed, self.tick.number);
+        self.tick.params.simd.run(
+            #[inline(always)]
+            || {
+                // The halves of the streams lie apart, so that the loops vectorise.
+                let (mut left, mut right) = ([0; BATCH], [0; BATCH]);
+                for (ids, first) in self.ids.chunks(BATCH).zip((0..).step_by(BATCH)) {
+                    for ((left, right), &id) in left.iter_mut().zip(&mut right).zip(ids) {
+                        [*left, *right] = Random::new(seed, id, tick).state;
+                    }
+                    for column in columns.chunks_exact_mut(rows) {
+                        let streams = left.iter_mut().zip(&mut right);
+                        for ((left, right), value) in streams.zip(&mut column[first..]) {
+                            let mut random = Random { state: [*left, *right] };
+                            *value = random.uniform();
+                            [*left, *right] = random.state;
+                        }
+                    }
+                }
+            },
+        );
+        Ok(())
+    }
+
     /// Removes an entity when the tick ends.
     pub fn remove(&mut self, row: usize) -> Result {
         self.id(row).map(|_| self.effects.removed.push(row as u32))
@@ -69,7 +98,7 @@ impl<'a> Actions<'a> {
     /// Adds values to one of this tick's totals.
     #[inline]
     pub fn add_to_total(&mut self, number: usize, values: &[f64]) -> Result {
-        self.effects.totals.add(number, values)
+        self.effects.totals.add(self.tick.params.simd, number, values)
     }
 
     /// One of the totals of the tick before.

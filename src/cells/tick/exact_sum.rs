@@ -5,6 +5,12 @@ const DIGIT_BITS: usize = 32;
 const DIGITS: usize = 70;
 /// The exponent of the smallest `f64`, which is the unit of digit 0.
 const UNIT: i32 = -1074;
+/// The shift of infinities and NaNs.
+const NOT_FINITE: u64 = 0x7fe;
+/// This many integers of 53 bits add up within an `i64`.
+const BATCH: usize = 512;
+/// How far below a batch's largest value its smallest may lie, in bits.
+const LOW_BITS: u64 = 53;
 
 /// A fixed-point number. Each digit has room for 2^42 additions before it must carry.
 #[derive(Clone)]
@@ -20,20 +26,54 @@ impl Default for ExactSum {
     }
 }
 
+/// A finite value is `integer * 2^(UNIT + shift)`. This gives the integer and the shift.
+#[inline(always)]
+fn decompose(value: f64) -> (i64, u64) {
+    let bits = value.to_bits();
+    let exponent = bits >> 52 & 0x7ff;
+    let magnitude = (bits & ((1 << 52) - 1) | u64::from(exponent > 0) << 52) as i64;
+    (if value.is_sign_negative() { -magnitude } else { magnitude }, exponent.saturating_sub(1))
+}
+
 impl ExactSum {
     #[inline]
     pub fn add(&mut self, value: f64) {
-        let bits = value.to_bits();
-        let exponent = (bits >> 52 & 0x7ff) as usize;
-        if exponent == 0x7ff {
-            self.special += value;
-            return;
+        match decompose(value) {
+            (_, NOT_FINITE) => self.special += value,
+            (integer, shift) => self.add_shifted(integer, shift),
         }
-        let magnitude = (bits & ((1 << 52) - 1) | u64::from(exponent > 0) << 52) as i64;
-        let signed = if value.is_sign_negative() { -magnitude } else { magnitude };
-        let shift = exponent.saturating_sub(1);
+    }
+
+    #[inline]
+    fn add_shifted(&mut self, integer: i64, shift: u64) {
+        let shift = shift as usize;
         self.digits[shift / DIGIT_BITS] +=
-            i128::from(signed) * i128::from(1i64 << (shift % DIGIT_BITS));
+            i128::from(integer) * i128::from(1i64 << (shift % DIGIT_BITS));
+    }
+
+    /// As [`Self::add`] for each, in loops that vectorise. Values of like size fit two integers.
+    #[inline(always)]
+    pub fn add_all(&mut self, values: &[f64]) {
+        for batch in values.chunks(BATCH) {
+            let mut top = LOW_BITS;
+            for &value in batch {
+                top = top.max(decompose(value).1);
+            }
+            let (mut high, mut low, mut misfits) = (0i64, 0i64, 0i64);
+            for &value in batch {
+                let (integer, shift) = decompose(value);
+                let below = (top - shift).min(LOW_BITS);
+                misfits |= if top - shift > LOW_BITS { integer } else { 0 };
+                high += integer >> below;
+                low += integer << (LOW_BITS - below) & ((1 << LOW_BITS) - 1);
+            }
+            if misfits == 0 && top != NOT_FINITE {
+                self.add_shifted(high, top);
+                self.add_shifted(low, top - LOW_BITS);
+            } else {
+                batch.iter().for_each(|&value| self.add(value));
+            }
+        }
     }
 
     pub fn absorb(&mut self, other: &Self) {
@@ -99,6 +139,22 @@ mod tests {
     }
 
     proptest! {
+        #[test]
+        fn batches_sum_as_single_values_do(
+            parts in prop::collection::vec((-1.0..1.0, 0..1000), 0..1200),
+            scale in prop_oneof![Just(1.0), Just(1e-300), Just(f64::MAX)],
+            spread in 1..70,
+            stranger in prop::option::of(prop::num::f64::ANY),
+        ) {
+            let value = |&(part, bits): &(f64, i32)| part * scale * 0.5f64.powi(bits % spread);
+            let values: Vec<f64> = parts.iter().map(value).chain(stranger).collect();
+            let mut batched = ExactSum::default();
+            batched.add_all(&values);
+            prop_assert_eq!(batched.value().to_bits(), sum(&values).to_bits());
+            values.iter().for_each(|&value| batched.add(-value));
+            prop_assert!(batched.value() == 0.0 || stranger.is_some_and(|s| !s.is_finite()));
+        }
+
         /// One addition is correctly rounded, so it is a reference for any pair.
         #[test]
         fn a_pair_sums_as_the_processor_sums_it(a: f64, b: f64, near in -4.0..4.0, noise: f64) {

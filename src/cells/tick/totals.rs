@@ -2,10 +2,13 @@
 
 use super::exact_sum::ExactSum;
 use crate::Result;
+use crate::cells::SimdLevel;
 use crate::error::require;
 
 /// Totals are numbered from 0 up to but not including this.
 pub const MAX_TOTALS: usize = 1024;
+/// Fewer values than this are added one by one.
+const WORTH_VECTORS: usize = 32;
 
 /// All values that one tick added to one total. If any was NaN, so are the sum and both extremes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,6 +53,20 @@ impl Default for Running {
     }
 }
 
+impl Running {
+    /// Keeps the extremes and the count.
+    #[inline(always)]
+    fn note(&mut self, values: &[f64]) {
+        let (mut least, mut greatest) = (self.least, self.greatest);
+        for value in values {
+            let ranked = rank(value.to_bits() as i64);
+            (least, greatest) = (least.min(ranked), greatest.max(ranked));
+        }
+        (self.least, self.greatest) = (least, greatest);
+        self.count += values.len() as u64;
+    }
+}
+
 /// Maps the bits of an `f64` to an integer of the same order, and back. It puts -0.0 below 0.0
 /// and NaNs outside the infinities, so that no extreme depends on which value came first.
 #[inline]
@@ -75,15 +92,21 @@ impl Totals {
     }
 
     #[inline]
-    pub fn add(&mut self, number: usize, values: &[f64]) -> Result {
+    pub fn add(&mut self, simd: SimdLevel, number: usize, values: &[f64]) -> Result {
         check(number)?;
         let running = self.running(number);
-        for &value in values {
-            running.sum.add(value);
-            running.least = running.least.min(rank(value.to_bits() as i64));
-            running.greatest = running.greatest.max(rank(value.to_bits() as i64));
+        if values.len() < WORTH_VECTORS {
+            values.iter().for_each(|&value| running.sum.add(value));
+            running.note(values);
+        } else {
+            simd.run(
+                #[inline(always)]
+                || {
+                    running.sum.add_all(values);
+                    running.note(values);
+                },
+            );
         }
-        running.count += values.len() as u64;
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use super::values::{Shape, message, wg_address, wg_total};
 use crate::Result;
 use crate::cells::{Cell, Column, Message};
 use crate::error::require;
-use crate::ffi::pointer::{array, output};
+use crate::ffi::pointer::{array, array_mut, output};
 use crate::ffi::random::wg_random;
 use crate::ffi::status::{guard, wg_status};
 use std::ffi::c_void;
@@ -163,6 +163,21 @@ pub unsafe extern "C" fn wg_cell_random(
         // SAFETY: promised by the caller.
         unsafe { output(random, "random") }?.write(cell.actions.random(row)?.into());
         Ok(())
+    })
+}
+
+/// Sets `values[draw * count + row]` to the first `draws` numbers that `wg_random_uniform` gives
+/// from each entity's stream. It is much faster than a call for each row.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_cell_random_columns(
+    cell: *const wg_cell,
+    draws: usize,
+    values: *mut f64,
+) -> wg_status {
+    with_cell(cell, |cell| {
+        // SAFETY: promised by the caller.
+        let values = unsafe { array_mut(values, draws.saturating_mul(cell.ids.len()), "values") }?;
+        cell.actions.random_columns(values)
     })
 }
 
