@@ -63,8 +63,8 @@ public:
 
     // The iteration that is this many ahead.
     Next after(int64_t iterations, int64_t sub_iteration = 0) const noexcept {
-        const int64_t far = INT64_MAX / 2;  // Is refused, where an overflow might not be.
-        return at(now_.iteration + (iterations < far ? iterations : far), sub_iteration);
+        const int64_t limit = INT64_MAX / 2;  // Is refused, where an overflow might not be.
+        return at(now_.iteration + (iterations < limit ? iterations : limit), sub_iteration);
     }
     // The receiver's pending event. During an event there is none.
     Next pending() const noexcept { return event_.next; }
