@@ -1,5 +1,6 @@
 //! The one error type of every layer.
 
+use serde::{Deserialize, Serialize};
 use std::any::Any;
 use std::collections::TryReserveError;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,7 +13,7 @@ pub type Result<T = ()> = std::result::Result<T, Error>;
 pub type Payload = Arc<dyn Any + Send + Sync>;
 
 /// The sort of an [`Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// An argument, a configuration or a handle is wrong.
@@ -33,6 +34,8 @@ pub enum ErrorKind {
     BadPosition,
     /// The checking mode found a broken invariant.
     CheckFailed,
+    /// This process was started to join a run, which ended first.
+    NotNeeded,
     /// Rust code panicked.
     Panic,
 }

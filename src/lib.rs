@@ -2,12 +2,14 @@
 //!
 //! - [`sync`]: the lock, the gate, and how a thread waits.
 //! - [`world`]: workers in lock-step, `parallel_for`, and failures.
+//! - [`cluster`]: exchange between the processes of one run.
 //! - [`cells`]: space divided into cells that follow the load.
 //! - [`events`]: agents with one pending event each.
 //!
 //! Each layer uses only those listed before it. The C ABI lies over all of them.
 
 pub mod cells;
+pub mod cluster;
 mod error;
 pub mod events;
 mod ffi;

@@ -52,6 +52,10 @@ public:
         return static_cast<Outcome>(outcome);
     }
 
+    // On several ranks: moves every entity to rank 0, where it can be read until the next tick.
+    void gather() { finish(wg_space_gather(space_)); }
+    unsigned rank() const { return read<uint32_t>(wg_space_rank); }
+
     // Deinitialises every cell and ends every worker. The entities can still be read.
     void shut_down() { finish(wg_space_shut_down(space_)); }
 

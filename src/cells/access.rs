@@ -9,7 +9,7 @@ use crate::error::require;
 use crate::{Error, ErrorKind, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
-/// A whole space, held between two ticks. It comes from [`Space::access`](super::Space::access).
+/// A rank's part of a space, held between two ticks. It comes from [`Space::access`](super::Space::access).
 pub struct Entities<'a>(pub(super) &'a mut Engine);
 
 impl Entities<'_> {
@@ -38,7 +38,7 @@ impl Entities<'_> {
         let points = read_positions(&tree.schema, &tree.geometry, ids.len(), values, &name)?;
         tree.arrivals.push(ids.iter().copied(), points, values)?;
         for (&id, row) in ids.iter().zip(first_row as u32..) {
-            directory.record(id, Some((tree.cells.len() as u32, row)));
+            directory.record_spawn(id, (tree.cells.len() as u32, row));
         }
         self.0.index_is_stale |= !ids.is_empty();
         Ok(())
@@ -47,6 +47,7 @@ impl Entities<'_> {
     /// Adds entities with the ids above all that were ever used, and gives the first of those.
     pub fn spawn_fresh(&mut self, count: usize, values: Values) -> Result<u64> {
         check_entity_count(count)?;
+        require!(self.0.link.rank() == 0, "only rank 0 can choose fresh ids");
         let first = self.0.directory.fresh_ids(count)?;
         self.spawn(&Vec::from_iter((0..count as u64).map(|offset| first + offset)), values)?;
         Ok(first)

@@ -23,6 +23,9 @@ pub(super) fn before_tick(engine: &mut Engine) -> Result<usize> {
     let tick = engine.stats.ticks;
     let checked = workers(engine).and_then(|()| layout(engine)).and_then(|()| neighbours(engine));
     checked.map_err(|error| error.context(format_args!("check before tick {tick}")))?;
+    if !engine.link.is_alone() {
+        engine.audit_ids()?;
+    }
     Ok(engine.tree.entities())
 }
 
@@ -64,7 +67,7 @@ fn layout(engine: &Engine) -> Result {
             cell.info
         );
         // Between rebuilds, an entity stays with its owner.
-        if engine.index_is_stale {
+        if engine.index_is_stale && cell.worker.is_some() {
             let outside = cell.rows_outside(&tree.geometry).len();
             verify!(outside == cell.strays, "{:?} holds entities of other cells", cell.info);
         }
@@ -73,15 +76,16 @@ fn layout(engine: &Engine) -> Result {
 }
 
 fn neighbours(engine: &mut Engine) -> Result {
-    let Engine { tree, index: Some(index), params, .. } = engine else { return Ok(()) };
+    let Engine { tree, index: Some(index), params, link, .. } = engine else { return Ok(()) };
+    let entities = |table: &Table| {
+        Vec::from_iter((0..table.len()).map(|row| (table.ids()[row], table.point(row))))
+    };
+    let own = Vec::from_iter(tree.tables().flat_map(entities));
     let mut copies = Vec::new();
-    for table in tree.tables() {
-        for (row, &id) in table.ids().iter().enumerate() {
-            let point = table.point(row);
-            let copy =
-                |shift: Point| GeomWithData::new(std::array::from_fn(|a| point[a] + shift[a]), id);
-            copies.extend(tree.geometry.shifts().map(copy));
-        }
+    for (id, point) in link.share("checking neighbours", own)?.into_iter().flatten() {
+        let copy =
+            |shift: Point| GeomWithData::new(std::array::from_fn(|a| point[a] + shift[a]), id);
+        copies.extend(tree.geometry.shifts().map(copy));
     }
     let copies: RTree<GeomWithData<Point, u64>> = RTree::bulk_load(copies);
     let (radius, ghosts, mut searcher) = (params.radius, index.ghosts(), Searcher::default());

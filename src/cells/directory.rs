@@ -20,6 +20,10 @@ pub(super) type Place = (u32, u32);
 pub(super) struct Directory {
     /// Above every id that was ever used.
     next_id: u128,
+    /// The same for all ranks, as of the last tick.
+    settled: u128,
+    /// The lowest and the highest id that the host has spawned here since then.
+    spawned: Option<(u64, u64)>,
     scans: usize,
     sorted: Option<Vec<(u64, Place)>>,
     /// What has changed since `sorted` was made.
@@ -36,7 +40,29 @@ fn entries(tree: &Tree) -> impl Iterator<Item = (u64, Place)> {
 impl Directory {
     /// Entities are about to move.
     pub fn forget(&mut self) {
-        *self = Self { next_id: self.next_id, ..Self::default() };
+        (self.scans, self.sorted, self.changes) = Default::default();
+    }
+
+    pub fn next_id(&self) -> u128 {
+        self.next_id
+    }
+
+    /// All ranks agree that no id from this one on was ever used.
+    pub fn settle(&mut self, next_id: u128) {
+        (self.next_id, self.settled) = (next_id, next_id);
+    }
+
+    /// What was last settled, and the range of ids that the host has spawned since.
+    pub fn take_spawned(&mut self) -> (u128, Option<(u64, u64)>) {
+        (self.settled, self.spawned.take())
+    }
+
+    #[inline]
+    pub fn record_spawn(&mut self, id: u64, place: Place) {
+        self.next_id = self.next_id.max(u128::from(id) + 1);
+        self.spawned =
+            Some(self.spawned.map_or((id, id), |(low, high)| (low.min(id), high.max(id))));
+        self.record(id, Some(place));
     }
 
     /// The first of `count` ids that were never used.
@@ -53,7 +79,6 @@ impl Directory {
     /// Notes that an entity has been added, moved or removed.
     #[inline]
     pub fn record(&mut self, id: u64, place: Option<Place>) {
-        self.next_id = self.next_id.max(u128::from(id) + 1);
         if self.sorted.is_some() {
             self.changes.insert(id, place);
         }

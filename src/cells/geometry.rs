@@ -4,7 +4,8 @@
 //! answered by comparing with that number, so the bounds that a user reads are exact, and a face
 //! is the same number at every depth.
 
-use super::OctreeParams;
+use super::{CellInfo, OctreeParams};
+use serde::{Deserialize, Serialize};
 
 /// A position. In 2D the last coordinate is 0.
 pub type Point = [f64; 3];
@@ -13,7 +14,7 @@ pub type Point = [f64; 3];
 const LARGEST_INDEX: i64 = 1 << 52;
 
 /// A cube of the octree, whether or not a cell is there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Area {
     pub depth: u32,
     pub index: [i64; 3],
@@ -33,6 +34,31 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
+    pub fn widened(self, margin: f64) -> Self {
+        Self { min: self.min.map(|c| c - margin), max: self.max.map(|c| c + margin) }
+    }
+
+    pub fn shifted(self, shift: Point) -> Self {
+        let [min, max] = [self.min, self.max]
+            .map(|corner| std::array::from_fn(|axis| corner[axis] + shift[axis]));
+        Self { min, max }
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        let min = std::array::from_fn(|axis| self.min[axis].min(other.min[axis]));
+        Self { min, max: std::array::from_fn(|axis| self.max[axis].max(other.max[axis])) }
+    }
+
+    /// Whether they overlap or share a face.
+    pub fn meets(&self, other: &Self) -> bool {
+        (0..3).all(|axis| self.min[axis] <= other.max[axis] && other.min[axis] <= self.max[axis])
+    }
+
+    /// Whether the point is inside or on a face.
+    pub fn touches(&self, point: Point) -> bool {
+        self.meets(&Self { min: point, max: point })
+    }
+
     /// The nearest point inside.
     pub fn clamp(&self, point: Point) -> Point {
         std::array::from_fn(|axis| point[axis].min(self.max[axis].next_down()).max(self.min[axis]))
@@ -98,6 +124,21 @@ impl Geometry {
             std::array::from_fn(|axis| if axis < self.dimensions { face(axis) } else { 0.0 })
         };
         Bounds { min: corner(0), max: corner(1) }
+    }
+
+    /// The part of an area that is inside the periodic box.
+    pub fn bounds_in_box(&self, area: Area) -> Bounds {
+        let limit = self.period.map(|period| if period > 0.0 { period } else { f64::INFINITY });
+        let Bounds { min, max } = self.bounds(area);
+        let [min, max] =
+            [min, max].map(|corner| std::array::from_fn(|axis| corner[axis].min(limit[axis])));
+        Bounds { min, max }
+    }
+
+    /// What a worker is told of an area.
+    pub fn info(&self, area: Area, requested_tick: u64) -> CellInfo {
+        let Bounds { min, max } = self.bounds(area);
+        CellInfo { min, max, depth: area.depth.into(), requested_tick }
     }
 
     /// The largest area around a point that is in range.

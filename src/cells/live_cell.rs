@@ -5,11 +5,15 @@ use super::geometry::{Area, Bounds, Geometry};
 use super::index::Lists;
 use super::layout::Worker;
 use super::store::{Schema, Table};
+use serde::{Deserialize, Serialize};
 
 pub(crate) struct LiveCell {
     pub area: Area,
     pub info: CellInfo,
-    /// Gone once the space has shut down.
+    pub rank: usize,
+    /// For another rank's cell: its number of entities. Its table here is empty.
+    pub elsewhere: usize,
+    /// Another rank's cell has none, and nor has any once the space has shut down.
     pub worker: Option<Worker>,
     pub table: Table,
     pub lists: Lists,
@@ -34,7 +38,7 @@ pub(crate) enum Survey {
     Routed,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Load {
     /// The cell has not ticked yet, and inherits this from those that it replaced.
     Guessed(f64),
@@ -63,6 +67,8 @@ impl LiveCell {
         Self {
             area,
             info,
+            rank: 0,
+            elsewhere: 0,
             worker,
             table: Table::new(schema),
             lists: Lists::default(),
@@ -79,9 +85,18 @@ impl LiveCell {
         Bounds { min: self.info.min, max: self.info.max }
     }
 
+    pub fn population(&self) -> usize {
+        self.table.len() + self.elsewhere
+    }
+
+    /// Where its entities were when they were last routed: its own area, and those of its strays.
+    pub fn zones(&self, geometry: &Geometry) -> impl Iterator<Item = Bounds> {
+        std::iter::once(&self.area).chain(&self.wanted).map(|&area| geometry.bounds_in_box(area))
+    }
+
     /// The part of the load that a split would spread. Strays would all go to one child.
     pub fn divisible_load(&self) -> f64 {
-        let entities = self.table.len().max(self.strays).max(1) as f64;
+        let entities = self.population().max(self.strays).max(1) as f64;
         self.load.value() * (1.0 - self.strays as f64 / entities)
     }
 

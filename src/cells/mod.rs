@@ -7,11 +7,13 @@
 //! | `index` | the ghosts, in one global order, and the search for neighbours among them |
 //! | `layout` | the octree, who owns which entity, the policy, and the pool of cell workers |
 //! | `tick` | what a cell sees and does in a tick |
-//! | `engine` | one tick from start to end |
+//! | `engine`, `closing` | one tick from start to end |
+//! | `ranks` | what the processes of a run do together, beside ticking |
 //! | `space`, `access` | what the host calls |
 
 mod access;
 mod check;
+mod closing;
 mod directory;
 mod engine;
 mod geometry;
@@ -20,6 +22,7 @@ mod layout;
 mod live_cell;
 mod model;
 mod params;
+mod ranks;
 mod space;
 mod stats;
 mod store;

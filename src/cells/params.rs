@@ -8,7 +8,7 @@ use std::time::Duration;
 const FLAGS_VARIABLE: &str = "WORLDGATE_FLAGS";
 /// Lengths stay in this range, so that no square or product of them overflows or vanishes.
 const LENGTHS: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
-const MAX_DEPTH: u32 = 48;
+pub(super) const MAX_DEPTH: u32 = 48;
 const MAX_WORKERS: usize = 1 << 24;
 const MAX_INIT_THREADS: usize = 1024;
 /// The default side of the largest cell, in reaches. A power of two lines cells up with the rows
@@ -83,6 +83,8 @@ pub struct OctreeParams {
     pub seed: u64,
     /// Verifies the library's invariants on this model at every tick. It is slow.
     pub check: bool,
+    /// On several ranks: how far beyond its cell the point of a query may be.
+    pub query_reach: f64,
     /// The widest instructions to use. Results do not depend on it.
     pub simd: SimdLevel,
 }
@@ -107,6 +109,7 @@ impl Default for OctreeParams {
             tick_period: Duration::ZERO,
             seed: 0,
             check: false,
+            query_reach: 0.0,
             simd: SimdLevel::best(),
         }
     }
@@ -146,7 +149,12 @@ impl OctreeParams {
     fn check_lengths(&self) -> Result {
         let Self { dimensions, radius, skin, cell_size, period, .. } = *self;
         require!(matches!(dimensions, 2 | 3), "dimensions is {dimensions}, but must be 2 or 3");
-        let lengths = [("radius", radius), ("skin", skin), ("cell_size", cell_size)];
+        let lengths = [
+            ("radius", radius),
+            ("skin", skin),
+            ("cell_size", cell_size),
+            ("query_reach", self.query_reach),
+        ];
         for (name, length) in lengths.into_iter().chain(period.map(|side| ("period", side))) {
             require!(
                 length == 0.0 || LENGTHS.contains(&length),

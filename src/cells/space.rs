@@ -1,7 +1,8 @@
 //! A cell space as the host sees it: made on a World, ticked by that World's clock, shut down.
 
 use super::engine::{Engine, Whereabouts};
-use super::{Entities, Field, Model, OctreeParams};
+use super::{Entities, Field, Model, OctreeParams, Stats};
+use crate::cluster::{Link, Roster, Transport};
 use crate::sync::Monitor;
 use crate::world::{Attachment, Driver, Guarded, Origin, Outcome, World, context};
 use crate::{Error, Result};
@@ -53,7 +54,10 @@ pub struct Space {
     params: OctreeParams,
     fields: Vec<Field>,
     engine: Arc<Guarded<Engine>>,
+    roster: Roster,
     ticks: AtomicU64,
+    /// In the last tick, some rank of several had a stop request.
+    stop_agreed: AtomicBool,
     ticking: AtomicBool,
     closed: AtomicBool,
     last_began: Monitor<Option<Instant>>,
@@ -68,19 +72,54 @@ impl Space {
         fields: Vec<Field>,
         model: impl Model,
     ) -> Result<Arc<Self>> {
+        Self::create(world, params, fields, Arc::new(model), Link::default())
+    }
+
+    /// As [`new`](Self::new), for this process's part of a space that lives on several ranks. All
+    /// ranks must make the same calls of it, `run`, `gather`, `state_hash` and `shut_down`.
+    pub fn on_ranks(
+        world: &Arc<World>,
+        params: OctreeParams,
+        fields: Vec<Field>,
+        model: impl Model,
+        transport: Box<dyn Transport>,
+    ) -> Result<Arc<Self>> {
+        Self::create(world, params, fields, Arc::new(model), Link::new(transport, world.state())?)
+    }
+
+    fn create(
+        world: &Arc<World>,
+        params: OctreeParams,
+        fields: Vec<Field>,
+        model: Arc<dyn Model>,
+        mut link: Link,
+    ) -> Result<Arc<Self>> {
         world.state().check_process()?;
-        if world.state().is_closed() {
-            return Err(Error::wrong_state("the world has been closed"));
-        }
-        let (params, model): (_, Arc<dyn Model>) = (params.resolve()?, Arc::new(model));
-        let engine = Engine::new(world, params.clone(), fields.clone(), Arc::clone(&model))?;
+        let open = (!world.state().is_closed()).then_some(params);
+        let params = open
+            .ok_or_else(|| Error::wrong_state("the world has been closed"))
+            .and_then(OctreeParams::resolve);
+        let engine = params.and_then(|params| {
+            Engine::new(world, params, fields.clone(), Arc::clone(&model), &mut link)
+        });
+        // The first error is the one to give, whatever the other ranks answer.
+        let mut engine = engine.inspect_err(|error| {
+            link.abandon(error);
+            drop(link.close(&Stats::default()));
+        })?;
+        let met = engine.meet().inspect_err(|error| drop(engine.shut_down(|| Some(error.clone()))));
+        met?.into_iter().for_each(|revision| world.restore_clock(revision));
+        let (params, roster, ticks) =
+            (engine.params.clone(), engine.link.roster(), engine.stats.ticks);
         let space = Arc::new(Self {
             world: Arc::clone(world),
             model,
             params,
             fields,
             engine: Arc::new(Guarded::new(engine)),
-            ticks: AtomicU64::new(0),
+            roster,
+            ticks: AtomicU64::new(ticks),
+            stop_agreed: AtomicBool::new(false),
             ticking: AtomicBool::new(false),
             closed: AtomicBool::new(false),
             last_began: Monitor::default(),
@@ -95,17 +134,64 @@ impl Space {
         if self.closed.load(Ordering::Relaxed) {
             return Err(Error::wrong_state("the cell space has been shut down"));
         }
+        self.stop_agreed.store(false, Ordering::Relaxed);
         self.world.drive(|driver| {
+            // Ranks must stop at the same tick, so one alone cannot act on a request.
+            let may_stop =
+                || self.roster.max_ranks == 1 || self.stop_agreed.load(Ordering::Relaxed);
+            let mut outcome = Outcome::Finished;
             for _ in 0..ticks {
-                if driver.state().take_stop_request() {
-                    return Ok(Outcome::Stopped);
+                if may_stop() && driver.state().take_stop_request() {
+                    outcome = Outcome::Stopped;
+                    break;
                 }
                 driver.set_revision(self.world.revision().next_iteration());
                 driver.tick_attachments()?;
                 driver.check()?;
             }
-            Ok(Outcome::Finished)
+            if ticks > 0 {
+                // So that a failure in the last `after_tick` ends this run on every rank.
+                self.engine.with(|engine| engine.link.share("the end of a run", ()))?;
+            }
+            Ok(outcome)
         })
+    }
+
+    /// Moves every entity to rank 0, where it can be read until the next tick.
+    pub fn gather(&self) -> Result {
+        self.together(Engine::gather)
+    }
+
+    /// A hash of every entity on every rank, which does not depend on the layout.
+    pub fn state_hash(&self) -> Result<u64> {
+        self.together(|engine| {
+            let own = Entities(engine).state_hash();
+            Ok(engine.link.share("hashing", own)?.into_iter().fold(0, u64::wrapping_add))
+        })
+    }
+
+    /// Runs something between ticks that all ranks do. If it fails on one, it fails on all, and
+    /// since they are then out of step, so does the World.
+    pub(super) fn together<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.check_between_ticks()?;
+        self.engine.with(|engine| {
+            if self.roster.max_ranks == 1 {
+                return body(engine);
+            }
+            if self.closed.load(Ordering::Relaxed) {
+                return Err(Error::wrong_state("the ranks have shut the cell space down"));
+            }
+            body(engine).or_else(|error| {
+                engine.link.abandon(&error);
+                self.world.fail(error.clone());
+                self.world.state().result().and(Err(error))
+            })
+        })
+    }
+
+    /// This process's place in the run, when the space was made.
+    pub fn roster(&self) -> Roster {
+        self.roster
     }
 
     /// Gives `body` the whole space. Any thread but a background one may call it between ticks:
@@ -189,9 +275,22 @@ impl Attachment for Space {
             let tick = || engine.tick(driver, iterations, &self.whereabouts);
             let result = context::with(|context| context.if_parked(&over, tick));
             self.ticks.store(engine.stats.ticks, Ordering::Relaxed);
+            let stop = std::mem::take(&mut engine.stop_agreed);
+            self.stop_agreed.store(stop, Ordering::Relaxed);
+            if stop {
+                self.world.request_stop();
+            }
             result.map(|()| true)
         })?;
         if ticked { driver.serial(|| self.model.after_tick(self)) } else { Ok(()) }
+    }
+
+    fn run_failed(&self, failure: &Error) {
+        // If it gives up, the other ranks hear of the failure at shutdown.
+        let _ = self.engine.with(|engine| {
+            engine.link.abandon(failure);
+            Ok(())
+        });
     }
 
     fn place_of(&self, worker: usize) -> Option<String> {
@@ -203,8 +302,12 @@ impl Attachment for Space {
     fn shut_down(&self) {
         // It can give up only in a world that has failed, and then `drop` tries again.
         let _ = self.engine.with(|engine| {
-            if !self.closed.swap(true, Ordering::Relaxed) {
-                engine.lifecycle.shut_down(&mut engine.tree);
+            let failure = || self.world.failures().into_iter().next().map(|first| first.error);
+            if !self.closed.swap(true, Ordering::Relaxed)
+                && let Err(elsewhere) = engine.shut_down(failure)
+                && failure().is_none()
+            {
+                self.world.fail(elsewhere);
             }
             Ok(())
         });

@@ -1,7 +1,9 @@
 //! Counters of a cell space. The struct is also part of the C ABI, so it grows only at its end.
 
+use serde::{Deserialize, Serialize};
+
 /// What a space has done so far, and what it holds now.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[repr(C)]
 pub struct Stats {
@@ -59,4 +61,39 @@ pub struct Stats {
     pub longest_tick_seconds: f64,
     /// The time of all ticks.
     pub total_tick_seconds: f64,
+    /// The processes in the run.
+    pub ranks: u64,
+    /// Cells that moved to another rank.
+    pub moves: u64,
+    /// Bytes that this rank has sent.
+    pub bytes_sent: u64,
+    /// The transport's messages that this rank has sent.
+    pub pieces_sent: u64,
+}
+
+impl Stats {
+    /// The counters that each rank keeps for itself, and that add up to the run's.
+    fn shares(&mut self) -> [&mut u64; 10] {
+        [
+            &mut self.entities,
+            &mut self.handovers,
+            &mut self.initialised,
+            &mut self.deinitialised,
+            &mut self.workers,
+            &mut self.standby,
+            &mut self.spawning,
+            &mut self.initialising,
+            &mut self.live,
+            &mut self.deinitialising,
+        ]
+    }
+
+    /// These counters, with the sums of the ranks' own.
+    pub(super) fn with_shares_of(mut self, ranks: &[Self]) -> Self {
+        self.shares().into_iter().for_each(|sum| *sum = 0);
+        for mut rank in ranks.iter().copied() {
+            self.shares().into_iter().zip(rank.shares()).for_each(|(sum, share)| *sum += *share);
+        }
+        self
+    }
 }

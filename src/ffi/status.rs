@@ -32,6 +32,8 @@ pub const WG_BAD_POSITION: wg_status = 9;
 pub const WG_CHECK_FAILED: wg_status = 10;
 /// A fault in the library itself.
 pub const WG_INTERNAL_ERROR: wg_status = 11;
+/// This process was started to join a run, which ended first. It should exit quietly.
+pub const WG_NOT_NEEDED: wg_status = 20;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
@@ -48,6 +50,7 @@ pub(super) fn status_of(error: &Error) -> wg_status {
         ErrorKind::PoolExhausted => WG_POOL_EXHAUSTED,
         ErrorKind::BadPosition => WG_BAD_POSITION,
         ErrorKind::CheckFailed => WG_CHECK_FAILED,
+        ErrorKind::NotNeeded => WG_NOT_NEEDED,
         ErrorKind::Panic => WG_INTERNAL_ERROR,
     }
 }

@@ -1,8 +1,8 @@
 //! Things that follow a World's clock, such as cell spaces.
 
-use super::Driver;
-use crate::Result;
+use super::{Driver, State};
 use crate::sync::Monitor;
+use crate::{Error, Result};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -12,6 +12,9 @@ pub(crate) trait Attachment: Send + Sync {
 
     /// Where `worker` is inside this attachment, in words for the log.
     fn place_of(&self, worker: usize) -> Option<String>;
+
+    /// A run is ending with this failure. It is called on the driving thread.
+    fn run_failed(&self, failure: &Error);
 
     /// The World is closing. Failures go to the World.
     fn shut_down(&self);
@@ -41,6 +44,12 @@ impl Attachments {
     /// Those that are alive, in the order in which they were added.
     pub fn alive(&self) -> Vec<Arc<dyn Attachment>> {
         self.list.with(|list| list.iter().filter_map(Weak::upgrade).collect())
+    }
+
+    #[cold]
+    pub fn run_failed(&self, state: &State) {
+        let failures = state.failures();
+        self.alive().iter().for_each(|attachment| attachment.run_failed(&failures[0].error));
     }
 
     pub fn place_of(&self, worker: usize) -> Option<String> {

@@ -38,6 +38,9 @@ impl World {
                 value = Some(body(&driver)?);
                 Ok(())
             });
+            if state.has_failed() {
+                shared.attachments.run_failed(state);
+            }
         };
         if state.config.own_driver {
             let mut call = Some(call);

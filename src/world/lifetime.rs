@@ -152,6 +152,12 @@ impl World {
         &self.shared.state
     }
 
+    /// Sets the clock between steps, without making the attachments tick.
+    pub(crate) fn restore_clock(&self, revision: Revision) {
+        self.state().set_revision(revision);
+        self.shared.ticked.store(revision.iteration, std::sync::atomic::Ordering::Relaxed);
+    }
+
     pub(crate) fn attach(&self, attachment: Weak<dyn Attachment>) {
         self.shared.attachments.add(attachment);
     }

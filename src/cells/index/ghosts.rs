@@ -1,5 +1,6 @@
 //! The table of ghosts, and copying entities into it.
 
+use super::halo::Halo;
 use super::rows::{RowGrid, Rows};
 use super::sort::Sorter;
 use super::{LANES, SimdLevel};
@@ -11,6 +12,7 @@ use crate::cells::{OctreeParams, Point};
 use crate::sync::Monitor;
 use crate::world::{Disjoint, Driver};
 use crossbeam_utils::CachePadded;
+use std::ops::Range;
 
 /// Covers the rounding of a distance, by us or by a kernel that sums in another order.
 const SLACK: f64 = 1.0 + 1e-9;
@@ -33,7 +35,8 @@ pub(crate) struct Index {
     pub(super) geometry: Geometry,
     pub(super) simd: SimdLevel,
     pub(super) radius: f64,
-    skin: f64,
+    pub(super) skin: f64,
+    pub(super) query_reach: f64,
     /// Two ghosts whose anchors are further apart than this are not neighbours.
     pub(super) reach: f64,
     pub(super) grid: RowGrid,
@@ -42,7 +45,10 @@ pub(crate) struct Index {
     pub(super) table: Table,
     /// With a skin: the positions at the last rebuild.
     pub(super) anchors: [Vec<f64>; 3],
+    /// First those of this rank's entities, and then those of the halo.
     pub(super) images: Vec<Images>,
+    pub(super) own_images: usize,
+    pub(super) halo: Halo,
     pub(super) sorters: Box<[CachePadded<Monitor<Sorter>>]>,
 }
 
@@ -64,12 +70,15 @@ impl Index {
             simd: params.simd,
             radius: params.radius,
             skin: params.skin,
+            query_reach: params.query_reach,
             reach: params.reach() * SLACK + 16.0 * coarsest,
             grid: RowGrid::new(params.reach()),
             rows: Rows::default(),
             table: Table::for_ghosts(schema),
             anchors: Default::default(),
             images: Vec::new(),
+            own_images: 0,
+            halo: Halo::default(),
             sorters: (0..workers).map(|_| CachePadded::default()).collect(),
         }
     }
@@ -86,7 +95,7 @@ impl Index {
 
     /// The positions that the order rests on, with the spare rows.
     #[inline]
-    pub(super) fn anchors(&self) -> [&[f64]; 3] {
+    pub fn anchors(&self) -> [&[f64]; 3] {
         if self.has_skin() {
             self.anchors.each_ref().map(|axis| &axis[..])
         } else {
@@ -115,11 +124,7 @@ impl Index {
 
     /// Copies every entity to its slot, and then to its images.
     pub fn publish(&mut self, driver: &Driver, cells: &mut [LiveCell]) -> Result {
-        let columns = self.table.columns_mut().iter_mut();
-        let targets: Vec<_> = columns
-            .map(|column| (column.width(), Disjoint::new(column.values_mut::<u8>())))
-            .collect();
-        let sorters = &self.sorters;
+        let (targets, sorters) = (open(&mut self.table), &self.sorters);
         driver.for_each(cells, |worker, _, cell| {
             if cell.lists.take_disorder() {
                 sorters[worker as usize].with(|sorter| sorter.sort_by_slot(&mut cell.table))?;
@@ -130,7 +135,12 @@ impl Index {
             }
             Ok(())
         })?;
-        let (images, period) = (&self.images, self.geometry.period);
+        self.refresh_images(driver, 0..self.own_images)
+    }
+
+    pub(super) fn refresh_images(&mut self, driver: &Driver, which: Range<usize>) -> Result {
+        let (images, period, targets) =
+            (&self.images[which], self.geometry.period, open(&mut self.table));
         driver.parallel_for(images.len(), |_, range| {
             for Images { slots, originals, steps } in &images[range] {
                 for (index, (width, target)) in targets.iter().enumerate() {
@@ -149,6 +159,12 @@ impl Index {
             Ok(())
         })
     }
+}
+
+/// Each column's width and bytes, for workers that write different slots.
+pub(super) fn open(table: &mut Table) -> Vec<(usize, Disjoint<'_, u8>)> {
+    let columns = table.columns_mut().iter_mut();
+    columns.map(|column| (column.width(), Disjoint::new(column.values_mut()))).collect()
 }
 
 /// # Safety

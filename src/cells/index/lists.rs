@@ -1,6 +1,7 @@
 //! A cell's blocks, and the candidate lists that it keeps between rebuilds.
 
 use super::LANES;
+use super::halo::Horizon;
 use super::rows::Rows;
 use std::ops::Range;
 
@@ -13,6 +14,7 @@ const KEPT_PER_ENTITY: usize = 96;
 
 #[derive(Default)]
 pub(crate) struct Lists {
+    pub horizon: Horizon,
     /// Entities have come or gone since the cell was in slot order.
     disordered: bool,
     /// The first entity of each block, and then the number of entities. Empty until needed.

@@ -7,6 +7,7 @@
 //! so neighbours always come in the same order. A ghost's place in the order is its *slot*.
 
 mod ghosts;
+mod halo;
 mod lists;
 mod merge;
 mod neighbours;

@@ -122,6 +122,7 @@ impl<'a> Neighbours<'a> {
         );
         require!(point.iter().all(|c| c.is_finite()), "the point of a query is {point:?}");
         let point = index.geometry.wrap(point);
+        index.check_query(&self.lists.horizon, point)?;
         let (windows, found, shortlist) = &mut self.searcher.query;
         open_windows(index, point, point, windows);
         let probe = Probe { centres: point.map(|coordinate| [coordinate]), reach: index.reach };

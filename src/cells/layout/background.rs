@@ -25,8 +25,14 @@ struct Shared {
 }
 
 impl Background {
-    pub fn new(world: &Arc<State>, model: Arc<dyn Model>, params: &OctreeParams) -> Result<Self> {
-        let (pool, mode) = (Monitor::new(Pool::new(params)), Monitor::new(FloatMode::current()));
+    pub fn new(
+        world: &Arc<State>,
+        model: Arc<dyn Model>,
+        params: &OctreeParams,
+        max_workers: usize,
+    ) -> Result<Self> {
+        let (pool, mode) =
+            (Monitor::new(Pool::new(params, max_workers)), Monitor::new(FloatMode::current()));
         let shared = Arc::new(Shared { pool, mode, model, world: Arc::clone(world) });
         let mut background = Self { shared, threads: Vec::new() };
         let started = (0..params.init_threads).try_for_each(|_| background.spawn());

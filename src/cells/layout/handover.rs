@@ -1,7 +1,8 @@
 //! Ends a change: the new cells take over from the old, or the change is dropped.
 
 use super::Tree;
-use super::lifecycle::{Lifecycle, Pending, Round, mark_changing, wanted_areas};
+use super::change::{Pending, Round};
+use super::lifecycle::{Lifecycle, wanted_areas};
 use super::policy::{Change, Reason};
 use crate::Result;
 use crate::cells::geometry::Area;
@@ -18,14 +19,25 @@ impl Lifecycle {
         let (sound, moot): (Vec<_>, Vec<_>) =
             changes.iter().partition(|pending| self.makes_sense(round.tree, pending, &wanted));
         self.discard(round, &moot);
+        if sound.is_empty() {
+            return Ok(());
+        }
+        if !round.link.is_alone() {
+            round.rewind()?;
+        }
 
         let (mut heirs, mut new) = (FxHashMap::default(), Vec::new());
         for pending in &sound {
             let areas = pending.new_areas(round.tree);
-            let load = old_load(round.tree, pending, |cell| cell.load.value()) / areas.len() as f64;
-            let workers = self.background.update(|pool| pool.collect(pending.ticket));
-            for (area, (info, worker)) in areas.into_iter().zip(workers) {
-                new.push(LiveCell::new(area, info, worker, load, &round.tree.schema));
+            let load = pending.old_load(round.tree, |cell| cell.load.value()) / areas.len() as f64;
+            let mut workers =
+                self.background.update(|pool| pool.collect(pending.ticket)).into_iter();
+            for (area, rank, info) in pending.new_cells(round.tree) {
+                let worker = (rank == round.link.rank()).then(|| workers.next()?.1).flatten();
+                new.push(LiveCell {
+                    rank,
+                    ..LiveCell::new(area, info, worker, load, &round.tree.schema)
+                });
             }
             heirs.extend(pending.old_areas(round.tree).into_iter().map(|old| (old, pending.area)));
             self.count(round, pending);
@@ -36,7 +48,7 @@ impl Lifecycle {
             let holders = round.tree.cells.iter_mut().filter(|cell| cell.strays > 0);
             holders.for_each(|cell| cell.survey = Survey::Unknown);
         }
-        round.tree.route(round.driver, round.rebuilding)?;
+        round.route()?;
 
         for index in
             fresh.into_iter().filter_map(|area| round.tree.index_of(area)).collect::<Vec<_>>()
@@ -54,13 +66,13 @@ impl Lifecycle {
     /// not waste one initialisation after another.
     fn makes_sense(&self, tree: &Tree, pending: &Pending, wanted: &FxHashSet<Area>) -> bool {
         let halfway = self.params.merge_at.midpoint(self.params.split_at);
-        let load = || old_load(tree, pending, |cell| cell.load.value());
+        let load = || pending.old_load(tree, |cell| cell.load.value());
         match pending.change {
             Change::NewArea => wanted.contains(&pending.area),
-            Change::Split => old_load(tree, pending, LiveCell::divisible_load) >= halfway,
+            Change::Split => pending.old_load(tree, LiveCell::divisible_load) >= halfway,
             Change::Merge(Reason::LowLoad) => load() <= halfway,
             Change::Merge(Reason::Pressure) => load() <= self.params.split_at,
-            Change::Merge(Reason::Necessity) => true,
+            Change::Merge(Reason::Necessity) | Change::Move => true,
         }
     }
 
@@ -68,6 +80,7 @@ impl Lifecycle {
         let stats = &mut *round.stats;
         match pending.change {
             Change::NewArea => stats.new_areas += 1,
+            Change::Move => stats.moves += 1,
             Change::Split => {
                 stats.splits += 1;
                 self.damping.split(pending.area, stats.ticks);
@@ -84,9 +97,9 @@ impl Lifecycle {
     pub(super) fn discard(&mut self, round: &mut Round, changes: &[Pending]) {
         for pending in changes {
             self.background.update(|pool| pool.cancel(pending.ticket));
-            mark_changing(round.tree, pending, false);
+            pending.mark_cells(round.tree, false);
             round.stats.discarded += 1;
-            if pending.change != Change::NewArea {
+            if !matches!(pending.change, Change::NewArea | Change::Move) {
                 self.damping.dropped(pending.area, round.stats.ticks);
             }
         }
@@ -118,10 +131,4 @@ impl Lifecycle {
         let leaving = &mut self.leaving;
         self.background.update(|pool| leaving.drain(..).for_each(|(w, info)| pool.retire(w, info)));
     }
-}
-
-/// The combined load of the cells that a change would replace.
-fn old_load(tree: &Tree, pending: &Pending, load: impl Fn(&LiveCell) -> f64) -> f64 {
-    let cells = pending.old_areas(tree).into_iter().filter_map(|area| tree.index_of(area));
-    cells.map(|index| load(&tree.cells[index])).sum()
 }

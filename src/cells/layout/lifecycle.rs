@@ -1,13 +1,15 @@
 //! Begins splits, merges and new areas, and decides when each must complete.
 
 use super::background::Background;
+use super::change::{Pending, Round};
 use super::damping::Damping;
 use super::policy::{self, Change, Family, PRESSURE_STEPS, Plan, Situation};
-use super::pool::{Priority, Ticket};
-use super::{Tree, Worker};
-use crate::cells::geometry::{Area, Bounds};
+use super::pool::Priority;
+use super::{Tree, Worker, placement};
+use crate::cells::geometry::Area;
 use crate::cells::{CellInfo, Flags, Model, OctreeParams, Stats};
-use crate::world::{Driver, State};
+use crate::cluster::Roster;
+use crate::world::State;
 use crate::{Error, ErrorKind, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -16,69 +18,48 @@ use std::sync::Arc;
 const RELEASE_AFTER: u32 = 8;
 
 pub(crate) struct Lifecycle {
+    /// Its `max_workers` is what the present ranks may have.
     pub(super) params: OctreeParams,
+    /// The user's limit, for all ranks that may come.
+    pub(super) max_workers: usize,
     pub(super) background: Background,
     pub(super) pending: Vec<Pending>,
     /// Workers whose entities have left, on their way back to the pool.
     pub(super) leaving: Vec<(Worker, CellInfo)>,
     pub(super) damping: Damping,
-    pressure: u32,
-}
-
-/// A change whose new cells are being initialised.
-#[derive(Clone, Copy)]
-pub(super) struct Pending {
-    pub change: Change,
-    pub area: Area,
-    pub ticket: Ticket,
-    began: u64,
-}
-
-/// What one round of changes works on.
-pub(crate) struct Round<'a> {
-    pub driver: &'a Driver<'a>,
-    pub tree: &'a mut Tree,
-    pub stats: &'a mut Stats,
-    /// Whether the index is rebuilt for this tick, so that positions may be wrapped.
-    pub rebuilding: bool,
-}
-
-impl Pending {
-    pub fn old_areas(&self, tree: &Tree) -> Vec<Area> {
-        match self.change {
-            Change::NewArea => Vec::new(),
-            Change::Split => vec![self.area],
-            Change::Merge(_) => tree.geometry.children(self.area).collect(),
-        }
-    }
-
-    pub fn new_areas(&self, tree: &Tree) -> Vec<Area> {
-        match self.change {
-            Change::Split => tree.geometry.children(self.area).collect(),
-            _ => vec![self.area],
-        }
-    }
-
-    fn is_merge(&self) -> bool {
-        matches!(self.change, Change::Merge(_))
-    }
+    pub(super) pressure: u32,
+    /// The tick of the next look at the ranks' loads.
+    pub(super) balance_at: u64,
 }
 
 impl Lifecycle {
-    pub fn new(world: &Arc<State>, model: Arc<dyn Model>, params: &OctreeParams) -> Result<Self> {
-        Ok(Self {
+    pub fn new(
+        world: &Arc<State>,
+        model: Arc<dyn Model>,
+        params: &OctreeParams,
+        roster: Roster,
+    ) -> Result<Self> {
+        let share = placement::share_of(params.max_workers, roster.rank, roster.max_ranks);
+        let mut lifecycle = Self {
             params: params.clone(),
-            background: Background::new(world, model, params)?,
+            max_workers: params.max_workers,
+            background: Background::new(world, model, params, share)?,
             pending: Vec::new(),
             leaving: Vec::new(),
             damping: Damping::default(),
             pressure: 0,
-        })
+            balance_at: 0,
+        };
+        lifecycle.count_ranks(roster);
+        Ok(lifecycle)
     }
 
     /// Brings the cells up to date before a tick. Afterwards every entity has an owner.
     pub fn settle(&mut self, round: &mut Round) -> Result {
-        round.tree.route(round.driver, round.rebuilding)?;
+        // Otherwise the first cell's rank would get every entity.
+        round.tree.holding =
+            round.tree.cells.is_empty() && round.tree.adoption_due && !round.link.is_alone();
+        round.route()?;
         self.complete_due(round)?;
         let flags = self.params.flags;
         let plan = loop {
@@ -86,21 +67,25 @@ impl Lifecycle {
             let areas_block = flags.rule_out_strays() || round.tree.cells.is_empty();
             let situation = self.situation(round);
             let plan = policy::plan(&self.params, situation);
-            self.begin(round, &plan)?;
+            self.carry_out(round, &plan);
+            let all_block = flags.contains(Flags::DISABLE_ASYNC_CELLS) || round.tree.holding;
             let short = flags.rule_out_strays() && plan.areas_waiting > 0;
             let blocks = |pending: &Pending| match pending.change {
-                _ if flags.contains(Flags::DISABLE_ASYNC_CELLS) => true,
+                _ if all_block => true,
                 Change::NewArea => areas_block,
                 Change::Merge(_) => short,
-                Change::Split => false,
+                Change::Split | Change::Move => false,
             };
             let blocking = self.take(blocks);
             if !blocking.is_empty() {
                 self.await_and_hand_over(round, &blocking)?;
             } else if short && !self.pending.is_empty() {
-                // Only splits are left, and new areas are served before them.
+                // Only splits and moves are left, and new areas are served before them.
                 let splits = self.take(|_| true);
                 self.discard(round, &splits);
+            } else if round.tree.holding {
+                round.tree.stop_holding();
+                round.route()?;
             } else {
                 break plan;
             }
@@ -132,11 +117,23 @@ impl Lifecycle {
         // Fast entities ask for areas faster than they can be initialised, and then leave them.
         let wanted = wanted_areas(round.tree);
         let abandoned = |p: &Pending| p.change == Change::NewArea && !wanted.contains(&p.area);
-        let pending = &mut self.pending;
-        let [ready, unwanted]: [Vec<_>; 2] = self.background.read(|pool| {
-            let ready = pending.extract_if(.., |p| pool.is_ready(p.ticket)).collect();
-            [ready, pending.extract_if(.., |p| abandoned(p) && !pool.has_begun(p.ticket)).collect()]
+        let progress: Vec<_> = self.background.read(|pool| {
+            self.pending
+                .iter()
+                .map(|p| (pool.is_ready(p.ticket), pool.has_begun(p.ticket)))
+                .collect()
         });
+        let progress = round.link.share("the progress of changes", progress)?;
+        let (mut ready, mut unwanted) = (Vec::new(), Vec::new());
+        for (index, pending) in std::mem::take(&mut self.pending).into_iter().enumerate() {
+            if progress.iter().all(|rank| rank[index].0) {
+                ready.push(pending);
+            } else if abandoned(&pending) && !progress.iter().any(|rank| rank[index].1) {
+                unwanted.push(pending);
+            } else {
+                self.pending.push(pending);
+            }
+        }
         self.discard(round, &unwanted);
         self.hand_over(round, &ready)
     }
@@ -168,7 +165,7 @@ impl Lifecycle {
                 && self.damping.may_split(cell.area, tick)
             {
                 situation.overloaded.push((cell.area, cell.load.value()));
-            } else if cell.area.depth == 0 && measured && cell.table.is_empty() {
+            } else if cell.area.depth == 0 && measured && cell.population() == 0 {
                 situation.empty.push((cell.area, cell.empty_ticks >= RELEASE_AFTER));
             }
             if let Some(parent) = cell.area.parent() {
@@ -188,33 +185,39 @@ impl Lifecycle {
         situation
     }
 
-    fn begin(&mut self, round: &mut Round, plan: &Plan) -> Result {
-        let began = round.stats.ticks;
-        let mut orders = Vec::new();
-        for &(change, area) in &plan.begin {
-            let pending = Pending { change, area, ticket: 0, began };
-            let info = |area: Area| {
-                let Bounds { min, max } = round.tree.geometry.bounds(area);
-                CellInfo { min, max, depth: area.depth.into(), requested_tick: began }
-            };
-            let cells: Vec<_> = pending.new_areas(round.tree).into_iter().map(info).collect();
-            mark_changing(round.tree, &pending, true);
-            orders.push((pending, cells));
-        }
+    fn carry_out(&mut self, round: &mut Round, plan: &Plan) {
         self.release(round, &plan.releases);
-        if !orders.is_empty() {
-            self.background.update(|pool| {
-                for (pending, cells) in orders {
-                    let priority = match pending.change {
-                        Change::NewArea => Priority::NewArea,
-                        Change::Merge(_) => Priority::Merge,
-                        Change::Split => Priority::Split,
-                    };
-                    self.pending.push(Pending { ticket: pool.order(priority, &cells), ..pending });
-                }
-            });
+        let change = |&(change, area)| Pending::new(change, area, round.stats.ticks);
+        let mut changes: Vec<_> = plan.begin.iter().map(change).collect();
+        self.place(round, &mut changes);
+        self.begin(round, changes);
+        let settled = !round.tree.holding || self.pending.is_empty();
+        if settled && plan.areas_waiting + plan.others_waiting == 0 {
+            let moves = self.rebalance(round);
+            self.begin(round, moves);
         }
-        Ok(())
+    }
+
+    /// Orders this rank's workers for the changes.
+    fn begin(&mut self, round: &mut Round, changes: Vec<Pending>) {
+        if changes.is_empty() {
+            return;
+        }
+        changes.iter().for_each(|pending| pending.mark_cells(round.tree, true));
+        self.background.update(|pool| {
+            for pending in changes {
+                let priority = match pending.change {
+                    Change::NewArea => Priority::NewArea,
+                    Change::Merge(_) => Priority::Merge,
+                    Change::Split => Priority::Split,
+                    Change::Move => Priority::Move,
+                };
+                let cells =
+                    pending.new_cells(round.tree).filter(|&(_, rank, _)| rank == round.link.rank());
+                let cells: Vec<_> = cells.map(|(_, _, info)| info).collect();
+                self.pending.push(Pending { ticket: pool.order(priority, &cells), ..pending });
+            }
+        });
     }
 
     /// Moves the pressure, and ends the run if the flags let nothing wait.
@@ -263,21 +266,7 @@ impl Lifecycle {
     }
 }
 
-pub(super) fn mark_changing(tree: &mut Tree, pending: &Pending, changing: bool) {
-    for area in pending.old_areas(tree) {
-        if let Some(index) = tree.index_of(area) {
-            tree.cells[index].changing = changing;
-        }
-    }
-}
-
 /// The largest areas in which entities are and no cell is.
 pub(super) fn wanted_areas(tree: &Tree) -> FxHashSet<Area> {
-    // Arrivals are left only while there is no cell to take them.
-    let arrivals =
-        (0..tree.arrivals.len()).map(|row| tree.geometry.root_at(tree.arrivals.point(row)));
-    let mut wanted = FxHashSet::default();
-    let strays = tree.cells.iter().flat_map(|cell| cell.wanted.iter().copied());
-    strays.chain(arrivals).for_each(|area| _ = wanted.insert(area));
-    wanted
+    tree.cells.iter().flat_map(|cell| &cell.wanted).chain(&tree.unplaced).copied().collect()
 }

@@ -41,6 +41,8 @@ pub(super) enum Change {
     NewArea,
     Split,
     Merge(Reason),
+    /// To another rank.
+    Move,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -16,6 +16,7 @@ pub(super) enum Priority {
     NewArea,
     Merge,
     Split,
+    Move,
 }
 
 /// The workers for the new cells of one change.
@@ -77,9 +78,9 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub fn new(params: &OctreeParams) -> Self {
+    pub fn new(params: &OctreeParams, max_workers: usize) -> Self {
         Self {
-            max_workers: params.max_workers,
+            max_workers,
             target_ratio: params.available_worker_target_ratio,
             max_refill: params.worker_pool_max_refill,
             ..Self::default()
@@ -112,9 +113,10 @@ impl Pool {
         self.orders[&ticket].cells.iter().all(|(_, worker)| worker.is_some())
     }
 
-    /// Whether its first cell has been given to a worker.
+    /// Whether any of its cells has been given to a worker.
     pub fn has_begun(&self, ticket: Ticket) -> bool {
-        !self.requests.contains_key(&(self.orders[&ticket].priority, (ticket, 0)))
+        let Order { priority, cells } = &self.orders[&ticket];
+        !cells.is_empty() && !self.requests.contains_key(&(*priority, (ticket, 0)))
     }
 
     /// Takes the workers of an order that is ready. They are live from now on.

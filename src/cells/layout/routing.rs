@@ -1,46 +1,18 @@
 //! Hands each entity to the cell that it is in.
-//!
-//! Everything that can fail comes before anything moves, so a failure loses no entity.
 
 use super::Tree;
+use super::shipping::{Manifest, deliver, exchange};
 use super::tree::Map;
 use crate::Result;
 use crate::cells::Point;
 use crate::cells::geometry::Geometry;
 use crate::cells::live_cell::{LiveCell, Survey};
 use crate::cells::store::{Schema, Table};
+use crate::cluster::Link;
 use crate::world::Driver;
 use rstar::RTree;
 use rstar::primitives::{GeomWithData, Rectangle};
 use std::cell::LazyCell;
-
-/// Rows of one table, grouped by the cell that they go to.
-#[derive(Default)]
-struct Manifest {
-    rows: Vec<u32>,
-    /// Each cell, and where its rows end.
-    groups: Vec<(u32, usize)>,
-}
-
-impl Manifest {
-    /// `cells` gives the destination of each row in turn.
-    fn new(cells: &[u32]) -> Self {
-        let mut rows: Vec<u32> = (0..cells.len() as u32).collect();
-        rows.sort_by_key(|&row| cells[row as usize]);
-        let mut end = 0;
-        let groups = rows.chunk_by(|&a, &b| cells[a as usize] == cells[b as usize]).map(|group| {
-            end += group.len();
-            (cells[group[0] as usize], end)
-        });
-        Self { groups: groups.collect(), rows }
-    }
-
-    fn parcels(&self) -> impl Iterator<Item = (u32, &[u32])> {
-        let mut start = 0;
-        let rows = move |end| &self.rows[std::mem::replace(&mut start, end)..end];
-        self.groups.iter().map(|group| group.0).zip(self.groups.iter().map(|g| g.1).map(rows))
-    }
-}
 
 /// Copies of the entities that leave a cell.
 struct Departure {
@@ -54,13 +26,20 @@ impl Tree {
     /// Gives an owner to every entity that lacks one, and hands over those that have left their
     /// cell. Unless `everywhere`, it looks only at cells whose entities have changed since their
     /// tick, and leaves positions unwrapped, since the index still rests on them.
-    pub fn route(&mut self, driver: &Driver, everywhere: bool) -> Result {
-        if self.cells.is_empty() {
-            return Ok(());
+    pub fn route(&mut self, driver: &Driver, link: &mut Link, everywhere: bool) -> Result {
+        if !(self.cells.is_empty() || self.holding) {
+            if std::mem::take(&mut self.adoption_due) {
+                self.adopt(driver, link)?;
+            }
+            // On several ranks, entities change owner only when the index is built again.
+            if everywhere || link.is_alone() {
+                self.hand_over(driver, link, everywhere)?;
+            }
         }
-        if !(self.arrivals.is_empty() && self.orphans.is_empty()) {
-            self.adopt(driver)?;
-        }
+        self.take_census(link)
+    }
+
+    fn hand_over(&mut self, driver: &Driver, link: &mut Link, everywhere: bool) -> Result {
         let Self { cells, map, geometry, schema, simd, .. } = self;
         let due = |cell: &&mut LiveCell| match cell.survey {
             Survey::Unknown => true,
@@ -83,6 +62,8 @@ impl Tree {
         let departures: Vec<_> =
             sources.into_iter().filter_map(|((_, index), left)| Some((index, left?))).collect();
         let shipments = departures.iter().map(|(_, left)| (&left.table, &left.manifest));
+        let foreign = exchange(link, cells, schema, shipments.clone())?;
+        let shipments = shipments.chain(foreign.iter().map(|(table, manifest)| (table, manifest)));
         let leaving = departures.iter().map(|(index, left)| (*index, &*left.rows));
         self.handovers += deliver(driver, cells, shipments, leaving, |_| {})?;
         Ok(())
@@ -90,8 +71,8 @@ impl Tree {
 
     /// Gives each arrival and each orphan to a cell. One that is where no cell is becomes a stray:
     /// an orphan of the nearest successor, and an arrival of the nearest cell.
-    fn adopt(&mut self, driver: &Driver) -> Result {
-        let Self { cells, map, geometry, arrivals, orphans, .. } = self;
+    fn adopt(&mut self, driver: &Driver, link: &mut Link) -> Result {
+        let Self { cells, map, geometry, schema, arrivals, orphans, .. } = self;
         let mut sources: Vec<_> =
             orphans.iter().map(|(table, heir)| (table, *heir, Manifest::default())).collect();
         driver.for_each(&mut sources, |_, _, (table, heir, manifest)| {
@@ -110,11 +91,18 @@ impl Tree {
             map.locate(geometry, point).unwrap_or_else(nearest)
         });
         drop(outlines);
-        let shipments = sources.iter().map(|(table, _, manifest)| (*table, manifest));
-        let shipments = shipments.chain([(&*arrivals, &arriving)]);
+        let shipments = || {
+            sources
+                .iter()
+                .map(|(table, _, manifest)| (*table, manifest))
+                .chain([(&*arrivals, &arriving)])
+        };
+        let foreign = exchange(link, cells, schema, shipments())?;
+        let shipments =
+            shipments().chain(foreign.iter().map(|(table, manifest)| (table, manifest)));
         let strays_unknown = |cell: &mut LiveCell| cell.survey = Survey::Unknown;
-        let moved = deliver(driver, cells, shipments, std::iter::empty(), strays_unknown)?;
-        self.handovers += moved - self.arrivals.len() as u64;
+        deliver(driver, cells, shipments, std::iter::empty(), strays_unknown)?;
+        self.handovers += self.orphans.iter().map(|(table, _)| table.len() as u64).sum::<u64>();
         self.orphans.clear();
         self.arrivals = Table::new(&self.schema);
         Ok(())
@@ -167,46 +155,4 @@ fn depart(
     table.reserve(outside.len())?;
     table.append(&cell.table, &outside);
     Ok(Some(Departure { rows: outside, table, manifest: Manifest::new(&owners) }))
-}
-
-/// Removes the `leaving` rows from their cells, adds the `shipments`, and counts the rows added.
-fn deliver<'a>(
-    driver: &Driver,
-    cells: &mut [LiveCell],
-    shipments: impl Iterator<Item = (&'a Table, &'a Manifest)>,
-    leaving: impl Iterator<Item = (u32, &'a [u32])>,
-    after: impl Fn(&mut LiveCell) + Sync,
-) -> Result<u64> {
-    // For each cell, the rows to remove come first, and then the rows to add.
-    let mut moves: Vec<(u32, Option<&Table>, &[u32])> =
-        leaving.map(|(cell, rows)| (cell, None, rows)).collect();
-    for (table, manifest) in shipments {
-        moves.extend(manifest.parcels().map(|(cell, rows)| (cell, Some(table), rows)));
-    }
-    moves.sort_by_key(|step| step.0);
-    let (mut touched, mut added) = (Vec::new(), 0);
-    let mut cells = cells.iter_mut().zip(0..);
-    for steps in moves.chunk_by(|a, b| a.0 == b.0) {
-        let (cell, _) = cells.find(|&(_, index)| index == steps[0].0).expect("moves are in order");
-        let coming = steps.iter().filter(|step| step.1.is_some()).map(|step| step.2.len()).sum();
-        cell.table.reserve(coming)?;
-        added += coming as u64;
-        touched.push((cell, steps));
-    }
-    driver.for_each(&mut touched, |_, _, (cell, steps)| {
-        for &(_, source, rows) in *steps {
-            match source {
-                None => cell.table.swap_remove(rows),
-                Some(source) => cell.table.append(source, rows),
-            }
-        }
-        cell.table.trim();
-        cell.lists.forget();
-        if matches!(cell.survey, Survey::Outside(_)) {
-            cell.survey = Survey::Routed;
-        }
-        after(cell);
-        Ok(())
-    })?;
-    Ok(added)
 }

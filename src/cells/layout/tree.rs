@@ -1,6 +1,8 @@
 //! The octree, and every entity in it.
 
+use crate::Result;
 use crate::cells::geometry::{Area, Geometry};
+use crate::cells::index::Index;
 use crate::cells::live_cell::{LiveCell, Survey};
 use crate::cells::store::{Column, Schema, Table};
 use crate::cells::{Point, SimdLevel};
@@ -17,6 +19,14 @@ pub(crate) struct Tree {
     pub arrivals: Table,
     /// The entities of cells that have been replaced, with the area that their successors cover.
     pub(super) orphans: Vec<(Table, Area)>,
+    /// Some rank has arrivals or orphans.
+    pub adoption_due: bool,
+    /// Arrivals stay where they are until the first cells have been laid out over the ranks.
+    pub(super) holding: bool,
+    /// The largest areas in which any rank has arrivals and no cell is.
+    pub(super) unplaced: Vec<Area>,
+    /// Each entity's position and its anchor have changed places.
+    rewound: bool,
     pub handovers: u64,
 }
 
@@ -35,13 +45,18 @@ enum Node {
 impl Map {
     /// The cell at a point, or else the largest area around the point.
     #[inline]
-    pub fn locate(&self, geometry: &Geometry, point: Point) -> Result<u32, Area> {
+    pub fn locate(&self, geometry: &Geometry, point: Point) -> std::result::Result<u32, Area> {
         self.descend(geometry, geometry.root_at(point), point)
     }
 
     /// As [`Self::locate`], for a point that is known to be in `area`.
     #[inline]
-    pub fn descend(&self, geometry: &Geometry, mut area: Area, point: Point) -> Result<u32, Area> {
+    pub fn descend(
+        &self,
+        geometry: &Geometry,
+        mut area: Area,
+        point: Point,
+    ) -> std::result::Result<u32, Area> {
         loop {
             match self.0.get(&area).ok_or(area)? {
                 Node::Cell(index) => return Ok(*index),
@@ -54,8 +69,22 @@ impl Map {
 impl Tree {
     pub fn new(geometry: Geometry, schema: Schema, simd: SimdLevel) -> Self {
         let arrivals = Table::new(&schema);
-        let (cells, map, orphans) = Default::default();
-        Self { geometry, schema, simd, cells, map, arrivals, orphans, handovers: 0 }
+        let (cells, map, orphans, unplaced, adoption_due, holding, rewound, handovers) =
+            Default::default();
+        Self {
+            geometry,
+            schema,
+            simd,
+            cells,
+            map,
+            arrivals,
+            orphans,
+            adoption_due,
+            holding,
+            unplaced,
+            rewound,
+            handovers,
+        }
     }
 
     pub(super) fn index_of(&self, area: Area) -> Option<usize> {
@@ -80,6 +109,7 @@ impl Tree {
             }
             dispose(old);
         }
+        self.adoption_due = true;
         self.cells.extend(new);
         self.cells.sort_by(|a, b| {
             let key = |cell: &LiveCell| ([2, 1, 0].map(|axis| cell.info.min[axis]), cell.area);
@@ -127,6 +157,62 @@ impl Tree {
             Some(0) => &mut self.arrivals,
             Some(beyond) => &mut self.orphans[beyond - 1].0,
         }
+    }
+
+    /// On a recruit: learns of the other ranks' cells, by area, rank and requested tick.
+    pub fn add_foreign_cells(&mut self, cells: Vec<(Area, usize, u64)>) {
+        let cell = |(area, rank, tick)| LiveCell {
+            rank,
+            ..LiveCell::new(area, self.geometry.info(area, tick), None, 0.0, &self.schema)
+        };
+        self.replace(|_| None, cells.into_iter().map(cell).collect(), drop);
+    }
+
+    /// Changes every table, in a way that may move or reorder its entities.
+    fn change_tables(&mut self, mut change: impl FnMut(&mut Table)) {
+        (0..self.cells.len() + 1 + self.orphans.len())
+            .for_each(|index| change(self.table_mut(index)));
+    }
+
+    /// Forgets all entities, which another rank now has.
+    pub fn clear_entities(&mut self) {
+        let tables = 0..self.cells.len() + 1 + self.orphans.len();
+        tables.for_each(|index| *self.table_mut(index) = Table::new(&self.schema));
+    }
+
+    /// Has each entity carry its position at the last rebuild of the index.
+    pub fn carry_anchors(&mut self, index: &Index) -> Result {
+        let mut result = Ok(());
+        if !std::mem::replace(&mut self.schema.carries_anchors, true) {
+            self.change_tables(|table| {
+                result = result.clone().and_then(|()| table.carry_anchors(index.anchors()))
+            });
+        }
+        result.inspect_err(|_| self.drop_anchors())
+    }
+
+    pub fn drop_anchors(&mut self) {
+        if std::mem::take(&mut self.schema.carries_anchors) {
+            self.change_tables(Table::drop_anchors);
+        }
+    }
+
+    /// Puts each entity back at the anchor that it carries. An index built from there has the
+    /// order of the last, wherever the entities have gone meanwhile.
+    pub(super) fn rewind(&mut self) {
+        if !std::mem::replace(&mut self.rewound, true) {
+            self.change_tables(Table::swap_anchors_and_positions);
+        }
+    }
+
+    /// Undoes [`Self::rewind`], and says whether there was anything to undo.
+    pub fn fast_forward(&mut self) -> bool {
+        let rewound = std::mem::take(&mut self.rewound);
+        if rewound {
+            self.change_tables(Table::swap_anchors_and_positions);
+            self.drop_anchors();
+        }
+        rewound
     }
 
     pub fn entities(&self) -> usize {

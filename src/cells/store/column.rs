@@ -98,6 +98,15 @@ impl Column {
         self.len = len;
     }
 
+    /// Adds `count` values from the front of `bytes`, and gives the rest.
+    pub(crate) fn unpack<'a>(&mut self, count: usize, bytes: &'a [u8]) -> Result<&'a [u8]> {
+        let ((values, rest), start) = (bytes.split_at(count * self.width), self.len * self.width);
+        self.reserve(self.len + count)?;
+        self.set_len(self.len + count);
+        self.values_mut()[start..].copy_from_slice(values);
+        Ok(rest)
+    }
+
     /// Gives memory back if most of it is unused.
     pub(crate) fn trim(&mut self) {
         let lines = (self.len * self.width).div_ceil(LINE);

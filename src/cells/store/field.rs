@@ -93,6 +93,9 @@ pub(crate) struct Schema {
     pub fields: Vec<Field>,
     /// Whether entities have a slot among the ghosts.
     pub indexed: bool,
+    /// Whether entities carry their positions at the last rebuild of the index, as they do on
+    /// their way to another rank or through a checkpoint.
+    pub carries_anchors: bool,
 }
 
 impl Schema {
@@ -107,7 +110,12 @@ impl Schema {
                 "field {name:?} has {bytes} bytes, but must have from 1 to {MAX_FIELD_BYTES}"
             );
         }
-        Ok(Self { dimensions, fields, indexed })
+        Ok(Self { indexed, ..Self::bare(dimensions, fields) })
+    }
+
+    /// For a table of the library's own.
+    pub fn bare(dimensions: usize, fields: Vec<Field>) -> Self {
+        Self { dimensions, fields, indexed: true, carries_anchors: false }
     }
 
     /// Checks the sizes of arrays that should hold `count` entities.

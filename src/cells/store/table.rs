@@ -10,7 +10,8 @@ pub const MAX_ENTITIES: usize = i32::MAX as usize;
 const IDS: usize = 0;
 const SLOTS: usize = 1;
 const POSITION: usize = 2;
-const FIELDS: usize = 5;
+const ANCHOR: usize = 5;
+const FIELDS: usize = 8;
 
 pub(crate) fn check_entity_count(count: usize) -> Result {
     if count <= MAX_ENTITIES {
@@ -36,18 +37,25 @@ pub(crate) struct Parts<'a> {
 
 impl Table {
     pub fn new(schema: &Schema) -> Self {
-        Self::with(schema, schema.indexed, |_| true)
+        Self::with(schema, schema.indexed, schema.carries_anchors, |_| true)
     }
 
     /// A table with only what neighbours may read.
     pub fn for_ghosts(schema: &Schema) -> Self {
-        Self::with(schema, false, |field| field.shared)
+        Self::with(schema, false, false, |field| field.shared)
     }
 
-    fn with(schema: &Schema, slots: bool, keep: impl Fn(&super::Field) -> bool) -> Self {
-        let fixed = [8, 4 * usize::from(slots), 8, 8, 8 * usize::from(schema.dimensions == 3)];
+    fn with(
+        schema: &Schema,
+        slots: bool,
+        anchors: bool,
+        keep: impl Fn(&super::Field) -> bool,
+    ) -> Self {
+        let position = [8, 8, 8 * usize::from(schema.dimensions == 3)];
+        let anchor = position.map(|width| width * usize::from(anchors));
+        let fixed = [8, 4 * usize::from(slots)].into_iter().chain(position).chain(anchor);
         let fields = schema.fields.iter().map(|field| field.bytes() * usize::from(keep(field)));
-        Self { columns: fixed.into_iter().chain(fields).map(Column::new).collect(), len: 0 }
+        Self { columns: fixed.chain(fields).map(Column::new).collect(), len: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -85,16 +93,73 @@ impl Table {
 
     /// Which axis of the position one of the [`Self::columns`] holds.
     pub fn axis_of_column(column: usize) -> Option<usize> {
-        (POSITION..FIELDS).contains(&column).then(|| column - POSITION)
+        (POSITION..ANCHOR).contains(&column).then(|| column - POSITION)
     }
 
     pub fn columns_mut(&mut self) -> &mut [Column] {
         &mut self.columns
     }
 
+    /// The columns that a tick can change.
+    pub fn changing_columns(&self) -> &[Column] {
+        &self.columns[POSITION..]
+    }
+
+    pub fn changing_columns_mut(&mut self) -> &mut [Column] {
+        &mut self.columns[POSITION..]
+    }
+
+    /// Gives each entity the anchor that is at its slot.
+    pub fn carry_anchors(&mut self, anchors: [&[f64]; 3]) -> Result {
+        for (axis, anchors) in anchors.into_iter().enumerate() {
+            let mut column = Column::new(self.columns[POSITION + axis].width());
+            column.reserve(self.len)?;
+            column.set_len(self.len);
+            let places = column.values_mut::<f64>().iter_mut().zip(self.slots());
+            places.for_each(|(place, &slot)| *place = anchors[slot as usize]);
+            self.columns[ANCHOR + axis] = column;
+        }
+        Ok(())
+    }
+
+    pub fn swap_anchors_and_positions(&mut self) {
+        (0..3).for_each(|axis| self.columns.swap(POSITION + axis, ANCHOR + axis));
+    }
+
+    pub fn drop_anchors(&mut self) {
+        for column in &mut self.columns[ANCHOR..FIELDS] {
+            *column = Column::new(0);
+            column.set_len(self.len);
+        }
+    }
+
+    /// Adds the table to `bytes`, for a rank that has the same columns.
+    pub fn pack(&self, bytes: &mut Vec<u8>) -> Result {
+        bytes.try_reserve(8 + self.len * self.columns.iter().map(Column::width).sum::<usize>())?;
+        bytes.extend_from_slice(&(self.len as u64).to_ne_bytes());
+        self.columns.iter().for_each(|column| bytes.extend_from_slice(column.values()));
+        Ok(())
+    }
+
+    /// Adds the rows of a packed table, and gives the bytes after it.
+    pub fn unpack<'a>(&mut self, bytes: &'a [u8]) -> Result<&'a [u8]> {
+        let (rows, mut rest) =
+            bytes.split_first_chunk().expect("a packed table begins with its length");
+        let rows = u64::from_ne_bytes(*rows) as usize;
+        check_entity_count(self.len + rows)?;
+        self.reserve(rows)?;
+        for column in &mut self.columns {
+            rest = column.unpack(rows, rest)?;
+        }
+        self.len += rows;
+        Ok(rest)
+    }
+
     #[inline]
     pub fn parts(&mut self) -> Parts<'_> {
-        let [ids, slots, x, y, z, fields @ ..] = &mut *self.columns else { unreachable!() };
+        let [ids, slots, x, y, z, _, _, _, fields @ ..] = &mut *self.columns else {
+            unreachable!()
+        };
         let position = [x, y, z].map(Column::values_mut);
         Parts { ids: ids.values(), slots: slots.values_mut(), position, fields }
     }

@@ -7,6 +7,7 @@ use crate::cells::live_cell::{LiveCell, Load, Survey};
 use crate::cells::store::{Parts, Schema};
 use crate::cells::{CellInfo, Column, Ghosts, Neighbours, OctreeParams, Point};
 use crate::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 /// What `cell_tick` works on. Entity `i` is row `i` of every column, for this tick only.
 #[non_exhaustive]
@@ -56,7 +57,7 @@ pub(crate) struct Desk {
 }
 
 /// What the driver must know of the cells that one worker ticked.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Report {
     pub stepped: usize,
     pub removed: usize,

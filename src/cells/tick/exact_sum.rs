@@ -1,5 +1,7 @@
 //! A sum of `f64` values that is rounded once, and so does not depend on their order.
 
+use serde::{Deserialize, Serialize};
+
 const DIGIT_BITS: usize = 32;
 /// Enough for the 2098 bits of all finite values, and for carries above them.
 const DIGITS: usize = 70;
@@ -13,11 +15,29 @@ const BATCH: usize = 512;
 const LOW_BITS: u64 = 53;
 
 /// A fixed-point number. Each digit has room for 2^42 additions before it must carry.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "Sparse", into = "Sparse")]
 pub(super) struct ExactSum {
     digits: [i128; DIGITS],
     /// The sum of the infinities and NaNs.
     special: f64,
+}
+
+/// How a sum travels: its digits that are not 0, and its special part.
+type Sparse = (Vec<(usize, i128)>, f64);
+
+impl From<ExactSum> for Sparse {
+    fn from(sum: ExactSum) -> Self {
+        (sum.digits.into_iter().enumerate().filter(|digit| digit.1 != 0).collect(), sum.special)
+    }
+}
+
+impl From<Sparse> for ExactSum {
+    fn from((digits, special): Sparse) -> Self {
+        let mut sum = Self { special, ..Self::default() };
+        digits.into_iter().for_each(|(place, digit)| sum.digits[place] = digit);
+        sum
+    }
 }
 
 impl Default for ExactSum {

@@ -7,13 +7,14 @@ use crate::cells::geometry::Geometry;
 use crate::cells::live_cell::LiveCell;
 use crate::error::require;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 const MAX_MESSAGES: usize = i32::MAX as usize;
 const NONE: u32 = u32::MAX;
 
 /// Who gets a message. A region is judged by the positions at the start of the next tick.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Address {
     /// The entity with this id, wherever it is.
     Entity(u64),
@@ -36,6 +37,7 @@ pub struct Message<'a> {
     pub data: &'a [u8],
 }
 
+#[derive(Serialize, Deserialize)]
 struct Letter {
     source: Option<u64>,
     /// An id, or an index into the regions.
@@ -46,7 +48,7 @@ struct Letter {
 }
 
 /// Messages in the order in which they were sent.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Outbox {
     letters: Vec<Letter>,
     regions: Vec<Address>,
@@ -66,6 +68,36 @@ impl Address {
 }
 
 impl Outbox {
+    pub fn is_empty(&self) -> bool {
+        self.letters.is_empty()
+    }
+
+    /// The number and the receiver of each message to an id.
+    pub fn addressees(&self) -> impl Iterator<Item = (u32, u64)> {
+        (0..).zip(&self.letters).filter_map(|(number, letter)| Some((number, letter.to.ok()?)))
+    }
+
+    /// The region and the number of each other message.
+    pub(super) fn regions(&self) -> impl Iterator<Item = (Address, u32)> {
+        let numbered = self.letters.iter().zip(0..);
+        numbered
+            .filter_map(|(letter, number)| Some((self.regions[letter.to.err()? as usize], number)))
+    }
+
+    /// Copies of some messages.
+    pub(super) fn select(&self, numbers: &[u32]) -> Result<Self> {
+        let mut selection = Self::default();
+        for letter in numbers.iter().map(|&number| &self.letters[number as usize]) {
+            let to = letter.to.map_or_else(|region| self.regions[region as usize], Address::Entity);
+            selection.send(letter.source, to, self.data(letter))?;
+        }
+        Ok(selection)
+    }
+
+    fn data(&self, letter: &Letter) -> &[u8] {
+        &bytemuck::cast_slice(&self.words[letter.start..])[..letter.bytes as usize]
+    }
+
     pub fn send(&mut self, source: Option<u64>, to: Address, data: &[u8]) -> Result {
         to.check()?;
         let (bytes, start) = (data.len(), self.words.len());
@@ -132,22 +164,16 @@ impl Post {
         next.extend(
             numbered().map(|(to, n)| to.ok().and_then(|id| first.insert(id, n)).unwrap_or(NONE)),
         );
-        let regions = numbered().filter_map(|(to, n)| Some((regions[to.err()? as usize], n)));
-        let regions = Regions::new(&geometry, regions);
+        let regions = Regions::new(&geometry, outbox.regions());
         Ok(Some(Self { outbox, first, next, regions, geometry }))
-    }
-
-    /// How many messages are to an id.
-    pub fn addressed(&self) -> usize {
-        self.outbox.letters.len() - self.outbox.regions.len()
     }
 
     /// A cell's messages, ordered by row, and how many of them were to an id. With `in_bounds`,
     /// every entity is known to be inside the cell.
     pub fn deliver(&self, cell: &LiveCell, in_bounds: bool) -> Result<(Vec<Message<'_>>, usize)> {
-        let Outbox { letters, words, .. } = &self.outbox;
-        let in_reach =
-            !self.regions.is_empty() && (!in_bounds || self.regions.touch(cell.bounds()));
+        let letters = &self.outbox.letters;
+        let in_reach = !self.regions.is_empty()
+            && (!in_bounds || self.regions.touching(cell.bounds()).next().is_some());
         let (mut inbox, mut addressed, mut found) = (Vec::new(), 0, Vec::new());
         for (row, id) in cell.table.ids().iter().enumerate() {
             let chain =
@@ -162,12 +188,8 @@ impl Post {
             found.dedup();
             inbox.try_reserve(found.len())?;
             inbox.extend(found.drain(..).map(|letter| {
-                let Letter { source, start, bytes, .. } = letters[letter as usize];
-                Message {
-                    row,
-                    source,
-                    data: &bytemuck::cast_slice(&words[start..])[..bytes as usize],
-                }
+                let letter = &letters[letter as usize];
+                Message { row, source: letter.source, data: self.outbox.data(letter) }
             }));
         }
         Ok((inbox, addressed))

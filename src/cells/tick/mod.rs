@@ -4,6 +4,7 @@
 mod actions;
 mod cell;
 mod exact_sum;
+mod forwarding;
 mod mail;
 mod region;
 mod totals;

@@ -41,8 +41,11 @@ impl Regions {
         self.pieces.size() == 0
     }
 
-    pub fn touch(&self, Bounds { min, max }: Bounds) -> bool {
-        self.pieces.locate_in_envelope_intersecting(AABB::from_corners(min, max)).next().is_some()
+    /// The messages whose regions may reach into the bounds, perhaps more than once.
+    pub fn touching(&self, Bounds { min, max }: Bounds) -> impl Iterator<Item = u32> {
+        self.pieces
+            .locate_in_envelope_intersecting(AABB::from_corners(min, max))
+            .map(|piece| piece.data.1)
     }
 
     /// The messages whose regions hold a wrapped point, in no order and perhaps more than once.

@@ -4,6 +4,7 @@ use super::exact_sum::ExactSum;
 use crate::Result;
 use crate::cells::SimdLevel;
 use crate::error::require;
+use serde::{Deserialize, Serialize};
 
 /// Totals are numbered from 0 up to but not including this.
 pub const MAX_TOTALS: usize = 1024;
@@ -11,7 +12,7 @@ pub const MAX_TOTALS: usize = 1024;
 const WORTH_VECTORS: usize = 32;
 
 /// All values that one tick added to one total. If any was NaN, so are the sum and both extremes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Total {
     /// The exact sum, rounded once.
     pub sum: f64,
@@ -36,7 +37,7 @@ impl Total {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Running {
     sum: ExactSum,
     /// The extremes, as [`rank`] gives them.
@@ -80,7 +81,7 @@ fn check(number: usize) -> Result {
 }
 
 /// What one worker has added in this tick.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Totals(Vec<Running>);
 
 impl Totals {

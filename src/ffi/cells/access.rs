@@ -213,10 +213,3 @@ pub unsafe extern "C" fn wg_space_total(
     // SAFETY: promised by the caller.
     unsafe { read(space, total, |entities| Ok(entities.total(number)?.into())) }
 }
-
-/// Hashes every entity's id, position and fields. The result does not depend on the layout.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn wg_space_state_hash(space: *const wg_space, hash: *mut u64) -> wg_status {
-    // SAFETY: promised by the caller.
-    unsafe { read(space, hash, |entities| Ok(entities.state_hash())) }
-}

@@ -2,6 +2,7 @@
 
 use crate::cells::{Field, Flags, OctreeParams, Scalar, SimdLevel};
 use crate::error::require;
+use crate::ffi::cluster::wg_transport;
 use crate::ffi::pointer::{Growable, output, seconds, text, write_growable};
 use crate::ffi::status::{guard, wg_status};
 use crate::{Error, Result};
@@ -70,6 +71,12 @@ pub struct wg_octree_params {
     pub simd: u32,
     /// If not 0, the library's invariants are verified on this model at every tick. It is slow.
     pub checking: u64,
+    /// On several ranks: how far beyond its cell the point of `wg_cell_around` may be.
+    pub query_reach: f64,
+    /// Null for a single process. Otherwise `wg_space_create` copies it, and takes it over even if
+    /// it fails. All ranks must then make the same calls of `wg_space_create`, `_run`, `_gather`,
+    /// `_state_hash`, `_shut_down` and `_destroy`.
+    pub transport: *const wg_transport,
 }
 
 // SAFETY: it is `repr(C)`, begins with its size, ends without padding and holds only plain values.
@@ -115,6 +122,8 @@ impl From<&OctreeParams> for wg_octree_params {
             init_threads: params.init_threads as u32,
             simd: simd_code(params.simd),
             checking: params.check.into(),
+            query_reach: params.query_reach,
+            transport: std::ptr::null(),
         }
     }
 }
@@ -142,6 +151,7 @@ impl wg_octree_params {
             tick_period: seconds(self.tick_seconds, "tick_seconds")?,
             seed: self.seed,
             check: self.checking != 0,
+            query_reach: self.query_reach,
             simd: simd
                 .ok_or_else(|| Error::invalid(format!("there is no simd level {}", self.simd)))?
                 .1,

@@ -5,6 +5,7 @@ use super::params::{wg_field, wg_octree_params};
 use crate::Error;
 use crate::cells::Space;
 use crate::error::require;
+use crate::ffi::cluster::ForeignTransport;
 use crate::ffi::handle::{self, Handle, read};
 use crate::ffi::pointer::{User, array, offer, output, read_growable, write_growable};
 use crate::ffi::status::{guard, wg_status};
@@ -34,14 +35,20 @@ pub unsafe extern "C" fn wg_space_create(
     // SAFETY: promised by the caller.
     guard(|| unsafe {
         let space = output(space, "space")?.write(std::ptr::null_mut());
-        let (world, params) = (handle::get(world)?, read_growable(params)?.convert()?);
+        let params = read_growable(params)?;
+        let table = (!params.transport.is_null()).then(|| read_growable(params.transport));
+        let transport = table.transpose()?.map(ForeignTransport::new);
+        let (world, params) = (handle::get(world)?, params.convert()?);
         crate::cells::check_field_count(field_count)?;
         let fields = array(fields, field_count, "fields")?.iter().map(|field| field.convert());
         let model = ForeignModel { callbacks: read_growable(callbacks)?, handle: Arc::default() };
         require!(model.callbacks.cell_tick.is_some(), "wg_cell_callbacks.cell_tick is null");
         let known_as = Arc::clone(&model.handle);
-        *space =
-            handle::insert(Space::new(&world, params, fields.collect::<Result<_, _>>()?, model)?)?;
+        let fields = fields.collect::<Result<_, _>>()?;
+        *space = handle::insert(match transport {
+            Some(transport) => Space::on_ranks(&world, params, fields, model, Box::new(transport))?,
+            None => Space::new(&world, params, fields, model)?,
+        })?;
         known_as.get_or_init(|| User(space.cast()));
         Ok(())
     })
@@ -108,4 +115,29 @@ pub unsafe extern "C" fn wg_space_params(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe { write_growable(params, size, handle::get(space)?.params().into()) })
+}
+
+/// Moves every entity to rank 0, where it can be read until the next tick. It changes no result,
+/// and in a single process it does nothing.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_space_gather(space: *mut wg_space) -> wg_status {
+    guard(|| handle::get(space)?.gather())
+}
+
+/// Hashes every entity's id, position and fields, on all ranks. The result does not depend on the
+/// layout.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_space_state_hash(space: *const wg_space, hash: *mut u64) -> wg_status {
+    guard(|| {
+        // SAFETY: promised by the caller.
+        unsafe { output(hash, "hash") }?.write(handle::get(space)?.state_hash()?);
+        Ok(())
+    })
+}
+
+/// Sets `*rank` to this process's number. In a single process it is 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_space_rank(space: *const wg_space, rank: *mut u32) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { read(space, rank, |space| space.roster().rank as u32) }
 }

@@ -1,0 +1,103 @@
+//! The end of a tick: what all workers and all ranks did, put in one order.
+
+use super::Stats;
+use super::engine::Engine;
+use super::store::{Table, check_entity_count};
+use super::tick::{Report, Totals, bad_position};
+use crate::Result;
+use crate::world::Driver;
+use serde::{Deserialize, Serialize};
+
+/// What one rank's cells did.
+#[derive(Default, Serialize, Deserialize)]
+struct Closing {
+    report: Report,
+    totals: Totals,
+    /// The parent of each new entity, ascending.
+    parents: Vec<u64>,
+    /// Messages to an id that were due in this tick.
+    addressed: usize,
+    stop_requested: bool,
+    holdings: Option<Stats>,
+}
+
+impl Engine {
+    /// Ends a tick whose cells gave `ticked`. Gives this rank's report, and its number of births.
+    pub fn close(
+        &mut self,
+        driver: &Driver,
+        ticked: Result,
+        addressed: usize,
+    ) -> Result<(Report, usize)> {
+        let (mut own, mut births) = (Closing { addressed, ..Closing::default() }, Vec::new());
+        for desk in &self.desks[..driver.loop_workers()] {
+            desk.with(|desk| {
+                own.report.absorb(std::mem::take(&mut desk.report));
+                own.totals.absorb(&mut desk.effects.totals);
+                births.extend(desk.effects.births.take());
+                self.outbox.absorb(&mut desk.effects.outbox)
+            })?;
+        }
+        own.parents = births.iter().flat_map(Table::ids).copied().collect();
+        own.parents.sort_unstable();
+        let (report, born) = (own.report, own.parents.len());
+        let all = ticked.and_then(|()| {
+            if self.link.roster().max_ranks > 1 {
+                own.stop_requested = driver.state().take_stop_request();
+                own.holdings = Some(Stats {
+                    entities: (self.tree.entities() + born) as u64,
+                    ..self.own_stats()
+                });
+            }
+            self.link.share("the end of a tick", own)
+        });
+        // Even after a failure, so that entities spawned by the cells that did tick are not lost.
+        let others = all.iter().flatten().enumerate().filter(|(rank, _)| *rank != self.link.rank());
+        let mut foreign: Vec<u64> =
+            others.clone().flat_map(|(_, other)| &other.parents).copied().collect();
+        foreign.sort();
+        let holdings: Vec<_> = others.filter_map(|(_, other)| other.holdings).collect();
+        let registered = self.register(&mut births, born, &foreign);
+        self.count(all?, born + foreign.len())?;
+        self.elsewhere = Stats::default().with_shares_of(&holdings);
+        self.recruits_are_ready = self.link.has_recruits()?;
+        registered.map(|()| (report, born))
+    }
+
+    /// Gives new entities their ids, in order of their parents' ids. One parent's children are in
+    /// one table, in the order in which it spawned them. `foreign` are the other ranks' parents.
+    fn register(&mut self, births: &mut [Table], born: usize, foreign: &[u64]) -> Result {
+        let Some(last) = (born + foreign.len()).checked_sub(1) else { return Ok(()) };
+        check_entity_count(self.tree.entities() + born)?;
+        self.tree.arrivals.reserve(born)?;
+        let first = self.directory.fresh_ids(last + 1)?;
+        self.directory.settle(u128::from(first) + last as u128 + 1);
+        let mut ids: Vec<&mut u64> = births.iter_mut().flat_map(Table::ids_mut).collect();
+        ids.sort_by_key(|parent| **parent);
+        for (earlier, id) in ids.into_iter().enumerate() {
+            *id = first + (earlier + foreign.partition_point(|parent| parent < id)) as u64;
+        }
+        for table in births {
+            self.tree.arrivals.append(table, &Vec::from_iter(0..table.len() as u32));
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, all: Vec<Closing>, born: usize) -> Result {
+        let mut sum = Closing::default();
+        for mut closing in all {
+            sum.report.absorb(closing.report);
+            sum.totals.absorb(&mut closing.totals);
+            sum.addressed += closing.addressed;
+            self.stop_agreed |= closing.stop_requested;
+        }
+        self.totals = sum.totals.finish();
+        self.index_is_stale = sum.report.index_is_stale || born > 0;
+        self.stats.ticks += 1;
+        self.stats.messages_delivered += sum.report.delivered as u64;
+        self.stats.messages_undelivered += (sum.addressed - sum.report.delivered_by_id) as u64;
+        let Some((id, point)) = sum.report.lost else { return Ok(()) };
+        let entity = format!("after tick {}, entity {id}", self.stats.ticks - 1);
+        Err(bad_position(&self.tree.geometry, &entity, point))
+    }
+}

@@ -1,0 +1,199 @@
+//! Ghosts of entities that other ranks own.
+//!
+//! Each rebuild settles which entities go to which rank. Until the next, only their values are
+//! sent, straight to those ranks, while the cells that need none of them tick.
+
+use super::Index;
+use crate::Result;
+use crate::cells::Point;
+use crate::cells::geometry::Bounds;
+use crate::cells::live_cell::LiveCell;
+use crate::cells::store::{Column, Field, Scalar, Schema, Table, Values};
+use crate::cluster::{Link, Parcel};
+use crate::error::require;
+use crate::world::{Disjoint, Driver};
+use rstar::primitives::{GeomWithData, Rectangle};
+use rstar::{AABB, RTree};
+use std::collections::BTreeMap;
+
+/// For each rank, the slots of the ghosts that are exchanged with it, in the order of their values.
+#[derive(Default)]
+pub(super) struct Halo {
+    pub exports: Vec<(usize, Vec<u32>)>,
+    pub imports: Vec<(usize, Vec<u32>)>,
+}
+
+/// What a cell can see in a run on several ranks.
+#[derive(Default)]
+pub(crate) struct Horizon {
+    /// Where queries have all their ghosts. Empty in a single process, where that is everywhere.
+    pub(super) zones: Vec<Bounds>,
+    /// Some of the ghosts within reach are other ranks'.
+    pub needs_halo: bool,
+}
+
+/// For each rank, the rows of some cells that it gets.
+pub(super) type Exports = BTreeMap<usize, Vec<(usize, Vec<u32>)>>;
+
+impl Index {
+    /// Where a cell's entities were at the rebuild, and `margin` beyond.
+    fn zones(&self, cell: &LiveCell, margin: f64) -> impl Iterator<Item = Bounds> {
+        cell.zones(&self.geometry).map(move |zone| zone.widened(margin))
+    }
+
+    /// Refuses a query of a wrapped point whose ghosts this rank may lack.
+    pub(super) fn check_query(&self, horizon: &Horizon, point: Point) -> Result {
+        let holds =
+            |zone: &Bounds| self.geometry.shifts().any(|shift| zone.shifted(shift).touches(point));
+        require!(
+            horizon.zones.is_empty() || horizon.zones.iter().any(holds),
+            "the point {point:?} of a query is too far from its cell for a run on several ranks: \
+             raise query_reach"
+        );
+        Ok(())
+    }
+
+    /// Picks the entities of this rank's sorted cells that are within reach of other ranks' cells.
+    pub(super) fn choose_exports(
+        &self,
+        driver: &Driver,
+        cells: &mut [LiveCell],
+        rank: usize,
+    ) -> Result<Exports> {
+        let (width, shifts) =
+            (self.reach + self.query_reach, Vec::from_iter(self.geometry.shifts()));
+        let own = |cell: &&LiveCell| cell.rank == rank;
+        let Some(extent) =
+            cells.iter().filter(own).flat_map(|cell| self.zones(cell, 0.0)).reduce(Bounds::union)
+        else {
+            return Ok(Exports::new());
+        };
+        let mut foreign = Vec::new();
+        for cell in cells.iter().filter(|cell| !own(cell)) {
+            for zone in self.zones(cell, width) {
+                let copies = shifts
+                    .iter()
+                    .map(|&shift| zone.shifted(shift))
+                    .filter(|copy| copy.meets(&extent));
+                foreign.extend(copies.map(|copy| {
+                    GeomWithData::new(Rectangle::from_corners(copy.min, copy.max), cell.rank)
+                }));
+            }
+        }
+        let foreign = RTree::bulk_load(foreign);
+
+        let own = cells.iter_mut().enumerate().filter(|(_, cell)| cell.rank == rank);
+        let mut chosen: Vec<_> = own.map(|(index, cell)| (index, cell, Vec::new())).collect();
+        driver.for_each(&mut chosen, |_, _, (_, cell, chosen)| {
+            let mut near = BTreeMap::<usize, Vec<Bounds>>::new();
+            // A little wider, so that rounding cannot hide from us a cell that sends us ghosts.
+            for zone in self.zones(cell, width * 1e-6) {
+                for other in
+                    foreign.locate_in_envelope_intersecting(AABB::from_corners(zone.min, zone.max))
+                {
+                    let (min, max) = (other.geom().lower(), other.geom().upper());
+                    near.entry(other.data).or_default().push(Bounds { min, max });
+                }
+            }
+            let zones = self.zones(cell, self.skin / 2.0 + self.query_reach).collect();
+            cell.lists.horizon = Horizon { zones, needs_halo: !near.is_empty() };
+            let within = |zones: Vec<Bounds>| {
+                self.simd.run(
+                    #[inline(always)]
+                    || rows_within(&cell.table, &zones),
+                )
+            };
+            chosen.extend(near.into_iter().map(|(rank, zones)| (rank, within(zones))));
+            Ok(())
+        })?;
+        let mut exports = Exports::new();
+        for (index, _, chosen) in chosen {
+            for (rank, rows) in chosen.into_iter().filter(|(_, rows)| !rows.is_empty()) {
+                exports.entry(rank).or_default().push((index, rows));
+            }
+        }
+        Ok(exports)
+    }
+
+    /// Sends the ids and positions of the exports, and gives those that other ranks have sent. The
+    /// one field of each table is the row in which an entity came.
+    pub(super) fn exchange_anchors(
+        &self,
+        link: &mut Link,
+        cells: &[LiveCell],
+        exports: &Exports,
+    ) -> Result<Vec<(usize, Table)>> {
+        let dimensions = self.geometry.dimensions;
+        let pack = |(&rank, lists): (&usize, &Vec<(usize, Vec<u32>)>)| {
+            let mut table = Table::new(&Schema::bare(dimensions, Vec::new()));
+            for (cell, rows) in lists {
+                table.reserve(rows.len())?;
+                table.append(&cells[*cell].table, rows);
+            }
+            let mut bytes = Vec::new();
+            table.pack(&mut bytes).map(|()| (rank, bytes))
+        };
+        let unpack = |(rank, bytes): Parcel| {
+            let mut bare = Table::new(&Schema::bare(dimensions, Vec::new()));
+            bare.unpack(&bytes)?;
+            let mut table =
+                Table::new(&Schema::bare(dimensions, vec![Field::private("", Scalar::U32)]));
+            let (rows, points) =
+                (Vec::from_iter(0..bare.len() as u32), (0..bare.len()).map(|row| bare.point(row)));
+            let values = Values { positions: None, fields: &[Some(bytemuck::cast_slice(&rows))] };
+            table.push(bare.ids().iter().copied(), points, values).map(|()| (rank, table))
+        };
+        let parcels = exports.iter().map(pack).collect::<Result<_>>()?;
+        link.exchange("choosing ghosts", parcels)?.into_iter().map(unpack).collect()
+    }
+
+    /// Begins to send this tick's values to the ranks that need them.
+    pub fn send_halo(&self, link: &mut Link) -> Result {
+        for (rank, slots) in &self.halo.exports {
+            let mut bytes = Vec::new();
+            for column in self.table.changing_columns() {
+                let mut values = Column::new(column.width());
+                values.reserve(slots.len())?;
+                values.set_len(slots.len());
+                values.gather(0, column, slots);
+                bytes.try_reserve(values.values::<u8>().len())?;
+                bytes.extend_from_slice(values.values());
+            }
+            link.send(*rank, bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Waits for this tick's values of other ranks' entities, and puts them in their slots.
+    pub fn receive_halo(&mut self, driver: &Driver, link: &mut Link) -> Result {
+        if self.halo.imports.is_empty() {
+            return Ok(());
+        }
+        for (rank, slots) in &self.halo.imports {
+            let bytes = link.receive(*rank)?;
+            let mut rest = &bytes[..];
+            for column in self.table.changing_columns_mut() {
+                let mut values = Column::new(column.width());
+                rest = values.unpack(slots.len(), rest)?;
+                // SAFETY: no other thread has the column.
+                unsafe { values.scatter(&Disjoint::new(column.values_mut()), slots) };
+            }
+        }
+        self.refresh_images(driver, self.own_images..self.images.len())
+    }
+}
+
+/// The rows that are in or on any of the zones.
+#[inline(always)]
+fn rows_within(table: &Table, zones: &[Bounds]) -> Vec<u32> {
+    let [x, y, z] = table.position();
+    let (mut within, flat) = (vec![false; table.len()], vec![0.0; table.len() - z.len()]);
+    let z = if z.is_empty() { &flat } else { z };
+    for Bounds { min, max } in zones {
+        let between = |value: f64, axis: usize| (min[axis] <= value) & (value <= max[axis]);
+        for (((within, &x), &y), &z) in within.iter_mut().zip(x).zip(y).zip(z) {
+            *within |= between(x, 0) & between(y, 1) & between(z, 2);
+        }
+    }
+    (0..).zip(within).filter_map(|(row, within)| within.then_some(row)).collect()
+}

@@ -1,0 +1,110 @@
+//! Gives new cells their ranks, and moves cells off overloaded ones.
+
+use super::Lifecycle;
+use super::change::{Pending, Round};
+use super::placement;
+use super::policy::Change;
+use crate::cells::geometry::Area;
+use crate::cells::live_cell::LiveCell;
+use crate::cluster::Roster;
+use rustc_hash::FxHashSet;
+
+/// Ticks between two looks at the balance.
+const BALANCE_EVERY: u64 = 8;
+
+impl Lifecycle {
+    /// The workers that each rank has left for new cells.
+    fn room(&self, round: &Round) -> Vec<usize> {
+        let Roster { ranks, max_ranks, .. } = round.link.roster();
+        let mut room: Vec<_> =
+            (0..ranks).map(|rank| placement::share_of(self.max_workers, rank, max_ranks)).collect();
+        round.tree.cells.iter().for_each(|cell| room[cell.rank] -= 1);
+        for pending in &self.pending {
+            pending.ranks[..pending.new_areas(round.tree).len()]
+                .iter()
+                .for_each(|&rank| room[rank] -= 1);
+        }
+        room
+    }
+
+    /// Chooses the ranks for the new cells of changes that the pool has room for.
+    pub(super) fn place(&self, round: &Round, changes: &mut [Pending]) {
+        if round.link.is_alone() || changes.is_empty() {
+            return;
+        }
+        // The cells as they will be, the new ones first.
+        let (tree, mut future) = (&*round.tree, Vec::new());
+        let mut replaced = FxHashSet::<Area>::default();
+        for pending in changes.iter().chain(&self.pending) {
+            let areas = pending.new_areas(tree);
+            let load = pending.old_load(tree, |cell| cell.load.value()) / areas.len() as f64;
+            future.extend(areas.into_iter().map(|area| (area, load)));
+            replaced.extend(pending.old_areas(tree));
+        }
+        let staying = tree.cells.iter().filter(|cell| !replaced.contains(&cell.area));
+        future.extend(staying.map(|cell| (cell.area, cell.load.value())));
+        let mut room = self.room(round);
+        let mut targets = placement::targets(&future, room.len(), self.params.split_at).into_iter();
+        for pending in changes {
+            let count = pending.new_areas(tree).len();
+            for (rank, target) in pending.ranks[..count].iter_mut().zip(&mut targets) {
+                *rank = placement::take_nearest(&mut room, target).expect("the policy left room");
+            }
+        }
+    }
+
+    /// Moves that would even out the load, if it is time to look.
+    pub(super) fn rebalance(&mut self, round: &Round) -> Vec<Pending> {
+        let (tick, cells) = (round.stats.ticks, &round.tree.cells);
+        let moving = || self.pending.iter().any(|pending| pending.change == Change::Move);
+        if round.link.is_alone() || tick < self.balance_at || moving() {
+            return Vec::new();
+        }
+        self.balance_at = tick + BALANCE_EVERY;
+        let mut room = self.room(round);
+        let present: Vec<_> = cells.iter().map(|cell| (cell.area, cell.load.value())).collect();
+        let targets = placement::targets(&present, room.len(), self.params.split_at);
+        // One worker stays free for a merge.
+        let mut spare = room.iter().sum::<usize>().saturating_sub(1);
+        let choose = |(cell, target): (&LiveCell, usize)| {
+            if target == cell.rank || cell.changing || spare == 0 || room[target] == 0 {
+                return cell.rank;
+            }
+            (spare, room[target]) = (spare - 1, room[target] - 1);
+            target
+        };
+        let then: Vec<_> = cells.iter().zip(targets).map(choose).collect();
+        let (now, loads): (Vec<_>, Vec<_>) =
+            cells.iter().map(|cell| (cell.rank, cell.load.value())).unzip();
+        if !placement::is_worth_moving(&loads, &now, &then, room.len()) {
+            return Vec::new();
+        }
+        let moves = cells.iter().zip(then).filter(|(cell, rank)| cell.rank != *rank);
+        moves
+            .map(|(cell, rank)| Pending {
+                ranks: [rank; 8],
+                ..Pending::new(Change::Move, cell.area, tick)
+            })
+            .collect()
+    }
+
+    /// Sets the pool's limit to what the present ranks may have.
+    pub fn count_ranks(&mut self, Roster { ranks, max_ranks, .. }: Roster) {
+        self.params.max_workers =
+            (0..ranks).map(|rank| placement::share_of(self.max_workers, rank, max_ranks)).sum();
+    }
+
+    /// Whether fewer workers are free than the pool should have on standby.
+    pub fn runs_low(&self, round: &Round) -> bool {
+        let free = self.room(round).into_iter().sum::<usize>() as f64;
+        round.stats.waiting_changes > 0
+            || free < self.params.available_worker_target_ratio * self.params.max_workers as f64
+    }
+
+    /// Forgets all that recruits could not know, so that every rank decides alike again.
+    pub fn start_afresh(&mut self, round: &mut Round) {
+        let pending = std::mem::take(&mut self.pending);
+        self.discard(round, &pending);
+        (self.damping, self.pressure, self.balance_at) = Default::default();
+    }
+}

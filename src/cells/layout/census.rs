@@ -1,0 +1,90 @@
+//! Tells every rank about every cell.
+//!
+//! All ranks keep the same octree and make the same decisions from the same census, so no
+//! decision has to be sent.
+
+use super::Tree;
+use crate::Result;
+use crate::cells::geometry::Area;
+use crate::cells::live_cell::{LiveCell, Load};
+use crate::cluster::Link;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+/// While the first cells are laid out, they split until each rank has about this many.
+const FIRST_CELLS_PER_RANK: usize = 16;
+
+#[derive(Serialize, Deserialize)]
+struct Return {
+    /// The rank's own cells, in order.
+    cells: Vec<Entry>,
+    /// The largest areas of arrivals that are where no cell is.
+    unplaced: Vec<Area>,
+    /// While arrivals are held back: how many are in each cell.
+    held: Vec<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    load: Load,
+    population: usize,
+    strays: usize,
+    wanted: Vec<Area>,
+    empty_ticks: u32,
+}
+
+impl Tree {
+    pub(super) fn take_census(&mut self, link: &mut Link) -> Result {
+        let mut held = vec![0; if self.holding { self.cells.len() } else { 0 }];
+        let mut unplaced = FxHashSet::default();
+        // Arrivals are left only while they are held back, or there is no cell to take them.
+        for row in 0..self.arrivals.len() {
+            match self.map.locate(&self.geometry, self.arrivals.point(row)) {
+                Ok(cell) => held[cell as usize] += 1,
+                Err(area) => _ = unplaced.insert(area),
+            }
+        }
+        let entry = |cell: &LiveCell| Entry {
+            load: cell.load,
+            population: cell.population(),
+            strays: cell.strays,
+            wanted: cell.wanted.clone(),
+            empty_ticks: cell.empty_ticks,
+        };
+        let rank = link.rank();
+        let own = self.cells.iter().filter(|cell| cell.rank == rank && !link.is_alone());
+        let own =
+            Return { cells: own.map(entry).collect(), unplaced: Vec::from_iter(unplaced), held };
+        let returns = link.share("the census of cells", own)?;
+
+        self.unplaced = returns.iter().flat_map(|from| from.unplaced.iter().copied()).collect();
+        if self.holding {
+            self.count_held(&returns);
+            return Ok(());
+        }
+        let mut entries: Vec<_> = returns.into_iter().map(|from| from.cells.into_iter()).collect();
+        for cell in self.cells.iter_mut().filter(|cell| cell.rank != rank) {
+            let entry = entries[cell.rank].next().expect("all ranks have the same cells");
+            (cell.load, cell.elsewhere, cell.strays) = (entry.load, entry.population, entry.strays);
+            (cell.wanted, cell.empty_ticks) = (entry.wanted, entry.empty_ticks);
+        }
+        Ok(())
+    }
+
+    /// Only a load that counts as measured can make a cell split.
+    fn count_held(&mut self, returns: &[Return]) {
+        let all: usize = returns.iter().flat_map(|from| &from.held).sum();
+        for (index, cell) in self.cells.iter_mut().enumerate() {
+            let count: usize = returns.iter().map(|from| from.held[index]).sum();
+            let large = count > all / (FIRST_CELLS_PER_RANK * returns.len());
+            cell.load =
+                if large { Load::Measured(count as f64) } else { Load::Guessed(count as f64) };
+        }
+    }
+
+    /// Lets the arrivals go to their cells at the next routing.
+    pub(super) fn stop_holding(&mut self) {
+        (self.holding, self.adoption_due) = (false, true);
+        self.cells.iter_mut().for_each(|cell| cell.load = Load::Guessed(cell.load.value()));
+    }
+}

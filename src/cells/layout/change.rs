@@ -1,0 +1,95 @@
+//! A change of cells that has begun, and what a round of changes works on.
+
+use super::Tree;
+use super::policy::Change;
+use super::pool::Ticket;
+use crate::Result;
+use crate::cells::geometry::Area;
+use crate::cells::index::Index;
+use crate::cells::live_cell::LiveCell;
+use crate::cells::{CellInfo, Stats};
+use crate::cluster::Link;
+use crate::world::Driver;
+
+/// A change whose new cells are being initialised.
+#[derive(Clone, Copy)]
+pub(super) struct Pending {
+    pub change: Change,
+    pub area: Area,
+    /// The rank of each new cell.
+    pub ranks: [usize; 8],
+    /// The order for those of them that are on this rank.
+    pub ticket: Ticket,
+    pub began: u64,
+}
+
+impl Pending {
+    pub fn new(change: Change, area: Area, began: u64) -> Self {
+        Self { change, area, ranks: [0; 8], ticket: 0, began }
+    }
+
+    pub fn is_merge(&self) -> bool {
+        matches!(self.change, Change::Merge(_))
+    }
+
+    pub fn old_areas(&self, tree: &Tree) -> Vec<Area> {
+        match self.change {
+            Change::NewArea => Vec::new(),
+            Change::Split | Change::Move => vec![self.area],
+            Change::Merge(_) => tree.geometry.children(self.area).collect(),
+        }
+    }
+
+    pub fn new_areas(&self, tree: &Tree) -> Vec<Area> {
+        match self.change {
+            Change::Split => tree.geometry.children(self.area).collect(),
+            _ => vec![self.area],
+        }
+    }
+
+    /// Each new cell's area, its rank, and what its worker is told.
+    pub fn new_cells(&self, tree: &Tree) -> impl Iterator<Item = (Area, usize, CellInfo)> {
+        let cell = |(area, rank)| (area, rank, tree.geometry.info(area, self.began));
+        self.new_areas(tree).into_iter().zip(self.ranks).map(cell)
+    }
+
+    /// The combined load of the cells that it would replace.
+    pub fn old_load(&self, tree: &Tree, load: impl Fn(&LiveCell) -> f64) -> f64 {
+        let cells = self.old_areas(tree).into_iter().filter_map(|area| tree.index_of(area));
+        cells.map(|index| load(&tree.cells[index])).sum()
+    }
+
+    pub fn mark_cells(&self, tree: &mut Tree, changing: bool) {
+        for area in self.old_areas(tree) {
+            if let Some(index) = tree.index_of(area) {
+                tree.cells[index].changing = changing;
+            }
+        }
+    }
+}
+
+pub(crate) struct Round<'a> {
+    pub driver: &'a Driver<'a>,
+    pub tree: &'a mut Tree,
+    pub stats: &'a mut Stats,
+    pub link: &'a mut Link,
+    pub index: Option<&'a Index>,
+    /// Whether the index is built again for this tick, so that positions may be wrapped.
+    pub rebuilding: bool,
+}
+
+impl Round<'_> {
+    pub(super) fn route(&mut self) -> Result {
+        self.tree.route(self.driver, self.link, self.rebuilding)
+    }
+
+    /// Has the index built again in the order that it has now, so that entities can change ranks.
+    pub fn rewind(&mut self) -> Result {
+        if let Some(index) = self.index.filter(|_| !self.rebuilding) {
+            self.tree.carry_anchors(index)?;
+            self.tree.rewind();
+        }
+        self.rebuilding = true;
+        Ok(())
+    }
+}

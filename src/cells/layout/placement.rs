@@ -1,0 +1,91 @@
+//! Which rank a cell should be on: a pure function of areas and loads.
+//!
+//! Cells are laid along a Z-order curve, which is cut into stretches of equal load. So a rank's
+//! cells lie together, and a small change of load moves only the cells at the cuts.
+
+use crate::cells::geometry::Area;
+use crate::cells::params::MAX_DEPTH;
+use std::cmp::Ordering;
+
+/// Cells move only if that takes at least this much off the load of the busiest rank.
+const WORTH_MOVING: f64 = 0.04;
+
+/// The order of two areas that do not overlap.
+fn along_curve(a: Area, b: Area) -> Ordering {
+    // Signed indices, in the order of unsigned ones, at the greatest depth.
+    let corner = |area: Area| {
+        area.index.map(|i| (i128::from(i) << (MAX_DEPTH - area.depth)) as u128 ^ 1 << 127)
+    };
+    let (a, b) = (corner(a), corner(b));
+    let decisive =
+        (0..3).rev().min_by_key(|&axis| (a[axis] ^ b[axis]).leading_zeros()).unwrap_or(0);
+    a[decisive].cmp(&b[decisive])
+}
+
+/// The rank for each cell. A rank stays on standby until there is `least_load` for it.
+pub(super) fn targets(cells: &[(Area, f64)], ranks: usize, least_load: f64) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..cells.len()).collect();
+    order.sort_by(|&a, &b| along_curve(cells[a].0, cells[b].0));
+    let total: f64 = cells.iter().map(|cell| cell.1).sum();
+    let active = ((total / least_load).ceil() as usize).clamp(1, ranks);
+    let (mut targets, mut before) = (vec![0; cells.len()], 0.0);
+    for index in order {
+        let load = cells[index].1;
+        // NaN, where there is no load at all, converts to 0.
+        targets[index] = (((before + load / 2.0) / total * active as f64) as usize).min(active - 1);
+        before += load;
+    }
+    targets
+}
+
+/// Whether cells with these loads should go from the ranks `now` to the ranks `then`.
+pub(super) fn is_worth_moving(loads: &[f64], now: &[usize], then: &[usize], ranks: usize) -> bool {
+    let busiest = |places: &[usize]| {
+        let mut sums = vec![0.0; ranks];
+        places.iter().zip(loads).for_each(|(&rank, load)| sums[rank] += load);
+        sums.into_iter().fold(0.0, f64::max)
+    };
+    busiest(then) < busiest(now) * (1.0 - WORTH_MOVING)
+}
+
+/// The workers that one rank may have. The shares of all ranks that may come add up to the limit.
+pub(super) fn share_of(max_workers: usize, rank: usize, max_ranks: usize) -> usize {
+    max_workers / max_ranks + usize::from(rank < max_workers % max_ranks)
+}
+
+/// Takes a worker from the rank nearest to `target` that has one to spare.
+pub(super) fn take_nearest(room: &mut [usize], target: usize) -> Option<usize> {
+    let rank =
+        (0..room.len()).filter(|&rank| room[rank] > 0).min_by_key(|rank| rank.abs_diff(target))?;
+    room[rank] -= 1;
+    Some(rank)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn area(depth: u32, x: i64, y: i64) -> Area {
+        Area { depth, index: [x, y, 0] }
+    }
+
+    #[test]
+    fn each_rank_gets_a_compact_stretch_of_equal_load() {
+        let cells: Vec<_> = (0..16).map(|n| (area(2, n % 4 - 2, n / 4 - 2), 10.0)).collect();
+        let quadrants = [0, 0, 1, 1, 0, 0, 1, 1, 2, 2, 3, 3, 2, 2, 3, 3];
+        assert_eq!(targets(&cells, 4, 1.0), quadrants);
+    }
+
+    #[test]
+    fn ranks_stay_on_standby_while_the_load_is_small() {
+        let cells = [(area(0, 0, 0), 30.0), (area(1, 2, 0), 30.0), (area(0, 5, 0), 60.0)];
+        assert_eq!(targets(&cells, 8, 200.0), [0, 0, 0]);
+        assert_eq!(targets(&cells, 8, 100.0), [0, 0, 1]);
+    }
+
+    #[test]
+    fn a_full_rank_passes_a_cell_to_the_nearest_with_room() {
+        let mut room = [1, 0, 0, 1];
+        assert_eq!([0; 3].map(|_| take_nearest(&mut room, 2)), [Some(3), Some(0), None]);
+    }
+}

@@ -1,0 +1,124 @@
+//! Moves entities into cells, on this rank and on others.
+//!
+//! Everything that can fail here comes before anything moves, so a failure loses no entity.
+
+use crate::Result;
+use crate::cells::live_cell::{LiveCell, Survey};
+use crate::cells::store::{Schema, Table};
+use crate::cluster::{Link, decode, encode};
+use crate::world::Driver;
+use std::collections::BTreeMap;
+
+/// Rows of one table, grouped by the cell that they go to.
+#[derive(Default)]
+pub(super) struct Manifest {
+    rows: Vec<u32>,
+    /// Each cell, and where its rows end.
+    groups: Vec<(u32, usize)>,
+}
+
+impl Manifest {
+    /// `cells` gives the destination of each row in turn.
+    pub fn new(cells: &[u32]) -> Self {
+        let mut rows: Vec<u32> = (0..cells.len() as u32).collect();
+        rows.sort_by_key(|&row| cells[row as usize]);
+        let mut end = 0;
+        let groups = rows.chunk_by(|&a, &b| cells[a as usize] == cells[b as usize]).map(|group| {
+            end += group.len();
+            (cells[group[0] as usize], end)
+        });
+        Self { groups: groups.collect(), rows }
+    }
+
+    fn parcels(&self) -> impl Iterator<Item = (u32, &[u32])> {
+        let mut start = 0;
+        let rows = move |end| &self.rows[std::mem::replace(&mut start, end)..end];
+        self.groups.iter().map(|group| group.0).zip(self.groups.iter().map(|g| g.1).map(rows))
+    }
+}
+
+/// Some rows of a table, on their way.
+pub(super) type Shipment<'a> = (&'a Table, &'a Manifest);
+
+/// Sends copies of the rows that go to other ranks' cells, and gives what has come for this rank's.
+pub(super) fn exchange<'a>(
+    link: &mut Link,
+    cells: &[LiveCell],
+    schema: &Schema,
+    shipments: impl Iterator<Item = Shipment<'a>>,
+) -> Result<Vec<(Table, Manifest)>> {
+    if link.is_alone() {
+        return Ok(Vec::new());
+    }
+    let mut outgoing = BTreeMap::<usize, (Table, Vec<(u32, usize)>)>::new();
+    for (source, manifest) in shipments {
+        for (cell, rows) in manifest.parcels() {
+            let rank = cells[cell as usize].rank;
+            if rank != link.rank() {
+                let (table, groups) =
+                    outgoing.entry(rank).or_insert_with(|| (Table::new(schema), Vec::new()));
+                table.reserve(rows.len())?;
+                table.append(source, rows);
+                groups.push((cell, table.len()));
+            }
+        }
+    }
+    let pack = |(rank, (table, groups)): (usize, (Table, _))| {
+        let mut bytes = Vec::new();
+        table.pack(&mut bytes)?;
+        bytes.extend(encode(&groups)?);
+        Ok((rank, bytes))
+    };
+    let parcels = outgoing.into_iter().map(pack).collect::<Result<_>>()?;
+    let unpack = |(_, bytes): (usize, Vec<u8>)| {
+        let mut table = Table::new(schema);
+        let groups = decode(table.unpack(&bytes)?)?;
+        let rows = (0..table.len() as u32).collect();
+        Ok((table, Manifest { rows, groups }))
+    };
+    link.exchange("handing over entities", parcels)?.into_iter().map(unpack).collect()
+}
+
+/// Removes the `leaving` rows from their cells, adds what is shipped to this rank's cells, and
+/// counts the rows added.
+pub(super) fn deliver<'a>(
+    driver: &Driver,
+    cells: &mut [LiveCell],
+    shipments: impl Iterator<Item = Shipment<'a>>,
+    leaving: impl Iterator<Item = (u32, &'a [u32])>,
+    after: impl Fn(&mut LiveCell) + Sync,
+) -> Result<u64> {
+    // For each cell, the rows to remove come first, and then the rows to add.
+    let mut moves: Vec<(u32, Option<&Table>, &[u32])> =
+        leaving.map(|(cell, rows)| (cell, None, rows)).collect();
+    for (table, manifest) in shipments {
+        let own = manifest.parcels().filter(|&(cell, _)| cells[cell as usize].worker.is_some());
+        moves.extend(own.map(|(cell, rows)| (cell, Some(table), rows)));
+    }
+    moves.sort_by_key(|step| step.0);
+    let (mut touched, mut added) = (Vec::new(), 0);
+    let mut cells = cells.iter_mut().zip(0..);
+    for steps in moves.chunk_by(|a, b| a.0 == b.0) {
+        let (cell, _) = cells.find(|&(_, index)| index == steps[0].0).expect("moves are in order");
+        let coming = steps.iter().filter(|step| step.1.is_some()).map(|step| step.2.len()).sum();
+        cell.table.reserve(coming)?;
+        added += coming as u64;
+        touched.push((cell, steps));
+    }
+    driver.for_each(&mut touched, |_, _, (cell, steps)| {
+        for &(_, source, rows) in *steps {
+            match source {
+                None => cell.table.swap_remove(rows),
+                Some(source) => cell.table.append(source, rows),
+            }
+        }
+        cell.table.trim();
+        cell.lists.forget();
+        if matches!(cell.survey, Survey::Outside(_)) {
+            cell.survey = Survey::Routed;
+        }
+        after(cell);
+        Ok(())
+    })?;
+    Ok(added)
+}

@@ -1,0 +1,189 @@
+//! Whole messages between two ranks, and how a rank waits for one.
+//!
+//! A rank that fails or shuts down says goodbye to all others, as its last message. Whoever waits
+//! for that rank then gets its error, so no failure leaves another rank waiting.
+
+use super::{Roster, Transport, decode, encode};
+use crate::world::State;
+use crate::{Error, ErrorKind, Result};
+use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// A rank with work of its own polls without sleeping for this long.
+const STAY_AWAKE: Duration = Duration::from_micros(500);
+/// After that it sleeps for this fraction of its wait so far, which bounds what sleeping costs.
+const SLEEP_FRACTION: u32 = 16;
+const LONGEST_SLEEP: Duration = Duration::from_millis(5);
+/// The tag bit of a piece that is not the last of its message.
+const MORE: u8 = 8;
+
+/// Messages of one channel keep their order, and do not wait for those of another.
+#[derive(Clone, Copy)]
+pub(super) enum Channel {
+    Round,
+    Parcel,
+    Direct,
+    Goodbye,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Goodbye {
+    /// Why the rank left, with the number of the rank where that began.
+    pub failure: Option<(ErrorKind, String)>,
+    pub note: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Peer {
+    partial: Vec<u8>,
+    queues: [VecDeque<Vec<u8>>; 4],
+}
+
+pub(super) struct Mailbox {
+    pub transport: Box<dyn Transport>,
+    pub roster: Roster,
+    pub world: Arc<State>,
+    /// A rank on standby sleeps at once.
+    pub on_standby: bool,
+    pub bytes_sent: u64,
+    pub messages_sent: u64,
+    peers: Vec<Peer>,
+    /// Another rank's failure, which this one passes on in place of its own.
+    heard: Option<(ErrorKind, String)>,
+    has_left: bool,
+}
+
+impl Mailbox {
+    pub fn new(transport: Box<dyn Transport>, world: Arc<State>) -> Result<Self> {
+        let roster = transport.roster();
+        roster.check()?;
+        Ok(Self {
+            peers: (0..roster.max_ranks).map(|_| Peer::default()).collect(),
+            transport,
+            roster,
+            world,
+            on_standby: false,
+            bytes_sent: 0,
+            messages_sent: 0,
+            heard: None,
+            has_left: false,
+        })
+    }
+
+    pub fn send(&mut self, to: usize, channel: Channel, message: Vec<u8>) -> Result {
+        if self.has_left {
+            return Err(Error::wrong_state("this rank has left the run"));
+        }
+        let pieces = message.len().div_ceil(self.roster.piece_bytes).max(1);
+        self.bytes_sent += message.len() as u64;
+        self.messages_sent += pieces as u64;
+        if pieces == 1 {
+            return self.transport.send(to, channel as u8, message);
+        }
+        message.chunks(self.roster.piece_bytes).zip(1..).try_for_each(|(piece, number)| {
+            let more = if number < pieces { MORE } else { 0 };
+            self.transport.send(to, channel as u8 | more, piece.to_vec())
+        })
+    }
+
+    /// Makes progress, and sorts what has arrived.
+    pub fn poll(&mut self) -> Result {
+        while let Some((from, tag, mut piece)) = self.transport.receive()? {
+            let foreign = || Error::wrong_state(format!("a message from rank {from} is not ours"));
+            let peer = self.peers.get_mut(from).ok_or_else(foreign)?;
+            if !peer.partial.is_empty() {
+                peer.partial.try_reserve(piece.len())?;
+                peer.partial.append(&mut piece);
+                piece = std::mem::take(&mut peer.partial);
+            }
+            if tag & MORE == 0 {
+                peer.queues.get_mut(usize::from(tag)).ok_or_else(foreign)?.push_back(piece);
+            } else {
+                peer.partial = piece;
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for a rank's next message on a channel, or for its goodbye.
+    pub fn receive(&mut self, from: usize, channel: Channel) -> Result<Vec<u8>> {
+        let arrived = |mailbox: &mut Self| {
+            let queues = &mut mailbox.peers[from].queues;
+            let message = queues[channel as usize].pop_front().map(Ok);
+            message.or_else(|| queues[Channel::Goodbye as usize].front().cloned().map(Err))
+        };
+        let goodbye: Goodbye = match self.wait(Some(from), arrived)? {
+            Ok(message) => return Ok(message),
+            Err(goodbye) => decode(&goodbye)?,
+        };
+        let early = || (ErrorKind::WrongState, format!("rank {from} has shut its space down"));
+        let (kind, message) = self.heard.insert(goodbye.failure.unwrap_or_else(early));
+        Err(Error::new(*kind, message.clone()))
+    }
+
+    /// A slow rank is named in the log, once, and is waited for as long as it takes.
+    fn wait<T>(
+        &mut self,
+        rank: Option<usize>,
+        ready: impl Fn(&mut Self) -> Option<T>,
+    ) -> Result<T> {
+        let (start, mut unnamed) = (Instant::now(), rank);
+        loop {
+            if let Some(value) = ready(self) {
+                return Ok(value);
+            }
+            self.poll()?;
+            if let Some(value) = ready(self) {
+                return Ok(value);
+            }
+            let (waited, limit) = (start.elapsed(), self.world.config.stuck_after);
+            if let Some(slow) = unnamed.take_if(|_| waited >= limit && !limit.is_zero()) {
+                let (own, revision) = (self.roster.rank, self.world.revision());
+                self.world.warn(&format!(
+                    "rank {own} has waited over {limit:?} for rank {slow} at revision {revision}"
+                ));
+            }
+            // A transport moves large pieces only while it is polled.
+            if (waited < STAY_AWAKE && !self.on_standby)
+                || (self.transport.is_sending() && waited < LONGEST_SLEEP)
+            {
+                thread::yield_now();
+            } else {
+                thread::sleep((waited / SLEEP_FRACTION).min(LONGEST_SLEEP));
+            }
+        }
+    }
+
+    pub fn others(&self) -> impl Iterator<Item = usize> + use<> {
+        let Roster { rank, ranks, .. } = self.roster;
+        (0..ranks).filter(move |&other| other != rank)
+    }
+
+    /// Tells the other ranks, once, that nothing more will come from this one.
+    pub fn say_goodbye(&mut self, failure: Option<&Error>, note: Vec<u8>) -> Result {
+        if self.has_left {
+            return Ok(());
+        }
+        let own =
+            failure.map(|error| (error.kind(), format!("rank {}: {error}", self.roster.rank)));
+        let goodbye = encode(&Goodbye { failure: self.heard.clone().or(own), note })?;
+        let sent =
+            self.others().try_for_each(|to| self.send(to, Channel::Goodbye, goodbye.clone()));
+        self.has_left = true;
+        sent.and_then(|()| self.poll())
+    }
+
+    /// Waits for the goodbyes of all other ranks, after which nothing is on its way here.
+    pub fn hear_goodbyes(&mut self) -> Result<Vec<Goodbye>> {
+        self.on_standby = true;
+        self.others().map(|from| decode(&self.receive(from, Channel::Goodbye)?)).collect()
+    }
+
+    /// Waits until nothing is on its way out.
+    pub fn flush(&mut self) -> Result {
+        self.wait(None, |mailbox| (!mailbox.transport.is_sending()).then_some(()))
+    }
+}

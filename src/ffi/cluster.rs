@@ -1,0 +1,218 @@
+//! The table of functions through which the library reaches other ranks.
+
+use super::pointer::{Growable, User, text};
+use crate::cluster::{Roster, Transport};
+use crate::{Error, ErrorKind, Result};
+use std::collections::VecDeque;
+use std::ffi::{c_char, c_void};
+
+/// Null for success, or else a message that stays valid until this thread's next call.
+pub type wg_transport_error = *const c_char;
+
+/// A way to reach the other processes of a run, as `worldgate_mpi.h` fills it in. Only `recruit`
+/// may block. The rest are called by one thread at a time: the one that drives the World, or the
+/// one that calls a function of the space. Messages from one rank must keep their order.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct wg_transport {
+    /// The size of this struct.
+    pub size: usize,
+    /// Passed to every function.
+    pub user: *mut c_void,
+    /// This process's number, from 0.
+    pub rank: u32,
+    /// How many processes there are.
+    pub ranks: u32,
+    /// How many there may come to be. It is `ranks` for a run that does not grow.
+    pub max_ranks: u32,
+    /// Not 0 in a process that `recruit` started.
+    pub is_recruit: u32,
+    /// A longer message is sent in pieces.
+    pub piece_bytes: usize,
+    /// Begins to send, and sets `*request`. The data stays until `test` says that it is done.
+    pub send: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            to: u32,
+            tag: u32,
+            data: *const c_void,
+            size: usize,
+            request: *mut u64,
+        ) -> wg_transport_error,
+    >,
+    /// Sets `*found`, and if a message from any rank is waiting, also the rest.
+    pub probe: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            found: *mut u32,
+            from: *mut u32,
+            tag: *mut u32,
+            size: *mut usize,
+        ) -> wg_transport_error,
+    >,
+    /// Begins to receive the message that `probe` has just found, and sets `*request`.
+    pub receive: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            from: u32,
+            tag: u32,
+            data: *mut c_void,
+            size: usize,
+            request: *mut u64,
+        ) -> wg_transport_error,
+    >,
+    /// Sets `*done`. A request that is done is not used again.
+    pub test: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            request: *mut u64,
+            done: *mut u32,
+        ) -> wg_transport_error,
+    >,
+    /// Starts `count` more processes. Every rank calls it at once, on a background thread.
+    pub recruit: Option<unsafe extern "C" fn(user: *mut c_void, count: u32) -> wg_transport_error>,
+    /// After `recruit` has succeeded, makes the new processes the highest ranks.
+    pub admit: Option<unsafe extern "C" fn(user: *mut c_void) -> wg_transport_error>,
+    /// If not null, it is called once when the library is done with the transport.
+    pub release: Option<unsafe extern "C" fn(user: *mut c_void)>,
+}
+
+// SAFETY: it is `repr(C)`, begins with its size, ends without padding and holds only plain values.
+unsafe impl Growable for wg_transport {
+    const NAME: &str = "wg_transport";
+}
+
+/// A piece on its way, which the transport may be reading or writing.
+struct Transfer {
+    request: u64,
+    piece: Vec<u8>,
+    done: bool,
+}
+
+pub(super) struct ForeignTransport {
+    table: wg_transport,
+    sending: Vec<Transfer>,
+    /// In the order of arrival, each with its sender and its tag.
+    receiving: VecDeque<(usize, u8, Transfer)>,
+}
+
+// SAFETY: the header says on which threads the functions are called with the user's pointer.
+unsafe impl Send for ForeignTransport {}
+
+unsafe fn outcome(error: wg_transport_error) -> Result {
+    if error.is_null() {
+        return Ok(());
+    }
+    // SAFETY: promised by the transport.
+    let message = unsafe { text(error, "the transport's error") }?;
+    Err(Error::new(ErrorKind::OutOfResources, format!("the transport failed: {message}")))
+}
+
+/// Calls one of the table's functions.
+macro_rules! call {
+    ($table:expr, $function:ident($($argument:expr),*)) => {
+        match $table.$function {
+            // SAFETY: the transport's function, with the arguments that the header describes.
+            Some(function) => unsafe { outcome(function($table.user, $($argument),*)) },
+            None => Err(Error::invalid(concat!("wg_transport.", stringify!($function), " is null"))),
+        }
+    };
+}
+
+impl Transfer {
+    fn test(&mut self, table: &wg_transport) -> Result {
+        let mut done = 0;
+        if !self.done {
+            call!(table, test(&mut self.request, &mut done))?;
+            self.done = done != 0;
+        }
+        Ok(())
+    }
+}
+
+impl ForeignTransport {
+    pub fn new(table: wg_transport) -> Self {
+        Self { table, sending: Vec::new(), receiving: VecDeque::new() }
+    }
+
+    /// Begins to receive a message, if one is waiting.
+    fn accept(&mut self) -> Result {
+        let (mut found, mut from, mut tag, mut size, mut request) = (0, 0, 0, 0, 0);
+        call!(self.table, probe(&mut found, &mut from, &mut tag, &mut size))?;
+        if found != 0 {
+            let mut piece = Vec::new();
+            piece.try_reserve_exact(size)?;
+            piece.resize(size, 0u8);
+            call!(self.table, receive(from, tag, piece.as_mut_ptr().cast(), size, &mut request))?;
+            self.receiving.push_back((
+                from as usize,
+                tag as u8,
+                Transfer { request, piece, done: false },
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Transport for ForeignTransport {
+    fn roster(&self) -> Roster {
+        let wg_transport { rank, ranks, max_ranks, piece_bytes, is_recruit, .. } = self.table;
+        let [rank, ranks, max_ranks] = [rank, ranks, max_ranks].map(|count| count as usize);
+        Roster { rank, ranks, max_ranks, piece_bytes, is_recruit: is_recruit != 0 }
+    }
+
+    fn send(&mut self, to: usize, tag: u8, piece: Vec<u8>) -> Result {
+        let mut request = 0;
+        call!(
+            self.table,
+            send(to as u32, tag.into(), piece.as_ptr().cast(), piece.len(), &mut request)
+        )?;
+        self.sending.push(Transfer { request, piece, done: false });
+        Ok(())
+    }
+
+    fn receive(&mut self) -> Result<Option<(usize, u8, Vec<u8>)>> {
+        self.sending.iter_mut().try_for_each(|transfer| transfer.test(&self.table))?;
+        self.sending.retain(|transfer| !transfer.done);
+        self.accept()?;
+        for index in 0..self.receiving.len() {
+            self.receiving[index].2.test(&self.table)?;
+            let (from, _, transfer) = &self.receiving[index];
+            if transfer.done && self.receiving.range(..index).all(|earlier| earlier.0 != *from) {
+                return Ok(self
+                    .receiving
+                    .remove(index)
+                    .map(|(from, tag, done)| (from, tag, done.piece)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_sending(&self) -> bool {
+        !self.sending.is_empty()
+    }
+
+    fn recruiter(&self, count: usize) -> Box<dyn FnOnce() -> Result + Send> {
+        let (recruit, user) = (self.table.recruit, User(self.table.user));
+        Box::new(move || {
+            let table = wg_transport { recruit, user: user.get(), ..wg_transport::default() };
+            call!(table, recruit(count as u32))
+        })
+    }
+
+    fn admit(&mut self) -> Result {
+        call!(self.table, admit())
+    }
+}
+
+impl Drop for ForeignTransport {
+    fn drop(&mut self) {
+        // After a failure of the transport, it may yet touch the pieces that are on their way.
+        self.sending.drain(..).for_each(std::mem::forget);
+        self.receiving.drain(..).for_each(std::mem::forget);
+        if let Some(release) = self.table.release {
+            // SAFETY: the transport's function, with the argument that the header describes.
+            unsafe { release(self.table.user) }
+        }
+    }
+}
