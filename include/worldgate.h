@@ -227,6 +227,57 @@ typedef struct wg_block {
     struct wg_slots candidates;
 } wg_block;
 
+// Null for success, or else a message that stays valid until this thread's next call.
+typedef const char *wg_transport_error;
+
+// A way to reach the other processes of a run, as `worldgate_mpi.h` fills it in. Only `recruit`
+// may block. The rest are called by one thread at a time: the one that drives the World, or the
+// one that calls a function of the space. Messages from one rank must keep their order.
+typedef struct wg_transport {
+    // The size of this struct.
+    size_t size;
+    // Passed to every function.
+    void *user;
+    // This process's number, from 0.
+    uint32_t rank;
+    // How many processes there are.
+    uint32_t ranks;
+    // How many there may come to be. It is `ranks` for a run that does not grow.
+    uint32_t max_ranks;
+    // Not 0 in a process that `recruit` started.
+    uint32_t is_recruit;
+    // A longer message is sent in pieces.
+    size_t piece_bytes;
+    // Begins to send, and sets `*request`. The data stays until `test` says that it is done.
+    wg_transport_error (*send)(void *user,
+                               uint32_t to,
+                               uint32_t tag,
+                               const void *data,
+                               size_t size,
+                               uint64_t *request);
+    // Sets `*found`, and if a message from any rank is waiting, also the rest.
+    wg_transport_error (*probe)(void *user,
+                                uint32_t *found,
+                                uint32_t *from,
+                                uint32_t *tag,
+                                size_t *size);
+    // Begins to receive the message that `probe` has just found, and sets `*request`.
+    wg_transport_error (*receive)(void *user,
+                                  uint32_t from,
+                                  uint32_t tag,
+                                  void *data,
+                                  size_t size,
+                                  uint64_t *request);
+    // Sets `*done`. A request that is done is not used again.
+    wg_transport_error (*test)(void *user, uint64_t *request, uint32_t *done);
+    // Starts `count` more processes. Every rank calls it at once, on a background thread.
+    wg_transport_error (*recruit)(void *user, uint32_t count);
+    // After `recruit` has succeeded, makes the new processes the highest ranks.
+    wg_transport_error (*admit)(void *user);
+    // If not null, it is called once when the library is done with the transport.
+    void (*release)(void *user);
+} wg_transport;
+
 // The settings of a cell space. Start from `wg_octree_params_init`, and give at least `radius` or
 // `cell_size`.
 typedef struct wg_octree_params {
@@ -268,6 +319,12 @@ typedef struct wg_octree_params {
     uint32_t simd;
     // If not 0, the library's invariants are verified on this model at every tick. It is slow.
     uint64_t checking;
+    // On several ranks: how far beyond its cell the point of `wg_cell_around` may be.
+    double query_reach;
+    // Null for a single process. Otherwise `wg_space_create` copies it, and takes it over even if
+    // it fails. All ranks must then make the same calls of `wg_space_create`, `_run`, `_gather`,
+    // `_state_hash`, `_shut_down` and `_destroy`.
+    const struct wg_transport *transport;
 } wg_octree_params;
 
 // What a field's value is made of. A struct is a number of `WG_U8`.
@@ -375,6 +432,14 @@ typedef struct wg_cell_stats {
     double longest_tick_seconds;
     // The time of all ticks.
     double total_tick_seconds;
+    // The processes in the run.
+    uint64_t ranks;
+    // Cells that moved to another rank.
+    uint64_t moves;
+    // Bytes that this rank has sent.
+    uint64_t bytes_sent;
+    // The transport's messages that this rank has sent.
+    uint64_t pieces_sent;
 } wg_cell_stats;
 
 // A moment of simulated time. Revisions are ordered by iteration, and then by sub-iteration.
@@ -678,6 +743,9 @@ typedef wg_status (*wg_range_fn)(void *user, uint32_t worker, size_t begin, size
 // A fault in the library itself.
 #define WG_INTERNAL_ERROR 11
 
+// This process was started to join a run, which ended first. It should exit quietly.
+#define WG_NOT_NEEDED 20
+
 // The run reached its end.
 #define WG_FINISHED 0
 
@@ -745,9 +813,6 @@ wg_status wg_space_send(struct wg_space *space,
 
 // Reads one of the totals of the last tick.
 wg_status wg_space_total(const struct wg_space *space, size_t number, struct wg_total *total);
-
-// Hashes every entity's id, position and fields. The result does not depend on the layout.
-wg_status wg_space_state_hash(const struct wg_space *space, uint64_t *hash);
 
 // Sets `*random` to the entity's stream for this tick. Asking again starts it again.
 wg_status wg_cell_random(const struct wg_cell *cell, size_t row, struct wg_random *random);
@@ -836,6 +901,17 @@ wg_status wg_space_get_tick(const struct wg_space *space, uint64_t *tick);
 wg_status wg_space_params(const struct wg_space *space,
                           struct wg_octree_params *params,
                           size_t size);
+
+// Moves every entity to rank 0, where it can be read until the next tick. It changes no result,
+// and in a single process it does nothing.
+wg_status wg_space_gather(struct wg_space *space);
+
+// Hashes every entity's id, position and fields, on all ranks. The result does not depend on the
+// layout.
+wg_status wg_space_state_hash(const struct wg_space *space, uint64_t *hash);
+
+// Sets `*rank` to this process's number. In a single process it is 0.
+wg_status wg_space_rank(const struct wg_space *space, uint32_t *rank);
 
 // Reads the counters. Pass `sizeof *stats`.
 wg_status wg_space_stats(const struct wg_space *space, struct wg_cell_stats *stats, size_t size);

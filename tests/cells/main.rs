@@ -12,6 +12,7 @@ mod layouts;
 mod models;
 mod neighbours;
 mod places;
+mod ranks;
 mod rig;
 mod swarm;
 mod workers;

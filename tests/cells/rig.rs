@@ -67,6 +67,10 @@ impl Script {
         Self { after: Some(Box::new(after)), ..self }
     }
 
+    pub fn into_model(self) -> impl Model {
+        Scripted(Arc::new(self))
+    }
+
     pub fn start(self, params: OctreeParams) -> Rig {
         self.start_with(2, params, Vec::new())
     }
