@@ -145,7 +145,9 @@ fn load(space: &Space, loaders: usize) -> Result {
 }
 
 /// What must not depend on the ranks, and the final counters.
-fn finish(space: &Space) -> Result<((u64, u64, u64, u64), Stats)> {
+type Ending = ((u64, u64, u64, u64), Stats);
+
+fn finish(space: &Space) -> Result<Ending> {
     space.run(TICKS - space.get_tick())?;
     let hash = space.state_hash()?;
     space.shut_down()?;
@@ -154,7 +156,7 @@ fn finish(space: &Space) -> Result<((u64, u64, u64, u64), Stats)> {
     Ok(((hash, stats.entities, stats.messages_delivered, stats.messages_undelivered), stats))
 }
 
-fn simulate(ranks: usize, params: &OctreeParams) -> Vec<((u64, u64, u64, u64), Stats)> {
+fn simulate(ranks: usize, params: &OctreeParams) -> Vec<Ending> {
     on_fixed_ranks(ranks, |transport| {
         let space = start(busy_model(), params, transport).unwrap();
         load(&space, ranks).unwrap();
@@ -317,7 +319,7 @@ fn a_stop_on_one_rank_stops_all_at_the_same_tick() {
 
 /// Runs on 2 ranks that may grow to 4. The recruiter ends as `recruit` does, once the run has
 /// reached `tick`, and until then the run goes on without it.
-fn grow(tick: u64, recruit: fn() -> Result) -> Vec<Result<((u64, u64, u64, u64), Stats)>> {
+fn grow(tick: u64, recruit: fn() -> Result) -> Vec<Result<Ending>> {
     thread_local! {
         /// Dropped when a recruiter's thread has reported its outcome and ends.
         static ALIVE: OnceCell<mpsc::Sender<()>> = const { OnceCell::new() };

@@ -92,6 +92,8 @@ module worldgate_c
 
     integer(c_int32_t), parameter :: WG_INTERNAL_ERROR = 11
 
+    integer(c_int32_t), parameter :: WG_NOT_NEEDED = 20
+
     integer(c_int32_t), parameter :: WG_FINISHED = 0
 
     integer(c_int32_t), parameter :: WG_STOPPED = 1
@@ -173,6 +175,23 @@ module worldgate_c
         type(wg_slots) :: candidates = wg_slots()
     end type
 
+    type, bind(c) :: wg_transport
+        integer(c_size_t) :: size = 0
+        type(c_ptr) :: user = c_null_ptr
+        integer(c_int32_t) :: rank = 0
+        integer(c_int32_t) :: ranks = 0
+        integer(c_int32_t) :: max_ranks = 0
+        integer(c_int32_t) :: is_recruit = 0
+        integer(c_size_t) :: piece_bytes = 0
+        type(c_funptr) :: send = c_null_funptr
+        type(c_funptr) :: probe = c_null_funptr
+        type(c_funptr) :: receive = c_null_funptr
+        type(c_funptr) :: test = c_null_funptr
+        type(c_funptr) :: recruit = c_null_funptr
+        type(c_funptr) :: admit = c_null_funptr
+        type(c_funptr) :: release = c_null_funptr
+    end type
+
     type, bind(c) :: wg_octree_params
         integer(c_size_t) :: size = 0
         integer(c_int32_t) :: dimensions = 0
@@ -193,6 +212,8 @@ module worldgate_c
         integer(c_int32_t) :: init_threads = 0
         integer(c_int32_t) :: simd = 0
         integer(c_int64_t) :: checking = 0
+        real(c_double) :: query_reach = 0
+        type(c_ptr) :: transport = c_null_ptr
     end type
 
     type, bind(c) :: wg_field
@@ -253,6 +274,10 @@ module worldgate_c
         real(c_double) :: last_tick_seconds = 0
         real(c_double) :: longest_tick_seconds = 0
         real(c_double) :: total_tick_seconds = 0
+        integer(c_int64_t) :: ranks = 0
+        integer(c_int64_t) :: moves = 0
+        integer(c_int64_t) :: bytes_sent = 0
+        integer(c_int64_t) :: pieces_sent = 0
     end type
 
     type, bind(c) :: wg_revision
@@ -563,15 +588,6 @@ module worldgate_c
     end interface
 
     interface
-        function wg_space_state_hash(space, hash) bind(c)
-            import
-            type(c_ptr), value :: space
-            type(c_ptr), value :: hash
-            integer(c_int32_t) :: wg_space_state_hash
-        end function
-    end interface
-
-    interface
         function wg_cell_random(cell, row, random) bind(c)
             import
             type(c_ptr), value :: cell
@@ -748,6 +764,32 @@ module worldgate_c
             type(c_ptr), value :: params
             integer(c_size_t), value :: size
             integer(c_int32_t) :: wg_space_params
+        end function
+    end interface
+
+    interface
+        function wg_space_gather(space) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_int32_t) :: wg_space_gather
+        end function
+    end interface
+
+    interface
+        function wg_space_state_hash(space, hash) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: hash
+            integer(c_int32_t) :: wg_space_state_hash
+        end function
+    end interface
+
+    interface
+        function wg_space_rank(space, rank) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: rank
+            integer(c_int32_t) :: wg_space_rank
         end function
     end interface
 
