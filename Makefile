@@ -74,6 +74,7 @@ cross:
 test:
 	@scripts/install-packages g++ clang libclang-rt-dev binutils lammps
 	@scripts/install-packages git cmake ninja-build pkg-config gfortran
+	@scripts/install-packages openmpi-bin libopenmpi-dev mpich libmpich-dev iproute2
 	$(CARGO) test
 
 # benches/README.md describes GROUP, ONLY and NETWORK.
