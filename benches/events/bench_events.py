@@ -54,3 +54,8 @@ def contests() -> Iterator[Contest]:
         queue = field("overhead", engines, MILLION, *shape, 1, "queue")
         peers = {"std::priority_queue": queue}
         yield Contest(f"{case}-overhead", 1, "bytes", ours, peers, runs=1)
+
+    # Nearly every event has a revision to itself.
+    few = (engines, 100, 1000, 5 * MILLION, "keep", 1)
+    peers = {"std::priority_queue": program(*few, "queue")}
+    yield Contest("sparse-100", 1, "ns", {"": program(*few, "c++")}, peers)

@@ -62,6 +62,7 @@ void plain(Workload& load, wg_events* events) {
 
 void run_worldgate(Workload& load, unsigned threads, bool is_typed) {
     worldgate::World world(threads);
+    load.before = bench::resident_bytes();
     worldgate::Events events(world);
     is_typed ? typed(load, events) : plain(load, events.handle());
     const auto each = [&](auto visit) {

@@ -69,6 +69,10 @@ pub(super) struct Effects {
 }
 
 impl Effects {
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty() && self.frees.is_empty()
+    }
+
     pub fn clear(&mut self) {
         self.list.clear();
         self.parcels.clear();

@@ -97,7 +97,10 @@ impl Lane {
             let (effects, worker) = (&mut self.effects, self.worker);
             let mut batch = Batch { scene, block, effects, turn: 0, worker };
             for letter in letters {
-                ahead.next().inspect(|later| scene.agents.prefetch(later.to.slot()));
+                if let Some(later) = ahead.next() {
+                    scene.agents.prefetch(later.to.slot());
+                    prefetch(mail.parcels.get(later.message).as_ptr());
+                }
                 batch.turn += 1;
                 self.messages += 1;
                 let message = mail.parcels.get(letter.message);

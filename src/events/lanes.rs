@@ -6,39 +6,33 @@ use super::lane::Lane;
 use super::memory::try_push;
 use super::time::{END, Time};
 use crate::Result;
-use crate::world::Driver;
+use crate::world::{Disjoint, Driver};
 use crossbeam_utils::CachePadded;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
 /// Stale entries that are put up with however few agents there are.
 const STALE_ALLOWANCE: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Lanes {
-    /// Only its own worker ever locks one.
-    lanes: Vec<CachePadded<Mutex<Lane>>>,
+    lanes: Vec<CachePadded<Lane>>,
     /// The calendars have an entry for every pending event. If not, they are due to be rebuilt.
     complete: bool,
     pages: Pages,
 }
 
-fn open(lane: &mut CachePadded<Mutex<Lane>>) -> &mut Lane {
-    lane.get_mut().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Lanes {
     pub fn provide(&mut self, workers: usize) -> Result {
-        let add = |worker| Mutex::new(Lane::new(worker, Calendar::new(0, &self.pages))).into();
+        let add = |worker| Lane::new(worker, Calendar::new(0, &self.pages)).into();
         (self.lanes.len()..workers).try_for_each(|worker| try_push(&mut self.lanes, add(worker)))
     }
 
     pub fn get(&mut self, worker: usize) -> &mut Lane {
-        open(&mut self.lanes[worker])
+        &mut self.lanes[worker]
     }
 
     pub fn iter(&mut self) -> impl Iterator<Item = &mut Lane> {
-        self.lanes.iter_mut().map(open)
+        self.lanes.iter_mut().map(|lane| &mut **lane)
     }
 
     pub fn calendars(&mut self) -> impl Iterator<Item = &mut Calendar> {
@@ -48,14 +42,18 @@ impl Lanes {
     /// Shares out `count` items. What they log is ordered as `first_order` plus their number.
     #[track_caller]
     pub fn share(
-        &self,
+        &mut self,
         driver: &Driver,
         (first_order, count): (usize, usize),
         body: impl Fn(&mut Lane, Range<usize>) -> Result + Sync,
     ) -> Result {
+        if count == 0 {
+            return Ok(());
+        }
+        let lanes = Disjoint::new(&mut self.lanes);
         driver.parallel_for(count, |worker, range| {
-            let mut lane =
-                self.lanes[worker as usize].lock().unwrap_or_else(PoisonError::into_inner);
+            // SAFETY: a worker runs one range at a time.
+            let lane = unsafe { lanes.get_mut(worker as usize) };
             lane.chapter(first_order + range.start, |lane| body(lane, range))
         })?;
         driver.check()
@@ -91,7 +89,7 @@ impl Lanes {
     pub fn complete(&mut self, agents: &Agents, floor: Time) -> Result {
         if !self.complete {
             for lane in &mut self.lanes {
-                open(lane).calendar = Calendar::new(floor, &self.pages);
+                lane.calendar = Calendar::new(floor, &self.pages);
             }
             let calendar = &mut self.get(0).calendar;
             let mut pending = agents.iter().filter(|&(_, _, time)| time < END);

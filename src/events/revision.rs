@@ -80,6 +80,10 @@ impl Engine {
     }
 
     fn apply_effects(&mut self) -> Result {
+        if self.lanes.iter().all(|lane| lane.effects.is_empty()) {
+            self.agents.trim();
+            return Ok(());
+        }
         let mut chapters = std::mem::take(&mut self.chapters);
         for lane in self.lanes.iter() {
             chapters.try_reserve(lane.chapters.len())?;
