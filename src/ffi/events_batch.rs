@@ -82,7 +82,11 @@ pub unsafe extern "C" fn wg_batch_allocate(
             "a new handle comes at the end of the revision, so its place must be in the agent's data"
         );
         let tell = |place: *mut u8, agent| offer(place.cast::<Agent>(), agent);
-        batch.allocate(birth, argument, Some(Notify { place: agent.cast(), tell }))
+        batch.allocate(
+            birth,
+            argument,
+            (!agent.is_null()).then_some(Notify { place: agent.cast(), tell }),
+        )
     })
 }
 

@@ -145,7 +145,10 @@ impl Behaviour for Foreign {
             }
             if !data.is_null() {
                 ptr::copy_nonoverlapping(argument.cast(), data, given);
-                data.add(given).write_bytes(0, self.data_size - given);
+                // Even an empty `memset` can wait for the cache line after the agent.
+                if given < self.data_size {
+                    data.add(given).write_bytes(0, self.data_size - given);
+                }
             }
         }
         Ok(())
