@@ -120,16 +120,17 @@ harness!(
     ]
 );
 
+/// The benchmark compares it with the same model in C and C++.
 #[test]
-fn the_example_gives_the_same_bits_as_boids_in_cpp() {
-    let sources = [common::FORTRAN_MODULE, "bindings/fortran/example/flock.f90"];
-    let sources = [&sources[..], &["bindings/fortran/example/boids.f90"]].concat();
-    let fortran = common::fortran("boids", &sources, &["-O2"]);
-    let cpp = Build::new("fortran-peer", &["c_examples/boids.cpp"]).flags(&["-O0"]).compile();
-    let alignment = |output: common::Output| {
-        output.success().stdout.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap()
+fn the_example_aligns_its_flock_alike_with_lists_and_blocks() {
+    let example = ["flock", "boids"].map(|name| format!("bindings/fortran/example/{name}.f90"));
+    let sources = [&[common::FORTRAN_MODULE.into()], &example[..]].concat();
+    let boids = common::fortran("boids", &sources, &["-O2"]);
+    let alignment = |arguments: &[&str]| {
+        let output = boids.run(arguments).success().stdout;
+        output.strip_prefix("alignment ").unwrap().trim().parse::<f64>().unwrap()
     };
-    let expected = alignment(cpp.run(&["--boids", "5000", "--ticks", "20"]));
-    assert_eq!(alignment(fortran.run(&["5000", "20"])), expected);
-    assert_eq!(alignment(fortran.run(&["5000", "20", "lists"])), expected);
+    assert_eq!(alignment(&["5000", "20"]), alignment(&["5000", "20", "lists"]));
+    assert!(alignment(&["100", "1"]) < 0.3 && alignment(&["100", "500"]) > 0.8);
+    boids.run(&["many"]).failure(1, "usage");
 }

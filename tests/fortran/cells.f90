@@ -146,6 +146,15 @@ contains
         real(real32), pointer, contiguous :: colours(:), ghost_colours(:)
         integer(int64), pointer, contiguous :: labels(:), ghost_labels(:)
         integer(int32), pointer, contiguous :: ages(:)
+        real(dp) :: columns(cell%count, 2), draws(2)
+        type(wg_random_t) :: random
+        integer :: row
+        call cell%random_columns(columns)
+        do row = 1, cell%count
+            random = cell%random(row)
+            call random%uniform(draws)
+            call check(all(columns(row, :) == draws), 'both ways of drawing agree')
+        end do
         call cell%column(mass, masses)
         call cell%column(colour, colours)
         call cell%column(label, labels)

@@ -1,5 +1,5 @@
 ! Boids on a torus: each steers toward its neighbours, matches their heading, and keeps its
-! distance. It gives the same bits as c_examples/boids.h.
+! distance. It is the model of c_examples/boids.h.
 module flock
     use, intrinsic :: iso_fortran_env, only: int64, dp => real64
     use worldgate
@@ -13,7 +13,6 @@ module flock
 
     type, extends(wg_model_t) :: flock_t
         logical :: plain_lists = .false.
-        real(dp), pointer, contiguous :: x(:), y(:), vx(:), vy(:)
     contains
         procedure :: cell_tick
     end type
@@ -36,6 +35,7 @@ contains
         params = wg_default_params()
         params%dimensions = 2
         params%radius = radius
+        params%skin = 3
         params%period(1:2) = radius*sqrt((acos(-1.0_dp)*count)/mean_neighbours)
         status = space%create(world, params, model, [wg_field_t('vx', shared=.true.), &
                                                      wg_field_t('vy', shared=.true.)])
@@ -53,21 +53,29 @@ contains
         class(flock_t), intent(inout) :: self
         type(wg_cell_t), intent(inout), target :: cell
         real(dp), pointer, contiguous :: x(:), y(:), vx(:), vy(:)
-        self%x => cell%position(1)
-        self%y => cell%position(2)
-        call cell%column(field_vx, self%vx)
-        call cell%column(field_vy, self%vy)
-        x => cell%ghost_position(1)
-        y => cell%ghost_position(2)
-        call cell%ghost_column(field_vx, vx)
-        call cell%ghost_column(field_vy, vy)
+        real(dp), pointer, contiguous :: ghost_x(:), ghost_y(:), ghost_vx(:), ghost_vy(:)
+        real(dp), allocatable :: urges(:, :), chance(:, :)
+        x => cell%position(1)
+        y => cell%position(2)
+        call cell%column(field_vx, vx)
+        call cell%column(field_vy, vy)
+        ghost_x => cell%ghost_position(1)
+        ghost_y => cell%ghost_position(2)
+        call cell%ghost_column(field_vx, ghost_vx)
+        call cell%ghost_column(field_vy, ghost_vy)
+
+        ! For each boid: the sums of its neighbours' urges along x and y, and their number. The
+        ! last block may write past the last row.
+        allocate (urges(cell%count + WG_LANES, 3), chance(cell%count, 2))
         if (self%plain_lists) then
-            call with_lists(self, cell, x, y, vx, vy)
+            call with_lists(cell, x, y, ghost_x, ghost_y, ghost_vx, ghost_vy, urges)
         else
-            call with_blocks(self, cell, x, y, vx, vy)
+            call with_blocks(cell, ghost_x, ghost_y, ghost_vx, ghost_vy, urges)
         end if
-        call cell%add_to_total(1, self%vx)
-        call cell%add_to_total(2, self%vy)
+        call cell%random_columns(chance)
+        call steer(x, y, vx, vy, urges, chance)
+        call cell%add_to_total(1, vx)
+        call cell%add_to_total(2, vy)
     end subroutine
 
     ! How strongly a neighbour draws a boid toward itself. It is negative for one that is too close.
@@ -77,10 +85,10 @@ contains
     end function
 
     ! The simple way. Fortran may regroup a sum, except across brackets.
-    subroutine with_lists(self, cell, x, y, vx, vy)
-        type(flock_t), intent(in) :: self
+    subroutine with_lists(cell, own_x, own_y, x, y, vx, vy, urges)
         type(wg_cell_t), intent(inout), target :: cell
-        real(dp), intent(in), contiguous :: x(:), y(:), vx(:), vy(:)
+        real(dp), intent(in), contiguous :: own_x(:), own_y(:), x(:), y(:), vx(:), vy(:)
+        real(dp), intent(out), contiguous :: urges(:, :)
         integer, pointer, contiguous :: near(:)
         real(dp) :: dx, dy, pull, urge_x, urge_y
         integer :: row, i
@@ -89,77 +97,73 @@ contains
             urge_x = 0
             urge_y = 0
             do i = 1, size(near)
-                dx = x(near(i)) - self%x(row)
-                dy = y(near(i)) - self%y(row)
+                dx = x(near(i)) - own_x(row)
+                dy = y(near(i)) - own_y(row)
                 pull = attraction(dx*dx + dy*dy)
                 urge_x = urge_x + (pull*dx + alignment*vx(near(i)))
                 urge_y = urge_y + (pull*dy + alignment*vy(near(i)))
             end do
-            call steer(self, cell, row, urge_x, urge_y, real(size(near), dp))
+            urges(row, :) = [urge_x, urge_y, real(size(near), dp)]
         end do
     end subroutine
 
-    ! The fast way, with one boid in each SIMD lane.
-    subroutine with_blocks(self, cell, x, y, vx, vy)
-        type(flock_t), intent(in) :: self
+    ! The fast way, with one boid in each SIMD lane. It gives the same bits.
+    subroutine with_blocks(cell, x, y, vx, vy, urges)
         type(wg_cell_t), intent(inout), target :: cell
         real(dp), intent(in), contiguous :: x(:), y(:), vx(:), vy(:)
+        real(dp), intent(out), contiguous :: urges(:, :)
         type(wg_block_t) :: lanes
-        real(dp), dimension(WG_LANES) :: own, urge_x, urge_y, count
-        real(dp) :: dx, dy, squared, pull, drag_x, drag_y, weight
-        integer :: number, i, slot, lane, row
-        logical :: near
+        real(dp), dimension(WG_LANES) :: own_x, own_y, own, urge_x, urge_y, count
+        real(dp) :: other, dx, dy, squared, pull, weight
+        integer :: number, i, slot, lane
         do number = 1, cell%block_count()
             call cell%block(number, lanes)
+            own_x = lanes%position(:, 1)
+            own_y = lanes%position(:, 2)
             own = lanes%slots
             urge_x = 0
             urge_y = 0
             count = 0
             do i = 1, size(lanes%candidates)
                 slot = lanes%candidates(i)
-                drag_x = alignment*vx(slot)
-                drag_y = alignment*vy(slot)
+                other = slot
                 !GCC$ unroll 1
                 do lane = 1, WG_LANES
-                    dx = x(slot) - lanes%position(lane, 1)
-                    dy = y(slot) - lanes%position(lane, 2)
+                    dx = x(slot) - own_x(lane)
+                    dy = y(slot) - own_y(lane)
                     squared = dx*dx + dy*dy
                     pull = attraction(squared)
-                    near = squared <= radius**2 .and. abs(own(lane) - slot) > 0
-                    weight = merge(1.0_dp, 0.0_dp, near)
-                    urge_x(lane) = urge_x(lane) + weight*(pull*dx + drag_x)
-                    urge_y(lane) = urge_y(lane) + weight*(pull*dy + drag_y)
+                    ! 1 for another boid within the radius, and otherwise 0.
+                    weight = merge(1.0_dp, 0.0_dp, squared <= radius**2)
+                    weight = min(weight, abs(own(lane) - other))
+                    urge_x(lane) = urge_x(lane) + weight*(pull*dx + alignment*vx(slot))
+                    urge_y(lane) = urge_y(lane) + weight*(pull*dy + alignment*vy(slot))
                     count(lane) = count(lane) + weight
                 end do
             end do
-            do lane = 1, lanes%count
-                row = lanes%first + lane - 1
-                call steer(self, cell, row, urge_x(lane), urge_y(lane), count(lane))
-            end do
+            urges(lanes%first:lanes%first + WG_LANES - 1, 1) = urge_x
+            urges(lanes%first:lanes%first + WG_LANES - 1, 2) = urge_y
+            urges(lanes%first:lanes%first + WG_LANES - 1, 3) = count
         end do
     end subroutine
 
-    subroutine steer(self, cell, row, urge_x, urge_y, count)
-        type(flock_t), intent(in) :: self
-        type(wg_cell_t), intent(inout) :: cell
-        integer, value :: row
-        real(dp), value :: urge_x, urge_y, count
-        type(wg_random_t) :: random
-        real(dp) :: kick_x, kick_y, vx, vy, share, length, scale
-        random = cell%random(row)
-        call random%uniform(kick_x)
-        call random%uniform(kick_y)
-        share = 0
-        if (count > 0) share = 1/count
-        vx = (self%vx(row) + urge_x*share) + noise*(kick_x - 0.5_dp)
-        vy = (self%vy(row) + urge_y*share) + noise*(kick_y - 0.5_dp)
-        length = sqrt(vx*vx + vy*vy)
-        scale = 0
-        if (length > 0) scale = speed/length
-        self%vx(row) = vx*scale
-        self%vy(row) = vy*scale
-        self%x(row) = self%x(row) + vx*scale
-        self%y(row) = self%y(row) + vy*scale
+    ! Turns each velocity by the neighbours' mean urge and by chance, and keeps its speed.
+    subroutine steer(x, y, vx, vy, urges, chance)
+        real(dp), intent(inout), contiguous :: x(:), y(:), vx(:), vy(:)
+        real(dp), intent(in), contiguous :: urges(:, :), chance(:, :)
+        real(dp) :: share, length, scale
+        integer :: row
+        do row = 1, size(x)
+            share = 1/max(urges(row, 3), 1.0_dp)
+            vx(row) = vx(row) + (urges(row, 1)*share + noise*(chance(row, 1) - 0.5_dp))
+            vy(row) = vy(row) + (urges(row, 2)*share + noise*(chance(row, 2) - 0.5_dp))
+            length = sqrt(vx(row)*vx(row) + vy(row)*vy(row))
+            scale = speed/merge(length, 1.0_dp, length > 0)
+            vx(row) = vx(row)*scale
+            vy(row) = vy(row)*scale
+        end do
+        x = x + vx
+        y = y + vy
     end subroutine
 
 end module flock

@@ -30,7 +30,7 @@ module worldgate_cell
     contains
         procedure, non_overridable :: ids, position, ghost_ids, ghost_position
         procedure, non_overridable :: neighbours, around, block_count, block => read_block
-        procedure, non_overridable :: random, remove, spawn, send, message
+        procedure, non_overridable :: random, random_columns, remove, spawn, send, message
         procedure, non_overridable :: add_to_total, last_total
         procedure, non_overridable, private :: own_real64, own_real32, own_int64, own_int32
         procedure, non_overridable, private :: ghost_real64, ghost_real32, ghost_int64, ghost_int32
@@ -112,6 +112,22 @@ contains
         status = wg_cell_random(c_loc(self%view), int(row - 1, c_size_t), c_loc(stream%stream))
         if (status /= WG_OK) call require(self, status)
     end function
+
+    ! Sets values(row, :) to the first numbers of each entity's stream. It is much faster than a
+    ! call for each row.
+    subroutine random_columns(self, values)
+        class(wg_cell_t), intent(inout) :: self
+        real(c_double), intent(out), contiguous, target :: values(:, :)
+        integer :: status
+        if (size(values, 1) == self%count) then
+            status = wg_cell_random_columns(c_loc(self%view), size(values, 2, c_size_t), &
+                                            c_loc(values))
+        else
+            status = refuse('random_columns needs one row for each entity')
+        end if
+        if (status /= WG_OK) values = 0
+        call require(self, status)
+    end subroutine
 
     ! Removes an entity when the tick ends.
     subroutine remove(self, row)
