@@ -598,6 +598,16 @@ module worldgate_c
     end interface
 
     interface
+        function wg_cell_random_columns(cell, draws, values) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: draws
+            type(c_ptr), value :: values
+            integer(c_int32_t) :: wg_cell_random_columns
+        end function
+    end interface
+
+    interface
         function wg_cell_remove(cell, row) bind(c)
             import
             type(c_ptr), value :: cell
