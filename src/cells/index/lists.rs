@@ -2,25 +2,28 @@
 
 use super::LANES;
 use super::halo::Horizon;
-use super::rows::Rows;
+use super::rows::{RowKey, seek};
 use std::ops::Range;
 
 /// A run of blocks ends where this many ghosts of other cells lie between two entities. That
 /// bounds what is scanned in vain for strays that are far apart.
 const LONGEST_GAP: u32 = 32;
+/// A search plans for this many blocks ahead at most, in case they are not taken in order.
+const LONGEST_SWEEP: usize = 32;
 /// Lists are kept up to this many candidates for each entity. Beyond that, as in a dense clump,
 /// they are made again in every tick.
 const KEPT_PER_ENTITY: usize = 96;
+/// Marks the start of a run, whose blocks follow each other along one row. No row has this bit.
+const NEW_RUN: u32 = 1 << 31;
 
 #[derive(Default)]
 pub(crate) struct Lists {
     pub horizon: Horizon,
     /// Entities have come or gone since the cell was in slot order.
     disordered: bool,
-    /// The first entity of each block, and then the number of entities. Empty until needed.
+    /// The first entity of each block, and then the number of entities, some with [`NEW_RUN`].
+    /// Empty until needed.
     starts: Vec<u32>,
-    /// The first block of each run. A run's blocks follow each other along one row.
-    runs: Vec<u32>,
     /// Where each block's list is in `candidates`, if it is kept.
     kept: Vec<Option<Range<u32>>>,
     candidates: Vec<u32>,
@@ -31,7 +34,6 @@ impl Lists {
     pub(super) fn reset(&mut self) {
         self.disordered = false;
         self.starts.clear();
-        self.runs.clear();
         self.kept.clear();
         self.candidates.shrink_to(self.candidates.len() * 2);
         self.candidates.clear();
@@ -51,24 +53,26 @@ impl Lists {
 
     /// Divides the entities into blocks, unless that is done.
     #[inline]
-    pub(super) fn divide(&mut self, slots: &[u32], rows: &Rows) {
+    pub(super) fn divide(&mut self, slots: &[u32], row_of: impl Fn(u32) -> RowKey) {
         if self.starts.is_empty() {
-            self.divide_anew(slots, rows);
+            self.divide_anew(slots, row_of);
         }
     }
 
-    fn divide_anew(&mut self, slots: &[u32], rows: &Rows) {
-        let (mut first, mut row) = (0, 0);
+    #[inline(never)]
+    fn divide_anew(&mut self, slots: &[u32], row_of: impl Fn(u32) -> RowKey) {
+        let mut first = 0;
         while let Some(&slot) = slots.get(first) {
-            row = rows.row_of(slot, row);
-            let row_end = rows.slots(row).end;
-            let follows = |pair: &&[u32]| pair[1] < row_end && pair[1] - pair[0] <= LONGEST_GAP;
-            let end = first + 1 + slots[first..].windows(2).take_while(follows).count();
-            self.runs.push(self.starts.len() as u32);
-            self.starts.extend((first as u32..end as u32).step_by(LANES));
-            first = end;
+            let row = row_of(slot);
+            let row_end = first + 1 + seek(&slots[first + 1..], 0, |&slot| row_of(slot) == row);
+            for run in slots[first..row_end].chunk_by(|a, b| b - a <= LONGEST_GAP) {
+                self.starts.push(first as u32 | NEW_RUN);
+                self.starts
+                    .extend(((first + LANES) as u32..(first + run.len()) as u32).step_by(LANES));
+                first += run.len();
+            }
         }
-        self.starts.push(slots.len() as u32);
+        self.starts.push(slots.len() as u32 | NEW_RUN);
     }
 
     pub(super) fn blocks(&self) -> usize {
@@ -76,18 +80,23 @@ impl Lists {
     }
 
     #[inline]
+    fn start(&self, block: usize) -> usize {
+        (self.starts[block] & !NEW_RUN) as usize
+    }
+
+    #[inline]
     pub(super) fn entities(&self, block: usize) -> Range<usize> {
-        self.starts[block] as usize..self.starts[block + 1] as usize
+        self.start(block)..self.start(block + 1)
     }
 
     pub(super) fn block_of(&self, entity: usize) -> usize {
-        self.starts.partition_point(|&start| start as usize <= entity) - 1
+        self.starts.partition_point(|&start| (start & !NEW_RUN) as usize <= entity) - 1
     }
 
-    /// The block after the last one of this block's run.
+    /// The block after the last one of this block's run, or of a good part of it.
     pub(super) fn end_of_run(&self, block: usize) -> usize {
-        let next = self.runs.partition_point(|&first| first as usize <= block);
-        self.runs.get(next).map_or(self.blocks(), |&first| first as usize)
+        let rest = self.starts[block + 1..].iter().take(LONGEST_SWEEP);
+        block + 1 + rest.take_while(|&start| start & NEW_RUN == 0).count()
     }
 
     #[inline]
@@ -99,7 +108,7 @@ impl Lists {
     /// Keeps a block's list, if there is room.
     pub(super) fn keep(&mut self, block: usize, list: &[u32]) {
         let (start, end) = (self.candidates.len(), self.candidates.len() + list.len());
-        let entities = self.starts[self.blocks()] as usize;
+        let entities = self.start(self.blocks());
         let budget = (KEPT_PER_ENTITY * (entities + LANES)).min(u32::MAX as usize);
         if end <= budget && self.candidates.try_reserve(list.len()).is_ok() {
             self.candidates.extend_from_slice(list);

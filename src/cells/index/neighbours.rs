@@ -1,5 +1,6 @@
 //! The three ways to read neighbours: blocks, plain lists, and a query of any point.
 
+use super::rows::Hints;
 use super::scan::{Probe, Shortlist, Slots};
 use super::sort::extent;
 use super::{Index, LANES, Lists};
@@ -30,7 +31,7 @@ pub struct Block<'a> {
 #[derive(Default)]
 pub(crate) struct Searcher {
     /// What is left of the rows around a run, for the blocks in `swept`.
-    windows: Vec<Range<u32>>,
+    windows: Windows,
     swept: Range<usize>,
     candidates: Slots,
     /// The block whose candidates are in `shortlist`, and its entities.
@@ -38,7 +39,7 @@ pub(crate) struct Searcher {
     shortlist: Shortlist,
     list: Slots,
     /// Apart from the rest, so that a query can be made while a list is being read.
-    query: (Vec<Range<u32>>, Slots, Shortlist),
+    query: (Windows, Slots, Shortlist),
 }
 
 /// Finds the ghosts near a cell's entities. Every result is ascending slots.
@@ -64,7 +65,7 @@ impl<'a> Neighbours<'a> {
     fn index(&mut self) -> Result<&'a Index> {
         let index =
             self.index.ok_or_else(|| Error::invalid("there are no neighbours without a radius"))?;
-        self.lists.divide(self.slots, &index.rows);
+        self.lists.divide(self.slots, |slot| index.grid.key(index.anchor(slot)));
         Ok(index)
     }
 
@@ -124,9 +125,9 @@ impl<'a> Neighbours<'a> {
         let point = index.geometry.wrap(point);
         index.check_query(&self.lists.horizon, point)?;
         let (windows, found, shortlist) = &mut self.searcher.query;
-        open_windows(index, point, point, windows);
+        windows.open(index, point, point);
         let probe = Probe { centres: point.map(|coordinate| [coordinate]), reach: index.reach };
-        probe.scan(index.simd, index.anchors(), windows, found);
+        probe.scan(index.simd, index.anchors(), &mut windows.slots, found);
         shortlist.fill(found.as_slice(), index.table.position());
         shortlist.pick(index.simd, point, radius, u32::MAX, found);
         Ok((point, found.as_slice()))
@@ -150,28 +151,44 @@ impl<'a> Neighbours<'a> {
             let between = run[0] as usize..run[run.len() - 1] as usize + 1;
             let [y, z] =
                 [1, 2].map(|axis| extent(anchors[axis].get(between.clone()).unwrap_or(&[])));
-            let x = index.anchor(run[0])[0];
-            open_windows(index, [x, y.0, z.0], [x, y.1, z.1], windows);
+            let x = anchors[0][run[0] as usize];
+            windows.open(index, [x, y.0, z.0], [x, y.1, z.1]);
         }
         swept.start = block + 1;
-        let centres = gather(anchors, &lanes(&self.slots[entities]));
-        Probe { centres, reach: index.reach }.scan(index.simd, anchors, windows, candidates);
+        let (reach, windows) = (index.reach, &mut windows.slots);
+        if let [slot] = self.slots[entities.clone()] {
+            let centres = index.anchor(slot).map(|coordinate| [coordinate]);
+            Probe { centres, reach }.scan(index.simd, anchors, windows, candidates);
+        } else {
+            let centres = gather(anchors, &lanes(&self.slots[entities]));
+            Probe { centres, reach }.scan(index.simd, anchors, windows, candidates);
+        }
         if index.has_skin() {
             self.lists.keep(block, candidates.as_slice());
         }
     }
 }
 
-/// Sets `windows` to the rows within reach of a box, each from where it comes within reach.
-fn open_windows(index: &Index, low: Point, high: Point, windows: &mut Vec<Range<u32>>) {
-    let (low, high) = (low.map(|c| c - index.reach), high.map(|c| c + index.reach));
-    let x = index.anchors()[0];
-    windows.clear();
-    index.rows.between(index.grid.key(low), index.grid.key(high), |row| {
-        let Range { start, end } = index.rows.slots(row);
-        let behind = x[start as usize..end as usize].partition_point(|&x| x < low[0]);
-        windows.push(start + behind as u32..end);
-    });
+/// Parts of rows that a search has yet to scan.
+#[derive(Default)]
+struct Windows {
+    slots: Vec<Range<u32>>,
+    hints: Hints,
+}
+
+impl Windows {
+    /// Takes the rows within reach of a box, each from where it comes within reach.
+    fn open(&mut self, index: &Index, low: Point, high: Point) {
+        let (low, high) = (low.map(|c| c - index.reach), high.map(|c| c + index.reach));
+        let (x, keys) = (index.anchors()[0], [index.grid.key(low), index.grid.key(high)]);
+        self.slots.clear();
+        index.rows.between(keys, &mut self.hints, |Range { start, end }| {
+            let row = &x[start as usize..end as usize];
+            // A scan passes over one vector at no cost.
+            let behind = if row.len() > LANES { row.partition_point(|&x| x < low[0]) } else { 0 };
+            self.slots.push(start + behind as u32..end);
+        });
+    }
 }
 
 #[inline]

@@ -54,7 +54,7 @@ impl Index {
                 sources.push(Source::new(table.parts(), std::mem::take(segments)));
             }
         }
-        assign_slots(driver, &mut sources, &mut self.rows)?;
+        assign_slots(driver, self.grid, &mut sources, &mut self.rows)?;
         drop(sources);
         self.keep_images(driver, &tables, sorted)?;
 

@@ -1,9 +1,10 @@
 //! Sorts one table's entities into the global order.
 
-use super::rows::{RowGrid, RowKey};
+use super::rows::{RowGrid, RowKey, rank};
 use crate::Result;
 use crate::cells::store::{Column, Table};
 use std::cmp::Ordering;
+use std::ops::Range;
 
 /// Buckets of the counting sort for each entity. More of them leave less to sort within each.
 const BUCKETS_PER_ENTITY: usize = 3;
@@ -12,12 +13,22 @@ const SMALL_BUCKET: usize = 12;
 /// Scratch memory is kept from one sort to the next for tables up to this size.
 const KEPT_ENTITIES: usize = 1 << 16;
 
-/// The entities of one row in a sorted table.
+/// The entities of one row in a sorted table. They begin where the segment before ends.
 #[derive(Clone, Copy)]
 pub(super) struct Segment {
-    pub key: RowKey,
-    pub start: u32,
     pub end: u32,
+}
+
+/// The table's rows in one of its segments.
+#[inline]
+pub(super) fn span(segments: &[Segment], index: usize) -> Range<usize> {
+    let start = index.checked_sub(1).map_or(0, |before| segments[before].end);
+    start as usize..segments[index].end as usize
+}
+
+#[inline]
+pub(super) fn spans(segments: &[Segment]) -> impl Iterator<Item = Range<usize>> {
+    (0..segments.len()).map(|index| span(segments, index))
 }
 
 #[derive(Default)]
@@ -42,6 +53,10 @@ pub(super) fn extent(values: &[f64]) -> (f64, f64) {
         (if least < low { least } else { low }, if greatest > high { greatest } else { high })
     };
     let (chunks, rest) = values.as_chunks::<8>();
+    let rest = rest.iter().map(|&value| (value, value));
+    if chunks.is_empty() {
+        return rest.fold((first, first), widen);
+    }
     let (mut lows, mut highs) = ([first; 8], [first; 8]);
     for chunk in chunks {
         for lane in 0..8 {
@@ -49,7 +64,6 @@ pub(super) fn extent(values: &[f64]) -> (f64, f64) {
                 widen((lows[lane], highs[lane]), (chunk[lane], chunk[lane]));
         }
     }
-    let rest = rest.iter().map(|&value| (value, value));
     lows.into_iter().zip(highs).chain(rest).fold((first, first), widen)
 }
 
@@ -71,10 +85,10 @@ impl Sorter {
         let [_, (y_low, y_high), (z_low, z_high)] =
             [(0.0, 0.0), extent(table.position()[1]), extent(table.position()[2])];
         let (low, high) = (grid.key([0.0, y_low, z_low]), grid.key([0.0, y_high, z_high]));
-        let span = |axis: usize| high[axis].abs_diff(low[axis]).saturating_add(1);
-        let rows = span(0).saturating_mul(span(1));
+        let across = |axis: usize| high[axis].abs_diff(low[axis]).saturating_add(1);
+        let rows = across(0).saturating_mul(across(1));
         let segments = if rows <= (BUCKETS_PER_ENTITY * table.len()).min(i32::MAX as usize) as u64 {
-            self.count_out(grid, table, low, span(1) as usize, rows as usize)?
+            self.count_out(grid, table, low, across(1) as usize, rows as usize)?
         } else {
             self.compare(grid, table)?
         };
@@ -92,11 +106,11 @@ impl Sorter {
     }
 
     fn apply(&mut self, table: &mut Table) -> Result {
-        table.permute(&self.order, &mut self.column)?;
-        if table.len() > KEPT_ENTITIES {
-            *self = Self::default();
+        if table.len() <= KEPT_ENTITIES {
+            return table.permute(&self.order, &mut self.column);
         }
-        Ok(())
+        let order = std::mem::take(self).order;
+        table.permute(&order, &mut Column::default())
     }
 
     /// For entities that fill their box of rows: a counting sort by row and rough x.
@@ -128,14 +142,10 @@ impl Sorter {
         self.buckets.iter().for_each(|&bucket| counts[bucket as usize] += 1);
         let largest = counts.iter().copied().max().unwrap_or(0) as usize;
         let (mut segments, mut end) = (Vec::new(), 0);
-        for (row, counts) in counts.chunks_exact_mut(per_row).enumerate() {
+        for counts in counts.chunks_exact_mut(per_row) {
             let start = end;
             counts.iter_mut().for_each(|count| end += std::mem::replace(count, end));
-            if end > start {
-                let key =
-                    [low[0] + (row / rows_along_y) as i64, low[1] + (row % rows_along_y) as i64];
-                segments.push(Segment { key, start, end });
-            }
+            segments.extend((end > start).then_some(Segment { end }));
         }
         for (&bucket, row) in self.buckets.iter().zip(0..) {
             order[counts[bucket as usize] as usize] = row;
@@ -143,8 +153,8 @@ impl Sorter {
         }
 
         let key = |row: u32| (x[row as usize], ids[row as usize]);
-        for segment in &segments {
-            let rows = &mut order[segment.start as usize..segment.end as usize];
+        for span in spans(&segments) {
+            let rows = &mut order[span];
             if largest > SMALL_BUCKET {
                 rows.sort_by(|&a, &b| along_row(key(a), key(b)));
             } else {
@@ -161,12 +171,14 @@ impl Sorter {
         keyed.extend((0..table.len()).map(|row| (grid.key(table.point(row)), row as u32)));
         let (ids, [x, ..]) = (table.ids(), table.position());
         let key = |row: u32| (x[row as usize], ids[row as usize]);
-        keyed.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| along_row(key(a.1), key(b.1))));
+        keyed.sort_unstable_by(|a, b| {
+            rank(a.0).cmp(&rank(b.0)).then_with(|| along_row(key(a.1), key(b.1)))
+        });
         self.order.iter_mut().zip(&keyed).for_each(|(place, entry)| *place = entry.1);
         let mut end = 0;
         let segment = |row: &[(RowKey, u32)]| {
             end += row.len() as u32;
-            Segment { key: row[0].0, start: end - row.len() as u32, end }
+            Segment { end }
         };
         Ok(keyed.chunk_by(|a, b| a.0 == b.0).map(segment).collect())
     }
