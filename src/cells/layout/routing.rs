@@ -1,11 +1,11 @@
 //! Hands each entity to the cell that it is in.
 
 use super::Tree;
-use super::shipping::{Manifest, deliver, exchange};
+use super::shipping::{Manifest, deliver, exchange, unload};
 use super::tree::Map;
 use crate::Result;
 use crate::cells::Point;
-use crate::cells::geometry::Geometry;
+use crate::cells::geometry::{Bounds, Geometry};
 use crate::cells::live_cell::{LiveCell, Survey};
 use crate::cells::store::{Schema, Table};
 use crate::cluster::Link;
@@ -73,12 +73,14 @@ impl Tree {
     /// an orphan of the nearest successor, and an arrival of the nearest cell.
     fn adopt(&mut self, driver: &Driver, link: &mut Link) -> Result {
         let Self { cells, map, geometry, schema, arrivals, orphans, .. } = self;
+        let bounds: Vec<_> = cells.iter().map(LiveCell::bounds).collect();
+        let orphaned: usize = orphans.iter().map(|(table, _)| table.len()).sum();
         let mut sources: Vec<_> =
-            orphans.iter().map(|(table, heir)| (table, *heir, Manifest::default())).collect();
+            orphans.iter_mut().map(|(table, heir)| (table, *heir, Manifest::default())).collect();
         driver.for_each(&mut sources, |_, _, (table, heir, manifest)| {
-            let bounds = geometry.bounds(*heir);
-            *manifest = plan(table, geometry, |point| {
-                let successor = || map.descend(geometry, *heir, bounds.clamp(point));
+            let area = geometry.bounds(*heir);
+            *manifest = plan(table, geometry, &bounds, |point| {
+                let successor = || map.descend(geometry, *heir, area.clamp(point));
                 map.locate(geometry, point)
                     .or_else(|_| successor())
                     .expect("successors cover the area")
@@ -86,23 +88,19 @@ impl Tree {
             Ok(())
         })?;
         let outlines = LazyCell::new(|| outlines(cells));
-        let arriving = plan(arrivals, geometry, |point| {
+        let arriving = plan(arrivals, geometry, &bounds, |point| {
             let nearest = |_| outlines.nearest_neighbor(point).expect("there is a cell").data;
             map.locate(geometry, point).unwrap_or_else(nearest)
         });
         drop(outlines);
-        let shipments = || {
-            sources
-                .iter()
-                .map(|(table, _, manifest)| (*table, manifest))
-                .chain([(&*arrivals, &arriving)])
-        };
-        let foreign = exchange(link, cells, schema, shipments())?;
-        let shipments =
-            shipments().chain(foreign.iter().map(|(table, manifest)| (table, manifest)));
-        let strays_unknown = |cell: &mut LiveCell| cell.survey = Survey::Unknown;
-        deliver(driver, cells, shipments, std::iter::empty(), strays_unknown)?;
-        self.handovers += self.orphans.iter().map(|(table, _)| table.len() as u64).sum::<u64>();
+        let mut cargo: Vec<_> =
+            sources.into_iter().map(|(table, _, manifest)| (table, manifest)).collect();
+        cargo.push((arrivals, arriving));
+        let shipments = cargo.iter().map(|(table, manifest)| (&**table, manifest));
+        let mut foreign = exchange(link, cells, schema, shipments)?;
+        cargo.extend(foreign.iter_mut().map(|(table, manifest)| (table, std::mem::take(manifest))));
+        unload(driver, cells, cargo, |cell| cell.survey = Survey::Unknown)?;
+        self.handovers += orphaned as u64;
         self.orphans.clear();
         self.arrivals = Table::new(&self.schema);
         Ok(())
@@ -115,8 +113,22 @@ fn outlines(cells: &[LiveCell]) -> RTree<GeomWithData<Rectangle<Point>, u32>> {
 }
 
 /// Sends every row of a table to the cell that `owner` names for its position.
-fn plan(table: &Table, geometry: &Geometry, owner: impl Fn(Point) -> u32) -> Manifest {
-    let owners = (0..table.len()).map(|row| owner(geometry.wrap(table.point(row))));
+fn plan(
+    table: &Table,
+    geometry: &Geometry,
+    cells: &[Bounds],
+    owner: impl Fn(Point) -> u32,
+) -> Manifest {
+    let (position, mut last) = (table.position(), 0);
+    let owners = (0..table.len()).map(|row| {
+        let point = geometry.wrap(position.map(|axis| axis.get(row).copied().unwrap_or(0.0)));
+        // Rows that follow each other mostly go to one cell.
+        let Bounds { min, max } = cells[last as usize];
+        if !(0..geometry.dimensions).all(|axis| (min[axis]..max[axis]).contains(&point[axis])) {
+            last = owner(point);
+        }
+        last
+    });
     Manifest::new(&owners.collect::<Vec<_>>())
 }
 

@@ -8,6 +8,12 @@ use crate::cells::store::{Schema, Table};
 use crate::cluster::{Link, decode, encode};
 use crate::world::Driver;
 use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// Many entities move in this many batches, so that few are in memory twice.
+const BATCHES: usize = 16;
+/// Up to this many move at once.
+const LEAST_BATCH: usize = 1 << 14;
 
 /// Rows of one table, grouped by the cell that they go to.
 #[derive(Default)]
@@ -20,6 +26,11 @@ pub(super) struct Manifest {
 impl Manifest {
     /// `cells` gives the destination of each row in turn.
     pub fn new(cells: &[u32]) -> Self {
+        let lowest = cells.iter().copied().min().unwrap_or(0);
+        let spread = (cells.iter().copied().max().unwrap_or(0) - lowest) as usize;
+        if spread < cells.len() {
+            return Self::count_out(cells, lowest, spread);
+        }
         let mut rows: Vec<u32> = (0..cells.len() as u32).collect();
         rows.sort_by_key(|&row| cells[row as usize]);
         let mut end = 0;
@@ -28,6 +39,34 @@ impl Manifest {
             (cells[group[0] as usize], end)
         });
         Self { groups: groups.collect(), rows }
+    }
+
+    fn count_out(cells: &[u32], lowest: u32, spread: usize) -> Self {
+        let mut next = vec![0; spread + 1];
+        cells.iter().for_each(|cell| next[(cell - lowest) as usize] += 1);
+        let (mut rows, mut groups, mut end) = (vec![0; cells.len()], Vec::new(), 0);
+        for (next, cell) in next.iter_mut().zip(lowest..).filter(|(count, _)| **count > 0) {
+            end += std::mem::replace(next, end);
+            groups.push((cell, end));
+        }
+        for (cell, row) in cells.iter().zip(0..) {
+            let next = &mut next[(cell - lowest) as usize];
+            rows[*next] = row;
+            *next += 1;
+        }
+        Self { rows, groups }
+    }
+
+    /// The same for only some rows of the table.
+    fn part(&self, wanted: Range<usize>) -> Self {
+        let mut part = Self::default();
+        for (cell, rows) in self.parcels() {
+            let [from, to] = [wanted.start, wanted.end]
+                .map(|bar| rows.partition_point(|&row| (row as usize) < bar));
+            part.rows.extend_from_slice(&rows[from..to]);
+            part.groups.extend((from < to).then_some((cell, part.rows.len())));
+        }
+        part
     }
 
     fn parcels(&self) -> impl Iterator<Item = (u32, &[u32])> {
@@ -79,6 +118,44 @@ pub(super) fn exchange<'a>(
     link.exchange("handing over entities", parcels)?.into_iter().map(unpack).collect()
 }
 
+/// As [`deliver`], for tables that give up all their rows and are of no more use.
+pub(super) fn unload(
+    driver: &Driver,
+    cells: &mut [LiveCell],
+    mut cargo: Vec<(&mut Table, Manifest)>,
+    after: impl Fn(&mut LiveCell) + Sync,
+) -> Result {
+    let total: usize = cargo.iter().map(|(table, _)| table.len()).sum();
+    if total <= LEAST_BATCH {
+        let shipments = cargo.iter().map(|(table, manifest)| (&**table, manifest));
+        return deliver(driver, cells, shipments, std::iter::empty(), after).map(drop);
+    }
+    let mut coming = vec![0; cells.len()];
+    for (cell, rows) in cargo.iter().flat_map(|(_, manifest)| manifest.parcels()) {
+        coming[cell as usize] += rows.len();
+    }
+    for (cell, coming) in cells.iter_mut().zip(coming).filter(|(cell, _)| cell.worker.is_some()) {
+        cell.table.reserve(coming)?;
+    }
+    while !cargo.is_empty() {
+        // The last rows of the last tables.
+        let (mut room, mut batch) = (LEAST_BATCH.max(total / BATCHES), Vec::new());
+        for (table, manifest) in cargo.iter_mut().rev() {
+            let kept = table.len().saturating_sub(room);
+            room -= table.len() - kept;
+            batch.push((manifest.part(kept..table.len()), kept, table));
+            if room == 0 {
+                break;
+            }
+        }
+        let shipments = batch.iter().map(|(manifest, _, table)| (&***table, manifest));
+        deliver(driver, cells, shipments, std::iter::empty(), &after)?;
+        batch.into_iter().for_each(|(_, kept, table)| table.release_after(kept));
+        cargo.retain(|(table, _)| !table.is_empty());
+    }
+    Ok(())
+}
+
 /// Removes the `leaving` rows from their cells, adds what is shipped to this rank's cells, and
 /// counts the rows added.
 pub(super) fn deliver<'a>(
@@ -112,7 +189,9 @@ pub(super) fn deliver<'a>(
                 Some(source) => cell.table.append(source, rows),
             }
         }
-        cell.table.trim();
+        if steps[0].1.is_none() {
+            cell.table.trim();
+        }
         cell.lists.forget();
         if matches!(cell.survey, Survey::Outside(_)) {
             cell.survey = Survey::Routed;

@@ -38,6 +38,20 @@ macro_rules! by_width {
     };
 }
 
+/// The whole pages among these lines become zeros that take no memory.
+#[cfg(target_os = "linux")]
+fn discard(lines: &mut [Line]) {
+    let (page, bytes) = (rustix::param::page_size(), bytemuck::cast_slice_mut::<_, u8>(lines));
+    let aligned = bytes.as_ptr().align_offset(page).min(bytes.len());
+    let pages = &mut bytes[aligned..];
+    let len = pages.len() / page * page;
+    // SAFETY: the pages are borrowed here, and any bytes are valid. A refusal only leaves them.
+    unsafe { libc::madvise(pages.as_mut_ptr().cast(), len, libc::MADV_DONTNEED) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn discard(_: &mut [Line]) {}
+
 #[inline]
 fn is_run(slots: &[u32; RUN]) -> bool {
     slots.iter().zip(0..).fold(0, |gaps, (slot, step)| gaps | (slot ^ (slots[0] + step))) == 0
@@ -114,6 +128,15 @@ impl Column {
             self.lines.truncate(lines);
             self.lines.shrink_to(lines + lines / 8);
         }
+    }
+
+    /// Keeps the first `len` values, and hands the pages of the rest to the system. An allocator
+    /// would hold on to them.
+    pub(crate) fn release_after(&mut self, len: usize) {
+        self.len = len;
+        let lines = (len * self.width).div_ceil(LINE);
+        discard(&mut self.lines[lines..]);
+        self.lines.truncate(lines);
     }
 
     /// Copies `source[rows[i]]` to `self[at + i]`.

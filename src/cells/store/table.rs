@@ -199,6 +199,12 @@ impl Table {
         self.len = len;
     }
 
+    /// Keeps the first `len` rows, and gives the memory of the rest back at once.
+    pub fn release_after(&mut self, len: usize) {
+        self.columns.iter_mut().for_each(|column| column.release_after(len));
+        self.len = len;
+    }
+
     pub fn trim(&mut self) {
         self.columns.iter_mut().for_each(Column::trim);
     }

@@ -175,13 +175,14 @@ impl Post {
         let in_reach = !self.regions.is_empty()
             && (!in_bounds || self.regions.touching(cell.bounds()).next().is_some());
         let (mut inbox, mut addressed, mut found) = (Vec::new(), 0, Vec::new());
+        let mut finder = self.regions.finder(&self.geometry, &cell.table);
         for (row, id) in cell.table.ids().iter().enumerate() {
             let chain =
                 |&letter: &u32| Some(self.next[letter as usize]).filter(|&next| next != NONE);
             found.extend(std::iter::successors(self.first.get(id).copied(), chain));
             addressed += found.len();
             if in_reach {
-                found.extend(self.regions.at(self.geometry.wrap(cell.table.point(row))));
+                finder.find(row, &mut found);
             }
             // One source's letters are numbered in the order in which it sent them.
             found.sort_unstable_by_key(|&letter| (letters[letter as usize].source, letter));

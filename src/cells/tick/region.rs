@@ -3,18 +3,23 @@
 use super::Address;
 use crate::cells::Point;
 use crate::cells::geometry::{Bounds, Geometry};
+use crate::cells::store::Table;
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
+use std::ops::Range;
 
 /// Beyond every position, and small enough to square.
 const FAR: f64 = 1e120;
+/// Entities that share one search.
+const BATCH: usize = 16;
+/// With this many regions near a batch, a search for each entity is faster.
+const TOO_MANY: usize = 96;
 
 /// A region, or one periodic copy of it, and the number of its message.
 type Piece = GeomWithData<Rectangle<Point>, (Address, u32)>;
 
 pub(super) struct Regions {
     pieces: RTree<Piece>,
-    dimensions: usize,
 }
 
 impl Regions {
@@ -34,7 +39,7 @@ impl Regions {
                 }
             }
         }
-        Self { pieces: RTree::bulk_load(pieces), dimensions: geometry.dimensions }
+        Self { pieces: RTree::bulk_load(pieces) }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -48,21 +53,67 @@ impl Regions {
             .map(|piece| piece.data.1)
     }
 
-    /// The messages whose regions hold a wrapped point, in no order and perhaps more than once.
-    pub fn at(&self, point: Point) -> impl Iterator<Item = u32> {
-        let pieces = self.pieces.locate_in_envelope_intersecting(AABB::from_point(point));
-        let axes = 0..self.dimensions;
-        let holds = move |address| match address {
-            Address::Entity(_) => false,
-            Address::Ball { centre, radius } => {
-                axes.clone().map(|axis| (point[axis] - centre[axis]).powi(2)).sum::<f64>()
-                    <= radius * radius
-            }
-            Address::Box { min, max } => {
-                axes.clone().all(|axis| (min[axis]..max[axis]).contains(&point[axis]))
-            }
+    pub fn finder<'a>(&'a self, geometry: &'a Geometry, table: &'a Table) -> Finder<'a> {
+        let (points, near) = ([[0.0; 3]; BATCH], Vec::new());
+        Finder { regions: self, geometry, table, rows: 0..0, points, near }
+    }
+}
+
+/// Finds the regions around a table's entities. Rows that follow each other are mostly close
+/// together, so one search of the tree serves a batch of them.
+pub(super) struct Finder<'a> {
+    regions: &'a Regions,
+    geometry: &'a Geometry,
+    table: &'a Table,
+    /// The batch, its wrapped positions, and the pieces that meet their bounds.
+    rows: Range<usize>,
+    points: [Point; BATCH],
+    near: Vec<(Address, u32)>,
+}
+
+impl Finder<'_> {
+    /// Adds the messages whose regions hold an entity, in no order and perhaps more than once.
+    pub fn find(&mut self, row: usize, found: &mut Vec<u32>) {
+        if !self.rows.contains(&row) {
+            self.take_batch(row);
+        }
+        let (point, dimensions) = (self.points[row - self.rows.start], self.geometry.dimensions);
+        let letter = |&(address, letter): &(Address, u32)| {
+            holds(address, point, dimensions).then_some(letter)
         };
-        pieces.filter(move |piece| holds(piece.data.0)).map(|piece| piece.data.1)
+        if self.near.len() < TOO_MANY {
+            found.extend(self.near.iter().filter_map(letter));
+        } else {
+            let pieces =
+                self.regions.pieces.locate_in_envelope_intersecting(AABB::from_point(point));
+            found.extend(pieces.filter_map(|piece| letter(&piece.data)));
+        }
+    }
+
+    fn take_batch(&mut self, first: usize) {
+        self.rows = first..self.table.len().min(first + BATCH);
+        for (point, row) in self.points.iter_mut().zip(self.rows.clone()) {
+            *point = self.geometry.wrap(self.table.point(row));
+        }
+        let bounds = AABB::from_points(&self.points[..self.rows.len()]);
+        let pieces = self.regions.pieces.locate_in_envelope_intersecting(bounds);
+        self.near.clear();
+        self.near.extend(pieces.map(|piece| piece.data).take(TOO_MANY));
+    }
+}
+
+/// In 2D a ball's centre has no z, as the point has none.
+#[inline]
+fn holds(address: Address, point: Point, dimensions: usize) -> bool {
+    match address {
+        Address::Entity(_) => false,
+        Address::Ball { centre, radius } => {
+            let [x, y, z] = [0, 1, 2].map(|axis| (point[axis] - centre[axis]).powi(2));
+            x + y + z <= radius * radius
+        }
+        Address::Box { min, max } => {
+            (0..dimensions).all(|axis| (min[axis]..max[axis]).contains(&point[axis]))
+        }
     }
 }
 
