@@ -108,6 +108,9 @@ private:
         worldgate::octree_params params;
         params.dimensions = 2;
         params.max_depth = 8;
+        // A vehicle is little work, so a cell should hold many.
+        params.split_at = 8000;
+        params.merge_at = 2000;
         for (const Node& node : network.nodes) {
             const Node& first = network.nodes[0];
             params.cell_size =

@@ -3,6 +3,7 @@
 use super::engine::Engine;
 use super::index::{Index, Searcher};
 use super::store::{Parts, Table};
+use super::survey::rows_outside;
 use super::tick::Report;
 use super::{Neighbours, Point};
 use crate::{Error, ErrorKind, Result};
@@ -68,7 +69,7 @@ fn layout(engine: &Engine) -> Result {
         );
         // Between rebuilds, an entity stays with its owner.
         if engine.index_is_stale && cell.worker.is_some() {
-            let outside = cell.rows_outside(&tree.geometry).len();
+            let outside = rows_outside(cell, &tree.geometry, tree.simd).len();
             verify!(outside == cell.strays, "{:?} holds entities of other cells", cell.info);
         }
     }

@@ -32,7 +32,7 @@ pub(crate) struct LiveCell {
 /// What is known about entities outside the cell's bounds.
 pub(crate) enum Survey {
     Unknown,
-    /// These ascending rows are outside.
+    /// No others than these ascending rows are outside.
     Outside(Vec<u32>),
     /// Whoever is outside is a stray.
     Routed,
@@ -98,34 +98,5 @@ impl LiveCell {
     pub fn divisible_load(&self) -> f64 {
         let entities = self.population().max(self.strays).max(1) as f64;
         self.load.value() * (1.0 - self.strays as f64 / entities)
-    }
-
-    /// The rows outside the cell or the periodic box. A coordinate that is NaN counts as outside.
-    #[inline(always)]
-    pub fn rows_outside(&self, geometry: &Geometry) -> Vec<u32> {
-        const CHUNK: usize = 64;
-        let Bounds { min, mut max } = self.bounds();
-        for (max, period) in max.iter_mut().zip(geometry.period) {
-            *max = max.min(if period > 0.0 { period } else { geometry.range().next_up() });
-        }
-        let (position, len) = (self.table.position(), self.table.len());
-        let mut rows = Vec::new();
-        for start in (0..len).step_by(CHUNK) {
-            // Free of branches, so that it vectorises.
-            let mut outside = 0u64;
-            for axis in 0..geometry.dimensions {
-                let (min, max) = (min[axis].max(-geometry.range()), max[axis]);
-                for (bit, &value) in
-                    position[axis][start..len.min(start + CHUNK)].iter().enumerate()
-                {
-                    outside |= u64::from(!((value >= min) & (value < max))) << bit;
-                }
-            }
-            while outside != 0 {
-                rows.push(start as u32 + outside.trailing_zeros());
-                outside &= outside - 1;
-            }
-        }
-        rows
     }
 }

@@ -26,6 +26,7 @@ mod ranks;
 mod space;
 mod stats;
 mod store;
+mod survey;
 mod tick;
 
 pub use access::Entities;

@@ -23,6 +23,10 @@ impl<T> Monitor<T> {
         self.visit(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner), body)
     }
 
+    pub fn get_mut(&mut self) -> &mut T {
+        self.state.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Runs `body` on the state, and then lets every waiter look again.
     pub fn update<R>(&self, body: impl FnOnce(&mut T) -> R) -> R {
         let result = self.with(body);

@@ -40,7 +40,7 @@ impl SimdLevel {
     }
 
     #[inline]
-    pub(super) fn level(self) -> Level {
+    pub(crate) fn level(self) -> Level {
         self.token().unwrap_or(Level::baseline())
     }
 

@@ -8,18 +8,29 @@ use crate::cells::Point;
 use crate::cells::geometry::{Bounds, Geometry};
 use crate::cells::live_cell::{LiveCell, Survey};
 use crate::cells::store::{Schema, Table};
+use crate::cells::survey::rows_outside;
 use crate::cluster::Link;
+use crate::sync::Monitor;
 use crate::world::Driver;
 use rstar::RTree;
 use rstar::primitives::{GeomWithData, Rectangle};
 use std::cell::LazyCell;
 
-/// Copies of the entities that leave a cell.
-struct Departure {
-    /// Their ascending rows in the cell.
-    rows: Vec<u32>,
+/// Tables up to this size are emptied and used again, to spare the allocator.
+const REUSED_ROWS: usize = 4096;
+
+/// Copies of the entities that leave the cells that one worker has looked at.
+pub(super) struct Dock {
     table: Table,
+    owners: Vec<u32>,
     manifest: Manifest,
+}
+
+fn empty(table: &mut Table, schema: &Schema) -> Result {
+    if table.len() > REUSED_ROWS {
+        *table = Table::new(schema);
+    }
+    table.resize(0)
 }
 
 impl Tree {
@@ -40,33 +51,51 @@ impl Tree {
     }
 
     fn hand_over(&mut self, driver: &Driver, link: &mut Link, everywhere: bool) -> Result {
-        let Self { cells, map, geometry, schema, simd, .. } = self;
+        let Self { cells, map, geometry, schema, simd, docks, .. } = self;
+        let dock = || Dock {
+            table: Table::new(schema),
+            owners: Vec::new(),
+            manifest: Manifest::default(),
+        };
+        docks.resize_with(driver.loop_workers(), || Monitor::new(dock()).into());
         let due = |cell: &&mut LiveCell| match cell.survey {
             Survey::Unknown => true,
             Survey::Outside(ref rows) => everywhere && (!rows.is_empty() || cell.strays > 0),
             Survey::Routed => false,
         };
-        let mut sources: Vec<_> =
-            cells.iter_mut().zip(0..).filter(|(cell, _)| due(cell)).map(|c| (c, None)).collect();
-        driver.for_each(&mut sources, |_, _, ((cell, index), departure)| {
-            let outside = match std::mem::replace(&mut cell.survey, Survey::Routed) {
+        let sources = cells.iter_mut().zip(0..).filter(|(cell, _)| due(cell));
+        let mut sources: Vec<_> = sources.map(|(cell, index)| (cell, index, Vec::new())).collect();
+        driver.for_each(&mut sources, |worker, _, (cell, index, rows)| {
+            *rows = match std::mem::replace(&mut cell.survey, Survey::Routed) {
                 Survey::Outside(rows) => rows,
-                _ => simd.run(
-                    #[inline(always)]
-                    || cell.rows_outside(geometry),
-                ),
+                _ => rows_outside(cell, geometry, *simd),
             };
-            *departure = depart(cell, *index, outside, everywhere, map, geometry, schema)?;
+            docks[worker as usize].with(|dock| {
+                sort_out(cell, *index, rows, everywhere, map, geometry, &mut dock.owners);
+                dock.table.reserve(rows.len()).map(|()| dock.table.append(&cell.table, rows))
+            })
+        })?;
+        let leaving: Vec<_> = sources.into_iter().map(|(_, index, rows)| (index, rows)).collect();
+        let mut docks: Vec<_> = docks.iter_mut().map(|dock| dock.get_mut()).collect();
+        driver.for_each(&mut docks, |_, _, dock| {
+            dock.manifest = Manifest::new(&dock.owners);
             Ok(())
         })?;
-        let departures: Vec<_> =
-            sources.into_iter().filter_map(|((_, index), left)| Some((index, left?))).collect();
-        let shipments = departures.iter().map(|(_, left)| (&left.table, &left.manifest));
+        let shipments = docks.iter().map(|dock| (&dock.table, &dock.manifest));
         let foreign = exchange(link, cells, schema, shipments.clone())?;
         let shipments = shipments.chain(foreign.iter().map(|(table, manifest)| (table, manifest)));
-        let leaving = departures.iter().map(|(index, left)| (*index, &*left.rows));
-        self.handovers += deliver(driver, cells, shipments, leaving, |_| {})?;
-        Ok(())
+        let leaving = leaving
+            .iter()
+            .filter(|(_, rows)| !rows.is_empty())
+            .map(|(index, rows)| (*index, &rows[..]));
+        let routed = |cell: &mut LiveCell, _| cell.survey = Survey::Routed;
+        self.handovers += deliver(driver, cells, shipments, leaving, routed)?;
+        docks.into_iter().try_for_each(|dock| {
+            dock.owners.clear();
+            dock.owners.shrink_to(REUSED_ROWS);
+            dock.manifest = Manifest::default();
+            empty(&mut dock.table, schema)
+        })
     }
 
     /// Gives each arrival and each orphan to a cell. One that is where no cell is becomes a stray:
@@ -99,11 +128,14 @@ impl Tree {
         let shipments = cargo.iter().map(|(table, manifest)| (&**table, manifest));
         let mut foreign = exchange(link, cells, schema, shipments)?;
         cargo.extend(foreign.iter_mut().map(|(table, manifest)| (table, std::mem::take(manifest))));
-        unload(driver, cells, cargo, |cell| cell.survey = Survey::Unknown)?;
+        // The new rows may be strays.
+        unload(driver, cells, cargo, |cell, first| match &mut cell.survey {
+            Survey::Outside(rows) => rows.extend(first as u32..cell.table.len() as u32),
+            survey => *survey = Survey::Unknown,
+        })?;
         self.handovers += orphaned as u64;
         self.orphans.clear();
-        self.arrivals = Table::new(&self.schema);
-        Ok(())
+        empty(&mut self.arrivals, &self.schema)
     }
 }
 
@@ -132,17 +164,17 @@ fn plan(
     Manifest::new(&owners.collect::<Vec<_>>())
 }
 
-/// Sorts the rows `outside` a cell into strays, which stay, and leavers, which it copies.
-fn depart(
+/// Counts the strays among the rows `outside` a cell. It keeps only those that leave, and adds
+/// their new `owners`.
+fn sort_out(
     cell: &mut LiveCell,
     index: u32,
-    mut outside: Vec<u32>,
+    outside: &mut Vec<u32>,
     wrap: bool,
     map: &Map,
     geometry: &Geometry,
-    schema: &Schema,
-) -> Result<Option<Departure>> {
-    let mut owners = Vec::with_capacity(outside.len());
+    owners: &mut Vec<u32>,
+) {
     cell.wanted.clear();
     outside.retain(|&row| {
         let point = geometry.wrap(cell.table.point(row as usize));
@@ -160,11 +192,4 @@ fn depart(
     cell.wanted.sort_unstable();
     cell.wanted.dedup();
     cell.wanted.shrink_to_fit();
-    if outside.is_empty() {
-        return Ok(None);
-    }
-    let mut table = Table::new(schema);
-    table.reserve(outside.len())?;
-    table.append(&cell.table, &outside);
-    Ok(Some(Departure { rows: outside, table, manifest: Manifest::new(&owners) }))
 }

@@ -3,7 +3,7 @@
 //! Everything that can fail here comes before anything moves, so a failure loses no entity.
 
 use crate::Result;
-use crate::cells::live_cell::{LiveCell, Survey};
+use crate::cells::live_cell::LiveCell;
 use crate::cells::store::{Schema, Table};
 use crate::cluster::{Link, decode, encode};
 use crate::world::Driver;
@@ -123,7 +123,7 @@ pub(super) fn unload(
     driver: &Driver,
     cells: &mut [LiveCell],
     mut cargo: Vec<(&mut Table, Manifest)>,
-    after: impl Fn(&mut LiveCell) + Sync,
+    after: impl Fn(&mut LiveCell, usize) + Sync,
 ) -> Result {
     let total: usize = cargo.iter().map(|(table, _)| table.len()).sum();
     if total <= LEAST_BATCH {
@@ -157,13 +157,13 @@ pub(super) fn unload(
 }
 
 /// Removes the `leaving` rows from their cells, adds what is shipped to this rank's cells, and
-/// counts the rows added.
+/// counts the rows added. `after` gets each cell that has changed, and its former length.
 pub(super) fn deliver<'a>(
     driver: &Driver,
     cells: &mut [LiveCell],
     shipments: impl Iterator<Item = Shipment<'a>>,
     leaving: impl Iterator<Item = (u32, &'a [u32])>,
-    after: impl Fn(&mut LiveCell) + Sync,
+    after: impl Fn(&mut LiveCell, usize) + Sync,
 ) -> Result<u64> {
     // For each cell, the rows to remove come first, and then the rows to add.
     let mut moves: Vec<(u32, Option<&Table>, &[u32])> =
@@ -183,6 +183,7 @@ pub(super) fn deliver<'a>(
         touched.push((cell, steps));
     }
     driver.for_each(&mut touched, |_, _, (cell, steps)| {
+        let before = cell.table.len();
         for &(_, source, rows) in *steps {
             match source {
                 None => cell.table.swap_remove(rows),
@@ -193,10 +194,7 @@ pub(super) fn deliver<'a>(
             cell.table.trim();
         }
         cell.lists.forget();
-        if matches!(cell.survey, Survey::Outside(_)) {
-            cell.survey = Survey::Routed;
-        }
-        after(cell);
+        after(cell, before);
         Ok(())
     })?;
     Ok(added)

@@ -1,11 +1,14 @@
 //! The octree, and every entity in it.
 
+use super::routing::Dock;
 use crate::Result;
 use crate::cells::geometry::{Area, Geometry};
 use crate::cells::index::Index;
 use crate::cells::live_cell::{LiveCell, Survey};
 use crate::cells::store::{Column, Schema, Table};
 use crate::cells::{Point, SimdLevel};
+use crate::sync::Monitor;
+use crossbeam_utils::CachePadded;
 use rustc_hash::FxHashMap;
 
 pub(crate) struct Tree {
@@ -27,6 +30,8 @@ pub(crate) struct Tree {
     pub(super) unplaced: Vec<Area>,
     /// Each entity's position and its anchor have changed places.
     rewound: bool,
+    /// One for each worker, with the columns that the other tables have.
+    pub(super) docks: Vec<CachePadded<Monitor<Dock>>>,
     pub handovers: u64,
 }
 
@@ -83,6 +88,7 @@ impl Tree {
             holding,
             unplaced,
             rewound,
+            docks: Vec::new(),
             handovers,
         }
     }
@@ -170,6 +176,7 @@ impl Tree {
 
     /// Changes every table, in a way that may move or reorder its entities.
     fn change_tables(&mut self, mut change: impl FnMut(&mut Table)) {
+        self.docks.clear();
         (0..self.cells.len() + 1 + self.orphans.len())
             .for_each(|index| change(self.table_mut(index)));
     }

@@ -5,6 +5,7 @@ use crate::cells::geometry::Geometry;
 use crate::cells::index::{Index, Searcher};
 use crate::cells::live_cell::{LiveCell, Load, Survey};
 use crate::cells::store::{Parts, Schema};
+use crate::cells::survey::rows_outside;
 use crate::cells::{CellInfo, Column, Ghosts, Neighbours, OctreeParams, Point};
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -131,10 +132,7 @@ impl Tick<'_> {
     /// Looks at the new positions while they are still in the cache.
     fn survey(&self, cell: &mut LiveCell, report: &mut Report) {
         let (table, simd) = (&cell.table, self.params.simd);
-        let outside = simd.run(
-            #[inline(always)]
-            || cell.rows_outside(self.geometry),
-        );
+        let outside = rows_outside(cell, self.geometry, simd);
         let entities =
             outside.iter().map(|&row| (table.ids()[row as usize], table.point(row as usize)));
         report.lose(entities.filter(|&(_, point)| !self.geometry.in_range(point)));
