@@ -998,6 +998,10 @@ wg_status wg_world_fail(const struct wg_world *world,
                         const char *message,
                         const struct wg_payload *payload);
 
+// Gives the World's first failure if no call has returned it yet, as when a background callback
+// fails after the last run or while the World closes.
+wg_status wg_world_unreported_failure(const struct wg_world *world);
+
 // Sets `*count` to the number of failures so far.
 wg_status wg_world_failure_count(const struct wg_world *world, size_t *count);
 

@@ -54,6 +54,7 @@ harness!(
         update_can_throw,
         a_workers_initialisation_can_throw,
         a_failed_initialize_leaves_nothing_to_run,
+        terminate_throws_a_failure_that_came_after_the_run,
         raise_names_the_worker_and_the_revision,
         raise_in_a_catch_block_keeps_the_exception,
         exit_from_a_step_can_destroy_a_static_world

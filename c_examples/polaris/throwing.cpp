@@ -134,8 +134,21 @@ static void a_failed_initialize_leaves_nothing_to_run() {
     script.initialize = [] { throw Token{8}; };
     script.step = [](Revision&) { CHECK(!"a step runs"); };
     CHECK(token_from([] { initialize(10, 3); }) == 8);
-    expect_failure(8, 1);
+    CHECK(throws_error(WG_WRONG_STATE, "a failed world cannot run again", start_turning));
+    finish();
     AWAIT(task_count() == 1);
+}
+
+static void terminate_throws_a_failure_that_came_after_the_run() {
+    initialize(3, 2);
+    start_turning();
+    try {
+        throw Token{9};
+    } catch (const Token&) {
+        _world->raise();
+    }
+    CHECK(token_from([] { _world->Terminate(); }) == 9);
+    finish();
 }
 
 static void raise_names_the_worker_and_the_revision() {
@@ -188,6 +201,7 @@ HARNESS_MAIN(CASE(three_exceptions_are_kept_and_the_lowest_workers_is_rethrown),
              CASE(workers_that_poll_or_wait_at_a_gate_stop_too), CASE(update_can_throw),
              CASE(a_workers_initialisation_can_throw),
              CASE(a_failed_initialize_leaves_nothing_to_run),
+             CASE(terminate_throws_a_failure_that_came_after_the_run),
              CASE(raise_names_the_worker_and_the_revision),
              CASE(raise_in_a_catch_block_keeps_the_exception),
              CASE(exit_from_a_step_can_destroy_a_static_world))

@@ -90,7 +90,7 @@ public:
             build_engine_and_threads(cfg._num_sim_threads);
         } catch (...) {
             raise();  // A half-made engine must never run.
-            throw;
+            _crew->workers.throw_unreported_failure();
         }
         _crew->workers.init_workers([this](unsigned worker) {
             _crew->threads[worker]->_engine = _simulation_engine;
@@ -114,13 +114,12 @@ public:
     }
 
     // Shuts down attached cell spaces, joins the workers and deletes the engine. If a callback
-    // fails during that, its exception is rethrown at the end.
+    // has failed since the run, its exception is rethrown at the end.
     void Terminate() {
         if (!_crew) return;
-        const size_t known = failures().size();
         _crew->workers.close();
         delete_engine();
-        if (known == 0 && !failures().empty()) std::rethrow_exception(failures()[0].exception);
+        _crew->workers.throw_unreported_failure();
     }
 
     ~World() {

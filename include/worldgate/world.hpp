@@ -154,6 +154,9 @@ public:
     // Shuts down the cell spaces and joins the workers. The failures can still be read.
     void close() { detail::throw_on_error(wg_world_close(world_)); }
 
+    // Throws the first failure if no call has yet, as when it came after the last run.
+    void throw_unreported_failure() const { finish(wg_world_unreported_failure(world_)); }
+
     // True during a run, until the moment that it fails or is asked to stop.
     bool is_running() const noexcept { return WG_LOAD_RELAXED(uint32_t, running_) == 1; }
     unsigned threads() const noexcept { return threads_; }

@@ -103,6 +103,16 @@ fn failures_of(world: *const wg_world) -> Result<Vec<Failure>> {
     world.state().check_process().map(|()| world.failures())
 }
 
+/// Gives the World's first failure if no call has returned it yet, as when a background callback
+/// fails after the last run or while the World closes.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_world_unreported_failure(world: *const wg_world) -> wg_status {
+    guard(|| {
+        let world = handle::get(world)?;
+        world.state().check_process().and_then(|()| world.state().unreported_failure())
+    })
+}
+
 /// Sets `*count` to the number of failures so far.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_world_failure_count(

@@ -110,3 +110,10 @@ fn the_state_hash_notices_an_id_a_position_and_a_field() {
     let others = [hash(2, 1.0, 1), hash(1, 1f64.next_up(), 1), hash(1, 1.0, 2)];
     assert!(!others.contains(&hash(1, 1.0, 1)));
 }
+
+#[test]
+fn access_inside_access_is_refused_and_does_not_hang() {
+    let rig = Script::default().start(OctreeParams { cell_size: 1.0, ..OctreeParams::default() });
+    let nested = rig.space.access(|_| rig.space.access(|all| Ok(all.count())));
+    assert_eq!(nested.unwrap_err().kind(), worldgate::ErrorKind::WrongState);
+}

@@ -1004,6 +1004,14 @@ module worldgate_c
     end interface
 
     interface
+        function wg_world_unreported_failure(world) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_int32_t) :: wg_world_unreported_failure
+        end function
+    end interface
+
+    interface
         function wg_world_failure_count(world, count) bind(c)
             import
             type(c_ptr), value :: world
