@@ -49,6 +49,9 @@
 // The batch callback treats its agents one after another, so workers may divide a block.
 #define WG_TYPE_DIVISIBLE 1
 
+// An agent is more than its bytes, so a checkpoint needs `save` and `load`. `destroy` implies it.
+#define WG_TYPE_NOT_PLAIN 2
+
 // The failure happened in the serial phase.
 #define WG_ORIGIN_SERIAL -1
 
@@ -550,6 +553,21 @@ typedef wg_status (*wg_construct_fn)(void *user, void *data, wg_agent agent, con
 // Ends an agent that was made.
 typedef void (*wg_destroy_fn)(void *user, void *data);
 
+// Sets `*size` to the bytes that an agent takes in a checkpoint, and writes them if they fit in
+// `capacity`. If they do not, it is called again with enough room.
+typedef wg_status (*wg_save_fn)(void *user,
+                                const void *data,
+                                void *bytes,
+                                size_t capacity,
+                                size_t *size);
+
+// Makes an agent in `data` from what was saved of it. `bytes` may have any alignment.
+typedef wg_status (*wg_load_fn)(void *user,
+                                void *data,
+                                wg_agent agent,
+                                const void *bytes,
+                                size_t size);
+
 // A type of agent. Zero it, and set `size`, `name`, `data_size`, and `callbacks` or `batch`.
 typedef struct wg_agent_type {
     // The size of this struct.
@@ -578,6 +596,10 @@ typedef struct wg_agent_type {
     wg_construct_fn construct;
     // May be null.
     wg_destroy_fn destroy;
+    // For checkpoints. Null stores the data as it is.
+    wg_save_fn save;
+    // Given exactly if `save` is. It takes the place of `construct`.
+    wg_load_fn load;
 } wg_agent_type;
 
 // An object that travels with a failure, such as an exception. The library never looks inside.
@@ -745,6 +767,12 @@ typedef wg_status (*wg_range_fn)(void *user, uint32_t worker, size_t begin, size
 
 // This process was started to join a run, which ended first. It should exit quietly.
 #define WG_NOT_NEEDED 20
+
+// The system could not read or write a file.
+#define WG_IO_ERROR 21
+
+// A checkpoint is cut short, damaged, of a later version or of another model.
+#define WG_BAD_CHECKPOINT 22
 
 // The run reached its end.
 #define WG_FINISHED 0
@@ -915,6 +943,27 @@ wg_status wg_space_rank(const struct wg_space *space, uint32_t *rank);
 
 // Reads the counters. Pass `sizeof *stats`.
 wg_status wg_space_stats(const struct wg_space *space, struct wg_cell_stats *stats, size_t size);
+
+// Replaces the file at `path` with a checkpoint of a space, an engine or both, with their World's
+// clock and `user_size` bytes of the caller's. Call it between runs, in the serial phase or in
+// `after_tick`. After an error the earlier file is whole, and the run can go on. On several ranks
+// all call it and get the same status; only rank 0's path and bytes are used.
+wg_status wg_checkpoint_save(const char *path,
+                             const struct wg_space *space,
+                             const struct wg_events *events,
+                             const void *user,
+                             size_t user_size);
+
+// Between runs, fills a new space, a new engine whose types are defined, or both, and sets their
+// World's clock. With both null it only reads the caller's bytes. `*user` is set to those, which
+// stay valid until this thread's next restore; `user` and `user_size` may be null. It gives
+// `WG_NOT_FOUND` if there is no file, and after any error nothing has changed. On several ranks
+// all call it and get the same status and bytes; only rank 0 reads the file.
+wg_status wg_checkpoint_restore(const char *path,
+                                struct wg_space *space,
+                                struct wg_events *events,
+                                const void **user,
+                                size_t *user_size);
 
 // Sets `*events` to a new engine, which the caller must destroy. `seed` sets its random streams.
 wg_status wg_events_create(struct wg_world *world, uint64_t seed, struct wg_events **events);

@@ -36,6 +36,10 @@ pub enum ErrorKind {
     CheckFailed,
     /// This process was started to join a run, which ended first.
     NotNeeded,
+    /// The system could not read or write a file.
+    Io,
+    /// A checkpoint is cut short, damaged, of a later version or of another model.
+    BadCheckpoint,
     /// Rust code panicked.
     Panic,
 }

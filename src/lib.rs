@@ -3,17 +3,21 @@
 //! - [`sync`]: the lock, the gate, and how a thread waits.
 //! - [`world`]: workers in lock-step, `parallel_for`, and failures.
 //! - [`cluster`]: exchange between the processes of one run.
+//! - `checkpoint`: the stored format.
 //! - [`cells`]: space divided into cells that follow the load.
 //! - [`events`]: agents with one pending event each.
+//! - [`Simulation`]: saves and restores cells and events together.
 //!
 //! Each layer uses only those listed before it. The C ABI lies over all of them.
 
 pub mod cells;
+mod checkpoint;
 pub mod cluster;
 mod error;
 pub mod events;
 mod ffi;
 mod random;
+mod simulation;
 pub mod sync;
 pub mod world;
 
@@ -21,6 +25,7 @@ pub mod world;
 pub use bytemuck;
 pub use error::{Error, ErrorKind, Payload, Result};
 pub use random::Random;
+pub use simulation::Simulation;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/rust.md")]

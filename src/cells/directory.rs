@@ -52,6 +52,10 @@ impl Directory {
         (self.next_id, self.settled) = (next_id, next_id);
     }
 
+    pub fn has_spawned(&self) -> bool {
+        self.spawned.is_some()
+    }
+
     /// What was last settled, and the range of ids that the host has spawned since.
     pub fn take_spawned(&mut self) -> (u128, Option<(u64, u64)>) {
         (self.settled, self.spawned.take())

@@ -9,6 +9,7 @@
 //! | `tick` | what a cell sees and does in a tick |
 //! | `engine`, `closing` | one tick from start to end |
 //! | `ranks` | what the processes of a run do together, beside ticking |
+//! | `saving` | the space in a checkpoint |
 //! | `space`, `access` | what the host calls |
 
 mod access;
@@ -23,6 +24,7 @@ mod live_cell;
 mod model;
 mod params;
 mod ranks;
+mod saving;
 mod space;
 mod stats;
 mod store;

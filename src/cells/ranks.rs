@@ -8,7 +8,7 @@ use super::{Field, OctreeParams, SimdLevel, Stats, Total};
 use crate::cluster::Link;
 use crate::error::require;
 use crate::random::mix;
-use crate::world::{Driver, Revision};
+use crate::world::{Clock, Driver, Revision};
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Serialize, Deserialize)]
 pub(super) struct Welcome {
     model: String,
+    /// It may have come from a checkpoint.
+    seed: u64,
     /// The iteration of the last tick.
     iteration: i64,
     stats: Stats,
@@ -43,26 +45,28 @@ fn require_same(own: &str, first: &str) -> Result {
 
 impl Engine {
     /// Checks that all ranks run one model. On a recruit, it waits to be admitted, and gives the
-    /// revision to go on from.
-    pub fn meet(&mut self) -> Result<Option<Revision>> {
+    /// clock to go on from.
+    pub fn meet(&mut self) -> Result<Option<Clock>> {
         let roster = self.link.roster();
         require!(
             roster.max_ranks == roster.ranks || !self.params.flags.rule_out_strays(),
             "a run that can grow cannot have the DISABLE_ASYNC flags, since whether it ran out of \
              workers would depend on timing"
         );
-        let model = describe(&self.params, &self.tree.schema.fields, &self.link);
         if !roster.is_recruit {
+            let model = describe(&self.params, &self.tree.schema.fields, &self.link);
             let models = self.link.share("creating the space", model.clone())?;
             require_same(&model, &models[0])?;
             // No rank returns a space unless all do.
             return self.link.share("having created the space", ()).map(|_| None);
         }
         let welcome: Welcome = self.link.await_welcome()?;
+        self.params.seed = welcome.seed;
+        let model = describe(&self.params, &self.tree.schema.fields, &self.link);
         require_same(&model, &welcome.model)?;
         (self.stats, self.totals, self.index_is_stale) = (welcome.stats, welcome.totals, false);
         self.tree.add_foreign_cells(welcome.cells);
-        Ok(Some(Revision::new(welcome.iteration, 0)))
+        Ok(Some(Clock { revision: Revision::new(welcome.iteration, 0), ticked: welcome.iteration }))
     }
 
     /// Takes in recruits that are ready, as the first thing in a tick.
@@ -81,6 +85,7 @@ impl Engine {
         });
         self.link.admit(&Welcome {
             model: describe(&self.params, &self.tree.schema.fields, &self.link),
+            seed: self.params.seed,
             iteration: driver.state().revision().iteration.wrapping_sub_unsigned(iterations),
             stats: self.stats,
             totals: self.totals.clone(),

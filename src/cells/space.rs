@@ -6,8 +6,8 @@ use crate::cluster::{Link, Roster, Transport};
 use crate::sync::Monitor;
 use crate::world::{Attachment, Driver, Guarded, Origin, Outcome, World, context};
 use crate::{Error, Result};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 /// How soon a paced run notices a stop request or a failure.
@@ -52,6 +52,8 @@ pub struct Space {
     world: Arc<World>,
     model: Arc<dyn Model>,
     params: OctreeParams,
+    /// The same, with the seed of a checkpoint.
+    resumed: OnceLock<OctreeParams>,
     fields: Vec<Field>,
     engine: Arc<Guarded<Engine>>,
     roster: Roster,
@@ -108,13 +110,14 @@ impl Space {
             drop(link.close(&Stats::default()));
         })?;
         let met = engine.meet().inspect_err(|error| drop(engine.shut_down(|| Some(error.clone()))));
-        met?.into_iter().for_each(|revision| world.restore_clock(revision));
+        met?.into_iter().for_each(|clock| world.restore_clock(clock));
         let (params, roster, ticks) =
             (engine.params.clone(), engine.link.roster(), engine.stats.ticks);
         let space = Arc::new(Self {
             world: Arc::clone(world),
             model,
             params,
+            resumed: OnceLock::new(),
             fields,
             engine: Arc::new(Guarded::new(engine)),
             roster,
@@ -208,7 +211,21 @@ impl Space {
 
     /// The settings, with their defaults filled in.
     pub fn params(&self) -> &OctreeParams {
-        &self.params
+        self.resumed.get().unwrap_or(&self.params)
+    }
+
+    pub(crate) fn world(&self) -> &World {
+        &self.world
+    }
+
+    pub(super) fn can_resume(&self) -> bool {
+        self.resumed.get().is_none() && !self.closed.load(Ordering::Relaxed)
+    }
+
+    /// Takes over what a checkpoint has put in the engine.
+    pub(super) fn resume_from(&self, engine: &Engine) {
+        self.resumed.get_or_init(|| engine.params.clone());
+        self.ticks.store(engine.stats.ticks, Ordering::Relaxed);
     }
 
     /// The fields that every entity has.

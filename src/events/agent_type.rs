@@ -1,6 +1,6 @@
 //! A type of agent, as the engine sees it whatever its language.
 
-use super::{Agent, Batch, Call, Raw};
+use super::{Agent, Batch, Call, Raw, Storage};
 use crate::Result;
 use crate::error::require;
 use std::alloc::Layout;
@@ -47,6 +47,7 @@ pub(crate) struct AgentType {
     pub whole_blocks: bool,
     /// For a type defined in Rust, what its data and its messages are.
     pub rust_types: Option<[TypeId; 2]>,
+    pub storage: Storage,
     pub behaviour: Box<dyn Behaviour>,
 }
 

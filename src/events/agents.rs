@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, Result};
 use std::any::{TypeId, type_name};
 use std::fmt;
 
-const MOST_BLOCKS: usize = 1 << (32 - BLOCK_SLOTS.ilog2());
+pub(super) const MOST_BLOCKS: usize = 1 << (32 - BLOCK_SLOTS.ilog2());
 /// Empty blocks that are kept, so that one agent's coming and going does not cost a block each time.
 const SPARE_BLOCKS: usize = 2;
 /// Vacant slots that are fetched from memory together.
@@ -65,16 +65,16 @@ pub struct AgentInfo {
 
 #[derive(Default)]
 pub(super) struct Agents {
-    types: Vec<AgentType>,
+    pub types: Vec<AgentType>,
     /// For each type, its blocks that have room.
-    with_room: Vec<BitSet>,
-    blocks: Vec<Option<Block>>,
+    pub with_room: Vec<BitSet>,
+    pub blocks: Vec<Option<Block>>,
     /// For each block number, a generation that its earlier blocks never gave out.
-    first_generations: Vec<u32>,
-    free_numbers: BitSet,
+    pub first_generations: Vec<u32>,
+    pub free_numbers: BitSet,
     /// Empty blocks, which have no number and so no effect on handles.
     spare: Vec<Block>,
-    count: usize,
+    pub count: usize,
     /// A block, and how many of its vacant slots have been prefetched.
     fetched: (usize, usize),
 }
@@ -271,16 +271,21 @@ impl Agents {
         let blocks = self.blocks.iter().flatten().chain(&self.spare);
         bytes_of(&self.blocks) + bytes_of(&self.spare) + blocks.map(Block::bytes).sum::<usize>()
     }
-}
 
-impl Drop for Agents {
-    fn drop(&mut self) {
-        for block in self.blocks.iter().flatten() {
+    /// Leaves no blocks.
+    pub fn destroy_all(&mut self) {
+        for block in std::mem::take(&mut self.blocks).iter().flatten() {
             let behaviour = &self.type_of(block).behaviour;
             for (index, _) in block.slots.iter().enumerate().filter(|(_, slot)| !slot.is_vacant()) {
                 // SAFETY: the slot holds an agent of this type, which nothing uses again.
                 unsafe { behaviour.destroy(block.data(index)) };
             }
         }
+    }
+}
+
+impl Drop for Agents {
+    fn drop(&mut self) {
+        self.destroy_all();
     }
 }

@@ -131,6 +131,23 @@ impl Block {
         self.agents += 1;
     }
 
+    pub fn capacity(&self) -> u32 {
+        self.capacity
+    }
+
+    /// Adds the next slot as a checkpoint has it, vacant or not.
+    #[inline]
+    pub fn append(&mut self, generation: u32, time: Time, callback: u8) {
+        let index = self.slots.len();
+        self.slots.push(Slot::new(generation, time));
+        self.slots[index].set_callback(callback);
+        if time != FREED {
+            self.agents += 1;
+        } else if generation < WORN_OUT {
+            self.vacant.insert(index);
+        }
+    }
+
     /// True if the slot can be used again.
     #[inline]
     pub fn vacate(&mut self, index: usize) -> bool {

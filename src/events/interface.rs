@@ -61,6 +61,10 @@ impl Events {
         Self { world, engine: Guarded::new(engine), refused: NOBODY.into(), running: false.into() }
     }
 
+    pub(crate) fn world(&self) -> &World {
+        &self.world
+    }
+
     fn hold<T>(&self, refused: usize, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
         self.engine.with(|engine| {
             self.refused.store(refused, Relaxed);

@@ -22,6 +22,7 @@ mod lanes;
 mod mail;
 mod memory;
 mod revision;
+mod saving;
 mod time;
 mod typed;
 
@@ -32,5 +33,7 @@ pub(crate) use effects::{Birth, Notify};
 pub use engine::Statistics;
 pub use interface::Events;
 pub(crate) use memory::Raw;
+pub use saving::Saved;
+pub(crate) use saving::{Codec, Storage};
 pub use time::Next;
 pub use typed::{Event, Model};

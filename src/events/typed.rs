@@ -1,6 +1,6 @@
 //! Agents that are Rust values.
 
-use super::{Agent, AgentType, Batch, Behaviour, Birth, Call, Events, Next, Notify, Raw};
+use super::{Agent, AgentType, Batch, Behaviour, Birth, Call, Events, Next, Notify, Raw, Storage};
 use crate::error::require;
 use crate::world::Revision;
 use crate::{Random, Result};
@@ -171,6 +171,10 @@ impl<T: Model> Behaviour for Typed<T> {
 impl Events {
     /// Makes `T` a type of agent, and gives its number.
     pub fn define<T: Model>(&self, name: &str) -> Result<u32> {
+        self.define_with::<T>(name, Storage::Refused)
+    }
+
+    pub(super) fn define_with<T: Model>(&self, name: &str, storage: Storage) -> Result<u32> {
         let agent_type = AgentType {
             name: name.into(),
             layout: Layout::new::<T>(),
@@ -179,6 +183,7 @@ impl Events {
             largest_argument: size_of::<T>(),
             whole_blocks: false,
             rust_types: Some([TypeId::of::<T>(), TypeId::of::<T::Message>()]),
+            storage,
             behaviour: Box::new(Typed::<T>(PhantomData)),
         };
         self.change(|engine, _| engine.define(agent_type))

@@ -1,12 +1,13 @@
 //! Types of agent, and their callbacks.
 
+use super::checkpoint::{ForeignCodec, wg_load_fn, wg_save_fn};
 use super::events::{wg_agent, wg_events};
 use super::events_batch::{wg_batch, wg_event};
 use super::handle;
 use super::pointer::{Growable, User, array, output, read_growable, text};
 use super::status::{guard, returned, wg_status};
 use crate::error::require;
-use crate::events::{Agent, AgentType, Batch, Behaviour, Call, Raw};
+use crate::events::{Agent, AgentType, Batch, Behaviour, Call, Raw, Storage};
 use crate::{Error, Result};
 use std::alloc::Layout;
 use std::ffi::{c_char, c_void};
@@ -14,6 +15,8 @@ use std::ptr;
 
 /// The batch callback treats its agents one after another, so workers may divide a block.
 pub const WG_TYPE_DIVISIBLE: u32 = 1;
+/// An agent is more than its bytes, so a checkpoint needs `save` and `load`. `destroy` implies it.
+pub const WG_TYPE_NOT_PLAIN: u32 = 2;
 
 /// Runs one agent's event, on any worker, and answers in `event->next`.
 pub type wg_event_fn = Option<
@@ -82,6 +85,10 @@ pub struct wg_agent_type {
     pub construct: wg_construct_fn,
     /// May be null.
     pub destroy: wg_destroy_fn,
+    /// For checkpoints. Null stores the data as it is.
+    pub save: wg_save_fn,
+    /// Given exactly if `save` is. It takes the place of `construct`.
+    pub load: wg_load_fn,
 }
 
 // SAFETY: it is `repr(C)`, begins with its size, ends without padding and holds only plain values.
@@ -163,11 +170,27 @@ impl Behaviour for Foreign {
 }
 
 impl wg_agent_type {
+    fn storage(&self, name: &str) -> Result<Storage> {
+        let Self { save, load, user, .. } = *self;
+        require!(
+            save.is_some() == load.is_some(),
+            "type {name} must have both save and load, or neither"
+        );
+        Ok(if save.is_some() {
+            let name = format!("the save or load callback of type {name}");
+            Storage::Coded(Box::new(ForeignCodec { name, user: User(user), save, load }))
+        } else if self.destroy.is_some() || self.flags & WG_TYPE_NOT_PLAIN != 0 {
+            Storage::Refused
+        } else {
+            Storage::Plain(self.data_size)
+        })
+    }
+
     unsafe fn convert(self) -> Result<AgentType> {
         let Self { data_size, batch, receive, construct, destroy, .. } = self;
         // SAFETY: promised by the caller.
         let name = unsafe { text(self.name, "wg_agent_type.name") }?.into_owned();
-        let unknown = self.flags & !WG_TYPE_DIVISIBLE;
+        let unknown = self.flags & !(WG_TYPE_DIVISIBLE | WG_TYPE_NOT_PLAIN);
         require!(unknown == 0, "wg_agent_type.flags has the unknown bits {unknown:#x}");
         require!(
             self.callbacks.is_null() == batch.is_some(),
@@ -194,6 +217,7 @@ impl wg_agent_type {
             largest_argument: construct.map_or(data_size, |_| usize::MAX),
             whole_blocks: batch.is_some() && self.flags & WG_TYPE_DIVISIBLE == 0,
             rust_types: None,
+            storage: self.storage(&name)?,
             behaviour: Box::new(Foreign {
                 name: format!("a callback of type {name}"),
                 user: User(self.user),

@@ -6,6 +6,7 @@
 #![allow(non_camel_case_types, non_upper_case_globals, clippy::missing_safety_doc)]
 
 mod cells;
+mod checkpoint;
 mod cluster;
 mod events;
 mod events_batch;

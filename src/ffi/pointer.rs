@@ -104,6 +104,17 @@ pub(super) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<Cow<
     check(pointer, name).map(|()| unsafe { CStr::from_ptr(pointer) }.to_string_lossy())
 }
 
+/// The bytes of a file's name are UTF-8, except on Unix, where they can be anything.
+pub(super) unsafe fn path<'a>(pointer: *const c_char) -> Result<&'a std::path::Path> {
+    // SAFETY: checked, and otherwise promised by the caller.
+    let name = check(pointer, "path").map(|()| unsafe { CStr::from_ptr(pointer) })?;
+    #[cfg(unix)]
+    let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name.to_bytes());
+    #[cfg(not(unix))]
+    let name = name.to_str().map_err(|_| crate::Error::invalid("path is not UTF-8"))?;
+    Ok(name.as_ref())
+}
+
 pub(super) fn seconds(value: f64, name: &str) -> Result<Duration> {
     Duration::try_from_secs_f64(value)
         .map_err(|_| crate::Error::invalid(format!("{name} is {value}, which is not a time")))

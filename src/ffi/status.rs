@@ -34,6 +34,10 @@ pub const WG_CHECK_FAILED: wg_status = 10;
 pub const WG_INTERNAL_ERROR: wg_status = 11;
 /// This process was started to join a run, which ended first. It should exit quietly.
 pub const WG_NOT_NEEDED: wg_status = 20;
+/// The system could not read or write a file.
+pub const WG_IO_ERROR: wg_status = 21;
+/// A checkpoint is cut short, damaged, of a later version or of another model.
+pub const WG_BAD_CHECKPOINT: wg_status = 22;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
@@ -51,6 +55,8 @@ pub(super) fn status_of(error: &Error) -> wg_status {
         ErrorKind::BadPosition => WG_BAD_POSITION,
         ErrorKind::CheckFailed => WG_CHECK_FAILED,
         ErrorKind::NotNeeded => WG_NOT_NEEDED,
+        ErrorKind::Io => WG_IO_ERROR,
+        ErrorKind::BadCheckpoint => WG_BAD_CHECKPOINT,
         ErrorKind::Panic => WG_INTERNAL_ERROR,
     }
 }

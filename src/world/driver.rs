@@ -1,5 +1,6 @@
 //! What the one thread that drives a World can do.
 
+use super::clock::Moment;
 use super::context::{self, Context};
 use super::crew::Foreman;
 use super::lifetime::Shared;
@@ -165,7 +166,11 @@ impl<'a> Driver<'a> {
 
     #[inline(never)]
     fn tick_each(&self, iterations: u64) -> Result {
-        self.shared.attachments.alive().iter().try_for_each(|each| each.tick(self, iterations))
+        let all = self.shared.attachments.alive();
+        all.iter().zip(1..).try_for_each(|(each, number)| {
+            let moment = if number < all.len() { Moment::AmongTicks } else { Moment::BeforeStep };
+            self.shared.during(moment, || each.tick(self, iterations))
+        })
     }
 }
 

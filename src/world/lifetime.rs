@@ -1,6 +1,7 @@
 //! Making and ending a World, and what can be asked of it from any thread.
 
 use super::attachment::{Attachment, Attachments};
+use super::clock::Moment;
 use super::context::{self, Context};
 use super::crew::Crew;
 use super::errand::Errand;
@@ -10,6 +11,7 @@ use super::{Config, Failure, Origin, Revision, State, Thread};
 use crate::sync::Monitor;
 use crate::{Error, Result};
 use crossbeam_utils::CachePadded;
+use crossbeam_utils::atomic::AtomicCell;
 use std::sync::atomic::AtomicI64;
 use std::sync::{Arc, Weak};
 
@@ -49,6 +51,7 @@ pub(super) struct Shared {
     pub attachments: Attachments,
     /// The iteration up to which the attachments have ticked.
     pub ticked: CachePadded<AtomicI64>,
+    pub moment: CachePadded<AtomicCell<Moment>>,
 }
 
 impl World {
@@ -62,6 +65,7 @@ impl World {
             watchdog: Watchdog::new(state.config.threads),
             attachments: Attachments::default(),
             ticked: CachePadded::default(),
+            moment: CachePadded::default(),
             crew,
             state,
         });
@@ -150,12 +154,6 @@ impl World {
     #[inline]
     pub(crate) fn state(&self) -> &Arc<State> {
         &self.shared.state
-    }
-
-    /// Sets the clock between steps, without making the attachments tick.
-    pub(crate) fn restore_clock(&self, revision: Revision) {
-        self.state().set_revision(revision);
-        self.shared.ticked.store(revision.iteration, std::sync::atomic::Ordering::Relaxed);
     }
 
     pub(crate) fn attach(&self, attachment: Weak<dyn Attachment>) {

@@ -5,6 +5,7 @@
 //! sleeps.
 
 mod attachment;
+mod clock;
 mod config;
 pub(crate) mod context;
 mod crew;
@@ -24,6 +25,7 @@ mod stopwatch;
 mod watchdog;
 
 pub(crate) use attachment::Attachment;
+pub(crate) use clock::Clock;
 pub(crate) use config::log_to_stderr;
 pub use config::{Config, Log, LogLevel, MAX_THREADS};
 pub(crate) use disjoint::Disjoint;

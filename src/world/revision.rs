@@ -1,9 +1,12 @@
 //! Simulated time.
 
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// A moment of simulated time. Revisions are ordered by iteration, and then by sub-iteration.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Revision {
     /// The time step.
     pub iteration: i64,

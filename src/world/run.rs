@@ -1,5 +1,6 @@
 //! The step loop.
 
+use super::clock::Moment;
 use super::{Driver, Revision, World};
 use crate::Result;
 
@@ -46,7 +47,8 @@ impl World {
         mut serial: impl FnMut(&mut Turn) -> Result + Send,
     ) -> Result<Outcome> {
         self.drive(|driver| {
-            let finished = driver.turn(self.revision(), begin)?;
+            let finished =
+                self.shared.during(Moment::BeforeStep, || driver.turn(self.revision(), begin))?;
             let mut outcome = if finished { Outcome::Finished } else { Outcome::Stepped };
             while outcome == Outcome::Stepped {
                 outcome = driver.round(&step, &mut serial)?;

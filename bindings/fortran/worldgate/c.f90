@@ -30,6 +30,8 @@ module worldgate_c
 
     integer(c_int32_t), parameter :: WG_TYPE_DIVISIBLE = 1
 
+    integer(c_int32_t), parameter :: WG_TYPE_NOT_PLAIN = 2
+
     integer(c_int32_t), parameter :: WG_ORIGIN_SERIAL = -1
 
     integer(c_int32_t), parameter :: WG_ORIGIN_BACKGROUND = -2
@@ -93,6 +95,10 @@ module worldgate_c
     integer(c_int32_t), parameter :: WG_INTERNAL_ERROR = 11
 
     integer(c_int32_t), parameter :: WG_NOT_NEEDED = 20
+
+    integer(c_int32_t), parameter :: WG_IO_ERROR = 21
+
+    integer(c_int32_t), parameter :: WG_BAD_CHECKPOINT = 22
 
     integer(c_int32_t), parameter :: WG_FINISHED = 0
 
@@ -378,6 +384,30 @@ module worldgate_c
         end subroutine
     end interface
 
+    abstract interface
+        function wg_save_fn(user, data, bytes, capacity, size) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: data
+            type(c_ptr), value :: bytes
+            integer(c_size_t), value :: capacity
+            type(c_ptr), value :: size
+            integer(c_int32_t) :: wg_save_fn
+        end function
+    end interface
+
+    abstract interface
+        function wg_load_fn(user, data, agent, bytes, size) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: data
+            integer(c_int64_t), value :: agent
+            type(c_ptr), value :: bytes
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_load_fn
+        end function
+    end interface
+
     type, bind(c) :: wg_agent_type
         integer(c_size_t) :: size = 0
         type(c_ptr) :: name = c_null_ptr
@@ -392,6 +422,8 @@ module worldgate_c
         integer(c_size_t) :: message_size = 0
         type(c_funptr) :: construct = c_null_funptr
         type(c_funptr) :: destroy = c_null_funptr
+        type(c_funptr) :: save = c_null_funptr
+        type(c_funptr) :: load = c_null_funptr
     end type
 
     type, bind(c) :: wg_payload
@@ -810,6 +842,30 @@ module worldgate_c
             type(c_ptr), value :: stats
             integer(c_size_t), value :: size
             integer(c_int32_t) :: wg_space_stats
+        end function
+    end interface
+
+    interface
+        function wg_checkpoint_save(path, space, events, user, user_size) bind(c)
+            import
+            type(c_ptr), value :: path
+            type(c_ptr), value :: space
+            type(c_ptr), value :: events
+            type(c_ptr), value :: user
+            integer(c_size_t), value :: user_size
+            integer(c_int32_t) :: wg_checkpoint_save
+        end function
+    end interface
+
+    interface
+        function wg_checkpoint_restore(path, space, events, user, user_size) bind(c)
+            import
+            type(c_ptr), value :: path
+            type(c_ptr), value :: space
+            type(c_ptr), value :: events
+            type(c_ptr), value :: user
+            type(c_ptr), value :: user_size
+            integer(c_int32_t) :: wg_checkpoint_restore
         end function
     end interface
 

@@ -84,6 +84,14 @@ impl Outbox {
             .filter_map(|(letter, number)| Some((self.regions[letter.to.err()? as usize], number)))
     }
 
+    /// Each message's source, address and content.
+    pub fn messages(&self) -> impl ExactSizeIterator<Item = (Option<u64>, Address, &[u8])> {
+        self.letters.iter().map(|letter| {
+            let to = letter.to.map_or_else(|region| self.regions[region as usize], Address::Entity);
+            (letter.source, to, self.data(letter))
+        })
+    }
+
     /// Copies of some messages.
     pub(super) fn select(&self, numbers: &[u32]) -> Result<Self> {
         let mut selection = Self::default();

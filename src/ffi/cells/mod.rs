@@ -8,3 +8,5 @@ mod params;
 mod space;
 mod stats;
 mod values;
+
+pub(super) use space::wg_space;

@@ -1,0 +1,182 @@
+//! Reads a space. Everything is put aside until all ranks have read their share without an error.
+
+use super::batches::{entity_bytes, get_entities, get_message, get_rows, put_message, send_next};
+use super::head::{Head, check_model};
+use super::{PIECE_BYTES, SPACE, agree};
+use crate::cells::directory::Directory;
+use crate::cells::engine::Engine;
+use crate::cells::geometry::Geometry;
+use crate::cells::store::{Schema, Table, check_entity_count};
+use crate::cells::tick::Outbox;
+use crate::checkpoint::{Preamble, Reader, Sink, Source, expect};
+use crate::cluster::Link;
+use crate::{Error, Result};
+
+/// In place of a number of rows: the piece holds messages.
+const MESSAGES: u64 = 0;
+
+/// One rank's part of what has been read.
+struct Share {
+    head: Head,
+    geometry: Geometry,
+    entity_bytes: usize,
+    entities: Table,
+    outbox: Outbox,
+}
+
+impl Engine {
+    pub(super) fn read(
+        &mut self,
+        reader: Option<Result<Reader>>,
+        can_resume: bool,
+    ) -> Result<Result<Preamble>> {
+        let mut opened = None;
+        let head = self
+            .check_new(can_resume)
+            .and_then(|()| reader.map(|reader| self.read_head(opened.insert(reader?))).transpose());
+        let head = match agree(&mut self.link, "opening a checkpoint", head)? {
+            Ok(heads) => heads.into_iter().flatten().next().expect("rank 0 has a reader"),
+            Err(error) => return Ok(Err(error)),
+        };
+        let schema = &self.tree.schema;
+        let schema =
+            Schema { carries_anchors: head.anchored, fields: schema.fields.clone(), ..*schema };
+        let mut share = Share {
+            geometry: self.tree.geometry,
+            entity_bytes: entity_bytes(&schema, head.anchored),
+            entities: Table::new(&schema),
+            outbox: Outbox::default(),
+            head,
+        };
+        let read = match opened {
+            Some(reader) => share.deal(reader, &mut self.link)?.map(Some),
+            None => share.take(&mut self.link)?.map(|()| None),
+        };
+        Ok(agree(&mut self.link, "having read a checkpoint", read)?.map(|preambles| {
+            self.adopt(share);
+            preambles.into_iter().flatten().next().expect("rank 0 has a reader")
+        }))
+    }
+
+    fn check_new(&self, can_resume: bool) -> Result {
+        let is_new = self.stats.ticks == 0 && self.tree.entities() == 0 && self.outbox.is_empty();
+        if can_resume && is_new {
+            return Ok(());
+        }
+        Err(Error::wrong_state("the cell space must be new, without entities, messages or ticks"))
+    }
+
+    fn read_head(&self, reader: &mut Reader) -> Result<Head> {
+        reader.section(SPACE, "cell space")?;
+        check_model(reader, &self.params, &self.tree.schema.fields)?;
+        let head = Head::get(reader, entity_bytes(&self.tree.schema, false))?;
+        expect(self.index.is_some() || !head.anchored, "having anchors").map(|()| head)
+    }
+
+    /// The entities are arrivals, so the next tick lays out cells as the first tick of a run does.
+    fn adopt(&mut self, Share { head, entities, outbox, .. }: Share) {
+        self.elsewhere.entities = (head.entities - entities.len()) as u64;
+        (self.tree.arrivals, self.outbox, self.totals) = (entities, outbox, head.totals);
+        (self.tree.schema.carries_anchors, self.index_is_stale) = (head.anchored, !head.anchored);
+        self.directory = Directory::default();
+        self.directory.settle(head.next_id);
+        self.params.seed = head.seed;
+        self.stats.ticks = head.ticks;
+        self.stats.messages_delivered = head.messages_delivered;
+        self.stats.messages_undelivered = head.messages_undelivered;
+    }
+}
+
+impl Share {
+    /// On rank 0. An empty piece tells a rank that no more will come.
+    fn deal(&mut self, mut reader: Reader, link: &mut Link) -> Result<Result<Preamble>> {
+        let dealt = self
+            .deal_entities(&mut reader, link)
+            .and_then(|()| self.deal_messages(&mut reader, link));
+        (1..link.roster().ranks).try_for_each(|rank| link.send(rank, Vec::new()))?;
+        Ok(dealt.and_then(|()| reader.finish()))
+    }
+
+    /// Each rank gets one stretch of the file, whose entities mostly lie together.
+    fn deal_entities(&mut self, reader: &mut Reader, link: &mut Link) -> Result {
+        let (all, per_rank) = (self.head.entities, self.reserve(link)?);
+        let mut done = 0;
+        while done < all {
+            let rows = get_rows(reader, self.entity_bytes, all - done)?;
+            match (done + rows / 2) / per_rank {
+                0 => get_entities(reader, rows, &mut self.entities, &self.head, &self.geometry)?,
+                rank => {
+                    let mut piece = Vec::new();
+                    piece.put_u64(rows as u64);
+                    piece.resize(8 + rows * self.entity_bytes, 0);
+                    reader.fill(&mut piece[8..])?;
+                    hand(link, rank, piece)?;
+                }
+            }
+            done += rows;
+        }
+        Ok(())
+    }
+
+    /// One sender's messages stay on one rank, and so in their order.
+    fn deal_messages(&mut self, reader: &mut Reader, link: &mut Link) -> Result {
+        let ranks = link.roster().ranks;
+        let (mut pieces, mut data) = (vec![Vec::new(); ranks], Vec::new());
+        for _ in 0..self.head.messages {
+            let (sender, to) = get_message(reader, &mut data)?;
+            let rank = sender.map_or(0, |id| id as usize % ranks);
+            if rank == 0 {
+                self.outbox.send(sender, to, &data)?;
+                continue;
+            }
+            let piece = &mut pieces[rank];
+            if piece.is_empty() {
+                piece.put_u64(MESSAGES);
+            }
+            put_message(piece, sender, to, &data);
+            if piece.len() >= PIECE_BYTES / ranks {
+                hand(link, rank, std::mem::take(piece))?;
+            }
+        }
+        let mut left = pieces.into_iter().enumerate().filter(|(_, piece)| !piece.is_empty());
+        left.try_for_each(|(rank, piece)| hand(link, rank, piece))
+    }
+
+    /// On the other ranks. After an error it only lets rank 0 finish.
+    fn take(&mut self, link: &mut Link) -> Result<Result> {
+        let mut taken = self.reserve(link).map(drop);
+        loop {
+            let piece = link.receive(0)?;
+            if piece.is_empty() {
+                return Ok(taken);
+            }
+            link.send(0, Vec::new())?;
+            taken = taken.and_then(|()| self.take_piece(&piece));
+        }
+    }
+
+    fn take_piece(&mut self, mut piece: &[u8]) -> Result {
+        let (rows, mut data) = (piece.u64()?, Vec::new());
+        if rows != MESSAGES {
+            let Self { entities, head, geometry, .. } = self;
+            return get_entities(&mut piece, rows as usize, entities, head, geometry);
+        }
+        while !piece.is_empty() {
+            send_next(&mut piece, &mut self.outbox, &mut data)?;
+        }
+        Ok(())
+    }
+
+    /// Makes room for an even share of the entities, and gives its size.
+    fn reserve(&mut self, link: &Link) -> Result<usize> {
+        let per_rank = self.head.entities.div_ceil(link.roster().ranks);
+        check_entity_count(per_rank)?;
+        self.entities.reserve(per_rank).map(|()| per_rank)
+    }
+}
+
+/// Waits until the rank has the piece, so that pieces do not pile up on rank 0.
+fn hand(link: &mut Link, rank: usize, piece: Vec<u8>) -> Result {
+    link.send(rank, piece)?;
+    link.receive(rank).map(drop)
+}

@@ -1,0 +1,171 @@
+//! Reads sections. No byte is given out before its chunk's checksum has been verified.
+
+use super::{
+    CHUNK_BYTES, END, MAGIC, PREAMBLE, Preamble, Source, Tag, VERSION, check_byte_order, expect,
+    io_error, refusal,
+};
+use crate::world::{Clock, Revision};
+use crate::{Error, ErrorKind, Result};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+pub(crate) struct Reader {
+    file: File,
+    size: u64,
+    /// How much of the file has been read.
+    offset: u64,
+    checksum: crc32fast::Hasher,
+    tag: Tag,
+    chunk: Vec<u8>,
+    /// How much of the chunk has been given out.
+    taken: usize,
+    preamble: Preamble,
+}
+
+impl Reader {
+    pub fn open(path: &Path) -> Result<Self> {
+        check_byte_order()?;
+        // Before opening, which would wait for ever on a pipe.
+        let metadata = path.metadata().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Error::new(ErrorKind::NotFound, error.to_string()),
+            _ => io_error(error),
+        })?;
+        if !metadata.is_file() {
+            return Err(refusal("it is not a regular file"));
+        }
+        let file = File::open(path).map_err(io_error)?;
+        let size = file.metadata().map_err(io_error)?.len();
+        let (offset, checksum, chunk, taken, preamble) = Default::default();
+        let mut reader =
+            Self { file, size, offset, checksum, tag: PREAMBLE, chunk, taken, preamble };
+        reader.read_header()?;
+        let [iteration, sub_iteration, ticked] =
+            [reader.u64()?, reader.u64()?, reader.u64()?].map(u64::cast_signed);
+        let clock = Clock { revision: Revision::new(iteration, sub_iteration), ticked };
+        let mut user = Vec::new();
+        reader.string_into(&mut user)?;
+        Ok(Self { preamble: Preamble { clock, user }, ..reader })
+    }
+
+    /// Moves on to a later section, which holds `what`.
+    pub fn section(&mut self, tag: Tag, what: &str) -> Result {
+        while self.tag != tag {
+            if self.tag == END {
+                return Err(refusal(format!("it holds no {what}")));
+            }
+            self.next_chunk()?;
+        }
+        Ok(())
+    }
+
+    /// Verifies the rest of the file.
+    pub fn finish(mut self) -> Result<Preamble> {
+        self.section(END, "end")?;
+        match self.size - self.offset {
+            0 => Ok(self.preamble),
+            extra => Err(refusal(format!("it is damaged: {extra} bytes follow its end"))),
+        }
+    }
+
+    fn read_header(&mut self) -> Result {
+        let begun = self.size.min(MAGIC.len() as u64) as usize;
+        if self.read(begun)? != &MAGIC[..begun] {
+            return Err(refusal("it is not a checkpoint"));
+        }
+        let version = self.read(4)?.u32()?;
+        self.verify(0)?;
+        if version != VERSION {
+            return Err(refusal(format!(
+                "it has format version {version}, and this library reads up to version {VERSION}"
+            )));
+        }
+        self.taken = self.chunk.len();
+        Ok(())
+    }
+
+    fn next_chunk(&mut self) -> Result {
+        let start = self.offset;
+        let mut head = self.read(8)?;
+        let (tag, len) = (head.array()?, head.u32()? as usize);
+        if len > CHUNK_BYTES {
+            return Err(refusal(format!("it is damaged: the chunk at byte {start} is too long")));
+        }
+        self.read(len)?;
+        (self.tag, self.taken) = (tag, 0);
+        self.verify(start)
+    }
+
+    /// Replaces the chunk with the file's next bytes.
+    fn read(&mut self, len: usize) -> Result<&[u8]> {
+        self.advance(len)?;
+        self.chunk.clear();
+        self.chunk.try_reserve_exact(len)?;
+        let read = (&self.file).take(len as u64).read_to_end(&mut self.chunk).map_err(io_error)?;
+        if read < len {
+            return Err(refusal("it was cut short while it was read"));
+        }
+        self.checksum.update(&self.chunk);
+        Ok(&self.chunk)
+    }
+
+    /// Reads the checksum of what began at `start`.
+    fn verify(&mut self, start: u64) -> Result {
+        let mut stored = [0; 4];
+        self.advance(stored.len())?;
+        self.file.read_exact(&mut stored).map_err(io_error)?;
+        if u32::from_le_bytes(stored) == self.checksum.clone().finalize() {
+            return Ok(());
+        }
+        let end = self.offset;
+        Err(refusal(format!("it is damaged: bytes {start} to {end} fail their checksum")))
+    }
+
+    fn advance(&mut self, len: usize) -> Result {
+        if len as u64 > self.size - self.offset {
+            return Err(self.cut_short());
+        }
+        self.offset += len as u64;
+        Ok(())
+    }
+
+    #[cold]
+    fn cut_short(&self) -> Error {
+        refusal(format!("it is cut short, at {} bytes", self.size))
+    }
+
+    #[inline(never)]
+    fn fill_across_chunks(&mut self, mut bytes: &mut [u8]) -> Result {
+        let section = self.tag;
+        loop {
+            let left = &self.chunk[self.taken..];
+            let (first, rest) = bytes.split_at_mut(left.len().min(bytes.len()));
+            first.copy_from_slice(&left[..first.len()]);
+            self.taken += first.len();
+            if rest.is_empty() {
+                return Ok(());
+            }
+            self.next_chunk()?;
+            expect(self.tag == section, "the length of a section")?;
+            bytes = rest;
+        }
+    }
+}
+
+impl Source for Reader {
+    #[inline]
+    fn fill(&mut self, bytes: &mut [u8]) -> Result {
+        let Some(ready) = self.chunk.get(self.taken..self.taken + bytes.len()) else {
+            return self.fill_across_chunks(bytes);
+        };
+        bytes.copy_from_slice(ready);
+        self.taken += bytes.len();
+        Ok(())
+    }
+
+    #[inline]
+    fn check_left(&self, bytes: u64) -> Result {
+        let left = self.size - self.offset + (self.chunk.len() - self.taken) as u64;
+        if bytes <= left { Ok(()) } else { Err(self.cut_short()) }
+    }
+}

@@ -1,0 +1,95 @@
+//! Cuts sections into chunks, and writes them.
+
+use super::replacement::Replacement;
+use super::{CHUNK_BYTES, END, MAGIC, PREAMBLE, Sink, Tag, VERSION, check_byte_order, io_error};
+use crate::Result;
+use crate::world::Clock;
+use std::path::Path;
+
+/// A chunk's tag and length.
+const HEAD: usize = 8;
+
+/// After an error it goes on taking bytes, so that ranks stay in step, and [`Self::finish`] gives
+/// the error. Unless that succeeds, the file at the path stays as it was.
+pub(crate) struct Writer {
+    file: Result<Replacement>,
+    /// The chunk so far, with its head.
+    chunk: Vec<u8>,
+    checksum: crc32fast::Hasher,
+}
+
+impl Writer {
+    pub fn create(path: &Path, clock: Clock, user: &[u8]) -> Self {
+        let file = check_byte_order().and_then(|()| Replacement::begin(path).map_err(io_error));
+        let chunk = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
+        let mut writer = Self { file, chunk, checksum: crc32fast::Hasher::new() };
+        writer.write_with_checksum();
+        writer.open_chunk(PREAMBLE);
+        for number in [clock.revision.iteration, clock.revision.sub_iteration, clock.ticked] {
+            writer.put(&number.to_le_bytes());
+        }
+        writer.put_string(user);
+        writer
+    }
+
+    /// Ends the last section, and begins another.
+    pub fn section(&mut self, tag: Tag) {
+        self.close_chunk();
+        self.open_chunk(tag);
+    }
+
+    pub fn finish(mut self) -> Result {
+        self.section(END);
+        self.close_chunk();
+        self.file?.commit().map_err(io_error)
+    }
+
+    fn open_chunk(&mut self, tag: Tag) {
+        self.chunk.clear();
+        self.chunk.extend(tag);
+        self.chunk.resize(HEAD, 0);
+    }
+
+    fn close_chunk(&mut self) {
+        let len = (self.chunk.len() - HEAD) as u32;
+        self.chunk[size_of::<Tag>()..HEAD].copy_from_slice(&len.to_le_bytes());
+        self.write_with_checksum();
+    }
+
+    fn write_with_checksum(&mut self) {
+        let Ok(file) = &mut self.file else { return };
+        self.checksum.update(&self.chunk);
+        self.chunk.put_u32(self.checksum.clone().finalize());
+        if let Err(error) = file.write(&self.chunk) {
+            self.file = Err(io_error(error));
+        }
+    }
+
+    #[inline]
+    fn room(&self) -> usize {
+        HEAD + CHUNK_BYTES - self.chunk.len()
+    }
+
+    #[inline(never)]
+    fn put_across_chunks(&mut self, mut bytes: &[u8]) {
+        while bytes.len() > self.room() {
+            let (first, rest) = bytes.split_at(self.room());
+            self.chunk.put(first);
+            self.close_chunk();
+            self.chunk.truncate(HEAD);
+            bytes = rest;
+        }
+        self.chunk.put(bytes);
+    }
+}
+
+impl Sink for Writer {
+    #[inline]
+    fn put(&mut self, bytes: &[u8]) {
+        if bytes.len() <= self.room() {
+            self.chunk.put(bytes)
+        } else {
+            self.put_across_chunks(bytes)
+        }
+    }
+}

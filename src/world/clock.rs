@@ -1,0 +1,75 @@
+//! The clock as a checkpoint holds it, and the moments at which one can be written or read.
+
+use super::{Origin, Revision, World, context};
+use crate::{Error, Result};
+use serde::{Deserialize, Serialize};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Where a run goes on from.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Clock {
+    pub revision: Revision,
+    /// The iteration up to which the attachments have ticked.
+    pub ticked: i64,
+}
+
+/// What the driving thread is doing when it runs the user's code.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Moment {
+    /// The clock's revision has had its step.
+    #[default]
+    AfterStep,
+    /// That step is still to come.
+    BeforeStep,
+    /// So is the tick of some attachment.
+    AmongTicks,
+}
+
+impl World {
+    /// Runs `body` while no run can begin. It is refused during a run, and after a failure.
+    pub(crate) fn between_runs<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        if context::with(|context| context.origin_in(self.state())) != Origin::Outside {
+            return Err(Error::wrong_state("a callback cannot do this: do it between runs"));
+        }
+        self.state().begin_driving()?;
+        scopeguard::defer!(self.state().end_driving());
+        body()
+    }
+
+    /// Runs `body` while nothing moves, with the clock that a resumed run must begin with.
+    pub(crate) fn at_rest<T>(&self, body: impl FnOnce(Clock) -> Result<T>) -> Result<T> {
+        let clock = |revision| Clock { revision, ticked: self.shared.ticked.load(Relaxed) };
+        match context::with(|context| context.origin_in(self.state())) {
+            Origin::Outside => self.between_runs(|| body(clock(self.revision()))),
+            Origin::Serial => {
+                self.state().check_process()?;
+                self.state().result()?;
+                match self.shared.moment.load() {
+                    Moment::AfterStep => body(clock(self.revision().next_iteration())),
+                    Moment::BeforeStep => body(clock(self.revision())),
+                    Moment::AmongTicks => Err(Error::wrong_state(
+                        "a cell space has yet to tick: do it in the after_tick of the last one made",
+                    )),
+                }
+            }
+            origin => Err(Error::wrong_state(format!(
+                "{origin} cannot do this: do it between runs, in the serial phase or in after_tick"
+            ))),
+        }
+    }
+
+    /// Sets the clock between steps.
+    pub(crate) fn restore_clock(&self, Clock { revision, ticked }: Clock) {
+        self.state().set_revision(revision);
+        self.shared.ticked.store(ticked, Relaxed);
+    }
+}
+
+impl super::lifetime::Shared {
+    /// Runs `body` at another moment than the usual one, which costs the step loop nothing.
+    pub(super) fn during<T>(&self, moment: Moment, body: impl FnOnce() -> T) -> T {
+        self.moment.store(moment);
+        scopeguard::defer!(self.moment.store(Moment::default()));
+        body()
+    }
+}
