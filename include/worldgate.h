@@ -64,6 +64,9 @@
 // A payload that is a `std::exception_ptr*`.
 #define WG_PAYLOAD_CPP 1
 
+// A payload from `wg_cell_share`.
+#define WG_PAYLOAD_SHARE 2
+
 // This kind and those above it are the user's to define.
 #define WG_PAYLOAD_USER 256
 
@@ -204,6 +207,16 @@ typedef struct wg_random {
     // Private.
     uint64_t state[2];
 } wg_random;
+
+// An object that travels with a failure, such as an exception. The library never looks inside.
+typedef struct wg_payload {
+    // Tells one language's objects from another's. It is 0 where there is no payload.
+    uint32_t kind;
+    // The object.
+    void *object;
+    // If not null, it is called once, on any thread, when the library is done with the object.
+    void (*destroy)(void *object);
+} wg_payload;
 
 // Ascending slots of ghosts. They are valid until the next call of the same function.
 typedef struct wg_slots {
@@ -602,16 +615,6 @@ typedef struct wg_agent_type {
     wg_load_fn load;
 } wg_agent_type;
 
-// An object that travels with a failure, such as an exception. The library never looks inside.
-typedef struct wg_payload {
-    // Tells one language's objects from another's. It is 0 where there is no payload.
-    uint32_t kind;
-    // The object.
-    void *object;
-    // If not null, it is called once, on any thread, when the library is done with the object.
-    void (*destroy)(void *object);
-} wg_payload;
-
 // One failure of a World.
 typedef struct wg_failure {
     // The sort of error.
@@ -631,6 +634,9 @@ typedef struct wg_failure {
 // no owner and is not re-entrant. `wg_lock_acquire_inline` and `wg_lock_release_inline` do the
 // same as the functions here, without a call.
 typedef uint32_t wg_lock;
+
+// Is called every few milliseconds during a long wait. Any status but `WG_OK` ends the wait.
+typedef wg_status (*wg_poll_fn)(void *user);
 
 // A gate in the caller's memory. Zeroed, it is closed.
 typedef struct wg_gate {
@@ -877,8 +883,23 @@ wg_status wg_cell_add_to_total(const struct wg_cell *cell,
 // Reads one of the totals of the tick before.
 wg_status wg_cell_last_total(const struct wg_cell *cell, size_t number, struct wg_total *total);
 
+// For a language whose arrays can outlast `cell_tick`: keeps `column`, which is one of the cell's
+// or the ghosts', valid until the caller calls `share->destroy(share->object)`, on any thread.
+// After this tick the library goes on with a copy, so the memory is then the caller's alone.
+wg_status wg_cell_share(const struct wg_cell *cell, const void *column, struct wg_payload *share);
+
 // Lists exactly the other entities within the radius of one. Taking rows in order is fastest.
 wg_status wg_cell_neighbours(const struct wg_cell *cell, size_t row, struct wg_slots *found);
+
+// Joins the lists of up to `*rows` entities from the row `first` on, and lowers `*rows` to the
+// number whose lists fit in the `capacity` of `slots`. List `i` ends at `ends[i]`. The end of the
+// first list that does not fit is written too, which tells how much room it needs.
+wg_status wg_cell_neighbour_lists(const struct wg_cell *cell,
+                                  size_t first,
+                                  size_t *rows,
+                                  size_t *ends,
+                                  uint32_t *slots,
+                                  size_t capacity);
 
 // Sets `*count` to the number of blocks that the cell's entities make.
 wg_status wg_cell_block_count(const struct wg_cell *cell, size_t *count);
@@ -1087,6 +1108,10 @@ wg_status wg_lock_acquire(wg_lock *lock);
 // `wg_lock_acquire` without its first try, which the inline path has already made.
 wg_status wg_lock_acquire_contended(wg_lock *lock);
 
+// `wg_lock_acquire` for a host that must attend to signals or a deadline. If `poll` ends the wait,
+// it gives `WG_FAILED` without the lock.
+wg_status wg_lock_acquire_polling(wg_lock *lock, wg_poll_fn poll, void *user);
+
 // Takes the lock if it is free. Otherwise returns `WG_BUSY`, and leaves the last error alone.
 wg_status wg_lock_try_acquire(wg_lock *lock);
 
@@ -1101,6 +1126,9 @@ wg_status wg_gate_close(struct wg_gate *gate);
 
 // Returns once the gate is open, or has opened since the call began. It gives up as a lock does.
 wg_status wg_gate_wait(struct wg_gate *gate);
+
+// `wg_gate_wait`, with `poll` as for `wg_lock_acquire_polling`.
+wg_status wg_gate_wait_polling(struct wg_gate *gate, wg_poll_fn poll, void *user);
 
 // Sets `*open` to whether a thread that came now would pass.
 wg_status wg_gate_is_open(const struct wg_gate *gate, bool *open);

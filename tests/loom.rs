@@ -5,6 +5,7 @@
 #[path = "../src/sync/claim.rs"]
 mod claim;
 #[path = "../src/sync/gate.rs"]
+#[allow(dead_code, reason = "a polling wait differs only in how long it sleeps")]
 mod gate;
 #[path = "../src/sync/lock.rs"]
 mod lock;

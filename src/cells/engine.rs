@@ -206,10 +206,17 @@ impl Engine {
         let own = self.tree.cells.iter_mut().filter(|cell| cell.worker.is_some() && chosen(cell));
         let (desks, link) =
             (&self.desks, (!self.link.is_alone()).then(|| Monitor::new(&mut self.link)));
-        driver.for_each(&mut Vec::from_iter(own), |worker, _, cell| {
+        let ghost_shares = Monitor::new(Vec::new());
+        let ticked = driver.for_each(&mut Vec::from_iter(own), |worker, _, cell| {
             let mark = |info| whereabouts[worker as usize].with(|place| *place = info);
             mark(Some(cell.info));
-            let result = desks[worker as usize].with(|desk| tick.run(cell, desk));
+            let result = desks[worker as usize].with(|desk| {
+                let result = tick.run(cell, desk);
+                if !desk.effects.shares.is_empty() {
+                    ghost_shares.with(|shares| shares.append(&mut desk.effects.shares));
+                }
+                result
+            });
             mark(None);
             // Worker 0 is the driving thread, which alone may use the transport.
             result.and_then(|()| {
@@ -217,7 +224,13 @@ impl Engine {
                     .filter(|_| worker == 0)
                     .map_or(Ok(()), |link| link.with(|link| link.poll()))
             })
-        })
+        });
+        // All cells read the same ghosts, so those cannot move any sooner.
+        let granted = ghost_shares.with(|shares| match &mut self.index {
+            Some(index) if !shares.is_empty() => index.grant(shares),
+            _ => Ok(()),
+        });
+        ticked.and(granted)
     }
 
     /// What this rank holds.

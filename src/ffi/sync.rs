@@ -1,9 +1,10 @@
 //! Locks and gates.
 
 use super::pointer::input;
-use super::status::{WG_BUSY, WG_OK, guard, wg_status};
+use super::status::{WG_BUSY, WG_OK, guard, returned, wg_status};
 use crate::sync::{Gate, lock};
 use crate::world::context;
+use std::ffi::c_void;
 use std::sync::atomic::AtomicU32;
 
 /// A lock: 0 is free and anything else is held. It needs no setting up beyond being zeroed, has
@@ -16,6 +17,14 @@ pub type wg_lock = u32;
 pub struct wg_gate {
     /// Private.
     pub word: u32,
+}
+
+/// Is called every few milliseconds during a long wait. Any status but `WG_OK` ends the wait.
+pub type wg_poll_fn = Option<unsafe extern "C" fn(user: *mut c_void) -> wg_status>;
+
+fn poller(poll: wg_poll_fn, user: *mut c_void) -> impl Fn() -> crate::Result {
+    // SAFETY: the user's callback, with the argument that the header describes.
+    move || poll.map_or(Ok(()), |poll| returned("poll", unsafe { poll(user) }))
 }
 
 /// Runs `body` on the lock.
@@ -46,6 +55,18 @@ pub unsafe extern "C" fn wg_lock_acquire(lock: *mut wg_lock) -> wg_status {
 pub unsafe extern "C" fn wg_lock_acquire_contended(lock: *mut wg_lock) -> wg_status {
     // SAFETY: promised by the caller.
     unsafe { with_lock(lock, |lock| Ok(lock::acquire_contended(lock)?)) }
+}
+
+/// `wg_lock_acquire` for a host that must attend to signals or a deadline. If `poll` ends the wait,
+/// it gives `WG_FAILED` without the lock.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_lock_acquire_polling(
+    lock: *mut wg_lock,
+    poll: wg_poll_fn,
+    user: *mut c_void,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { with_lock(lock, |lock| lock::acquire_polling(lock, poller(poll, user))) }
 }
 
 /// Takes the lock if it is free. Otherwise returns `WG_BUSY`, and leaves the last error alone.
@@ -101,6 +122,17 @@ pub unsafe extern "C" fn wg_gate_close(gate: *mut wg_gate) -> wg_status {
 pub unsafe extern "C" fn wg_gate_wait(gate: *mut wg_gate) -> wg_status {
     // SAFETY: promised by the caller.
     unsafe { with_gate(gate, |gate| Ok(gate.wait()?)) }
+}
+
+/// `wg_gate_wait`, with `poll` as for `wg_lock_acquire_polling`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_gate_wait_polling(
+    gate: *mut wg_gate,
+    poll: wg_poll_fn,
+    user: *mut c_void,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { with_gate(gate, |gate| gate.wait_polling(poller(poll, user))) }
 }
 
 /// Sets `*open` to whether a thread that came now would pass.

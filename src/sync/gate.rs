@@ -2,9 +2,11 @@
 
 use super::platform::{AtomicU32, GaveUp, Ordering, Patience, Waiter, tsan};
 use super::sleep::{self, SLEEPER};
+use std::time::Duration;
 
 const OPEN: u32 = 2;
 const ONE_OPENING: u32 = 4;
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Nobody passes while it is closed. Whoever was waiting when it opened passes, even if it closes
 /// again at once. What was written before it opened is visible to those who pass.
@@ -51,11 +53,30 @@ impl Gate {
 
     /// Returns once the gate is open, or has opened since the call began.
     pub fn wait(&self) -> Result<(), GaveUp> {
+        let mut patience = Patience::default();
+        self.wait_unless(|| patience.check())
+    }
+
+    /// As [`wait`](Self::wait), but it calls `poll` every few milliseconds, and ends with its error.
+    pub fn wait_polling<E: From<GaveUp>>(
+        &self,
+        mut poll: impl FnMut() -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut patience = Patience::default();
+        self.wait_unless(|| {
+            patience.check()?;
+            poll().map(|()| Some(POLL_INTERVAL))
+        })
+    }
+
+    fn wait_unless<E>(
+        &self,
+        may_sleep: impl FnMut() -> Result<Option<Duration>, E>,
+    ) -> Result<(), E> {
         let found = self.word.load(Ordering::Acquire);
         if found & OPEN == 0 {
             let opened = |word| Generation::of(word) != Generation::of(found);
-            let mut patience = Patience::default();
-            sleep::until(&self.word, &mut Waiter::yielding(), opened, || patience.check())?;
+            sleep::until(&self.word, &mut Waiter::yielding(), opened, may_sleep)?;
         }
         tsan::acquire(self);
         Ok(())

@@ -40,6 +40,15 @@ pub fn release(lock: &AtomicU32) {
 /// What follows a failed first try.
 #[cold]
 pub(crate) fn acquire_contended(lock: &AtomicU32) -> Result<(), GaveUp> {
+    acquire_polling(lock, || Ok(()))
+}
+
+/// As [`acquire`], but a long wait calls `poll` every few milliseconds, and ends with its error.
+#[inline]
+pub fn acquire_polling<E: From<GaveUp>>(
+    lock: &AtomicU32,
+    mut poll: impl FnMut() -> Result<(), E>,
+) -> Result<(), E> {
     let mut backoff = Backoff::default();
     let mut patience = Patience::default();
     let mut claim = Claim::new(lock);
@@ -49,6 +58,7 @@ pub(crate) fn acquire_contended(lock: &AtomicU32) -> Result<(), GaveUp> {
         }
         if let Some(waited) = backoff.starved_for() {
             patience.check()?;
+            poll()?;
             if claim.stake(waited) {
                 backoff.hurry();
             }

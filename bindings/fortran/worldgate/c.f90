@@ -40,6 +40,8 @@ module worldgate_c
 
     integer(c_int32_t), parameter :: WG_PAYLOAD_CPP = 1
 
+    integer(c_int32_t), parameter :: WG_PAYLOAD_SHARE = 2
+
     integer(c_int32_t), parameter :: WG_PAYLOAD_USER = 256
 
     integer(c_int32_t), parameter :: WG_WORLD_PIN = 1
@@ -166,6 +168,12 @@ module worldgate_c
 
     type, bind(c) :: wg_random
         integer(c_int64_t) :: state(2) = 0
+    end type
+
+    type, bind(c) :: wg_payload
+        integer(c_int32_t) :: kind = 0
+        type(c_ptr) :: object = c_null_ptr
+        type(c_funptr) :: destroy = c_null_funptr
     end type
 
     type, bind(c) :: wg_slots
@@ -426,12 +434,6 @@ module worldgate_c
         type(c_funptr) :: load = c_null_funptr
     end type
 
-    type, bind(c) :: wg_payload
-        integer(c_int32_t) :: kind = 0
-        type(c_ptr) :: object = c_null_ptr
-        type(c_funptr) :: destroy = c_null_funptr
-    end type
-
     type, bind(c) :: wg_failure
         integer(c_int32_t) :: status = 0
         integer(c_int32_t) :: origin = 0
@@ -439,6 +441,14 @@ module worldgate_c
         type(wg_payload) :: payload = wg_payload()
         type(c_ptr) :: message = c_null_ptr
     end type
+
+    abstract interface
+        function wg_poll_fn(user) bind(c)
+            import
+            type(c_ptr), value :: user
+            integer(c_int32_t) :: wg_poll_fn
+        end function
+    end interface
 
     type, bind(c) :: wg_gate
         integer(c_int32_t) :: word = 0
@@ -694,12 +704,35 @@ module worldgate_c
     end interface
 
     interface
+        function wg_cell_share(cell, column, share) bind(c)
+            import
+            type(c_ptr), value :: cell
+            type(c_ptr), value :: column
+            type(c_ptr), value :: share
+            integer(c_int32_t) :: wg_cell_share
+        end function
+    end interface
+
+    interface
         function wg_cell_neighbours(cell, row, found) bind(c)
             import
             type(c_ptr), value :: cell
             integer(c_size_t), value :: row
             type(c_ptr), value :: found
             integer(c_int32_t) :: wg_cell_neighbours
+        end function
+    end interface
+
+    interface
+        function wg_cell_neighbour_lists(cell, first, rows, ends, slots, capacity) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: first
+            type(c_ptr), value :: rows
+            type(c_ptr), value :: ends
+            type(c_ptr), value :: slots
+            integer(c_size_t), value :: capacity
+            integer(c_int32_t) :: wg_cell_neighbour_lists
         end function
     end interface
 
@@ -1157,6 +1190,16 @@ module worldgate_c
     end interface
 
     interface
+        function wg_lock_acquire_polling(lock, poll, user) bind(c)
+            import
+            type(c_ptr), value :: lock
+            type(c_funptr), value :: poll
+            type(c_ptr), value :: user
+            integer(c_int32_t) :: wg_lock_acquire_polling
+        end function
+    end interface
+
+    interface
         function wg_lock_try_acquire(lock) bind(c)
             import
             type(c_ptr), value :: lock
@@ -1193,6 +1236,16 @@ module worldgate_c
             import
             type(c_ptr), value :: gate
             integer(c_int32_t) :: wg_gate_wait
+        end function
+    end interface
+
+    interface
+        function wg_gate_wait_polling(gate, poll, user) bind(c)
+            import
+            type(c_ptr), value :: gate
+            type(c_funptr), value :: poll
+            type(c_ptr), value :: user
+            integer(c_int32_t) :: wg_gate_wait_polling
         end function
     end interface
 

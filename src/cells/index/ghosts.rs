@@ -7,7 +7,7 @@ use super::{LANES, SimdLevel};
 use crate::Result;
 use crate::cells::geometry::Geometry;
 use crate::cells::live_cell::LiveCell;
-use crate::cells::store::{Column, Schema, Table};
+use crate::cells::store::{Column, Schema, Share, Table};
 use crate::cells::{OctreeParams, Point};
 use crate::sync::Monitor;
 use crate::world::{Disjoint, Driver};
@@ -91,6 +91,11 @@ impl Index {
         let len = self.table.len().saturating_sub(LANES);
         let position = self.table.position().map(|axis| &axis[..len.min(axis.len())]);
         Ghosts { ids: &self.table.ids()[..len], position, fields: self.table.fields() }
+    }
+
+    /// Leaves the ghosts' columns to those who have shares of them.
+    pub fn grant(&mut self, shares: &mut Vec<(usize, Share)>) -> Result {
+        self.table.grant(shares)
     }
 
     /// The positions that the order rests on, with the spare rows.

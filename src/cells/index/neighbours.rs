@@ -112,6 +112,25 @@ impl<'a> Neighbours<'a> {
         Ok(list.as_slice())
     }
 
+    /// Joins the lists of the rows from `first` on, for as long as they fit in `slots` and their
+    /// ends fit in `ends`, and gives their number. The end of a list that did not fit is written too.
+    pub fn of_rows(
+        &mut self,
+        first: usize,
+        ends: &mut [usize],
+        slots: &mut [u32],
+    ) -> Result<usize> {
+        let mut start = 0;
+        for (done, end) in ends.iter_mut().enumerate() {
+            let list = self.of(first.saturating_add(done))?;
+            *end = start + list.len();
+            let Some(place) = slots.get_mut(start..*end) else { return Ok(done) };
+            place.copy_from_slice(list);
+            start = *end;
+        }
+        Ok(ends.len())
+    }
+
     /// Exactly the entities within `radius` of a point, which is at most the space's radius. It
     /// also gives the point wrapped into the periodic box, which is what the ghosts are near.
     pub fn around(&mut self, point: Point, radius: f64) -> Result<(Point, &[u32])> {

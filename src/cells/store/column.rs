@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::world::Disjoint;
 use bytemuck::{Pod, Zeroable};
+use std::sync::{Arc, OnceLock};
 
 const LINE: usize = 64;
 /// This many values that go to adjacent slots are copied as one.
@@ -19,6 +20,20 @@ pub struct Column {
     /// Bytes in a value. A column of width 0 stands for one that is absent.
     width: usize,
     len: usize,
+    /// They inherit `lines` before that is freed or moved.
+    heirs: Vec<Share>,
+}
+
+/// Keeps the memory of a column alive for a view that outlasts its tick.
+#[derive(Clone, Default)]
+pub(crate) struct Share(Arc<OnceLock<Arc<Vec<Line>>>>);
+
+impl Drop for Column {
+    fn drop(&mut self) {
+        if !self.heirs.is_empty() {
+            self.bequeath(Vec::new());
+        }
+    }
 }
 
 /// Expands `body` once for each common width, so that copying a value is a plain move.
@@ -59,7 +74,30 @@ fn is_run(slots: &[u32; RUN]) -> bool {
 
 impl Column {
     pub(crate) fn new(width: usize) -> Self {
-        Self { lines: Vec::new(), width, len: 0 }
+        Self { lines: Vec::new(), width, len: 0, heirs: Vec::new() }
+    }
+
+    pub(super) fn add_heir(&mut self, heir: Share) {
+        self.heirs.push(heir);
+    }
+
+    /// Leaves the memory to its heirs, if it has any, and goes on with a copy.
+    pub(super) fn part_from_heirs(&mut self) -> Result {
+        if !self.heirs.is_empty() {
+            let mut copy = Vec::new();
+            copy.try_reserve_exact(self.lines.capacity())?;
+            copy.extend_from_slice(&self.lines);
+            self.bequeath(copy);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn bequeath(&mut self, replacement: Vec<Line>) {
+        let lines = Arc::new(std::mem::replace(&mut self.lines, replacement));
+        for Share(heir) in self.heirs.drain(..) {
+            heir.get_or_init(|| Arc::clone(&lines));
+        }
     }
 
     /// The values, as any plain type.
@@ -98,6 +136,7 @@ impl Column {
     pub(crate) fn reserve(&mut self, len: usize) -> Result {
         let lines = (len * self.width).div_ceil(LINE);
         if lines > self.lines.capacity() {
+            self.part_from_heirs()?;
             self.lines.try_reserve_exact(lines + lines / 8 - self.lines.len())?;
         }
         Ok(())
@@ -124,7 +163,7 @@ impl Column {
     /// Gives memory back if most of it is unused.
     pub(crate) fn trim(&mut self) {
         let lines = (self.len * self.width).div_ceil(LINE);
-        if self.lines.capacity() > lines + lines / 2 + 4 {
+        if self.lines.capacity() > lines + lines / 2 + 4 && self.heirs.is_empty() {
             self.lines.truncate(lines);
             self.lines.shrink_to(lines + lines / 8);
         }

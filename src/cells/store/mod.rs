@@ -5,6 +5,7 @@ mod field;
 mod table;
 
 pub use column::Column;
+pub(crate) use column::Share;
 pub(super) use field::Schema;
 pub(crate) use field::check_field_count;
 pub use field::{Field, Scalar, Values, ValuesMut};

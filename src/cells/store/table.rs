@@ -1,6 +1,6 @@
 //! The columns of a set of entities.
 
-use super::{Column, Schema, Values};
+use super::{Column, Schema, Share, Values};
 use crate::cells::Point;
 use crate::{Error, ErrorKind, Result};
 
@@ -203,6 +203,19 @@ impl Table {
     pub fn release_after(&mut self, len: usize) {
         self.columns.iter_mut().for_each(|column| column.release_after(len));
         self.len = len;
+    }
+
+    /// Takes those of the `shares` that have the address of one of its columns, and leaves that
+    /// column's memory to them.
+    #[cold]
+    pub fn grant(&mut self, shares: &mut Vec<(usize, Share)>) -> Result {
+        for column in &mut self.columns {
+            let start = column.values::<u8>().as_ptr().addr();
+            for (_, share) in shares.extract_if(.., |(address, _)| *address == start) {
+                column.add_heir(share);
+            }
+        }
+        self.columns.iter_mut().try_for_each(Column::part_from_heirs)
     }
 
     pub fn trim(&mut self) {

@@ -2,7 +2,7 @@
 
 use super::{Address, Outbox, Total, Totals};
 use crate::cells::geometry::Geometry;
-use crate::cells::store::{Schema, Table};
+use crate::cells::store::{Schema, Share, Table};
 use crate::cells::{Field, Point, Values};
 use crate::error::require;
 use crate::{Error, ErrorKind, Random, Result};
@@ -16,6 +16,8 @@ pub(crate) struct Effects {
     pub births: Option<Table>,
     /// Rows of the cell that is ticking.
     pub removed: Vec<u32>,
+    /// Shares that have yet to be granted, each with the address of its column.
+    pub shares: Vec<(usize, Share)>,
 }
 
 /// Acts in the name of a cell's entities, which it knows by their rows.
@@ -99,6 +101,13 @@ impl<'a> Actions<'a> {
     #[inline]
     pub fn add_to_total(&mut self, number: usize, values: &[f64]) -> Result {
         self.effects.totals.add(self.tick.params.simd, number, values)
+    }
+
+    /// A share of the cell's column or the ghosts' column that begins at `address`.
+    pub(crate) fn share(&mut self, address: usize) -> Share {
+        let share = Share::default();
+        self.effects.shares.push((address, share.clone()));
+        share
     }
 
     /// One of the totals of the tick before.

@@ -97,7 +97,7 @@ impl Tick<'_> {
 
         effects.removed.clear();
         let Parts { ids, slots, position, fields } = table.parts();
-        worker.cell_tick(&mut Cell {
+        let ticked = worker.cell_tick(&mut Cell {
             info,
             tick: self.number,
             iterations: self.iterations,
@@ -109,7 +109,10 @@ impl Tick<'_> {
             neighbours: Neighbours::new(self.index, slots, lists, searcher),
             actions: Actions { ids, tick: self, effects },
             params: self.params,
-        })?;
+        });
+        let granted =
+            if effects.shares.is_empty() { Ok(()) } else { table.grant(&mut effects.shares) };
+        ticked.and(granted)?;
 
         if !effects.removed.is_empty() {
             effects.removed.sort_unstable();

@@ -5,11 +5,13 @@ use super::params::simd_code;
 use super::space::wg_space;
 use super::values::{Shape, message, wg_address, wg_total};
 use crate::Result;
-use crate::cells::{Cell, Column, Message};
+use crate::cells::{Cell, Column, Message, Share};
 use crate::error::require;
+use crate::ffi::failure::{WG_PAYLOAD_SHARE, wg_payload};
 use crate::ffi::pointer::{array, array_mut, output};
 use crate::ffi::random::wg_random;
 use crate::ffi::status::{guard, wg_status};
+use bytemuck::cast_slice;
 use std::ffi::c_void;
 use std::ptr;
 
@@ -246,6 +248,34 @@ pub unsafe extern "C" fn wg_cell_last_total(
     with_cell(cell, |cell| {
         // SAFETY: promised by the caller.
         unsafe { output(total, "total") }?.write(cell.actions.last_total(number)?.into());
+        Ok(())
+    })
+}
+
+/// For a language whose arrays can outlast `cell_tick`: keeps `column`, which is one of the cell's
+/// or the ghosts', valid until the caller calls `share->destroy(share->object)`, on any thread.
+/// After this tick the library goes on with a copy, so the memory is then the caller's alone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_cell_share(
+    cell: *const wg_cell,
+    column: *const c_void,
+    share: *mut wg_payload,
+) -> wg_status {
+    unsafe extern "C" fn destroy(share: *mut c_void) {
+        // SAFETY: the caller hands back the box below, once.
+        drop(unsafe { Box::from_raw(share.cast::<Share>()) });
+    }
+    with_cell(cell, |cell| {
+        let Cell { ids, position, fields, ghosts, neighbours, actions, .. } = cell;
+        let axes = position.iter().map(|axis| &**axis).chain(ghosts.position).map(cast_slice);
+        let fields = fields.iter().chain(ghosts.fields).map(Column::values::<u8>);
+        let fixed = [cast_slice(ids), cast_slice(ghosts.ids), cast_slice(neighbours.slots())];
+        let known = axes.chain(fields).chain(fixed).any(|bytes| bytes.as_ptr() == column.cast());
+        require!(known, "no column of the cell or its ghosts begins at {column:p}");
+        // SAFETY: promised by the caller.
+        let share = unsafe { output(share, "share") }?;
+        let object = Box::into_raw(Box::new(actions.share(column.addr()))).cast();
+        share.write(wg_payload { kind: WG_PAYLOAD_SHARE, object, destroy: Some(destroy) });
         Ok(())
     })
 }

@@ -57,6 +57,27 @@ pub unsafe extern "C" fn wg_cell_neighbours(
     })
 }
 
+/// Joins the lists of up to `*rows` entities from the row `first` on, and lowers `*rows` to the
+/// number whose lists fit in the `capacity` of `slots`. List `i` ends at `ends[i]`. The end of the
+/// first list that does not fit is written too, which tells how much room it needs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_cell_neighbour_lists(
+    cell: *const wg_cell,
+    first: usize,
+    rows: *mut usize,
+    ends: *mut usize,
+    slots: *mut u32,
+    capacity: usize,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    with_cell(cell, |cell| unsafe {
+        let rows = &mut array_mut(rows, 1, "rows")?[0];
+        let (ends, slots) = (array_mut(ends, *rows, "ends")?, array_mut(slots, capacity, "slots")?);
+        *rows = cell.neighbours.of_rows(first, ends, slots)?;
+        Ok(())
+    })
+}
+
 /// Sets `*count` to the number of blocks that the cell's entities make.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_cell_block_count(cell: *const wg_cell, count: *mut usize) -> wg_status {
