@@ -16,6 +16,14 @@ HEADERS := $(wildcard include/*.h* include/*/*)
 COMMON := -Wall -Wextra -pthread -ffp-contract=off
 INCLUDE := -Iinclude -Iinclude/polaris
 LINK := -L$(LIB_DIR) -Wl,-rpath,$(LIB_DIR) -lworldgate -lm
+# The examples that can run on ranks do so where MPI is present. MPICC=mpicc.mpich chooses
+# another, and an empty MPICC none.
+MPICC ?= $(shell mpicc -E -include mpi.h -x c /dev/null >/dev/null 2>&1 && echo mpicc)
+MPICXX ?= $(subst mpicc,mpicxx,$(MPICC))
+ifneq ($(MPICC),)
+build/swarm: CC := $(MPICC) -DWITH_MPI
+build/boids build/melt: CXX := $(MPICXX) -DWITH_MPI -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX
+endif
 
 EXAMPLES := boids melt swarm traffic traffic_legacy queueing
 TRAFFIC := $(wildcard c_examples/traffic/*)
@@ -41,7 +49,7 @@ build/traffic_legacy: $(TRAFFIC) $(wildcard benches/legacy/*)
 	@mkdir -p build
 	$(CXX) -std=c++17 $(COMMON) $(CXXFLAGS) -Ic_examples/traffic -Ibenches/legacy -DTRAFFIC_NO_CELLS $(filter %.cpp,$^) -o $@
 
-build/swarm: $(wildcard c_examples/swarm/*) $(HEADERS) | library
+build/swarm: $(wildcard c_examples/swarm/*) c_examples/ranks.h $(HEADERS) | library
 	$(CC) -std=c11 $(COMMON) $(CFLAGS) $(INCLUDE) $(filter %.c,$^) -o $@ $(LINK)
 
 build/%: c_examples/%.c $(HEADERS) | library

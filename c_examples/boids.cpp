@@ -20,11 +20,12 @@ void fly(example::CommandLine& line) {
 
     worldgate::World world(config);
     worldgate::CellSpace<boids::Flock> space(world, params, model.schema, std::cref(model));
-    boids::fill(space, count);
-    space.run(ticks);
+    if (!line.ranks.is_recruit) boids::fill(space, count, line.ranks.rank, line.ranks.count);
+    space.run(ticks - space.get_tick());
 
     const double drift = std::hypot(space.total(0).sum, space.total(1).sum);
-    std::printf("alignment %.17g\n", drift / (boids::kSpeed * static_cast<double>(count)));
+    const double alignment = drift / (boids::kSpeed * static_cast<double>(count));
+    if (space.rank() == 0) std::printf("alignment %.17g\n", alignment);
     example::print_summary(space);
 }
 

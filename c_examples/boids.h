@@ -115,15 +115,16 @@ inline worldgate::octree_params params_for(size_t count) {
     return params;
 }
 
-// Scatters boids at rest.
+// Scatters boids at rest: all of them, or one of several equal parts.
 template <class State>
-void fill(worldgate::CellSpace<State>& space, size_t count) {
-    std::vector<uint64_t> ids(count);
-    std::vector<worldgate::Point> positions(count);
-    for (size_t id = 0; id < count; ++id) {
+void fill(worldgate::CellSpace<State>& space, size_t count, size_t part = 0, size_t parts = 1) {
+    const double side = side_for(count);
+    std::vector<uint64_t> ids;
+    std::vector<worldgate::Point> positions;
+    for (size_t id = count * part / parts; id < count * (part + 1) / parts; ++id) {
         worldgate::Random random(1, id, 0);
-        ids[id] = id;
-        positions[id] = {random.uniform() * side_for(count), random.uniform() * side_for(count), 0};
+        ids.push_back(id);
+        positions.push_back({random.uniform() * side, random.uniform() * side, 0});
     }
     space.spawn_all(ids, positions);
 }

@@ -18,42 +18,44 @@ struct Model {
     uint64_t measure_every = 100;
 };
 
-// The atoms at the start.
+// The atoms at the start, or one of several equal parts of them.
 struct Crystal {
     double side;
+    uint64_t atoms;
     std::vector<uint64_t> ids;
     std::vector<worldgate::Point> positions;
     std::vector<double> velocity[3];
 
     // Four atoms in each of `repeats` cubed unit cells, with no drift and at kTemperature.
-    explicit Crystal(size_t repeats) {
+    explicit Crystal(size_t repeats, size_t part = 0, size_t parts = 1)
+        : atoms(4 * repeats * repeats * repeats) {
         const double spacing = std::cbrt(4 / kDensity);
         const double basis[4][3] = {{0, 0, 0}, {0.5, 0.5, 0}, {0.5, 0, 0.5}, {0, 0.5, 0.5}};
         side = spacing * static_cast<double>(repeats);
-        for (uint64_t id = 0; id < 4 * repeats * repeats * repeats; ++id) {
+        double drift[3] = {}, squares = 0;
+        for (uint64_t id = 0; id < atoms; ++id) {
+            worldgate::Random random(0, id, 0);
+            for (double& sum : drift) sum += random.uniform();
+        }
+        for (double& sum : drift) sum /= static_cast<double>(atoms);
+        for (uint64_t id = 0; id < atoms; ++id) {
+            worldgate::Random random(0, id, 0);
+            for (const double mean : drift) squares += std::pow(random.uniform() - mean, 2);
+        }
+        const double scale = std::sqrt(kTemperature * degrees_of_freedom() / squares);
+        for (uint64_t id = atoms * part / parts; id < atoms * (part + 1) / parts; ++id) {
             worldgate::Random random(0, id, 0);
             worldgate::Point point;
             for (size_t axis = 0, unit = id / 4; axis < 3; ++axis, unit /= repeats) {
                 point[axis] = (static_cast<double>(unit % repeats) + basis[id % 4][axis]) * spacing;
-                velocity[axis].push_back(random.uniform());
+                velocity[axis].push_back((random.uniform() - drift[axis]) * scale);
             }
             ids.push_back(id + 1);
             positions.push_back(point);
         }
-        double squares = 0;
-        for (std::vector<double>& axis : velocity) {
-            double sum = 0;
-            for (const double v : axis) sum += v;
-            for (double& v : axis) v -= sum / static_cast<double>(axis.size());
-            for (const double v : axis) squares += v * v;
-        }
-        const double scale = std::sqrt(kTemperature * degrees_of_freedom() / squares);
-        for (std::vector<double>& axis : velocity) {
-            for (double& v : axis) v *= scale;
-        }
     }
 
-    double degrees_of_freedom() const { return 3 * static_cast<double>(ids.size()) - 3; }
+    double degrees_of_freedom() const { return 3 * static_cast<double>(atoms) - 3; }
 };
 
 // The force along the line between two atoms, divided by their distance, and each one's energy.

@@ -2,6 +2,7 @@
 #ifndef RANKS_H
 #define RANKS_H
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <worldgate.h>
 #ifdef WITH_MPI
@@ -73,17 +74,29 @@ static inline const char* ranks_connect(example_ranks* ranks, uint32_t max_ranks
     return NULL;
 }
 
-/* Whether other ranks hear of a failure. If not, exit without ranks_end: mpirun then ends them. */
-static inline bool ranks_are_connected(const example_ranks* ranks) {
-    return ranks->transport.size > 0;
-}
-
 /* Call it after the space is gone. */
 static inline void ranks_end(const example_ranks* ranks) {
 #ifdef WITH_MPI
     if (ranks->uses_mpi) MPI_Finalize();
 #endif
     (void)ranks;
+}
+
+/* For a wrong command line, which all ranks have: one prints it. It returns the exit status. */
+static inline int ranks_refuse(example_ranks* ranks, const char* prefix, const char* message) {
+    if (ranks->count == 0) ranks_start(ranks, false);
+    if (ranks_is_first(ranks)) fprintf(stderr, "%s%s (see --help)\n", prefix, message);
+    ranks_end(ranks);
+    return 2;
+}
+
+/* As ranks_end, with one message for the whole run. It returns the exit status. */
+static inline int ranks_fail(const example_ranks* ranks, const char* prefix, const char* message) {
+    /* Until there is a transport no other rank hears of a failure, and mpirun must end them. */
+    const bool is_shared = ranks->transport.size > 0;
+    if (!is_shared || ranks_is_first(ranks)) fprintf(stderr, "%s%s\n", prefix, message);
+    if (is_shared) ranks_end(ranks);
+    return 1;
 }
 
 #endif

@@ -50,6 +50,7 @@ static inline wg_transport_error wg_mpi_outcome(char* message, const char* call,
     if (code == MPI_SUCCESS) return NULL;
     MPI_Error_string(code, reason, &length);
     snprintf(message, sizeof(wg_mpi_message), "%.24s: %s", call, reason);
+    for (char* at = message; (at = strchr(at, '\n'));) *at = ' ';
     return message;
 }
 
@@ -146,11 +147,38 @@ static inline wg_transport_error wg_mpi_merge(wg_mpi_state* state, MPI_Comm brid
     return NULL;
 }
 
+// Open MPI does not get over a spawn that lacks slots or a program: mpirun hangs, or ends the job.
+// A user who gives `info` may be adding hosts or a path, and is trusted.
+static inline int wg_mpi_spawn_must_fail(wg_mpi_state* state, int count) {
+    const char* program = state->options.command[0];
+    int *slots = NULL, is_known = 0, ranks = 0;
+    if (state->options.info != MPI_INFO_NULL) return 0;
+    MPI_Comm_size(state->spawning, &ranks);
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &slots, &is_known);
+    if (is_known && ranks + count > *slots) {
+        return snprintf(state->recruiter_error, sizeof(wg_mpi_message),
+                        "MPI_UNIVERSE_SIZE allows only %d ranks", *slots);
+    }
+    if (!strchr(program, '/')) return 0;
+    FILE* file = fopen(program, "rb");
+    if (!file) {
+        return snprintf(state->recruiter_error, sizeof(wg_mpi_message), "cannot open %s", program);
+    }
+    fclose(file);
+    return 0;
+}
+
 static inline wg_transport_error wg_mpi_recruit(void* user, uint32_t count) {
     wg_mpi_state* state = (wg_mpi_state*)user;
     char** command = state->options.command;
     MPI_Comm bridge;
     if (state->thread_level < MPI_THREAD_MULTIPLE) return "growth needs MPI_THREAD_MULTIPLE";
+    const wg_transport_error unusable = wg_mpi_unusable(state->thread_level);
+    if (unusable) return unusable;
+    // Rank 0 decides for all, and its reason is the one that is logged.
+    int is_hopeless = wg_mpi_spawn_must_fail(state, (int)count);
+    WG_MPI_TRY(state, recruiter_error, MPI_Bcast, (&is_hopeless, 1, MPI_INT, 0, state->spawning));
+    if (is_hopeless) return state->recruiter_error[0] ? state->recruiter_error : "see rank 0";
     WG_MPI_TRY(state, recruiter_error, MPI_Comm_spawn,
                (command[0], command + 1, (int)count, state->options.info, 0, state->spawning,
                 &bridge, MPI_ERRCODES_IGNORE));

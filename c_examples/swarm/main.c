@@ -6,30 +6,41 @@
 
 #include "swarm.h"
 
+example_ranks ranks;
+static wg_space* space;
+
 void quit(int status, const char* format, ...) {
+    char message[8192];
     va_list arguments;
     va_start(arguments, format);
-    fputs("swarm: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputs(status == WRONG_COMMAND_LINE ? " (see --help)\n" : "\n", stderr);
+    vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    exit(status);
+    if (status == WRONG_COMMAND_LINE) exit(ranks_refuse(&ranks, "swarm: ", message));
+    /* This ends the other ranks' run. */
+    if (space) wg_space_shut_down(space);
+    exit(ranks_fail(&ranks, "swarm: ", message));
+}
+
+void check_ranks(const char* failure) {
+    if (failure) quit(FAILURE, "%s", failure);
 }
 
 void check(wg_status status) {
     if (status != WG_OK) quit(FAILURE, "%s", wg_last_error());
 }
 
-static void print_statistics(const wg_space* space) {
+static void print_statistics(void) {
     wg_cell_stats stats;
     check(wg_space_stats(space, &stats, sizeof stats));
 #define PRINT(counter) fprintf(stderr, #counter "=%" PRIu64 " ", stats.counter)
     PRINT(ticks);
     PRINT(entities);
+    PRINT(ranks);
     PRINT(splits);
     PRINT(merges);
     PRINT(forced_merges);
     PRINT(new_areas);
+    PRINT(moves);
     PRINT(starved_ticks);
     PRINT(initialised);
     PRINT(deinitialised);
@@ -39,19 +50,30 @@ static void print_statistics(const wg_space* space) {
             stats.longest_tick_seconds * 1e3);
 }
 
+static void simulate(const swarm_options* options) {
+    uint64_t done;
+    if (ranks_is_first(&ranks)) read_entities(options->path, space);
+    check(wg_space_get_tick(space, &done));
+    check(wg_space_run(space, options->ticks - done, NULL));
+    check(wg_space_gather(space));
+    check(wg_space_shut_down(space));
+    if (ranks_is_first(&ranks)) {
+        print_entities(space);
+        print_statistics();
+    }
+}
+
 int main(int argc, char** argv) {
-    const swarm_options options = read_options(argc, argv);
+    swarm_options options = read_options(argc, argv);
     swarm_model model = {.options = &options};
     check(wg_world_create(&options.config, &model.world));
-    wg_space* space = create_space(&model);
-
-    read_entities(options.path, space);
-    check(wg_space_run(space, options.ticks, NULL));
-    check(wg_space_shut_down(space));
-    print_entities(space);
-    print_statistics(space);
-
-    check(wg_space_destroy(space));
+    check_ranks(ranks_connect(&ranks, options.max_ranks, argv, &options.params));
+    space = create_space(&model);
+    if (space) {
+        simulate(&options);
+        check(wg_space_destroy(space));
+    }
     check(wg_world_destroy(model.world));
+    ranks_end(&ranks);
     return 0;
 }

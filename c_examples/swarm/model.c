@@ -93,6 +93,8 @@ wg_space* create_space(swarm_model* model) {
                                          .initialise_cell = initialise_cell,
                                          .cell_tick = cell_tick};
     wg_space* space;
-    check(wg_space_create(model->world, &params, fields, FIELD_COUNT, &callbacks, &space));
+    const wg_status status =
+        wg_space_create(model->world, &params, fields, FIELD_COUNT, &callbacks, &space);
+    if (status != WG_NOT_NEEDED) check(status);
     return space;
 }

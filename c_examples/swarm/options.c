@@ -16,12 +16,27 @@ static const char usage[] =
     "  --merge-at N      siblings with fewer entities merge\n"
     "  --cell-size S     the side of the largest cell\n"
     "  --max-workers N   the most cell workers that may exist\n"
+    "  --max-ranks N     under mpirun: start more processes as workers run low, up to N\n"
     "  --init-ms MS      initialise_cell sleeps this long\n"
     "  --tick-ms MS      ticks begin at least this far apart\n"
     "  --flags A,B       DISABLE_ASYNC_CELLS, DISABLE_ASYNC_NEW_AREA_CELLS,\n"
     "                    DISABLE_CELL_RESIZE_OR_ALLOCATE\n";
 
-enum { RADIUS, TICKS, THREADS, SPLIT, MERGE, SIZE, WORKERS, INIT, PACE, FLAGS, HELP, OPTION_COUNT };
+enum {
+    RADIUS,
+    TICKS,
+    THREADS,
+    SPLIT,
+    MERGE,
+    SIZE,
+    WORKERS,
+    RANKS,
+    INIT,
+    PACE,
+    FLAGS,
+    HELP,
+    OPTION_COUNT
+};
 
 static const struct option known[OPTION_COUNT + 1] = {
     [RADIUS] = {.name = "radius", .has_arg = 1, .val = RADIUS},
@@ -31,6 +46,7 @@ static const struct option known[OPTION_COUNT + 1] = {
     [MERGE] = {.name = "merge-at", .has_arg = 1, .val = MERGE},
     [SIZE] = {.name = "cell-size", .has_arg = 1, .val = SIZE},
     [WORKERS] = {.name = "max-workers", .has_arg = 1, .val = WORKERS},
+    [RANKS] = {.name = "max-ranks", .has_arg = 1, .val = RANKS},
     [INIT] = {.name = "init-ms", .has_arg = 1, .val = INIT},
     [PACE] = {.name = "tick-ms", .has_arg = 1, .val = PACE},
     [FLAGS] = {.name = "flags", .has_arg = 1, .val = FLAGS},
@@ -38,7 +54,7 @@ static const struct option known[OPTION_COUNT + 1] = {
 };
 
 /* The library's limits. */
-enum { MOST_THREADS = 4096, MOST_WORKERS = 1 << 24 };
+enum { MOST_THREADS = 4096, MOST_WORKERS = 1 << 24, MOST_RANKS = 1 << 16 };
 
 /* The text of each option, or null. */
 static const char* given[OPTION_COUNT];
@@ -109,6 +125,8 @@ static void read_params(wg_octree_params* params) {
 
 swarm_options read_options(int argc, char** argv) {
     swarm_options options = {.path = sort_arguments(argc, argv)};
+    options.max_ranks = (uint32_t)whole(RANKS, 1, MOST_RANKS, 0);
+    check_ranks(ranks_start(&ranks, options.max_ranks > 0));
     options.radius = whole(RADIUS, 0, INT64_MAX, 0);
     options.ticks = whole(TICKS, 0, INT64_MAX, 0);
     options.init_seconds = real(INIT, 1e9, 0) / 1e3;
@@ -116,6 +134,7 @@ swarm_options read_options(int argc, char** argv) {
 
     wg_world_config* config = &options.config;
     check(wg_world_config_init(config, sizeof *config));
+    check_ranks(ranks_share_cores(&ranks, config));
     config->threads = (uint32_t)whole(THREADS, 1, MOST_THREADS, config->threads);
     /* A loop uses no more workers than there are cores, unless it is told of more. */
     if (config->cores < config->threads) config->cores = config->threads;

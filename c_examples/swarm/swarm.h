@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <worldgate.h>
 
+#include "../ranks.h"
+
 /* A double holds every coordinate up to this one. */
 #define SWARM_RANGE (INT64_C(1) << 52)
 
@@ -16,6 +18,7 @@ enum { TALLY = 3, FIELD_COUNT };
 typedef struct {
     const char* path;
     uint64_t radius, ticks;
+    uint32_t max_ranks;
     double init_seconds;
     wg_world_config config;
     wg_octree_params params;
@@ -26,14 +29,17 @@ typedef struct {
     wg_world* world;
 } swarm_model;
 
-/* main.c: these print one message and exit. */
+/* main.c */
+extern example_ranks ranks;
+/* These print one message and exit. */
 _Noreturn void quit(int status, const char* format, ...) __attribute__((format(printf, 2, 3)));
 void check(wg_status status);
+void check_ranks(const char* failure);
 
 /* options.c */
 swarm_options read_options(int argc, char** argv);
 
-/* model.c: `model` must outlive the space. */
+/* model.c: `model` must outlive the space. Null means that this process is not needed. */
 wg_space* create_space(swarm_model* model);
 
 /* text.c */
