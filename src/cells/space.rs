@@ -1,7 +1,7 @@
 //! A cell space as the host sees it: made on a World, ticked by that World's clock, shut down.
 
 use super::engine::{Engine, Whereabouts};
-use super::{Entities, Field, Model, OctreeParams, Stats};
+use super::{Entities, Field, Model, OctreeParams};
 use crate::cluster::{Link, Roster, Transport};
 use crate::sync::Monitor;
 use crate::world::{Attachment, Driver, Guarded, Origin, Outcome, World, context};
@@ -104,11 +104,7 @@ impl Space {
         let engine = params.and_then(|params| {
             Engine::new(world, params, fields.clone(), Arc::clone(&model), &mut link)
         });
-        // The first error is the one to give, whatever the other ranks answer.
-        let mut engine = engine.inspect_err(|error| {
-            link.abandon(error);
-            drop(link.close(&Stats::default()));
-        })?;
+        let mut engine = engine.inspect_err(|error| link.refuse(error))?;
         let met = engine.meet().inspect_err(|error| drop(engine.shut_down(|| Some(error.clone()))));
         met?.into_iter().for_each(|clock| world.restore_clock(clock));
         let (params, roster, ticks) =

@@ -13,8 +13,10 @@ use serde::de::DeserializeOwned;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// Recruiting that takes this long is called slow, and is not waited for when the run ends.
+/// Recruiting is called slow after this long, or when a callback would be called stuck.
 const SLOW: Duration = Duration::from_secs(10);
+/// How long the end of a run waits for recruits, who would otherwise never learn of it.
+const LAST_CALL: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) enum Growth {
@@ -70,7 +72,8 @@ impl Link {
             if mailbox.roster.rank == 0 {
                 let (count, ranks) = (recruiting.count, mailbox.roster.ranks);
                 mailbox.world.warn(&format!(
-                    "starting {count} more ranks {what}; the run goes on with {ranks}"
+                    "growing to {} ranks {what}; the run goes on with {ranks}",
+                    ranks + count
                 ));
             }
         };
@@ -80,7 +83,9 @@ impl Link {
             return Ok(false);
         }
         let ready = outcomes.iter().all(Option::is_some);
-        if !ready && !recruiting.called_slow && recruiting.began.elapsed() > SLOW {
+        let stuck = mailbox.world.config.stuck_after;
+        let slow = if stuck.is_zero() { SLOW } else { stuck.min(SLOW) };
+        if !ready && !recruiting.called_slow && recruiting.began.elapsed() > slow {
             warn("is slow");
             recruiting.called_slow = true;
         }
@@ -90,6 +95,8 @@ impl Link {
 
     /// Takes the recruits in, and has rank 0 tell them what they need to know.
     pub fn admit(&mut self, welcome: &impl Serialize) -> Result {
+        // A rank that has failed since the last tick must not leave recruits known to only some.
+        self.share("admitting recruits", ())?;
         let (Some(mailbox), Growth::Recruiting(recruiting)) =
             (&mut self.mailbox, std::mem::take(&mut self.growth))
         else {
@@ -131,10 +138,12 @@ impl Growth {
     pub(super) fn end(self, mut mailbox: Mailbox) -> Result {
         mailbox.flush()?;
         let (Self::Recruiting(recruiting) | Self::Failed(recruiting)) = self else { return Ok(()) };
-        let left = SLOW.saturating_sub(recruiting.began.elapsed());
-        match recruiting.outcome.wait_for(left, |outcome| outcome.clone()) {
-            // The recruiter is still using the transport.
-            None => std::mem::forget(mailbox),
+        match recruiting.outcome.wait_for(LAST_CALL, |outcome| outcome.clone()) {
+            None => {
+                mailbox.world.warn("starting more ranks hangs, so the job may not end by itself");
+                // The recruiter is still using the transport.
+                std::mem::forget(mailbox);
+            }
             Some(Some(_)) => recruiting.thread.into_iter().for_each(Thread::join),
             Some(None) => {
                 let recruits = recruiting.finish(&mut mailbox)?;

@@ -138,6 +138,12 @@ impl Link {
         let _ = self.mailbox.as_mut().map(|mailbox| mailbox.say_goodbye(Some(failure), Vec::new()));
     }
 
+    /// Leaves a run before it has begun. The error stays the one to give, whatever others answer.
+    pub fn refuse(mut self, failure: &Error) {
+        self.abandon(failure);
+        drop(self.close(&()));
+    }
+
     /// Waits until every rank has left, and gives the notes of the others, or the first failure.
     pub fn close<T: Serialize + DeserializeOwned>(&mut self, note: &T) -> Result<Vec<T>> {
         let Some(mut mailbox) = self.mailbox.take() else { return Ok(Vec::new()) };

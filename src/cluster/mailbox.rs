@@ -53,7 +53,8 @@ pub(super) struct Mailbox {
     peers: Vec<Peer>,
     /// Another rank's failure, which this one passes on in place of its own.
     heard: Option<(ErrorKind, String)>,
-    has_left: bool,
+    /// This rank's goodbye, once it has left, and the ranks that have yet to be sent it.
+    parting: Option<(Vec<u8>, Vec<usize>)>,
 }
 
 impl Mailbox {
@@ -69,12 +70,12 @@ impl Mailbox {
             bytes_sent: 0,
             messages_sent: 0,
             heard: None,
-            has_left: false,
+            parting: None,
         })
     }
 
     pub fn send(&mut self, to: usize, channel: Channel, message: Vec<u8>) -> Result {
-        if self.has_left {
+        if self.parting.is_some() {
             return Err(Error::wrong_state("this rank has left the run"));
         }
         let pieces = message.len().div_ceil(self.roster.piece_bytes).max(1);
@@ -162,17 +163,23 @@ impl Mailbox {
         (0..ranks).filter(move |&other| other != rank)
     }
 
-    /// Tells the other ranks, once, that nothing more will come from this one.
+    /// Tells the other ranks, once, that nothing more will come from this one. If the transport
+    /// fails, as it may on the wrong thread, the next call goes on with the same goodbye.
     pub fn say_goodbye(&mut self, failure: Option<&Error>, note: Vec<u8>) -> Result {
-        if self.has_left {
-            return Ok(());
-        }
         let own =
             failure.map(|error| (error.kind(), format!("rank {}: {error}", self.roster.rank)));
-        let goodbye = encode(&Goodbye { failure: self.heard.clone().or(own), note })?;
-        let sent =
-            self.others().try_for_each(|to| self.send(to, Channel::Goodbye, goodbye.clone()));
-        self.has_left = true;
+        let (goodbye, mut untold) = match self.parting.take() {
+            Some(parting) => parting,
+            None => (
+                encode(&Goodbye { failure: self.heard.clone().or(own), note })?,
+                self.others().collect(),
+            ),
+        };
+        let mut sent = Ok(());
+        untold.retain(|&to| {
+            self.send(to, Channel::Goodbye, goodbye.clone()).map_err(|why| sent = Err(why)).is_err()
+        });
+        self.parting = Some((goodbye, untold));
         sent.and_then(|()| self.poll())
     }
 

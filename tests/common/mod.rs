@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod mpi;
+
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{Read, Seek};

@@ -4,6 +4,7 @@ use super::model::{AFTER_TICK_OF, ForeignModel, wg_cell_callbacks};
 use super::params::{wg_field, wg_octree_params};
 use crate::Error;
 use crate::cells::Space;
+use crate::cluster::Link;
 use crate::error::require;
 use crate::ffi::cluster::ForeignTransport;
 use crate::ffi::handle::{self, Handle, read};
@@ -37,16 +38,24 @@ pub unsafe extern "C" fn wg_space_create(
         let space = output(space, "space")?.write(std::ptr::null_mut());
         let params = read_growable(params)?;
         let table = (!params.transport.is_null()).then(|| read_growable(params.transport));
-        let transport = table.transpose()?.map(ForeignTransport::new);
-        let (world, params) = (handle::get(world)?, params.convert()?);
-        crate::cells::check_field_count(field_count)?;
-        let fields = array(fields, field_count, "fields")?.iter().map(|field| field.convert());
-        let model = ForeignModel { callbacks: read_growable(callbacks)?, handle: Arc::default() };
-        require!(model.callbacks.cell_tick.is_some(), "wg_cell_callbacks.cell_tick is null");
+        let mut transport = table.transpose()?.map(|table| Box::new(ForeignTransport::new(table)));
+        let world = handle::get(world)?;
+        let convert = || {
+            crate::cells::check_field_count(field_count)?;
+            let fields = array(fields, field_count, "fields")?.iter().map(|field| field.convert());
+            let model =
+                ForeignModel { callbacks: read_growable(callbacks)?, handle: Arc::default() };
+            require!(model.callbacks.cell_tick.is_some(), "wg_cell_callbacks.cell_tick is null");
+            Ok((params.convert()?, fields.collect::<Result<_, _>>()?, model))
+        };
+        let (params, fields, model) = convert().inspect_err(|error| {
+            if let Some(Ok(link)) = transport.take().map(|taken| Link::new(taken, world.state())) {
+                link.refuse(error);
+            }
+        })?;
         let known_as = Arc::clone(&model.handle);
-        let fields = fields.collect::<Result<_, _>>()?;
         *space = handle::insert(match transport {
-            Some(transport) => Space::on_ranks(&world, params, fields, model, Box::new(transport))?,
+            Some(transport) => Space::on_ranks(&world, params, fields, model, transport)?,
             None => Space::new(&world, params, fields, model)?,
         })?;
         known_as.get_or_init(|| User(space.cast()));
