@@ -6,6 +6,7 @@
 #include "worldgate/error.hpp"
 #include "worldgate/events.hpp"
 #include "worldgate/random.hpp"
+#include "worldgate/simulation.hpp"
 #include "worldgate/sync.hpp"
 #include "worldgate/world.hpp"
 

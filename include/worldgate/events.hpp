@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "event.hpp"
+#include "saved.hpp"
 #include "world.hpp"
 
 namespace worldgate {
@@ -103,6 +104,8 @@ public:
 
     // Makes T a type of agent. Each callback is Next(T&, Event&), and an agent begins with the
     // first. A T that names a type Message has Next receive(Message, Agent<> from, Event&).
+    // For checkpoints, one that is not trivially copyable has `std::string save() const` and
+    // `static T load(const std::string&)`.
     template <class T, class... Callbacks>
     void define(const std::string& name, Callbacks... callbacks) {
         using Choice = detail::Choice<Callbacks...>;
@@ -215,6 +218,7 @@ private:
         type.construct = Behaviour::construct;
         if (!std::is_trivially_destructible<T>::value) type.destroy = Behaviour::destroy;
         Behaviour::template take_messages<T>(type, 0);
+        detail::choose_storage<T>(type, 0);
         uint32_t number = 0;
         detail::throw_on_error(wg_events_define(events_, &type, &number));
         types_->entries.push_back({detail::AgentTypes::key<T>(), number, behaviour});
