@@ -5,6 +5,8 @@ mod common;
 
 mod access;
 mod changes;
+mod checkpoint_files;
+mod checkpoints;
 mod effects;
 mod failures;
 mod hosts;

@@ -74,11 +74,14 @@ fn on_ranks<T: Send>(
     })
 }
 
-fn on_fixed_ranks<T: Send>(ranks: usize, host: impl Fn(Box<dyn Transport>) -> T + Sync) -> Vec<T> {
+pub fn on_fixed_ranks<T: Send>(
+    ranks: usize,
+    host: impl Fn(Box<dyn Transport>) -> T + Sync,
+) -> Vec<T> {
     on_ranks((ranks, ranks), Arc::new(|_| unreachable!()), host)
 }
 
-fn start(
+pub fn start(
     script: Script,
     params: &OctreeParams,
     transport: Box<dyn Transport>,
@@ -90,7 +93,7 @@ fn start(
 
 /// Uses every feature, in ways that show any change of order. Births and deaths come only in
 /// some ticks, so that lists are reused in the rest.
-fn busy_model() -> Script {
+pub fn busy_model() -> Script {
     Script::default().tick(|cell| {
         let [moods, secrets] = cell.fields else { unreachable!() };
         let (moods, secrets) = (moods.values_mut::<f64>(), secrets.values_mut::<f64>());
@@ -133,7 +136,7 @@ const ENTITIES: u64 = 600;
 const TICKS: u64 = 40;
 
 /// Each of the first `loaders` ranks adds its share of the entities.
-fn load(space: &Space, loaders: usize) -> Result {
+pub fn load(space: &Space, loaders: usize) -> Result {
     let (rank, dimensions) = (space.roster().rank, space.params().dimensions);
     let ids = Vec::from_iter((0..ENTITIES).filter(|id| *id as usize % loaders == rank));
     let side = if dimensions == 2 { 20.0 } else { 8.0 };
@@ -145,9 +148,9 @@ fn load(space: &Space, loaders: usize) -> Result {
 }
 
 /// What must not depend on the ranks, and the final counters.
-type Ending = ((u64, u64, u64, u64), Stats);
+pub type Ending = ((u64, u64, u64, u64), Stats);
 
-fn finish(space: &Space) -> Result<Ending> {
+pub fn finish(space: &Space) -> Result<Ending> {
     space.run(TICKS - space.get_tick())?;
     let hash = space.state_hash()?;
     space.shut_down()?;
@@ -168,7 +171,7 @@ fn simulate(ranks: usize, params: &OctreeParams) -> Vec<Ending> {
     })
 }
 
-fn small_cells() -> OctreeParams {
+pub fn small_cells() -> OctreeParams {
     OctreeParams {
         radius: 1.0,
         cell_size: 16.0,

@@ -1,0 +1,251 @@
+//! The file itself, with a space and an event engine in it: old, damaged, and being replaced.
+
+use crate::common::{self, Build};
+use crate::harness;
+use crate::layouts::seeded;
+use crate::rig::*;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+use tempfile::tempdir;
+use worldgate::cells::{Address, Field, OctreeParams, Scalar};
+use worldgate::events::{Agent, Event, Events, Model, Next, Saved};
+use worldgate::{Error, ErrorKind, Result, Simulation};
+
+/// Written by `Town::founded` at iteration 6. It must never be written again.
+const VERSION_1: &str = "tests/fixtures/version-1.checkpoint";
+
+/// Each one lives for three events, and leaves a successor.
+struct Crier(Vec<u8>);
+
+impl Model for Crier {
+    type Message = u8;
+
+    fn event(&mut self, event: &mut Event) -> Result<Next> {
+        self.0.push(event.random().bits() as u8);
+        if self.0.len() > 4 {
+            event.allocate(event.after(1), Self(self.0[4..].into()))?;
+            return Ok(Next::FREE);
+        }
+        event.post(event.agent(), self.0[0])?;
+        Ok(event.after(2))
+    }
+
+    fn receive(&mut self, news: u8, _: Agent, event: &mut Event) -> Result<Next> {
+        self.0.push(news);
+        Ok(event.pending())
+    }
+}
+
+impl Saved for Crier {
+    fn save(&self, bytes: &mut Vec<u8>) -> Result {
+        bytes.extend(&self.0);
+        Ok(())
+    }
+
+    fn load(bytes: &[u8]) -> Result<Self> {
+        Ok(Self(bytes.into()))
+    }
+}
+
+struct Town {
+    rig: Rig,
+    events: Events,
+}
+
+impl Town {
+    fn empty(seed: u64) -> Self {
+        let script = Script::default().tick(|cell| {
+            let (moods, theirs) =
+                (cell.fields[0].values_mut::<f64>(), cell.ghosts.fields[0].values::<f64>());
+            for message in cell.inbox {
+                moods[message.row] = moods[message.row] * 0.5 + message.data.len() as f64;
+            }
+            for row in 0..cell.ids.len() {
+                for &slot in cell.neighbours.of(row)? {
+                    moods[row] = moods[row] * 0.7 + theirs[slot as usize] * 0.1;
+                }
+                moods[row] += cell.actions.last_total(1)?.sum * 1e-3 + cell.iterations as f64;
+                cell.position[0][row] -= cell.actions.random(row)?.uniform() * 0.1;
+                let (min, max) = ([0.0; 3], [1.0; 3]);
+                let all = [
+                    Address::Entity(2),
+                    Address::Ball { centre: min, radius: 2.0 },
+                    Address::Box { min, max },
+                ];
+                cell.actions.send(row, all[cell.ids[row] as usize % 3], &[7; 3])?;
+            }
+            cell.actions.add_to_total(1, moods)
+        });
+        let params =
+            OctreeParams { skin: 1.5, period: [8.0, 0.0, 0.0], seed, check: false, ..plane() };
+        let rig = script.start_with(1, params, vec![Field::shared("mood", Scalar::F64)]);
+        let events = Events::new(Arc::clone(&rig.world), seed);
+        events.define_saved::<Crier>("crier").unwrap();
+        Self { rig, events }
+    }
+
+    fn founded() -> Self {
+        let town = Self::empty(5);
+        town.rig.add(&[0.1, 0.12, 0.14, 0.16, 0.9, 7.9].map(|x| [x, 0.5]));
+        let criers =
+            [0, 1, 2].map(|first| town.events.allocate(Next::at(first, 0), Crier(vec![1])));
+        town.events.run_until(6).unwrap();
+        town.events.post(*criers[2].as_ref().unwrap(), 9u8).unwrap();
+        town.rig.with(|all| all.send(Address::Entity(4), b"from the host"));
+        town
+    }
+
+    fn simulation(&self) -> Simulation<'_> {
+        Simulation { space: Some(&self.rig.space), events: Some(&self.events) }
+    }
+
+    fn state(&self) -> (u64, u64, i64, Vec<(Agent, Vec<u8>)>) {
+        let news = |agent| (agent, self.events.with(agent, |it: &mut Crier| it.0.clone()).unwrap());
+        let criers = self.events.list::<Crier>().unwrap().into_iter().map(news).collect();
+        let Rig { space, world, .. } = &self.rig;
+        (space.state_hash().unwrap(), space.get_tick(), world.revision().iteration, criers)
+    }
+}
+
+#[test]
+fn a_version_1_file_resumes_as_the_run_that_wrote_it() {
+    let (whole, resumed) = (Town::founded(), Town::empty(0));
+    assert_eq!(resumed.simulation().restore(VERSION_1).unwrap(), b"the town's own");
+    for end in [6, 7, 30] {
+        [&whole, &resumed].iter().for_each(|town| _ = town.events.run_until(end).unwrap());
+        assert_eq!(resumed.state(), whole.state());
+    }
+    assert_eq!((resumed.rig.ids().len(), resumed.state().3.len()), (6, 3));
+}
+
+#[test]
+fn a_part_of_a_file_can_be_read_alone_and_a_missing_one_is_named() {
+    let (folder, whole, town) = (tempdir().unwrap(), Town::founded(), Town::empty(0));
+    let [cells, agents] = ["cells", "agents"].map(|name| folder.path().join(name));
+    Simulation::from(&*whole.rig.space).save(&cells, &[]).unwrap();
+    Simulation::from(&whole.events).save(&agents, &[]).unwrap();
+    assert_fails(town.simulation().restore(cells), ErrorKind::BadCheckpoint, "no event engine");
+    assert_fails(town.simulation().restore(agents), ErrorKind::BadCheckpoint, "no cell space");
+    assert_eq!(Simulation::default().restore(VERSION_1).unwrap(), b"the town's own");
+    Simulation::from(&*town.rig.space).restore(VERSION_1).unwrap();
+    Simulation::from(&town.events).restore(VERSION_1).unwrap();
+    assert_eq!(town.state(), whole.state());
+
+    let astride = Simulation { events: Some(&whole.events), ..town.simulation() };
+    assert_fails(astride.restore(VERSION_1), ErrorKind::InvalidArgument, "different worlds");
+}
+
+/// Makes every checksum right, as docs/checkpoints.md defines them.
+fn reseal(bytes: &mut [u8]) {
+    let (mut start, mut end, mut checksum) = (0, 12, crc32fast::Hasher::new());
+    while end + 4 <= bytes.len() {
+        checksum.update(&bytes[start..end]);
+        bytes[end..end + 4].copy_from_slice(&checksum.clone().finalize().to_le_bytes());
+        start = end + 4;
+        let Some(len) = bytes.get(start + 4..start + 8) else { return };
+        end = start + 8 + u32::from_le_bytes(len.try_into().unwrap()) as usize;
+    }
+}
+
+/// After an error, checks that nothing has changed and that a whole file can still be restored.
+fn restore(bytes: &[u8]) -> std::result::Result<Town, Error> {
+    let (file, town) = (tempfile::NamedTempFile::new().unwrap(), Town::empty(0));
+    fs::write(&file, bytes).unwrap();
+    let Err(error) = town.simulation().restore(&file) else { return Ok(town) };
+    assert_eq!(town.state(), (0, 0, 0, Vec::new()));
+    town.simulation().restore(VERSION_1).unwrap();
+    assert_eq!(town.state(), Town::founded().state());
+    Err(error)
+}
+
+#[test]
+fn each_sort_of_bad_file_is_named() {
+    let whole = fs::read(VERSION_1).unwrap();
+    let mut later = whole.clone();
+    later[8] = 2;
+    reseal(&mut later);
+    for (bytes, cause) in [
+        (&b""[..], "cut short, at 0 bytes"),
+        (b"1 0 0 0 0 0 0\n", "not a checkpoint"),
+        (&whole[..whole.len() - 12], "cut short"),
+        (&[&whole[..], b"\n"].concat(), "1 bytes follow its end"),
+        (&[&whole[..500], &[!whole[500]], &whole[501..]].concat(), "fail their checksum"),
+        (&later, "format version 2"),
+    ] {
+        assert_fails(restore(bytes), ErrorKind::BadCheckpoint, cause);
+    }
+    assert_fails(Simulation::default().restore("tests"), ErrorKind::BadCheckpoint, "regular file");
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn any_damage_is_refused(
+        place: Index,
+        removed in prop_oneof![0..9usize, 0..2000usize],
+        added in prop::collection::vec(any::<u8>(), 0..9),
+    ) {
+        let whole = fs::read(VERSION_1).unwrap();
+        let (mut bytes, start) = (whole.clone(), place.index(whole.len() + 1));
+        bytes.splice(start..whole.len().min(start + removed), added);
+        prop_assume!(bytes != whole);
+        assert_fails(restore(&bytes), ErrorKind::BadCheckpoint, "it is");
+    }
+
+    #[test]
+    fn nonsense_with_right_checksums_is_refused_or_runs(
+        place: Index,
+        value in prop_oneof![Just(0u8), Just(1), Just(0x7f), Just(0xff), any::<u8>()],
+        width in prop_oneof![Just(1usize), Just(4), Just(8)],
+    ) {
+        let mut bytes = fs::read(VERSION_1).unwrap();
+        let start = place.index(bytes.len() - width);
+        bytes[start..start + width].fill(value);
+        reseal(&mut bytes);
+        let ran = restore(&bytes).and_then(|town| (0..4).try_for_each(|_| town.events.step().map(drop)));
+        let kind = ran.as_ref().err().map(Error::kind);
+        prop_assert!(!matches!(kind, Some(ErrorKind::Panic | ErrorKind::OutOfResources)), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_link_and_permissions_stay_and_only_a_file_is_replaced() {
+    let (folder, town) = (tempdir().unwrap(), Town::founded());
+    let [real, link, kept] =
+        ["real", "link", "real.my.partial"].map(|name| folder.path().join(name));
+    [&real, &kept].iter().for_each(|path| fs::write(path, "old").unwrap());
+    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
+    std::os::unix::fs::symlink(&real, &link).unwrap();
+    let user = vec![3; 700_000];
+    town.simulation().save(&link, &user).unwrap();
+    assert!(link.is_symlink() && kept.exists());
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(Simulation::default().restore(&real).unwrap(), user);
+    assert_fails(town.simulation().save(&folder, &[]), ErrorKind::Io, "not a regular file");
+}
+
+harness!(
+    from_c,
+    Build::new("checkpoint-storage", &["c_examples/checkpoint/storage.c"]),
+    [
+        a_killed_writer_leaves_the_last_checkpoint_whole,
+        a_full_disk_leaves_the_last_checkpoint_whole,
+        agents_are_saved_as_bytes_or_through_callbacks,
+        bad_arguments_are_refused
+    ]
+);
+
+harness!(
+    from_cpp,
+    Build::new("checkpoint-objects", &["c_examples/checkpoint/objects.cpp"])
+        .flags(&["-std=c++11", "-O0"]),
+    [
+        objects_and_entities_resume_from_after_tick,
+        an_exception_comes_back_and_nothing_is_lost,
+        an_object_that_is_more_than_its_bytes_is_refused
+    ]
+);
