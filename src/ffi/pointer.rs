@@ -3,8 +3,8 @@
 //! Each function checks for null and misalignment. For the rest, its caller passes on the C
 //! caller's promise that the pointer is valid.
 
-use crate::Result;
 use crate::error::require;
+use crate::{Error, Result};
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_void};
 use std::time::Duration;
@@ -31,9 +31,14 @@ impl User {
 
 #[inline]
 fn check<T>(pointer: *const T, name: &str) -> Result {
-    require!(!pointer.is_null(), "{name} is null");
-    require!(pointer.is_aligned(), "{name} is misaligned");
-    Ok(())
+    // Apart, so that a good pointer does not pay for preparing the message.
+    #[cold]
+    #[inline(never)]
+    fn refuse(name: &str, null: bool) -> Error {
+        Error::invalid(format!("{name} is {}", if null { "null" } else { "misaligned" }))
+    }
+    let null = pointer.is_null();
+    if null || !pointer.is_aligned() { Err(refuse(name, null)) } else { Ok(()) }
 }
 
 #[inline]
