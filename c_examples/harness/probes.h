@@ -25,7 +25,8 @@ static inline int task_count(void) {
     int count = 0;
     for (struct dirent* task; (task = readdir(tasks));) count += task->d_name[0] != '.';
     closedir(tasks);
-    return count;
+    /* QEMU has one thread of its own. */
+    return getenv("WORLDGATE_RUNNER") ? count - 1 : count;
 }
 
 static inline bool is_asleep(long task) {
