@@ -127,7 +127,6 @@ contains
             do i = 1, size(lanes%candidates)
                 slot = lanes%candidates(i)
                 other = slot
-                !GCC$ unroll 1
                 do lane = 1, WG_LANES
                     dx = x(slot) - own_x(lane)
                     dy = y(slot) - own_y(lane)
