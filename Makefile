@@ -33,7 +33,8 @@ TRAFFIC := $(wildcard c_examples/traffic/*)
 examples: $(EXAMPLES:%=build/%)
 
 demo: build/traffic
-	build/traffic
+	WORLDGATE_REPLAY=build/replay.html build/traffic
+	@echo "Open build/replay.html in a browser to see the cells follow the traffic."
 
 # Cargo knows when the library is stale. Programs load it under its SONAME.
 library:
@@ -82,6 +83,7 @@ cross:
 test:
 	@scripts/install-packages g++ clang libclang-rt-dev binutils lammps
 	@scripts/install-packages git cmake ninja-build pkg-config gfortran
+	@scripts/install-packages chromium
 	@scripts/install-packages openmpi-bin libopenmpi-dev mpich libmpich-dev iproute2
 	$(CARGO) test
 

@@ -8,6 +8,7 @@
 #include "worldgate/random.hpp"
 #include "worldgate/simulation.hpp"
 #include "worldgate/sync.hpp"
+#include "worldgate/trace.hpp"
 #include "worldgate/world.hpp"
 
 #endif

@@ -1,6 +1,7 @@
 //! Worldgate runs other people's simulators.
 //!
 //! - [`sync`]: the lock, the gate, and how a thread waits.
+//! - [`trace`]: statistics, the timeline and the replay.
 //! - [`world`]: workers in lock-step, `parallel_for`, and failures.
 //! - [`cluster`]: exchange between the processes of one run.
 //! - `checkpoint`: the stored format.
@@ -13,12 +14,14 @@
 pub mod cells;
 mod checkpoint;
 pub mod cluster;
+mod environment;
 mod error;
 pub mod events;
 mod ffi;
 mod random;
 mod simulation;
 pub mod sync;
+pub mod trace;
 pub mod world;
 
 /// Turns slices of plain values into the bytes that [`cells::Values`] holds.

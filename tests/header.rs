@@ -14,7 +14,8 @@ fn the_header_is_current() {
     let builder = cbindgen::Builder::new()
         .with_config(config)
         .with_src("src/ffi/mod.rs")
-        .with_src("src/cells/stats.rs");
+        .with_src("src/cells/stats.rs")
+        .with_src("src/trace/stats.rs");
     let mut generated = Vec::new();
     builder.generate().unwrap().write(&mut generated);
     if std::env::var_os("WORLDGATE_WRITE_HEADER").is_some() {

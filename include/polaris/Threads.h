@@ -61,7 +61,11 @@ class ThreadGate : public worldgate::Gate {};
 
 class ScopedLock {
 public:
-    explicit ScopedLock(volatile _lock& lock) : lock_(lock) { LOCK(lock_); }
+    explicit ScopedLock(volatile _lock& lock, const char* file = __builtin_FILE(),
+                        uint32_t line = __builtin_LINE())
+        : lock_(lock) {
+        worldgate::acquire(lock, file, line);
+    }
     ScopedLock(const ScopedLock&) = delete;
     ScopedLock& operator=(const ScopedLock&) = delete;
     ~ScopedLock() { UNLOCK(lock_); }

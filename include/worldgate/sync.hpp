@@ -23,9 +23,11 @@ inline wg_lock* word_of(const volatile std::atomic<unsigned int>& lock) noexcept
 
 }  // namespace detail
 
-// Takes a lock that is a word of the caller's own: 0 is free.
-inline void acquire(volatile std::atomic<unsigned int>& lock) {
-    const wg_status status = wg_lock_acquire_inline(detail::word_of(lock));
+// Takes a lock that is a word of the caller's own: 0 is free. The report lists waits under `file`
+// and `line`, which are the caller's by default.
+inline void acquire(volatile std::atomic<unsigned int>& lock, const char* file = __builtin_FILE(),
+                    uint32_t line = __builtin_LINE()) {
+    const wg_status status = wg_lock_acquire_at(detail::word_of(lock), file, line);
     if (status != WG_OK) detail::abandon_wait(status);
 }
 
@@ -36,12 +38,30 @@ inline void release(volatile std::atomic<unsigned int>& lock) noexcept {
 // The same lock for std::lock_guard and its kin. It has no owner and is not re-entrant.
 class Lock {
 public:
-    void lock() { acquire(word_); }
+    // The caller is usually a standard header, so the report lists these waits by address.
+    void lock() { acquire(word_, nullptr, 0); }
     bool try_lock() noexcept { return word_.exchange(1, std::memory_order_acquire) == 0; }
     void unlock() noexcept { release(word_); }
 
 private:
+    friend class LockGuard;
     std::atomic<unsigned int> word_{0};
+};
+
+// As std::lock_guard, and the report lists its waits under its own file and line.
+class LockGuard {
+public:
+    explicit LockGuard(Lock& lock, const char* file = __builtin_FILE(),
+                       uint32_t line = __builtin_LINE())
+        : lock_(lock) {
+        acquire(lock.word_, file, line);
+    }
+    LockGuard(const LockGuard&) = delete;
+    LockGuard& operator=(const LockGuard&) = delete;
+    ~LockGuard() { lock_.unlock(); }
+
+private:
+    Lock& lock_;
 };
 
 // Nobody passes while it is closed, as it is at first. Whoever was waiting when it opened passes,

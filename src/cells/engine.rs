@@ -11,6 +11,7 @@ use super::{CellInfo, Field, Model, OctreeParams, Stats, Total, check};
 use crate::Result;
 use crate::cluster::Link;
 use crate::sync::Monitor;
+use crate::trace::film::Film;
 use crate::world::{Driver, Guarded, World};
 use crossbeam_utils::CachePadded;
 use serde::{Deserialize, Serialize};
@@ -40,6 +41,7 @@ pub(super) struct Engine {
     /// In the last tick, some rank of several had a stop request.
     pub stop_agreed: bool,
     pub desks: Box<[CachePadded<Guarded<Desk>>]>,
+    pub film: Option<Arc<Monitor<Film>>>,
 }
 
 /// What the host has done on one rank since the last tick.
@@ -77,6 +79,7 @@ impl Engine {
             link: std::mem::take(link),
             recruits_are_ready: false,
             stop_agreed: false,
+            film: None,
             desks: (0..world.threads()).map(|_| Guarded::new(Desk::default()).into()).collect(),
             params,
         })

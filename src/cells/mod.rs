@@ -10,6 +10,7 @@
 //! | `engine`, `closing` | one tick from start to end |
 //! | `ranks` | what the processes of a run do together, beside ticking |
 //! | `saving` | the space in a checkpoint |
+//! | `filming` | what the World's recorder is told |
 //! | `space`, `access` | what the host calls |
 
 mod access;
@@ -17,6 +18,7 @@ mod check;
 mod closing;
 mod directory;
 mod engine;
+mod filming;
 mod geometry;
 mod index;
 mod layout;

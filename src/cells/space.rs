@@ -4,6 +4,7 @@ use super::engine::{Engine, Whereabouts};
 use super::{Entities, Field, Model, OctreeParams};
 use crate::cluster::{Link, Roster, Transport};
 use crate::sync::Monitor;
+use crate::trace::Activity;
 use crate::world::{Attachment, Driver, Guarded, Origin, Outcome, World, context};
 use crate::{Error, Result};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -158,6 +159,7 @@ impl Space {
 
     /// Moves every entity to rank 0, where it can be read until the next tick.
     pub fn gather(&self) -> Result {
+        self.film_now();
         self.together(Engine::gather)
     }
 
@@ -259,6 +261,7 @@ impl Space {
 
     /// Sleeps until the next tick is due. A late tick is not made up for by a burst.
     fn pace(&self, driver: &Driver) {
+        let _pacing = driver.state().doing(Activity::Pacing);
         let (now, period) = (Instant::now(), self.params.tick_period);
         let due = self.last_began.with(|last| {
             *last.insert(
@@ -287,6 +290,7 @@ impl Attachment for Space {
             let _over = scopeguard::guard((), |()| over());
             let tick = || engine.tick(driver, iterations, &self.whereabouts);
             let result = context::with(|context| context.if_parked(&over, tick));
+            engine.film_tick(driver.state());
             self.ticks.store(engine.stats.ticks, Ordering::Relaxed);
             let stop = std::mem::take(&mut engine.stop_agreed);
             self.stop_agreed.store(stop, Ordering::Relaxed);
@@ -301,7 +305,15 @@ impl Attachment for Space {
     fn run_failed(&self, failure: &Error) {
         // If it gives up, the other ranks hear of the failure at shutdown.
         let _ = self.engine.with(|engine| {
+            engine.film_closing(self.world.state());
             engine.link.abandon(failure);
+            Ok(())
+        });
+    }
+
+    fn film_now(&self) {
+        let _ = self.access(|all| {
+            all.0.film_closing(self.world.state());
             Ok(())
         });
     }
@@ -315,6 +327,7 @@ impl Attachment for Space {
     fn shut_down(&self) {
         // It can give up only in a world that has failed, and then `drop` tries again.
         let _ = self.engine.with(|engine| {
+            engine.film_closing(self.world.state());
             let failure = || self.world.failures().into_iter().next().map(|first| first.error);
             if !self.closed.swap(true, Ordering::Relaxed)
                 && let Err(elsewhere) = engine.shut_down(failure)

@@ -149,7 +149,8 @@ impl Growth {
                 let recruits = recruiting.finish(&mut mailbox)?;
                 let failure =
                     Some((ErrorKind::NotNeeded, "the run ended before this rank joined".into()));
-                let goodbye = encode(&Goodbye { failure, note: Vec::new() })?;
+                let goodbye =
+                    encode(&Goodbye { failure, note: Vec::new(), recording: Vec::new() })?;
                 for to in recruits.filter(|_| mailbox.roster.rank == 0) {
                     mailbox.transport.send(to, Channel::Goodbye as u8, goodbye.clone())?;
                 }

@@ -4,6 +4,7 @@
 //! for that rank then gets its error, so no failure leaves another rank waiting.
 
 use super::{Roster, Transport, decode, encode};
+use crate::trace::Activity;
 use crate::world::State;
 use crate::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
@@ -34,6 +35,8 @@ pub(super) struct Goodbye {
     /// Why the rank left, with the number of the rank where that began.
     pub failure: Option<(ErrorKind, String)>,
     pub note: Vec<u8>,
+    /// For rank 0 alone: what the rank has recorded of the run.
+    pub recording: Vec<u8>,
 }
 
 #[derive(Default)]
@@ -54,13 +57,14 @@ pub(super) struct Mailbox {
     /// Another rank's failure, which this one passes on in place of its own.
     heard: Option<(ErrorKind, String)>,
     /// This rank's goodbye, once it has left, and the ranks that have yet to be sent it.
-    parting: Option<(Vec<u8>, Vec<usize>)>,
+    parting: Option<(Goodbye, Vec<usize>)>,
 }
 
 impl Mailbox {
     pub fn new(transport: Box<dyn Transport>, world: Arc<State>) -> Result<Self> {
         let roster = transport.roster();
         roster.check()?;
+        world.recorder().inspect(|recorder| recorder.set_rank(roster.rank, roster.max_ranks));
         Ok(Self {
             peers: (0..roster.max_ranks).map(|_| Peer::default()).collect(),
             transport,
@@ -131,6 +135,7 @@ impl Mailbox {
         rank: Option<usize>,
         ready: impl Fn(&mut Self) -> Option<T>,
     ) -> Result<T> {
+        let _waiting = self.world.doing(Activity::RankWait);
         let (start, mut unnamed) = (Instant::now(), rank);
         loop {
             if let Some(value) = ready(self) {
@@ -146,6 +151,7 @@ impl Mailbox {
                 self.world.warn(&format!(
                     "rank {own} has waited over {limit:?} for rank {slow} at revision {revision}"
                 ));
+                self.world.show_stuck();
             }
             // A transport moves large pieces only while it is polled.
             if (waited < STAY_AWAKE && !self.on_standby)
@@ -171,13 +177,17 @@ impl Mailbox {
         let (goodbye, mut untold) = match self.parting.take() {
             Some(parting) => parting,
             None => (
-                encode(&Goodbye { failure: self.heard.clone().or(own), note })?,
+                Goodbye { failure: self.heard.clone().or(own), note, recording: Vec::new() },
                 self.others().collect(),
             ),
         };
         let mut sent = Ok(());
         untold.retain(|&to| {
-            self.send(to, Channel::Goodbye, goodbye.clone()).map_err(|why| sent = Err(why)).is_err()
+            let recorder = self.world.recorder().filter(|_| to == 0);
+            let recording = recorder.map_or(Vec::new(), |recorder| recorder.hand_over());
+            let message = encode(&Goodbye { recording, ..goodbye.clone() });
+            let told = message.and_then(|message| self.send(to, Channel::Goodbye, message));
+            told.map_err(|why| sent = Err(why)).is_err()
         });
         self.parting = Some((goodbye, untold));
         sent.and_then(|()| self.poll())
@@ -186,7 +196,13 @@ impl Mailbox {
     /// Waits for the goodbyes of all other ranks, after which nothing is on its way here.
     pub fn hear_goodbyes(&mut self) -> Result<Vec<Goodbye>> {
         self.on_standby = true;
-        self.others().map(|from| decode(&self.receive(from, Channel::Goodbye)?)).collect()
+        let others = self.others();
+        let hear = |from| {
+            let goodbye: Goodbye = decode(&self.receive(from, Channel::Goodbye)?)?;
+            self.world.recorder().inspect(|recorder| recorder.take_in(&goodbye.recording));
+            Ok(goodbye)
+        };
+        others.map(hear).collect()
     }
 
     /// Waits until nothing is on its way out.

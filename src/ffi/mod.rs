@@ -18,5 +18,6 @@ mod polaris;
 mod random;
 mod status;
 mod sync;
+mod trace;
 mod world;
 mod world_config;

@@ -3,8 +3,8 @@
 use super::pointer::input;
 use super::status::{WG_BUSY, WG_OK, guard, returned, wg_status};
 use crate::sync::{Gate, lock};
-use crate::world::context;
-use std::ffi::c_void;
+use crate::world::{context, record_wait, wait_for_lock};
+use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::AtomicU32;
 
 /// A lock: 0 is free and anything else is held. It needs no setting up beyond being zeroed, has
@@ -46,15 +46,27 @@ unsafe fn with_gate(gate: *const wg_gate, body: impl FnOnce(&Gate) -> crate::Res
 /// after the grace period, and must then not enter the section.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_lock_acquire(lock: *mut wg_lock) -> wg_status {
+    let acquire = |lock: &AtomicU32| {
+        if lock::first_try(lock) { Ok(()) } else { Ok(wait_for_lock(lock, || None)?) }
+    };
     // SAFETY: promised by the caller.
-    unsafe { with_lock(lock, |lock| Ok(lock::acquire(lock)?)) }
+    unsafe { with_lock(lock, acquire) }
 }
 
-/// `wg_lock_acquire` without its first try, which the inline path has already made.
+/// `wg_lock_acquire` without its first try, which the inline path has already made. The report
+/// sums waits by `file` and `line`. With line 0, `file` is any name; if it is null, the lock goes
+/// by its address.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn wg_lock_acquire_contended(lock: *mut wg_lock) -> wg_status {
+pub unsafe extern "C" fn wg_lock_acquire_contended(
+    lock: *mut wg_lock,
+    file: *const c_char,
+    line: u32,
+) -> wg_status {
     // SAFETY: promised by the caller.
-    unsafe { with_lock(lock, |lock| Ok(lock::acquire_contended(lock)?)) }
+    unsafe {
+        let site = || (!file.is_null()).then(|| (CStr::from_ptr(file).to_bytes(), line));
+        with_lock(lock, |lock| Ok(wait_for_lock(lock, site)?))
+    }
 }
 
 /// `wg_lock_acquire` for a host that must attend to signals or a deadline. If `poll` ends the wait,
@@ -65,8 +77,12 @@ pub unsafe extern "C" fn wg_lock_acquire_polling(
     poll: wg_poll_fn,
     user: *mut c_void,
 ) -> wg_status {
+    let acquire = |lock: &AtomicU32| {
+        let wait = || lock::acquire_polling(lock, poller(poll, user));
+        if lock::first_try(lock) { Ok(()) } else { record_wait(lock, || None, wait) }
+    };
     // SAFETY: promised by the caller.
-    unsafe { with_lock(lock, |lock| lock::acquire_polling(lock, poller(poll, user))) }
+    unsafe { with_lock(lock, acquire) }
 }
 
 /// Takes the lock if it is free. Otherwise returns `WG_BUSY`, and leaves the last error alone.

@@ -22,7 +22,8 @@ pub const WG_LOG_INFO: i32 = 2;
 pub type wg_log_fn =
     Option<unsafe extern "C" fn(user: *mut c_void, level: i32, line: *const c_char)>;
 
-/// The settings of a World. Start from `wg_world_config_init`.
+/// The settings of a World. Start from `wg_world_config_init`, whose defaults follow
+/// `WORLDGATE_THREADS` and `WORLDGATE_PIN`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct wg_world_config {
@@ -42,7 +43,7 @@ pub struct wg_world_config {
     pub grace_seconds: f64,
     /// A callback that runs for this long is named in the log, once. Default 60; 0 is never.
     pub stuck_seconds: f64,
-    /// Null writes warnings to standard error.
+    /// Null writes to standard error: warnings, or what `WORLDGATE_LOG` asks for.
     pub log: wg_log_fn,
     /// Passed to `log`, until the World is destroyed.
     pub log_user: *mut c_void,
@@ -60,7 +61,7 @@ impl Default for wg_world_config {
             size: size_of::<Self>(),
             threads: config.threads as u32,
             cores: config.cores as u32,
-            flags: 0,
+            flags: if config.pin { WG_WORLD_PIN } else { 0 },
             stack_bytes: config.stack_bytes,
             grace_seconds: config.grace.as_secs_f64(),
             stuck_seconds: config.stuck_after.as_secs_f64(),
@@ -84,7 +85,7 @@ impl wg_world_config {
             grace: seconds(self.grace_seconds, "grace_seconds")?,
             stuck_after: seconds(self.stuck_seconds, "stuck_seconds")?,
             log: match self.log {
-                None => Arc::new(crate::world::log_to_stderr),
+                None => Config::default().log,
                 Some(log) => Arc::new(move |level, line| {
                     let level = match level {
                         LogLevel::Warning => WG_LOG_WARNING,

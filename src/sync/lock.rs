@@ -24,10 +24,13 @@ pub fn try_acquire(lock: &AtomicU32) -> bool {
 /// Takes the lock, or gives up without it if this thread's world has failed.
 #[inline]
 pub fn acquire(lock: &AtomicU32) -> Result<(), GaveUp> {
-    if claim_slot(lock).load(Ordering::Relaxed) == 0 && try_acquire(lock) {
-        return Ok(());
-    }
-    acquire_contended(lock)
+    if first_try(lock) { Ok(()) } else { acquire_contended(lock) }
+}
+
+/// Takes the lock if it is free and no starved waiter has first call on it.
+#[inline]
+pub(crate) fn first_try(lock: &AtomicU32) -> bool {
+    claim_slot(lock).load(Ordering::Relaxed) == 0 && try_acquire(lock)
 }
 
 /// Releases the lock, from any thread.

@@ -16,6 +16,9 @@ pub(crate) trait Attachment: Send + Sync {
     /// A run is ending with this failure. It is called on the driving thread.
     fn run_failed(&self, failure: &Error);
 
+    /// Adds the present moment to the replay, unless a tick is under way.
+    fn film_now(&self) {}
+
     /// The World is closing. Failures go to the World.
     fn shut_down(&self);
 }

@@ -1,8 +1,8 @@
 //! What a World is made with.
 
 use super::os;
-use crate::Result;
 use crate::error::require;
+use crate::{Result, environment};
 use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,14 +25,42 @@ pub enum LogLevel {
 /// Receives log lines, from any thread.
 pub type Log = Arc<dyn Fn(LogLevel, &str) + Send + Sync>;
 
-pub(crate) fn log_to_stderr(level: LogLevel, line: &str) {
-    if level == LogLevel::Warning {
-        // A closed standard error is no reason to fail a run.
-        let _ = writeln!(std::io::stderr(), "worldgate: {line}");
+pub(crate) fn log_to_stderr(_: LogLevel, line: &str) {
+    // A closed standard error is no reason to fail a run.
+    let _ = writeln!(std::io::stderr(), "worldgate: {line}");
+}
+
+/// The defaults that the environment can change.
+struct Defaults {
+    threads: Option<usize>,
+    pin: bool,
+    /// The last level that is written.
+    log: Option<LogLevel>,
+}
+
+impl Defaults {
+    const PLAIN: Self = Self { threads: None, pin: false, log: Some(LogLevel::Warning) };
+
+    fn from_environment() -> Result<Self> {
+        let count = |text: &str| text.parse().ok().filter(|n| (1..=MAX_THREADS).contains(n));
+        let counts = format!("a whole number from 1 to {MAX_THREADS}");
+        let level = |word: &str| match word {
+            "off" => Some(None),
+            "warning" => Some(Some(LogLevel::Warning)),
+            "info" => Some(Some(LogLevel::Info)),
+            _ => None,
+        };
+        let log = environment::read("WORLDGATE_LOG", "off, warning or info", level)?;
+        Ok(Self {
+            threads: environment::read("WORLDGATE_THREADS", &counts, count)?,
+            pin: environment::switch("WORLDGATE_PIN")?,
+            log: log.unwrap_or(Self::PLAIN.log),
+        })
     }
 }
 
-/// The settings of a [`World`](super::World).
+/// The settings of a [`World`](super::World). `WORLDGATE_THREADS`, `WORLDGATE_PIN` and
+/// `WORLDGATE_LOG` change the defaults.
 #[derive(Clone)]
 pub struct Config {
     /// Workers, the driving thread included. The default follows the affinity mask and CPU quota.
@@ -57,15 +85,22 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+        // Making a World reports a bad value.
+        let Defaults { threads, pin, log } =
+            Defaults::from_environment().unwrap_or(Defaults::PLAIN);
         Self {
-            threads: cores,
+            threads: threads.unwrap_or(cores),
             cores,
             stack_bytes: os::default_stack_bytes().min(MOST_STACK),
-            pin: false,
+            pin,
             own_driver: false,
             grace: Duration::from_secs(1),
             stuck_after: Duration::from_secs(60),
-            log: Arc::new(log_to_stderr),
+            log: Arc::new(move |level, line| {
+                if Some(level) <= log {
+                    log_to_stderr(level, line);
+                }
+            }),
         }
     }
 }
@@ -74,6 +109,19 @@ impl Config {
     /// The defaults, with this many workers.
     pub fn with_threads(threads: usize) -> Self {
         Self { threads, ..Self::default() }
+    }
+
+    /// Refuses bad values, and says which settings hold.
+    pub(super) fn check_environment(&self) -> Result {
+        let (Self { threads, cores, pin, log, .. }, asked) = (self, Defaults::from_environment()?);
+        if let Some(asked) = asked.threads.filter(|asked| asked != threads) {
+            let line = format!("WORLDGATE_THREADS is {asked}, but the program has set {threads}");
+            log(LogLevel::Warning, &line);
+        }
+        if asked.log == Some(LogLevel::Info) {
+            log(LogLevel::Info, &format!("a new world: threads={threads} cores={cores} pin={pin}"));
+        }
+        Ok(())
     }
 
     pub(super) fn check(&self) -> Result {

@@ -44,6 +44,13 @@ pub(crate) fn with<T>(body: impl FnOnce(&Context) -> T) -> T {
     CONTEXT.with(body)
 }
 
+/// Runs `body` with the world that this thread works for, if any.
+#[inline]
+pub(crate) fn with_world<T>(body: impl FnOnce(Option<&State>) -> T) -> T {
+    // SAFETY: the pointer is set only while `serve` borrows the world on this thread.
+    body(unsafe { with(|context| context.world.get()).as_ref() })
+}
+
 impl Context {
     /// Runs `body` in the service of `world`. Only a library thread `may_park`.
     #[inline]

@@ -8,6 +8,7 @@ use super::watchdog::Pulse;
 use super::{FloatMode, Origin, Revision, State, World};
 use crate::Result;
 use crate::sync::tsan;
+use crate::trace::{Lap, PhaseKind};
 use std::sync::atomic::Ordering;
 
 /// Proof of being in the serial phase of a World. It cannot leave its thread.
@@ -30,6 +31,7 @@ impl World {
         let (shared, state) = (&*self.shared, &**self.state());
         state.begin_driving()?;
         tsan::acquire(state);
+        let recorder = state.recorder().inspect(|recorder| recorder.begin_run());
         let mut value = None;
         let call = |context: &Context| {
             // SAFETY: `begin_driving` lets in one driver at a time, and none after a failure,
@@ -53,6 +55,7 @@ impl World {
                 context.serve(state, Origin::Serial, false, || call(context));
             });
         }
+        recorder.inspect(|recorder| state.end_recorded_run(recorder));
         tsan::release(state);
         state.end_driving();
         state.result().map(|()| value.expect("a body that gave no value has failed the world"))
@@ -104,7 +107,7 @@ impl<'a> Driver<'a> {
     pub fn step(&self, callback: &(impl Fn(u32) -> Result + Sync)) -> Result {
         // A failed world may have lost a worker, which a step would wait for.
         self.check()?;
-        if self.state.config.threads == 1 {
+        if self.state.observer.is_bare() {
             self.as_worker(|| self.attempt(Origin::Worker(0), || callback(0)));
         } else {
             self.step_together(callback);
@@ -116,8 +119,20 @@ impl<'a> Driver<'a> {
     /// step, and cost each of them another cache miss.
     #[inline(never)]
     fn step_together(&self, callback: &(impl Fn(u32) -> Result + Sync)) {
-        let own = || _ = self.as_worker(|| self.attempt(Origin::Worker(0), || callback(0)));
-        self.foreman.step(FloatMode::current(), callback, own);
+        let lap = Lap::start(self.state.recorder());
+        self.foreman.step(FloatMode::current(), callback, || {
+            self.as_worker(|| self.attempt(Origin::Worker(0), || callback(0)));
+            lap.end_share(0);
+        });
+        self.end_phase(lap, PhaseKind::Step);
+    }
+
+    #[inline(always)]
+    pub(super) fn end_phase(&self, lap: Lap, kind: PhaseKind) {
+        lap.end_phase(kind, || {
+            let Revision { iteration, sub_iteration } = self.state.revision();
+            [iteration, sub_iteration]
+        });
     }
 
     /// Runs a callback on this thread, under the watchdog, and keeps its failure. True if it
@@ -177,7 +192,11 @@ impl<'a> Driver<'a> {
 impl Shared {
     /// The life of a worker other than 0.
     pub(super) fn serve(&self, worker: u32, context: &Context) {
-        self.crew.serve(worker, context, |work| _ = self.attempt(worker, || work.run(worker)));
+        self.crew.serve(worker, context, |work| {
+            let lap = Lap::start(self.state.recorder());
+            self.attempt(worker, || work.run(worker));
+            lap.end_share(worker);
+        });
     }
 
     /// As [`Driver::attempt`], on any worker.

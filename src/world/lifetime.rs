@@ -9,6 +9,7 @@ use super::parallel_for::Loops;
 use super::watchdog::Watchdog;
 use super::{Config, Failure, Origin, Revision, State, Thread};
 use crate::sync::Monitor;
+use crate::trace::Recorder;
 use crate::{Error, Result};
 use crossbeam_utils::CachePadded;
 use crossbeam_utils::atomic::AtomicCell;
@@ -118,6 +119,7 @@ impl World {
         self.shared.errand.dismiss();
         self.shared.watchdog.dismiss();
         threads.into_iter().for_each(Thread::join);
+        self.state().deliver(Recorder::finish);
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Workers in lock-step, `parallel_for`, and failures. This layer knows only `sync`.
+//! Workers in lock-step, `parallel_for`, and failures. This layer knows only `sync` and `trace`.
 //!
 //! The thread that drives a [`World`] is its worker 0, and runs the serial phase between steps.
 //! Normally that is the caller. With [`Config::own_driver`] it is a library thread, and the caller
@@ -15,6 +15,7 @@ mod errand;
 mod float_mode;
 mod guarded;
 mod lifetime;
+mod observing;
 mod os;
 mod parallel_for;
 mod revision;
@@ -33,6 +34,8 @@ pub(crate) use driver::Driver;
 pub(crate) use float_mode::FloatMode;
 pub(crate) use guarded::Guarded;
 pub use lifetime::World;
+pub use observing::acquire;
+pub(crate) use observing::{record_wait, wait_for_lock};
 pub(crate) use os::Thread;
 pub use revision::Revision;
 pub use run::{Outcome, Turn};

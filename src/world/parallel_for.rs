@@ -10,6 +10,7 @@ use super::lifetime::Shared;
 use super::stopwatch::Stopwatch;
 use super::{Disjoint, Driver, FloatMode, Origin, World, context};
 use crate::Result;
+use crate::trace::{Lap, PhaseKind};
 use crossbeam_utils::CachePadded;
 use std::ops::Range;
 use std::panic::Location;
@@ -205,15 +206,18 @@ impl Driver<'_> {
         let least = ((LEAST_BITE / per_item) as usize).clamp(1, each.div_ceil(2).max(1));
         let sharing =
             CachePadded::new(Sharing { shared, parts, least, body, failed: false.into() });
+        let lap = Lap::start(self.state().recorder());
         let (watch, mut own_rate) = (Stopwatch::start(), 0.0);
         self.foreman.share(FloatMode::current(), &*sharing, || {
             let watch = Stopwatch::start();
             let done = sharing.drain(0, &parts[0]);
             own_rate = watch.nanoseconds() / done.max(1) as f32;
             sharing.help(0);
+            lap.end_share(0);
         });
         // The driver's own part may have been the cheap one.
         let overall = (watch.nanoseconds() - shared.loops.worth_sharing) / items.len() as f32;
+        self.end_phase(lap, PhaseKind::Loop);
         (!sharing.failed.load(Relaxed)).then_some(overall.max(own_rate))
     }
 }

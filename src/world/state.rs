@@ -1,9 +1,11 @@
 //! What all threads of a World can see of it: the phase, the clock, the failures and the log.
 
+use super::observing::Observer;
 use super::os::{self, Process, Thread};
 use super::{Config, LogLevel, Revision, context};
 use crate::error::catch_panic;
 use crate::sync::{Alarm, Monitor};
+use crate::trace::Outputs;
 use crate::{Error, ErrorKind, Result};
 use crossbeam_utils::CachePadded;
 use std::fmt;
@@ -54,6 +56,7 @@ pub struct Failure {
 pub(crate) struct State {
     pub config: Config,
     pub(super) alarm: Alarm,
+    pub(super) observer: Observer,
     phase: CachePadded<AtomicU32>,
     clock: CachePadded<[AtomicI64; 2]>,
     failures: Monitor<Vec<Failure>>,
@@ -67,7 +70,10 @@ pub(crate) struct State {
 impl State {
     pub(super) fn new(config: Config) -> Result<Self> {
         config.check()?;
-        Ok(Self {
+        config.check_environment()?;
+        let outputs = Outputs::from_environment()?;
+        let state = Self {
+            observer: Observer::new(config.threads),
             alarm: Alarm::new(config.grace),
             phase: CachePadded::default(),
             clock: CachePadded::default(),
@@ -76,7 +82,11 @@ impl State {
             process: Process::current(),
             cores: if config.pin { os::allowed_cores()? } else { Vec::new() },
             config,
-        })
+        };
+        if outputs.any() {
+            state.start_recording(outputs);
+        }
+        Ok(state)
     }
 
     pub fn warn(&self, line: &str) {
@@ -103,6 +113,10 @@ impl State {
     #[inline]
     pub fn is_running(&self) -> bool {
         self.phase.load(Ordering::Relaxed) == DRIVEN
+    }
+
+    pub(super) fn is_driven(&self) -> bool {
+        self.phase.load(Ordering::Relaxed) & DRIVEN != 0
     }
 
     #[inline]
@@ -192,6 +206,8 @@ impl State {
         self.failures.with(|failures| {
             let place = failures.partition_point(|kept| kept.origin <= origin);
             failures.insert(place, Failure { error, origin, revision });
+            self.recorder()
+                .inspect(|recorder| recorder.note_failure(failures[0].error.to_string()));
         });
         self.phase.fetch_or(FAILED, Ordering::Release);
         self.alarm.ring();

@@ -61,6 +61,7 @@ impl Watchdog {
         // For each worker, its last beat, and since when that has stood without a report.
         let mut seen: Vec<(_, Option<Instant>)> = vec![((0, IDLE), None); self.pulses.len()];
         while self.dismissed.wait_for(period, |dismissed| dismissed.then_some(())).is_none() {
+            let mut stuck = false;
             for (worker, (last, since)) in seen.iter_mut().enumerate() {
                 let beat @ (_, activity) = self.pulses[worker].read();
                 if std::mem::replace(last, beat) != beat {
@@ -75,7 +76,11 @@ impl Watchdog {
                     state.warn(&format!(
                         "{origin} has spent over {limit:?} in {place} at revision {revision}"
                     ));
+                    stuck = true;
                 }
+            }
+            if stuck {
+                state.show_stuck();
             }
         }
     }

@@ -122,7 +122,10 @@ impl Program {
         let runner = std::env::var_os("WORLDGATE_RUNNER");
         let mut command = Command::new(runner.as_deref().unwrap_or(self.path.as_os_str()));
         command.args(runner.map(|_| &self.path));
-        command.env_remove("WORLDGATE_FLAGS").env_remove("LD_LIBRARY_PATH");
+        for setting in ["FLAGS", "THREADS", "PIN", "LOG", "REPORT", "TRACE", "REPLAY"] {
+            command.env_remove(format!("WORLDGATE_{setting}"));
+        }
+        command.env_remove("LD_LIBRARY_PATH");
         command
     }
 

@@ -4,6 +4,7 @@ use super::pool::{Job, Pool, Ticket};
 use crate::Result;
 use crate::cells::{Model, OctreeParams};
 use crate::sync::Monitor;
+use crate::trace::Activity;
 use crate::world::{Driver, FloatMode, State, Thread, context};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -58,6 +59,7 @@ impl Background {
     pub fn wait_for(&self, driver: &Driver, tickets: &[Ticket]) -> Result {
         self.update(|pool| tickets.iter().for_each(|&ticket| pool.hurry(ticket)));
         let world = driver.state();
+        let _waiting = world.doing(Activity::CellWait);
         let limit = world.config.stuck_after;
         let mut unreported_since = (!limit.is_zero()).then(Instant::now);
         for &ticket in tickets {
@@ -69,6 +71,7 @@ impl Background {
                     world.warn(&format!(
                         "the tick at revision {revision} has waited over {limit:?} for new cells"
                     ));
+                    world.show_stuck();
                 }
             }
         }
@@ -110,6 +113,12 @@ impl Shared {
 
     fn run(&self, job: Job) {
         let (stage, mut kept) = (job.stage(), None);
+        let _running = self.world.doing(match job {
+            Job::Create => Activity::CreateState,
+            Job::Initialise(..) => Activity::InitialiseCell,
+            Job::Deinitialise(..) => Activity::DeinitialiseCell,
+            Job::Destroy(_) => Activity::DestroyState,
+        });
         match job {
             Job::Create => {
                 self.world.attempt(|| self.model.create_state().map(|state| kept = Some(state)));

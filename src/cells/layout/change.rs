@@ -1,15 +1,17 @@
 //! A change of cells that has begun, and what a round of changes works on.
 
-use super::Tree;
 use super::policy::Change;
 use super::pool::Ticket;
+use super::{Lifecycle, Tree};
 use crate::Result;
 use crate::cells::geometry::Area;
 use crate::cells::index::Index;
 use crate::cells::live_cell::LiveCell;
 use crate::cells::{CellInfo, Stats};
 use crate::cluster::Link;
+use crate::trace::film::CellState;
 use crate::world::Driver;
+use rustc_hash::FxHashMap;
 
 /// A change whose new cells are being initialised.
 #[derive(Clone, Copy)]
@@ -65,6 +67,22 @@ impl Pending {
                 tree.cells[index].changing = changing;
             }
         }
+    }
+}
+
+impl Lifecycle {
+    /// What is happening to each cell that is about to be replaced.
+    pub fn changing_cells(&self, tree: &Tree) -> FxHashMap<Area, CellState> {
+        let cells = |pending: &Pending| {
+            let state = match pending.change {
+                Change::Split => CellState::Splitting,
+                Change::Merge(_) => CellState::Merging,
+                Change::Move => CellState::Moving,
+                Change::NewArea => CellState::Awaited,
+            };
+            pending.old_areas(tree).into_iter().map(move |area| (area, state))
+        };
+        self.pending.iter().flat_map(cells).collect()
     }
 }
 

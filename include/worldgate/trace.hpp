@@ -1,0 +1,84 @@
+// Statistics, spans, the timeline and the replay. See docs/observing.md.
+#ifndef WORLDGATE_TRACE_HPP
+#define WORLDGATE_TRACE_HPP
+
+#include <string>
+#include <vector>
+
+#include "world.hpp"
+
+namespace worldgate {
+
+// Names the rest of a scope in the timeline and the report. The name must last as long.
+class Span {
+public:
+    // In one of a World's callbacks.
+    explicit Span(const char* name) noexcept : Span(nullptr, name) {}
+    // On any thread.
+    Span(const World& world, const char* name) noexcept : Span(world.handle(), name) {}
+    Span(const Span&) = delete;
+    Span& operator=(const Span&) = delete;
+
+    ~Span() {
+        if (start_ != 0) wg_span_end(world_, name_, start_);
+    }
+
+private:
+    Span(const wg_world* world, const char* name) noexcept : world_(world), name_(name) {
+        wg_span_begin(world, &start_);
+    }
+
+    const wg_world* world_;
+    const char* name_;
+    uint64_t start_ = 0;
+};
+
+// Makes a World record from now on, and reads what it has recorded. The World must outlive it.
+class Observer {
+public:
+    // `detail` has WG_OBSERVE_... bits.
+    explicit Observer(World& world, uint32_t detail = 0) : world_(world.handle()) {
+        detail::throw_on_error(wg_world_observe(world.handle(), detail));
+    }
+
+    wg_run_stats stats() const {
+        wg_run_stats stats;
+        detail::throw_on_error(wg_world_stats(world_, &stats, sizeof stats));
+        return stats;
+    }
+
+    wg_worker_stats worker_stats(unsigned worker) const {
+        wg_worker_stats stats;
+        detail::throw_on_error(wg_world_worker_stats(world_, worker, &stats, sizeof stats));
+        return stats;
+    }
+
+    // Up to eight, slowest first.
+    std::vector<wg_slow_step> slowest_steps() const {
+        wg_slow_step steps[8];
+        size_t count = 0;
+        detail::throw_on_error(wg_world_slowest_steps(world_, steps, 8, &count));
+        return std::vector<wg_slow_step>(steps, steps + count);
+    }
+
+    std::string report() const {
+        const char* text = "";
+        detail::throw_on_error(wg_world_report(world_, &text));
+        return text;
+    }
+
+    void write_timeline(const std::string& path) const {
+        detail::throw_on_error(wg_world_write_timeline(world_, path.c_str()));
+    }
+
+    void write_replay(const std::string& path) const {
+        detail::throw_on_error(wg_world_write_replay(world_, path.c_str()));
+    }
+
+private:
+    const wg_world* world_;
+};
+
+}  // namespace worldgate
+
+#endif

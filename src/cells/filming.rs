@@ -1,0 +1,121 @@
+//! What a space tells its World's recorder.
+
+use super::engine::Engine;
+use super::geometry::Bounds;
+use super::live_cell::LiveCell;
+use super::store::Table;
+use crate::trace::film::{CELLS_PER_FRAME, ENTITIES_PER_FRAME, STRAYS_PER_FRAME};
+use crate::trace::film::{CellShot, CellState, Counters, Dots, Frame, Setting};
+use crate::world::State;
+use std::time::Duration;
+
+impl Engine {
+    pub fn film_tick(&mut self, world: &State) {
+        let Some(recorder) = world.recorder() else { return };
+        if self.film.is_none() {
+            let roster = self.link.roster();
+            if roster.max_ranks > 1 {
+                recorder.set_rank(roster.rank, roster.max_ranks);
+            }
+            self.film = Some(recorder.new_film(Setting {
+                dimensions: self.params.dimensions,
+                split_at: self.params.split_at,
+                merge_at: self.params.merge_at,
+                on_ranks: roster.max_ranks > 1,
+            }));
+        }
+        let (length, counters) =
+            (Duration::from_secs_f64(self.stats.last_tick_seconds), self.counters());
+        if let Some(film) = &self.film {
+            recorder.add_tick(film, (length, counters), || self.shoot(counters));
+        }
+    }
+
+    /// Makes the replay end with the space as it is now.
+    pub fn film_closing(&self, world: &State) {
+        if let Some((recorder, film)) = world.recorder().zip(self.film.as_ref()) {
+            recorder.add_closing(film, self.stats.ticks, || self.shoot(self.counters()));
+        }
+    }
+
+    fn counters(&self) -> Counters {
+        let stats = self.stats();
+        Counters {
+            ticks: stats.ticks,
+            entities: stats.entities,
+            strays: stats.strays,
+            live: stats.live,
+            standby: stats.standby,
+            spawning: stats.spawning,
+            initialising: stats.initialising,
+            deinitialising: stats.deinitialising,
+            handovers: stats.handovers,
+            splits: stats.splits,
+            merges: stats.merges,
+            new_areas: stats.new_areas,
+            peak_cells: stats.peak_cells,
+            starved_ticks: stats.starved_ticks,
+        }
+    }
+
+    fn shoot(&self, counters: Counters) -> Frame {
+        let (geometry, link) = (&self.tree.geometry, &self.link);
+        let mut frame = Frame { counters, ..Frame::default() };
+        let own = Vec::from_iter(self.tree.cells.iter().filter(|cell| cell.rank == link.rank()));
+        let changes = self.lifecycle.changing_cells(&self.tree);
+        let shot = |Bounds { min, max }, load: f64, entities, strays, state: CellState| {
+            let load = (load as f32).min(f32::MAX);
+            CellShot(min, max[0] - min[0], load, entities, strays, state as u8)
+        };
+        let live = own.iter().map(|cell| {
+            let state = changes.get(&cell.area).copied().unwrap_or(CellState::Live);
+            shot(cell.bounds(), cell.load.value(), cell.table.len(), cell.strays, state)
+        });
+        let mut awaited = Vec::from_iter(own.iter().flat_map(|cell| &cell.wanted));
+        awaited.sort_unstable();
+        awaited.dedup();
+        awaited.truncate(STRAYS_PER_FRAME / link.roster().ranks);
+        let awaited =
+            awaited.iter().map(|&&area| shot(geometry.bounds(area), 0.0, 0, 0, CellState::Awaited));
+        let room = CELLS_PER_FRAME * own.len() / self.tree.cells.len().max(1);
+        frame.cells = live.take(room).chain(awaited).collect();
+
+        // Chosen by id, so that the same entities are in one frame after another.
+        let share = ENTITIES_PER_FRAME as f64 / counters.entities as f64;
+        let limit = (share * u64::MAX as f64) as u64;
+        let tables = own.iter().map(|cell| &cell.table).chain([&self.tree.arrivals]);
+        let chosen = tables.flat_map(|table| {
+            let rows = table.ids().iter().enumerate();
+            rows.filter(|&(_, &id)| scatter(id) <= limit).map(move |(row, _)| (table, row))
+        });
+        // Twice the expected number, in case the ids defeat the hash.
+        let room = (2.0 * share.min(1.0) * self.tree.entities() as f64) as usize + 16;
+        chosen.take(room).for_each(|(table, row)| self.dot(&mut frame.entities, table, row));
+        let strays = own.iter().flat_map(|cell| self.strays_of(cell).map(|row| (&cell.table, row)));
+        for (table, row) in strays.take(STRAYS_PER_FRAME.div_ceil(link.roster().ranks)) {
+            self.dot(&mut frame.strays, table, row);
+        }
+        frame
+    }
+
+    /// The rows that are still in an area that the cell has asked for.
+    fn strays_of<'a>(&'a self, cell: &'a LiveCell) -> impl Iterator<Item = usize> {
+        let geometry = &self.tree.geometry;
+        let outside = (cell.strays > 0).then(|| cell.rows_outside(geometry));
+        outside.into_iter().flatten().map(|row| row as usize).filter(move |&row| {
+            let point = geometry.wrap(cell.table.point(row));
+            geometry.in_range(point) && cell.wanted.contains(&geometry.root_at(point))
+        })
+    }
+
+    fn dot(&self, dots: &mut Dots, table: &Table, row: usize) {
+        let point = self.tree.geometry.wrap(table.point(row));
+        dots.push(table.ids()[row], &point[..self.params.dimensions]);
+    }
+}
+
+/// Cheaper than a full mix, since every id of the space goes through it.
+fn scatter(id: u64) -> u64 {
+    let product = id.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (product ^ product >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
+}

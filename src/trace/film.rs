@@ -1,0 +1,197 @@
+//! What is kept of one cell space: its ticks, a curve of its counters, and frames for the replay.
+
+use super::Nanos;
+use super::thinned::Thinned;
+use serde::{Deserialize, Serialize};
+
+const MOST_STRETCHES: usize = 1024;
+const MOST_FRAMES: usize = 256;
+/// In all frames together, over all ranks.
+const MOST_CELLS: u64 = 1 << 17;
+/// In one frame, over all ranks.
+pub(crate) const CELLS_PER_FRAME: usize = 1 << 15;
+pub(crate) const ENTITIES_PER_FRAME: usize = 2000;
+pub(crate) const STRAYS_PER_FRAME: usize = 250;
+
+/// A space after a tick, over all ranks.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Counters {
+    pub ticks: u64,
+    pub entities: u64,
+    pub strays: u64,
+    pub live: u64,
+    pub standby: u64,
+    pub spawning: u64,
+    pub initialising: u64,
+    pub deinitialising: u64,
+    pub handovers: u64,
+    pub splits: u64,
+    pub merges: u64,
+    pub new_areas: u64,
+    pub peak_cells: u64,
+    pub starved_ticks: u64,
+}
+
+/// Ticks in a row.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Stretch {
+    pub count: u64,
+    pub total: Nanos,
+    pub longest: Nanos,
+    pub most_strays: u64,
+    pub end: Nanos,
+    pub last: Counters,
+}
+
+impl Stretch {
+    fn then(self, next: Self) -> Self {
+        Self {
+            count: self.count + next.count,
+            total: self.total + next.total,
+            longest: self.longest.max(next.longest),
+            most_strays: self.most_strays.max(next.most_strays),
+            ..next
+        }
+    }
+}
+
+/// `replay/data.js` has the same order.
+#[derive(Clone, Copy)]
+pub(crate) enum CellState {
+    Live,
+    Splitting,
+    Merging,
+    Moving,
+    /// An area that has strays and no cell yet.
+    Awaited,
+}
+
+/// The lowest corner, the side, the load, the entities, the strays held, and a [`CellState`].
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct CellShot(pub [f64; 3], pub f64, pub f32, pub usize, pub usize, pub u8);
+
+/// Entities, each as its id and then its offsets from `origin` as `f32`, all little-endian.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Dots {
+    pub(super) origin: Vec<f64>,
+    pub(super) bytes: Vec<u8>,
+}
+
+impl Dots {
+    pub fn push(&mut self, id: u64, point: &[f64]) {
+        if point.iter().all(|value| value.is_finite()) {
+            if self.origin.is_empty() {
+                self.origin = point.to_vec();
+            }
+            self.bytes.extend(id.to_le_bytes());
+            for (value, origin) in point.iter().zip(&self.origin) {
+                self.bytes.extend(((value - origin) as f32).to_le_bytes());
+            }
+        }
+    }
+}
+
+/// One rank's part of a space.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Frame {
+    pub counters: Counters,
+    pub cells: Vec<CellShot>,
+    pub entities: Dots,
+    pub strays: Dots,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Setting {
+    pub dimensions: usize,
+    pub split_at: f64,
+    pub merge_at: f64,
+    pub on_ranks: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Film {
+    pub(super) setting: Setting,
+    /// Counts the World's spaces from 1.
+    pub(super) number: usize,
+    /// Counts only those that live on several ranks, and so is the same on all of them.
+    pub(super) shared_number: Option<usize>,
+    pub(super) ticks: Thinned<u64>,
+    pub(super) stretches: Vec<Stretch>,
+    stretch_halvings: u32,
+    frames: Vec<Frame>,
+    frame_halvings: u32,
+    /// The end so far, if that falls between two frames.
+    closing: Option<Frame>,
+}
+
+impl Film {
+    pub(super) fn new(setting: Setting, number: usize, shared_number: Option<usize>) -> Self {
+        Self { setting, number, shared_number, ..Self::default() }
+    }
+
+    pub(super) fn counters(&self) -> Counters {
+        self.stretches.last().map_or(Counters::default(), |stretch| stretch.last)
+    }
+
+    pub(super) fn tick_time(&self) -> Nanos {
+        self.stretches.iter().map(|stretch| stretch.total).sum()
+    }
+
+    pub(super) fn add_tick(&mut self, capacity: usize, length: Nanos, end: Nanos, last: Counters) {
+        // A tick that failed has not been counted.
+        if last.ticks == self.counters().ticks {
+            return;
+        }
+        self.ticks.offer(capacity, end.saturating_sub(length), end, || last.ticks - 1);
+        let tick = Stretch {
+            count: 1,
+            total: length,
+            longest: length,
+            most_strays: last.strays,
+            end,
+            last,
+        };
+        match self.stretches.last_mut() {
+            Some(stretch) if stretch.count < 1 << self.stretch_halvings => {
+                *stretch = stretch.then(tick);
+            }
+            _ => self.stretches.push(tick),
+        }
+        if self.stretches.len() > MOST_STRETCHES {
+            let join = |pair: &[Stretch]| pair.iter().copied().reduce(Stretch::then);
+            self.stretches = self.stretches.chunks(2).filter_map(join).collect();
+            self.stretch_halvings += 1;
+        }
+    }
+
+    fn lacks_frame(&self, ticks: u64) -> bool {
+        self.frames().next_back().is_none_or(|frame| frame.counters.ticks < ticks)
+    }
+
+    /// Which ticks are filmed follows from counters that all ranks agree on.
+    pub(super) fn add_frame_if_due(&mut self, ticks: u64, shoot: impl FnOnce() -> Frame) {
+        let due = |ticks: u64, halvings| ticks.wrapping_sub(1).trailing_zeros() >= halvings;
+        if !(due(ticks, self.frame_halvings) && self.lacks_frame(ticks)) {
+            return;
+        }
+        self.closing = None;
+        self.frames.push(shoot());
+        let cells = |frame: &Frame| frame.counters.live.min(CELLS_PER_FRAME as u64);
+        while self.frames.len() > MOST_FRAMES
+            || self.frames.iter().map(cells).sum::<u64>() > MOST_CELLS
+        {
+            self.frame_halvings += 1;
+            self.frames.retain(|frame| due(frame.counters.ticks, self.frame_halvings));
+        }
+    }
+
+    pub(super) fn add_closing_frame(&mut self, ticks: u64, shoot: impl FnOnce() -> Frame) {
+        if self.lacks_frame(ticks) {
+            self.closing = Some(shoot());
+        }
+    }
+
+    pub(super) fn frames(&self) -> impl DoubleEndedIterator<Item = &Frame> {
+        self.frames.iter().chain(&self.closing)
+    }
+}

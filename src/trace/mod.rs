@@ -1,0 +1,38 @@
+//! What a run spent its time on, and how its cells moved. This layer knows only `sync`: the
+//! layers above tell it what happens, and [`World::observe`](crate::world::World::observe)
+//! switches that on.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `recorder` | takes in what one World does, into the next three |
+//! | `ledger`, `lane`, `film` | steps and loops; spans and waits; the ticks and cells of a space |
+//! | `thinned` | keeps any number of events in bounded memory |
+//! | `recording`, `stats` | a copy of all that at one moment, and its sums |
+//! | `report`, `timeline`, `replay` | the three ways to look at recordings |
+//! | `outputs` | the files that the environment asks for, and when they are written |
+
+pub(crate) mod film;
+mod lane;
+mod ledger;
+mod outputs;
+mod recorder;
+mod recording;
+mod replay;
+mod report;
+mod stats;
+mod thinned;
+mod timeline;
+
+pub(crate) use lane::{Activity, Label};
+pub(crate) use ledger::PhaseKind;
+pub(crate) use outputs::{Outputs, View};
+pub use recorder::Detail;
+pub(crate) use recorder::{Lap, Recorder, Track};
+pub use stats::{RunStats, SlowStep, WorkerStats};
+
+/// Nanoseconds, either as a length or since the recorder was made.
+pub(crate) type Nanos = u64;
+
+fn seconds(time: Nanos) -> f64 {
+    time as f64 / 1e9
+}

@@ -1,0 +1,278 @@
+//! Takes in what one World does, from all of its threads.
+
+use super::film::{Counters, Film, Frame, Setting};
+use super::lane::{Label, Lane};
+use super::ledger::{Ledger, PhaseKind, Timecard};
+use super::outputs::Outputs;
+use super::recording::{Facts, Recording, worker_stats};
+use super::{Nanos, WorkerStats};
+use crate::sync::Monitor;
+use crossbeam_utils::CachePadded;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant, SystemTime};
+
+/// The timeline's slices of each sort, over all threads and ranks.
+const MOST_SLICES: usize = 1 << 15;
+/// And on any one track.
+const MOST_PER_TRACK: usize = 1 << 12;
+/// A World's earlier spaces are forgotten.
+const MOST_SPACES: usize = 8;
+
+bitflags::bitflags! {
+    /// What a World records beside its statistics.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Detail: u32 {
+        /// Single steps, spans and waits.
+        const TIMELINE = 1;
+        /// Cells and entities.
+        const REPLAY = 2;
+    }
+}
+
+/// The workers have a lane each, and the other three follow in this order.
+#[derive(Clone, Copy)]
+pub(crate) enum Track {
+    Worker(u32),
+    Serial,
+    Background,
+    Host,
+}
+
+#[derive(Default)]
+struct Shelf {
+    facts: Facts,
+    films: Vec<Arc<Monitor<Film>>>,
+    spaces: usize,
+    shared_spaces: usize,
+    other_ranks: BTreeMap<usize, Recording>,
+}
+
+pub(crate) struct Recorder {
+    epoch: Instant,
+    detail: AtomicU32,
+    ranks: AtomicUsize,
+    /// Of each sample of events.
+    capacity: AtomicUsize,
+    cards: Box<[CachePadded<Timecard>]>,
+    lanes: Box<[CachePadded<Monitor<Lane>>]>,
+    ledger: CachePadded<Monitor<Ledger>>,
+    shelf: Monitor<Shelf>,
+    pub(super) outputs: Outputs,
+}
+
+fn thread_number() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    thread_local!(static NUMBER: u32 = NEXT.fetch_add(1, Relaxed));
+    NUMBER.with(|number| *number)
+}
+
+impl Recorder {
+    pub fn new(threads: usize, cores: usize, outputs: Outputs) -> Arc<Self> {
+        let began = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let facts = Facts { threads, cores, began, ..Facts::default() };
+        let recorder = Arc::new(Self {
+            epoch: Instant::now(),
+            detail: AtomicU32::new(0),
+            ranks: AtomicUsize::new(1),
+            capacity: AtomicUsize::new(0),
+            cards: (0..threads).map(|_| CachePadded::default()).collect(),
+            lanes: (0..threads + 3).map(|_| CachePadded::default()).collect(),
+            ledger: Monitor::new(Ledger::new(threads)).into(),
+            shelf: Monitor::new(Shelf { facts, ..Shelf::default() }),
+            outputs,
+        });
+        recorder.add_detail(recorder.outputs.detail());
+        recorder.deliver_at_exit();
+        recorder
+    }
+
+    pub fn detail(&self) -> Detail {
+        Detail::from_bits_retain(self.detail.load(Relaxed))
+    }
+
+    pub fn add_detail(&self, detail: Detail) {
+        self.detail.fetch_or(detail.bits(), Relaxed);
+        if self.detail().contains(Detail::TIMELINE) {
+            let tracks = self.lanes.len() * self.ranks.load(Relaxed);
+            self.capacity.store(MOST_PER_TRACK.min(MOST_SLICES / tracks), Relaxed);
+        }
+    }
+
+    fn capacity(&self) -> usize {
+        self.capacity.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn now(&self) -> Nanos {
+        let elapsed = self.epoch.elapsed();
+        elapsed.as_secs() * 1_000_000_000 + u64::from(elapsed.subsec_nanos())
+    }
+
+    #[inline(never)]
+    pub fn begin_run(&self) {
+        self.ledger.with(|ledger| ledger.begin_run(self.now()));
+    }
+
+    pub fn end_run(&self) {
+        self.ledger.with(|ledger| ledger.end_run(self.capacity(), self.now()));
+    }
+
+    pub fn note_failure(&self, message: String) {
+        self.shelf.with(|shelf| shelf.facts.failure = Some(message));
+    }
+
+    fn lane(&self, track: Track) -> (&Monitor<Lane>, u32) {
+        let threads = self.cards.len();
+        match track {
+            Track::Worker(worker) => (&self.lanes[worker as usize], 0),
+            Track::Serial => (&self.lanes[threads], 0),
+            Track::Background => (&self.lanes[threads + 1], thread_number()),
+            Track::Host => (&self.lanes[threads + 2], thread_number()),
+        }
+    }
+
+    /// Records something that began at `start` and ends now.
+    pub fn add_span(&self, track: Track, label: Label, start: Nanos) {
+        let ((lane, thread), end) = (self.lane(track), self.now());
+        lane.with(|lane| {
+            let entry = lane.entry(label, thread);
+            lane.add(self.capacity(), entry, start, end);
+        });
+    }
+
+    /// Records something that lasts until the result is dropped, and shows even if it never ends.
+    pub fn open<R: AsRef<Self>>(this: R, track: Track, label: Label) -> impl Drop + use<R> {
+        let ((lane, thread), start) = (this.as_ref().lane(track), this.as_ref().now());
+        let entry = lane.with(|lane| {
+            let entry = lane.entry(label, thread);
+            lane.open.push((entry, start));
+            entry
+        });
+        scopeguard::guard(this, move |this| {
+            let (this, end) = (this.as_ref(), this.as_ref().now());
+            this.lane(track).0.with(|lane| {
+                lane.open.retain(|&open| open != (entry, start));
+                lane.add(this.capacity(), entry, start, end);
+            });
+        })
+    }
+
+    pub fn new_film(&self, setting: Setting) -> Arc<Monitor<Film>> {
+        self.shelf.with(|shelf| {
+            shelf.spaces += 1;
+            shelf.shared_spaces += usize::from(setting.on_ranks);
+            let shared_number = setting.on_ranks.then_some(shelf.shared_spaces);
+            let film = Arc::new(Monitor::new(Film::new(setting, shelf.spaces, shared_number)));
+            shelf.films.drain(..(shelf.films.len() + 1).saturating_sub(MOST_SPACES));
+            shelf.films.push(Arc::clone(&film));
+            film
+        })
+    }
+
+    /// A tick has just ended.
+    pub fn add_tick(
+        &self,
+        film: &Monitor<Film>,
+        (length, counters): (Duration, Counters),
+        shoot: impl FnOnce() -> Frame,
+    ) {
+        film.with(|film| {
+            film.add_tick(self.capacity(), length.as_nanos() as Nanos, self.now(), counters);
+            if self.detail().contains(Detail::REPLAY) {
+                film.add_frame_if_due(counters.ticks, shoot);
+            }
+        });
+    }
+
+    /// Makes the replay end with the space as it is now.
+    pub fn add_closing(&self, film: &Monitor<Film>, ticks: u64, shoot: impl FnOnce() -> Frame) {
+        if self.detail().contains(Detail::REPLAY) {
+            film.with(|film| film.add_closing_frame(ticks, shoot));
+        }
+    }
+
+    pub fn set_rank(&self, rank: usize, max_ranks: usize) {
+        self.shelf.with(|shelf| shelf.facts.rank = rank);
+        self.ranks.store(max_ranks, Relaxed);
+        self.add_detail(Detail::empty());
+    }
+
+    pub fn worker_stats(&self, worker: usize) -> WorkerStats {
+        let busy = self.cards[worker].busy();
+        let of = |ledger: &Ledger| {
+            self.lanes[worker].with(|lane| worker_stats(worker, busy, ledger, lane))
+        };
+        self.ledger.with(|ledger| of(ledger))
+    }
+
+    /// This rank's recording so far. The films are the bulk of it.
+    pub(super) fn recording(&self, with_films: bool) -> Recording {
+        let (facts, films) = self.shelf.with(|shelf| (shelf.facts.clone(), shelf.films.clone()));
+        let films = films.iter().filter(|_| with_films);
+        let mut ledger = self.ledger.with(|ledger| ledger.clone());
+        let now = self.now();
+        ledger.end_run(usize::MAX, now);
+        Recording {
+            facts,
+            now,
+            ledger,
+            busy: self.cards.iter().map(|card| card.busy()).collect(),
+            lanes: self.lanes.iter().map(|lane| lane.with(|lane| lane.copy_at(now))).collect(),
+            films: films.map(|film| film.with(|film| film.clone())).collect(),
+        }
+    }
+
+    /// This rank's recording, and then those that other ranks have handed in.
+    pub(super) fn recordings(&self) -> Vec<Recording> {
+        let mut all = vec![self.recording(true)];
+        self.shelf.with(|shelf| all.extend(shelf.other_ranks.values().cloned()));
+        all
+    }
+
+    /// What another rank sends to rank 0 as it leaves.
+    pub fn hand_over(&self) -> Vec<u8> {
+        let recording = self.recording(true);
+        self.outputs.note_handed_over(recording.ledger.driven);
+        postcard::to_allocvec(&recording).unwrap_or_default()
+    }
+
+    /// A rank that records nothing sends nothing.
+    pub fn take_in(&self, bytes: &[u8]) {
+        if let Ok(recording) = postcard::from_bytes::<Recording>(bytes) {
+            self.shelf.with(|shelf| shelf.other_ranks.insert(recording.facts.rank, recording));
+        }
+    }
+}
+
+/// Times a step, a loop or a worker's share of one, if the World records.
+#[derive(Clone, Copy)]
+pub(crate) struct Lap<'a>(Option<&'a Recorder>, Nanos);
+
+impl<'a> Lap<'a> {
+    #[inline(always)]
+    pub fn start(recorder: Option<&'a Recorder>) -> Self {
+        Self(recorder, recorder.map_or(0, Recorder::now))
+    }
+
+    #[inline(always)]
+    pub fn end_share(self, worker: u32) {
+        if let Some(recorder) = self.0 {
+            recorder.cards[worker as usize].stamp(self.1, recorder.now());
+        }
+    }
+
+    /// For the driver, once all workers have ended their shares.
+    #[inline(always)]
+    pub fn end_phase(self, kind: PhaseKind, revision: impl FnOnce() -> [i64; 2]) {
+        #[inline(never)]
+        fn add(recorder: &Recorder, phase: (PhaseKind, [i64; 2]), start: Nanos) {
+            let (capacity, times) = (recorder.capacity(), (start, recorder.now()));
+            recorder.ledger.with(|ledger| ledger.add(capacity, phase, times, &recorder.cards));
+        }
+        if let Some(recorder) = self.0 {
+            add(recorder, (kind, revision()), self.1);
+        }
+    }
+}
