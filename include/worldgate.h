@@ -70,6 +70,12 @@
 // This kind and those above it are the user's to define.
 #define WG_PAYLOAD_USER 256
 
+// Also records single steps, spans and waits, for `wg_world_write_timeline`.
+#define WG_OBSERVE_TIMELINE 1
+
+// Also records cells and entities, for `wg_world_write_replay`.
+#define WG_OBSERVE_REPLAY 2
+
 // Pins library worker `i` to the `i`-th core of the affinity mask. The caller is not pinned.
 #define WG_WORLD_PIN 1
 
@@ -644,10 +650,72 @@ typedef struct wg_gate {
     uint32_t word;
 } wg_gate;
 
+// Where the time of a World's runs went, since it began to record.
+typedef struct wg_run_stats {
+    // Steps completed. Initialising the workers is one.
+    uint64_t steps;
+    // Loops that were shared out among the workers, those of cells and events included.
+    uint64_t loops;
+    // The time inside runs: the sum of the next three.
+    double run_seconds;
+    // The time in steps.
+    double step_seconds;
+    // The time in loops that were shared out.
+    double loop_seconds;
+    // The time in which the driving thread went on alone.
+    double serial_seconds;
+    // `serial_seconds` over `run_seconds`.
+    double serial_share;
+    // The host's own time, from the end of one run to the start of the next.
+    double between_runs_seconds;
+    // Times that a callback found a lock held.
+    uint64_t lock_waits;
+    // The time of those waits, over all threads.
+    double lock_wait_seconds;
+    // Calls of `initialise_cell`.
+    uint64_t initialisations;
+    // The time of those calls.
+    double initialisation_seconds;
+    // The time of the longest one.
+    double longest_initialisation_seconds;
+    // The part of `serial_seconds` in which a tick waited for new cells.
+    double cell_wait_seconds;
+    // The part of `serial_seconds` in which this rank waited for another.
+    double rank_wait_seconds;
+    // The part of `serial_seconds` in which a tick waited for its time to come.
+    double pacing_seconds;
+} wg_run_stats;
+
+// One worker's part in steps and in loops that were shared out.
+typedef struct wg_worker_stats {
+    // Its time in callbacks, without its waits for locks.
+    double busy_seconds;
+    // Its waits for locks.
+    double lock_wait_seconds;
+    // The rest of the time of steps and loops, in which it waited for other workers.
+    double waiting_seconds;
+    // Where it was the slowest, how much longer it took than the average worker. For steps of a
+    // few microseconds this is an estimate from a sample.
+    double held_up_seconds;
+} wg_worker_stats;
+
+// One of the slowest steps.
+typedef struct wg_slow_step {
+    // The step's iteration.
+    int64_t iteration;
+    // The step's sub-iteration.
+    int64_t sub_iteration;
+    // How long it took.
+    double seconds;
+    // The worker that took longest.
+    uint64_t worker;
+} wg_slow_step;
+
 // Receives a log line, from any thread. The text is valid during the call.
 typedef void (*wg_log_fn)(void *user, int32_t level, const char *line);
 
-// The settings of a World. Start from `wg_world_config_init`.
+// The settings of a World. Start from `wg_world_config_init`, whose defaults follow
+// `WORLDGATE_THREADS` and `WORLDGATE_PIN`.
 typedef struct wg_world_config {
     // The size of this struct.
     size_t size;
@@ -665,7 +733,7 @@ typedef struct wg_world_config {
     double grace_seconds;
     // A callback that runs for this long is named in the log, once. Default 60; 0 is never.
     double stuck_seconds;
-    // Null writes warnings to standard error.
+    // Null writes to standard error: warnings, or what `WORLDGATE_LOG` asks for.
     wg_log_fn log;
     // Passed to `log`, until the World is destroyed.
     void *log_user;
@@ -1105,8 +1173,10 @@ void wg_set_last_error(const char *message);
 // after the grace period, and must then not enter the section.
 wg_status wg_lock_acquire(wg_lock *lock);
 
-// `wg_lock_acquire` without its first try, which the inline path has already made.
-wg_status wg_lock_acquire_contended(wg_lock *lock);
+// `wg_lock_acquire` without its first try, which the inline path has already made. The report
+// sums waits by `file` and `line`. With line 0, `file` is any name; if it is null, the lock goes
+// by its address.
+wg_status wg_lock_acquire_contended(wg_lock *lock, const char *file, uint32_t line);
 
 // `wg_lock_acquire` for a host that must attend to signals or a deadline. If `poll` ends the wait,
 // it gives `WG_FAILED` without the lock.
@@ -1137,6 +1207,44 @@ wg_status wg_gate_is_open(const struct wg_gate *gate, bool *open);
 // world it never returns: the thread is parked for good, counted as stopped, and named in the
 // log. On any other thread it returns at once.
 void wg_thread_park(void);
+
+// Records statistics from now on, and what the `WG_OBSERVE_...` bits of `detail` add. It is
+// refused during a run. A World that records nothing answers the next six functions with
+// `WG_WRONG_STATE`.
+wg_status wg_world_observe(struct wg_world *world, uint32_t detail);
+
+// Reads where the time has gone so far. Pass `sizeof *stats`.
+wg_status wg_world_stats(const struct wg_world *world, struct wg_run_stats *stats, size_t size);
+
+// Reads one worker's part in that. Pass `sizeof *stats`.
+wg_status wg_world_worker_stats(const struct wg_world *world,
+                                uint32_t worker,
+                                struct wg_worker_stats *stats,
+                                size_t size);
+
+// Writes up to `capacity` of the eight slowest steps, slowest first, and sets `*count` to how
+// many it wrote.
+wg_status wg_world_slowest_steps(const struct wg_world *world,
+                                 struct wg_slow_step *steps,
+                                 size_t capacity,
+                                 size_t *count);
+
+// Sets `*text` to one screen that says what has limited the runs. It is valid until this thread's
+// next call of this function.
+wg_status wg_world_report(const struct wg_world *world, const char **text);
+
+// Writes the timeline so far, as Chrome trace JSON.
+wg_status wg_world_write_timeline(const struct wg_world *world, const char *path);
+
+// Writes the replay so far, as one HTML page.
+wg_status wg_world_write_replay(const struct wg_world *world, const char *path);
+
+// Begins a span of the timeline and the report. `*start` becomes 0 if nothing is recorded, and
+// `wg_span_end` may then be left out. A null `world` is the one whose callback is running.
+wg_status wg_span_begin(const struct wg_world *world, uint64_t *start);
+
+// Ends a span and names it, on the thread and with the `world` that began it.
+wg_status wg_span_end(const struct wg_world *world, const char *name, uint64_t start);
 
 // Starts the workers, and sets `*world` to a handle that the caller must destroy. A null `config`
 // means the defaults.

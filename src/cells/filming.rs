@@ -101,10 +101,14 @@ impl Engine {
     /// The rows that are still in an area that the cell has asked for.
     fn strays_of<'a>(&'a self, cell: &'a LiveCell) -> impl Iterator<Item = usize> {
         let geometry = &self.tree.geometry;
-        let outside = (cell.strays > 0).then(|| cell.rows_outside(geometry));
-        outside.into_iter().flatten().map(|row| row as usize).filter(move |&row| {
+        let rows = if cell.strays > 0 { 0..cell.table.len() } else { 0..0 };
+        rows.filter(move |&row| {
             let point = geometry.wrap(cell.table.point(row));
-            geometry.in_range(point) && cell.wanted.contains(&geometry.root_at(point))
+            let inside =
+                |axis: usize| (cell.info.min[axis]..cell.info.max[axis]).contains(&point[axis]);
+            !(0..geometry.dimensions).all(inside)
+                && geometry.in_range(point)
+                && cell.wanted.contains(&geometry.root_at(point))
         })
     }
 

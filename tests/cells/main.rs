@@ -15,6 +15,7 @@ mod models;
 mod neighbours;
 mod places;
 mod ranks;
+mod recorded_ranks;
 mod rig;
 mod swarm;
 mod workers;

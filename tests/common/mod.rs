@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 pub mod mpi;
+pub mod recorded;
 
 use std::ffi::OsStr;
 use std::fs::{self, File};

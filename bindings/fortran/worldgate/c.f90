@@ -44,6 +44,10 @@ module worldgate_c
 
     integer(c_int32_t), parameter :: WG_PAYLOAD_USER = 256
 
+    integer(c_int32_t), parameter :: WG_OBSERVE_TIMELINE = 1
+
+    integer(c_int32_t), parameter :: WG_OBSERVE_REPLAY = 2
+
     integer(c_int32_t), parameter :: WG_WORLD_PIN = 1
 
     integer(c_int32_t), parameter :: WG_WORLD_OWN_DRIVER = 2
@@ -452,6 +456,39 @@ module worldgate_c
 
     type, bind(c) :: wg_gate
         integer(c_int32_t) :: word = 0
+    end type
+
+    type, bind(c) :: wg_run_stats
+        integer(c_int64_t) :: steps = 0
+        integer(c_int64_t) :: loops = 0
+        real(c_double) :: run_seconds = 0
+        real(c_double) :: step_seconds = 0
+        real(c_double) :: loop_seconds = 0
+        real(c_double) :: serial_seconds = 0
+        real(c_double) :: serial_share = 0
+        real(c_double) :: between_runs_seconds = 0
+        integer(c_int64_t) :: lock_waits = 0
+        real(c_double) :: lock_wait_seconds = 0
+        integer(c_int64_t) :: initialisations = 0
+        real(c_double) :: initialisation_seconds = 0
+        real(c_double) :: longest_initialisation_seconds = 0
+        real(c_double) :: cell_wait_seconds = 0
+        real(c_double) :: rank_wait_seconds = 0
+        real(c_double) :: pacing_seconds = 0
+    end type
+
+    type, bind(c) :: wg_worker_stats
+        real(c_double) :: busy_seconds = 0
+        real(c_double) :: lock_wait_seconds = 0
+        real(c_double) :: waiting_seconds = 0
+        real(c_double) :: held_up_seconds = 0
+    end type
+
+    type, bind(c) :: wg_slow_step
+        integer(c_int64_t) :: iteration = 0
+        integer(c_int64_t) :: sub_iteration = 0
+        real(c_double) :: seconds = 0
+        integer(c_int64_t) :: worker = 0
     end type
 
     abstract interface
@@ -1182,9 +1219,11 @@ module worldgate_c
     end interface
 
     interface
-        function wg_lock_acquire_contended(lock) bind(c)
+        function wg_lock_acquire_contended(lock, file, line) bind(c)
             import
             type(c_ptr), value :: lock
+            type(c_ptr), value :: file
+            integer(c_int32_t), value :: line
             integer(c_int32_t) :: wg_lock_acquire_contended
         end function
     end interface
@@ -1262,6 +1301,93 @@ module worldgate_c
         subroutine wg_thread_park() bind(c)
             import
         end subroutine
+    end interface
+
+    interface
+        function wg_world_observe(world, detail) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_int32_t), value :: detail
+            integer(c_int32_t) :: wg_world_observe
+        end function
+    end interface
+
+    interface
+        function wg_world_stats(world, stats, size) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: stats
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_world_stats
+        end function
+    end interface
+
+    interface
+        function wg_world_worker_stats(world, worker, stats, size) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_int32_t), value :: worker
+            type(c_ptr), value :: stats
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_world_worker_stats
+        end function
+    end interface
+
+    interface
+        function wg_world_slowest_steps(world, steps, capacity, count) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: steps
+            integer(c_size_t), value :: capacity
+            type(c_ptr), value :: count
+            integer(c_int32_t) :: wg_world_slowest_steps
+        end function
+    end interface
+
+    interface
+        function wg_world_report(world, text) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: text
+            integer(c_int32_t) :: wg_world_report
+        end function
+    end interface
+
+    interface
+        function wg_world_write_timeline(world, path) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: path
+            integer(c_int32_t) :: wg_world_write_timeline
+        end function
+    end interface
+
+    interface
+        function wg_world_write_replay(world, path) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: path
+            integer(c_int32_t) :: wg_world_write_replay
+        end function
+    end interface
+
+    interface
+        function wg_span_begin(world, start) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: start
+            integer(c_int32_t) :: wg_span_begin
+        end function
+    end interface
+
+    interface
+        function wg_span_end(world, name, start) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: name
+            integer(c_int64_t), value :: start
+            integer(c_int32_t) :: wg_span_end
+        end function
     end interface
 
     interface
