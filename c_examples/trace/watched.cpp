@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include <cinttypes>
-#include <worldgate/trace.hpp>
+#include <worldgate.hpp>
 
 #include "host.h"
 
@@ -20,7 +20,7 @@ void a_slow_worker_and_a_hot_lock() {
         SLEEP(0.002);
         UNLOCK(hot);
         if (__thread_id != 2) return;
-        const worldgate::Span span("</script> \"slow\"\n");
+        const worldgate::TraceSpan span("</script> \"slow\"\n");
         SLEEP(0.03);
     };
     initialize(8, 3);
@@ -73,10 +73,10 @@ void statistics_without_the_environment() {
     wg_run_stats stats;
     CHECK_ERROR(wg_world_stats(world.handle(), &stats, sizeof stats), WG_WRONG_STATE, "observe");
     CHECK_ERROR(wg_world_observe(world.handle(), 8), WG_INVALID_ARGUMENT, "unknown bits");
-    { const worldgate::Span unrecorded(world, "before"); }
+    { const worldgate::TraceSpan unrecorded(world, "before"); }
 
     const worldgate::Observer observer(world);
-    { const worldgate::Span span(world, "loading"); }
+    { const worldgate::TraceSpan span(world, "loading"); }
     wg_lock lock = 0;
     world.run_for(20, [&](unsigned worker) {
         CHECK_ERROR(wg_world_observe(world.handle(), 0), WG_WRONG_STATE, "during a run");
@@ -102,7 +102,7 @@ void statistics_without_the_environment() {
                 WG_INVALID_ARGUMENT, "no worker 2");
     CHECK_ERROR(wg_world_write_timeline(world.handle(), "t.json"), WG_WRONG_STATE, "no timeline");
     CHECK_OK(wg_world_observe(world.handle(), WG_OBSERVE_REPLAY));
-    CHECK_ERROR(wg_world_write_replay(world.handle(), "no/such/folder.html"), WG_INVALID_ARGUMENT,
+    CHECK_ERROR(wg_world_write_replay(world.handle(), "no/such/folder.html"), WG_IO_ERROR,
                 "cannot write no/such/folder.html");
 }
 

@@ -10,21 +10,21 @@
 namespace worldgate {
 
 // Names the rest of a scope in the timeline and the report. The name must last as long.
-class Span {
+class TraceSpan {
 public:
     // In one of a World's callbacks.
-    explicit Span(const char* name) noexcept : Span(nullptr, name) {}
+    explicit TraceSpan(const char* name) noexcept : TraceSpan(nullptr, name) {}
     // On any thread.
-    Span(const World& world, const char* name) noexcept : Span(world.handle(), name) {}
-    Span(const Span&) = delete;
-    Span& operator=(const Span&) = delete;
+    TraceSpan(const World& world, const char* name) noexcept : TraceSpan(world.handle(), name) {}
+    TraceSpan(const TraceSpan&) = delete;
+    TraceSpan& operator=(const TraceSpan&) = delete;
 
-    ~Span() {
+    ~TraceSpan() {
         if (start_ != 0) wg_span_end(world_, name_, start_);
     }
 
 private:
-    Span(const wg_world* world, const char* name) noexcept : world_(world), name_(name) {
+    TraceSpan(const wg_world* world, const char* name) noexcept : world_(world), name_(name) {
         wg_span_begin(world, &start_);
     }
 

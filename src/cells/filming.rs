@@ -20,7 +20,7 @@ impl Engine {
             self.film = Some(recorder.new_film(Setting {
                 dimensions: self.params.dimensions,
                 split_at: self.params.split_at,
-                merge_at: self.params.merge_at,
+                period: self.params.period,
                 on_ranks: roster.max_ranks > 1,
             }));
         }
@@ -46,7 +46,6 @@ impl Engine {
             strays: stats.strays,
             live: stats.live,
             standby: stats.standby,
-            spawning: stats.spawning,
             initialising: stats.initialising,
             deinitialising: stats.deinitialising,
             handovers: stats.handovers,

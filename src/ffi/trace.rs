@@ -1,7 +1,7 @@
 //! Statistics, spans, the timeline and the replay.
 
 use super::handle;
-use super::pointer::{fill, input, output, write_prefix};
+use super::pointer::{self, fill, input, output, write_prefix};
 use super::status::{c_string, guard, wg_status};
 use super::world::wg_world;
 use crate::trace::{Detail, RunStats, SlowStep, WorkerStats};
@@ -9,7 +9,6 @@ use crate::world::{State, context};
 use crate::{Error, Result};
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
-use std::path::Path;
 
 /// Also records single steps, spans and waits, for `wg_world_write_timeline`.
 pub const WG_OBSERVE_TIMELINE: u32 = 1;
@@ -95,12 +94,6 @@ unsafe fn bytes<'a>(text: *const c_char, name: &str) -> Result<&'a [u8]> {
     unsafe { input(text, name).map(|_| CStr::from_ptr(text).to_bytes()) }
 }
 
-unsafe fn path<'a>(path: *const c_char) -> Result<&'a Path> {
-    // SAFETY: promised by the caller.
-    let text = str::from_utf8(unsafe { bytes(path, "path") }?);
-    text.map(Path::new).map_err(|_| Error::invalid("path is not UTF-8"))
-}
-
 /// Writes the timeline so far, as Chrome trace JSON.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_world_write_timeline(
@@ -108,7 +101,7 @@ pub unsafe extern "C" fn wg_world_write_timeline(
     path: *const c_char,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    guard(|| handle::get(world)?.write_timeline(unsafe { self::path(path) }?))
+    guard(|| handle::get(world)?.write_timeline(unsafe { pointer::path(path) }?))
 }
 
 /// Writes the replay so far, as one HTML page.
@@ -118,7 +111,7 @@ pub unsafe extern "C" fn wg_world_write_replay(
     path: *const c_char,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    guard(|| handle::get(world)?.write_replay(unsafe { self::path(path) }?))
+    guard(|| handle::get(world)?.write_replay(unsafe { pointer::path(path) }?))
 }
 
 fn with_state<T>(world: *const wg_world, body: impl FnOnce(&State) -> T) -> Result<Option<T>> {

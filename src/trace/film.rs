@@ -21,7 +21,6 @@ pub(crate) struct Counters {
     pub strays: u64,
     pub live: u64,
     pub standby: u64,
-    pub spawning: u64,
     pub initialising: u64,
     pub deinitialising: u64,
     pub handovers: u64,
@@ -103,8 +102,9 @@ pub(crate) struct Frame {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Setting {
     pub dimensions: usize,
+    /// 0 on an axis that is not periodic.
+    pub period: [f64; 3],
     pub split_at: f64,
-    pub merge_at: f64,
     pub on_ranks: bool,
 }
 

@@ -84,18 +84,20 @@ pub(super) struct Ledger {
     pub driven: Nanos,
     /// The time from the end of one run to the start of the next.
     pub between_runs: Nanos,
-    /// For each worker, how much longer it took than the average where it was the slowest.
+    /// For each worker, how long its greater share of work kept the others waiting.
     pub held_up: Vec<Nanos>,
-    /// How much longer phases took than their slowest worker.
+    /// What else made phases longer than their work: workers that came late, or not at all.
     pub overhead: Nanos,
+    /// The workers that can run at one time.
+    width: u64,
     running_since: Option<Nanos>,
     last_run_ended: Option<Nanos>,
     serial_since: Nanos,
 }
 
 impl Ledger {
-    pub fn new(threads: usize) -> Self {
-        Self { held_up: vec![0; threads], ..Self::default() }
+    pub fn new(threads: usize, cores: usize) -> Self {
+        Self { held_up: vec![0; threads], width: threads.min(cores) as u64, ..Self::default() }
     }
 
     /// The time in steps and loops.
@@ -142,11 +144,16 @@ impl Ledger {
     }
 
     fn examine(&mut self, weight: u64, length: Nanos, shares: impl Iterator<Item = Share>) {
-        let (mut count, mut total) = (0, 0);
-        let counted = shares.inspect(|share| (count, total) = (count + 1, total + share.length));
-        if let Some(slowest) = counted.max_by_key(|share| share.length) {
-            self.held_up[slowest.worker as usize] += weight * (slowest.length - total / count);
-            self.overhead += weight * length.saturating_sub(slowest.length);
-        }
+        let end = |share: &Share| share.start + share.length;
+        let (mut count, mut work, mut ends) = (0, 0, 0u128);
+        let counted = shares.inspect(|share| {
+            (count, work, ends) = (count + 1, work + share.length, ends + u128::from(end(share)));
+        });
+        let Some(last) = counted.max_by_key(end) else { return };
+        // A worker that ends last only because it began late has held nobody up by its work.
+        let after_others = end(&last) - (ends / u128::from(count)) as Nanos;
+        let held_up = after_others.min(last.length.saturating_sub(work / count));
+        self.held_up[last.worker as usize] += weight * held_up;
+        self.overhead += weight * length.saturating_sub(work / self.width + held_up);
     }
 }

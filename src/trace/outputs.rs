@@ -7,7 +7,7 @@ use super::recording::Recording;
 use super::{Detail, Nanos, Recorder, replay, report, timeline};
 use crate::error::{catch_panic, require};
 use crate::sync::Monitor;
-use crate::{Error, Result, environment};
+use crate::{Error, ErrorKind, Result, environment};
 use std::ffi::{OsString, c_int};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -52,7 +52,7 @@ impl View {
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> Error {
-    Error::invalid(format!("cannot write {}: {error}", path.display()))
+    Error::new(ErrorKind::Io, format!("cannot write {}: {error}", path.display()))
 }
 
 /// Leaves the path as it was.

@@ -79,7 +79,7 @@ impl Recorder {
             capacity: AtomicUsize::new(0),
             cards: (0..threads).map(|_| CachePadded::default()).collect(),
             lanes: (0..threads + 3).map(|_| CachePadded::default()).collect(),
-            ledger: Monitor::new(Ledger::new(threads)).into(),
+            ledger: Monitor::new(Ledger::new(threads, cores)).into(),
             shelf: Monitor::new(Shelf { facts, ..Shelf::default() }),
             outputs,
         });

@@ -50,7 +50,7 @@ pub struct WorkerStats {
     pub lock_wait_seconds: f64,
     /// The rest of the time of steps and loops, in which it waited for other workers.
     pub waiting_seconds: f64,
-    /// Where it was the slowest, how much longer it took than the average worker. For steps of a
+    /// Where it finished last, how much longer it worked than the average worker. For steps of a
     /// few microseconds this is an estimate from a sample.
     pub held_up_seconds: f64,
 }

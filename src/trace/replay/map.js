@@ -4,6 +4,7 @@ class MapView {
   centre = [0, 0];
   scale = 1; // pixels for one unit of length
   axes = [0, 1];
+  period = [0, 0, 0];
 
   constructor(canvas) {
     this.canvas = canvas;
@@ -44,14 +45,15 @@ class MapView {
     ];
   }
 
-  // The cells with their squares in pixels. In 3D the last that covers a pixel is the one seen:
-  // the smallest, and of those the heaviest.
+  // The cells with their edges in pixels, cut to a periodic box. In 3D the last that covers a
+  // pixel is the one seen: the smallest, and of those the heaviest.
   squares(scene) {
     const project = this.projection();
     const cells = scene.cells.toSorted((a, b) => b.side - a.side || a.load - b.load);
     return cells.map((cell) => {
-      const [[x, bottom], side] = [project(cell.min), cell.side * this.scale];
-      return { cell, x, y: bottom - side, side };
+      const max = cell.min.map((low, axis) => clamp(this.period[axis] || Infinity, low, low + cell.side));
+      const [[left, bottom], [right, top]] = [project(cell.min), project(max)];
+      return { cell, left, right, top, bottom };
     });
   }
 
@@ -59,9 +61,10 @@ class MapView {
     const context = contextOf(this.canvas);
     const [width, height] = this.size;
     // Canvases lose precision far outside their edges.
-    const rectangle = ({ x, y, side }) => {
-      const [left, top] = [clamp(x, -9, width + 9), clamp(y, -9, height + 9)];
-      return [left, top, clamp(x + side, -9, width + 9) - left, clamp(y + side, -9, height + 9) - top];
+    const rectangle = (square) => {
+      const [left, right] = [square.left, square.right].map((x) => clamp(x, -9, width + 9));
+      const [top, bottom] = [square.top, square.bottom].map((y) => clamp(y, -9, height + 9));
+      return [left, top, right - left, bottom - top];
     };
     const squares = this.squares(scene);
     for (const square of squares) {
@@ -70,7 +73,7 @@ class MapView {
       context.strokeStyle = awaited ? STRAY_COLOUR : "#9fc4ff48";
       context.setLineDash(awaited ? [5, 4] : []);
       context.fillRect(...rectangle(square));
-      if (square.side > 3) context.strokeRect(...rectangle(square));
+      if (square.right - square.left > 3) context.strokeRect(...rectangle(square));
     }
     context.setLineDash([]);
     if (dotColourOf) this.drawDots(context, scene, dotColourOf);
@@ -122,7 +125,7 @@ class MapView {
     const distance = (dot) => Math.hypot(...project(dot.at).map((at, side) => at - [x, y][side]));
     const nearest = (dots) =>
       dots.filter((dot) => distance(dot) < 5).sort((a, b) => distance(a) - distance(b))[0];
-    const covers = (s) => x >= s.x && x < s.x + s.side && y >= s.y && y < s.y + s.side;
+    const covers = (s) => x >= s.left && x < s.right && y >= s.top && y < s.bottom;
     const stack = this.squares(scene).filter(covers);
     const stray = nearest(scene.strays);
     return { cell: stack.at(-1)?.cell, behind: stack.length - 1, stray, dot: stray ?? nearest(scene.entities) };

@@ -105,11 +105,12 @@ function showSpace(space) {
     charts: CHARTS.map((kind) => new Chart(kind, space.curve, seek)),
   };
   byId("charts").replaceChildren(...shown.charts.map((chart) => chart.figure));
+  map.period = space.setting.period;
   byId("plane").hidden = space.setting.dimensions < 3;
   byId("time").max = space.frames.length - 1;
   // The first frame is often empty, so it opens where there is most to see.
-  const cells = space.frames.map((frame) => frame.counters.live);
-  update({ frame: run.failure ? Infinity : cells.lastIndexOf(Math.max(...cells)), plane: "01" });
+  const sizes = space.frames.map(({ counters }) => counters.live * counters.entities);
+  update({ frame: run.failure ? Infinity : sizes.lastIndexOf(Math.max(...sizes)), plane: "01" });
 }
 
 const KEYS = {

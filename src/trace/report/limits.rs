@@ -7,6 +7,8 @@ use crate::trace::seconds;
 
 /// A cause that cost a smaller share is not named.
 const WORTH_NAMING: f64 = 0.08;
+/// Starting and ending a step takes far less between workers that are running.
+const LATE_SECONDS: f64 = 10e-6;
 
 /// Seconds lost, and to what.
 type Loss = (f64, String);
@@ -33,7 +35,12 @@ fn uneven_work(recording: &Recording) -> Loss {
         held_up.iter().enumerate().max_by_key(|(_, time)| **time).unwrap_or((0, &0));
     let share = most as f64 / all.max(1) as f64;
     // With even chances, each worker has one part in as many as there are.
-    let text = if share > (2.0 / held_up.len() as f64).min(0.75) {
+    let text = if !recording.films.is_empty()
+        && recording.ledger.loops.sum.total > recording.ledger.steps.sum.total
+    {
+        "Work was uneven in shared loops. If a few cells hold most of the load, lower split_at."
+            .into()
+    } else if share > (2.0 / held_up.len() as f64).min(0.75) {
         format!("Work was uneven: worker {worker} held up the others ({} of that).", percent(share))
     } else {
         "Work was uneven, and different workers were the slowest at different times.".into()
@@ -51,14 +58,17 @@ fn locks(recording: &Recording) -> Loss {
 
 fn gates(recording: &Recording) -> Loss {
     let (stats, facts) = (recording.stats(), &recording.facts);
-    let mean =
-        (stats.step_seconds + stats.loop_seconds) / (stats.steps + stats.loops).max(1) as f64;
+    let (lost, phases) =
+        (seconds(recording.ledger.overhead), (stats.steps + stats.loops).max(1) as f64);
     let text = if facts.threads > facts.cores {
         "Workers waited for a core, since there are more workers than cores.".into()
+    } else if lost / phases > LATE_SECONDS {
+        "Workers came late: they were asleep, or other threads or programs had their cores.".into()
     } else {
-        format!("Starting and ending steps and loops, which last only {} on average.", time(mean))
+        let mean = time((stats.step_seconds + stats.loop_seconds) / phases);
+        format!("Starting and ending steps and loops, which last only {mean} on average.")
     };
-    (seconds(recording.ledger.overhead), text)
+    (lost, text)
 }
 
 pub(super) fn verdict(recording: &Recording) -> Vec<String> {
