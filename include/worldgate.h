@@ -694,7 +694,7 @@ typedef struct wg_worker_stats {
     double lock_wait_seconds;
     // The rest of the time of steps and loops, in which it waited for other workers.
     double waiting_seconds;
-    // Where it was the slowest, how much longer it took than the average worker. For steps of a
+    // Where it finished last, how much longer it worked than the average worker. For steps of a
     // few microseconds this is an estimate from a sample.
     double held_up_seconds;
 } wg_worker_stats;
