@@ -824,7 +824,7 @@ typedef wg_status (*wg_range_fn)(void *user, uint32_t worker, size_t begin, size
 // The lock is held.
 #define WG_BUSY 6
 
-// No entity has the given id, or the agent is not alive.
+// No entity has the given id, the agent is not alive, or there is no such checkpoint.
 #define WG_NOT_FOUND 7
 
 // A change of cells needs a cell worker, and the flags do not let it wait.

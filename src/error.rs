@@ -26,7 +26,7 @@ pub enum ErrorKind {
     CallbackFailed,
     /// A worker of a failed world gave up waiting for a lock or a gate.
     GaveUp,
-    /// No entity has the given id, or the agent is not alive.
+    /// No entity has the given id, the agent is not alive, or there is no such checkpoint.
     NotFound,
     /// A change of cells needs a cell worker, and the flags do not let it wait.
     PoolExhausted,

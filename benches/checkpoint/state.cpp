@@ -74,7 +74,8 @@ struct Walker {
 void agents(const Job& job) {
     worldgate::World world;
     worldgate::Events events(world);
-    events.define<Walker>("walker", [](Walker&, worldgate::Event& event) { return event.after(1); });
+    events.define<Walker>("walker",
+                          [](Walker&, worldgate::Event& event) { return event.after(1); });
     const auto fill = [&] {
         for (std::uint64_t number = 0; number < job.count; ++number) {
             events.allocate<Walker>(worldgate::at(std::int64_t(number % 1000)), Walker{{number}});

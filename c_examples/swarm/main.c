@@ -52,8 +52,15 @@ static void print_statistics(void) {
 
 static void simulate(const swarm_options* options) {
     uint64_t done;
-    if (ranks_is_first(&ranks)) read_entities(options->path, space);
+    if (options->resume && !ranks.is_recruit) {
+        check(wg_checkpoint_restore(options->resume, space, NULL, NULL, NULL));
+    } else if (ranks_is_first(&ranks)) {
+        read_entities(options->path, space);
+    }
     check(wg_space_get_tick(space, &done));
+    if (done > options->ticks) {
+        quit(FAILURE, "%s is already past --ticks, at tick %" PRIu64, options->resume, done);
+    }
     check(wg_space_run(space, options->ticks - done, NULL));
     check(wg_space_gather(space));
     check(wg_space_shut_down(space));

@@ -85,13 +85,27 @@ static wg_status initialise_cell(void* user, void* state, const wg_cell_info* in
     return WG_OK;
 }
 
+/* Every rank gets here after every tick, also one that has joined the run late. */
+static wg_status after_tick(void* user, wg_space* space) {
+    const swarm_model* model = user;
+    const swarm_options* options = model->options;
+    uint64_t ticks;
+    wg_status status = wg_space_get_tick(space, &ticks);
+    if (status == WG_OK && options->checkpoint && ticks % options->checkpoint_every == 0) {
+        status = wg_checkpoint_save(options->checkpoint, space, NULL, NULL, 0);
+    }
+    if (status != WG_OK) wg_world_fail(model->world, wg_last_error(), NULL);
+    return status;
+}
+
 wg_space* create_space(swarm_model* model) {
     wg_octree_params params = model->options->params;
     params.radius = search_radius(model->options->radius);
     const wg_cell_callbacks callbacks = {.size = sizeof callbacks,
                                          .user = model,
                                          .initialise_cell = initialise_cell,
-                                         .cell_tick = cell_tick};
+                                         .cell_tick = cell_tick,
+                                         .after_tick = after_tick};
     wg_space* space;
     const wg_status status =
         wg_space_create(model->world, &params, fields, FIELD_COUNT, &callbacks, &space);

@@ -10,6 +10,7 @@
 
 static const char usage[] =
     "usage: swarm FILE --radius R --ticks T [options]\n"
+    "       swarm --resume PATH --radius R --ticks T [options]\n"
     "Each line of FILE is one entity, in integers: id x y z vx vy vz\n"
     "  --threads N       worker threads\n"
     "  --split-at N      a cell with more entities splits\n"
@@ -20,7 +21,10 @@ static const char usage[] =
     "  --init-ms MS      initialise_cell sleeps this long\n"
     "  --tick-ms MS      ticks begin at least this far apart\n"
     "  --flags A,B       DISABLE_ASYNC_CELLS, DISABLE_ASYNC_NEW_AREA_CELLS,\n"
-    "                    DISABLE_CELL_RESIZE_OR_ALLOCATE\n";
+    "                    DISABLE_CELL_RESIZE_OR_ALLOCATE\n"
+    "  --checkpoint PATH, --checkpoint-every K\n"
+    "                    write a checkpoint every K ticks, or else after the last\n"
+    "  --resume PATH     in place of FILE: go on from a checkpoint until tick T\n";
 
 enum {
     RADIUS,
@@ -34,6 +38,9 @@ enum {
     INIT,
     PACE,
     FLAGS,
+    CHECKPOINT,
+    EVERY,
+    RESUME,
     HELP,
     OPTION_COUNT
 };
@@ -50,6 +57,9 @@ static const struct option known[OPTION_COUNT + 1] = {
     [INIT] = {.name = "init-ms", .has_arg = 1, .val = INIT},
     [PACE] = {.name = "tick-ms", .has_arg = 1, .val = PACE},
     [FLAGS] = {.name = "flags", .has_arg = 1, .val = FLAGS},
+    [CHECKPOINT] = {.name = "checkpoint", .has_arg = 1, .val = CHECKPOINT},
+    [EVERY] = {.name = "checkpoint-every", .has_arg = 1, .val = EVERY},
+    [RESUME] = {.name = "resume", .has_arg = 1, .val = RESUME},
     [HELP] = {.name = "help", .val = HELP},
 };
 
@@ -85,7 +95,7 @@ static double real(int option, double most, double otherwise) {
     return value;
 }
 
-/* Fills `given`, and returns the file. */
+/* Fills `given`, and returns the file, if any. */
 static const char* sort_arguments(int argc, char** argv) {
     for (int option; (option = getopt_long(argc, argv, ":", known, NULL)) != -1;) {
         if (option == HELP) exit(fputs(usage, stdout) == EOF);
@@ -94,7 +104,10 @@ static const char* sort_arguments(int argc, char** argv) {
         if (option == '?') quit(WRONG_COMMAND_LINE, "unknown option %s", argv[optind - 1]);
         given[option] = optarg;
     }
-    if (argc - optind != 1) quit(WRONG_COMMAND_LINE, "give one FILE, not %d", argc - optind);
+    const int files = argc - optind;
+    if (given[RESUME] && files > 0) quit(WRONG_COMMAND_LINE, "give FILE or --resume, not both");
+    if (!given[RESUME] && files != 1) quit(WRONG_COMMAND_LINE, "give one FILE, not %d", files);
+    if (given[EVERY] && !given[CHECKPOINT]) quit(WRONG_COMMAND_LINE, "--checkpoint is missing");
     for (int option = RADIUS; option <= TICKS; ++option) {
         if (!given[option]) quit(WRONG_COMMAND_LINE, "--%s is missing", known[option].name);
     }
@@ -129,6 +142,9 @@ swarm_options read_options(int argc, char** argv) {
     check_ranks(ranks_start(&ranks, options.max_ranks > 0));
     options.radius = whole(RADIUS, 0, INT64_MAX, 0);
     options.ticks = whole(TICKS, 0, INT64_MAX, 0);
+    options.resume = given[RESUME];
+    options.checkpoint = given[CHECKPOINT];
+    options.checkpoint_every = whole(EVERY, 1, INT64_MAX, options.ticks);
     options.init_seconds = real(INIT, 1e9, 0) / 1e3;
     read_params(&options.params);
 

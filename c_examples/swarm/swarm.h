@@ -16,8 +16,9 @@ enum { FAILURE = 1, WRONG_COMMAND_LINE = 2 };
 enum { TALLY = 3, FIELD_COUNT };
 
 typedef struct {
-    const char* path;
-    uint64_t radius, ticks;
+    /* Either `path` or `resume` is null, and `checkpoint` may be. */
+    const char *path, *resume, *checkpoint;
+    uint64_t radius, ticks, checkpoint_every;
     uint32_t max_ranks;
     double init_seconds;
     wg_world_config config;

@@ -22,7 +22,7 @@ pub const WG_OUT_OF_RESOURCES: wg_status = 4;
 pub const WG_GAVE_UP: wg_status = 5;
 /// The lock is held.
 pub const WG_BUSY: wg_status = 6;
-/// No entity has the given id, or the agent is not alive.
+/// No entity has the given id, the agent is not alive, or there is no such checkpoint.
 pub const WG_NOT_FOUND: wg_status = 7;
 /// A change of cells needs a cell worker, and the flags do not let it wait.
 pub const WG_POOL_EXHAUSTED: wg_status = 8;

@@ -173,9 +173,39 @@ fn a_wrong_command_line_exits_with_2() {
         ("--speed 3", "unknown option --speed"),
         ("--tick-ms", "needs a value"),
         ("another.txt", "one FILE"),
+        ("--resume run", "not both"),
+        ("--checkpoint-every 2", "--checkpoint is missing"),
+        ("--checkpoint run --checkpoint-every 0", "--checkpoint-every"),
     ] {
         swarm("", &format!("--radius 1 --ticks 1 {options}")).failure(2, cause);
     }
+}
+
+#[test]
+fn it_resumes_from_its_last_checkpoint() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run").display().to_string();
+    let bird =
+        |n: i128| Bird { id: n as u64, at: [n % 9, n / 9, 0], velocity: [n % 3; 3], tally: 0 };
+    let flock = Vec::from_iter((0..80).map(bird));
+    let input: String = flock.iter().map(|bird| bird.line() + "\n").collect();
+    let resume = |options: &str| {
+        SWARM.run(&Vec::from_iter(["--resume", &path].into_iter().chain(options.split(' '))))
+    };
+    resume("--radius 3 --ticks 9").failure(1, "No such file");
+    swarm(&input, &format!("--radius 3 --ticks 9 --checkpoint {path}/run"))
+        .failure(1, "cannot save");
+    swarm(&input, &format!("--radius 3 --ticks 9 --checkpoint {path} --checkpoint-every 4"))
+        .success();
+    resume("--radius 3 --ticks 7").failure(1, "at tick 8");
+    resume("--radius 4 --ticks 9").failure(1, "the radius is 3.0 there");
+    for ticks in [8, 13, 20] {
+        let output =
+            resume(&format!("--radius 3 --ticks {ticks} --split-at 9 --checkpoint {path}"));
+        assert_eq!(output.statistic("ticks"), ticks as f64);
+        assert_eq!(output.success().stdout, brute_force(flock.clone(), 3, ticks));
+    }
+    resume("--radius 3 --ticks 0").failure(1, "at tick 20");
 }
 
 #[test]

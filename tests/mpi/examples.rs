@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use tempfile::NamedTempFile;
 use worldgate::Random;
 
-static SWARM: LazyLock<[Program; 2]> = LazyLock::new(|| {
+pub static SWARM: LazyLock<[Program; 2]> = LazyLock::new(|| {
     let files = std::fs::read_dir("c_examples/swarm").unwrap().map(|file| file.unwrap().path());
     let sources = Vec::from_iter(files.filter(|path| path.extension().unwrap() == "c"));
     Mpi::BOTH.map(|mpi| mpi.build("swarm", &sources).compile())
@@ -21,7 +21,7 @@ fn example(name: &str) -> [Program; 2] {
 }
 
 /// A file of birds, and the arguments that run it.
-fn flock() -> (NamedTempFile, String) {
+pub fn flock() -> (NamedTempFile, String) {
     let mut file = NamedTempFile::new().unwrap();
     for id in 0..2000 {
         let mut random = Random::new(7, id, 0);
@@ -33,7 +33,7 @@ fn flock() -> (NamedTempFile, String) {
     (file, arguments)
 }
 
-fn run(mut command: Command, arguments: &str) -> Output {
+pub fn run(mut command: Command, arguments: &str) -> Output {
     common::run(command.args(arguments.split(' ')))
 }
 

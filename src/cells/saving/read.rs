@@ -6,7 +6,7 @@ use super::{PIECE_BYTES, SPACE, agree};
 use crate::cells::directory::Directory;
 use crate::cells::engine::Engine;
 use crate::cells::geometry::Geometry;
-use crate::cells::store::{Schema, Table, check_entity_count};
+use crate::cells::store::{Column, Schema, Table, check_entity_count};
 use crate::cells::tick::Outbox;
 use crate::checkpoint::{Preamble, Reader, Sink, Source, expect};
 use crate::cluster::Link;
@@ -171,7 +171,9 @@ impl Share {
     fn reserve(&mut self, link: &Link) -> Result<usize> {
         let per_rank = self.head.entities.div_ceil(link.roster().ranks);
         check_entity_count(per_rank)?;
-        self.entities.reserve(per_rank).map(|()| per_rank)
+        self.entities.reserve(per_rank)?;
+        self.entities.columns_mut().iter_mut().for_each(Column::prefer_huge_pages);
+        Ok(per_rank)
     }
 }
 

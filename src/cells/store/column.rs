@@ -142,6 +142,20 @@ impl Column {
         Ok(())
     }
 
+    /// For spare room that is about to be filled. Faults of small pages would take longer than that.
+    pub(crate) fn prefer_huge_pages(&mut self) {
+        #[cfg(target_os = "linux")]
+        {
+            const HUGE_PAGE: usize = 2 << 20;
+            let room = self.lines.spare_capacity_mut();
+            let skipped = room.as_ptr().align_offset(HUGE_PAGE).min(room.len());
+            let pages = &mut room[skipped..];
+            let len = size_of_val(pages) / HUGE_PAGE * HUGE_PAGE;
+            // SAFETY: the memory is this column's, and the advice changes none of it.
+            unsafe { libc::madvise(pages.as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
+        }
+    }
+
     /// New values are unspecified. Growing needs [`Self::reserve`] first.
     pub(crate) fn set_len(&mut self, len: usize) {
         let lines = (len * self.width).div_ceil(LINE);
