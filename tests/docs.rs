@@ -4,6 +4,7 @@
 //!   that header for the later blocks of its page.
 //! - A block with a `main`, and any Fortran block, is run, in an empty folder, and must succeed.
 //!   If the next block is marked `output`, standard output must equal it.
+//! - One that includes `worldgate_mpi.h` is built with Open MPI, and is run on three ranks.
 //! - Any other block must compile.
 //!
 //! `PAGE=threading cargo test --test docs` checks only the pages whose path holds that word.
@@ -11,6 +12,7 @@
 mod common;
 
 use common::Build;
+use common::mpi::Mpi;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -48,9 +50,11 @@ fn check_page(page: &Path) -> usize {
     let mut compiled = 0;
     for (index, block) in blocks.iter().enumerate() {
         let name = format!("docs-{}-{}", page.file_stem().unwrap().display(), block.line);
+        let mpi = block.text.contains("<worldgate_mpi.h>").then_some(Mpi::OpenMpi);
         let run = |program: common::Program| {
             let folder = tempfile::tempdir().unwrap();
-            let output = common::run(program.command().current_dir(&folder));
+            let mut command = mpi.map_or_else(|| program.command(), |mpi| mpi.start(3, &program));
+            let output = common::run(command.current_dir(&folder));
             let place = format!("{}:{}", page.display(), block.line);
             assert_eq!(output.code, Some(0), "{place} failed:\n{}", output.stderr);
             if let Some(expected) = blocks.get(index + 1).filter(|next| next.language == "output") {
@@ -75,7 +79,11 @@ fn check_page(page: &Path) -> usize {
         }
         let source = headers.path().join(format!("{name}.{}", block.language));
         fs::write(&source, text).unwrap();
-        let build = Build::new(&name, &[source]).flags(&["-O0", &include]);
+        let build = match mpi {
+            Some(mpi) => mpi.build(&name, &[source]),
+            None => Build::new(&name, &[source]),
+        };
+        let build = build.flags(&["-O0", &include]);
         compiled += 1;
         if block.text.contains("int main(") { run(build.compile()) } else { build.check_syntax() }
     }

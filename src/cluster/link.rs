@@ -1,7 +1,8 @@
 //! Rounds in which every rank takes part, in the same order on all of them.
 //!
-//! A round's small notes go to rank 0 and from there to everyone, so rank 0 knows who is late.
-//! Its parcels, which hold the bulk, go straight to the ranks that need them.
+//! A round's small notes go up a tree to rank 0 and down again to everyone, so no rank talks to
+//! more than a few, and each knows who below it is late. Its parcels, which hold the bulk, go
+//! straight to the ranks that need them.
 
 use super::growth::Growth;
 use super::mailbox::{Channel, Mailbox};
@@ -12,6 +13,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
+/// The most ranks that report to one. A thousand ranks are then five levels deep.
+const BRANCHES: usize = 4;
+
 /// Bytes, and the rank that they go to or came from.
 pub(crate) type Parcel = (usize, Vec<u8>);
 
@@ -21,12 +25,18 @@ pub(crate) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    postcard::from_bytes(bytes)
+    decode_first(bytes).map(|(value, _)| value)
+}
+
+/// Also gives the bytes that follow.
+fn decode_first<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8])> {
+    postcard::take_from_bytes(bytes)
         .map_err(|error| Error::wrong_state(format!("another rank's message is garbled: {error}")))
 }
 
 #[derive(Serialize, Deserialize)]
 struct Entry<T> {
+    rank: usize,
     note: T,
     /// The ranks that get a parcel from this one.
     addressees: Vec<usize>,
@@ -93,7 +103,8 @@ impl Link {
             return Ok((vec![note], parcels));
         };
         let (rank, mut own) = (mailbox.roster.rank, None);
-        let entry = Entry { note, addressees: parcels.iter().map(|parcel| parcel.0).collect() };
+        let entry =
+            Entry { rank, note, addressees: parcels.iter().map(|parcel| parcel.0).collect() };
         for (to, bytes) in parcels {
             if to == rank {
                 own = Some(bytes);
@@ -101,16 +112,14 @@ impl Link {
                 mailbox.send(to, Channel::Parcel, bytes)?;
             }
         }
-        let (notes, senders) = if rank == 0 {
-            chair(mailbox, purpose, entry)?
-        } else {
-            attend(mailbox, purpose, &entry)?
-        };
+        let entries = circulate(mailbox, purpose, entry)?;
+        let senders = entries.iter().filter(|entry| entry.addressees.contains(&rank));
         let fetch = |from| match own.take_if(|_| from == rank) {
             Some(bytes) => Ok((from, bytes)),
             None => Ok((from, mailbox.receive(from, Channel::Parcel)?)),
         };
-        Ok((notes, senders.into_iter().map(fetch).collect::<Result<_>>()?))
+        let parcels = senders.map(|entry| entry.rank).map(fetch).collect::<Result<_>>()?;
+        Ok((entries.into_iter().map(|entry| entry.note).collect(), parcels))
     }
 
     /// Begins to send bytes to a rank that expects them, outside any round.
@@ -158,42 +167,38 @@ impl Link {
     }
 }
 
-/// Every rank's note, and the ranks that have sent this one a parcel.
-type Minutes<T> = (Vec<T>, Vec<usize>);
-
-fn chair<T: Serialize + DeserializeOwned>(
+/// Gives every rank's entry, in order of rank.
+fn circulate<T: Serialize + DeserializeOwned>(
     mailbox: &mut Mailbox,
     purpose: &str,
     own: Entry<T>,
-) -> Result<Minutes<T>> {
-    let mut entries = vec![own];
-    for from in mailbox.others() {
-        let message = mailbox.receive(from, Channel::Round)?;
-        let theirs: String = decode(&message)?;
+) -> Result<Vec<Entry<T>>> {
+    let Roster { rank, ranks, .. } = mailbox.roster;
+    let below = (rank * BRANCHES + 1..ranks).take(BRANCHES);
+    let mut bytes = encode(&own)?;
+    for from in below.clone() {
+        let message = mailbox.receive(from, Channel::Up)?;
+        let (theirs, entries) = decode_first::<String>(&message)?;
         if theirs != purpose {
             return Err(Error::wrong_state(format!(
-                "the ranks are out of step: rank 0 is at {purpose:?} and rank {from} at {theirs:?}"
+                "the ranks are out of step: rank {rank} is at {purpose:?} and rank {from} at \
+                 {theirs:?}"
             )));
         }
-        entries.push(decode::<(String, Entry<T>)>(&message)?.1);
+        bytes.extend_from_slice(entries);
     }
-    let mut senders = vec![Vec::new(); entries.len()];
-    for (from, entry) in entries.iter().enumerate() {
-        entry.addressees.iter().for_each(|&to| senders[to].push(from));
+    if let Some(above) = rank.checked_sub(1).map(|earlier| earlier / BRANCHES) {
+        mailbox.send(above, Channel::Up, [encode(&purpose)?, bytes].concat())?;
+        bytes = mailbox.receive(above, Channel::Down)?;
     }
-    let notes: Vec<T> = entries.into_iter().map(|entry| entry.note).collect();
-    let shared = encode(&notes)?;
-    for to in mailbox.others() {
-        mailbox.send(to, Channel::Round, [&shared[..], &encode(&senders[to])?].concat())?;
-    }
-    Ok((notes, senders.swap_remove(0)))
-}
+    below.into_iter().try_for_each(|to| mailbox.send(to, Channel::Down, bytes.clone()))?;
 
-fn attend<T: Serialize + DeserializeOwned>(
-    mailbox: &mut Mailbox,
-    purpose: &str,
-    own: &Entry<T>,
-) -> Result<Minutes<T>> {
-    mailbox.send(0, Channel::Round, encode(&(purpose, own))?)?;
-    decode(&mailbox.receive(0, Channel::Round)?)
+    let (mut entries, mut rest) = (Vec::<Entry<T>>::with_capacity(ranks), &bytes[..]);
+    while !rest.is_empty() {
+        let (entry, later) = decode_first(rest)?;
+        entries.push(entry);
+        rest = later;
+    }
+    entries.sort_unstable_by_key(|entry| entry.rank);
+    Ok(entries)
 }

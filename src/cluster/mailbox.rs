@@ -24,7 +24,9 @@ const MORE: u8 = 8;
 /// Messages of one channel keep their order, and do not wait for those of another.
 #[derive(Clone, Copy)]
 pub(super) enum Channel {
-    Round,
+    /// The two ways of a round's notes.
+    Up,
+    Down,
     Parcel,
     Direct,
     Goodbye,
@@ -42,7 +44,7 @@ pub(super) struct Goodbye {
 #[derive(Default)]
 struct Peer {
     partial: Vec<u8>,
-    queues: [VecDeque<Vec<u8>>; 4],
+    queues: [VecDeque<Vec<u8>>; Channel::Goodbye as usize + 1],
 }
 
 pub(super) struct Mailbox {
@@ -120,7 +122,10 @@ impl Mailbox {
             let message = queues[channel as usize].pop_front().map(Ok);
             message.or_else(|| queues[Channel::Goodbye as usize].front().cloned().map(Err))
         };
-        let goodbye: Goodbye = match self.wait(Some(from), arrived)? {
+        // Any rank may be what holds up the way down, and is named on the way up. Only rank 0 has
+        // nobody above it to do that.
+        let suspect = !matches!(channel, Channel::Down) || self.roster.rank == 1;
+        let goodbye: Goodbye = match self.wait(suspect.then_some(from), arrived)? {
             Ok(message) => return Ok(message),
             Err(goodbye) => decode(&goodbye)?,
         };
