@@ -25,6 +25,23 @@ fn the_first_entities_have_their_cells_before_the_first_tick() {
 }
 
 #[test]
+fn a_crowd_that_moves_in_batches_keeps_every_position_and_wide_field() {
+    const WIDTH: usize = 131;
+    let points = Vec::from_iter((0..40_000).map(|n| [n * 37 % 199, n * 101 % 211].map(f64::from)));
+    let cargo = Vec::from_iter((0..points.len() * WIDTH).map(|n| (n % 251) as u8));
+    let params = OctreeParams { cell_size: 128.0, split_at: 1000.0, check: false, ..blocking() };
+    let field = Field { count: WIDTH, ..Field::private("cargo", Scalar::U8) };
+    let rig = Script::default().start_with(2, params, vec![field]);
+    let before = rig.with(|all| {
+        all.spawn_fresh(points.len(), Values { fields: &[Some(&cargo)], ..at(&points) })?;
+        Ok(all.state_hash())
+    });
+    let stats = rig.run(4);
+    assert!(stats.splits > 8 && stats.entities == 40_000 && stats.strays == 0, "{stats:?}");
+    assert_eq!(rig.with(|all| Ok(all.state_hash())), before);
+}
+
+#[test]
 fn ticks_go_on_while_a_cell_initialises_and_it_takes_over_the_latest_state() {
     let latch = Latch::default();
     let drift = |cell: &mut Cell| {

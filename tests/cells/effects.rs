@@ -90,6 +90,19 @@ fn a_ball_is_closed_and_a_box_half_open_and_both_wrap() {
 }
 
 #[test]
+fn each_of_many_overlapping_regions_reaches_exactly_its_entities() {
+    let (rig, delivered) = post_office(OctreeParams { split_at: 1e9, ..plane() }, |_, _| Ok(()));
+    rig.add(&Vec::from_iter((0..40).map(|n| [f64::from(n) / 4.0, 0.0])));
+    for balls in [20, 200] {
+        let ball = |n: u8| Address::Ball { centre: [0.0; 3], radius: f64::from(n) / 4.0 };
+        rig.with(|all| (0..balls).try_for_each(|n| all.send(ball(n), &[n])));
+        rig.run(1);
+        let expected = (0..40).flat_map(|id| (id..balls).map(move |n| (u64::from(id), n)));
+        assert!(delivered().iter().map(|d| (d.1, d.3)).eq(expected), "{balls}");
+    }
+}
+
+#[test]
 fn new_entities_get_ids_by_parent_and_sequence_and_never_an_old_one() {
     let script = Script::default().tick(|cell| {
         for row in 0..cell.ids.len() {

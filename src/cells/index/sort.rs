@@ -6,10 +6,8 @@ use crate::cells::store::{Column, Table};
 use std::cmp::Ordering;
 use std::ops::Range;
 
-/// Buckets of the counting sort for each entity. More of them leave less to sort within each.
-const BUCKETS_PER_ENTITY: usize = 3;
 /// A bucket with more entities than this is too large for an insertion sort.
-const SMALL_BUCKET: usize = 12;
+const SMALL_BUCKET: usize = 24;
 /// Scratch memory is kept from one sort to the next for tables up to this size.
 const KEPT_ENTITIES: usize = 1 << 16;
 
@@ -67,6 +65,11 @@ pub(super) fn extent(values: &[f64]) -> (f64, f64) {
     lows.into_iter().zip(highs).chain(rest).fold((first, first), widen)
 }
 
+/// More buckets leave less to sort within each, but for a large table they cost too much memory.
+fn buckets_for(entities: usize) -> usize {
+    (3 * entities.min(KEPT_ENTITIES)).max(entities)
+}
+
 fn refill(vector: &mut Vec<u32>, len: usize) -> Result {
     vector.clear();
     vector.try_reserve(len)?;
@@ -87,7 +90,7 @@ impl Sorter {
         let (low, high) = (grid.key([0.0, y_low, z_low]), grid.key([0.0, y_high, z_high]));
         let across = |axis: usize| high[axis].abs_diff(low[axis]).saturating_add(1);
         let rows = across(0).saturating_mul(across(1));
-        let segments = if rows <= (BUCKETS_PER_ENTITY * table.len()).min(i32::MAX as usize) as u64 {
+        let segments = if rows <= buckets_for(table.len()) as u64 {
             self.count_out(grid, table, low, across(1) as usize, rows as usize)?
         } else {
             self.compare(grid, table)?
@@ -124,7 +127,7 @@ impl Sorter {
         rows: usize,
     ) -> Result<Vec<Segment>> {
         let (ids, [x, y, z]) = (table.ids(), table.position());
-        let per_row = (BUCKETS_PER_ENTITY * ids.len()).min(i32::MAX as usize) / rows;
+        let per_row = buckets_for(ids.len()) / rows;
         let (x_low, x_high) = extent(x);
         let (scale, last) = (per_row as f64 / (x_high - x_low), per_row as u32 - 1);
         refill(&mut self.buckets, ids.len())?;

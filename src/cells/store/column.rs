@@ -8,6 +8,10 @@ use std::sync::{Arc, OnceLock};
 const LINE: usize = 64;
 /// This many values that go to adjacent slots are copied as one.
 const RUN: usize = 8;
+/// The lines that a growing column moves at a time.
+const PIECE: usize = 1 << 14;
+/// Values of this many bytes are permuted in place, so that each is copied once at most.
+const WIDE: usize = 2 * LINE;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -51,6 +55,26 @@ macro_rules! by_width {
             $width => $body,
         }
     };
+}
+
+/// Permutes values in place. `held` has room for one, and `placed` has a byte for each.
+fn rotate_cycles(values: &mut [u8], order: &[u32], held: &mut [u8], placed: &mut [u8]) {
+    let width = held.len();
+    let bytes = |row: usize| row * width..(row + 1) * width;
+    placed.fill(0);
+    for first in 0..order.len() {
+        if placed[first] != 0 || order[first] as usize == first {
+            continue;
+        }
+        held.copy_from_slice(&values[bytes(first)]);
+        let mut hole = first;
+        while order[hole] as usize != first {
+            values.copy_within(bytes(order[hole] as usize), hole * width);
+            hole = order[hole] as usize;
+            placed[hole] = 1;
+        }
+        values[bytes(hole)].copy_from_slice(held);
+    }
 }
 
 /// The whole pages among these lines become zeros that take no memory.
@@ -137,7 +161,16 @@ impl Column {
         let lines = (len * self.width).div_ceil(LINE);
         if lines > self.lines.capacity() {
             self.part_from_heirs()?;
-            self.lines.try_reserve_exact(lines + lines / 8 - self.lines.len())?;
+            let mut grown = Vec::new();
+            grown.try_reserve_exact(lines + lines / 8)?;
+            // Piece by piece, so that a large column is never in memory twice.
+            let mut pieces = self.lines.chunks_exact_mut(PIECE);
+            for piece in &mut pieces {
+                grown.extend_from_slice(piece);
+                discard(piece);
+            }
+            grown.extend_from_slice(pieces.into_remainder());
+            self.lines = grown;
         }
         Ok(())
     }
@@ -204,10 +237,21 @@ impl Column {
 
     /// Puts the value of `order[i]` at `i`.
     pub(crate) fn permute(&mut self, order: &[u32], scratch: &mut Self) {
+        if self.width >= WIDE {
+            scratch.width = 1;
+            scratch.set_len(self.scratch_bytes());
+            let (held, placed) = scratch.values_mut().split_at_mut(self.width);
+            return rotate_cycles(self.values_mut(), order, held, placed);
+        }
         scratch.width = self.width;
         scratch.set_len(self.len);
         scratch.gather(0, self, order);
         self.values_mut::<u8>().copy_from_slice(scratch.values());
+    }
+
+    /// How much scratch memory [`Self::permute`] needs.
+    pub(crate) fn scratch_bytes(&self) -> usize {
+        if self.width >= WIDE { self.width + self.len } else { self.width * self.len }
     }
 
     /// Makes a scratch column large enough to [`permute`](Self::permute) this many bytes.

@@ -267,8 +267,8 @@ impl Table {
 
     /// Puts row `order[i]` at `i`.
     pub fn permute(&mut self, order: &[u32], scratch: &mut Column) -> Result {
-        let widest = self.columns.iter().map(Column::width).max().unwrap_or(0);
-        scratch.reserve_scratch(widest * self.len)?;
+        scratch
+            .reserve_scratch(self.columns.iter().map(Column::scratch_bytes).max().unwrap_or(0))?;
         self.columns.iter_mut().for_each(|column| column.permute(order, scratch));
         Ok(())
     }
