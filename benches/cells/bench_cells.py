@@ -69,7 +69,8 @@ def against_krabmaga(flock: Path) -> Iterator[Contest]:
 def slow_initialisation(flock: Path) -> Iterator[Contest]:
     """The longest tick while a cell splits into four that take 200 ms each."""
     for threads in (1, 2):
-        run: list[Word] = [flock, "--threads", threads, "--warm", 20, "--ticks", 50]
+        # Without a skin, all ticks do the same work.
+        run: list[Word] = [flock, "--threads", threads, "--warm", 20, "--skin", 0]
         slow = [*run, "--init-ms", 200]
 
         def allowed(run: list[Word] = run) -> Sample:
@@ -87,13 +88,13 @@ def growth(flock: Path) -> Iterator[Contest]:
     """A ratio above 0.5 means that the time for each boid has grown by less than 2x."""
 
     def side(boids: int, *options: Word) -> Side:
-        size: list[Word] = ["--boids", boids, "--warm", 8, "--ticks", 4]
+        size: list[Word] = ["--boids", boids, "--warm", 9, "--ticks", 6]
         return figure("value", flock, *size, "--blocking", 1, "--threads", 2, *options)
 
     ours = {"1e6": side(10**6), "1e7": side(10**7)}
     yield Contest("entities", 2, "ns/boid", ours, {"1e5": side(10**5)}, runs=1)
-    # The box is nearly a whole largest cell, so these make 16, 1,024 and 16,384 cells.
-    boids = 1_200_000
+    # The box is just under one largest cell, which splits evenly into about these many.
+    boids = 2_000_000
     ours = {str(n): side(boids, "--split-at", 2 * boids / n) for n in (1024, 16384)}
     few = {"16": side(boids, "--split-at", boids / 8)}
     yield Contest("cells", 2, "ns/boid", ours, few, runs=1)

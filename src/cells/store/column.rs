@@ -223,6 +223,9 @@ impl Column {
         let lines = (len * self.width).div_ceil(LINE);
         discard(&mut self.lines[lines..]);
         self.lines.truncate(lines);
+        if lines == 0 {
+            self.lines = Vec::new();
+        }
     }
 
     /// Copies `source[rows[i]]` to `self[at + i]`.
@@ -237,6 +240,9 @@ impl Column {
 
     /// Puts the value of `order[i]` at `i`.
     pub(crate) fn permute(&mut self, order: &[u32], scratch: &mut Self) {
+        if self.width == 0 {
+            return;
+        }
         if self.width >= WIDE {
             scratch.width = 1;
             scratch.set_len(self.scratch_bytes());
