@@ -1,5 +1,6 @@
 //! One value for each entity, side by side.
 
+use super::in_place::{discard, rotate_cycles};
 use crate::Result;
 use crate::world::Disjoint;
 use bytemuck::{Pod, Zeroable};
@@ -56,40 +57,6 @@ macro_rules! by_width {
         }
     };
 }
-
-/// Permutes values in place. `held` has room for one, and `placed` has a byte for each.
-fn rotate_cycles(values: &mut [u8], order: &[u32], held: &mut [u8], placed: &mut [u8]) {
-    let width = held.len();
-    let bytes = |row: usize| row * width..(row + 1) * width;
-    placed.fill(0);
-    for first in 0..order.len() {
-        if placed[first] != 0 || order[first] as usize == first {
-            continue;
-        }
-        held.copy_from_slice(&values[bytes(first)]);
-        let mut hole = first;
-        while order[hole] as usize != first {
-            values.copy_within(bytes(order[hole] as usize), hole * width);
-            hole = order[hole] as usize;
-            placed[hole] = 1;
-        }
-        values[bytes(hole)].copy_from_slice(held);
-    }
-}
-
-/// The whole pages among these lines become zeros that take no memory.
-#[cfg(target_os = "linux")]
-fn discard(lines: &mut [Line]) {
-    let (page, bytes) = (rustix::param::page_size(), bytemuck::cast_slice_mut::<_, u8>(lines));
-    let aligned = bytes.as_ptr().align_offset(page).min(bytes.len());
-    let pages = &mut bytes[aligned..];
-    let len = pages.len() / page * page;
-    // SAFETY: the pages are borrowed here, and any bytes are valid. A refusal only leaves them.
-    unsafe { libc::madvise(pages.as_mut_ptr().cast(), len, libc::MADV_DONTNEED) };
-}
-
-#[cfg(not(target_os = "linux"))]
-fn discard(_: &mut [Line]) {}
 
 #[inline]
 fn is_run(slots: &[u32; RUN]) -> bool {
@@ -221,11 +188,13 @@ impl Column {
     pub(crate) fn release_after(&mut self, len: usize) {
         self.len = len;
         let lines = (len * self.width).div_ceil(LINE);
-        discard(&mut self.lines[lines..]);
-        self.lines.truncate(lines);
-        if lines == 0 {
-            self.lines = Vec::new();
+        if self.heirs.is_empty() {
+            discard(&mut self.lines[lines..]);
+            if lines == 0 {
+                self.lines = Vec::new();
+            }
         }
+        self.lines.truncate(lines);
     }
 
     /// Copies `source[rows[i]]` to `self[at + i]`.

@@ -2,6 +2,7 @@
 
 mod column;
 mod field;
+mod in_place;
 mod table;
 
 pub use column::Column;
