@@ -7,7 +7,7 @@
 use crate::{Error, ErrorKind};
 use std::cell::Cell;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 /// The wait was given up, because the thread's world has failed.
@@ -25,6 +25,9 @@ impl From<GaveUp> for Error {
 pub(crate) struct Alarm {
     ringing: AtomicBool,
     grace: Duration,
+    /// The address of the lock or gate that was last given up. It gets no second grace period, or
+    /// shutting down would take one for each cell whose callback needs it.
+    lost: AtomicUsize,
 }
 
 thread_local! {
@@ -33,7 +36,7 @@ thread_local! {
 
 impl Alarm {
     pub fn new(grace: Duration) -> Self {
-        Self { ringing: AtomicBool::new(false), grace }
+        Self { ringing: AtomicBool::new(false), grace, lost: AtomicUsize::new(0) }
     }
 
     pub fn ring(&self) {
@@ -61,16 +64,38 @@ impl Patience {
     const POLL: Duration = Duration::from_millis(50);
 
     /// Gives up, or says how long the thread may sleep before it asks again.
-    pub fn check(&mut self) -> Result<Option<Duration>, GaveUp> {
+    pub fn check<T>(&mut self, awaited: &T) -> Result<Option<Duration>, GaveUp> {
         // SAFETY: the pointer is set only while `listen` borrows the alarm on this thread.
         let Some(alarm) = (unsafe { HEARD.get().as_ref() }) else {
             return Ok(None);
         };
+        let awaited = ptr::from_ref(awaited).addr();
         if alarm.ringing.load(Ordering::Relaxed)
-            && self.ringing_since.get_or_insert_with(Instant::now).elapsed() >= alarm.grace
+            && (alarm.lost.load(Ordering::Relaxed) == awaited
+                || self.ringing_since.get_or_insert_with(Instant::now).elapsed() >= alarm.grace)
         {
+            alarm.lost.store(awaited, Ordering::Relaxed);
             return Err(GaveUp);
         }
         Ok(Some(Self::POLL))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_was_given_up_once_gets_no_second_grace_period() {
+        let (alarm, words) = (Alarm::new(Duration::from_millis(1)), [0_u32; 2]);
+        alarm.ring();
+        alarm.listen(|| {
+            let mut first = Patience::default();
+            while first.check(&words[0]).is_ok() {}
+            assert_eq!(Patience::default().check(&words[0]), Err(GaveUp));
+            let mut other =
+                Patience { ringing_since: Some(Instant::now() + Duration::from_secs(60)) };
+            assert_eq!(other.check(&words[1]), Ok(Some(Patience::POLL)));
+        });
     }
 }

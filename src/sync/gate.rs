@@ -54,7 +54,7 @@ impl Gate {
     /// Returns once the gate is open, or has opened since the call began.
     pub fn wait(&self) -> Result<(), GaveUp> {
         let mut patience = Patience::default();
-        self.wait_unless(|| patience.check())
+        self.wait_unless(|| patience.check(self))
     }
 
     /// As [`wait`](Self::wait), but it calls `poll` every few milliseconds, and ends with its error.
@@ -64,7 +64,7 @@ impl Gate {
     ) -> Result<(), E> {
         let mut patience = Patience::default();
         self.wait_unless(|| {
-            patience.check()?;
+            patience.check(self)?;
             poll().map(|()| Some(POLL_INTERVAL))
         })
     }

@@ -34,7 +34,7 @@ loom::thread_local! {
 }
 
 impl Patience {
-    pub fn check(&mut self) -> Result<Option<Duration>, GaveUp> {
+    pub fn check<T>(&mut self, _awaited: &T) -> Result<Option<Duration>, GaveUp> {
         if WORLD_HAS_FAILED.with(|failed| failed.get()) { Err(GaveUp) } else { Ok(None) }
     }
 }
