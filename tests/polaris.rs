@@ -36,6 +36,7 @@ harness!(
         the_engine_owns_the_clock,
         there_is_a_step_even_if_the_clock_begins_past_the_end,
         the_host_can_move_the_end,
+        an_end_beyond_the_clocks_range_is_its_last_iteration,
         a_stopped_run_goes_on_where_it_was,
         terminate_joins_the_workers,
         update_can_share_out_a_loop,

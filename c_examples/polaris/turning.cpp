@@ -158,6 +158,17 @@ static void the_host_can_move_the_end() {
     CHECK(iteration() == 21);
 }
 
+static void an_end_beyond_the_clocks_range_is_its_last_iteration() {
+    script.update = [] {
+        if (iteration() == 9) _world->simulation_engine()->due = Revision(INT_MAX, 0);
+    };
+    initialize(5, 2);
+    _world->num_iterations(UINT_MAX);
+    start_turning();
+    CHECK(iteration() == INT_MAX);
+    finish();
+}
+
 static void a_stopped_run_goes_on_where_it_was() {
     script.step = [](Revision&) {
         if (thread_id() == 0) note(static_cast<char>('0' + iteration()));
@@ -221,6 +232,7 @@ HARNESS_MAIN(CASE(a_configuration_is_unset_until_its_setup),
              CASE(each_worker_steps_once_with_a_lasting_revision_of_its_own),
              CASE(the_engine_owns_the_clock),
              CASE(there_is_a_step_even_if_the_clock_begins_past_the_end),
-             CASE(the_host_can_move_the_end), CASE(a_stopped_run_goes_on_where_it_was),
-             CASE(terminate_joins_the_workers), CASE(update_can_share_out_a_loop),
-             CASE(calls_out_of_order_are_refused))
+             CASE(the_host_can_move_the_end),
+             CASE(an_end_beyond_the_clocks_range_is_its_last_iteration),
+             CASE(a_stopped_run_goes_on_where_it_was), CASE(terminate_joins_the_workers),
+             CASE(update_can_share_out_a_loop), CASE(calls_out_of_order_are_refused))

@@ -203,7 +203,11 @@ private:
         turn.next = wg_revision{iteration(), sub_iteration()};
     }
 
-    bool at_end() const { return iteration() >= static_cast<int>(num_iterations()); }
+    // The clock cannot pass INT_MAX, so any later end is there.
+    bool at_end() const {
+        const unsigned int end = num_iterations();
+        return iteration() >= (end > INT_MAX ? INT_MAX : static_cast<int>(end));
+    }
 
     // As in POLARIS, the engine's destructor can still reach the engine through _world.
     void delete_engine() {
