@@ -91,6 +91,37 @@ static void it_ticks_before_the_first_step_of_each_later_iteration() {
     finish_with(1);
 }
 
+static void ticks_go_on_after_the_clock_is_set_back() {
+    std::string story;
+    hooks.tick = [&](Cell& cell) {
+        story += " " + std::to_string(iteration()) + "+" + std::to_string(cell.iterations());
+    };
+    attach(4, 1);
+    start_turning();
+    _world->iteration(0);
+    _world->simulation_engine()->due = Revision(1, 0);
+    start_turning();
+    CHECK(story == " 1+1 2+1 3+1 1+1 2+1 3+1");
+    finish_with(1);
+}
+
+static void a_stop_during_a_tick_comes_before_the_step() {
+    std::string story;
+    script.step = [&](Revision&) {
+        if (thread_id() == 0 && _world->is_running()) story += std::to_string(iteration());
+    };
+    hooks.tick = [&](Cell&) {
+        story += "t";
+        if (iteration() == 2) _world->request_stop();
+    };
+    attach(4, 1);
+    start_turning();
+    CHECK(story == "0t1t" && iteration() == 2);
+    start_turning();
+    CHECK(story == "0t1t2t3");
+    finish_with(1);
+}
+
 static void only_the_worlds_threads_have_an_id() {
     hooks.initialise = [](const CellInfo&) {
         CHECK(throws_error(WG_WRONG_STATE, "background", [] { thread_id(); }));
@@ -243,6 +274,8 @@ static void typed_fields_and_messages_survive_a_busy_run() {
 }
 
 HARNESS_MAIN(CASE(it_ticks_before_the_first_step_of_each_later_iteration),
+             CASE(ticks_go_on_after_the_clock_is_set_back),
+             CASE(a_stop_during_a_tick_comes_before_the_step),
              CASE(only_the_worlds_threads_have_an_id),
              CASE(get_tick_advances_during_initialise_cell),
              CASE(the_original_exception_comes_out_of_each_callback),

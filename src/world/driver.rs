@@ -164,15 +164,16 @@ impl<'a> Driver<'a> {
         self.state().set_revision(revision);
     }
 
-    /// Ticks the attachments once, if the clock is at a later iteration than at their last tick.
+    /// Ticks the attachments once, if the clock is at a later iteration than at the last call.
     /// Call it just before that iteration's work.
     #[inline]
     pub fn tick_attachments(&self) -> Result {
         let Shared { ticked, attachments, .. } = self.shared;
         let (last, now) = (ticked.load(Ordering::Relaxed), self.state.revision().iteration);
-        if now > last {
+        if now != last {
+            // A host may set its clock back, as for another day, and ticks go on from there.
             ticked.store(now, Ordering::Relaxed);
-            if attachments.any() {
+            if now > last && attachments.any() {
                 return self.tick_each(now.abs_diff(last));
             }
         }

@@ -79,6 +79,11 @@ impl Driver<'_> {
             return Ok(Outcome::Stopped);
         }
         self.tick_attachments()?;
+        // A paced run spends most of its time in the tick. Workers that poll for a stop would
+        // skip the whole of a step that began after it.
+        if state.take_stop_request() {
+            return Ok(Outcome::Stopped);
+        }
         self.step(step)?;
         let finished = self.turn(state.revision().next_iteration(), serial)?;
         // A stop comes first: workers that poll for it may have cut the last step short.

@@ -26,6 +26,8 @@ harness!(
     attached("cells-attached"),
     [
         it_ticks_before_the_first_step_of_each_later_iteration,
+        ticks_go_on_after_the_clock_is_set_back,
+        a_stop_during_a_tick_comes_before_the_step,
         only_the_worlds_threads_have_an_id,
         get_tick_advances_during_initialise_cell,
         the_original_exception_comes_out_of_each_callback,
