@@ -79,20 +79,20 @@ impl Engine {
         let room = CELLS_PER_FRAME * own.len() / self.tree.cells.len().max(1);
         frame.cells = live.take(room).chain(awaited).collect();
 
-        // Chosen by id, so that the same entities are in one frame after another.
         let share = ENTITIES_PER_FRAME as f64 / counters.entities as f64;
-        let limit = (share * u64::MAX as f64) as u64;
-        let tables = own.iter().map(|cell| &cell.table).chain([&self.tree.arrivals]);
-        let chosen = tables.flat_map(|table| {
-            let rows = table.ids().iter().enumerate();
-            rows.filter(|&(_, &id)| scatter(id) <= limit).map(move |(row, _)| (table, row))
-        });
         // Twice the expected number, in case the ids defeat the hash.
-        let room = (2.0 * share.min(1.0) * self.tree.entities() as f64) as usize + 16;
-        chosen.take(room).for_each(|(table, row)| self.dot(&mut frame.entities, table, row));
-        let strays = own.iter().flat_map(|cell| self.strays_of(cell).map(|row| (&cell.table, row)));
-        for (table, row) in strays.take(STRAYS_PER_FRAME.div_ceil(link.roster().ranks)) {
-            self.dot(&mut frame.strays, table, row);
+        let mut room = (2.0 * share.min(1.0) * self.tree.entities() as f64) as usize + 16;
+        for table in own.iter().map(|cell| &cell.table).chain([&self.tree.arrivals]) {
+            let mut rows = sample(table.ids(), share);
+            rows.truncate(room);
+            room -= rows.len();
+            self.add_dots(&mut frame.entities, table, &rows);
+        }
+        let mut room = STRAYS_PER_FRAME.div_ceil(link.roster().ranks);
+        for cell in own {
+            let rows = Vec::from_iter(self.strays_of(cell).take(room));
+            room -= rows.len();
+            self.add_dots(&mut frame.strays, &cell.table, &rows);
         }
         frame
     }
@@ -111,14 +111,33 @@ impl Engine {
         })
     }
 
-    fn dot(&self, dots: &mut Dots, table: &Table, row: usize) {
-        let point = self.tree.geometry.wrap(table.point(row));
-        dots.push(table.ids()[row], &point[..self.params.dimensions]);
+    fn add_dots(&self, dots: &mut Dots, table: &Table, rows: &[usize]) {
+        let (ids, position, geometry) = (table.ids(), table.position(), &self.tree.geometry);
+        let periodic = geometry.period != [0.0; 3];
+        // Fetched first, in a loop so short that the cache misses overlap.
+        let at = |row| position.map(|axis| axis.get(row).copied().unwrap_or(0.0));
+        let points = Vec::from_iter(rows.iter().map(|&row| at(row)));
+        for (&row, point) in rows.iter().zip(points) {
+            let point = if periodic { geometry.wrap(point) } else { point };
+            dots.push(ids[row], point, geometry.dimensions);
+        }
     }
 }
 
-/// Cheaper than a full mix, since every id of the space goes through it.
-fn scatter(id: u64) -> u64 {
-    let product = id.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (product ^ product >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
+/// About this share of the rows. They are chosen by id, so that the same entities are in one frame
+/// after another.
+fn sample(ids: &[u64], share: f64) -> Vec<usize> {
+    const CHUNK: usize = 256;
+    let limit = (share * u64::MAX as f64) as u64;
+    let (mut rows, mut found) = (Vec::new(), [0u8; CHUNK]);
+    for (chunk, ids) in ids.chunks(CHUNK).enumerate() {
+        // Free of branches, since every id of the space passes here.
+        let mut count = 0;
+        for (row, id) in ids.iter().enumerate() {
+            found[count % CHUNK] = row as u8;
+            count += usize::from(id.wrapping_mul(0x9e37_79b9_7f4a_7c15) <= limit);
+        }
+        rows.extend(found[..count].iter().map(|&row| chunk * CHUNK + usize::from(row)));
+    }
+    rows
 }

@@ -4,13 +4,13 @@ use super::Nanos;
 use super::thinned::Thinned;
 use serde::{Deserialize, Serialize};
 
-const MOST_STRETCHES: usize = 1024;
-const MOST_FRAMES: usize = 256;
+const MOST_STRETCHES: usize = 512;
+const MOST_FRAMES: usize = 128;
 /// In all frames together, over all ranks.
 const MOST_CELLS: u64 = 1 << 17;
 /// In one frame, over all ranks.
 pub(crate) const CELLS_PER_FRAME: usize = 1 << 15;
-pub(crate) const ENTITIES_PER_FRAME: usize = 2000;
+pub(crate) const ENTITIES_PER_FRAME: usize = 1500;
 pub(crate) const STRAYS_PER_FRAME: usize = 250;
 
 /// A space after a tick, over all ranks.
@@ -72,20 +72,22 @@ pub(crate) struct CellShot(pub [f64; 3], pub f64, pub f32, pub usize, pub usize,
 /// Entities, each as its id and then its offsets from `origin` as `f32`, all little-endian.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Dots {
-    pub(super) origin: Vec<f64>,
+    pub(super) origin: Option<[f64; 3]>,
     pub(super) bytes: Vec<u8>,
 }
 
 impl Dots {
-    pub fn push(&mut self, id: u64, point: &[f64]) {
+    #[inline]
+    pub fn push(&mut self, id: u64, point: [f64; 3], dimensions: usize) {
         if point.iter().all(|value| value.is_finite()) {
-            if self.origin.is_empty() {
-                self.origin = point.to_vec();
+            let origin = *self.origin.get_or_insert(point);
+            let mut record = [0; 20];
+            record[..8].copy_from_slice(&id.to_le_bytes());
+            for (axis, bytes) in record[8..].as_chunks_mut().0.iter_mut().enumerate() {
+                *bytes = ((point[axis] - origin[axis]) as f32).to_le_bytes();
             }
-            self.bytes.extend(id.to_le_bytes());
-            for (value, origin) in point.iter().zip(&self.origin) {
-                self.bytes.extend(((value - origin) as f32).to_le_bytes());
-            }
+            self.bytes.extend_from_slice(&record);
+            self.bytes.truncate(self.bytes.len() - 4 * (3 - dimensions));
         }
     }
 }

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant, SystemTime};
 /// The timeline's slices of each sort, over all threads and ranks.
 const MOST_SLICES: usize = 1 << 15;
 /// And on any one track.
-const MOST_PER_TRACK: usize = 1 << 12;
+const MOST_PER_TRACK: usize = 1 << 11;
 /// A World's earlier spaces are forgotten.
 const MOST_SPACES: usize = 8;
 

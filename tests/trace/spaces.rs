@@ -78,7 +78,7 @@ fn the_files_agree_with_the_space() {
         assert_eq!(shots.iter().map(|cell| cell[3].as_u64().unwrap()).sum::<u64>(), 10_000);
         states.extend(shots.iter().map(|cell| cell[5].as_u64().unwrap()));
         let dots = |sort: &str| part[sort][1].as_str().unwrap().len() / 4 * 3 / 16;
-        assert!((1800..2200).contains(&dots("entities")));
+        assert!((1400..1600).contains(&dots("entities")));
         assert_eq!(dots("strays") as u64, frame["counters"]["strays"].as_u64().unwrap().min(250));
     }
     assert_eq!(Vec::from_iter(states), [0, 1, 2, 4], "live, splitting, merging and awaited");
@@ -108,9 +108,9 @@ fn a_million_ticks_are_thinned_and_keep_what_stands_out() {
     assert!([&trace, &page].iter().all(|path| path.metadata().unwrap().len() < 2 << 20));
     let events = timeline(&trace);
     let steps = Vec::from_iter(events.iter().filter_map(|e| e["args"]["iteration"].as_i64()));
-    assert!(steps.contains(&654_321) && (0..100).all(|n| steps.iter().any(|s| s / 10_000 == n)));
+    assert!(steps.contains(&654_321) && (0..50).all(|n| steps.iter().any(|s| s / 20_000 == n)));
     let page = replay(&page);
     let frames = page["spaces"][0]["frames"].as_array().unwrap();
-    assert!((128..=257).contains(&frames.len()));
+    assert!((64..=129).contains(&frames.len()));
     assert_eq!(frames.last().unwrap()["counters"]["ticks"], TICKS);
 }

@@ -22,12 +22,12 @@ function duration(seconds) {
   return `${digits(seconds / size, 3)} ${unit}`;
 }
 
-function decodeDots([origin, base64], rank) {
+function decodeDots([origin, base64], dimensions, rank) {
   const view = new DataView(Uint8Array.from(atob(base64), (c) => c.charCodeAt(0)).buffer);
-  const size = 8 + 4 * origin.length;
+  const size = 8 + 4 * dimensions;
   return Array.from({ length: view.byteLength / size }, (_, row) => ({
     id: view.getBigUint64(row * size, true),
-    at: origin.map((start, axis) => start + view.getFloat32(row * size + 8 + 4 * axis, true)),
+    at: origin.slice(0, dimensions).map((start, axis) => start + view.getFloat32(row * size + 8 + 4 * axis, true)),
     rank,
   }));
 }
@@ -38,8 +38,8 @@ function sceneOf(frame) {
     ({ min, side, load, entities, strays, state, rank });
   return (frame.scene ??= {
     cells: frame.parts.flatMap((part) => part.cells.map(cell(part.rank))),
-    entities: frame.parts.flatMap((part) => decodeDots(part.entities, part.rank)),
-    strays: frame.parts.flatMap((part) => decodeDots(part.strays, part.rank)),
+    entities: frame.parts.flatMap((part) => decodeDots(part.entities, frame.dimensions, part.rank)),
+    strays: frame.parts.flatMap((part) => decodeDots(part.strays, frame.dimensions, part.rank)),
   });
 }
 

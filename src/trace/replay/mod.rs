@@ -47,6 +47,7 @@ struct Sample(u64, f32, f32, u64, u64, u64, u64, u64);
 
 #[derive(Serialize)]
 struct Moment<'a> {
+    dimensions: usize,
     counters: Counters,
     parts: Vec<Part<'a>>,
 }
@@ -55,14 +56,12 @@ struct Moment<'a> {
 struct Part<'a> {
     rank: usize,
     cells: &'a [CellShot],
-    entities: (&'a [f64], String),
-    strays: (&'a [f64], String),
+    entities: (Option<[f64; 3]>, String),
+    strays: (Option<[f64; 3]>, String),
 }
 
 fn part(rank: usize, frame: &Frame) -> Part<'_> {
-    fn dots(dots: &Dots) -> (&[f64], String) {
-        (&dots.origin, BASE64_STANDARD.encode(&dots.bytes))
-    }
+    let dots = |dots: &Dots| (dots.origin, BASE64_STANDARD.encode(&dots.bytes));
     Part { rank, cells: &frame.cells, entities: dots(&frame.entities), strays: dots(&frame.strays) }
 }
 
@@ -77,7 +76,7 @@ fn space<'a>(film: &'a Film, recordings: &'a [Recording]) -> Space<'a> {
         let parts = films.iter().filter_map(|&(rank, film)| {
             Some(part(rank, film.frames().find(|frame| frame.counters.ticks == counters.ticks)?))
         });
-        Moment { counters, parts: parts.collect() }
+        Moment { dimensions: film.setting.dimensions, counters, parts: parts.collect() }
     };
     let curve = film.stretches.iter().map(|stretch| {
         let Counters { ticks, live, standby, initialising, entities, .. } = stretch.last;

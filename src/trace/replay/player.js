@@ -1,6 +1,6 @@
 // The controls. The part of the address after # can set `tick`, `colour` and `plane`.
 
-const FRAME_MILLISECONDS = 70;
+const FRAME_MILLISECONDS = 90;
 const FIGURES = {
   cells: "live",
   entities: "entities",
