@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <type_traits>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
@@ -19,6 +20,7 @@ namespace detail {
 struct AgentTypes {
     struct Entry {
         const void* key;
+        const std::type_info* type;
         uint32_t number;
         std::shared_ptr<void> callbacks;
     };
@@ -30,6 +32,15 @@ struct AgentTypes {
         static char key;
         return &key;
     }
+    // Null without RTTI.
+    template <class T>
+    static const std::type_info* type() {
+#ifdef __cpp_rtti
+        return &typeid(T);
+#else
+        return nullptr;
+#endif
+    }
     template <class T>
     const Entry* find() const {
         for (const Entry& entry : entries) {
@@ -40,6 +51,10 @@ struct AgentTypes {
     template <class T>
     uint32_t number() const {
         if (const Entry* entry = find<T>()) return entry->number;
+        // Each shared library with hidden visibility has keys of its own.
+        for (const Entry& entry : entries) {
+            if (entry.type && type<T>() && *entry.type == *type<T>()) return entry.number;
+        }
         throw Error(WG_INVALID_ARGUMENT, "the agent's type is not defined");
     }
 };

@@ -221,7 +221,8 @@ private:
         detail::choose_storage<T>(type, 0);
         uint32_t number = 0;
         detail::throw_on_error(wg_events_define(events_, &type, &number));
-        types_->entries.push_back({detail::AgentTypes::key<T>(), number, behaviour});
+        types_->entries.push_back(
+            {detail::AgentTypes::key<T>(), detail::AgentTypes::type<T>(), number, behaviour});
     }
 
     std::unique_ptr<detail::AgentTypes> types_;

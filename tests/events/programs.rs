@@ -41,3 +41,13 @@ fn the_queueing_network_matches_the_textbook_on_any_threads() {
     assert_eq!(one, seven);
     assert_eq!(one.lines().count(), 4, "{one}");
 }
+
+#[test]
+fn a_type_is_known_to_every_shared_library_of_a_host() {
+    let build = |name| {
+        Build::new(name, &["c_examples/events/split.cpp"]).flags(&["-O0", "-fvisibility=hidden"])
+    };
+    let part = build("events_part.so").flags(&["-DPART", "-shared", "-fPIC"]).compile().path;
+    let host = build("events_split").flags(&[part.to_str().unwrap()]).compile();
+    host.run(&["both_parts_know_a_type"]).success();
+}
