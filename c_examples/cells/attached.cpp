@@ -232,6 +232,26 @@ struct Cargo {
     double weight;
 };
 
+static void a_field_of_another_schema_is_refused() {
+    worldgate::Schema own, alike, renamed, narrow;
+    const auto speed = own.add_shared<double>("speed"), same = alike.add<double>("speed");
+    const auto heat = renamed.add<double>("heat");
+    const auto gear = narrow.add<char>("speed");
+    const auto refused = [](const std::function<void()>& call) {
+        return throws_error(WG_INVALID_ARGUMENT, "another space", call);
+    };
+    hooks.tick = [&](Cell& cell) {
+        CHECK(refused([&] { cell.column(gear); }) && refused([&] { cell.ghost_column(heat); }));
+        CHECK(refused([&] { cell.spawn(0, {{0, 0, 0}}, {gear('x')}); }));
+        cell.column(speed)[0] = 3;
+    };
+    attach(2, 1, own);
+    start_turning();
+    CHECK(refused([&] { space->set(0, {heat(1)}); }) && refused([&] { space->get(0, gear); }));
+    CHECK(space->get(0, same) == 3);
+    finish_with(1);
+}
+
 // Plain data crosses every boundary between threads, as ThreadSanitizer must be told.
 static void typed_fields_and_messages_survive_a_busy_run() {
     worldgate::Schema schema;
@@ -281,4 +301,5 @@ HARNESS_MAIN(CASE(it_ticks_before_the_first_step_of_each_later_iteration),
              CASE(the_original_exception_comes_out_of_each_callback),
              CASE(a_cell_tick_throws_with_a_lock_that_others_wait_for),
              CASE(an_initialise_cell_throws_with_a_lock_that_ticks_wait_for),
+             CASE(a_field_of_another_schema_is_refused),
              CASE(typed_fields_and_messages_survive_a_busy_run))

@@ -55,7 +55,7 @@ T content_of(const wg_message& message) {
 // entity as it was before this tick, and is known by its slot.
 class Cell {
 public:
-    explicit Cell(const wg_cell& cell) noexcept : cell_(cell) {}
+    Cell(const wg_cell& cell, const detail::Marks& marks) noexcept : cell_(cell), marks_(marks) {}
 
     CellInfo info() const noexcept { return CellInfo(cell_.info); }
     uint64_t tick() const noexcept { return cell_.tick; }
@@ -67,7 +67,8 @@ public:
     double* position(size_t axis) const { return cell_.position[checked_axis(axis)]; }
     template <class T>
     T* column(Field<T> field) const {
-        return static_cast<T*>(cell_.fields[detail::checked_field(field.index, cell_.field_count)]);
+        return static_cast<T*>(
+            cell_.fields[detail::checked_field(field.index, field.mark, marks_)]);
     }
 
     const uint64_t* ghost_ids() const noexcept { return cell_.ghost_ids; }
@@ -77,7 +78,7 @@ public:
     template <class T>
     const T* ghost_column(Field<T> field) const {
         const void* column =
-            cell_.ghost_fields[detail::checked_field(field.index, cell_.field_count)];
+            cell_.ghost_fields[detail::checked_field(field.index, field.mark, marks_)];
         if (!column) throw Error(WG_INVALID_ARGUMENT, "ghosts need a radius and a shared field");
         return static_cast<const T*>(column);
     }
@@ -132,7 +133,7 @@ public:
     void spawn(size_t parent_row, const Point& at,
                std::initializer_list<FieldValues> values = {}) const {
         const auto parent = static_cast<uint32_t>((std::min<size_t>)(parent_row, UINT32_MAX));
-        const auto fields = detail::field_pointers(values, cell_.field_count, 1);
+        const auto fields = detail::field_pointers(values, marks_, 1);
         detail::throw_on_error(wg_cell_spawn(&cell_, 1, &parent, at.data(), fields.data()));
     }
 
@@ -169,6 +170,7 @@ private:
     }
 
     const wg_cell& cell_;
+    const detail::Marks& marks_;
 };
 
 }  // namespace worldgate

@@ -31,8 +31,8 @@ public:
         model_->create = [=]() -> void* { return new State(arguments...); };
         const wg_cell_callbacks callbacks = model_->template callbacks<State>();
         const std::vector<wg_field> fields = schema.fields();
-        field_count_ = fields.size();
-        finish(wg_space_create(world.handle(), &params, fields.data(), field_count_, &callbacks,
+        model_->marks = schema.marks();
+        finish(wg_space_create(world.handle(), &params, fields.data(), fields.size(), &callbacks,
                                &space_));
     }
     CellSpace(const CellSpace&) = delete;
@@ -120,13 +120,13 @@ public:
     template <class T>
     T get(uint64_t id, Field<T> field) const {
         T value = T();
-        read_field(&id, 1, field.index, &value);
+        read_field(&id, 1, field, &value);
         return value;
     }
     template <class T>
     std::vector<T> get_all(const std::vector<uint64_t>& ids, Field<T> field) const {
         std::vector<T> values(ids.size());
-        read_field(ids.data(), ids.size(), field.index, values.data());
+        read_field(ids.data(), ids.size(), field, values.data());
         return values;
     }
 
@@ -174,18 +174,18 @@ private:
 
     std::vector<const void*> pointers(std::initializer_list<FieldValues> values,
                                       size_t count) const {
-        return detail::field_pointers(values, field_count_, count);
+        return detail::field_pointers(values, model_->marks, count);
     }
 
-    void read_field(const uint64_t* ids, size_t count, size_t field, void* values) const {
-        std::vector<void*> fields(field_count_);
-        fields[detail::checked_field(field, field_count_)] = values;
+    template <class T>
+    void read_field(const uint64_t* ids, size_t count, Field<T> field, T* values) const {
+        std::vector<void*> fields(model_->marks.size());
+        fields[detail::checked_field(field.index, field.mark, model_->marks)] = values;
         finish(wg_space_get(space_, count, ids, nullptr, fields.data()));
     }
 
     std::unique_ptr<detail::Model> model_;
     size_t dimensions_;
-    size_t field_count_ = 0;
     wg_space* space_ = nullptr;
 };
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <string>
 #include <type_traits>
@@ -36,7 +37,7 @@ private:
 
 // Values for one field, on their way to one entity or to several.
 struct FieldValues {
-    size_t field;
+    size_t field, mark;
     const void* data;
     size_t count;
 };
@@ -45,11 +46,12 @@ struct FieldValues {
 template <class T>
 struct Field {
     size_t index;
+    size_t mark;  // Tells it from another Schema's field at the same index.
 
     // As in spawn(id, position, {speed(2.0)}). The value must outlive the result.
-    FieldValues operator()(const T& value) const noexcept { return {index, &value, 1}; }
+    FieldValues operator()(const T& value) const noexcept { return {index, mark, &value, 1}; }
     FieldValues operator()(const std::vector<T>& values) const noexcept {
-        return {index, values.data(), values.size()};
+        return {index, mark, values.data(), values.size()};
     }
 };
 
@@ -66,20 +68,25 @@ constexpr wg_scalar scalar_of() {
                                             : (std::is_signed<T>::value ? WG_I8 : WG_U8);
 }
 
-inline size_t checked_field(size_t field, size_t field_count) {
-    if (field >= field_count) throw Error(WG_INVALID_ARGUMENT, "the field is of another space");
+// The mark of each field of a space.
+using Marks = std::vector<size_t>;
+
+inline size_t checked_field(size_t field, size_t mark, const Marks& marks) {
+    if (field >= marks.size() || marks[field] != mark) {
+        throw Error(WG_INVALID_ARGUMENT, "the field is of another space");
+    }
     return field;
 }
 
 // One pointer for each field, as the C interface takes them.
 inline std::vector<const void*> field_pointers(std::initializer_list<FieldValues> values,
-                                               size_t field_count, size_t entities) {
-    std::vector<const void*> pointers(field_count);
+                                               const Marks& marks, size_t entities) {
+    std::vector<const void*> pointers(marks.size());
     for (const FieldValues& given : values) {
         if (given.count != entities) {
             throw Error(WG_INVALID_ARGUMENT, "a field needs one value for each entity");
         }
-        pointers[checked_field(given.field, field_count)] = given.data;
+        pointers[checked_field(given.field, given.mark, marks)] = given.data;
     }
     return pointers;
 }
@@ -110,6 +117,8 @@ public:
         return fields;
     }
 
+    const detail::Marks& marks() const noexcept { return marks_; }
+
 private:
     template <class T>
     Field<T> declare(const std::string& name, bool shared) {
@@ -118,11 +127,13 @@ private:
         constexpr wg_scalar scalar = detail::scalar_of<T>();
         names_.push_back(name);
         fields_.push_back({nullptr, scalar, scalar <= WG_I8 ? uint32_t{sizeof(T)} : 1, shared});
-        return {fields_.size() - 1};
+        marks_.push_back(std::hash<std::string>()(name) ^ (sizeof(T) << 8 | scalar));
+        return {fields_.size() - 1, marks_.back()};
     }
 
     std::vector<std::string> names_;
     std::vector<wg_field> fields_;
+    detail::Marks marks_;
 };
 
 // The entity with this id, wherever it is.

@@ -45,6 +45,7 @@ WORLDGATE_OPTIONAL(deinitialise_cell, state.deinitialise_cell(info))
 // What the callbacks' `user` points to.
 struct Model {
     const wg_world* world = nullptr;
+    Marks marks;
     std::function<void*()> create;
     std::function<void()> after_tick;
 
@@ -76,7 +77,7 @@ struct Model {
             });
         };
         table.cell_tick = [](void* user, void* state, const wg_cell* view) {
-            Cell cell(*view);
+            Cell cell(*view, static_cast<Model*>(user)->marks);
             return run(user, [&] { static_cast<State*>(state)->cell_tick(cell); });
         };
         table.estimate_load = [](void* user, void* state, Info info, double* load) {

@@ -33,6 +33,7 @@ harness!(
         the_original_exception_comes_out_of_each_callback,
         a_cell_tick_throws_with_a_lock_that_others_wait_for,
         an_initialise_cell_throws_with_a_lock_that_ticks_wait_for,
+        a_field_of_another_schema_is_refused,
         typed_fields_and_messages_survive_a_busy_run
     ]
 );
