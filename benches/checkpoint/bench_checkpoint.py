@@ -14,6 +14,9 @@ COUNT = 10_000_000
 
 def copying(source: Path, durable: bool) -> Sample:
     target = source.with_suffix(".copy")
+    # An untimed round first, as state.cpp has.
+    call("cp", "--reflink=never", source, target)
+    target.unlink()
     start = time.perf_counter()
     call("cp", "--reflink=never", source, target)
     if durable:

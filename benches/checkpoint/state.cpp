@@ -24,6 +24,9 @@ void measure(const Job& job, worldgate::Simulation simulation, const std::functi
     if (job.writes) {
         fill();
         user = std::to_string(hash());
+        // A virtual machine may have to fetch the page cache's memory from its host first.
+        simulation.save(job.path, user);
+        std::remove(job.path.c_str());
     }
     const auto start = bench::Clock::now();
     if (job.writes) {
