@@ -15,6 +15,8 @@ use std::time::{Duration, Instant};
 
 /// A rank with work of its own polls without sleeping for this long.
 const STAY_AWAKE: Duration = Duration::from_micros(500);
+/// A rank on standby, for less than one sleep takes: enough for rounds that follow each other.
+const STAY_AWAKE_ON_STANDBY: Duration = Duration::from_micros(50);
 /// After that it sleeps for this fraction of its wait so far, which bounds what sleeping costs.
 const SLEEP_FRACTION: u32 = 16;
 const LONGEST_SLEEP: Duration = Duration::from_millis(5);
@@ -51,7 +53,7 @@ pub(super) struct Mailbox {
     pub transport: Box<dyn Transport>,
     pub roster: Roster,
     pub world: Arc<State>,
-    /// A rank on standby sleeps at once.
+    /// It has no cells, and so sleeps sooner.
     pub on_standby: bool,
     pub bytes_sent: u64,
     pub messages_sent: u64,
@@ -159,12 +161,13 @@ impl Mailbox {
                 self.world.show_stuck();
             }
             // A transport moves large pieces only while it is polled.
-            if (waited < STAY_AWAKE && !self.on_standby)
-                || (self.transport.is_sending() && waited < LONGEST_SLEEP)
-            {
+            let awake = if self.on_standby { STAY_AWAKE_ON_STANDBY } else { STAY_AWAKE };
+            if waited < awake || (self.transport.is_sending() && waited < LONGEST_SLEEP) {
                 thread::yield_now();
             } else {
                 thread::sleep((waited / SLEEP_FRACTION).min(LONGEST_SLEEP));
+                // MPI may take a message in at one probe and report it only at the next.
+                self.poll()?;
             }
         }
     }
