@@ -1065,6 +1065,13 @@ wg_status wg_events_allocate(struct wg_events *events,
                              const struct wg_birth *birth,
                              wg_agent *agent);
 
+// `wg_events_allocate` for each of `count` births, for a language whose calls are slow. `agents`
+// may be null. After an error, the agents before the one at fault stay.
+wg_status wg_events_allocate_all(struct wg_events *events,
+                                 size_t count,
+                                 const struct wg_birth *births,
+                                 wg_agent *agents);
+
 // Replaces an agent's pending event. With the iteration `WG_FREE` it frees the agent at once.
 wg_status wg_events_reschedule(struct wg_events *events,
                                wg_agent agent,
@@ -1080,6 +1087,14 @@ wg_status wg_events_post(struct wg_events *events, wg_agent to, const void *mess
 wg_status wg_events_info(const struct wg_events *events,
                          wg_agent agent,
                          struct wg_agent_info *info);
+
+// Copies the data of `count` agents of one type to the `size` bytes at `data`, one stride apart.
+wg_status wg_events_get(const struct wg_events *events,
+                        uint32_t agent_type,
+                        size_t count,
+                        const wg_agent *agents,
+                        void *data,
+                        size_t size);
 
 // Sets `*count` to the number of agents of a type, and writes up to `capacity` of their handles.
 wg_status wg_events_list(const struct wg_events *events,

@@ -102,6 +102,13 @@ impl Engine {
         Ok((AgentInfo { agent_type: block.agent_type, callback, next }, block.data(agent.index())))
     }
 
+    /// The data of an agent that must be of this type.
+    pub fn bytes_of_agent(&self, agent_type: u32, agent: Agent) -> Result<*const super::Raw> {
+        let (block, name) = (self.agents.get(agent)?, &self.agents.agent_type(agent_type)?.name);
+        crate::error::require!(block.agent_type == agent_type, "{agent} is not of type {name}");
+        Ok(std::ptr::slice_from_raw_parts(block.data(agent.index()).cast(), block.stride))
+    }
+
     /// The agents of a type, in order.
     pub fn list(&self, agent_type: u32) -> Result<impl Iterator<Item = Agent>> {
         self.agents.agent_type(agent_type)?;

@@ -1,13 +1,14 @@
 //! Making, running and ending an event engine, and its agents between revisions.
 
 use super::handle::{self, Handle};
-use super::pointer::{Growable, array, input, offer, output, write_growable};
-use super::status::{guard, wg_status};
+use super::pointer::{Growable, array, array_mut, input, offer, output, write_growable};
+use super::status::{WG_OK, guard, wg_status};
 use super::world::{outcome_code, wg_outcome, wg_revision, wg_world};
 use crate::Result;
 use crate::error::require;
 use crate::events::{Agent, Birth, Events, Next, Raw, Statistics};
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 /// An event engine on a World. Its functions are for use between runs and in the serial phase. An
@@ -151,6 +152,23 @@ pub unsafe extern "C" fn wg_events_allocate(
     })
 }
 
+/// `wg_events_allocate` for each of `count` births, for a language whose calls are slow. `agents`
+/// may be null. After an error, the agents before the one at fault stay.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_events_allocate_all(
+    events: *mut wg_events,
+    count: usize,
+    births: *const wg_birth,
+    agents: *mut wg_agent,
+) -> wg_status {
+    let mut statuses = (0..count).map(|index| {
+        let agent = if agents.is_null() { agents } else { agents.wrapping_add(index) };
+        // SAFETY: promised by the caller.
+        unsafe { wg_events_allocate(events, births.wrapping_add(index), agent) }
+    });
+    statuses.find(|&status| status != WG_OK).unwrap_or(WG_OK)
+}
+
 /// Replaces an agent's pending event. With the iteration `WG_FREE` it frees the agent at once.
 #[unsafe(no_mangle)]
 pub extern "C" fn wg_events_reschedule(
@@ -203,6 +221,33 @@ pub unsafe extern "C" fn wg_events_info(
             data: data.cast(),
         });
         Ok(())
+    })
+}
+
+/// Copies the data of `count` agents of one type to the `size` bytes at `data`, one stride apart.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_events_get(
+    events: *const wg_events,
+    agent_type: u32,
+    count: usize,
+    agents: *const wg_agent,
+    data: *mut c_void,
+    size: usize,
+) -> wg_status {
+    // SAFETY: promised by the caller, and no agent is freed while the engine is being read.
+    guard(|| unsafe {
+        let agents = array(agents, count, "agents")?;
+        let mut room = array_mut(data.cast::<MaybeUninit<u8>>(), size, "data")?;
+        handle::get(events)?.read(|engine| {
+            for &agent in agents {
+                let bytes = &*engine.bytes_of_agent(agent_type, Agent(agent))?;
+                require!(bytes.len() <= room.len(), "{size} bytes cannot hold {count} agents");
+                let (place, rest) = std::mem::take(&mut room).split_at_mut(bytes.len());
+                place.copy_from_slice(bytes);
+                room = rest;
+            }
+            Ok(())
+        })
     })
 }
 

@@ -968,6 +968,17 @@ module worldgate_c
     end interface
 
     interface
+        function wg_events_allocate_all(events, count, births, agents) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: births
+            type(c_ptr), value :: agents
+            integer(c_int32_t) :: wg_events_allocate_all
+        end function
+    end interface
+
+    interface
         function wg_events_reschedule(events, agent, revision) bind(c)
             import
             type(c_ptr), value :: events
@@ -1005,6 +1016,19 @@ module worldgate_c
             integer(c_int64_t), value :: agent
             type(c_ptr), value :: info
             integer(c_int32_t) :: wg_events_info
+        end function
+    end interface
+
+    interface
+        function wg_events_get(events, agent_type, count, agents, data, size) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_int32_t), value :: agent_type
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: agents
+            type(c_ptr), value :: data
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_events_get
         end function
     end interface
 
