@@ -1,4 +1,4 @@
-# make demo | examples | test | bench [GROUP=name] | lint | format | header | clean
+# make demo | examples | test | test-python | bench [GROUP=name] | lint | format | header | clean
 # make install [PREFIX=folder] [LIBDIR=lib] [DESTDIR=folder] | dist | cross
 
 CARGO ?= cargo
@@ -28,7 +28,7 @@ endif
 EXAMPLES := boids melt swarm traffic traffic_legacy queueing
 TRAFFIC := $(wildcard c_examples/traffic/*)
 
-.PHONY: examples demo library test bench lint format header clean install dist cross
+.PHONY: examples demo library test test-python bench lint format header clean install dist cross
 
 examples: $(EXAMPLES:%=build/%)
 
@@ -86,6 +86,12 @@ test:
 	@scripts/install-packages chromium
 	@scripts/install-packages openmpi-bin libopenmpi-dev mpich libmpich-dev iproute2
 	$(CARGO) test
+	$(MAKE) test-python
+
+test-python: library
+	@scripts/install-packages openmpi-bin
+	scripts/python-env --install
+	target/python/bin/pytest --quiet
 
 # benches/README.md describes GROUP, ONLY and NETWORK.
 bench: library

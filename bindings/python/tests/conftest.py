@@ -1,0 +1,56 @@
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from worldgate import World
+
+# Two ranks that talk through shared memory and loopback.
+MPIEXEC = shlex.split(
+    "env MPIEXEC_TIMEOUT=50 MPI4PY_LIBMPI=libmpi.so.40 mpiexec.openmpi -n 2 "
+    "--allow-run-as-root --host localhost:2 --bind-to none --mca pml ob1 "
+    "--mca btl self,vader --mca oob_tcp_if_include lo"
+)
+Start = Callable[..., "subprocess.Popen[str]"]
+
+
+@pytest.fixture
+def world() -> Iterator[World]:
+    with World(3, cores=3, grace_seconds=0.05) as world:
+        yield world
+
+
+@pytest.fixture
+def start(tmp_path: Path) -> Iterator[Start]:
+    """Starts a script in a child process, which cannot outlive the test."""
+    children: list[subprocess.Popen[str]] = []
+
+    def start(script: str, *launcher: str) -> "subprocess.Popen[str]":
+        path = tmp_path / f"script{len(children)}.py"
+        path.write_text(textwrap.dedent(script))
+        pipe = subprocess.PIPE
+        child = subprocess.Popen(
+            [*launcher, sys.executable, "-u", path],
+            cwd=tmp_path,
+            env={**os.environ, "PYTHONPATH": str(Path(__file__).parent)},
+            stdout=pipe,
+            stderr=pipe,
+            text=True,
+            start_new_session=True,
+            # A shell's background job inherits an ignored SIGINT.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+        )
+        children.append(child)
+        return child
+
+    yield start
+    for child in children:
+        with child, suppress(ProcessLookupError):
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGKILL)

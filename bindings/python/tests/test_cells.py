@@ -1,0 +1,290 @@
+import gc
+import traceback
+
+import numpy as np
+import pytest
+import swarm
+import worldgate
+from numpy.testing import assert_array_equal
+from worldgate import Ball, Box, CellSpace, Flags, World
+
+AT_ONCE = Flags.DISABLE_ASYNC_CELLS
+
+
+@pytest.mark.parametrize(
+    ("threads", "params"),
+    [
+        (1, {"split_at": 1e9, "cell_size": 1e6}),
+        (3, {"flags": AT_ONCE, "checking": True}),
+        (2, {"skin": 30, "max_workers": 20}),
+    ],
+)
+def test_swarm_equals_brute_force(threads, params):
+    with World(threads, cores=threads) as world:
+        space = swarm.make(world, **params)
+        swarm.fill(space, swarm.scatter())
+        space.run(swarm.TICKS)
+        assert_array_equal(swarm.read(space), swarm.brute_force(swarm.scatter()))
+
+
+def test_every_way_to_read_neighbours_agrees(world):
+    def compare(cell):
+        lists = [cell.neighbours(row).tolist() for row in range(len(cell))]
+        for batches in (
+            [cell.pairs()],
+            [*cell.pair_batches(1)],
+            [*cell.pair_batches(50)],
+        ):
+            joined = [
+                (row, slot) for b in batches for row, slot in zip(b.rows, b.slots)
+            ]
+            assert joined == [
+                (row, slot) for row, own in enumerate(lists) for slot in own
+            ]
+        assert all(len(b) <= 50 or len(b.counts) == 1 for b in cell.pair_batches(50))
+        for row, point in enumerate(zip(*cell.position)):
+            around = cell.around(point, cell.radius)[1]
+            assert around.tolist() == sorted([*lists[row], cell.slots[row]])
+        cell.add_to_total(0, cell.pairs().sum(cell.pairs().slots >= 0))
+
+    space = swarm.make(world, compare, flags=AT_ONCE)
+    swarm.fill(space, swarm.scatter())
+    space.run(2)
+    assert space.total(0).count == 500 and space.total(0).max >= 39
+
+
+def test_a_whole_dense_clump_is_refused(world, monkeypatch):
+    monkeypatch.setattr(worldgate.pairs, "MOST_PAIRS", 1000)
+    space = CellSpace(world, lambda cell: cell.pairs(), radius=1)
+    space.spawn_fresh(np.zeros((100, 3)))
+    with pytest.raises(worldgate.OutOfResources, match="use pair_batches"):
+        space.run(1)
+
+
+def test_a_cell_is_a_class_whose_callbacks_pair_up(world):
+    class Model:
+        def __init__(self, log):
+            self.log, self.area = log, None
+
+        def initialise_cell(self, info):
+            assert self.area is None
+            self.area = info
+
+        def activate_cell(self, info):
+            self.log.append(("in", info))
+
+        def cell_tick(self, cell):
+            assert cell.info == self.area
+
+        def estimate_load(self, info, entities):
+            return 10 * entities
+
+        def deinitialise_cell(self, info):
+            self.log.append(("out", self.area))
+            self.area = None
+
+    log, ticks = [], []
+    note = lambda space: ticks.append(len(space))
+    params = {
+        "dimensions": 2,
+        "cell_size": 2,
+        "split_at": 15,
+        "merge_at": 5,
+        "flags": AT_ONCE,
+    }
+    with CellSpace(world, Model, args=[log], after_tick=note, **params) as space:
+        space.spawn([1, 2], [(0, 0), (1, 1)])
+        space.run(3)
+        assert sorted(cell.load for cell in space.cells()) == [0, 0, 10, 10]
+        assert (space.owner(2).min, space.owner(2).max) == ((1, 1), (2, 2))
+        assert (space.stats().splits, space.params.split_at, ticks) == (
+            1,
+            15,
+            [2, 2, 2],
+        )
+    came, went = ({info for way, info in log if way == w} for w in ("in", "out"))
+    assert came == went and len(log) == 2 * len(came) >= 8
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["__init__", "initialise_cell", "activate_cell", "cell_tick", "deinitialise_cell"],
+)
+def test_any_callbacks_exception_comes_out(name):
+    error = KeyError(name)
+
+    def misbehave(*_):
+        raise error
+
+    model = type("Model", (), {"cell_tick": lambda *_: None, name: misbehave})
+    with pytest.raises(KeyError) as caught, World(2) as world:
+        space = CellSpace(world, model, cell_size=1)
+        space.spawn(1, (0, 0, 0))
+        space.run(1)
+    assert caught.value is error
+    assert traceback.extract_tb(caught.tb)[-1].name == "misbehave"
+
+
+def test_a_kept_view_owns_its_column_as_the_tick_left_it():
+    kept, cells = [], []
+
+    def keep(cell):
+        swarm.Swarm().cell_tick(cell)
+        ghosts = cell.ghosts
+        views = [
+            cell.ids,
+            cell.slots,
+            *cell.position,
+            cell["velocity"][:, 1],
+            cell["tally"],
+        ]
+        views += [
+            ghosts.ids,
+            *ghosts.position,
+            ghosts["velocity"].T,
+            cell.pairs().slots,
+        ]
+        kept.extend((view, view.copy()) for view in views)
+        cells.append(cell)
+
+    with World(3, cores=3) as world:
+        space = swarm.make(world, keep, flags=AT_ONCE)
+        swarm.fill(space, swarm.scatter())
+        for _ in range(swarm.TICKS):
+            before = len(kept)
+            space.run(1)
+            for view, copy in kept[before:]:
+                assert_array_equal(view, copy)
+                if view.flags.writeable:
+                    view[...] = copy[...] = 99
+        assert_array_equal(swarm.read(space), swarm.brute_force(swarm.scatter()))
+    del world, space
+    gc.collect()
+    assert all(np.array_equal(view, copy) for view, copy in kept)
+    with pytest.raises(worldgate.WrongState, match="only during its cell_tick"):
+        len(cells[0])
+
+
+def test_a_view_in_a_traceback_outlives_a_column_that_was_unmapped():
+    def misbehave(cell):
+        raise ValueError(cell["wide"])
+
+    with pytest.raises(ValueError) as caught, World(1) as world:
+        space = CellSpace(world, misbehave, {"wide": (np.uint8, 2**20)}, cell_size=1)
+        space.spawn_fresh(np.zeros((40, 3)), wide=3)
+        space.run(1)
+    assert caught.value.args[0].sum() == 3 * 40 * 2**20
+
+
+def test_entities_spawn_die_and_send(world):
+    def live(cell):
+        mail = cell.messages()
+        np.add.at(
+            cell["heard"], mail.rows, mail.contents * np.where(mail.from_host, 1, 100)
+        )
+        if cell.tick == 0:
+            parents = cell.ids == 1
+            cell.spawn(parents, np.column_stack(cell.position)[parents] + 5, heard=7)
+            cell.send(parents, 2, 3)
+            cell.remove(np.flatnonzero(cell.ids == 3))
+        assert cell.last_total(0).count == [0, 3][cell.tick]
+        cell.add_to_total(0, cell["heard"])
+
+    space = CellSpace(
+        world, live, {"heard": int}, message=int, dimensions=2, cell_size=1
+    )
+    space.spawn([1, 2, 3], [(0, 0), (10, 0), (20, 0)])
+    space.send(Ball((0, 0), 1), 1)
+    space.send(Box((5, -1), (np.inf, 1)), 2)
+    space.send([1, 2], [10, 20])
+    space.run(2)
+    assert dict(zip(space.ids().tolist(), space.get("heard"))) == {1: 11, 2: 322, 4: 7}
+    assert space.positions(4).tolist() == [5, 5] and 4 in space and 3 not in space
+
+
+def test_random_columns_are_the_entities_streams(world):
+    def draw(cell):
+        for row, column in enumerate(cell.random_columns(2).T):
+            own, same = (
+                cell.random(row),
+                worldgate.Random(5, int(cell.ids[row]), cell.tick),
+            )
+            assert (
+                [*column]
+                == [own.uniform(), own.uniform()]
+                == [same.uniform(), same.uniform()]
+            )
+            cell.add_to_total(0, 1)
+
+    space = CellSpace(world, draw, cell_size=1, seed=5)
+    space.spawn_fresh(np.zeros((3, 3)))
+    space.run(2)
+    assert space.total(0).sum == 3
+
+
+def test_the_host_reads_and_writes_any_plain_type(world):
+    pair = np.dtype([("a", np.int8), ("b", np.float32)], align=True)
+    fields = {"flag": bool, "pair": pair, "grid": (np.int16, (2, 2)), "name": "S4"}
+    space = CellSpace(world, len, fields, cell_size=1)
+    ids = space.spawn_fresh(
+        np.eye(3)[::-1], flag=True, pair=(1, 2.5), name=["a", "b", "c"]
+    )
+    space.set(ids[1], grid=[[1, 2], [3, 4]])
+    space.move(ids[1:], (7, 8, 9))
+    space.remove(ids[2])
+    space.spawn([], [])
+    space.run(1)
+    assert space.positions().tolist() == [[0, 0, 1], [7, 8, 9]]
+    assert space.get("grid", ids[1]).tolist() == [[1, 2], [3, 4]]
+    assert space.get("pair").tolist() == [(1, 2.5)] * 2 and space.get("flag").all()
+    assert space.get("name").tolist() == [b"a", b"b"]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "kind", "message"),
+    [
+        (lambda s: s.spawn(-1, (0, 0, 0)), ValueError, "ids"),
+        (lambda s: s.spawn(np.array([-1]), (0, 0, 0)), ValueError, "ids"),
+        (lambda s: s.spawn(1, (0, 0)), ValueError, r"shape \(n, 3\)"),
+        (lambda s: s.spawn(1, (0, 0, 0), tally=1.5), ValueError, "tally.*exactly"),
+        (
+            lambda s: s.spawn(1, (0, 0, 0), velocity=(1, 2)),
+            ValueError,
+            "velocity needs",
+        ),
+        (lambda s: s.spawn(1, (0, 0, 0), speed=1), KeyError, "no field 'speed'"),
+        (lambda s: s.spawn(1, (np.nan, 0, 0)), worldgate.BadPosition, "NaN"),
+        (lambda s: s.get("tally", 9), worldgate.NotFound, "9"),
+        (lambda s: s.send(1, 0), TypeError, "message="),
+        (lambda s: s.run(-1), ValueError, "negative"),
+        (lambda s: swarm.make(s.world, object), TypeError, "no cell_tick"),
+        (lambda s: swarm.make(s.world, merge_at=50), ValueError, "merge_at"),
+        (lambda s: CellSpace(s.world, len, {"a": object}), TypeError, "plain data"),
+        (lambda s: CellSpace(s.world, len, shared=["a"]), ValueError, "not among"),
+    ],
+)
+def test_a_mistake_is_named_and_changes_nothing(world, mistake, kind, message):
+    space = swarm.make(world)
+    with pytest.raises(kind, match=message):
+        mistake(space)
+    assert len(space) == 0
+
+
+def test_a_checkpoint_resumes_the_run(tmp_path):
+    path = tmp_path / "swarm é"
+    with World(2) as world:
+        space = swarm.make(world)
+        with pytest.raises(worldgate.NotFound):
+            worldgate.restore_checkpoint(path, space)
+        swarm.fill(space, swarm.scatter())
+        space.run(3)
+        worldgate.save_checkpoint(path, space, user=b"mine")
+        with pytest.raises(OSError):
+            worldgate.save_checkpoint(path / "below", space)
+    with World(1) as world, pytest.raises(worldgate.BadCheckpoint, match="field"):
+        worldgate.restore_checkpoint(path, CellSpace(world, len, radius=swarm.RADIUS))
+    with World(1) as world:
+        space = swarm.make(world, split_at=200)
+        assert worldgate.restore_checkpoint(path, space) == b"mine"
+        space.run(swarm.TICKS - space.get_tick())
+        assert_array_equal(swarm.read(space), swarm.brute_force(swarm.scatter()))

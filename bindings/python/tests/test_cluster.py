@@ -1,0 +1,57 @@
+from conftest import MPIEXEC
+
+SCRIPT = """
+import numpy as np, swarm, worldgate, worldgate._cluster
+from mpi4py import MPI
+
+comm, error = MPI.COMM_WORLD, KeyError("no link")
+worldgate._cluster.PIECE_BYTES = 1000
+
+with worldgate.World(comm=comm) as world:
+    space = swarm.make(world, flags=worldgate.Flags.DISABLE_ASYNC_CELLS)
+    if space.rank == 0:
+        swarm.fill(space, swarm.scatter())
+    space.run(3)
+    assert 0 < len(space) < 500
+    worldgate.save_checkpoint("swarm", space)
+
+# It is left open for the interpreter's exit to close.
+space = swarm.make(worldgate.World(comm=comm))
+worldgate.restore_checkpoint("swarm", space)
+space.run(swarm.TICKS - 3)
+space.gather()
+if comm.rank == 0:
+    print(np.array_equal(swarm.read(space), swarm.brute_force(swarm.scatter())))
+
+def misbehave(space):
+    if comm.rank == 1:
+        raise error
+
+try:
+    with worldgate.World(comm=comm) as world:
+        swarm.make(world, after_tick=misbehave).run(5)
+except Exception as caught:
+    assert caught is error if comm.rank == 1 else "no link" in str(caught)
+else:
+    raise AssertionError("the run succeeded")
+"""
+
+
+def test_ranks_give_the_same_swarm_and_share_a_failure(start):
+    child = start(SCRIPT, *MPIEXEC)
+    out, err = child.communicate(timeout=60)
+    assert (child.returncode, out) == (0, "True\n"), err
+
+
+def test_an_exception_in_one_ranks_own_code_does_not_hang_the_others(start):
+    script = """
+    import swarm, worldgate
+    from mpi4py import MPI
+
+    space = swarm.make(worldgate.World(comm=MPI.COMM_WORLD))
+    assert space.rank == 0, "only here"
+    space.run(5)
+    """
+    child = start(script, *MPIEXEC)
+    _, err = child.communicate(timeout=60)
+    assert child.returncode != 0 and "only here" in err

@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+import worldgate
+from worldgate import FREE, SLEEP, Events, Revision, World
+
+COUNTER = np.dtype([("left", np.int64), ("rung", np.int64)])
+
+
+def ring(bell, event):
+    bell["left"] -= 1
+    bell["rung"] += event.now.iteration
+    return event.now.iteration + bell["left"] if bell["left"] else None
+
+
+def ring_all(bells, batch):
+    bells["left"] -= 1
+    bells["rung"] += batch.now.iteration
+    return np.where(bells["left"] > 0, batch.now.iteration + bells["left"], SLEEP)
+
+
+def bells(count):
+    data = np.zeros(count, COUNTER)
+    data["left"] = np.arange(count) % 4 + 1
+    return data
+
+
+@pytest.mark.parametrize(
+    ("define", "callback"), [("define", ring), ("define_batch", ring_all)]
+)
+def test_agents_run_at_their_own_times(world, define, callback):
+    events = Events(world)
+    bell = getattr(events, define)("bell", COUNTER, callback)
+    agents = events.allocate(bell, 0, bells(5000))
+    events.run()
+    assert events.get(bell, agents)["rung"].tolist() == [0, 1, 5, 14] * 1250
+    assert events.statistics().events == 12_500 and world.revision == Revision(6)
+
+
+def test_agents_post_allocate_free_and_swap(world):
+    def sell(till, items, sender, event):
+        till["rung"] += items
+
+    def pay(shopper, event):
+        event.post(till, shopper["left"])
+        return FREE
+
+    def admit(door, event):
+        event.allocate(shopper, Revision(event.now.iteration, 1), [(3, 0), (4, 0)])
+        event.swap_callback(event.agent, 1)
+        return 5
+
+    def shut(door, event):
+        event.reschedule(till, 9)
+        event.free(event.agent)
+
+    events = Events(world, message=np.int32)
+    tills = events.define("till", COUNTER, ring, receive=sell)
+    shopper = events.define("shopper", COUNTER, pay)
+    till = events.allocate(tills)
+    door = events.allocate(events.define("door", COUNTER, admit, shut), 2)
+    events[till] = (1, 100)
+    events.post(till, 20)
+    events.run(8)
+    assert events[till]["rung"] == 127 and events.info(till).next == Revision(9)
+    assert len(events.list(shopper)) == 0
+    with pytest.raises(worldgate.NotFound):
+        events.info(door)
+    with pytest.raises(ValueError, match="not of type shopper"):
+        events.get(shopper, till)
+
+
+def test_what_a_callback_keeps_is_its_own(world):
+    kept = []
+    with Events(world) as events:
+        bell = events.define_batch("bell", COUNTER, lambda *given: kept.extend(given))
+        agents = events.allocate(bell, 0, bells(3))
+        events.run()
+        kept[0]["left"] = 9
+        assert events.get(bell)["left"].tolist() == [1, 2, 3]
+    assert kept[1].agents.tolist() == agents.tolist()
+    with pytest.raises(worldgate.WrongState):
+        kept[1].free(agents)
+
+
+@pytest.mark.parametrize(
+    ("callback", "kind"),
+    [
+        (lambda *_: 1 / 0, ZeroDivisionError),
+        (lambda *_: 0, ValueError),
+        (lambda *_: 1.5, ValueError),
+    ],
+)
+def test_an_exception_or_a_wrong_answer_ends_the_run(world, callback, kind):
+    events = Events(world)
+    events.allocate(events.define_batch("bell", COUNTER, callback), 0)
+    with pytest.raises(kind):
+        events.run()
+
+
+def test_a_checkpoint_resumes_the_run(tmp_path):
+    for resuming in (False, True):
+        with World(2) as world:
+            events = Events(world)
+            bell = events.define("bell", COUNTER, ring)
+            if resuming:
+                assert (
+                    worldgate.restore_checkpoint(tmp_path / "bells", events=events)
+                    == b""
+                )
+                events.run()
+                assert events.get(bell)["rung"].tolist() == [0, 1, 5, 14]
+            else:
+                events.allocate(bell, 0, bells(4))
+                events.run(3)
+                worldgate.save_checkpoint(tmp_path / "bells", events=events)

@@ -1,0 +1,71 @@
+"""Lock-step workers, locks, events, and cells that follow the load."""
+
+from ._c import lib, text
+from .cell import Cell, CellInfo, Ghosts, Total
+from .checkpoint import restore_checkpoint, save_checkpoint
+from .errors import (
+    BadCheckpoint,
+    BadPosition,
+    CheckFailed,
+    Error,
+    GaveUp,
+    InvalidArgument,
+    IoError,
+    NotFound,
+    OutOfResources,
+    PoolExhausted,
+    WrongState,
+)
+from .event import FREE, SLEEP, AgentType, Batch, Event
+from .events import AgentInfo, Events
+from .messages import Ball, Box, Messages
+from .pairs import Pairs
+from .random import Random
+from .space import CellSpace, Flags, LiveCell
+from .sync import Gate, Lock, Locks
+from .world import Failure, Outcome, Revision, Turn, World
+
+__version__ = text(lib.wg_version())
+
+__all__ = [
+    "FREE",
+    "SLEEP",
+    "AgentInfo",
+    "AgentType",
+    "BadCheckpoint",
+    "BadPosition",
+    "Ball",
+    "Batch",
+    "Box",
+    "Cell",
+    "CellInfo",
+    "CellSpace",
+    "CheckFailed",
+    "Error",
+    "Event",
+    "Events",
+    "Failure",
+    "Flags",
+    "Gate",
+    "GaveUp",
+    "Ghosts",
+    "InvalidArgument",
+    "IoError",
+    "LiveCell",
+    "Lock",
+    "Locks",
+    "Messages",
+    "NotFound",
+    "OutOfResources",
+    "Outcome",
+    "Pairs",
+    "PoolExhausted",
+    "Random",
+    "Revision",
+    "Total",
+    "Turn",
+    "World",
+    "WrongState",
+    "restore_checkpoint",
+    "save_checkpoint",
+]

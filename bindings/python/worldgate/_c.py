@@ -1,0 +1,126 @@
+"""The library, and conversions between its types and Python's."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ._declarations import ffi as ffi  # noqa: PLC0414 - mypy's way to export a name
+
+Array = NDArray[Any]
+Dtype = np.dtype[Any]
+
+LIBRARY = str(Path(__file__).with_name("libworldgate.so"))
+# Every call releases the GIL.
+lib: Any = ffi.dlopen(LIBRARY)
+
+
+def text(pointer: Any) -> str:
+    return str(ffi.string(pointer), "utf-8", "replace")
+
+
+def c_text(value: str) -> Any:
+    return ffi.new("char[]", value.replace("\0", "\\0").encode(errors="replace"))
+
+
+def address(pointer: Any) -> int:
+    return int(ffi.cast("uintptr_t", pointer))
+
+
+def pointer(array: Array) -> Any:
+    """Any pointer parameter takes it. The caller keeps the array alive."""
+    return ffi.cast("void*", ffi.from_buffer(array))
+
+
+def configure(struct: Any, settings: Mapping[str, object]) -> None:
+    """Sets those members of a struct that hold numbers, by name."""
+    members = vars(numbers_of(struct))
+    for name, value in settings.items():
+        if name not in members:
+            known = ", ".join(members)
+            raise TypeError(f"there is no setting {name!r}, only {known}")
+        try:
+            setattr(struct, name, np.asarray(value).tolist())
+        except (TypeError, OverflowError, IndexError) as error:
+            raise ValueError(f"{name} cannot be {value!r}: {error}") from None
+
+
+def numbers_of(struct: Any) -> SimpleNamespace:
+    """A copy of the members that hold numbers, but for the struct's own size."""
+    numbers = SimpleNamespace()
+    for name, member in ffi.typeof(struct).item.fields:
+        if name != "size" and member.type.kind in ("primitive", "array"):
+            value = getattr(struct, name)
+            setattr(
+                numbers, name, tuple(value) if member.type.kind == "array" else value
+            )
+    return numbers
+
+
+@cache
+def layout(ctype: Any) -> Dtype:
+    """The NumPy type that is laid out as a C type. A pointer is an integer."""
+    ctype = ffi.typeof(ctype) if isinstance(ctype, str) else ctype
+    if ctype.kind == "array":
+        item = layout(ctype.item)
+        return np.dtype((item.base, (ctype.length, *item.shape)))
+    if ctype.kind == "struct":
+        members = [(name, layout(member.type)) for name, member in ctype.fields]
+        return np.dtype(members, align=True)
+    if ctype.kind != "primitive":
+        return np.dtype(np.uintp)
+    if ctype.cname in ("float", "double"):
+        return np.dtype(f"f{ffi.sizeof(ctype)}")
+    return np.dtype(
+        f"{'i' if int(ffi.cast(ctype, -1)) < 0 else 'u'}{ffi.sizeof(ctype)}"
+    )
+
+
+def borrow(start: Any, count: int, dtype: Dtype) -> Array:
+    """A view of the library's memory, which must never reach the user."""
+    return np.frombuffer(ffi.buffer(start, count * dtype.itemsize), dtype)
+
+
+def plain(dtype: DTypeLike, name: str) -> Dtype:
+    """A type whose values the library can copy as bytes."""
+    found: Dtype = np.dtype(dtype)
+    if found.hasobject or not found.base.isnative or not found.itemsize:
+        raise TypeError(f"{name} must be plain data of a fixed size, and not {found}")
+    return found
+
+
+def convert(values: Any, dtype: DTypeLike, name: str) -> Array:
+    """Converts, but never cuts a fraction off an integer or wraps it round."""
+    if isinstance(values, np.ndarray) and values.dtype == dtype:
+        return values
+    try:
+        with np.errstate(invalid="ignore"):
+            converted: Array = np.asarray(values, dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name}: {error}") from None
+    if converted.dtype.kind in "iu" and not np.array_equal(converted, values):
+        raise ValueError(f"{name}: {converted.dtype} cannot hold every value exactly")
+    return converted
+
+
+def integers(values: Any, dtype: DTypeLike, name: str) -> Array:
+    """One integer or several, side by side."""
+    return np.ascontiguousarray(convert(values, dtype, name)).reshape(-1)
+
+
+def column(values: Any, dtype: Dtype, count: int, name: str) -> Array:
+    """`count` values side by side, from that many or from one for all."""
+    # Padding is zeroed, since hashes and checkpoints include it.
+    result: Array = np.zeros(count, dtype)
+    given = convert(values, dtype.base, name)
+    try:
+        result[...] = given
+    except ValueError:
+        raise ValueError(
+            f"{name} needs shape {result.shape}, not {given.shape}"
+        ) from None
+    return result

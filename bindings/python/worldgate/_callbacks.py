@@ -1,0 +1,73 @@
+"""The user's functions as C callbacks."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ._c import ffi, lib
+
+Function = Callable[..., Any]
+
+
+def is_compiled(function: object) -> bool:
+    numba = sys.modules.get("numba")
+    return bool(numba and numba.extending.is_jitted(function))
+
+
+class Callbacks:
+    """The callbacks that share one `user` pointer. They live as long as this does."""
+
+    def __init__(
+        self, fail: Callable[[BaseException], int], args: Sequence[object]
+    ) -> None:
+        self.args, self.user = tuple(args), ffi.NULL
+        self._fail, self._made = fail, list[object]()
+
+    def python(self, ctype: Any, adapter: Function) -> Any:
+        """What `adapter` raises fails the World. What it returns is ignored."""
+        ctype = ffi.typeof(ctype) if isinstance(ctype, str) else ctype
+        fail, success = self._fail, None if ctype.result.kind == "void" else lib.WG_OK
+
+        def call(_: object, *arguments: object) -> int | None:
+            adapter(*arguments)
+            return success
+
+        def on_error(_: object, error: BaseException, traceback: Any) -> int | None:
+            status = fail(error.with_traceback(traceback))
+            return None if success is None else status
+
+        self._made.append(ffi.callback(ctype, call, onerror=on_error))
+        return self._made[-1]
+
+    def either(
+        self, kind: str, function: Function | None, adapter: Function, *detail: object
+    ) -> Any:
+        """`function` itself if Numba can compile it, and otherwise its `adapter`."""
+        if function is None:
+            return ffi.NULL
+        if not callable(function):
+            raise TypeError(
+                f"the {kind} callback is {function!r}, which cannot be called"
+            )
+        if not is_compiled(function):
+            return self.python(C_TYPES[kind], adapter)
+        from .jit import entries
+
+        if not self.user:
+            self.user = entries.pack(self._fail, self.args)
+        entry = entries.entry(C_TYPES[kind], kind, function, self.args, *detail)
+        return ffi.cast(C_TYPES[kind], entry)
+
+
+def member_type(struct: str, name: str) -> Any:
+    return dict(ffi.typeof(struct).fields)[name].type
+
+
+C_TYPES = {
+    "step": ffi.typeof("wg_worker_fn"),
+    "serial": ffi.typeof("wg_serial_fn"),
+    "loop": ffi.typeof("wg_range_fn"),
+    "cell_tick": member_type("wg_cell_callbacks", "cell_tick"),
+    "event": ffi.typeof("wg_batch_fn"),
+    "receive": ffi.typeof("wg_receive_fn"),
+}

@@ -1,0 +1,73 @@
+"""The user's cell class as the callbacks of a space."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ._c import address, ffi
+from ._callbacks import Callbacks, Function, member_type
+from ._loan import Loan
+from ._schema import Schema
+from .cell import Cell, info_of
+
+TOLD_OF_A_CELL = ("initialise_cell", "activate_cell", "deinitialise_cell")
+
+
+def describe_model(
+    callbacks: Callbacks,
+    model: Function,
+    schema: Schema,
+    after_tick: Callable[[], object] | None,
+) -> Any:
+    """Fills in `wg_cell_callbacks`. A callback that the model lacks stays null."""
+    table = ffi.new("wg_cell_callbacks*", {"size": ffi.sizeof("wg_cell_callbacks")})
+    args, is_class = callbacks.args, isinstance(model, type)
+    states: dict[int, Any] = {}
+    numbers = itertools.count(1)
+
+    def give(name: str, adapter: Function) -> None:
+        setattr(
+            table,
+            name,
+            callbacks.python(member_type("wg_cell_callbacks", name), adapter),
+        )
+
+    def create_state(state: Any) -> None:
+        number = next(numbers)
+        states[number] = model(*args)
+        state[0] = ffi.cast("void*", number)
+
+    def tell(name: str, state: Any, info: Any) -> Any:
+        return getattr(states[address(state)], name)(info_of(info, schema.dimensions))
+
+    def estimate_load(state: Any, info: Any, load: Any) -> None:
+        area = info_of(info, schema.dimensions)
+        load[0] = states[address(state)].estimate_load(area, int(load[0]))
+
+    def cell_tick(state: Any, cell: Any) -> None:
+        loan = Loan(cell)
+        try:
+            if is_class:
+                states[address(state)].cell_tick(Cell(loan, schema))
+            else:
+                model(Cell(loan, schema), *args)
+        finally:
+            loan.end()
+
+    if is_class:
+        if not hasattr(model, "cell_tick"):
+            raise TypeError(f"{model.__name__} has no cell_tick")
+        give("create_state", create_state)
+        give("destroy_state", lambda state: states.pop(address(state)))
+        for name in TOLD_OF_A_CELL:
+            if hasattr(model, name):
+                give(name, partial(tell, name))
+        if hasattr(model, "estimate_load"):
+            give("estimate_load", estimate_load)
+    if after_tick:
+        give("after_tick", lambda _: after_tick())
+    tick = getattr(model, "cell_tick", model) if is_class else model
+    table.cell_tick = callbacks.either("cell_tick", tick, cell_tick, schema)
+    table.user = callbacks.user
+    return table

@@ -1,0 +1,10 @@
+"""Teaches Numba the library's types. It needs the `numba` extra.
+
+A compiled callback gets objects with the names of the Python ones. They are plain
+pointers, so they and their arrays end with the callback, as in C.
+"""
+
+from . import blocks, cell, events, sync
+from .lanes import where
+
+__all__ = ["blocks", "cell", "events", "sync", "where"]

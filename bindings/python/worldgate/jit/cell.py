@@ -1,0 +1,247 @@
+"""A cell in compiled code."""
+
+import operator
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import types
+from numba.extending import overload, overload_attribute, overload_method
+
+from .._c import layout, lib
+from .._schema import Schema
+from ..cell import Total
+from ..messages import Messages, declared
+from .abi import (
+    Handle,
+    address_of,
+    at,
+    attribute,
+    check,
+    external,
+    local,
+    method,
+    spill,
+    type_of,
+    value_type,
+    viewer,
+)
+from .random import stream
+
+
+class Columns(Handle):
+    """Its detail is the schema."""
+
+    @property
+    def schema(self) -> Schema:
+        schema: Schema = self.detail[0]
+        return schema
+
+
+class CellType(Columns):
+    pass
+
+
+class GhostsType(Columns):
+    pass
+
+
+CELL, SLOTS, TOTAL, RANDOM, ADDRESS = map(
+    type_of, ("wg_cell", "wg_slots", "wg_total", "wg_random", "wg_address")
+)
+TABLE, TO_ENTITY = types.CPointer(types.uintp), lib.WG_TO_ENTITY
+ids_at, slots_at = viewer(np.dtype(np.uint64), True), viewer(np.dtype(np.uint32), True)
+_neighbours, _around = external("wg_cell_neighbours"), external("wg_cell_around")
+_random, _random_columns = (
+    external("wg_cell_random"),
+    external("wg_cell_random_columns"),
+)
+_add_to_total, _last_total = (
+    external("wg_cell_add_to_total"),
+    external("wg_cell_last_total"),
+)
+_remove, _spawn, _send = (
+    external(f"wg_cell_{verb}") for verb in ("remove", "spawn", "send")
+)
+
+
+@numba.njit(inline="always")
+def raw(cell: Any) -> Any:
+    return at(address_of(cell), CELL)
+
+
+attribute(CellType, "info", lambda cell: raw(cell).info)
+attribute(CellType, "tick", lambda cell: np.int64(raw(cell).tick))
+attribute(CellType, "iterations", lambda cell: np.int64(raw(cell).iterations))
+attribute(CellType, "radius", lambda cell: raw(cell).radius)
+attribute(CellType, "ids", lambda cell: ids_at(raw(cell).ids, raw(cell).count))
+attribute(
+    CellType,
+    "slots",
+    lambda cell: slots_at(raw(cell).slots, len(cell) if cell.radius else 0),
+)
+attribute(
+    GhostsType, "ids", lambda cell: ids_at(raw(cell).ghost_ids, raw(cell).ghost_count)
+)
+
+
+@overload_attribute(CellType, "ghosts", strict=False)
+def _ghosts(cell: Any) -> Any:
+    kind = GhostsType(cell.schema)
+    return lambda cell: at(address_of(cell), kind)
+
+
+def _members(columns: Columns) -> list[str]:
+    prefix = "ghost_" if isinstance(columns, GhostsType) else ""
+    return [prefix + name for name in ("count", "position", "fields")]
+
+
+@overload(len, strict=False)
+def _length(cell: Any) -> Any:
+    if isinstance(cell, Columns):
+        count, _, _ = _members(cell)
+        return lambda cell: np.intp(raw(cell)[count])
+
+
+@overload_attribute(Columns, "position", strict=False)
+def _position(cell: Any) -> Any:
+    (count, position, _), dimensions = _members(cell), cell.schema.dimensions
+    view = viewer(np.dtype(np.float64), isinstance(cell, GhostsType))
+
+    def axes(cell: Any) -> Any:
+        starts, rows = raw(cell)[position], raw(cell)[count]
+        return (view(starts[0], rows), view(starts[1], rows), view(starts[2], rows))[
+            :dimensions
+        ]
+
+    return axes
+
+
+@overload(operator.getitem, prefer_literal=True, strict=False)
+def _field(cell: Any, name: Any) -> Any:
+    if isinstance(cell, Columns) and isinstance(name, types.StringLiteral):
+        (count, _, fields), of_ghosts = _members(cell), isinstance(cell, GhostsType)
+        try:
+            number = cell.schema.number(name.literal_value, of_ghosts)
+        except KeyError as error:
+            raise numba.TypingError(error.args[0]) from None
+        view = viewer(cell.schema.fields[number].dtype, of_ghosts)
+        return lambda cell, name: view(
+            at(raw(cell)[fields], TABLE)[number], raw(cell)[count]
+        )
+
+
+@method(CellType, "neighbours")
+def neighbours(cell: Any, row: int) -> Any:
+    found = local(SLOTS)
+    check(_neighbours(address_of(cell), row, address_of(found)))
+    return slots_at(found.slots, found.count)
+
+
+@overload_method(CellType, "around", strict=False)
+def _around_point(cell: Any, point: Any, radius: Any) -> Any:
+    kind = types.UniTuple(types.float64, cell.schema.dimensions)
+    pointer = types.CPointer(kind)
+
+    def around(cell: Any, point: Any, radius: float) -> Any:
+        centre, found = spill(point, kind), local(SLOTS)
+        check(_around(address_of(cell), centre, radius, address_of(found)))
+        return at(centre, pointer)[0], slots_at(found.slots, found.count)
+
+    return around
+
+
+@method(CellType, "random")
+def random(cell: Any, row: int) -> Any:
+    start = local(RANDOM)
+    check(_random(address_of(cell), row, address_of(start)))
+    return stream(start.state[0], start.state[1])
+
+
+@method(CellType, "random_columns")
+def random_columns(cell: Any, draws: int) -> Any:
+    values = np.empty((draws, len(cell)))
+    check(_random_columns(address_of(cell), draws, values.ctypes.data))
+    return values
+
+
+@overload_method(CellType, "add_to_total", strict=False)
+def _add(cell: Any, number: Any, values: Any) -> Any:
+    def one(cell: Any, number: Any, values: Any) -> None:
+        check(_add_to_total(address_of(cell), number, spill(values, types.float64), 1))
+
+    def column(cell: Any, number: Any, values: Any) -> None:
+        check(_add_to_total(address_of(cell), number, values.ctypes.data, values.size))
+
+    def converted(cell: Any, number: Any, values: Any) -> None:
+        cell.add_to_total(number, values.flatten().astype(np.float64))
+
+    if not isinstance(values, types.Array):
+        return one
+    return (
+        column if values.dtype == types.float64 and values.layout == "C" else converted
+    )
+
+
+@method(CellType, "last_total")
+def last_total(cell: Any, number: int) -> Total:
+    total = local(TOTAL)
+    check(_last_total(address_of(cell), number, address_of(total)))
+    return Total(total.sum, total.min, total.max, total.count)
+
+
+method(CellType, "remove")(lambda cell, row: check(_remove(address_of(cell), row)))
+
+
+@overload_method(CellType, "spawn", strict=False)
+def _spawn_one(cell: Any, parent: Any, position: Any, values: Any = ()) -> Any:
+    point = types.UniTuple(types.float64, cell.schema.dimensions)
+    dtype = np.dtype(
+        [(field.name, field.dtype) for field in cell.schema.fields], align=True
+    )
+    record = numba.from_dtype(dtype)
+    offsets = np.array([record.offset(name) for name, _ in record.members], np.uintp)
+
+    def spawn(cell: Any, parent: int, position: Any, values: Any = ()) -> None:
+        table = offsets + spill(values, record)
+        parents, points = spill(parent, types.uint32), spill(position, point)
+        check(_spawn(address_of(cell), 1, parents, points, table.ctypes.data))
+        # Numba would otherwise free it as soon as it has given its address.
+        table[:] = 0
+
+    return spawn
+
+
+@overload_method(CellType, "send", strict=False)
+def _send_one(cell: Any, row: Any, to: Any, contents: Any) -> Any:
+    dtype = declared(cell.schema.message)
+    kind, size = value_type(dtype), dtype.itemsize
+
+    def send(cell: Any, row: int, to: int, contents: Any) -> None:
+        address = local(ADDRESS)
+        address.kind, address.id = TO_ENTITY, to
+        check(
+            _send(
+                address_of(cell), row, address_of(address), spill(contents, kind), size
+            )
+        )
+
+    return send
+
+
+@overload_method(CellType, "messages", strict=False)
+def _messages(cell: Any) -> Any:
+    dtype = declared(cell.schema.message)
+    heads_at, contents_at = viewer(layout("wg_message")), viewer(dtype)
+    base, shape = dtype.base, dtype.shape
+
+    def messages(cell: Any) -> Messages:
+        heads = heads_at(raw(cell).messages, raw(cell).message_count)
+        contents = np.empty((len(heads),) + shape, base)
+        for index, head in enumerate(heads):
+            contents[index] = contents_at(head.data, 1)[0]
+        return Messages(
+            heads["row"], heads["source"], heads["from_host"] != 0, contents
+        )
+
+    return messages

@@ -1,0 +1,216 @@
+"""The user's compiled functions as C callbacks.
+
+`user` points to the Python function that fails the World, and then the arguments.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from .._c import address, ffi
+from ..errors import Error
+from . import events
+from .abi import Function, Handle, at, signature_of, type_of
+from .cell import CellType
+
+ARGUMENTS_AT = 16
+
+
+def _is_plain(kind: Any) -> bool:
+    if isinstance(kind, types.BaseTuple):
+        return all(map(_is_plain, kind))
+    return isinstance(
+        kind, types.Array | types.Number | types.Boolean | types.Record | Handle
+    )
+
+
+def _place(context: Any, builder: Any, user: Any, kind: Any) -> Any:
+    place = builder.add(user, user.type(ARGUMENTS_AT))
+    return builder.inttoptr(place, context.get_data_type(kind).as_pointer())
+
+
+@intrinsic
+def _store(_: Any, user: Any, args: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        context.pack_value(
+            builder, args, values[1], _place(context, builder, values[0], args)
+        )
+
+    return types.void(types.uintp, args), generate
+
+
+@numba.njit
+def _fill(user: int, args: Any) -> None:
+    _store(user, args)
+
+
+def _borrowed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """Python keeps the arrays alive, so workers need not contend for their counts."""
+    if isinstance(kind, types.BaseTuple):
+        parts = zip(kind, cgutils.unpack_tuple(builder, value, len(kind)))
+        return context.make_tuple(
+            builder, kind, [_borrowed(context, builder, *p) for p in parts]
+        )
+    if isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder, value)
+        array.meminfo, array.parent = array.meminfo.type(None), array.parent.type(None)
+        return array._getvalue()
+    return value
+
+
+@intrinsic
+def _load(_: Any, user: Any, kind: Any) -> Any:
+    args = kind.instance_type
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = context.unpack_value(
+            builder, args, _place(context, builder, values[0], args)
+        )
+        return _borrowed(context, builder, args, value)
+
+    return args(types.uintp, kind), generate
+
+
+def pack(fail: Callable[[BaseException], int], args: tuple[object, ...]) -> Any:
+    """The `user` pointer. The caller keeps `fail` and `args` alive."""
+    kind = numba.typeof(args)
+    if not _is_plain(kind):
+        raise TypeError(
+            "the args of a compiled callback must be arrays, numbers, locks, gates "
+            f"or tuples of them, and not {kind}"
+        )
+    context = _fill.targetctx
+    user = ffi.new(
+        "char[]", ARGUMENTS_AT + context.get_abi_sizeof(context.get_data_type(kind))
+    )
+    ffi.cast("uintptr_t*", user)[0] = id(fail)
+    if args:
+        _fill(address(user), args)
+    return user
+
+
+@intrinsic
+def _guarded(typing: Any, body: Any, arguments: Any) -> Any:
+    """Calls `body`, and hands an exception to the World. Numba would print and drop it."""
+    inner = body.get_call_type(typing, tuple(arguments), {})
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        compiled = body.dispatcher.overloads[inner.args]
+        context.add_linking_libs([compiled.library])
+        given = cgutils.unpack_tuple(builder, values[1])
+        outcome, _ = context.call_internal_no_propagate(
+            builder, compiled.fndesc, inner, given
+        )
+        status = cgutils.alloca_once_value(builder, cgutils.int32_t(0))
+        with cgutils.if_unlikely(builder, outcome.is_error):
+            python = context.get_python_api(builder)
+            gil = python.gil_ensure()
+            context.call_conv.raise_error(builder, python, outcome)
+            raised = [cgutils.alloca_once(builder, python.pyobj) for _ in range(3)]
+            python.err_fetch(*raised)
+            kind = ir.FunctionType(ir.VoidType(), [part.type for part in raised])
+            name = "PyErr_NormalizeException"
+            builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, name), raised
+            )
+            raised = [builder.load(part) for part in raised]
+            fail = builder.load(builder.inttoptr(given[0], python.pyobj.as_pointer()))
+            answer = python.call_function_objargs(fail, [raised[1]])
+            builder.store(
+                builder.trunc(python.long_as_longlong(answer), cgutils.int32_t), status
+            )
+            python.err_clear()
+            for part in (answer, *raised):
+                python.decref(part)
+            python.gil_release(gil)
+        return builder.load(status)
+
+    return types.int32(body, arguments), generate
+
+
+class Returned(Error):
+    """A compiled callback returned a status."""
+
+    def __str__(self) -> str:
+        return f"a callback returned status {self.args[0]}"
+
+
+@numba.njit
+def _accept(status: int | None) -> None:
+    if status is not None and status != 0:
+        raise Returned(status)  # type: ignore[arg-type]
+
+
+def _step(function: Function, args: Any) -> Function:
+    return lambda user, worker: _accept(
+        function(numba.intp(worker), *_load(user, args))
+    )
+
+
+def _loop(function: Function, args: Any) -> Function:
+    def body(user: int, worker: int, begin: int, end: int) -> None:
+        share = (numba.intp(worker), numba.intp(begin), numba.intp(end))
+        _accept(function(*(share + _load(user, args))))
+
+    return body
+
+
+def _serial(function: Function, args: Any) -> Function:
+    kind = type_of("wg_turn")
+    return lambda user, turn: _accept(function(at(turn, kind), *_load(user, args)))
+
+
+def _cell_tick(function: Function, args: Any, schema: Any) -> Function:
+    kind = CellType(schema)
+    return lambda user, state, cell: _accept(
+        function(at(cell, kind), *_load(user, args))
+    )
+
+
+def _event(function: Function, args: Any, *detail: Any) -> Function:
+    run = events.runner(function, *detail)
+    return lambda user, batch: run(batch, _load(user, args))
+
+
+def _receive(function: Function, args: Any, *detail: Any) -> Function:
+    take = events.receiver(function, *detail)
+    return lambda user, a, b, c, d, e: take(a, b, c, d, e, _load(user, args))
+
+
+_BODIES: dict[str, Function] = {
+    "step": _step,
+    "loop": _loop,
+    "serial": _serial,
+    "cell_tick": _cell_tick,
+    "event": _event,
+    "receive": _receive,
+}
+
+
+@cache
+def _compile(
+    ctype: Any, kind: str, function: Function, args: Any, *detail: object
+) -> Any:
+    body = numba.njit(_BODIES[kind](function, args, *detail))
+    # A C function cannot take a variable number of arguments.
+    by_count: dict[int, Function] = {
+        2: lambda a, b: _guarded(body, (a, b)),
+        3: lambda a, b, c: _guarded(body, (a, b, c)),
+        4: lambda a, b, c, d: _guarded(body, (a, b, c, d)),
+        6: lambda a, b, c, d, e, f: _guarded(body, (a, b, c, d, e, f)),
+    }
+    signature = signature_of(ctype)
+    body.compile(signature.args)
+    return numba.cfunc(signature)(by_count[len(ctype.args)])
+
+
+def entry(
+    ctype: Any, kind: str, function: Function, args: tuple[object, ...], *detail: object
+) -> int:
+    """The address of a C function of `ctype`, compiled once for each type of `args`."""
+    return int(_compile(ctype, kind, function, numba.typeof(args), *detail).address)

@@ -1,0 +1,180 @@
+"""An agent's event in compiled code."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, overload, overload_method
+
+from .._c import Dtype, layout
+from ..event import FREE
+from ..messages import declared
+from .abi import (
+    Function,
+    Handle,
+    address_of,
+    at,
+    attribute,
+    check,
+    external,
+    local,
+    method,
+    spill,
+    type_of,
+    value_type,
+    viewer,
+)
+from .random import stream
+
+
+class EventType(Handle):
+    """It points to a `FRAME`, and its detail is the type of a message."""
+
+
+FRAME = numba.from_dtype(
+    np.dtype(
+        [("batch", np.uintp), ("agent", np.uint64), ("now", layout("wg_revision"))]
+    )
+)
+BATCH, TURN, BIRTH = type_of("wg_batch"), type_of("wg_event"), type_of("wg_birth")
+_turns_at = viewer(layout("wg_event"))
+_reschedule, _post = external("wg_batch_reschedule"), external("wg_batch_post")
+_allocate, RANDOM = external("wg_batch_allocate"), external("wg_batch_random").symbol
+
+
+@intrinsic
+def _random(_: Any, batch: Any, agent: Any) -> Any:
+    """Numba's own calls cannot take a struct back."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words = [value.type for value in values]
+        kind = ir.FunctionType(ir.LiteralStructType(words), words)
+        function = cgutils.get_or_insert_function(builder.module, kind, RANDOM)
+        state = cgutils.unpack_tuple(builder, builder.call(function, values), 2)
+        return context.make_tuple(builder, signature.return_type, state)
+
+    return types.UniTuple(types.uint64, 2)(types.uintp, types.uint64), generate
+
+
+@numba.njit(inline="always")
+def _frame(event: Any) -> Any:
+    return at(address_of(event), FRAME)
+
+
+def _revision(when: Any) -> Any:
+    """An iteration, or a pair of an iteration and a sub-iteration, as a pair."""
+
+
+@overload(_revision, strict=False)
+def _(when: Any) -> Any:
+    if isinstance(when, types.BaseTuple) and len(when) == 2:
+        return lambda when: when
+    if isinstance(when, types.Integer):
+        return lambda when: (np.int64(when), 0)
+    raise numba.TypingError(f"a time is an integer or a pair of them, and not {when}")
+
+
+@intrinsic
+def _given(_: Any, value: Any) -> Any:
+    """A value that is known not to be None."""
+    kind = value.type if isinstance(value, types.Optional) else value
+    return kind(kind), lambda context, builder, signature, values: values[0]
+
+
+@numba.njit
+def _answer(turn: Any, when: Any) -> None:
+    if when is not None:
+        turn.next.iteration, turn.next.sub_iteration = _revision(_given(when))
+
+
+attribute(EventType, "agent", lambda event: _frame(event).agent)
+attribute(EventType, "now", lambda event: _frame(event).now)
+attribute(
+    EventType, "worker", lambda event: np.intp(at(_frame(event).batch, BATCH).worker)
+)
+method(EventType, "free")(lambda event, agent: event.reschedule(agent, FREE))
+method(EventType, "random")(
+    lambda event: stream(*_random(_frame(event).batch, event.agent))
+)
+
+
+@method(EventType, "reschedule")
+def reschedule(event: Any, agent: int, when: Any) -> None:
+    iteration, sub_iteration = _revision(when)
+    check(_reschedule(_frame(event).batch, agent, iteration, sub_iteration))
+
+
+@overload_method(EventType, "post", strict=False)
+def _post_one(event: Any, to: Any, contents: Any) -> Any:
+    dtype = declared(event.detail[0])
+    kind, size = value_type(dtype), dtype.itemsize
+    return lambda event, to, contents: check(
+        _post(_frame(event).batch, event.agent, to, spill(contents, kind), size)
+    )
+
+
+class AgentTypeType(Handle):
+    """It stands for the type's number, and its detail is the type of its records."""
+
+
+@overload_method(EventType, "allocate", strict=False)
+def _allocate_one(event: Any, kind: Any, first: Any, data: Any) -> Any:
+    record = numba.from_dtype(kind.detail[0])
+    size = record.size
+
+    def allocate(event: Any, kind: Any, first: Any, data: Any) -> None:
+        birth = local(BIRTH)
+        birth.agent_type, birth.callback = address_of(kind), 0
+        birth.first.iteration, birth.first.sub_iteration = _revision(first)
+        birth.argument, birth.argument_size = spill(data, record), size
+        check(_allocate(_frame(event).batch, address_of(birth), 0))
+
+    return allocate
+
+
+@numba.njit(inline="always")
+def _open(start: int) -> Any:
+    frame, now = local(FRAME), at(start, BATCH).now
+    frame.batch = start
+    frame.now.iteration, frame.now.sub_iteration = now.iteration, now.sub_iteration
+    return frame
+
+
+def runner(function: Function, dtype: Dtype, message: Dtype | None) -> Any:
+    """The loop over a batch, in which `function` is inlined."""
+    kind, record, stride = (
+        EventType(message),
+        numba.from_dtype(dtype),
+        np.uintp(dtype.itemsize),
+    )
+
+    def run(start: int, args: Any) -> None:
+        batch, frame = at(start, BATCH), _open(start)
+        event, block = at(address_of(frame), kind), batch.data
+        for turn in _turns_at(batch.events, batch.count):
+            frame.agent = turn.agent
+            _answer(
+                turn, function(at(block + turn.index * stride, record), event, *args)
+            )
+
+    return numba.njit(run)
+
+
+def receiver(function: Function, dtype: Dtype, message: Dtype) -> Any:
+    kind, record, contents_at = (
+        EventType(message),
+        numba.from_dtype(dtype),
+        viewer(message, True),
+    )
+
+    def take(
+        start: int, place: int, data: int, sender: int, contents: int, args: Any
+    ) -> None:
+        frame, turn = _open(start), at(place, TURN)
+        frame.agent = turn.agent
+        event, value = at(address_of(frame), kind), contents_at(contents, 1)[0]
+        _answer(turn, function(at(data, record), value, sender, event, *args))
+
+    return numba.njit(take)

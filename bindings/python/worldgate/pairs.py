@@ -1,0 +1,87 @@
+"""Neighbour lists as arrays."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._c import Array, ffi, lib, pointer
+from .errors import OutOfResources, check
+
+# The arrays of a batch this long stay in the cache.
+BATCH_PAIRS = 1 << 15
+# Beyond this, each array of a whole cell's pairs would take over half a gigabyte.
+MOST_PAIRS = 1 << 26
+
+
+class Pairs:
+    """The neighbours of the rows in `span`, with one element for each pair.
+
+    The neighbours of the `i`th of these rows are `slots[offsets[i]:offsets[i + 1]]`.
+    """
+
+    def __init__(
+        self, first: int, offsets: NDArray[np.intp], slots: NDArray[np.intp]
+    ) -> None:
+        self.span = slice(first, first + len(offsets) - 1)
+        self.offsets = offsets
+        self.slots = slots
+        self.counts: NDArray[np.intp] = offsets[1:] - offsets[:-1]
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    @cached_property
+    def rows(self) -> NDArray[np.intp]:
+        """The entity's row, for each pair."""
+        return self._places + self.span.start
+
+    @cached_property
+    def _places(self) -> NDArray[np.intp]:
+        return np.arange(len(self.counts)).repeat(self.counts)
+
+    def own(self, column: Array) -> Array:
+        """The entity's value in one of the cell's columns, for each pair."""
+        return column[self.span].take(self._places, axis=0)
+
+    def theirs(self, ghost_column: Array) -> Array:
+        """The neighbour's value in one of the ghosts' columns, for each pair."""
+        return ghost_column.take(self.slots, axis=0)
+
+    def sum(self, values: ArrayLike) -> Array:
+        """Adds up each entity's pairs in order, so the bits do not depend on the cells."""
+        terms = np.asarray(values)
+        if terms.ndim > 1:
+            return np.stack([self.sum(part) for part in terms.swapaxes(0, 1)], axis=1)
+        # As in `numpy.sum`, booleans and small integers are added as wide ones.
+        sums = np.zeros(len(self.counts), terms[:0].sum().dtype)
+        np.add.at(sums, self._places, terms.astype(sums.dtype, copy=False))
+        return sums
+
+
+def batch_from(cell: Any, first: int, limit: int) -> Pairs:
+    """As many whole rows as have `limit` pairs together, and at least one."""
+    offsets = np.zeros(min(cell.count - first, limit) + 1, np.intp)
+    slots, rows = np.empty(limit, np.uint32), ffi.new("size_t*", len(offsets) - 1)
+    ends = pointer(offsets[1:])
+    check(lib.wg_cell_neighbour_lists(cell, first, rows, ends, pointer(slots), limit))
+    if not rows[0]:
+        return batch_from(cell, first, int(offsets[1]))
+    return Pairs(
+        first, offsets[: rows[0] + 1], slots[: offsets[rows[0]]].astype(np.intp)
+    )
+
+
+def join(batches: Iterator[Pairs]) -> Pairs:
+    offsets, slots, total = [np.zeros(1, np.intp)], [np.zeros(0, np.intp)], 0
+    for batch in batches:
+        offsets.append(batch.offsets[1:] + total)
+        slots.append(batch.slots)
+        total += len(batch)
+        if total > MOST_PAIRS:
+            raise OutOfResources(
+                f"the cell has over {MOST_PAIRS} pairs: use pair_batches"
+            )
+    return Pairs(0, np.concatenate(offsets), np.concatenate(slots))

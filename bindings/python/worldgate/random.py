@@ -1,0 +1,26 @@
+"""Random numbers that depend only on a seed, on who draws them, and on when."""
+
+from typing import Any, Self
+
+from ._c import ffi, lib
+
+
+class Random:
+    """The stream of `owner` at `time`. It has the same bits in every language."""
+
+    def __init__(self, seed: int, owner: int = 0, time: int = 0) -> None:
+        self._state = ffi.new("wg_random*", lib.wg_random_stream(seed, owner, time))
+
+    @classmethod
+    def _of(cls, state: Any) -> Self:
+        stream = cls.__new__(cls)
+        stream._state = ffi.new("wg_random*", state)
+        return stream
+
+    def bits(self) -> int:
+        """The next 64 random bits."""
+        return int(lib.wg_random_bits(self._state))
+
+    def uniform(self) -> float:
+        """The next number from 0 up to but not including 1."""
+        return float(lib.wg_random_uniform(self._state))

@@ -1,0 +1,242 @@
+"""Entities in cells that split, merge and appear as load moves."""
+
+import enum
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ._c import Array, c_text, configure, ffi, integers, lib, numbers_of, plain, pointer
+from ._callbacks import Callbacks, Function
+from ._model import describe_model
+from ._progress import showing
+from ._schema import Schema
+from .cell import CellInfo, Total, info_of, total_of
+from .errors import check, read, read_sized
+from .messages import Address, Ball, Box, outgoing
+from .world import Outcome, World
+
+# Ranks must close a space together, so the garbage collector must not choose the time.
+_on_ranks: set["CellSpace"] = set()
+
+
+class Flags(enum.IntFlag):
+    DISABLE_ASYNC_CELLS = lib.WG_DISABLE_ASYNC_CELLS
+    DISABLE_ASYNC_NEW_AREA_CELLS = lib.WG_DISABLE_ASYNC_NEW_AREA_CELLS
+    DISABLE_CELL_RESIZE_OR_ALLOCATE = lib.WG_DISABLE_CELL_RESIZE_OR_ALLOCATE
+
+
+@dataclass(frozen=True)
+class LiveCell:
+    info: CellInfo
+    entities: int
+    load: float
+
+
+class CellSpace:
+    """Attaches an empty space to a World, until either is closed.
+
+    `model` is a class with `cell_tick(self, cell)`, of which each cell worker makes one
+    with `args`, or else a function `model(cell, *args)`. `fields` maps names to NumPy
+    types, and neighbours may read those that are `shared`. `params` are the members
+    of `wg_octree_params`.
+    """
+
+    def __init__(
+        self,
+        world: World,
+        model: Function,
+        fields: Mapping[str, DTypeLike] | None = None,
+        *,
+        shared: Collection[str] = (),
+        message: DTypeLike | None = None,
+        args: Sequence[object] = (),
+        after_tick: Callable[[Self], object] | None = None,
+        **params: float | Sequence[float],
+    ) -> None:
+        settings = read_sized("wg_octree_params", lib.wg_octree_params_init)
+        configure(settings, params)
+        self.world = world
+        self._schema = schema = Schema(
+            settings.dimensions,
+            Schema.declare(fields or {}, shared),
+            None if message is None else plain(message, "a message"),
+        )
+        self._callbacks = Callbacks(world._fail, args)
+        hook = None if after_tick is None else lambda: after_tick(self)
+        table = describe_model(self._callbacks, model, schema, hook)
+        if world.comm is not None:
+            from ._cluster import Transport
+
+            self._transport = Transport(world.comm)
+            settings.transport = self._transport.table
+        names = [c_text(field.name) for field in schema.fields]
+        declared = [(n, *f.scalars(), f.shared) for n, f in zip(names, schema.fields)]
+        arguments = (world._handle, settings, declared, len(declared), table)
+        self._handle = read("wg_space*", lib.wg_space_create, *arguments)
+        world._parts.append(self.close)
+        if world.comm is not None:
+            _on_ranks.add(self)
+
+    def run(self, ticks: int, *, progress: bool = False) -> Outcome:
+        """Moves the World's clock on by one iteration `ticks` times, with no steps."""
+        if ticks < 0:
+            raise ValueError(f"ticks is {ticks}, but cannot be negative")
+        with showing(progress and self.rank == 0, self.get_tick, ticks, "tick"):
+            return self.world._run(lib.wg_space_run, self._handle, ticks)
+
+    def spawn(
+        self, ids: ArrayLike, positions: ArrayLike, /, **fields: ArrayLike
+    ) -> None:
+        """Adds entities. A field takes a value for each or one for all, or else is 0."""
+        self._write(lib.wg_space_spawn, ids, positions, fields)
+
+    def spawn_fresh(
+        self, positions: ArrayLike, /, **fields: ArrayLike
+    ) -> NDArray[np.uint64]:
+        """Adds entities with the ids above all that were ever used, and gives those."""
+        points = self._schema.points(positions)
+        values = self._schema.values(len(points), points, fields)
+        first = read(
+            "uint64_t", lib.wg_space_spawn_fresh, self._handle, len(points), *values[:2]
+        )
+        return np.arange(len(points), dtype=np.uint64) + np.uint64(first)
+
+    def move(self, ids: ArrayLike, positions: ArrayLike) -> None:
+        self._write(lib.wg_space_set, ids, positions, {})
+
+    def set(self, ids: ArrayLike, /, **fields: ArrayLike) -> None:
+        self._write(lib.wg_space_set, ids, None, fields)
+
+    def remove(self, ids: ArrayLike) -> None:
+        chosen = integers(ids, np.uint64, "ids")
+        check(lib.wg_space_remove(self._handle, len(chosen), pointer(chosen)))
+
+    def __len__(self) -> int:
+        return int(read("size_t", lib.wg_space_ids, self._handle, ffi.NULL, 0))
+
+    def __contains__(self, id: int) -> bool:
+        status = lib.wg_space_get(self._handle, 1, [id], ffi.NULL, ffi.NULL)
+        if status != lib.WG_NOT_FOUND:
+            check(status)
+        return bool(status == lib.WG_OK)
+
+    def ids(self) -> NDArray[np.uint64]:
+        """Every entity's id, ascending."""
+        ids = np.empty(len(self), np.uint64)
+        return ids[
+            : read("size_t", lib.wg_space_ids, self._handle, pointer(ids), len(ids))
+        ]
+
+    def positions(self, ids: ArrayLike | None = None) -> NDArray[np.float64]:
+        """A copy of the positions of one id, of several, or of all in order of id."""
+        return self._read(ids, None)
+
+    def get(self, field: str, ids: ArrayLike | None = None) -> Array:
+        """A copy of a field, for entities as in `positions`."""
+        return self._read(ids, field)
+
+    def send(self, to: Address, contents: Any) -> None:
+        """Sends from the host to a region or to ids. It arrives in the next tick."""
+        count = 1 if isinstance(to, Ball | Box) else np.size(to)
+        for message in outgoing(to, contents, self._schema.message, count):
+            check(lib.wg_space_send(self._handle, *message))
+
+    def total(self, number: int) -> Total:
+        """One of the totals of the last tick."""
+        return total_of(read("wg_total", lib.wg_space_total, self._handle, number))
+
+    def cells(self) -> list[LiveCell]:
+        room = read("size_t", lib.wg_space_cells, self._handle, ffi.NULL, 0)
+        cells = ffi.new("wg_live_cell[]", room)
+        count = read("size_t", lib.wg_space_cells, self._handle, cells, room)
+        return [
+            LiveCell(
+                info_of(cell.info, self._schema.dimensions), cell.entities, cell.load
+            )
+            for cell in cells[0 : min(count, room)]
+        ]
+
+    def owner(self, id: int) -> CellInfo:
+        """The area of the cell that ticked an entity last."""
+        info = read("wg_cell_info", lib.wg_space_owner, self._handle, id)
+        return info_of(info, self._schema.dimensions)
+
+    def get_tick(self) -> int:
+        """The ticks completed. Any thread may ask at any time."""
+        return int(read("uint64_t", lib.wg_space_get_tick, self._handle))
+
+    def state_hash(self) -> int:
+        """A hash of every entity on every rank, which does not depend on the layout."""
+        return int(read("uint64_t", lib.wg_space_state_hash, self._handle))
+
+    def stats(self) -> SimpleNamespace:
+        """The members of `wg_cell_stats`."""
+        return numbers_of(read_sized("wg_cell_stats", lib.wg_space_stats, self._handle))
+
+    @property
+    def params(self) -> SimpleNamespace:
+        """The settings, with their defaults filled in."""
+        return numbers_of(
+            read_sized("wg_octree_params", lib.wg_space_params, self._handle)
+        )
+
+    @property
+    def rank(self) -> int:
+        return int(read("uint32_t", lib.wg_space_rank, self._handle))
+
+    def gather(self) -> None:
+        """Moves every entity to rank 0, where it can be read until the next tick."""
+        self.world._check(lib.wg_space_gather(self._handle))
+
+    def shut_down(self) -> None:
+        """Deinitialises every cell. Entities and statistics can still be read."""
+        self.world._check(lib.wg_space_shut_down(self._handle))
+
+    def close(self) -> None:
+        """Shuts the space down and frees its entities."""
+        if self.close in self.world._parts:
+            try:
+                self.shut_down()
+            finally:
+                check(lib.wg_space_destroy(self._handle))
+                self.world._parts.remove(self.close)
+                _on_ranks.discard(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _write(
+        self,
+        function: Callable[..., int],
+        ids: ArrayLike,
+        positions: ArrayLike | None,
+        fields: Mapping[str, ArrayLike],
+    ) -> None:
+        chosen = integers(ids, np.uint64, "ids")
+        values = self._schema.values(len(chosen), positions, fields)
+        check(function(self._handle, len(chosen), pointer(chosen), *values[:2]))
+
+    def _read(self, ids: ArrayLike | None, field: str | None) -> Array:
+        chosen = self.ids() if ids is None else integers(ids, np.uint64, "ids")
+        positions, table = ffi.NULL, ffi.new("void*[]", len(self._schema.fields))
+        result: Array
+        if field is None:
+            result = np.empty((len(chosen), self._schema.dimensions))
+            positions = pointer(result)
+        else:
+            number = self._schema.number(field)
+            result = np.empty(len(chosen), self._schema.fields[number].dtype)
+            table[number] = pointer(result)
+        check(
+            lib.wg_space_get(
+                self._handle, len(chosen), pointer(chosen), positions, table
+            )
+        )
+        return result if ids is None or np.ndim(ids) else result[0]

@@ -1,0 +1,122 @@
+"""Locks and gates. They work on any thread, with or without a World."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ._c import address, ffi, lib
+from ._interrupt import check_overdue
+from .errors import check, read
+
+_try_acquire, _release = lib.wg_lock_try_acquire, lib.wg_lock_release
+
+
+def _wait(function: Callable[..., int], word: Any, timeout: float | None) -> bool:
+    """Waits without the GIL. Polling lets Python run its signal handlers."""
+    start, raised = time.monotonic(), []
+
+    def poll(_: object) -> bool:
+        check_overdue()
+        return timeout is not None and time.monotonic() - start >= timeout
+
+    def keep(_: object, error: BaseException, traceback: Any) -> None:
+        raised.append(error.with_traceback(traceback))
+
+    status = function(word, ffi.callback("wg_poll_fn", poll, True, keep), ffi.NULL)
+    if raised:
+        raise raised.pop()
+    if status == lib.WG_FAILED:
+        return False
+    check(status)
+    return True
+
+
+class _Words:
+    """Memory that compiled code can be given."""
+
+    _word: Any
+
+    @property
+    def _address(self) -> int:
+        return address(self._word)
+
+
+class Lock(_Words):
+    """One word, used like `threading.Lock`. It has no owner and is not re-entrant."""
+
+    _owner: "Locks"
+
+    def __init__(self) -> None:
+        self._word = ffi.new("wg_lock*")
+
+    def acquire(self, blocking: bool = True, timeout: float | None = None) -> bool:
+        """True if it took the lock. A worker of a failed World gets `GaveUp`."""
+        return not _try_acquire(self._word) or (
+            blocking and _wait(lib.wg_lock_acquire_polling, self._word, timeout)
+        )
+
+    def release(self) -> None:
+        _release(self._word)
+
+    __enter__ = acquire
+
+    def __exit__(self, *_: object) -> None:
+        _release(self._word)
+
+    @property
+    def _numba_type_(self) -> object:
+        from .jit.sync import LockType
+
+        return LockType()
+
+
+class Locks(_Words):
+    """Many locks side by side, at four bytes each."""
+
+    def __init__(self, count: int) -> None:
+        if count < 0:
+            raise ValueError(f"count is {count}, but cannot be negative")
+        # Compiled code finds the count in front of the locks.
+        self._memory = ffi.new("intptr_t[]", 2 + count // 2)
+        self._memory[0] = count
+        self._word = ffi.cast("wg_lock*", self._memory + 1)
+
+    def __len__(self) -> int:
+        return int(self._memory[0])
+
+    def __getitem__(self, index: int) -> Lock:
+        lock = Lock.__new__(Lock)
+        lock._owner, lock._word = self, self._word + range(len(self))[index]
+        return lock
+
+    @property
+    def _numba_type_(self) -> object:
+        from .jit.sync import LocksType
+
+        return LocksType()
+
+
+class Gate(_Words):
+    """Closed at first. Whoever waits when it opens passes, even if it closes again."""
+
+    def __init__(self) -> None:
+        self._word = ffi.new("wg_gate*")
+
+    def open(self) -> None:
+        check(lib.wg_gate_open(self._word))
+
+    def close(self) -> None:
+        check(lib.wg_gate_close(self._word))
+
+    def is_open(self) -> bool:
+        return bool(read("bool", lib.wg_gate_is_open, self._word))
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """False if the time ran out. A worker of a failed World gets `GaveUp`."""
+        return _wait(lib.wg_gate_wait_polling, self._word, timeout)
+
+    @property
+    def _numba_type_(self) -> object:
+        from .jit.sync import GateType
+
+        return GateType()

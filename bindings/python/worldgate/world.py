@@ -1,0 +1,301 @@
+"""A pool of workers in lock-step, with a clock."""
+
+import atexit
+import enum
+import logging
+import os
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from ._c import address, c_text, configure, ffi, lib, text
+from ._callbacks import Callbacks, Function
+from ._interrupt import Run, interrupting
+from ._progress import showing
+from .errors import GaveUp, WrongState, check, error_for, read, read_sized
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+# How long the interpreter's exit waits for a run on another thread to stop.
+EXIT_SECONDS = 5.0
+
+
+class Outcome(enum.IntEnum):
+    """Why a run returned."""
+
+    FINISHED = lib.WG_FINISHED
+    STOPPED = lib.WG_STOPPED
+    STEPPED = lib.WG_STEPPED
+
+
+@dataclass(order=True, slots=True)
+class Revision:
+    """A moment of simulated time."""
+
+    iteration: int
+    sub_iteration: int = 0
+
+
+@dataclass(slots=True)
+class Turn:
+    """What the serial phase decides. `next` comes preset to the next iteration."""
+
+    next: Revision
+    finished: bool = False
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`origin` is the worker's number, or negative for another thread."""
+
+    exception: BaseException
+    origin: int
+    revision: Revision
+    message: str
+
+
+def revision_of(value: Any) -> Revision:
+    return Revision(value.iteration, value.sub_iteration)
+
+
+def _write_log(_: object, level: int, line: Any) -> None:
+    severity = logging.WARNING if level == lib.WG_LOG_WARNING else logging.INFO
+    logging.getLogger("worldgate").log(severity, "%s", text(line))
+
+
+_log = ffi.callback("wg_log_fn", _write_log)
+_nothing = ffi.callback("wg_worker_fn", lambda *_: lib.WG_OK)
+_worlds: "weakref.WeakSet[World]" = weakref.WeakSet()
+
+
+class World:
+    """Starts the workers. `settings` are the other members of `wg_world_config`.
+
+    A callback that is a Numba function runs without the GIL. Every callback gets the
+    `args` of its call after its own arguments. With `comm`, each of its ranks runs a
+    part of the World's cell spaces.
+    """
+
+    _handle: Any = None
+
+    def __init__(
+        self,
+        threads: int | None = None,
+        *,
+        comm: "MPI.Intracomm | None" = None,
+        **settings: float,
+    ) -> None:
+        config = read_sized("wg_world_config", lib.wg_world_config_init)
+        self.comm = comm
+        if comm is not None:
+            from ._cluster import count_sharers
+
+            config.threads = config.cores = max(1, config.cores // count_sharers(comm))
+        configure(
+            config, settings if threads is None else {"threads": threads, **settings}
+        )
+        config.log = _log
+        self._process = os.getpid()
+        self._raised: list[BaseException] = []
+        # The `close` of each space and engine, whose callbacks must outlive the workers.
+        self._parts: list[Callable[[], None]] = []
+        self._handle = read("wg_world*", lib.wg_world_create, config)
+        self._closed = False
+        _worlds.add(self)
+
+    @property
+    def threads(self) -> int:
+        return int(read("uint32_t", lib.wg_world_threads, self._handle))
+
+    @property
+    def revision(self) -> Revision:
+        """The clock, which starts at (0, 0)."""
+        return revision_of(read("wg_revision", lib.wg_world_revision, self._handle))
+
+    def is_running(self) -> bool:
+        """True during a run, until the moment that it fails or is asked to stop."""
+        return bool(read("bool", lib.wg_world_is_running, self._handle))
+
+    def run(
+        self,
+        step: Function,
+        serial: Function | None = None,
+        *,
+        iterations: int | None = None,
+        args: Sequence[object] = (),
+        progress: bool = False,
+    ) -> Outcome:
+        """Repeats `step(worker)` on every worker and then `serial(turn)` on one.
+
+        It ends when `turn.finished` is set, or the clock has moved by `iterations`.
+        """
+        if iterations is not None and iterations < 0:
+            raise ValueError(f"iterations is {iterations}, but cannot be negative")
+        if iterations == 0:
+            return Outcome.FINISHED
+        callbacks = Callbacks(self._fail, args)
+        run = _describe_run(callbacks, step, serial)
+        if iterations is not None:
+            run.end_iteration = self.revision.iteration + iterations
+        with showing(progress, lambda: self.revision.iteration, iterations, "it"):
+            return self._run(lib.wg_world_run, self._handle, run)
+
+    def step(
+        self,
+        step: Function,
+        serial: Function | None = None,
+        *,
+        args: Sequence[object] = (),
+    ) -> Outcome:
+        """One step and its serial phase."""
+        callbacks = Callbacks(self._fail, args)
+        run = _describe_run(callbacks, step, serial)
+        return self._run(lib.wg_world_step, self._handle, run)
+
+    def init_workers(self, init: Function, *, args: Sequence[object] = ()) -> None:
+        """Calls `init(worker)` once on every worker's own thread. The clock stays."""
+        callbacks = Callbacks(self._fail, args)
+        entry = callbacks.either("step", init, lambda worker: init(worker, *args))
+        self._drive(lib.wg_world_init_workers, self._handle, entry, callbacks.user)
+
+    def parallel_for(
+        self, count: int, body: Function, *, args: Sequence[object] = ()
+    ) -> None:
+        """Calls `body(worker, begin, end)` on ranges that cover 0 to `count` once."""
+        callbacks = Callbacks(self._fail, args)
+        entry = callbacks.either("loop", body, lambda *share: body(*share, *args))
+        self._drive(
+            lib.wg_world_parallel_for, self._handle, count, entry, callbacks.user
+        )
+
+    def request_stop(self) -> None:
+        """Ends the current run, or else the next, before its next step."""
+        lib.wg_world_request_stop(self._handle)
+
+    def fail(self, error: BaseException) -> None:
+        """Fails the World from any thread, as if a callback had raised `error`."""
+        self._fail(error)
+
+    def failures(self) -> list[Failure]:
+        """Every failure so far. Those of workers come first, lowest worker first."""
+        failures = []
+        for index in range(read("size_t", lib.wg_world_failure_count, self._handle)):
+            found = read("wg_failure", lib.wg_world_failure, self._handle, index)
+            message = text(found.message)
+            exception: BaseException = error_for(found.status, message)
+            if found.payload.kind == lib.WG_PAYLOAD_USER:
+                exception = self._raised[address(found.payload.object)]
+            failures.append(
+                Failure(exception, found.origin, revision_of(found.revision), message)
+            )
+        return failures
+
+    def close(self) -> None:
+        """Closes its spaces and engines, and joins the workers."""
+        if self._closed:
+            return
+        check(lib.wg_world_close(self._handle))
+        self._closed = True
+        with ExitStack() as closing:
+            for close in self._parts:
+                closing.callback(close)
+        # A cell's last callbacks can fail with no run left to tell of it.
+        self._check(lib.wg_world_unreported_failure(self._handle))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __del__(self, getpid: Callable[[], int] = os.getpid, lib: Any = lib) -> None:
+        # The defaults outlast the module's globals, when the interpreter exits.
+        if self._handle and self._process == getpid():
+            try:
+                self.close()
+            finally:
+                lib.wg_world_destroy(self._handle)
+
+    def _fail(self, error: BaseException) -> int:
+        """Gives the status for the callback that raised `error` to return."""
+        if isinstance(error, GaveUp) and self.failures():
+            return int(lib.WG_GAVE_UP)
+        self._raised.append(error)
+        number = next(n for n, other in enumerate(self._raised) if other is error)
+        payload = ffi.new(
+            "wg_payload*", (lib.WG_PAYLOAD_USER, ffi.cast("void*", number))
+        )
+        message = type(error).__name__
+        with suppress(Exception):
+            message = f"{message}: {error}".removesuffix(": ")
+        lib.wg_world_fail(self._handle, c_text(message), payload)
+        return int(lib.WG_FAILED)
+
+    def _check(self, status: int) -> None:
+        """As `check`, but a callback's failure is the exception that it raised."""
+        if status == lib.WG_FAILED and (failures := self.failures()):
+            raise failures[0].exception
+        check(status)
+
+    def _drive(self, function: Callable[..., int], *arguments: object) -> None:
+        """Makes a call that runs callbacks, and attends to Ctrl-C meanwhile."""
+        run = Run(self.request_stop, self._fail)
+        try:
+            with interrupting(run):
+                status = function(*arguments)
+        finally:
+            if run.interrupted_at:
+                self._forget_stop()
+        self._check(status)
+        if run.interrupted_at:
+            raise KeyboardInterrupt
+
+    def _run(self, function: Callable[..., int], *arguments: object) -> Outcome:
+        outcome = ffi.new("wg_outcome*")
+        self._drive(function, *arguments, outcome)
+        return Outcome(outcome[0])
+
+    def _forget_stop(self) -> None:
+        """A request that came too late would stop the next run. This step uses it up."""
+        self.request_stop()
+        run = ffi.new("wg_run*", {"size": ffi.sizeof("wg_run"), "step": _nothing})
+        lib.wg_world_step(self._handle, run, ffi.NULL)
+
+
+def _describe_run(callbacks: Callbacks, step: Function, serial: Function | None) -> Any:
+    args = callbacks.args
+
+    def decide(answer: Any) -> None:
+        assert serial
+        turn = Turn(revision_of(answer.next))
+        serial(turn, *args)
+        answer.next = (turn.next.iteration, turn.next.sub_iteration)
+        answer.finished = bool(turn.finished)
+
+    run = ffi.new("wg_run*", {"size": ffi.sizeof("wg_run")})
+    run.step = callbacks.either("step", step, lambda worker: step(worker, *args))
+    run.serial = callbacks.either("serial", serial, decide)
+    run.user = callbacks.user
+    return run
+
+
+@atexit.register
+def _close_all() -> None:
+    """No library thread may call Python once the interpreter has begun to shut down."""
+    with ExitStack() as closing:
+        for world in list(_worlds):
+            if world._process == os.getpid():
+                closing.callback(_close_at_exit, world)
+
+
+def _close_at_exit(world: World) -> None:
+    deadline = time.monotonic() + EXIT_SECONDS
+    while lib.wg_world_close(world._handle) and time.monotonic() < deadline:
+        world.request_stop()
+        time.sleep(0.001)
+    with suppress(WrongState):
+        world.close()
