@@ -23,6 +23,7 @@ from .pairs import Pairs
 from .random import Random
 from .space import CellSpace, Flags, LiveCell
 from .sync import Gate, Lock, Locks
+from .trace import Observer, Replay, span
 from .world import Failure, Outcome, Revision, Turn, World
 
 __version__ = text(lib.wg_version())
@@ -56,11 +57,13 @@ __all__ = [
     "Locks",
     "Messages",
     "NotFound",
+    "Observer",
     "OutOfResources",
     "Outcome",
     "Pairs",
     "PoolExhausted",
     "Random",
+    "Replay",
     "Revision",
     "Total",
     "Turn",
@@ -68,4 +71,5 @@ __all__ = [
     "WrongState",
     "restore_checkpoint",
     "save_checkpoint",
+    "span",
 ]

@@ -1,5 +1,6 @@
 """The library, and conversions between its types and Python's."""
 
+import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -25,6 +26,13 @@ def text(pointer: Any) -> str:
 
 def c_text(value: str) -> Any:
     return ffi.new("char[]", value.replace("\0", "\\0").encode(errors="replace"))
+
+
+def c_path(path: str | os.PathLike[str]) -> bytes:
+    name = os.fsencode(path)
+    if b"\0" in name:
+        raise ValueError(f"the path {path!r} has a null character")
+    return name
 
 
 def address(pointer: Any) -> int:

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ._c import ffi, lib
+from ._c import c_path, ffi, lib
 from .errors import check
 from .events import Events
 from .space import CellSpace
@@ -34,9 +34,6 @@ def restore_checkpoint(
 def _arguments(
     path: Path, space: CellSpace | None, events: Events | None
 ) -> tuple[Any, ...]:
-    name = os.fsencode(path)
-    if b"\0" in name:
-        raise ValueError(f"the path {path!r} has a null character")
-    return name, *(
+    return c_path(path), *(
         ffi.NULL if part is None else part._handle for part in (space, events)
     )

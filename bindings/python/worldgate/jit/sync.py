@@ -78,7 +78,7 @@ def _acquire(lock: Any, blocking: bool = True) -> bool:
     if not blocking:
         return not _try(address_of(lock))
     if not _take(lock):
-        check(_contended(address_of(lock)))
+        check(_contended(address_of(lock), 0, 0))
     return True
 
 
