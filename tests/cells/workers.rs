@@ -59,6 +59,19 @@ fn a_new_area_without_workers_waits_unless_strays_are_ruled_out() {
 }
 
 #[test]
+fn running_out_of_workers_does_not_depend_on_whether_a_split_has_finished() {
+    for handover_after_ticks in [1, 1000] {
+        let flags = Flags::DISABLE_ASYNC_NEW_AREA_CELLS | UNFORCED;
+        let params = OctreeParams { flags, max_workers: 5, handover_after_ticks, ..plane() };
+        let rig = Script::default().start(params);
+        rig.add(&spread(12)).run(4);
+        (1..3).for_each(|id| rig.put(id, [100.0 * id as f64, 0.0]));
+        assert_exhausted(&rig);
+        rig.finish();
+    }
+}
+
+#[test]
 fn forced_merges_free_workers_for_new_areas_and_end_with_the_pressure() {
     with_each_flags(6, |flags, rig| {
         rig.add(&spread(12)).run_until(|stats| stats.splits == 1);

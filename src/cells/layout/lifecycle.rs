@@ -80,9 +80,14 @@ impl Lifecycle {
             if !blocking.is_empty() {
                 self.await_and_hand_over(round, &blocking)?;
             } else if short && !self.pending.is_empty() {
-                // Only splits and moves are left, and new areas are served before them.
+                // Only splits and moves are left. The outcome must not depend on whether they
+                // had finished: a forced merge could undo them, and otherwise nothing could.
                 let splits = self.take(|_| true);
-                self.discard(round, &splits);
+                if flags.contains(Flags::DISABLE_CELL_RESIZE_OR_ALLOCATE) {
+                    self.await_and_hand_over(round, &splits)?;
+                } else {
+                    self.discard(round, &splits);
+                }
             } else if round.tree.holding {
                 round.tree.stop_holding();
                 round.route()?;
