@@ -67,6 +67,14 @@ impl Site {
         run(self.command("bash").args(["-euo", "pipefail", "-c", script])).success().stdout
     }
 
+    /// Makes `source` a git repository.
+    fn commit(&self) {
+        self.shell(
+            "cd source; git init -qb main; git add .
+            git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm all",
+        );
+    }
+
     /// Lets the next route begin, once this one needs Cargo no more.
     fn end_turn(&self) {
         self.turn.unlock().unwrap();
@@ -162,10 +170,7 @@ fn the_archive_works_anywhere_without_rust() {
 #[test]
 fn fetch_content_builds_from_a_git_url() {
     let site = Site::new();
-    site.shell(
-        "cd source; git init -qb main; git add .
-        git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm all",
-    );
+    site.commit();
     site.check_cmake("FetchContent", "source", "");
     site.shell("cmake --install build --prefix prefix");
     assert!(site.path("prefix/lib").join(SONAME).exists());
@@ -202,4 +207,26 @@ fn the_packaged_crate_runs_its_example_for_another_crate() {
     assert!(output.lines().count() == 5 && guide.contains(&output), "the guide lacks\n{output}");
     let own_library = site.shell("readelf -d \"$CARGO_TARGET_DIR/release/libuser.so\"");
     assert!(!own_library.contains(SONAME), "the user's library has our SONAME");
+}
+
+#[test]
+fn pip_installs_from_a_git_url_and_from_a_wheel() {
+    let site = Site::new();
+    site.commit();
+    site.shell(
+        "python3 -m venv env
+        env/bin/pip install --quiet --no-compile \"git+file://$PWD/source\"
+        env/bin/pip wheel --quiet --no-deps ./source",
+    );
+    site.end_turn();
+    let demo = "env/bin/python -m worldgate.demo --boids 3000 --ticks 10";
+    let from_git = site.shell(&format!("rm -r source; {demo}"));
+    assert!(from_git.starts_with("3000 boids, 10 ticks"), "{from_git}");
+    let from_wheel = site.shell(&format!(
+        "env/bin/pip uninstall --quiet --yes worldgate
+        PATH= env/bin/pip install --quiet --no-index worldgate-{VERSION}-py3-none-linux_*.whl
+        test -f env/lib/*/site-packages/worldgate/py.typed
+        {demo}"
+    ));
+    assert_eq!(from_wheel.lines().next(), from_git.lines().next());
 }
