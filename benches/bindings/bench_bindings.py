@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import python_sides
 from harness import (
     BENCHES,
     BUILD,
@@ -96,4 +97,9 @@ def contests() -> Iterator[Contest]:
         name = case.name if case.name == "step" else f"{case.name}-{case.size}"
         for threads in case.threads:
             ours = {key: side(other, case, threads) for key, other in others.items()}
+            job = (case.name, threads, case.size, case.repeats)
+            ours["numba"] = python_sides.side("numba", *job)
             yield Contest(name, threads, "ns", ours, {"c": side(c, case, threads)})
+    yield from python_sides.contests(
+        lambda name, threads, size, repeats: side(c, Case(name, size, repeats), threads)
+    )
