@@ -1,7 +1,8 @@
 //! Several ranks as threads of one process, over a transport made of channels.
 
-use crate::rig::Script;
+use crate::rig::{Call, Script};
 use std::cell::OnceCell;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use worldgate::cells::*;
@@ -215,6 +216,31 @@ fn no_rank_ever_holds_all_entities() {
 }
 
 #[test]
+fn the_first_cells_are_laid_out_when_workers_are_too_few_to_split() {
+    // One area wants to split, and the other must not be released to make room for that.
+    let params = OctreeParams { max_workers: 4, ..small_cells() };
+    let layouts = on_fixed_ranks(2, |transport| {
+        let initialised = AtomicUsize::new(0);
+        let script = Script::default().on(move |call, _| {
+            match call == Call::Initialise && initialised.fetch_add(1, Ordering::Relaxed) >= 2 {
+                true => Err(Error::callback("the layout goes round in circles")),
+                false => Ok(()),
+            }
+        });
+        let space = start(script, &params, transport).unwrap();
+        let ids = Vec::from_iter((0..60).filter(|id| *id as usize % 2 == space.roster().rank));
+        let place = |&id: &u64| [if id < 40 { 1.0 } else { 17.0 }, id as f64 / 4.0, 1.0];
+        let positions = Vec::from_iter(ids.iter().flat_map(place));
+        let values = Values { positions: Some(&positions), fields: &[] };
+        space.access(|all| all.spawn(&ids, values)).unwrap();
+        space.run(1).unwrap();
+        let stats = space.access(|all| Ok(all.stats())).unwrap();
+        (stats.entities, stats.live, stats.releases)
+    });
+    assert_eq!(layouts, [(60, 2, 0); 2]);
+}
+
+#[test]
 fn cells_move_off_an_overloaded_rank() {
     let outcomes = on_fixed_ranks(2, |transport| {
         // The lower half, which is rank 0's, thins out too little for any cell to merge.
@@ -235,7 +261,7 @@ fn cells_move_off_an_overloaded_rank() {
 
 #[test]
 fn a_failure_on_one_rank_is_returned_on_every_rank() {
-    use crate::rig::Call::*;
+    use Call::*;
     for (culprit, doomed) in
         [(0, Tick), (2, Tick), (1, Initialise), (1, Activate), (2, AfterTick), (1, Load)]
     {

@@ -164,13 +164,15 @@ impl Lifecycle {
         let mut families = FxHashMap::default();
         for cell in tree.cells.iter().filter(|cell| !cell.changing) {
             let measured = cell.load.is_measured();
+            // A cell whose entities are still held back only looks empty.
+            let is_empty = cell.population() == 0 && !tree.holding;
             if measured
                 && cell.divisible_load() > self.params.split_at
                 && tree.geometry.can_split(cell.area)
                 && self.damping.may_split(cell.area, tick)
             {
                 situation.overloaded.push((cell.area, cell.load.value()));
-            } else if cell.area.depth == 0 && measured && cell.population() == 0 {
+            } else if cell.area.depth == 0 && measured && is_empty {
                 situation.empty.push((cell.area, cell.empty_ticks >= RELEASE_AFTER));
             }
             if let Some(parent) = cell.area.parent() {
