@@ -17,8 +17,7 @@ pub(super) struct Replacement {
 
 impl Replacement {
     pub fn begin(path: &Path) -> io::Result<Self> {
-        // A link, such as one to scratch storage, stays a link.
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let target = follow_links(path)?;
         let old = fs::metadata(&target).ok();
         let is_file = old.as_ref().is_none_or(fs::Metadata::is_file);
         let (Some(folder), Some(name), true) = (target.parent(), target.file_name(), is_file)
@@ -51,6 +50,19 @@ impl Replacement {
             Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
             _ => Ok(()),
         }
+    }
+}
+
+/// A link, such as one to scratch storage, stays a link, also before its file exists.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    match fs::canonicalize(path) {
+        // Links that form a circle give another error, so this ends.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => match fs::read_link(path) {
+            Ok(next) => follow_links(&path.with_file_name(next)),
+            Err(_) => std::path::absolute(path),
+        },
+        Err(_) => std::path::absolute(path),
+        found => found,
     }
 }
 

@@ -228,6 +228,17 @@ fn a_link_and_permissions_stay_and_only_a_file_is_replaced() {
     assert_fails(town.simulation().save(&folder, &[]), ErrorKind::Io, "not a regular file");
 }
 
+#[test]
+fn a_link_that_is_made_before_the_first_save_leads_to_the_file() {
+    let (folder, town) = (tempdir().unwrap(), Town::founded());
+    let [scratch, link] = ["scratch", "link"].map(|name| folder.path().join(name));
+    fs::create_dir(&scratch).unwrap();
+    std::os::unix::fs::symlink("scratch/real", &link).unwrap();
+    town.simulation().save(&link, b"mine").unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(Simulation::default().restore(scratch.join("real")).unwrap(), b"mine");
+}
+
 harness!(
     from_c,
     Build::new("checkpoint-storage", &["c_examples/checkpoint/storage.c"]),
