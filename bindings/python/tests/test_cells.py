@@ -245,6 +245,8 @@ def test_the_host_reads_and_writes_any_plain_type(world):
     [
         (lambda s: s.spawn(-1, (0, 0, 0)), ValueError, "ids"),
         (lambda s: s.spawn(np.array([-1]), (0, 0, 0)), ValueError, "ids"),
+        (lambda s: s.set([False, True], tally=1), TypeError, "ids.*mask"),
+        (lambda s: s.remove(np.array([True])), TypeError, "ids.*mask"),
         (lambda s: s.spawn(1, (0, 0)), ValueError, r"shape \(n, 3\)"),
         (lambda s: s.spawn(1, (0, 0, 0), tally=1.5), ValueError, "tally.*exactly"),
         (

@@ -116,7 +116,9 @@ def convert(values: Any, dtype: DTypeLike, name: str) -> Array:
 
 
 def integers(values: Any, dtype: DTypeLike, name: str) -> Array:
-    """One integer or several, side by side."""
+    """One integer or several, side by side. A mask would count as 0s and 1s."""
+    if np.size(values) and np.asarray(values).dtype == bool:
+        raise TypeError(f"{name} must be integers, and not a mask")
     return np.ascontiguousarray(convert(values, dtype, name)).reshape(-1)
 
 
