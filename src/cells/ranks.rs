@@ -58,7 +58,7 @@ impl Engine {
             let models = self.link.share("creating the space", model.clone())?;
             require_same(&model, &models[0])?;
             // No rank returns a space unless all do.
-            return self.link.share("having created the space", ()).map(|_| None);
+            return self.link.christen("having created the space").map(|()| None);
         }
         let welcome: Welcome = self.link.await_welcome()?;
         self.params.seed = welcome.seed;

@@ -324,7 +324,15 @@ impl Attachment for Space {
         Some(format!("the cell from {:?} to {:?}", &info.min[axes], &info.max[axes]))
     }
 
+    fn link_closing(&self, name: u64) {
+        // A link that cannot send has been left, or fails the next call that needs it.
+        let _ = self.engine.with(|engine| engine.link.announce_closing(name));
+    }
+
     fn shut_down(&self) {
+        if let Ok(Some(name)) = self.engine.with(|engine| Ok(engine.link.name())) {
+            self.world.announce_closing(name);
+        }
         // It can give up only in a world that has failed, and then `drop` tries again.
         let _ = self.engine.with(|engine| {
             engine.film_closing(self.world.state());

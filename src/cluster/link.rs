@@ -147,6 +147,33 @@ impl Link {
         let _ = self.mailbox.as_mut().map(|mailbox| mailbox.say_goodbye(Some(failure), Vec::new()));
     }
 
+    /// A last round of setting up, in which the ranks agree on a name for this link.
+    pub fn christen(&mut self, purpose: &str) -> Result {
+        let name = self
+            .share(purpose, std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()))?
+            [0];
+        if let Some(mailbox) = &mut self.mailbox {
+            mailbox.name = Some(name);
+            mailbox.world.links.with(|links| links.push(name));
+        }
+        Ok(())
+    }
+
+    pub fn name(&self) -> Option<u64> {
+        self.mailbox.as_ref()?.name
+    }
+
+    /// Tells the other ranks that this one is about to wait for them to close the link `name`. One
+    /// that is waiting for it here instead then gets an error, where both would wait for ever.
+    pub fn announce_closing(&mut self, name: u64) -> Result {
+        let Some(mailbox) = self.mailbox.as_mut().filter(|mailbox| mailbox.name != Some(name))
+        else {
+            return Ok(());
+        };
+        mailbox.others().try_for_each(|to| mailbox.send(to, Channel::Closing, encode(&name)?))?;
+        mailbox.poll()
+    }
+
     /// Leaves a run before it has begun. The error stays the one to give, whatever others answer.
     pub fn refuse(mut self, failure: &Error) {
         self.abandon(failure);

@@ -31,6 +31,8 @@ pub(super) enum Channel {
     Down,
     Parcel,
     Direct,
+    /// The name of another link of the sender's World, which it is closing.
+    Closing,
     Goodbye,
 }
 
@@ -57,6 +59,8 @@ pub(super) struct Mailbox {
     pub on_standby: bool,
     pub bytes_sent: u64,
     pub messages_sent: u64,
+    /// The same on all ranks, and unlike that of any other link. A recruit's has none.
+    pub name: Option<u64>,
     peers: Vec<Peer>,
     /// Another rank's failure, which this one passes on in place of its own.
     heard: Option<(ErrorKind, String)>,
@@ -77,6 +81,7 @@ impl Mailbox {
             on_standby: false,
             bytes_sent: 0,
             messages_sent: 0,
+            name: None,
             heard: None,
             parting: None,
         })
@@ -122,18 +127,30 @@ impl Mailbox {
         let arrived = |mailbox: &mut Self| {
             let queues = &mut mailbox.peers[from].queues;
             let message = queues[channel as usize].pop_front().map(Ok);
-            message.or_else(|| queues[Channel::Goodbye as usize].front().cloned().map(Err))
+            let goodbye = || queues[Channel::Goodbye as usize].front().cloned().map(Err);
+            message.or_else(goodbye).or_else(|| mailbox.waits_for_us(from).then(|| Err(Vec::new())))
         };
         // Any rank may be what holds up the way down, and is named on the way up. Only rank 0 has
         // nobody above it to do that.
         let suspect = !matches!(channel, Channel::Down) || self.roster.rank == 1;
-        let goodbye: Goodbye = match self.wait(suspect.then_some(from), arrived)? {
+        let failure = match self.wait(suspect.then_some(from), arrived)? {
             Ok(message) => return Ok(message),
-            Err(goodbye) => decode(&goodbye)?,
+            Err(goodbye) if goodbye.is_empty() => None,
+            Err(goodbye) => decode::<Goodbye>(&goodbye)?.failure,
         };
-        let early = || (ErrorKind::WrongState, format!("rank {from} has shut its space down"));
-        let (kind, message) = self.heard.insert(goodbye.failure.unwrap_or_else(early));
+        let early = || (ErrorKind::WrongState, format!("rank {from} has shut a space down"));
+        let (kind, message) = self.heard.insert(failure.unwrap_or_else(early));
         Err(Error::new(*kind, message.clone()))
+    }
+
+    /// Whether a rank is closing another link, and so waits for a goodbye that this one still owes.
+    fn waits_for_us(&mut self, rank: usize) -> bool {
+        let closing = &mut self.peers[rank].queues[Channel::Closing as usize];
+        let open = |name: &Vec<u8>| {
+            decode(name).is_ok_and(|name| self.world.links.with(|links| links.contains(&name)))
+        };
+        closing.retain(open);
+        !closing.is_empty()
     }
 
     /// A slow rank is named in the log, once, and is waited for as long as it takes.
@@ -180,6 +197,7 @@ impl Mailbox {
     /// Tells the other ranks, once, that nothing more will come from this one. If the transport
     /// fails, as it may on the wrong thread, the next call goes on with the same goodbye.
     pub fn say_goodbye(&mut self, failure: Option<&Error>, note: Vec<u8>) -> Result {
+        self.world.links.with(|links| links.retain(|&name| Some(name) != self.name));
         let own =
             failure.map(|error| (error.kind(), format!("rank {}: {error}", self.roster.rank)));
         let (goodbye, mut untold) = match self.parting.take() {

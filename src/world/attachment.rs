@@ -19,6 +19,9 @@ pub(crate) trait Attachment: Send + Sync {
     /// Adds the present moment to the replay, unless a tick is under way.
     fn film_now(&self) {}
 
+    /// An attachment is about to wait for the other processes to close its link.
+    fn link_closing(&self, _name: u64) {}
+
     /// The World is closing. Failures go to the World.
     fn shut_down(&self);
 }

@@ -158,6 +158,10 @@ impl World {
         &self.shared.state
     }
 
+    pub(crate) fn announce_closing(&self, link: u64) {
+        self.shared.attachments.alive().iter().for_each(|attachment| attachment.link_closing(link));
+    }
+
     pub(crate) fn attach(&self, attachment: Weak<dyn Attachment>) {
         self.shared.attachments.add(attachment);
     }

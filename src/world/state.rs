@@ -60,6 +60,8 @@ pub(crate) struct State {
     phase: CachePadded<AtomicU32>,
     clock: CachePadded<[AtomicI64; 2]>,
     failures: Monitor<Vec<Failure>>,
+    /// The names of the links to other processes that this one has not left.
+    pub links: Monitor<Vec<u64>>,
     /// Some call has returned the first failure to the host.
     reported: AtomicBool,
     process: Process,
@@ -78,6 +80,7 @@ impl State {
             phase: CachePadded::default(),
             clock: CachePadded::default(),
             failures: Monitor::default(),
+            links: Monitor::default(),
             reported: AtomicBool::new(false),
             process: Process::current(),
             cores: if config.pin { os::allowed_cores()? } else { Vec::new() },

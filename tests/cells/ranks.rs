@@ -327,6 +327,40 @@ fn ranks_that_disagree_get_an_error_and_do_not_hang() {
 }
 
 #[test]
+fn a_rank_that_leaves_one_space_does_not_hang_those_that_use_another() {
+    for quitter in [None, Some(0), Some(2)] {
+        let second = Mutex::new(on_fixed_ranks(3, Some));
+        let outcomes = on_fixed_ranks(3, |transport| {
+            let (rank, world) =
+                (transport.roster().rank, Arc::new(World::new(Config::with_threads(1))?));
+            let space = |transport| {
+                Space::on_ranks(
+                    &world,
+                    small_cells(),
+                    Vec::new(),
+                    Script::default().into_model(),
+                    transport,
+                )
+            };
+            let other = second.lock().unwrap()[rank].take().unwrap();
+            let (used, left) = (space(transport)?, space(other)?);
+            if quitter.is_none_or(|quitter| quitter == rank) {
+                left.shut_down()?;
+            }
+            used.run(2).map(drop)
+        });
+        for outcome in outcomes {
+            match quitter {
+                None => outcome.unwrap(),
+                Some(rank) => assert!(
+                    outcome.unwrap_err().to_string().contains(&format!("rank {rank} has shut"))
+                ),
+            }
+        }
+    }
+}
+
+#[test]
 fn a_stop_on_one_rank_stops_all_at_the_same_tick() {
     let ticks = on_fixed_ranks(3, |transport| {
         let world = Arc::new(World::new(Config::with_threads(1)).unwrap());
