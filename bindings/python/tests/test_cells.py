@@ -290,3 +290,21 @@ def test_a_checkpoint_resumes_the_run(tmp_path):
         assert worldgate.restore_checkpoint(path, space) == b"mine"
         space.run(swarm.TICKS - space.get_tick())
         assert_array_equal(swarm.read(space), swarm.brute_force(swarm.scatter()))
+
+
+def test_a_checkpoint_with_other_members_of_the_same_size_is_refused(tmp_path):
+    def space_with(world, members):
+        return CellSpace(world, len, cell_size=1, fields={"pair": np.dtype(members)})
+
+    with World(1) as world:
+        worldgate.save_checkpoint(tmp_path / "a", space_with(world, "f8,i8"))
+    with World(1) as world, pytest.raises(worldgate.BadCheckpoint, match="pair"):
+        worldgate.restore_checkpoint(tmp_path / "a", space_with(world, "i8,f8"))
+
+
+def test_a_callback_spelt_with_a_z_is_refused():
+    class Misspelt:
+        cell_tick = initialize_cell = len
+
+    with World(1) as world, pytest.raises(TypeError, match="initialize_cell"):
+        CellSpace(world, Misspelt, cell_size=1)

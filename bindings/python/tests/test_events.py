@@ -113,3 +113,15 @@ def test_a_checkpoint_resumes_the_run(tmp_path):
                 events.allocate(bell, 0, bells(4))
                 events.run(3)
                 worldgate.save_checkpoint(tmp_path / "bells", events=events)
+
+
+def test_a_checkpoint_with_other_members_of_the_same_size_is_refused(tmp_path):
+    swapped = np.dtype([("rung", np.int64), ("left", np.int64)])
+    with World(1) as world:
+        events = Events(world)
+        events.allocate(events.define("bell", COUNTER, ring), 0, bells(4))
+        worldgate.save_checkpoint(tmp_path / "bells", events=events)
+    with World(1) as world, pytest.raises(worldgate.BadCheckpoint, match="bell"):
+        events = Events(world)
+        events.define("bell", swapped, ring)
+        worldgate.restore_checkpoint(tmp_path / "bells", events=events)

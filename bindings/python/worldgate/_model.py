@@ -58,6 +58,9 @@ def describe_model(
     if is_class:
         if not hasattr(model, "cell_tick"):
             raise TypeError(f"{model.__name__} has no cell_tick")
+        for name in ("initialize_cell", "deinitialize_cell"):
+            if hasattr(model, name) and not hasattr(model, name.replace("iz", "is")):
+                raise TypeError(f"{name} would never be called: spell it with an s")
         give("create_state", create_state)
         give("destroy_state", lambda state: states.pop(address(state)))
         for name in TOLD_OF_A_CELL:

@@ -11,6 +11,12 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._c import Array, Dtype, column, convert, ffi, lib, plain, pointer
 
 
+def stored_name(name: str, dtype: Dtype) -> str:
+    """The library sees a struct as bytes, so its name carries its members. A checkpoint
+    with other members is then refused."""
+    return f"{name} {dtype}" if dtype.base.names else name
+
+
 class Field(NamedTuple):
     name: str
     dtype: Dtype

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ._c import Array, c_text, column, ffi, integers, lib, numbers_of, plain, pointer
 from ._callbacks import Callbacks, Function, is_compiled
 from ._progress import showing
+from ._schema import stored_name
 from .errors import check, read, read_sized
 from .event import (
     FREE,
@@ -210,7 +211,7 @@ class Events:
             (adapter.dtype, self._message),
         )
         table = ffi.new("wg_agent_type*", {"size": ffi.sizeof("wg_agent_type")})
-        table.name = kept_name = c_text(name)
+        table.name = kept_name = c_text(stored_name(name, adapter.dtype))
         table.data_size, table.callback_count = adapter.dtype.itemsize, callback_count
         table.flags = lib.WG_TYPE_DIVISIBLE if is_compiled(callback) else 0
         table.batch = made.either("event", callback, adapted, *detail)

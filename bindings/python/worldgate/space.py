@@ -13,7 +13,7 @@ from ._c import Array, c_text, configure, ffi, integers, lib, numbers_of, plain,
 from ._callbacks import Callbacks, Function
 from ._model import describe_model
 from ._progress import showing
-from ._schema import Schema
+from ._schema import Schema, stored_name
 from .cell import CellInfo, Total, info_of, total_of
 from .errors import check, read, read_sized
 from .messages import Address, Ball, Box, outgoing
@@ -73,7 +73,7 @@ class CellSpace:
 
             self._transport = Transport(world.comm)
             settings.transport = self._transport.table
-        names = [c_text(field.name) for field in schema.fields]
+        names = [c_text(stored_name(f.name, f.dtype)) for f in schema.fields]
         declared = [(n, *f.scalars(), f.shared) for n, f in zip(names, schema.fields)]
         arguments = (world._handle, settings, declared, len(declared), table)
         self._handle = read("wg_space*", lib.wg_space_create, *arguments)
