@@ -1,18 +1,16 @@
-//! A cell space as the host sees it: made on a World, ticked by that World's clock, shut down.
+//! A cell space as the host sees it: made on a World, run, read and shut down.
+
+mod attached;
 
 use super::engine::{Engine, Whereabouts};
 use super::{Entities, Field, Model, OctreeParams};
 use crate::cluster::{Link, Roster, Transport};
 use crate::sync::Monitor;
-use crate::trace::Activity;
-use crate::world::{Attachment, Driver, Guarded, Origin, Outcome, World, context};
+use crate::world::{Attachment, Guarded, Origin, Outcome, World, context};
 use crate::{Error, Result};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
-
-/// How soon a paced run notices a stop request or a failure.
-const PACING_POLL: Duration = Duration::from_millis(20);
+use std::time::Instant;
 
 /// Entities in cells that split, merge and appear as load moves.
 ///
@@ -257,94 +255,6 @@ impl Space {
             return Err(Error::wrong_state("a cell space cannot be used while it ticks"));
         }
         Ok(())
-    }
-
-    /// Sleeps until the next tick is due. A late tick is not made up for by a burst.
-    fn pace(&self, driver: &Driver) {
-        let _pacing = driver.state().doing(Activity::Pacing);
-        let (now, period) = (Instant::now(), self.params.tick_period);
-        let due = self.last_began.with(|last| {
-            *last.insert(
-                last.and_then(|last| last.checked_add(period)).map_or(now, |due| due.max(now)),
-            )
-        });
-        while let Some(left) = due.checked_duration_since(Instant::now())
-            && driver.state().is_running()
-        {
-            std::thread::sleep(left.min(PACING_POLL));
-        }
-    }
-}
-
-impl Attachment for Space {
-    fn tick(&self, driver: &Driver, iterations: u64) -> Result {
-        if !self.params.tick_period.is_zero() {
-            self.pace(driver);
-        }
-        let ticked = self.engine.with(|engine| {
-            if self.closed.load(Ordering::Relaxed) {
-                return Ok(false);
-            }
-            self.ticking.store(true, Ordering::Relaxed);
-            let over = || self.ticking.store(false, Ordering::Relaxed);
-            let _over = scopeguard::guard((), |()| over());
-            let tick = || engine.tick(driver, iterations, &self.whereabouts);
-            let result = context::with(|context| context.if_parked(&over, tick));
-            engine.film_tick(driver.state());
-            self.ticks.store(engine.stats.ticks, Ordering::Relaxed);
-            let stop = std::mem::take(&mut engine.stop_agreed);
-            self.stop_agreed.store(stop, Ordering::Relaxed);
-            if stop {
-                self.world.request_stop();
-            }
-            result.map(|()| true)
-        })?;
-        if ticked { driver.serial(|| self.model.after_tick(self)) } else { Ok(()) }
-    }
-
-    fn run_failed(&self, failure: &Error) {
-        // If it gives up, the other ranks hear of the failure at shutdown.
-        let _ = self.engine.with(|engine| {
-            engine.film_closing(self.world.state());
-            engine.link.abandon(failure);
-            Ok(())
-        });
-    }
-
-    fn film_now(&self) {
-        let _ = self.access(|all| {
-            all.0.film_closing(self.world.state());
-            Ok(())
-        });
-    }
-
-    fn place_of(&self, worker: usize) -> Option<String> {
-        let info = self.whereabouts[worker].with(|place| *place)?;
-        let axes = ..self.params.dimensions;
-        Some(format!("the cell from {:?} to {:?}", &info.min[axes], &info.max[axes]))
-    }
-
-    fn link_closing(&self, name: u64) {
-        // A link that cannot send has been left, or fails the next call that needs it.
-        let _ = self.engine.with(|engine| engine.link.announce_closing(name));
-    }
-
-    fn shut_down(&self) {
-        if let Ok(Some(name)) = self.engine.with(|engine| Ok(engine.link.name())) {
-            self.world.announce_closing(name);
-        }
-        // It can give up only in a world that has failed, and then `drop` tries again.
-        let _ = self.engine.with(|engine| {
-            engine.film_closing(self.world.state());
-            let failure = || self.world.failures().into_iter().next().map(|first| first.error);
-            if !self.closed.swap(true, Ordering::Relaxed)
-                && let Err(elsewhere) = engine.shut_down(failure)
-                && failure().is_none()
-            {
-                self.world.fail(elsewhere);
-            }
-            Ok(())
-        });
     }
 }
 
