@@ -174,33 +174,32 @@ impl Tree {
         self.replace(|_| None, cells.into_iter().map(cell).collect(), drop);
     }
 
-    /// Changes every table, in a way that may move or reorder its entities.
-    fn change_tables(&mut self, mut change: impl FnMut(&mut Table)) {
+    /// All of [`Self::tables`], for a change that may move their entities or alter their columns.
+    fn tables_mut(&mut self) -> impl Iterator<Item = &mut Table> {
         self.docks.clear();
-        (0..self.cells.len() + 1 + self.orphans.len())
-            .for_each(|index| change(self.table_mut(index)));
+        self.cells.iter_mut().for_each(|cell| cell.survey = Survey::Unknown);
+        let owned = self.cells.iter_mut().map(|cell| &mut cell.table);
+        owned.chain([&mut self.arrivals]).chain(self.orphans.iter_mut().map(|(table, _)| table))
     }
 
     /// Forgets all entities, which another rank now has.
     pub fn clear_entities(&mut self) {
-        let tables = 0..self.cells.len() + 1 + self.orphans.len();
+        let tables = 0..self.tables().count();
         tables.for_each(|index| *self.table_mut(index) = Table::new(&self.schema));
     }
 
     /// Has each entity carry its position at the last rebuild of the index.
     pub fn carry_anchors(&mut self, index: &Index) -> Result {
-        let mut result = Ok(());
-        if !std::mem::replace(&mut self.schema.carries_anchors, true) {
-            self.change_tables(|table| {
-                result = result.clone().and_then(|()| table.carry_anchors(index.anchors()))
-            });
+        if std::mem::replace(&mut self.schema.carries_anchors, true) {
+            return Ok(());
         }
-        result.inspect_err(|_| self.drop_anchors())
+        let carried = self.tables_mut().try_for_each(|table| table.carry_anchors(index.anchors()));
+        carried.inspect_err(|_| self.drop_anchors())
     }
 
     pub fn drop_anchors(&mut self) {
         if std::mem::take(&mut self.schema.carries_anchors) {
-            self.change_tables(Table::drop_anchors);
+            self.tables_mut().for_each(Table::drop_anchors);
         }
     }
 
@@ -208,7 +207,7 @@ impl Tree {
     /// order of the last, wherever the entities have gone meanwhile.
     pub(super) fn rewind(&mut self) {
         if !std::mem::replace(&mut self.rewound, true) {
-            self.change_tables(Table::swap_anchors_and_positions);
+            self.tables_mut().for_each(Table::swap_anchors_and_positions);
         }
     }
 
@@ -216,7 +215,7 @@ impl Tree {
     pub fn fast_forward(&mut self) -> bool {
         let rewound = std::mem::take(&mut self.rewound);
         if rewound {
-            self.change_tables(Table::swap_anchors_and_positions);
+            self.tables_mut().for_each(Table::swap_anchors_and_positions);
             self.drop_anchors();
         }
         rewound
