@@ -36,9 +36,8 @@ impl Lifecycle {
         let (tree, mut future) = (&*round.tree, Vec::new());
         let mut replaced = FxHashSet::<Area>::default();
         for pending in changes.iter().chain(&self.pending) {
-            let areas = pending.new_areas(tree);
-            let load = pending.old_load(tree, |cell| cell.load.value()) / areas.len() as f64;
-            future.extend(areas.into_iter().map(|area| (area, load)));
+            let load = pending.guessed_load(tree);
+            future.extend(pending.new_areas(tree).into_iter().map(|area| (area, load)));
             replaced.extend(pending.old_areas(tree));
         }
         let staying = tree.cells.iter().filter(|cell| !replaced.contains(&cell.area));

@@ -61,6 +61,11 @@ impl Pending {
         cells.map(|index| load(&tree.cells[index])).sum()
     }
 
+    /// What each new cell's load is taken to be until it has ticked.
+    pub fn guessed_load(&self, tree: &Tree) -> f64 {
+        self.old_load(tree, |cell| cell.load.value()) / self.new_areas(tree).len() as f64
+    }
+
     pub fn mark_cells(&self, tree: &mut Tree, changing: bool) {
         for area in self.old_areas(tree) {
             if let Some(index) = tree.index_of(area) {

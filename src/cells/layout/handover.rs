@@ -28,8 +28,7 @@ impl Lifecycle {
 
         let (mut heirs, mut new) = (FxHashMap::default(), Vec::new());
         for pending in &sound {
-            let areas = pending.new_areas(round.tree);
-            let load = pending.old_load(round.tree, |cell| cell.load.value()) / areas.len() as f64;
+            let load = pending.guessed_load(round.tree);
             let mut workers =
                 self.background.update(|pool| pool.collect(pending.ticket)).into_iter();
             for (area, rank, info) in pending.new_cells(round.tree) {
