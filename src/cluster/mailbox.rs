@@ -45,6 +45,13 @@ pub(super) struct Goodbye {
     pub recording: Vec<u8>,
 }
 
+/// What ends a wait for a rank.
+enum Answer {
+    Message(Vec<u8>),
+    Goodbye(Vec<u8>),
+    ClosingAnotherLink,
+}
+
 #[derive(Default)]
 struct Peer {
     partial: Vec<u8>,
@@ -126,17 +133,21 @@ impl Mailbox {
     pub fn receive(&mut self, from: usize, channel: Channel) -> Result<Vec<u8>> {
         let arrived = |mailbox: &mut Self| {
             let queues = &mut mailbox.peers[from].queues;
-            let message = queues[channel as usize].pop_front().map(Ok);
-            let goodbye = || queues[Channel::Goodbye as usize].front().cloned().map(Err);
-            message.or_else(goodbye).or_else(|| mailbox.waits_for_us(from).then(|| Err(Vec::new())))
+            if let Some(message) = queues[channel as usize].pop_front() {
+                Some(Answer::Message(message))
+            } else if let Some(goodbye) = queues[Channel::Goodbye as usize].front() {
+                Some(Answer::Goodbye(goodbye.clone()))
+            } else {
+                mailbox.waits_for_us(from).then_some(Answer::ClosingAnotherLink)
+            }
         };
         // Any rank may be what holds up the way down, and is named on the way up. Only rank 0 has
         // nobody above it to do that.
         let suspect = !matches!(channel, Channel::Down) || self.roster.rank == 1;
         let failure = match self.wait(suspect.then_some(from), arrived)? {
-            Ok(message) => return Ok(message),
-            Err(goodbye) if goodbye.is_empty() => None,
-            Err(goodbye) => decode::<Goodbye>(&goodbye)?.failure,
+            Answer::Message(message) => return Ok(message),
+            Answer::Goodbye(goodbye) => decode::<Goodbye>(&goodbye)?.failure,
+            Answer::ClosingAnotherLink => None,
         };
         let early = || (ErrorKind::WrongState, format!("rank {from} has shut a space down"));
         let (kind, message) = self.heard.insert(failure.unwrap_or_else(early));
