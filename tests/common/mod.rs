@@ -70,8 +70,7 @@ impl Build {
             command.arg("-L").arg(&dir).arg("-lworldgate");
             command.arg(format!("-Wl,-rpath,{}", dir.display()));
         }
-        run(&mut command).success();
-        Program { path }
+        Program::built(path, &mut command)
     }
 
     /// Checks that each source compiles, and makes nothing.
@@ -109,8 +108,7 @@ pub fn fortran(name: &str, sources: &[impl AsRef<OsStr>], flags: &[&str]) -> Pro
     command.args(["-std=f2008", "-Wall", "-Wextra", "-Werror", "-fcheck=bounds,do,mem,pointer"]);
     command.args(["-frecursive", "-ffp-contract=off"]).args(flags).args(sources);
     command.arg("-J").arg(&dir).arg("-o").arg(&path).arg("-L").arg(&library).arg("-lworldgate");
-    run(command.arg(format!("-Wl,-rpath,{}", library.display()))).success();
-    Program { path }
+    Program::built(path, command.arg(format!("-Wl,-rpath,{}", library.display())))
 }
 
 pub struct Program {
@@ -118,6 +116,14 @@ pub struct Program {
 }
 
 impl Program {
+    /// `make repeat` builds in its first round only, so that its other rounds can overlap.
+    fn built(path: PathBuf, compiler: &mut Command) -> Self {
+        if std::env::var_os("WORLDGATE_BUILT").is_none() {
+            run(compiler).success();
+        }
+        Self { path }
+    }
+
     pub fn command(&self) -> Command {
         // `make cross` names the emulator here.
         let runner = std::env::var_os("WORLDGATE_RUNNER");
