@@ -40,17 +40,17 @@
 // To everything from `point` up to but not including `corner`. Both may be infinite.
 #define WG_TO_BOX 2
 
-// As an iteration: no event, until the agent is rescheduled.
-#define WG_SLEEP 9223372036854775807
-
-// As an iteration: the agent is freed.
-#define WG_FREE 9223372036854775806
-
 // The batch callback treats its agents one after another, so workers may divide a block.
 #define WG_TYPE_DIVISIBLE 1
 
 // An agent is more than its bytes, so a checkpoint needs `save` and `load`. `destroy` implies it.
 #define WG_TYPE_NOT_PLAIN 2
+
+// As an iteration: no event, until the agent is rescheduled.
+#define WG_SLEEP 9223372036854775807
+
+// As an iteration: the agent is freed.
+#define WG_FREE 9223372036854775806
 
 // The failure happened in the serial phase.
 #define WG_ORIGIN_SERIAL -1
@@ -501,22 +501,6 @@ typedef struct wg_agent_info {
     void *data;
 } wg_agent_info;
 
-// What an engine holds and has done.
-typedef struct wg_events_counts {
-    // The size of this struct.
-    size_t size;
-    // Agents that are alive.
-    uint64_t agents;
-    // Revisions that have run.
-    uint64_t revisions;
-    // Events that have run.
-    uint64_t events;
-    // Messages that were delivered.
-    uint64_t messages;
-    // Memory for blocks, calendars and logs. It varies with the threads.
-    uint64_t bytes;
-} wg_events_counts;
-
 // One agent's turn. A callback changes only `next`.
 typedef struct wg_event {
     // The agent.
@@ -620,6 +604,22 @@ typedef struct wg_agent_type {
     // Given exactly if `save` is. It takes the place of `construct`.
     wg_load_fn load;
 } wg_agent_type;
+
+// What an engine holds and has done.
+typedef struct wg_events_counts {
+    // The size of this struct.
+    size_t size;
+    // Agents that are alive.
+    uint64_t agents;
+    // Revisions that have run.
+    uint64_t revisions;
+    // Events that have run.
+    uint64_t events;
+    // Messages that were delivered.
+    uint64_t messages;
+    // Memory for blocks, calendars and logs. It varies with the threads.
+    uint64_t bytes;
+} wg_events_counts;
 
 // One failure of a World.
 typedef struct wg_failure {
@@ -1054,12 +1054,6 @@ wg_status wg_checkpoint_restore(const char *path,
                                 const void **user,
                                 size_t *user_size);
 
-// Sets `*events` to a new engine, which the caller must destroy. `seed` sets its random streams.
-wg_status wg_events_create(struct wg_world *world, uint64_t seed, struct wg_events **events);
-
-// Destroys all agents, in order, and ends the handle. It is refused during a run. Null is ignored.
-wg_status wg_events_destroy(struct wg_events *events);
-
 // Makes an agent at once, and sets `*agent` unless that is null.
 wg_status wg_events_allocate(struct wg_events *events,
                              const struct wg_birth *birth,
@@ -1103,18 +1097,6 @@ wg_status wg_events_list(const struct wg_events *events,
                          size_t capacity,
                          size_t *count);
 
-// Fills `*counts`. Pass `sizeof *counts`.
-wg_status wg_events_statistics(const struct wg_events *events,
-                               struct wg_events_counts *counts,
-                               size_t size);
-
-// Runs everything before `end_iteration`, and moves the clock on to its start. With `WG_SLEEP` it
-// runs until nothing is due, and the clock stays at the last revision. `outcome` may be null.
-wg_status wg_events_run(struct wg_events *events, int64_t end_iteration, wg_outcome *outcome);
-
-// Runs the next revision at which anything is due. If there is none, the outcome is `WG_FINISHED`.
-wg_status wg_events_step(struct wg_events *events, wg_outcome *outcome);
-
 // Asks for a new agent, which is made at the end of the revision from a copy of the argument.
 // `agent` is null, or points into the caller's own data, and then gets the handle.
 wg_status wg_batch_allocate(struct wg_batch *batch, const struct wg_birth *birth, wg_agent *agent);
@@ -1143,6 +1125,24 @@ struct wg_random wg_batch_random(const struct wg_batch *batch, wg_agent agent);
 wg_status wg_events_define(struct wg_events *events,
                            const struct wg_agent_type *definition,
                            uint32_t *number);
+
+// Sets `*events` to a new engine, which the caller must destroy. `seed` sets its random streams.
+wg_status wg_events_create(struct wg_world *world, uint64_t seed, struct wg_events **events);
+
+// Destroys all agents, in order, and ends the handle. It is refused during a run. Null is ignored.
+wg_status wg_events_destroy(struct wg_events *events);
+
+// Fills `*counts`. Pass `sizeof *counts`.
+wg_status wg_events_statistics(const struct wg_events *events,
+                               struct wg_events_counts *counts,
+                               size_t size);
+
+// Runs everything before `end_iteration`, and moves the clock on to its start. With `WG_SLEEP` it
+// runs until nothing is due, and the clock stays at the last revision. `outcome` may be null.
+wg_status wg_events_run(struct wg_events *events, int64_t end_iteration, wg_outcome *outcome);
+
+// Runs the next revision at which anything is due. If there is none, the outcome is `WG_FINISHED`.
+wg_status wg_events_step(struct wg_events *events, wg_outcome *outcome);
 
 // Fails the World, from any thread: the run ends when every worker has returned from its current
 // callback. A callback calls this to give its own message, and then returns `WG_FAILED`.

@@ -9,8 +9,6 @@ mod cells;
 mod checkpoint;
 mod cluster;
 mod events;
-mod events_batch;
-mod events_type;
 mod failure;
 mod handle;
 mod pointer;

@@ -24,13 +24,13 @@ module worldgate_c
 
     integer(c_int32_t), parameter :: WG_TO_BOX = 2
 
-    integer(c_int64_t), parameter :: WG_SLEEP = 9223372036854775807_c_int64_t
-
-    integer(c_int64_t), parameter :: WG_FREE = 9223372036854775806_c_int64_t
-
     integer(c_int32_t), parameter :: WG_TYPE_DIVISIBLE = 1
 
     integer(c_int32_t), parameter :: WG_TYPE_NOT_PLAIN = 2
+
+    integer(c_int64_t), parameter :: WG_SLEEP = 9223372036854775807_c_int64_t
+
+    integer(c_int64_t), parameter :: WG_FREE = 9223372036854775806_c_int64_t
 
     integer(c_int32_t), parameter :: WG_ORIGIN_SERIAL = -1
 
@@ -318,15 +318,6 @@ module worldgate_c
         type(c_ptr) :: data = c_null_ptr
     end type
 
-    type, bind(c) :: wg_events_counts
-        integer(c_size_t) :: size = 0
-        integer(c_int64_t) :: agents = 0
-        integer(c_int64_t) :: revisions = 0
-        integer(c_int64_t) :: events = 0
-        integer(c_int64_t) :: messages = 0
-        integer(c_int64_t) :: bytes = 0
-    end type
-
     type, bind(c) :: wg_event
         integer(c_int64_t) :: agent = 0
         integer(c_int32_t) :: index = 0
@@ -436,6 +427,15 @@ module worldgate_c
         type(c_funptr) :: destroy = c_null_funptr
         type(c_funptr) :: save = c_null_funptr
         type(c_funptr) :: load = c_null_funptr
+    end type
+
+    type, bind(c) :: wg_events_counts
+        integer(c_size_t) :: size = 0
+        integer(c_int64_t) :: agents = 0
+        integer(c_int64_t) :: revisions = 0
+        integer(c_int64_t) :: events = 0
+        integer(c_int64_t) :: messages = 0
+        integer(c_int64_t) :: bytes = 0
     end type
 
     type, bind(c) :: wg_failure
@@ -940,24 +940,6 @@ module worldgate_c
     end interface
 
     interface
-        function wg_events_create(world, seed, events) bind(c)
-            import
-            type(c_ptr), value :: world
-            integer(c_int64_t), value :: seed
-            type(c_ptr), value :: events
-            integer(c_int32_t) :: wg_events_create
-        end function
-    end interface
-
-    interface
-        function wg_events_destroy(events) bind(c)
-            import
-            type(c_ptr), value :: events
-            integer(c_int32_t) :: wg_events_destroy
-        end function
-    end interface
-
-    interface
         function wg_events_allocate(events, birth, agent) bind(c)
             import
             type(c_ptr), value :: events
@@ -1045,35 +1027,6 @@ module worldgate_c
     end interface
 
     interface
-        function wg_events_statistics(events, counts, size) bind(c)
-            import
-            type(c_ptr), value :: events
-            type(c_ptr), value :: counts
-            integer(c_size_t), value :: size
-            integer(c_int32_t) :: wg_events_statistics
-        end function
-    end interface
-
-    interface
-        function wg_events_run(events, end_iteration, outcome) bind(c)
-            import
-            type(c_ptr), value :: events
-            integer(c_int64_t), value :: end_iteration
-            type(c_ptr), value :: outcome
-            integer(c_int32_t) :: wg_events_run
-        end function
-    end interface
-
-    interface
-        function wg_events_step(events, outcome) bind(c)
-            import
-            type(c_ptr), value :: events
-            type(c_ptr), value :: outcome
-            integer(c_int32_t) :: wg_events_step
-        end function
-    end interface
-
-    interface
         function wg_batch_allocate(batch, birth, agent) bind(c)
             import
             type(c_ptr), value :: batch
@@ -1140,6 +1093,53 @@ module worldgate_c
             type(c_ptr), value :: definition
             type(c_ptr), value :: number
             integer(c_int32_t) :: wg_events_define
+        end function
+    end interface
+
+    interface
+        function wg_events_create(world, seed, events) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_int64_t), value :: seed
+            type(c_ptr), value :: events
+            integer(c_int32_t) :: wg_events_create
+        end function
+    end interface
+
+    interface
+        function wg_events_destroy(events) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_int32_t) :: wg_events_destroy
+        end function
+    end interface
+
+    interface
+        function wg_events_statistics(events, counts, size) bind(c)
+            import
+            type(c_ptr), value :: events
+            type(c_ptr), value :: counts
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_events_statistics
+        end function
+    end interface
+
+    interface
+        function wg_events_run(events, end_iteration, outcome) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_int64_t), value :: end_iteration
+            type(c_ptr), value :: outcome
+            integer(c_int32_t) :: wg_events_run
+        end function
+    end interface
+
+    interface
+        function wg_events_step(events, outcome) bind(c)
+            import
+            type(c_ptr), value :: events
+            type(c_ptr), value :: outcome
+            integer(c_int32_t) :: wg_events_step
         end function
     end interface
 

@@ -1,13 +1,13 @@
 //! What the callback of an agent can see and do.
 
-use super::events::{next, raw, wg_agent, wg_birth};
-use super::pointer::{input, offer};
-use super::random::wg_random;
-use super::status::{guard, wg_status};
-use super::world::wg_revision;
+use super::values::{next, raw, wg_agent, wg_birth};
 use crate::Result;
 use crate::error::require;
 use crate::events::{Agent, Batch, Call, Notify};
+use crate::ffi::pointer::{input, offer};
+use crate::ffi::random::wg_random;
+use crate::ffi::status::{guard, wg_status};
+use crate::ffi::world::wg_revision;
 use std::ffi::c_void;
 use std::ptr;
 

@@ -1,0 +1,120 @@
+//! The callbacks of a type of agent.
+
+use super::batch::{wg_batch, wg_event};
+use super::values::wg_agent;
+use crate::Result;
+use crate::events::{Agent, Batch, Behaviour, Call, Raw};
+use crate::ffi::pointer::User;
+use crate::ffi::status::{returned, wg_status};
+use std::ffi::c_void;
+use std::ptr;
+
+/// Runs one agent's event, on any worker, and answers in `event->next`.
+pub type wg_event_fn = Option<
+    unsafe extern "C" fn(
+        user: *mut c_void,
+        batch: *mut wg_batch,
+        event: *mut wg_event,
+        data: *mut c_void,
+    ) -> wg_status,
+>;
+/// Runs the events of all the due agents of one block, on any worker.
+pub type wg_batch_fn =
+    Option<unsafe extern "C" fn(user: *mut c_void, batch: *mut wg_batch) -> wg_status>;
+/// Takes one message, which is aligned to 16 bytes. `event->next` holds the agent's pending event,
+/// and may be changed.
+pub type wg_receive_fn = Option<
+    unsafe extern "C" fn(
+        user: *mut c_void,
+        batch: *mut wg_batch,
+        event: *mut wg_event,
+        data: *mut c_void,
+        from: wg_agent,
+        message: *const c_void,
+    ) -> wg_status,
+>;
+/// Makes an agent in `data` from `wg_birth.argument`. If a failed run leaves a requested agent
+/// unmade, `data` is null, so that whatever the argument owns can be released.
+pub type wg_construct_fn = Option<
+    unsafe extern "C" fn(
+        user: *mut c_void,
+        data: *mut c_void,
+        agent: wg_agent,
+        argument: *const c_void,
+    ) -> wg_status,
+>;
+/// Ends an agent that was made.
+pub type wg_destroy_fn = Option<unsafe extern "C" fn(user: *mut c_void, data: *mut c_void)>;
+
+pub(super) struct Foreign {
+    pub name: String,
+    pub user: User,
+    pub data_size: usize,
+    pub callbacks: Vec<wg_event_fn>,
+    pub batch: wg_batch_fn,
+    pub receive: wg_receive_fn,
+    pub construct: wg_construct_fn,
+    pub destroy: wg_destroy_fn,
+}
+
+impl Behaviour for Foreign {
+    unsafe fn run(&self, batch: &mut Batch, calls: &mut [Call]) -> Result {
+        let (user, mut batch) = (self.user.get(), wg_batch::new(batch, calls));
+        if let Some(callback) = self.batch {
+            // SAFETY: the user's callback, with the arguments that the header describes.
+            return returned(&self.name, unsafe { callback(user, &mut batch) });
+        }
+        let wg_batch { events, count, data, stride, .. } = batch;
+        // SAFETY: as above, and the batch has `count` events.
+        (0..count).try_for_each(|at| unsafe {
+            let event = events.add(at);
+            let data = data.byte_add((*event).index as usize * stride);
+            let callback = self.callbacks[(*event).callback as usize];
+            callback
+                .map_or(Ok(()), |call| returned(&self.name, call(user, &mut batch, event, data)))
+        })
+    }
+
+    unsafe fn receive(
+        &self,
+        batch: &mut Batch,
+        call: &mut Call,
+        from: Agent,
+        message: &Raw,
+    ) -> Result {
+        let Some(receive) = self.receive else { return Ok(()) };
+        let (data, message) = (batch.data(call.index).cast(), message.as_ptr().cast());
+        let mut batch = wg_batch::new(batch, std::slice::from_mut(call));
+        let (user, event) = (self.user.get(), batch.events);
+        // SAFETY: the user's callback, with the arguments that the header describes.
+        returned(&self.name, unsafe { receive(user, &mut batch, event, data, from.0, message) })
+    }
+
+    unsafe fn construct(&self, data: *mut u8, agent: Agent, argument: &Raw) -> Result {
+        let (user, given, argument) = (self.user.get(), argument.len(), argument.as_ptr());
+        // SAFETY: the user's callback, or else a copy whose size was checked against the data's.
+        unsafe {
+            if let Some(construct) = self.construct {
+                return returned(
+                    &self.name,
+                    construct(user, data.cast(), agent.0, argument.cast()),
+                );
+            }
+            if !data.is_null() {
+                ptr::copy_nonoverlapping(argument.cast(), data, given);
+                // Even an empty `memset` can wait for the cache line after the agent.
+                if given < self.data_size {
+                    data.add(given).write_bytes(0, self.data_size - given);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn destroy(&self, data: *mut u8) {
+        if let Some(destroy) = self.destroy {
+            // SAFETY: the user's callback, with the arguments that the header describes.
+            unsafe { destroy(self.user.get(), data.cast()) }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Making, running and ending an event engine.
+
+use crate::events::{Events, Statistics};
+use crate::ffi::handle::{self, Handle};
+use crate::ffi::pointer::{Growable, offer, output, write_growable};
+use crate::ffi::status::{guard, wg_status};
+use crate::ffi::world::{outcome_code, wg_outcome, wg_world};
+use std::sync::Arc;
+
+/// An event engine on a World. Its functions are for use between runs and in the serial phase. An
+/// agent's callback uses the `wg_batch_...` functions.
+pub struct wg_events;
+
+impl Handle for wg_events {
+    type Object = Events;
+    const NAME: &str = "wg_events";
+}
+
+/// What an engine holds and has done.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct wg_events_counts {
+    /// The size of this struct.
+    pub size: usize,
+    /// Agents that are alive.
+    pub agents: u64,
+    /// Revisions that have run.
+    pub revisions: u64,
+    /// Events that have run.
+    pub events: u64,
+    /// Messages that were delivered.
+    pub messages: u64,
+    /// Memory for blocks, calendars and logs. It varies with the threads.
+    pub bytes: u64,
+}
+
+// SAFETY: it is `repr(C)`, begins with its size, ends without padding and holds only plain values.
+unsafe impl Growable for wg_events_counts {
+    const NAME: &str = "wg_events_counts";
+}
+
+/// Sets `*events` to a new engine, which the caller must destroy. `seed` sets its random streams.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_events_create(
+    world: *mut wg_world,
+    seed: u64,
+    events: *mut *mut wg_events,
+) -> wg_status {
+    guard(|| {
+        // SAFETY: promised by the caller.
+        let events = unsafe { output(events, "events") }?.write(std::ptr::null_mut());
+        *events = handle::insert(Events::new(Arc::clone(&*handle::get(world)?), seed))?;
+        Ok(())
+    })
+}
+
+/// Destroys all agents, in order, and ends the handle. It is refused during a run. Null is ignored.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_events_destroy(events: *mut wg_events) -> wg_status {
+    guard(|| {
+        if !events.is_null() {
+            let events = handle::get(events)?;
+            events.close()?;
+            events.remove();
+        }
+        Ok(())
+    })
+}
+
+/// Fills `*counts`. Pass `sizeof *counts`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_events_statistics(
+    events: *const wg_events,
+    counts: *mut wg_events_counts,
+    size: usize,
+) -> wg_status {
+    guard(|| {
+        let Statistics { agents, revisions, events, messages, bytes } =
+            handle::get(events)?.statistics()?;
+        let value = wg_events_counts { size, agents, revisions, events, messages, bytes };
+        // SAFETY: promised by the caller.
+        unsafe { write_growable(counts, size, value) }
+    })
+}
+
+/// Runs everything before `end_iteration`, and moves the clock on to its start. With `WG_SLEEP` it
+/// runs until nothing is due, and the clock stays at the last revision. `outcome` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_events_run(
+    events: *mut wg_events,
+    end_iteration: i64,
+    outcome: *mut wg_outcome,
+) -> wg_status {
+    guard(|| {
+        let ended = handle::get(events)?.run_until(end_iteration)?;
+        // SAFETY: promised by the caller.
+        unsafe { offer(outcome, outcome_code(ended)) };
+        Ok(())
+    })
+}
+
+/// Runs the next revision at which anything is due. If there is none, the outcome is `WG_FINISHED`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_events_step(
+    events: *mut wg_events,
+    outcome: *mut wg_outcome,
+) -> wg_status {
+    guard(|| {
+        let ended = handle::get(events)?.step()?;
+        // SAFETY: promised by the caller.
+        unsafe { offer(outcome, outcome_code(ended)) };
+        Ok(())
+    })
+}
