@@ -17,6 +17,7 @@ pub mod cluster;
 mod environment;
 mod error;
 pub mod events;
+mod fallible;
 mod ffi;
 mod random;
 mod simulation;

@@ -7,13 +7,16 @@ use super::values::{Shape, message, wg_address, wg_total};
 use crate::Result;
 use crate::cells::{Cell, Column, Message, Share};
 use crate::error::require;
+use crate::fallible::try_collect;
 use crate::ffi::failure::{WG_PAYLOAD_SHARE, wg_payload};
+use crate::ffi::loan::{self, Lent, Loan};
 use crate::ffi::pointer::{array, array_mut, output};
 use crate::ffi::random::wg_random;
 use crate::ffi::status::{guard, wg_status};
 use bytemuck::cast_slice;
 use std::ffi::c_void;
 use std::ptr;
+use std::thread::LocalKey;
 
 /// A message as its receiver sees it.
 #[repr(C)]
@@ -74,10 +77,11 @@ pub struct wg_cell {
     pub messages: *const wg_message,
 }
 
-thread_local! {
-    /// The view that this thread has lent out, and the cell behind it.
-    static LENT: std::cell::Cell<(*const wg_cell, *mut ())> =
-        const { std::cell::Cell::new((ptr::null(), ptr::null_mut())) };
+thread_local!(static TICKING: Loan<wg_cell> = const { Loan::none() });
+
+impl Lent for wg_cell {
+    const NAME: &str = "wg_cell";
+    const LOAN: &LocalKey<Loan<Self>> = &TICKING;
 }
 
 /// The addresses of a cell's columns, kept so that a tick allocates nothing for them.
@@ -88,12 +92,12 @@ pub(super) struct Pointers(Vec<*mut c_void>);
 unsafe impl Send for Pointers {}
 
 impl Pointers {
-    pub fn lend<T>(
+    pub fn lend(
         &mut self,
         cell: &mut Cell,
         space: *mut wg_space,
-        body: impl FnOnce(&wg_cell) -> T,
-    ) -> T {
+        body: impl FnOnce(&wg_cell) -> Result,
+    ) -> Result {
         let shared = |column: &Column| match column.width() {
             0 => ptr::null_mut(),
             _ => column.values::<u8>().as_ptr().cast_mut().cast(),
@@ -112,7 +116,7 @@ impl Pointers {
             data: data.as_ptr().cast(),
             size: data.len(),
         };
-        let messages: Vec<_> = cell.inbox.iter().map(convert).collect();
+        let messages = try_collect(cell.inbox.iter().map(convert))?;
         let view = wg_cell {
             info: wg_cell_info::new(cell.info, space),
             tick: cell.tick,
@@ -133,25 +137,15 @@ impl Pointers {
             message_count: messages.len(),
             messages: messages.as_ptr(),
         };
-        let outer = LENT.replace((&view, ptr::from_mut(cell).cast()));
-        let result = body(&view);
-        LENT.set(outer);
-        result
+        loan::lend(&view, ptr::from_mut(cell).cast(), || body(&view))
     }
 }
 
 /// The body of an exported function that acts on the cell that this thread is ticking.
 #[inline]
 pub(super) fn with_cell(view: *const wg_cell, body: impl FnOnce(&mut Cell) -> Result) -> wg_status {
-    guard(|| {
-        let (lent, cell) = LENT.get();
-        require!(
-            ptr::eq(view, lent) && !lent.is_null(),
-            "the wg_cell is not the one that this thread is ticking"
-        );
-        // SAFETY: `lend` is on this thread's stack, and does not use the cell until `body` is over.
-        body(unsafe { &mut *cell.cast() })
-    })
+    // SAFETY: `lend` is on this thread's stack, and does not use the cell until `body` is over.
+    guard(|| body(unsafe { &mut *loan::behind(view)?.cast() }))
 }
 
 /// Sets `*random` to the entity's stream for this tick. Asking again starts it again.

@@ -167,8 +167,9 @@ impl UserState for ForeignState {
             return Ok(());
         };
         // SAFETY: the user's callback, with the arguments that the header describes.
-        let tick = |view: &wg_cell| unsafe { tick(user, self.state.get(), view) };
-        returned("cell_tick", self.pointers.lend(cell, self.model.space(), tick))
+        let tick =
+            |view: &wg_cell| returned("cell_tick", unsafe { tick(user, self.state.get(), view) });
+        self.pointers.lend(cell, self.model.space(), tick)
     }
 
     fn estimate_load(&mut self, info: &CellInfo, entities: usize) -> Result<f64> {

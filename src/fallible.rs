@@ -1,0 +1,11 @@
+//! Lists whose length the user decides. Where `collect` would abort the host, these give an error.
+
+use crate::Result;
+
+/// Collects as many items as the iterator says that it has.
+pub(crate) fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut list = Vec::new();
+    list.try_reserve_exact(items.len())?;
+    list.extend(items);
+    Ok(list)
+}
