@@ -18,7 +18,7 @@ PEERS = ("std::mutex", "tbb::spin_mutex", "absl::Mutex", "parking_lot")
 
 
 def contests() -> Iterator[Contest]:
-    install("g++", "libtbb-dev", "libabsl-dev")
+    install("g++", "clang", "libomp-dev", "libtbb-dev", "libabsl-dev")
     flags = ["-DNDEBUG", "-ltbb", "-labsl_synchronization"]
     flags += link(crate("rust_peers"), "rust_peers")
     locks = cxx("lock_locks", "lock/locks.cpp", [*WORLDGATE, *flags])
@@ -40,3 +40,15 @@ def contests() -> Iterator[Contest]:
     for case, threads in (("increment", 64), ("5us-held", 2), ("5us-held", 64)):
         ours, peers = sides(case, threads, "wait")
         yield Contest(f"{case}/longest-wait", threads, "ms", ours, peers, runs=3)
+
+    flags = ["-fopenmp", *WORLDGATE]
+    meeting = cxx("lock_meeting", "lock/meeting.cpp", flags)
+    clang_meeting = cxx("lock_meeting_clang", "lock/meeting.cpp", flags, "clang++")
+    for threads in (2, 8):
+        peers = {
+            "std::mutex": program(meeting, threads, "std"),
+            "libgomp": program(meeting, threads, "openmp"),
+            "libomp": program(clang_meeting, threads, "openmp"),
+        }
+        ours = {"": program(meeting, threads, "worldgate")}
+        yield Contest("once-a-step", threads, "ns", ours, peers)

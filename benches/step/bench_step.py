@@ -68,6 +68,12 @@ def contests() -> Iterator[Contest]:
                 peers["cache line"] = program(pools, case, 2, "ping-pong")
             yield Contest(case, threads, "ns", ours, peers)
 
+    # OpenMP never ends its threads, so it has no side here.
+    for threads in THREADS:
+        ours, peers = sides("short-lived", threads)
+        peers = {name: peers[name] for name in ("std::barrier", "rayon")}
+        yield Contest("short-lived", threads, "ns", {"": ours[""]}, peers, runs=3)
+
     for threads in (2, 8):
         ours, peers = sides("hogged", threads)
         ours = {"": hogged(ours[""])}

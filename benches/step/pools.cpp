@@ -132,7 +132,10 @@ int main(int argc, char** argv) try {
         {"ping-pong", ping_pong},
     };
     Workload load(argv);
-    sides.at(argv[3])(load);
+    const auto side = sides.at(argv[3]);
+    do {
+        side(load);
+    } while (load.again());
     load.print();
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

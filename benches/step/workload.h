@@ -23,7 +23,10 @@ public:
     }
 
     // Whether another step follows.
-    bool serial() { return meter_.more() || (resting_ && rest()); }
+    bool serial() { return !brief_ && (meter_.more() || (resting_ && rest())); }
+
+    // Whether the side must make its threads once more, for one step.
+    bool again() { return brief_ && meter_.more(); }
 
     void print() const {
         if (resting_) {
@@ -39,6 +42,7 @@ private:
           name_(name),
           rounds_(name == "5us" || name == "hogged" ? 4400 : 0),
           states_(threads),
+          brief_(name == "short-lived"),
           resting_(name == "idle" || name == "slow-serial") {}
 
     struct alignas(128) State {
@@ -68,7 +72,7 @@ private:
     const std::string name_;
     const std::uint64_t rounds_;
     std::vector<State> states_;
-    const bool resting_;
+    const bool brief_, resting_;
     int paused_ = 0;
     std::clock_t rest_began_ = 0;
     double percent_of_core_ = 0;
