@@ -1,13 +1,18 @@
 //! How a thread passes the time between two probes of a lock: spin, then yield, then sleep.
 //!
-//! The backoff is steep, because every probe takes the lock's cache line from its holder.
+//! The backoff is steep, because every probe takes the lock's cache line from its holder. But
+//! threads that leave a gate together often meet at a lock just once, and then the whole step
+//! waits for the loser. So a thread's first waits after a gate are gentle.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 use std::{hint, ptr, thread};
 
-/// Pauses before the second and the third probe.
-const SPINS: [u32; 2] = [2, 256];
+/// Pauses between the first probes.
+const STEEP: &[u32] = &[2, 256];
+const GENTLE: &[u32] = &[2, 2, 4, 8, 16, 32, 64, 128];
+const GENTLE_WAITS: u32 = 8;
 const YIELDS: u32 = 4;
 const FIRST_SLEEP: Duration = Duration::from_micros(50);
 const LONGEST_SLEEP: Duration = Duration::from_millis(4);
@@ -26,12 +31,30 @@ pub(super) fn claim_slot(lock: &AtomicU32) -> &'static AtomicU64 {
     &wg_lock_claims[ptr::from_ref(lock).addr() / 64 % 64]
 }
 
-#[derive(Default)]
+thread_local! {
+    static GENTLE_LEFT: Cell<u32> = const { Cell::new(0) };
+}
+
+/// This thread has come to a gate.
+#[inline]
+pub(super) fn start_afresh() {
+    GENTLE_LEFT.set(GENTLE_WAITS);
+}
+
 pub(super) struct Backoff {
-    round: u32,
+    spins: std::slice::Iter<'static, u32>,
+    yields: u32,
     hurried: u32,
     sleep: Duration,
     asleep_since: Option<Instant>,
+}
+
+impl Default for Backoff {
+    fn default() -> Self {
+        let gentle = GENTLE_LEFT.replace(GENTLE_LEFT.get().saturating_sub(1)) > 0;
+        let spins = if gentle { GENTLE } else { STEEP }.iter();
+        Self { spins, yields: YIELDS, hurried: 0, sleep: Duration::ZERO, asleep_since: None }
+    }
 }
 
 impl Backoff {
@@ -39,18 +62,16 @@ impl Backoff {
         if self.hurried > 0 {
             self.hurried -= 1;
             hint::spin_loop();
-            return;
-        }
-        if let Some(&spins) = SPINS.get(self.round as usize) {
+        } else if let Some(&spins) = self.spins.next() {
             (0..spins).for_each(|_| hint::spin_loop());
-        } else if self.round < SPINS.len() as u32 + YIELDS {
+        } else if self.yields > 0 {
+            self.yields -= 1;
             thread::yield_now();
         } else {
             self.asleep_since.get_or_insert_with(Instant::now);
             self.sleep = (self.sleep * 2).clamp(FIRST_SLEEP, LONGEST_SLEEP);
             thread::sleep(self.sleep);
         }
-        self.round = self.round.saturating_add(1);
     }
 
     /// How long the wait has lasted, once that is long enough to claim the lock.
@@ -62,7 +83,7 @@ impl Backoff {
     /// Goes back to probing often.
     pub fn hurry(&mut self) {
         self.hurried = HURRIED_PROBES;
-        self.round = SPINS.len() as u32;
+        self.yields = YIELDS;
         self.sleep = Duration::ZERO;
     }
 }

@@ -47,6 +47,7 @@ impl Waiter {
     /// Polls for as long as that is worth it, and then calls `sleep` to finish the wait.
     #[inline]
     pub fn wait<T>(&mut self, poll: impl Fn() -> Option<T>, sleep: impl FnOnce() -> T) -> T {
+        super::backoff::start_afresh();
         let spins = self.spins && self.spinless == 0;
         self.spinless = self.spinless.saturating_sub(1);
         let early = if spins { spin(&poll) } else { poll() };
