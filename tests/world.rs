@@ -31,6 +31,7 @@ harness!(
     build("failing.c"),
     [
         every_failure_is_kept_with_its_payload,
+        a_thread_that_used_a_world_keeps_neither_its_handle_nor_its_payloads,
         giving_up_is_a_status_and_hides_no_failure,
         a_wait_within_the_grace_period_succeeds,
         other_threads_keep_waiting,

@@ -43,6 +43,29 @@ static void every_failure_is_kept_with_its_payload(void) {
     AWAIT(task_count() == 1);
 }
 
+static void* use_before_and_after(void* destroyed) {
+    const wg_payload payload = {WG_PAYLOAD_USER, destroyed, count_destruction};
+    CHECK(iteration_of(world) == 0);
+    CHECK_OK(wg_world_fail(world, "from outside", &payload));
+    BUMP(reached);
+    CHECK_OK(wg_gate_wait(&gate));
+    wg_revision revision;
+    CHECK_ERROR(wg_world_revision(world, &revision), WG_INVALID_ARGUMENT, "destroyed");
+    return NULL;
+}
+
+static void a_thread_that_used_a_world_keeps_neither_its_handle_nor_its_payloads(void) {
+    int destroyed = 0;
+    pthread_t user;
+    world = world_of(2);
+    CHECK(pthread_create(&user, NULL, use_before_and_after, &destroyed) == 0);
+    AWAIT(PEEK(reached));
+    CHECK_OK(wg_world_destroy(world));
+    CHECK(destroyed == 1);
+    CHECK_OK(wg_gate_open(&gate));
+    CHECK(pthread_join(user, NULL) == 0 && destroyed == 1);
+}
+
 static wg_status fail_with_the_lock(void* user, uint32_t worker) {
     if (worker == 3) {
         CHECK_OK(wg_lock_acquire(&lock));
@@ -194,6 +217,7 @@ static void a_stuck_worker_is_named_once(void) {
 }
 
 HARNESS_MAIN(CASE(every_failure_is_kept_with_its_payload),
+             CASE(a_thread_that_used_a_world_keeps_neither_its_handle_nor_its_payloads),
              CASE(giving_up_is_a_status_and_hides_no_failure),
              CASE(a_wait_within_the_grace_period_succeeds), CASE(other_threads_keep_waiting),
              CASE(a_failed_loop_fails_the_world_once),

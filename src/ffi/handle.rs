@@ -69,6 +69,7 @@ pub(super) fn insert<H: Handle>(object: H::Object) -> Result<*mut H> {
 
 /// Keeps an object alive during a call.
 pub(super) struct InUse<T: 'static> {
+    handle: u64,
     slot: &'static Slot,
     object: &'static T,
 }
@@ -86,7 +87,7 @@ pub(super) fn find<H: Handle>(handle: *const H) -> Option<InUse<H::Object>> {
     if object.is_none() {
         slot.state.fetch_sub(1, Ordering::Release);
     }
-    object.map(|object| InUse { slot, object })
+    object.map(|object| InUse { handle, slot, object })
 }
 
 #[inline]
@@ -115,10 +116,22 @@ pub(super) unsafe fn read<H: Handle, T>(
 }
 
 impl<T> InUse<T> {
+    /// Whether [`find`] would give this object for `handle`.
+    #[inline]
+    pub fn answers_to<H: Handle<Object = T>>(&self, handle: *const H) -> bool {
+        let state = self.slot.state.load(Ordering::Relaxed);
+        self.handle == handle.addr() as u64 && state & !USERS == self.handle & !USERS
+    }
+
     /// Ends the handle. If another call still uses the object, the slot's next tenant frees it.
     pub fn remove(self) {
+        self.slot.state.fetch_and(!LIVE, Ordering::Relaxed);
+        self.leave();
+    }
+
+    /// Frees the object too, if its handle has ended and this was its last user.
+    pub fn leave(self) {
         let slot = self.slot;
-        slot.state.fetch_and(!LIVE, Ordering::Relaxed);
         drop(self);
         slot.refill(&mut None);
     }

@@ -15,6 +15,7 @@ mod loan;
 mod pointer;
 mod polaris;
 mod random;
+mod recent;
 mod status;
 mod sync;
 mod trace;

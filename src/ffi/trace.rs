@@ -118,7 +118,7 @@ fn with_state<T>(world: *const wg_world, body: impl FnOnce(&State) -> T) -> Resu
     if world.is_null() {
         return Ok(context::with_world(|state| state.map(body)));
     }
-    Ok(Some(body(handle::get(world)?.state())))
+    super::recent::with_world(world, |world| Ok(Some(body(world.state()))))
 }
 
 /// Begins a span of the timeline and the report. `*start` becomes 0 if nothing is recorded, and

@@ -1,7 +1,8 @@
 //! Making, running and ending a World.
 
-use super::handle::{self, Handle, read};
+use super::handle::{self, Handle};
 use super::pointer::{Growable, User, offer, output, read_growable};
+use super::recent::{self, with_world};
 use super::status::{WG_INVALID_ARGUMENT, WG_OK, guard, returned, wg_status};
 use super::world_config::wg_world_config;
 use crate::world::{Outcome, Revision, Turn, World};
@@ -126,6 +127,19 @@ fn serial_callback(
     }
 }
 
+/// The body of an exported function that reads one value of a World.
+unsafe fn read<T>(
+    world: *const wg_world,
+    result: *mut T,
+    value: impl FnOnce(&World) -> T,
+) -> wg_status {
+    guard(|| {
+        // SAFETY: promised by the caller.
+        let result = unsafe { output(result, "the place for the result") }?;
+        with_world(world, |world| Ok(value(world))).map(|value| _ = result.write(value))
+    })
+}
+
 /// Starts the workers, and sets `*world` to a handle that the caller must destroy. A null `config`
 /// means the defaults.
 #[unsafe(no_mangle)]
@@ -156,6 +170,9 @@ pub extern "C" fn wg_world_destroy(world: *mut wg_world) -> wg_status {
         if !world.is_null() {
             let world = handle::get(world)?;
             world.close()?;
+            // Another thread may keep the shell, but not the user's objects.
+            world.state().drop_payloads();
+            recent::forget();
             world.remove();
         }
         Ok(())
@@ -201,10 +218,10 @@ pub unsafe extern "C" fn wg_world_step(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        let (world, run) = (handle::get(world)?, read_growable(run)?);
+        let run = read_growable(run)?;
         let step = worker_callback("the step callback", run.step, User(run.user))?;
         let serial = serial_callback(run.serial, User(run.user), run.end_iteration);
-        offer(outcome, outcome_code(world.step(step, serial)?));
+        offer(outcome, outcome_code(with_world(world, |world| world.step(step, serial))?));
         Ok(())
     })
 }
@@ -221,10 +238,11 @@ pub extern "C" fn wg_world_parallel_for(
 ) -> wg_status {
     guard(|| {
         let (body, user) = (body.ok_or_else(|| Error::invalid("body is null"))?, User(user));
-        handle::get(world)?.parallel_for_at(body as usize, count, |worker, range| {
+        let items = move |worker, range: std::ops::Range<usize>| {
             // SAFETY: the user's callback, with the arguments that the header describes.
             returned("the loop body", unsafe { body(user.get(), worker, range.start, range.end) })
-        })
+        };
+        with_world(world, |world| world.parallel_for_at(body as usize, count, items))
     })
 }
 

@@ -5,6 +5,7 @@ use crate::error::require;
 use crate::{Result, environment};
 use std::io::Write;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 /// The most workers that a World can have.
@@ -84,7 +85,13 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+        Self::for_cores(thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS))
+    }
+}
+
+impl Config {
+    /// The defaults on so many cores. Counting them takes as long as starting a thread.
+    pub(crate) fn for_cores(cores: usize) -> Self {
         // Making a World reports a bad value.
         let Defaults { threads, pin, log } =
             Defaults::from_environment().unwrap_or(Defaults::PLAIN);
@@ -103,9 +110,7 @@ impl Default for Config {
             }),
         }
     }
-}
 
-impl Config {
     /// The defaults, with this many workers.
     pub fn with_threads(threads: usize) -> Self {
         Self { threads, ..Self::default() }

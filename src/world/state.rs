@@ -262,6 +262,15 @@ impl State {
         self.failures.with(|failures| failures.clone())
     }
 
+    /// Lets go of the user's objects that came with the failures.
+    pub fn drop_payloads(&self) {
+        let strip = |Failure { error, .. }: &mut Failure| {
+            std::mem::replace(error, Error::new(error.kind(), error.to_string()))
+        };
+        // They are dropped outside the lock, since that runs the user's code.
+        drop(self.failures.with(|failures| Vec::from_iter(failures.iter_mut().map(strip))));
+    }
+
     /// Starts a thread for slow callbacks that overlap the run.
     pub fn spawn_background(
         self: &Arc<Self>,

@@ -1,0 +1,66 @@
+//! Each thread keeps its last World in use.
+//!
+//! Looking up a handle takes two atomic operations on a line that all threads share. That is most
+//! of an empty step, and far more when every worker asks for the clock. A thread that still counts
+//! as a user of the slot needs only to read that the handle is live. The price is that the shell
+//! of a World that one thread destroys lasts until the others that used it move on or end.
+
+use super::handle::{self, InUse};
+use super::world::wg_world;
+use crate::Result;
+use crate::world::World;
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+struct ForgetAtExit;
+
+impl Drop for ForgetAtExit {
+    fn drop(&mut self) {
+        forget();
+    }
+}
+
+thread_local! {
+    /// Borrowed for the length of each call. It has no destructor, so it can always be reached.
+    static RECENT: ManuallyDrop<RefCell<Option<InUse<Arc<World>>>>> =
+        const { ManuallyDrop::new(RefCell::new(None)) };
+    static AT_EXIT: ForgetAtExit = const { ForgetAtExit };
+}
+
+/// Runs `body` with the World of a handle. A signal handler must not call it.
+#[inline(always)]
+pub(super) fn with_world<T>(
+    handle: *const wg_world,
+    body: impl FnOnce(&World) -> Result<T>,
+) -> Result<T> {
+    RECENT.with(|recent| {
+        let (mut kept, mut own) = (recent.borrow(), None);
+        if !kept.as_ref().is_some_and(|world| world.answers_to(handle)) {
+            drop(kept);
+            own = look_up(handle)?;
+            kept = recent.borrow();
+        }
+        body(own.as_ref().or(kept.as_ref()).expect("the World is kept or owned"))
+    })
+}
+
+/// Keeps the World, or gives it to the caller if an outer call needs the last or the thread is
+/// ending.
+#[inline(never)]
+fn look_up(handle: *const wg_world) -> Result<Option<InUse<Arc<World>>>> {
+    let mut world = Some(handle::get(handle)?);
+    forget();
+    RECENT.with(|recent| {
+        if let (Ok(()), Ok(mut kept)) = (AT_EXIT.try_with(|_| ()), recent.try_borrow_mut()) {
+            *kept = world.take();
+        }
+    });
+    Ok(world)
+}
+
+/// Lets go of this thread's last World, unless a call is using it.
+pub(super) fn forget() {
+    let last = RECENT.with(|recent| recent.try_borrow_mut().ok()?.take());
+    last.into_iter().for_each(InUse::leave);
+}
