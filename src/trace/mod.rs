@@ -9,8 +9,9 @@
 //! | `thinned` | keeps any number of events in bounded memory |
 //! | `recording`, `stats` | a copy of all that at one moment, and its sums |
 //! | `report`, `timeline`, `replay` | the three ways to look at recordings |
-//! | `outputs` | the files that the environment asks for, and when they are written |
+//! | `outputs`, `delivery` | the files that the environment asks for, and when they are written |
 
+mod delivery;
 pub(crate) mod film;
 mod lane;
 mod ledger;

@@ -1,5 +1,6 @@
 //! Takes in what one World does, from all of its threads.
 
+use super::delivery::Progress;
 use super::film::{Counters, Film, Frame, Setting};
 use super::lane::{Label, Lane};
 use super::ledger::{Ledger, PhaseKind, Timecard};
@@ -60,6 +61,7 @@ pub(crate) struct Recorder {
     ledger: CachePadded<Monitor<Ledger>>,
     shelf: Monitor<Shelf>,
     pub(super) outputs: Outputs,
+    pub(super) progress: Monitor<Progress>,
 }
 
 fn thread_number() -> u32 {
@@ -82,6 +84,7 @@ impl Recorder {
             ledger: Monitor::new(Ledger::new(threads, cores)).into(),
             shelf: Monitor::new(Shelf { facts, ..Shelf::default() }),
             outputs,
+            progress: Monitor::default(),
         });
         recorder.add_detail(recorder.outputs.detail());
         recorder.deliver_at_exit();
@@ -234,7 +237,7 @@ impl Recorder {
     /// What another rank sends to rank 0 as it leaves.
     pub fn hand_over(&self) -> Vec<u8> {
         let recording = self.recording(true);
-        self.outputs.note_handed_over(recording.ledger.driven);
+        self.progress.with(|progress| progress.handed_over = Some(recording.ledger.driven));
         postcard::to_allocvec(&recording).unwrap_or_default()
     }
 
