@@ -67,6 +67,16 @@ static void a_null_pointer_is_named(void) {
     CHECK_OK(run_until(world, 3, count_call, NULL));
 }
 
+static wg_status never_called(void* user, uint32_t worker, size_t begin, size_t end) {
+    return WG_FAILED;
+}
+
+static void a_loop_with_a_negative_count_is_refused(void) {
+    wg_world* world = world_of(2);
+    CHECK_INVALID(wg_world_parallel_for(world, -3, never_called, NULL), "negative: -3");
+    CHECK_OK(wg_world_destroy(world));
+}
+
 static void refuse_handle(wg_world* world, const char* cause) {
     uint32_t threads;
     CHECK_INVALID(run_until(world, 1, count_call, NULL), cause);
@@ -144,6 +154,7 @@ static void the_version_has_three_numbers(void) {
 }
 
 HARNESS_MAIN(CASE(a_bad_setting_is_named), CASE(a_null_pointer_is_named),
-             CASE(a_bad_handle_is_refused), CASE(a_struct_from_an_older_header_works),
+             CASE(a_loop_with_a_negative_count_is_refused), CASE(a_bad_handle_is_refused),
+             CASE(a_struct_from_an_older_header_works),
              CASE(a_struct_from_a_newer_header_works_until_it_asks_for_more),
              CASE(the_last_error_belongs_to_its_thread), CASE(the_version_has_three_numbers))

@@ -2,17 +2,15 @@
 
 use super::{LogLevel, Origin, State, World, context};
 use crate::error::require;
-use crate::sync::{GaveUp, lock};
 use crate::trace::{Activity, Detail, Label, Outputs, Recorder, Track, View};
 use crate::trace::{RunStats, SlowStep, WorkerStats};
 use crate::{Error, Result};
-use std::panic::Location;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 pub(super) struct Observer {
-    recorder: OnceLock<Arc<Recorder>>,
+    pub recorder: OnceLock<Arc<Recorder>>,
     /// One worker, and no recorder: the shortest step tests this alone.
     bare: AtomicBool,
 }
@@ -40,7 +38,7 @@ impl State {
         self.observer.recorder.get_or_init(new)
     }
 
-    fn track(&self) -> Track {
+    pub(super) fn track(&self) -> Track {
         match context::with(|context| context.origin_in(self)) {
             Origin::Worker(worker) => Track::Worker(worker),
             Origin::Serial => Track::Serial,
@@ -89,47 +87,6 @@ impl State {
             }
         }
     }
-}
-
-/// The file and the line where a lock is taken, if they are known.
-type Site<'a> = Option<(&'a [u8], u32)>;
-
-/// What follows a failed first try at a lock.
-#[inline]
-pub(crate) fn wait_for_lock<'a>(
-    lock: &AtomicU32,
-    site: impl FnOnce() -> Site<'a>,
-) -> std::result::Result<(), GaveUp> {
-    record_wait(lock, site, || lock::acquire_contended(lock))
-}
-
-#[inline]
-pub(crate) fn record_wait<'a, T>(
-    lock: &AtomicU32,
-    site: impl FnOnce() -> Site<'a>,
-    wait: impl FnOnce() -> T,
-) -> T {
-    context::with_world(|world| {
-        let _wait = world.and_then(|world| {
-            let recorder = world.observer.recorder.get()?;
-            let address = std::ptr::from_ref(lock).addr() as u64;
-            let (name, number) = site().map_or((&[][..], address), |(f, line)| (f, line.into()));
-            let label = Label { activity: Activity::LockWait, name, number };
-            Some(Recorder::open(recorder, world.track(), label))
-        });
-        wait()
-    })
-}
-
-/// As [`lock::acquire`], and a World that records sums the waits by the caller's file and line.
-#[inline]
-#[track_caller]
-pub fn acquire(lock: &AtomicU32) -> std::result::Result<(), GaveUp> {
-    let caller = Location::caller();
-    if lock::first_try(lock) {
-        return Ok(());
-    }
-    wait_for_lock(lock, || Some((caller.file().as_bytes(), caller.line())))
 }
 
 impl World {
