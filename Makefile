@@ -28,7 +28,7 @@ endif
 EXAMPLES := boids melt swarm traffic traffic_legacy queueing
 TRAFFIC := $(wildcard c_examples/traffic/*)
 
-.PHONY: examples demo library test test-python bench lint format header clean install dist cross
+.PHONY: examples demo library test test-python repeat bench chart lint format header clean install dist cross
 
 examples: $(EXAMPLES:%=build/%)
 
@@ -93,10 +93,18 @@ test-python: library
 	scripts/python-env --install
 	target/python/bin/pytest --quiet
 
+ROUNDS ?= 30
+repeat: test
+	scripts/repeat $(ROUNDS)
+
 # benches/README.md describes GROUP, ONLY and NETWORK.
 bench: library
 	@scripts/install-packages python3
 	python3 benches/run.py $(GROUP) $(ONLY)
+
+chart:
+	@scripts/install-packages python3-matplotlib
+	/usr/bin/python3 benches/chart.py
 
 lint:
 	scripts/lint
