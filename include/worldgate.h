@@ -151,6 +151,72 @@ typedef struct wg_total {
     uint64_t count;
 } wg_total;
 
+// What a space has done so far, and what it holds now.
+typedef struct wg_cell_stats {
+    // Ticks completed.
+    uint64_t ticks;
+    // Entities now.
+    uint64_t entities;
+    // Entities that were outside every cell in the last tick.
+    uint64_t strays;
+    // Times that an entity changed its owner.
+    uint64_t handovers;
+    // The most live cells at any tick.
+    uint64_t peak_cells;
+    // Splits completed.
+    uint64_t splits;
+    // Merges completed, forced ones included.
+    uint64_t merges;
+    // Merges that were made to free workers.
+    uint64_t forced_merges;
+    // New areas completed, those of the first entities included.
+    uint64_t new_areas;
+    // Largest cells released because they were empty.
+    uint64_t releases;
+    // Changes that began and were dropped, because their reason had gone.
+    uint64_t discarded;
+    // Changes that waited for a worker in the last tick.
+    uint64_t waiting_changes;
+    // Ticks in which some change waited for a worker.
+    uint64_t starved_ticks;
+    // Calls of `initialise_cell` that succeeded.
+    uint64_t initialised;
+    // Calls of `deinitialise_cell`.
+    uint64_t deinitialised;
+    // Cell workers: the sum of the next five.
+    uint64_t workers;
+    // Workers that are ready and have no cell.
+    uint64_t standby;
+    // Workers inside `create_state`.
+    uint64_t spawning;
+    // Workers that have an area, and wait for `initialise_cell` to end or for handover.
+    uint64_t initialising;
+    // Workers whose cell is live, which is the number of cells.
+    uint64_t live;
+    // Workers that wait for `deinitialise_cell` to end.
+    uint64_t deinitialising;
+    // Times that the neighbour index was rebuilt.
+    uint64_t rebuilds;
+    // Messages that reached an entity. One to a region counts once for each entity in it.
+    uint64_t messages_delivered;
+    // Messages to an id that no entity had when they were due.
+    uint64_t messages_undelivered;
+    // The time of the last tick. It includes any wait for cells, but not pacing or start-up.
+    double last_tick_seconds;
+    // The time of the longest tick.
+    double longest_tick_seconds;
+    // The time of all ticks.
+    double total_tick_seconds;
+    // The processes in the run.
+    uint64_t ranks;
+    // Cells that moved to another rank.
+    uint64_t moves;
+    // Bytes that this rank has sent.
+    uint64_t bytes_sent;
+    // The transport's messages that this rank has sent.
+    uint64_t pieces_sent;
+} wg_cell_stats;
+
 // A message as its receiver sees it.
 typedef struct wg_message {
     // The receiver's row in its cell.
@@ -397,72 +463,6 @@ typedef struct wg_cell_callbacks {
 
 // Why a run returned.
 typedef int32_t wg_outcome;
-
-// What a space has done so far, and what it holds now.
-typedef struct wg_cell_stats {
-    // Ticks completed.
-    uint64_t ticks;
-    // Entities now.
-    uint64_t entities;
-    // Entities that were outside every cell in the last tick.
-    uint64_t strays;
-    // Times that an entity changed its owner.
-    uint64_t handovers;
-    // The most live cells at any tick.
-    uint64_t peak_cells;
-    // Splits completed.
-    uint64_t splits;
-    // Merges completed, forced ones included.
-    uint64_t merges;
-    // Merges that were made to free workers.
-    uint64_t forced_merges;
-    // New areas completed, those of the first entities included.
-    uint64_t new_areas;
-    // Largest cells released because they were empty.
-    uint64_t releases;
-    // Changes that began and were dropped, because their reason had gone.
-    uint64_t discarded;
-    // Changes that waited for a worker in the last tick.
-    uint64_t waiting_changes;
-    // Ticks in which some change waited for a worker.
-    uint64_t starved_ticks;
-    // Calls of `initialise_cell` that succeeded.
-    uint64_t initialised;
-    // Calls of `deinitialise_cell`.
-    uint64_t deinitialised;
-    // Cell workers: the sum of the next five.
-    uint64_t workers;
-    // Workers that are ready and have no cell.
-    uint64_t standby;
-    // Workers inside `create_state`.
-    uint64_t spawning;
-    // Workers that have an area, and wait for `initialise_cell` to end or for handover.
-    uint64_t initialising;
-    // Workers whose cell is live, which is the number of cells.
-    uint64_t live;
-    // Workers that wait for `deinitialise_cell` to end.
-    uint64_t deinitialising;
-    // Times that the neighbour index was rebuilt.
-    uint64_t rebuilds;
-    // Messages that reached an entity. One to a region counts once for each entity in it.
-    uint64_t messages_delivered;
-    // Messages to an id that no entity had when they were due.
-    uint64_t messages_undelivered;
-    // The time of the last tick. It includes any wait for cells, but not pacing or start-up.
-    double last_tick_seconds;
-    // The time of the longest tick.
-    double longest_tick_seconds;
-    // The time of all ticks.
-    double total_tick_seconds;
-    // The processes in the run.
-    uint64_t ranks;
-    // Cells that moved to another rank.
-    uint64_t moves;
-    // Bytes that this rank has sent.
-    uint64_t bytes_sent;
-    // The transport's messages that this rank has sent.
-    uint64_t pieces_sent;
-} wg_cell_stats;
 
 // A moment of simulated time. Revisions are ordered by iteration, and then by sub-iteration.
 typedef struct wg_revision {
@@ -916,6 +916,9 @@ wg_status wg_space_send(struct wg_space *space,
 // Reads one of the totals of the last tick.
 wg_status wg_space_total(const struct wg_space *space, size_t number, struct wg_total *total);
 
+// Reads the counters. Pass `sizeof *stats`.
+wg_status wg_space_stats(const struct wg_space *space, struct wg_cell_stats *stats, size_t size);
+
 // Sets `*random` to the entity's stream for this tick. Asking again starts it again.
 wg_status wg_cell_random(const struct wg_cell *cell, size_t row, struct wg_random *random);
 
@@ -1029,9 +1032,6 @@ wg_status wg_space_state_hash(const struct wg_space *space, uint64_t *hash);
 
 // Sets `*rank` to this process's number. In a single process it is 0.
 wg_status wg_space_rank(const struct wg_space *space, uint32_t *rank);
-
-// Reads the counters. Pass `sizeof *stats`.
-wg_status wg_space_stats(const struct wg_space *space, struct wg_cell_stats *stats, size_t size);
 
 // Replaces the file at `path` with a checkpoint of a space, an engine or both, with their World's
 // clock and `user_size` bytes of the caller's. Call it between runs, in the serial phase or in

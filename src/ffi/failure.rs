@@ -1,10 +1,10 @@
 //! Failures of a World, and the objects that travel with them.
 
-use super::handle;
-use super::pointer::{User, output, text};
+use super::handle::{self, InUse};
+use super::pointer::{self, User, input, output};
 use super::status::{c_string, guard, status_of, wg_status};
 use super::world::{wg_revision, wg_world};
-use crate::world::{Failure, Origin, context};
+use crate::world::{Origin, World, context};
 use crate::{Error, Result};
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
@@ -79,13 +79,13 @@ pub unsafe extern "C" fn wg_world_fail(
 ) -> wg_status {
     guard(|| {
         // SAFETY: promised by the caller.
-        let payload = unsafe { payload.as_ref() }.map(|&wg_payload { kind, object, destroy }| {
+        let payload = (!payload.is_null()).then(|| unsafe { input(payload, "payload") });
+        let payload = payload.transpose()?.map(|&wg_payload { kind, object, destroy }| {
             Arc::new(OwnedPayload { kind, object: User(object), destroy })
         });
         // SAFETY: promised by the caller.
-        let error = Error::callback(unsafe { text(message, "message") }?);
-        let world = handle::get(world)?;
-        world.state().check_process()?;
+        let error = Error::callback(unsafe { pointer::message(message) }?);
+        let world = own_world(world)?;
         world.fail(match payload {
             Some(payload) => error.with_payload(payload),
             None => error,
@@ -99,20 +99,16 @@ pub unsafe extern "C" fn wg_world_fail(
     })
 }
 
-/// After a `fork`, the list may be locked by a thread that stayed behind.
-fn failures_of(world: *const wg_world) -> Result<Vec<Failure>> {
-    let world = handle::get(world)?;
-    world.state().check_process().map(|()| world.failures())
+/// After a `fork`, the list of failures may be locked by a thread that stayed behind.
+fn own_world(world: *const wg_world) -> Result<InUse<Arc<World>>> {
+    handle::get(world).and_then(|world| world.state().check_process().map(|()| world))
 }
 
 /// Gives the World's first failure if no call has returned it yet, as when a background callback
 /// fails after the last run or while the World closes.
 #[unsafe(no_mangle)]
 pub extern "C" fn wg_world_unreported_failure(world: *const wg_world) -> wg_status {
-    guard(|| {
-        let world = handle::get(world)?;
-        world.state().check_process().and_then(|()| world.state().unreported_failure())
-    })
+    guard(|| own_world(world)?.state().unreported_failure())
 }
 
 /// Sets `*count` to the number of failures so far.
@@ -123,7 +119,7 @@ pub unsafe extern "C" fn wg_world_failure_count(
 ) -> wg_status {
     guard(|| {
         // SAFETY: promised by the caller.
-        unsafe { output(count, "count") }?.write(failures_of(world)?.len());
+        unsafe { output(count, "count") }?.write(own_world(world)?.failures().len());
         Ok(())
     })
 }
@@ -139,7 +135,7 @@ pub unsafe extern "C" fn wg_world_failure(
         static MESSAGE: std::cell::RefCell<std::ffi::CString> = Default::default();
     }
     guard(|| {
-        let failures = failures_of(world)?;
+        let failures = own_world(world)?.failures();
         let count = failures.len();
         let found = failures.get(index).ok_or_else(|| {
             Error::invalid(format!("there is no failure {index}: the world has {count}"))

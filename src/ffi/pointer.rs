@@ -12,6 +12,8 @@ use std::{ptr, slice};
 
 /// Far more than any struct of this library will grow to, and far less than most garbage.
 const LARGEST_STRUCT: usize = 4096;
+/// Text is copied many times over, and no copy may be large enough to run out of memory.
+const LONGEST_TEXT: usize = 1 << 16;
 
 /// The user's own pointer, which the library only hands back.
 #[derive(Clone, Copy)]
@@ -45,6 +47,12 @@ fn check<T>(pointer: *const T, name: &str) -> Result {
 pub(super) unsafe fn input<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
     // SAFETY: checked, and otherwise promised by the caller.
     check(pointer, name).map(|()| unsafe { &*pointer })
+}
+
+#[inline]
+pub(super) unsafe fn in_out<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut T> {
+    // SAFETY: checked, and otherwise promised by the caller.
+    check(pointer, name).map(|()| unsafe { &mut *pointer })
 }
 
 /// A place for a result, which may hold garbage until it is written.
@@ -104,25 +112,46 @@ pub(super) unsafe fn fill<T>(
     Ok(())
 }
 
-pub(super) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<Cow<'a, str>> {
+/// The bytes before the NUL, however many.
+#[inline]
+pub(super) unsafe fn bytes<'a>(pointer: *const c_char, name: &str) -> Result<&'a [u8]> {
     // SAFETY: checked, and otherwise promised by the caller.
-    check(pointer, name).map(|()| unsafe { CStr::from_ptr(pointer) }.to_string_lossy())
+    check(pointer, name).map(|()| unsafe { CStr::from_ptr(pointer) }.to_bytes())
+}
+
+fn check_length<'a>(text: &'a [u8], name: &str) -> Result<&'a [u8]> {
+    let length = text.len();
+    require!(length <= LONGEST_TEXT, "{name} has {length} bytes, but the limit is {LONGEST_TEXT}");
+    Ok(text)
+}
+
+pub(super) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<Cow<'a, str>> {
+    // SAFETY: promised by the caller.
+    check_length(unsafe { bytes(pointer, name) }?, name).map(String::from_utf8_lossy)
+}
+
+/// The text of an error. If it is too long it is cut, since refusing it would lose the error.
+pub(super) unsafe fn message<'a>(pointer: *const c_char) -> Result<Cow<'a, str>> {
+    // SAFETY: promised by the caller.
+    let whole = unsafe { bytes(pointer, "message") }?;
+    let kept = String::from_utf8_lossy(&whole[..whole.len().min(LONGEST_TEXT)]);
+    Ok(if whole.len() > LONGEST_TEXT { kept + "..." } else { kept })
 }
 
 /// The bytes of a file's name are UTF-8, except on Unix, where they can be anything.
 pub(super) unsafe fn path<'a>(pointer: *const c_char) -> Result<&'a std::path::Path> {
-    // SAFETY: checked, and otherwise promised by the caller.
-    let name = check(pointer, "path").map(|()| unsafe { CStr::from_ptr(pointer) })?;
+    // SAFETY: promised by the caller.
+    let name = check_length(unsafe { bytes(pointer, "path") }?, "path")?;
     #[cfg(unix)]
-    let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name.to_bytes());
+    let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name);
     #[cfg(not(unix))]
-    let name = name.to_str().map_err(|_| crate::Error::invalid("path is not UTF-8"))?;
+    let name = str::from_utf8(name).map_err(|_| Error::invalid("path is not UTF-8"))?;
     Ok(name.as_ref())
 }
 
 pub(super) fn seconds(value: f64, name: &str) -> Result<Duration> {
     Duration::try_from_secs_f64(value)
-        .map_err(|_| crate::Error::invalid(format!("{name} is {value}, which is not a time")))
+        .map_err(|_| Error::invalid(format!("{name} is {value}, which is not a time")))
 }
 
 /// A struct that begins with its own size, so that later versions can add fields at its end.
@@ -145,15 +174,25 @@ fn check_size(size: usize, name: &str) -> Result {
 }
 
 /// Reads the caller's version of the struct. Fields that it lacks get their defaults.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn read_growable<T: Growable>(pointer: *const T) -> Result<T> {
     // SAFETY: the struct begins with its size, and the caller promises that many bytes.
     unsafe {
         let size = *input(pointer.cast::<usize>(), T::NAME)?;
         if size == size_of::<T>() {
-            return Ok(pointer.read_unaligned());
+            Ok(pointer.read_unaligned())
+        } else {
+            read_other(pointer, size)
         }
-        check_size(size, T::NAME)?;
+    }
+}
+
+/// Reads a struct from an older or a newer header.
+#[cold]
+unsafe fn read_other<T: Growable>(pointer: *const T, size: usize) -> Result<T> {
+    check_size(size, T::NAME)?;
+    // SAFETY: the caller promises `size` bytes.
+    unsafe {
         let (bytes, known) = (pointer.cast::<u8>(), size.min(size_of::<T>()));
         require!(
             slice::from_raw_parts(bytes.add(known), size - known).iter().all(|&byte| byte == 0),

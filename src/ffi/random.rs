@@ -1,5 +1,7 @@
 //! Drawing from a random stream.
 
+use super::pointer::in_out;
+use super::status::remember;
 use crate::Random;
 
 /// A stream of random numbers, which the caller owns and may copy.
@@ -16,13 +18,16 @@ impl From<Random> for wg_random {
     }
 }
 
-impl wg_random {
-    fn draw<T>(&mut self, draw: impl FnOnce(&mut Random) -> T) -> T {
-        let mut random = Random { state: self.state };
-        let value = draw(&mut random);
-        self.state = random.state;
-        value
-    }
+/// Draws from the caller's stream, or sets the last error.
+#[inline]
+unsafe fn draw<T>(stream: *mut wg_random, draw: fn(&mut Random) -> T) -> Option<T> {
+    // SAFETY: promised by the caller.
+    let stream =
+        unsafe { in_out(stream, "random") }.inspect_err(|error| _ = remember(error)).ok()?;
+    let mut random = Random { state: stream.state };
+    let value = draw(&mut random);
+    *stream = random.into();
+    Some(value)
 }
 
 /// The stream that belongs to this seed, owner and time.
@@ -35,12 +40,12 @@ pub extern "C" fn wg_random_stream(seed: u64, owner: u64, time: u64) -> wg_rando
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_random_bits(random: *mut wg_random) -> u64 {
     // SAFETY: promised by the caller.
-    unsafe { random.as_mut() }.map_or(0, |random| random.draw(Random::bits))
+    unsafe { draw(random, Random::bits) }.unwrap_or(0)
 }
 
 /// The next number from 0 up to but not including 1. A null stream gives NaN.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_random_uniform(random: *mut wg_random) -> f64 {
     // SAFETY: promised by the caller.
-    unsafe { random.as_mut() }.map_or(f64::NAN, |random| random.draw(Random::uniform))
+    unsafe { draw(random, Random::uniform) }.unwrap_or(f64::NAN)
 }

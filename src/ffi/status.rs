@@ -71,8 +71,9 @@ pub(super) fn guard(body: impl FnOnce() -> Result) -> wg_status {
     catch_panic(body).map_or_else(|error| remember(&error), |()| WG_OK)
 }
 
+/// Keeps an error as this thread's last, and gives its status.
 #[cold]
-fn remember(error: &Error) -> wg_status {
+pub(super) fn remember(error: &Error) -> wg_status {
     // While the thread is exiting there is nowhere to keep the message.
     let _ = LAST_ERROR.try_with(|last| last.replace(c_string(&error.to_string())));
     status_of(error)
@@ -108,5 +109,5 @@ pub extern "C" fn wg_version() -> *const c_char {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_set_last_error(message: *const c_char) {
     // SAFETY: promised by the caller.
-    guard(|| Err(Error::invalid(unsafe { super::pointer::text(message, "message") }?)));
+    guard(|| Err(Error::invalid(unsafe { super::pointer::message(message) }?)));
 }

@@ -85,7 +85,7 @@ impl wg_world_config {
             grace: seconds(self.grace_seconds, "grace_seconds")?,
             stuck_after: seconds(self.stuck_seconds, "stuck_seconds")?,
             log: match self.log {
-                None => Config::default().log,
+                None => Config::for_cores(1).log,
                 Some(log) => Arc::new(move |level, line| {
                     let level = match level {
                         LogLevel::Warning => WG_LOG_WARNING,

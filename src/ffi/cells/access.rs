@@ -4,12 +4,11 @@
 use super::model::wg_cell_info;
 use super::space::wg_space;
 use super::values::{Shape, message, wg_address, wg_total};
-use crate::Result;
-use crate::cells::{Entities, Space};
+use crate::cells::{Entities, Space, Stats};
 use crate::ffi::handle;
-use crate::ffi::pointer::{array, fill, offer, output};
+use crate::ffi::pointer::{array, fill, offer, output, write_prefix};
 use crate::ffi::status::{guard, wg_status};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Result};
 use std::ffi::c_void;
 
 /// A live cell.
@@ -212,4 +211,17 @@ pub unsafe extern "C" fn wg_space_total(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     unsafe { read(space, total, |entities| Ok(entities.total(number)?.into())) }
+}
+
+/// Reads the counters. Pass `sizeof *stats`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_space_stats(
+    space: *const wg_space,
+    stats: *mut Stats,
+    size: usize,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    with_entities(space, |_, entities| unsafe {
+        write_prefix(stats, size, entities.stats(), "wg_cell_stats")
+    })
 }

@@ -1,12 +1,13 @@
 //! Cell spaces.
 
 mod access;
+mod actions;
 mod cell;
+mod fields;
 mod model;
 mod neighbours;
 mod params;
 mod space;
-mod stats;
 mod values;
 
 pub(super) use space::wg_space;

@@ -2,7 +2,7 @@
 
 use super::cell::{wg_cell, with_cell};
 use crate::cells::{Block, LANES};
-use crate::ffi::pointer::{array_mut, output};
+use crate::ffi::pointer::{array_mut, in_out, output};
 use crate::ffi::status::wg_status;
 
 /// The entities in a block.
@@ -71,7 +71,7 @@ pub unsafe extern "C" fn wg_cell_neighbour_lists(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     with_cell(cell, |cell| unsafe {
-        let rows = &mut array_mut(rows, 1, "rows")?[0];
+        let rows = in_out(rows, "rows")?;
         let (ends, slots) = (array_mut(ends, *rows, "ends")?, array_mut(slots, capacity, "slots")?);
         *rows = cell.neighbours.of_rows(first, ends, slots)?;
         Ok(())

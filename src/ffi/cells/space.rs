@@ -1,7 +1,8 @@
 //! Making, running and ending a cell space.
 
+use super::fields::wg_field;
 use super::model::{AFTER_TICK_OF, ForeignModel, wg_cell_callbacks};
-use super::params::{wg_field, wg_octree_params};
+use super::params::wg_octree_params;
 use crate::Error;
 use crate::cells::Space;
 use crate::cluster::Link;

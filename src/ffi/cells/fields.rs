@@ -1,0 +1,68 @@
+//! The fields that every entity has.
+
+use crate::cells::{Field, Scalar};
+use crate::ffi::pointer::text;
+use crate::{Error, Result};
+use std::ffi::c_char;
+
+/// What a field's value is made of. A struct is a number of `WG_U8`.
+pub type wg_scalar = u32;
+
+/// `uint8_t`
+pub const WG_U8: wg_scalar = 0;
+/// `int8_t`
+pub const WG_I8: wg_scalar = 1;
+/// `uint16_t`
+pub const WG_U16: wg_scalar = 2;
+/// `int16_t`
+pub const WG_I16: wg_scalar = 3;
+/// `uint32_t`
+pub const WG_U32: wg_scalar = 4;
+/// `int32_t`
+pub const WG_I32: wg_scalar = 5;
+/// `uint64_t`
+pub const WG_U64: wg_scalar = 6;
+/// `int64_t`
+pub const WG_I64: wg_scalar = 7;
+/// `float`
+pub const WG_F32: wg_scalar = 8;
+/// `double`
+pub const WG_F64: wg_scalar = 9;
+
+/// Plain data that every entity has. A field is known by its place in the list.
+#[repr(C)]
+pub struct wg_field {
+    /// Unique in its space. It is copied.
+    pub name: *const c_char,
+    /// One of `WG_U8` to `WG_F64`.
+    pub scalar: wg_scalar,
+    /// Scalars in one value.
+    pub count: u32,
+    /// If not 0, neighbours may read it. Only such fields are copied to ghosts.
+    pub shared: u32,
+}
+
+impl wg_field {
+    pub(super) unsafe fn convert(&self) -> Result<Field> {
+        // SAFETY: promised by the caller.
+        let name = unsafe { text(self.name, "the name of a field") }?.into_owned();
+        let scalar = match self.scalar {
+            WG_U8 => Scalar::U8,
+            WG_I8 => Scalar::I8,
+            WG_U16 => Scalar::U16,
+            WG_I16 => Scalar::I16,
+            WG_U32 => Scalar::U32,
+            WG_I32 => Scalar::I32,
+            WG_U64 => Scalar::U64,
+            WG_I64 => Scalar::I64,
+            WG_F32 => Scalar::F32,
+            WG_F64 => Scalar::F64,
+            code => {
+                return Err(Error::invalid(format!(
+                    "field {name:?} has the unknown scalar {code}"
+                )));
+            }
+        };
+        Ok(Field { name, scalar, count: self.count as usize, shared: self.shared != 0 })
+    }
+}
