@@ -9,3 +9,11 @@ pub(crate) fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<
     list.extend(items);
     Ok(list)
 }
+
+/// Makes a list of `len` default values, in the memory that it has if that is enough.
+pub(crate) fn refill<T: Clone + Default>(list: &mut Vec<T>, len: usize) -> Result {
+    list.clear();
+    list.try_reserve(len)?;
+    list.resize(len, T::default());
+    Ok(())
+}

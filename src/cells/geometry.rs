@@ -92,14 +92,17 @@ impl Geometry {
     /// The same place, inside the periodic box.
     #[inline]
     pub fn wrap(&self, point: Point) -> Point {
-        std::array::from_fn(|axis| {
-            let (coordinate, period) = (point[axis], self.period[axis]);
-            if period == 0.0 || (0.0..period).contains(&coordinate) {
-                return coordinate;
-            }
-            // A tiny negative coordinate rounds up to the period itself.
-            Some(coordinate.rem_euclid(period)).filter(|&wrapped| wrapped < period).unwrap_or(0.0)
-        })
+        [self.wrap_along(0, point[0]), self.wrap_along(1, point[1]), self.wrap_along(2, point[2])]
+    }
+
+    #[inline]
+    pub fn wrap_along(&self, axis: usize, coordinate: f64) -> f64 {
+        let period = self.period[axis];
+        if period == 0.0 || (0.0..period).contains(&coordinate) {
+            return coordinate;
+        }
+        // A tiny negative coordinate rounds up to the period itself.
+        Some(coordinate.rem_euclid(period)).filter(|&wrapped| wrapped < period).unwrap_or(0.0)
     }
 
     /// The offsets of the periodic box and of its copies all around.

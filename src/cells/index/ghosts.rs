@@ -1,17 +1,18 @@
 //! The table of ghosts, and copying entities into it.
 
+use super::LANES;
 use super::halo::Halo;
 use super::rows::{RowGrid, Rows};
 use super::sort::Sorter;
-use super::{LANES, SimdLevel};
 use crate::Result;
+use crate::cells::OctreeParams;
 use crate::cells::geometry::Geometry;
 use crate::cells::live_cell::LiveCell;
 use crate::cells::store::{Column, Schema, Share, Table};
-use crate::cells::{OctreeParams, Point};
 use crate::sync::Monitor;
 use crate::world::{Disjoint, Driver};
 use crossbeam_utils::CachePadded;
+use fearless_simd::Level;
 use std::ops::Range;
 
 /// Covers the rounding of a distance, by us or by a kernel that sums in another order.
@@ -33,7 +34,7 @@ pub struct Ghosts<'a> {
 
 pub(crate) struct Index {
     pub(super) geometry: Geometry,
-    pub(super) simd: SimdLevel,
+    pub(super) level: Level,
     pub(super) radius: f64,
     pub(super) skin: f64,
     pub(super) query_reach: f64,
@@ -67,7 +68,7 @@ impl Index {
         let coarsest = params.period.into_iter().fold(0.0, f64::max) * f64::EPSILON;
         Self {
             geometry: Geometry::new(params),
-            simd: params.simd,
+            level: params.simd.level(),
             radius: params.radius,
             skin: params.skin,
             query_reach: params.query_reach,
@@ -102,14 +103,11 @@ impl Index {
     #[inline]
     pub fn anchors(&self) -> [&[f64]; 3] {
         if self.has_skin() {
-            self.anchors.each_ref().map(|axis| &axis[..])
+            let [x, y, z] = &self.anchors;
+            [x, y, z]
         } else {
             self.table.position()
         }
-    }
-
-    pub(super) fn anchor(&self, slot: u32) -> Point {
-        self.anchors().map(|axis| axis.get(slot as usize).copied().unwrap_or(0.0))
     }
 
     /// Whether the index still serves these entities, after a tick that removed none of them.

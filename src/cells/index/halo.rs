@@ -12,6 +12,7 @@ use crate::cells::store::{Column, Field, Scalar, Schema, Table, Values};
 use crate::cluster::{Link, Parcel};
 use crate::error::require;
 use crate::world::{Disjoint, Driver};
+use fearless_simd::dispatch;
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 use std::collections::BTreeMap;
@@ -97,12 +98,8 @@ impl Index {
             }
             let zones = self.zones(cell, self.skin / 2.0 + self.query_reach).collect();
             cell.lists.horizon = Horizon { zones, needs_halo: !near.is_empty() };
-            let within = |zones: Vec<Bounds>| {
-                self.simd.run(
-                    #[inline(always)]
-                    || rows_within(&cell.table, &zones),
-                )
-            };
+            let within =
+                |zones: Vec<Bounds>| dispatch!(self.level, _ => rows_within(&cell.table, &zones));
             chosen.extend(near.into_iter().map(|(rank, zones)| (rank, within(zones))));
             Ok(())
         })?;

@@ -2,7 +2,9 @@
 
 use super::LANES;
 use super::halo::Horizon;
-use super::rows::{RowKey, seek};
+use super::rows::RowKey;
+use super::sort::{Segment, segments_of, spans};
+use crate::Result;
 use std::ops::Range;
 
 /// A run of blocks ends where this many ghosts of other cells lie between two entities. That
@@ -21,6 +23,8 @@ pub(crate) struct Lists {
     pub horizon: Horizon,
     /// Entities have come or gone since the cell was in slot order.
     disordered: bool,
+    /// What the last sort found, until the blocks are made from it.
+    pub(super) segments: Vec<Segment>,
     /// The first entity of each block, and then the number of entities, some with [`NEW_RUN`].
     /// Empty until needed.
     starts: Vec<u32>,
@@ -33,17 +37,18 @@ impl Lists {
     /// The cell has been sorted anew.
     pub(super) fn reset(&mut self) {
         self.disordered = false;
+        self.segments = Vec::new();
         self.starts.clear();
         self.kept.clear();
-        self.candidates.shrink_to(self.candidates.len() * 2);
-        self.candidates.clear();
+        if !self.candidates.is_empty() {
+            self.candidates.shrink_to(self.candidates.len() * 2);
+            self.candidates.clear();
+        }
     }
 
     /// Entities have come or gone.
     pub fn forget(&mut self) {
-        if !self.starts.is_empty() {
-            self.reset();
-        }
+        self.reset();
         self.disordered = true;
     }
 
@@ -53,28 +58,40 @@ impl Lists {
 
     /// Divides the entities into blocks, unless that is done.
     #[inline]
-    pub(super) fn divide(&mut self, slots: &[u32], row_of: impl Fn(u32) -> RowKey) {
-        if self.starts.is_empty() {
-            self.divide_anew(slots, row_of);
-        }
+    pub(super) fn divide(&mut self, slots: &[u32], row_of: impl Fn(u32) -> RowKey) -> Result {
+        if self.starts.is_empty() { self.divide_anew(slots, row_of) } else { Ok(()) }
     }
 
     #[inline(never)]
-    fn divide_anew(&mut self, slots: &[u32], row_of: impl Fn(u32) -> RowKey) {
-        let mut first = 0;
-        while let Some(&slot) = slots.get(first) {
-            let row = row_of(slot);
-            let row_end = first + 1 + seek(&slots[first + 1..], 0, |&slot| row_of(slot) == row);
-            for run in slots[first..row_end].chunk_by(|a, b| b - a <= LONGEST_GAP) {
-                self.starts.push(first as u32 | NEW_RUN);
-                self.starts
-                    .extend(((first + LANES) as u32..(first + run.len()) as u32).step_by(LANES));
-                first += run.len();
-            }
+    fn divide_anew(&mut self, slots: &[u32], row_of: impl Fn(u32) -> RowKey) -> Result {
+        let mut segments = std::mem::take(&mut self.segments);
+        if segments.is_empty() {
+            segments = segments_of(slots, |&a, &b| row_of(a) == row_of(b))?;
         }
-        self.starts.push(slots.len() as u32 | NEW_RUN);
+        let runs = || {
+            spans(&segments).flat_map(|rows| {
+                let mut rest = &slots[rows];
+                std::iter::from_fn(move || {
+                    let others = rest.last()? - rest[0] + 1 - rest.len() as u32;
+                    let gap = |pair: &[u32]| pair[1] - pair[0] > LONGEST_GAP;
+                    let gap = (others >= LONGEST_GAP).then(|| rest.windows(2).position(gap));
+                    rest.split_off(..gap.flatten().map_or(rest.len(), |before| before + 1))
+                })
+            })
+        };
+        self.starts.try_reserve(runs().map(|run| run.len().div_ceil(LANES)).sum::<usize>() + 1)?;
+        let mut first = 0;
+        runs().for_each(|run| {
+            self.starts.push(first | NEW_RUN);
+            let later = 1..run.len().div_ceil(LANES) as u32;
+            later.for_each(|block| self.starts.push(first + block * LANES as u32));
+            first += run.len() as u32;
+        });
+        self.starts.push(first | NEW_RUN);
+        Ok(())
     }
 
+    #[inline]
     pub(super) fn blocks(&self) -> usize {
         self.starts.len() - 1
     }
@@ -94,6 +111,7 @@ impl Lists {
     }
 
     /// The block after the last one of this block's run, or of a good part of it.
+    #[inline]
     pub(super) fn end_of_run(&self, block: usize) -> usize {
         let rest = self.starts[block + 1..].iter().take(LONGEST_SWEEP);
         block + 1 + rest.take_while(|&start| start & NEW_RUN == 0).count()
@@ -110,7 +128,11 @@ impl Lists {
         let (start, end) = (self.candidates.len(), self.candidates.len() + list.len());
         let entities = self.start(self.blocks());
         let budget = (KEPT_PER_ENTITY * (entities + LANES)).min(u32::MAX as usize);
-        if end <= budget && self.candidates.try_reserve(list.len()).is_ok() {
+        let blocks = self.blocks() - self.kept.len();
+        if end <= budget
+            && self.candidates.try_reserve(list.len()).is_ok()
+            && self.kept.try_reserve_exact(blocks).is_ok()
+        {
             self.candidates.extend_from_slice(list);
             self.kept.resize(self.blocks(), None);
             self.kept[block] = Some(start as u32..end as u32);

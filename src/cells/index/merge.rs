@@ -1,167 +1,188 @@
 //! Merges sorted tables into the global order, which gives each entity its slot.
 //!
-//! It works on whole segments. Only where segments of one row overlap in x, as when a cell's face
-//! cuts the row lengthwise, does it compare entities.
+//! The tables' segments are dealt into *bands* of adjacent rows, which workers lay out side by side.
+//! Only where segments of one row overlap in x, as when a cell's face cuts the row lengthwise, are
+//! entities compared.
 
 use super::rows::{RowGrid, RowKey, Rows, rank};
-use super::sort::{Segment, along_row, span, spans};
+use super::sort::{Outline, along_row, span, spans};
 use crate::Result;
-use crate::cells::store::{Parts, check_entity_count};
+use crate::cells::store::{Parts, check_entity_count, point_at};
+use crate::fallible::refill;
 use crate::world::{Disjoint, Driver};
 use std::ops::Range;
 
-/// A sorted table, and its segments.
+/// If the rows are evenly filled, a band has from this many segments to twice as many.
+const BAND: usize = 4;
+
+/// A sorted table.
 pub(super) struct Source<'a> {
     ids: &'a [u64],
     position: [&'a [f64]; 3],
-    slots: &'a mut [u32],
-    segments: Vec<Segment>,
+    slots: Disjoint<'a, u32>,
+    outline: &'a Outline,
 }
 
 impl<'a> Source<'a> {
-    pub fn new(Parts { ids, slots, position, .. }: Parts<'a>, segments: Vec<Segment>) -> Self {
-        Self { ids, position: position.map(|axis| &*axis), slots, segments }
+    pub fn new(
+        Parts { ids, slots, position: [x, y, z], .. }: Parts<'a>,
+        outline: &'a Outline,
+    ) -> Self {
+        Self { ids, position: [x, y, z], slots: Disjoint::new(slots), outline }
     }
 }
 
 /// A segment of one source. It is small, since each of very sparse entities has one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Piece {
     key: RowKey,
     source: u32,
     segment: u32,
 }
 
-/// A piece's rows in its source, and the least and the greatest x among them.
-#[derive(Clone)]
-struct Stretch {
-    source: usize,
-    rows: Range<usize>,
-    x: [f64; 2],
-}
-
-/// Groups of stretches that overlap each other and no others.
-#[derive(Default)]
-struct Tangles {
-    stretches: Vec<Stretch>,
-    /// Each group's stretches, and its first slot.
-    groups: Vec<(Range<usize>, u32)>,
+/// Where a band's pieces end, and where its slots begin.
+#[derive(Clone, Copy, Default)]
+struct Band {
+    end: u32,
+    slot: u32,
 }
 
 pub(super) fn assign_slots(
     driver: &Driver,
     grid: RowGrid,
-    sources: &mut [Source],
+    sources: &[Source],
     rows: &mut Rows,
 ) -> Result {
     check_entity_count(sources.iter().map(|source| source.ids.len()).sum())?;
-    let pieces = sorted_pieces(grid, sources)?;
-    let by_row = || pieces.chunk_by(|a, b| a.key == b.key);
-    rows.clear(by_row().count())?;
-    let (mut tangles, mut stretches, mut slot) = (Tangles::default(), Vec::new(), 0);
-    for row in by_row() {
-        if let [Piece { source, segment, .. }] = *row {
-            let Source { slots, segments, .. } = &mut sources[source as usize];
-            slot = begin(&mut slots[span(segments, segment as usize)], slot);
-        } else {
-            stretches.clear();
-            stretches.extend(row.iter().map(|piece| piece.stretch(sources)));
-            stretches.sort_by(|a, b| a.x[0].total_cmp(&b.x[0]));
-            slot = lay_out(&stretches, sources, slot, &mut tangles);
-        }
-        rows.push(row[0].key, slot);
-    }
-    drop(pieces);
-
-    driver.for_each(sources, |_, _, Source { slots, segments, .. }| {
-        for rows in spans(segments) {
-            let first = slots[rows.start];
-            slots[rows].iter_mut().zip(first..).for_each(|(place, slot)| *place = slot);
+    let (mut pieces, bands) = deal(grid, sources)?;
+    // At each row's first piece, the slot after the row. Elsewhere 0.
+    let mut ends = Vec::new();
+    refill(&mut ends, pieces.len())?;
+    let (all_pieces, all_ends) = (Disjoint::new(&mut pieces), Disjoint::new(&mut ends));
+    driver.parallel_for(bands.len(), |_, range| {
+        let mut layer = Layer { sources, stretches: Vec::new(), entries: Vec::new() };
+        let mut at = range.start.checked_sub(1).map_or(0, |before| bands[before].end as usize);
+        for &Band { end, mut slot } in &bands[range] {
+            // SAFETY: a loop hands out each band once, and no two have a piece in common.
+            let pieces = unsafe { all_pieces.slice_mut(at, end as usize - at) };
+            pieces.sort_unstable_by_key(|piece| rank(piece.key));
+            for row in pieces.chunk_by(|a, b| a.key == b.key) {
+                slot = layer.lay_out(row, slot)?;
+                // SAFETY: as above.
+                *unsafe { all_ends.get_mut(at) } = slot;
+                at += row.len();
+            }
         }
         Ok(())
     })?;
-    tangles.untangle(driver, sources)
+    rows.fill(pieces.iter().zip(&ends).filter(|(_, end)| **end > 0).map(|(p, &end)| (p.key, end)))
 }
 
-fn sorted_pieces(grid: RowGrid, sources: &[Source]) -> Result<Vec<Piece>> {
-    let mut pieces = Vec::new();
-    pieces.try_reserve_exact(sources.iter().map(|source| source.segments.len()).sum())?;
-    for (Source { position, segments, .. }, source) in sources.iter().zip(0..) {
-        pieces.extend(spans(segments).zip(0..).map(|(rows, segment)| {
-            let point = position.map(|axis| axis.get(rows.start).copied().unwrap_or(0.0));
-            Piece { key: grid.key(point), source, segment }
-        }));
+/// A counting sort of all segments by band.
+fn deal(grid: RowGrid, sources: &[Source]) -> Result<(Vec<Piece>, Vec<Band>)> {
+    let (mut pieces, mut bands) = (Vec::new(), Vec::<Band>::new());
+    let corners = sources.iter().filter_map(|source| source.outline.corners);
+    let union = |[low, high]: [RowKey; 2], [from, to]: [RowKey; 2]| {
+        [[low[0].min(from[0]), low[1].min(from[1])], [high[0].max(to[0]), high[1].max(to[1])]]
+    };
+    let Some([low, high]) = corners.reduce(union) else { return Ok((pieces, bands)) };
+    refill(&mut pieces, sources.iter().map(|source| source.outline.segments.len()).sum())?;
+
+    // The rows of the box that holds them all are numbered in order.
+    let offset = |key: RowKey, axis: usize| u128::from(key[axis].abs_diff(low[axis]));
+    let number = |key| offset(key, 0) * (offset(high, 1) + 1) + offset(key, 1);
+    let rows_in_band = number(high) / (pieces.len() / BAND + 2) as u128;
+    let shift = (u128::BITS - rows_in_band.leading_zeros()).min(u128::BITS - 1);
+    let band_of = |key| (number(key) >> shift) as usize;
+    refill(&mut bands, band_of(high) + 1)?;
+
+    for_each_piece(grid, sources, |piece, entities| {
+        let band = &mut bands[band_of(piece.key)];
+        *band = Band { end: band.end + 1, slot: band.slot + entities };
+    });
+    bands.iter_mut().fold(Band::default(), |before, band| {
+        let own = std::mem::replace(band, before);
+        Band { end: before.end + own.end, slot: before.slot + own.slot }
+    });
+    for_each_piece(grid, sources, |piece, _| {
+        let end = &mut bands[band_of(piece.key)].end;
+        pieces[*end as usize] = piece;
+        *end += 1;
+    });
+    Ok((pieces, bands))
+}
+
+/// Each comes with its number of entities.
+#[inline]
+fn for_each_piece(grid: RowGrid, sources: &[Source], mut visit: impl FnMut(Piece, u32)) {
+    for (&Source { position: [_, y, z], outline, .. }, source) in sources.iter().zip(0..) {
+        for (rows, segment) in spans(&outline.segments).zip(0..) {
+            let key = grid.key(point_at([y, y, z], rows.start));
+            visit(Piece { key, source, segment }, rows.len() as u32);
+        }
     }
-    pieces.sort_unstable_by_key(|piece| rank(piece.key));
-    Ok(pieces)
 }
 
-impl Piece {
-    fn stretch(&self, sources: &[Source]) -> Stretch {
-        let Source { position: [x, ..], segments, .. } = &sources[self.source as usize];
-        let rows = span(segments, self.segment as usize);
-        Stretch { source: self.source as usize, x: [x[rows.start], x[rows.end - 1]], rows }
-    }
+/// A piece's rows in its source, and the least and the greatest x among them.
+struct Stretch {
+    source: u32,
+    rows: Range<usize>,
+    x: [f64; 2],
 }
 
-/// Gives a segment its first slot, and returns the one after its last.
-fn begin(slots: &mut [u32], first: u32) -> u32 {
-    slots[0] = first;
-    first + slots.len() as u32
+/// Gives out the slots of one row after another.
+struct Layer<'a> {
+    sources: &'a [Source<'a>],
+    stretches: Vec<Stretch>,
+    /// The entities of stretches that overlap: x and id, source, and row.
+    entries: Vec<((f64, u64), u32, u32)>,
 }
 
-/// Begins each of one row's stretches, which ascend in x, and notes those that overlap.
-fn lay_out(
-    mut row: &[Stretch],
-    sources: &mut [Source],
-    mut slot: u32,
-    tangles: &mut Tangles,
-) -> u32 {
-    while let [first, ..] = row {
-        let (first_slot, mut last_x) = (slot, first.x[0]);
-        let overlaps = |Stretch { source, rows, x }: &&Stretch| {
-            let overlaps = x[0] <= last_x;
-            if overlaps {
-                last_x = last_x.max(x[1]);
-                slot = begin(&mut sources[*source].slots[rows.clone()], slot);
-            }
-            overlaps
+impl Layer<'_> {
+    /// Gives a row the slots from `slot` on, and returns the one after its last.
+    #[inline]
+    fn lay_out(&mut self, row: &[Piece], mut slot: u32) -> Result<u32> {
+        let Self { sources, stretches, entries } = self;
+        let mut give = |source: u32, rows: Range<usize>| {
+            // SAFETY: each row of each source is in one piece, and that is laid out once.
+            let slots = unsafe { sources[source as usize].slots.slice_mut(rows.start, rows.len()) };
+            slots.iter_mut().zip(slot..).for_each(|(place, slot)| *place = slot);
+            slot += rows.len() as u32;
         };
-        let group;
-        (group, row) = row.split_at(row.iter().take_while(overlaps).count());
-        if group.len() > 1 {
-            let start = tangles.stretches.len();
-            tangles.groups.push((start..start + group.len(), first_slot));
-            tangles.stretches.extend_from_slice(group);
+        let rows_of = |&Piece { source, segment, .. }: &Piece| {
+            span(&sources[source as usize].outline.segments, segment as usize)
+        };
+        if let [piece] = row {
+            give(piece.source, rows_of(piece));
+            return Ok(slot);
         }
-    }
-    slot
-}
-
-impl Tangles {
-    /// Deals out each group's slots again, in the order of its entities.
-    fn untangle(&self, driver: &Driver, sources: &mut [Source]) -> Result {
-        if self.groups.is_empty() {
-            return Ok(());
-        }
-        let sources: Vec<_> =
-            sources.iter_mut().map(|s| (s.position[0], s.ids, Disjoint::new(s.slots))).collect();
-        driver.parallel_for(self.groups.len(), |_, range| {
-            let mut entries = Vec::new();
-            for (group, first_slot) in &self.groups[range] {
-                entries.clear();
-                for Stretch { source, rows, .. } in &self.stretches[group.clone()] {
-                    let (x, ids, _) = sources[*source];
-                    let entry = |row: usize| ((x[row], ids[row]), *source as u32, row as u32);
-                    entries.extend(rows.clone().map(entry));
-                }
-                entries.sort_by(|a, b| along_row(a.0, b.0));
-                for (&(_, source, row), slot) in entries.iter().zip(*first_slot..) {
-                    // SAFETY: each row of each source is in one stretch, and that in one group.
-                    *unsafe { sources[source as usize].2.get_mut(row as usize) } = slot;
-                }
+        stretches.clear();
+        stretches.extend(row.iter().map(|piece| {
+            let (x, rows) = (sources[piece.source as usize].position[0], rows_of(piece));
+            Stretch { source: piece.source, x: [x[rows.start], x[rows.end - 1]], rows }
+        }));
+        stretches.sort_unstable_by(|a, b| a.x[0].total_cmp(&b.x[0]));
+        let mut last_x = f64::NEG_INFINITY;
+        let overlaps = |before: &Stretch, next: &Stretch| {
+            last_x = last_x.max(before.x[1]);
+            next.x[0] <= last_x
+        };
+        for group in stretches.chunk_by(overlaps) {
+            if let [Stretch { source, rows, .. }] = group {
+                give(*source, rows.clone());
+                continue;
             }
-            Ok(())
-        })
+            entries.clear();
+            for Stretch { source, rows, .. } in group {
+                let Source { ids, position: [x, ..], .. } = sources[*source as usize];
+                entries.try_reserve(rows.len())?;
+                entries.extend(rows.clone().map(|row| ((x[row], ids[row]), *source, row as u32)));
+            }
+            entries.sort_by(|a, b| along_row(a.0, b.0));
+            entries
+                .iter()
+                .for_each(|&(_, source, row)| give(source, row as usize..row as usize + 1));
+        }
+        Ok(slot)
     }
 }

@@ -1,12 +1,14 @@
 //! The three ways to read neighbours: blocks, plain lists, and a query of any point.
 
-use super::rows::Hints;
-use super::scan::{Probe, Shortlist, Slots};
-use super::sort::extent;
+use super::pick::Picked;
+use super::scan::Scanner;
+use super::vectors::{Axes, by_dimensions, extent, lanes};
 use super::{Index, LANES, Lists};
 use crate::cells::Point;
+use crate::cells::store::point_at;
 use crate::error::require;
 use crate::{Error, Result};
+use fearless_simd::Simd;
 use std::ops::Range;
 
 /// Up to [`LANES`] entities in a row of a cell, and the ghosts that may be near them.
@@ -30,21 +32,21 @@ pub struct Block<'a> {
 /// One worker's scratch memory for searches.
 #[derive(Default)]
 pub(crate) struct Searcher {
-    /// What is left of the rows around a run, for the blocks in `swept`.
-    windows: Windows,
+    /// It is open for the blocks in `swept`.
+    scanner: Scanner,
     swept: Range<usize>,
-    candidates: Slots,
-    /// The block whose candidates are in `shortlist`, and its entities.
-    shortlisted: (usize, Range<usize>),
-    shortlist: Shortlist,
-    list: Slots,
+    /// The lists of one block, and its number and entities.
+    picked: Picked,
+    listed: (usize, Range<usize>),
     /// Apart from the rest, so that a query can be made while a list is being read.
-    query: (Windows, Slots, Shortlist),
+    query: Scanner,
 }
 
 /// Finds the ghosts near a cell's entities. Every result is ascending slots.
 pub struct Neighbours<'a> {
     index: Option<&'a Index>,
+    position: Axes<'a>,
+    anchors: Axes<'a>,
     slots: &'a [u32],
     lists: &'a mut Lists,
     searcher: &'a mut Searcher,
@@ -57,16 +59,15 @@ impl<'a> Neighbours<'a> {
         lists: &'a mut Lists,
         searcher: &'a mut Searcher,
     ) -> Self {
-        (searcher.swept, searcher.shortlisted) = (0..0, (0, 0..0));
-        Self { index, slots, lists, searcher }
+        (searcher.swept, searcher.listed) = (0..0, (0, 0..0));
+        let axes = index.map(|index| (index.table.position(), index.anchors()));
+        let (position, anchors) = axes.unwrap_or_default();
+        Self { index, position, anchors, slots, lists, searcher }
     }
 
     #[inline]
-    fn index(&mut self) -> Result<&'a Index> {
-        let index =
-            self.index.ok_or_else(|| Error::invalid("there are no neighbours without a radius"))?;
-        self.lists.divide(self.slots, |slot| index.grid.key(index.anchor(slot)));
-        Ok(index)
+    fn index(&self) -> Result<&'a Index> {
+        self.index.ok_or_else(|| Error::invalid("there are no neighbours without a radius"))
     }
 
     /// Each entity's own slot among the ghosts. Empty without a radius.
@@ -75,41 +76,53 @@ impl<'a> Neighbours<'a> {
     }
 
     /// How many blocks the cell's entities make.
+    #[inline]
     pub fn blocks(&mut self) -> Result<usize> {
-        self.index().map(|_| self.lists.blocks())
+        let (grid, anchors) = (self.index()?.grid, &self.anchors);
+        self.lists.divide(self.slots, |slot| grid.key(point_at(*anchors, slot as usize)))?;
+        Ok(self.lists.blocks())
     }
 
     /// One block. Taking them in order is fastest.
+    #[inline]
     pub fn block(&mut self, block: usize) -> Result<Block<'_>> {
-        let (index, blocks) = (self.index()?, self.lists.blocks());
+        let (index, blocks) = (self.index()?, self.blocks()?);
         require!(block < blocks, "there is no block {block}: the cell has {blocks}");
         let entities = self.lists.entities(block);
-        let slots = lanes(&self.slots[entities.clone()]);
-        let position = gather(index.table.position(), &slots);
-        self.find_candidates(index, block);
-        let candidates = self.lists.kept(block).unwrap_or(self.searcher.candidates.as_slice());
-        Ok(Block { first: entities.start, count: entities.len(), slots, position, candidates })
+        let (own, mut slots) = (&self.slots[entities.clone()], [0; LANES]);
+        (0..LANES).for_each(|lane| slots[lane] = own[lane.min(own.len() - 1)]);
+        let position = by_dimensions!(index, simd, D => lanes::<_, D>(simd, self.position, own));
+        self.find_candidates(index, block)?;
+        let candidates = self.lists.kept(block).unwrap_or(self.searcher.scanner.found());
+        Ok(Block { first: entities.start, count: own.len(), slots, position, candidates })
     }
 
     /// Exactly the other entities within the radius of one. Taking rows in order is fastest.
+    #[inline]
     pub fn of(&mut self, row: usize) -> Result<&[u32]> {
+        if !self.searcher.listed.1.contains(&row) {
+            self.list_block_of(row)?;
+        }
+        Ok(self.searcher.picked.list(row - self.searcher.listed.1.start))
+    }
+
+    fn list_block_of(&mut self, row: usize) -> Result {
         let (index, rows) = (self.index()?, self.slots.len());
         require!(row < rows, "there is no row {row}: the cell has {rows}");
-        let (last, entities) = self.searcher.shortlisted.clone();
-        if !entities.contains(&row) {
-            let block =
-                if row > 0 && row == entities.end { last + 1 } else { self.lists.block_of(row) };
-            self.find_candidates(index, block);
-            let Searcher { candidates, shortlist, shortlisted, .. } = self.searcher;
-            shortlist.fill(
-                self.lists.kept(block).unwrap_or(candidates.as_slice()),
-                index.table.position(),
-            );
-            *shortlisted = (block, self.lists.entities(block));
-        }
-        let (slot, Searcher { shortlist, list, .. }) = (self.slots[row], &mut *self.searcher);
-        shortlist.pick(index.simd, index.table.point(slot as usize), index.radius, slot, list);
-        Ok(list.as_slice())
+        self.blocks()?;
+        let (last, entities) = std::mem::take(&mut self.searcher.listed);
+        let block =
+            if row > 0 && row == entities.end { last + 1 } else { self.lists.block_of(row) };
+        self.find_candidates(index, block)?;
+        let (entities, Searcher { scanner, picked, listed, .. }) =
+            (self.lists.entities(block), &mut *self.searcher);
+        let candidates = self.lists.kept(block).unwrap_or(scanner.found());
+        let own = &self.slots[entities.clone()];
+        by_dimensions!(index, simd, D => {
+            picked.pick::<_, D>(simd, self.position, own, candidates, index.radius)
+        })?;
+        *listed = (block, entities);
+        Ok(())
     }
 
     /// Joins the lists of the rows from `first` on, for as long as they fit in `slots` and their
@@ -143,92 +156,53 @@ impl<'a> Neighbours<'a> {
         require!(point.iter().all(|c| c.is_finite()), "the point of a query is {point:?}");
         let point = index.geometry.wrap(point);
         index.check_query(&self.lists.horizon, point)?;
-        let (windows, found, shortlist) = &mut self.searcher.query;
-        windows.open(index, point, point);
-        let probe = Probe { centres: point.map(|coordinate| [coordinate]), reach: index.reach };
-        probe.scan(index.simd, index.anchors(), &mut windows.slots, found);
-        shortlist.fill(found.as_slice(), index.table.position());
-        shortlist.pick(index.simd, point, radius, u32::MAX, found);
-        Ok((point, found.as_slice()))
+        let (scanner, position) = (&mut self.searcher.query, self.position);
+        by_dimensions!(index, simd, D => {
+            scanner.open(index, self.anchors[0], point, point);
+            scanner.scan::<_, D, 1>(simd, self.anchors, &point.map(|c| [c]), index.reach)
+        })?;
+        scanner.retain(|slot| {
+            let other = point_at(position, slot as usize);
+            let square = |axis: usize| (other[axis] - point[axis]).powi(2);
+            let along_z = if position[2].is_empty() { 0.0 } else { square(2) };
+            square(0) + square(1) + along_z <= radius * radius
+        });
+        Ok((point, scanner.found()))
     }
 
-    /// Unless the block's candidates are kept, leaves them in the searcher.
+    /// Unless the block's candidates are kept, leaves them in the scanner.
     #[inline]
-    fn find_candidates(&mut self, index: &Index, block: usize) {
-        if self.lists.kept(block).is_none() {
-            self.search(index, block);
+    fn find_candidates(&mut self, index: &Index, block: usize) -> Result {
+        if self.lists.kept(block).is_some() {
+            return Ok(());
         }
+        by_dimensions!(index, simd, D => self.search::<_, D>(simd, index, block))
     }
 
-    fn search(&mut self, index: &Index, block: usize) {
-        let (anchors, entities) = (index.anchors(), self.lists.entities(block));
-        let Searcher { windows, swept, candidates, .. } = self.searcher;
+    #[inline(always)]
+    fn search<S: Simd, const D: usize>(&mut self, simd: S, index: &Index, block: usize) -> Result {
+        let (anchors @ [x, y, z], entities) = (self.anchors, self.lists.entities(block));
+        let Searcher { scanner, swept, .. } = self.searcher;
         if swept.start != block || swept.end == block {
             swept.end = self.lists.end_of_run(block);
-            let run = &self.slots[entities.start..self.lists.entities(swept.end - 1).end];
+            let last = self.lists.entities(swept.end - 1).end - 1;
             // The ghosts between the run's ends are in its row, and are few more than its own.
-            let between = run[0] as usize..run[run.len() - 1] as usize + 1;
-            let [y, z] =
-                [1, 2].map(|axis| extent(anchors[axis].get(between.clone()).unwrap_or(&[])));
-            let x = anchors[0][run[0] as usize];
-            windows.open(index, [x, y.0, z.0], [x, y.1, z.1]);
+            let run = self.slots[entities.start] as usize..self.slots[last] as usize + 1;
+            let (x, y) = (x[run.start], extent(simd, &y[run.clone()]));
+            let z = if D == 3 { extent(simd, &z[run]) } else { (0.0, 0.0) };
+            scanner.open(index, anchors[0], [x, y.0, z.0], [x, y.1, z.1]);
         }
         swept.start = block + 1;
-        let (reach, windows) = (index.reach, &mut windows.slots);
         if let [slot] = self.slots[entities.clone()] {
-            let centres = index.anchor(slot).map(|coordinate| [coordinate]);
-            Probe { centres, reach }.scan(index.simd, anchors, windows, candidates);
+            let [x, y, z] = point_at(anchors, slot as usize);
+            scanner.scan::<S, D, 1>(simd, anchors, &[[x], [y], [z]], index.reach)?;
         } else {
-            let centres = gather(anchors, &lanes(&self.slots[entities]));
-            Probe { centres, reach }.scan(index.simd, anchors, windows, candidates);
+            let centres = lanes::<S, D>(simd, anchors, &self.slots[entities]);
+            scanner.scan::<S, D, LANES>(simd, anchors, &centres, index.reach)?;
         }
         if index.has_skin() {
-            self.lists.keep(block, candidates.as_slice());
+            self.lists.keep(block, scanner.found());
         }
+        Ok(())
     }
-}
-
-/// Parts of rows that a search has yet to scan.
-#[derive(Default)]
-struct Windows {
-    slots: Vec<Range<u32>>,
-    hints: Hints,
-}
-
-impl Windows {
-    /// Takes the rows within reach of a box, each from where it comes within reach.
-    fn open(&mut self, index: &Index, low: Point, high: Point) {
-        let (low, high) = (low.map(|c| c - index.reach), high.map(|c| c + index.reach));
-        let (x, keys) = (index.anchors()[0], [index.grid.key(low), index.grid.key(high)]);
-        self.slots.clear();
-        index.rows.between(keys, &mut self.hints, |Range { start, end }| {
-            let row = &x[start as usize..end as usize];
-            // A scan passes over one vector at no cost.
-            let behind = if row.len() > LANES { row.partition_point(|&x| x < low[0]) } else { 0 };
-            self.slots.push(start + behind as u32..end);
-        });
-    }
-}
-
-#[inline]
-fn lanes(slots: &[u32]) -> [u32; LANES] {
-    let padded = || std::array::from_fn(|lane| slots[lane.min(slots.len() - 1)]);
-    slots.try_into().unwrap_or_else(|_| padded())
-}
-
-/// The slots ascend, and only the last can be repeated.
-#[inline(always)]
-fn gather(axes: [&[f64]; 3], slots: &[u32; LANES]) -> [[f64; LANES]; 3] {
-    let first = slots[0] as usize;
-    let adjacent =
-        slots[LANES - 1] as usize == first + LANES - 1 && slots[LANES - 2] < slots[LANES - 1];
-    let mut values = [[0.0; LANES]; 3];
-    for (values, axis) in values.iter_mut().zip(axes).filter(|(_, axis)| !axis.is_empty()) {
-        if adjacent {
-            values.copy_from_slice(&axis[first..first + LANES]);
-        } else {
-            *values = slots.map(|slot| axis[slot as usize]);
-        }
-    }
-    values
 }

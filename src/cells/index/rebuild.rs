@@ -3,7 +3,7 @@
 use super::ghosts::{Images, open};
 use super::halo::{Exports, Halo};
 use super::merge::{Source, assign_slots};
-use super::sort::Segment;
+use super::sort::Outline;
 use super::{Index, LANES};
 use crate::Result;
 use crate::cells::geometry::Bounds;
@@ -11,13 +11,14 @@ use crate::cells::live_cell::LiveCell;
 use crate::cells::store::{Field, Scalar, Schema, Table, Values};
 use crate::cluster::Link;
 use crate::world::Driver;
+use fearless_simd::dispatch;
 
 /// What sorting a table gave.
 #[derive(Default)]
 struct Sorted {
-    segments: Vec<Segment>,
+    outline: Outline,
     /// Its one field is an [`Origin`].
-    images: Option<(Table, Vec<Segment>)>,
+    images: Option<(Table, Outline)>,
 }
 
 /// The row that an image copies, and its shift in periods.
@@ -48,17 +49,20 @@ impl Index {
         let tables = cells.iter_mut().map(|cell| &mut cell.table);
         let mut tables: Vec<_> = tables.chain(imports.iter_mut().map(|(_, table)| table)).collect();
         let mut sources = Vec::with_capacity(sorted.len());
-        for (table, Sorted { segments, images }) in tables.iter_mut().zip(&mut sorted) {
-            sources.push(Source::new(table.parts(), std::mem::take(segments)));
-            if let Some((table, segments)) = images {
-                sources.push(Source::new(table.parts(), std::mem::take(segments)));
-            }
+        for (table, Sorted { outline, images }) in tables.iter_mut().zip(&mut sorted) {
+            sources.push(Source::new(table.parts(), outline));
+            sources.extend(
+                images.as_mut().map(|(table, outline)| Source::new(table.parts(), outline)),
+            );
         }
-        assign_slots(driver, self.grid, &mut sources, &mut self.rows)?;
+        assign_slots(driver, self.grid, &sources, &mut self.rows)?;
         drop(sources);
-        self.keep_images(driver, &tables, sorted)?;
+        self.keep_images(driver, &tables, &mut sorted)?;
+        for (cell, sorted) in cells.iter_mut().zip(sorted) {
+            cell.lists.segments = sorted.outline.segments;
+        }
 
-        self.table.resize(self.rows.starts[self.rows.keys.len()] as usize + LANES)?;
+        self.table.resize(self.rows.slots() + LANES)?;
         self.table.trim();
         self.publish(driver, cells)?;
         self.keep_halo(driver, cells, exports, imports)?;
@@ -88,15 +92,12 @@ impl Index {
             }
             self.sorters[worker as usize].with(|sorter| {
                 let mut sort = |table: &mut Table| {
-                    self.simd.run(
-                        #[inline(always)]
-                        || sorter.sort(self.grid, table),
-                    )
+                    dispatch!(self.level, simd => sorter.sort(simd, self.grid, table))
                 };
-                sorted.segments = sort(table)?;
+                sorted.outline = sort(table)?;
                 if let Some(mut images) = self.images_of(table, *bounds)? {
-                    let segments = sort(&mut images)?;
-                    sorted.images = Some((images, segments));
+                    let outline = sort(&mut images)?;
+                    sorted.images = Some((images, outline));
                 }
                 Ok(())
             })
@@ -140,11 +141,11 @@ impl Index {
         &mut self,
         driver: &Driver,
         tables: &[&mut Table],
-        sorted: Vec<Sorted>,
+        sorted: &mut [Sorted],
     ) -> Result {
         let copied = tables.iter().zip(sorted);
         let mut copied: Vec<_> = copied
-            .filter_map(|(table, s)| Some((table.slots(), s.images?.0, Images::default())))
+            .filter_map(|(table, s)| Some((table.slots(), s.images.take()?.0, Images::default())))
             .collect();
         driver.for_each(&mut copied, |_, _, (slots, table, images)| {
             let origins = table.fields()[0].values::<Origin>();

@@ -38,91 +38,107 @@ impl RowGrid {
     }
 }
 
-/// A *plane* is the rows that have one number along z.
+/// Ascending numbers, each with a range of something else.
 #[derive(Default)]
-pub(super) struct Rows {
-    /// Each plane's number and its first row, ascending.
-    planes: Vec<(i64, usize)>,
-    /// Each row's number along y, ascending within its plane.
-    pub keys: Vec<i64>,
-    /// The first slot of each row, and then the number of slots.
-    pub starts: Vec<u32>,
+struct Tier {
+    numbers: Vec<i64>,
+    /// Where each range starts, and then where the last one ends.
+    starts: Vec<u32>,
 }
 
-/// Where the last search began, in each of a few planes. The next mostly begins just beyond.
-#[derive(Default)]
-pub(super) struct Hints {
-    plane: usize,
-    rows: [usize; 4],
-}
-
-impl Rows {
-    /// Removes all rows, and makes room for `count`.
-    pub fn clear(&mut self, count: usize) -> Result {
-        self.planes.clear();
-        self.keys.clear();
+impl Tier {
+    fn clear(&mut self, room: usize) -> Result {
+        self.numbers.clear();
         self.starts.clear();
-        self.keys.shrink_to(2 * count);
-        self.starts.shrink_to(2 * count + 1);
-        self.keys.try_reserve(count)?;
-        self.starts.try_reserve(count + 1)?;
+        self.numbers.shrink_to(2 * room);
+        self.starts.shrink_to(2 * room + 1);
+        self.numbers.try_reserve(room)?;
+        self.starts.try_reserve(room + 1)?;
         self.starts.push(0);
         Ok(())
     }
 
-    /// Adds a row after all others. Its slots reach up to `end`.
-    pub fn push(&mut self, [z, y]: RowKey, end: u32) {
-        if self.planes.last().is_none_or(|plane| plane.0 != z) {
-            self.planes.push((z, self.keys.len()));
-        }
-        self.keys.push(y);
-        self.starts.push(end);
-    }
-
-    /// Visits, in order, the slots of each row whose numbers are between `low` and `high`.
-    #[inline]
-    pub fn between(
-        &self,
-        [low, high]: [RowKey; 2],
-        hints: &mut Hints,
-        mut visit: impl FnMut(Range<u32>),
-    ) {
-        hints.plane = seek(&self.planes, hints.plane, |plane| plane.0 < low[0]);
-        for plane in (hints.plane..self.planes.len()).take_while(|&p| self.planes[p].0 <= high[0]) {
-            let first = self.planes[plane].1;
-            let end = self.planes.get(plane + 1).map_or(self.keys.len(), |next| next.1);
-            let hint = &mut hints.rows[plane % hints.rows.len()];
-            *hint = first + seek(&self.keys[first..end], hint.wrapping_sub(first), |&y| y < low[1]);
-            for row in (*hint..end).take_while(|&row| self.keys[row] <= high[1]) {
-                visit(self.starts[row]..self.starts[row + 1]);
-            }
-        }
+    /// The borders of the ranges of those `among` the numbers that are from `low` to `high`.
+    #[inline(always)]
+    fn between(&self, among: Range<usize>, low: i64, high: i64) -> &[u32] {
+        let numbers = &self.numbers[among.clone()];
+        let first = count_below(numbers, low);
+        let count = numbers[first..].iter().take_while(|&&number| number <= high).count();
+        &self.starts[among.start + first..][..=count]
     }
 }
 
-/// `partition_point`, which is quick if the answer is at or soon after `hint`. Any hint is safe.
-#[inline]
-pub(super) fn seek<T>(items: &[T], hint: usize, before: impl Fn(&T) -> bool) -> usize {
-    if hint > items.len() || (hint > 0 && !before(&items[hint - 1])) {
-        return items.partition_point(before);
+/// The numbers are distinct and ascend, so only the gaps among them leave anything to search.
+#[inline(always)]
+fn count_below(numbers: &[i64], bar: i64) -> usize {
+    let (Some(&first), Some(&last)) = (numbers.first(), numbers.last()) else { return 0 };
+    let len = numbers.len() as i64;
+    let most = bar.saturating_sub(first).clamp(0, len) as usize;
+    let least = (len - 1 - last.saturating_sub(bar).clamp(-1, len - 1)) as usize;
+    least + numbers[least..most].partition_point(|&number| number < bar)
+}
+
+#[derive(Default)]
+pub(super) struct Rows {
+    /// A *plane* is the rows that have one number along z.
+    planes: Tier,
+    /// Each row's number along y, and its slots.
+    rows: Tier,
+}
+
+impl Rows {
+    /// Replaces all rows with these, which ascend. Each comes with the slot after its last.
+    pub fn fill(&mut self, rows: impl Iterator<Item = (RowKey, u32)> + Clone) -> Result {
+        let count = |(planes, rows, last), ([z, _], _): (RowKey, u32)| {
+            (planes + usize::from(last != Some(z)), rows + 1, Some(z))
+        };
+        let (plane_count, row_count, _) = rows.clone().fold((0, 0, None), count);
+        self.planes.clear(plane_count)?;
+        self.rows.clear(row_count)?;
+        for ([z, y], end) in rows {
+            if self.planes.numbers.last() == Some(&z) {
+                self.planes.starts.pop();
+            } else {
+                self.planes.numbers.push(z);
+            }
+            self.rows.numbers.push(y);
+            self.rows.starts.push(end);
+            self.planes.starts.push(self.rows.numbers.len() as u32);
+        }
+        Ok(())
     }
-    let (mut from, mut step) = (hint, 1);
-    while items.get(from + step - 1).is_some_and(&before) {
-        from += step;
-        step *= 4;
+
+    pub fn slots(&self) -> usize {
+        self.rows.starts.last().map_or(0, |&end| end as usize)
     }
-    from + items[from..items.len().min(from + step - 1)].partition_point(before)
+
+    /// For each plane, the slots at which its rows from `low` to `high` start and end.
+    #[inline(always)]
+    pub fn between(&self, low: RowKey, high: RowKey) -> impl Iterator<Item = &[u32]> {
+        let planes = self.planes.between(0..self.planes.numbers.len(), low[0], high[0]);
+        planes.windows(2).map(
+            #[inline(always)]
+            move |rows| self.rows.between(rows[0] as usize..rows[1] as usize, low[1], high[1]),
+        )
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
+    fn number() -> impl Strategy<Value = i64> {
+        prop_oneof![8 => -12..12i64, 1 => Just(i64::MIN), 1 => Just(i64::MAX)]
+    }
+
     proptest! {
         #[test]
-        fn a_hint_never_changes_the_answer(len in 0..200usize, bar in 0..210usize, hint in 0..210usize) {
-            let items = Vec::from_iter(0..len);
-            prop_assert_eq!(super::seek(&items, hint, |&item| item < bar), bar.min(len));
+        fn the_shortened_search_finds_what_a_count_finds(
+            numbers in prop::collection::btree_set(number(), 0..20),
+            bar in number(),
+        ) {
+            let below = numbers.range(..bar).count();
+            prop_assert_eq!(super::count_below(&Vec::from_iter(numbers), bar), below);
         }
     }
 }

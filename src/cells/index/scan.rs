@@ -1,184 +1,139 @@
-//! The two vectorised loops of the search.
+//! Finds candidates: the ghosts whose anchors may be within reach of some centres.
 //!
-//! Both use only subtraction, multiplication and addition, in the same order in every lane, so
-//! their results are the same at every SIMD level.
+//! It can err, by a rounding that depends on the SIMD level, but only toward finding too many.
 
-use super::SimdLevel;
+use super::Index;
+use super::vectors::{Axes, LANES, level_off, lowest_bits};
+use crate::Result;
 use crate::cells::Point;
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f64x8, mask32x8, u32x8};
-use std::ops::Range;
+use fearless_simd::{f64x8, mask32x8, u32x8};
 
-/// The entities in a block.
-pub const LANES: usize = 8;
+/// Adjacent rows with up to this many ghosts in all are scanned whole, as one window.
+const JOINED: u32 = 4 * LANES as u32;
+/// Shrinks a centre's squared offset by more than rounding can add to a distance from it.
+const LENIENCY: f64 = 1.0 - 1e-12;
 
-/// A list of slots that a whole vector can be stored to at its end.
+/// Slots that a search has yet to scan.
+struct Window {
+    start: u32,
+    end: u32,
+    /// How far along x it is scanned. That is without end if it has several rows.
+    reach: f64,
+}
+
 #[derive(Default)]
-pub(super) struct Slots {
-    items: Vec<u32>,
+pub(super) struct Scanner {
+    windows: Vec<Window>,
+    /// The first `len` are what was found. A whole vector can be stored after them.
+    slots: Vec<u32>,
     len: usize,
 }
 
-impl Slots {
-    pub fn as_slice(&self) -> &[u32] {
-        &self.items[..self.len]
+impl Scanner {
+    #[inline]
+    pub fn found(&self) -> &[u32] {
+        &self.slots[..self.len]
     }
 
-    /// Adds some of `slots` after the first `len`, and gives the new length. The caller keeps that
-    /// in a register.
-    #[inline(always)]
-    fn append<S: Simd>(&mut self, simd: S, len: usize, slots: u32x8<S>, keep: u64) -> usize {
-        if self.items.len() < len + LANES {
-            self.grow(len);
+    /// Drops some of what was found, without a branch.
+    #[inline]
+    pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
+        let (slots, mut len) = (&mut self.slots[..self.len], 0);
+        for at in 0..slots.len() {
+            slots[len] = slots[at];
+            len += usize::from(keep(slots[at]));
         }
-        let kept = slots.compress(mask32x8::from_bitmask(simd, keep));
-        kept.store_slice(&mut self.items[len..len + LANES]);
-        len + keep.count_ones() as usize
+        self.len = len;
     }
 
-    #[cold]
-    fn grow(&mut self, len: usize) {
-        self.items.resize(2 * len + 32 * LANES, 0);
-    }
-}
-
-/// What a scan looks for: anchors within `reach` of any of `N` centres, ascending in x.
-pub(super) struct Probe<const N: usize> {
-    pub centres: [[f64; N]; 3],
-    pub reach: f64,
-}
-
-#[inline(always)]
-fn load<S: Simd, const D: usize>(simd: S, axes: [&[f64]; 3], at: usize) -> [f64x8<S>; D] {
-    let mut vectors = [f64x8::splat(simd, 0.0); D];
-    for axis in 0..D {
-        vectors[axis] = f64x8::from_slice(simd, &axes[axis][at..at + LANES]);
-    }
-    vectors
-}
-
-#[inline(always)]
-fn squared_distance<S: Simd, const D: usize>(from: &[f64x8<S>; D], to: Point) -> f64x8<S> {
-    let offset = from[0] - to[0];
-    let mut sum = offset * offset;
-    for axis in 1..D {
-        let offset = from[axis] - to[axis];
-        sum += offset * offset;
-    }
-    sum
-}
-
-#[inline(always)]
-fn lowest_bits(count: usize) -> u64 {
-    (1 << count.min(LANES)) - 1
-}
-
-impl<const N: usize> Probe<N> {
-    /// Sets `found` to the matches in the `windows`, which are parts of rows. Each window then
-    /// starts after what no later probe of those rows can match.
-    pub fn scan(
-        &self,
-        simd: SimdLevel,
-        anchors: [&[f64]; 3],
-        windows: &mut [Range<u32>],
-        found: &mut Slots,
-    ) {
-        if anchors[2].is_empty() {
-            dispatch!(simd.level(), simd => self.scan_with::<_, 2>(simd, anchors, windows, found));
-        } else {
-            dispatch!(simd.level(), simd => self.scan_with::<_, 3>(simd, anchors, windows, found));
+    /// Takes the rows within reach of a box, each from where its anchors' `x` comes within reach.
+    #[inline(always)]
+    pub fn open(&mut self, index: &Index, x: &[f64], low: Point, high: Point) {
+        let (reach, grid) = (index.reach, index.grid);
+        let first = grid.key([0.0, low[1] - reach, low[2] - reach]);
+        let last = grid.key([0.0, high[1] + reach, high[2] + reach]);
+        self.windows.clear();
+        for borders in index.rows.between(first, last) {
+            let (start, end) = (borders[0], borders[borders.len() - 1]);
+            if end - start > JOINED {
+                for row in borders.windows(2) {
+                    let (start, end) = (row[0], row[1]);
+                    let row = &x[start as usize..end as usize];
+                    let behind = row.partition_point(|&x| x < low[0] - reach) as u32;
+                    self.windows.push(Window { start: start + behind, end, reach });
+                }
+            } else if start < end {
+                self.windows.push(Window { start, end, reach: f64::INFINITY });
+            }
         }
     }
 
+    /// Finds the anchors in the windows that are within `reach` of any of `N` centres, which ascend
+    /// in x. Each window then starts after what no later scan of it can find.
     #[inline(always)]
-    fn scan_with<S: Simd, const D: usize>(
-        &self,
+    pub fn scan<S: Simd, const D: usize, const N: usize>(
+        &mut self,
         simd: S,
-        anchors: [&[f64]; 3],
-        windows: &mut [Range<u32>],
-        found: &mut Slots,
-    ) {
-        let [x, y, z] = self.centres;
-        let limit = f64x8::splat(simd, self.reach * self.reach);
-        let (behind, ahead) = (f64x8::splat(simd, x[N - 1] - self.reach), x[N - 1] + self.reach);
-        let offsets = u32x8::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7]);
-        let mut len = 0;
-        for window in windows {
+        anchors: Axes,
+        centres: &[[f64; N]; 3],
+        reach: f64,
+    ) -> Result {
+        // With the first centre as origin, |a - c|² is |a|² + (|c|² - 2 a·c), which takes half the
+        // operations for each further centre.
+        let (mut weights, mut squares) = ([[0.0; N]; D], [0.0; N]);
+        for axis in 0..D {
+            for lane in 0..N {
+                let offset = centres[axis][lane] - centres[axis][0];
+                weights[axis][lane] = -2.0 * offset;
+                squares[lane] += offset * offset * LENIENCY;
+            }
+        }
+        let (anchors, last_x) = (level_off::<D>(anchors), centres[0][N - 1]);
+        let (zero, steps) = (f64x8::splat(simd, 0.0), [0, 1, 2, 3, 4, 5, 6, 7]);
+        let (mut found, mut len) = (&mut self.slots[..], 0);
+        for window in &mut self.windows {
             let (mut at, end, mut passed) = (window.start as usize, window.end as usize, 0);
+            let (behind, ahead) = (last_x - window.reach, last_x + window.reach);
             while at < end && anchors[0][at] <= ahead {
-                let others = load::<S, D>(simd, anchors, at);
-                let mut nearest = squared_distance(&others, [x[0], y[0], z[0]]);
+                let (mut offsets, mut nearest) = ([zero; D], zero);
+                for axis in 0..D {
+                    let anchors = f64x8::from_slice(simd, &anchors[axis][at..at + LANES]);
+                    offsets[axis] = anchors - centres[axis][0];
+                }
                 for lane in 1..N {
-                    nearest = nearest.min(squared_distance(&others, [x[lane], y[lane], z[lane]]));
+                    let mut sum = f64x8::splat(simd, squares[lane]);
+                    for axis in 0..D {
+                        sum = offsets[axis].mul_add(weights[axis][lane], sum);
+                    }
+                    nearest = nearest.min(sum);
+                }
+                for offset in offsets {
+                    nearest = offset.mul_add(offset, nearest);
                 }
                 let inside = lowest_bits(end - at);
-                let near = nearest.simd_le(limit).to_bitmask() & inside;
-                len = found.append(simd, len, offsets + at as u32, near);
-                passed += (others[0].simd_lt(behind).to_bitmask() & inside).count_ones();
+                let near = nearest.simd_le(reach * reach).to_bitmask() & inside;
+                if found.len() < len + LANES {
+                    found = grow(&mut self.slots)?;
+                }
+                let slots = u32x8::from_slice(simd, &steps) + at as u32;
+                let slots = slots.compress(mask32x8::from_bitmask(simd, near));
+                slots.store_slice(&mut found[len..len + LANES]);
+                len += near.count_ones() as usize;
+                let x = f64x8::from_slice(simd, &anchors[0][at..at + LANES]);
+                passed += (x.simd_lt(behind).to_bitmask() & inside).count_ones();
                 at += LANES;
             }
             window.start += passed;
         }
-        found.len = len;
+        self.len = len;
+        Ok(())
     }
 }
 
-/// Candidates with their current positions side by side, for picking out exact neighbours.
-#[derive(Default)]
-pub(super) struct Shortlist {
-    len: usize,
-    slots: Vec<u32>,
-    position: [Vec<f64>; 3],
-}
-
-impl Shortlist {
-    pub fn fill(&mut self, candidates: &[u32], position: [&[f64]; 3]) {
-        self.len = candidates.len();
-        self.slots.clear();
-        self.slots.extend_from_slice(candidates);
-        self.slots.resize(self.len + LANES, 0);
-        for (gathered, axis) in
-            self.position.iter_mut().zip(position).filter(|(_, a)| !a.is_empty())
-        {
-            gathered.clear();
-            gathered.extend(self.slots.iter().map(|&slot| axis[slot as usize]));
-        }
-    }
-
-    /// Sets `found` to the candidates within `radius` of `centre`, but for the slot `except`.
-    pub fn pick(
-        &self,
-        simd: SimdLevel,
-        centre: Point,
-        radius: f64,
-        except: u32,
-        found: &mut Slots,
-    ) {
-        if self.position[2].is_empty() {
-            dispatch!(simd.level(), simd => self.pick_with::<_, 2>(simd, centre, radius, except, found));
-        } else {
-            dispatch!(simd.level(), simd => self.pick_with::<_, 3>(simd, centre, radius, except, found));
-        }
-    }
-
-    #[inline(always)]
-    fn pick_with<S: Simd, const D: usize>(
-        &self,
-        simd: S,
-        centre: Point,
-        radius: f64,
-        except: u32,
-        found: &mut Slots,
-    ) {
-        let (limit, except) = (f64x8::splat(simd, radius * radius), u32x8::splat(simd, except));
-        let position = self.position.each_ref().map(|axis| &axis[..]);
-        let mut len = 0;
-        for at in (0..self.len).step_by(LANES) {
-            let slots = u32x8::from_slice(simd, &self.slots[at..at + LANES]);
-            let near = squared_distance(&load::<S, D>(simd, position, at), centre).simd_le(limit);
-            let others = !slots.simd_eq(except).to_bitmask() & lowest_bits(self.len - at);
-            len = found.append(simd, len, slots, near.to_bitmask() & others);
-        }
-        found.len = len;
-    }
+#[cold]
+fn grow(slots: &mut Vec<u32>) -> Result<&mut [u32]> {
+    slots.try_reserve(32 * LANES)?;
+    slots.resize(slots.capacity(), 0);
+    Ok(slots)
 }

@@ -1,8 +1,11 @@
 //! Sorts one table's entities into the global order.
 
 use super::rows::{RowGrid, RowKey, rank};
+use super::vectors::extent;
 use crate::Result;
-use crate::cells::store::{Column, Table};
+use crate::cells::store::{Column, Table, point_at};
+use crate::fallible::{refill, try_collect};
+use fearless_simd::Simd;
 use std::cmp::Ordering;
 use std::ops::Range;
 
@@ -29,6 +32,28 @@ pub(super) fn spans(segments: &[Segment]) -> impl Iterator<Item = Range<usize>> 
     (0..segments.len()).map(|index| span(segments, index))
 }
 
+/// The segments of items that are in order.
+pub(super) fn segments_of<T>(
+    items: &[T],
+    same_row: impl Fn(&T, &T) -> bool,
+) -> Result<Vec<Segment>> {
+    let (mut segments, mut end) = (Vec::new(), 0);
+    segments.try_reserve_exact(items.len())?;
+    for row in items.chunk_by(same_row) {
+        end += row.len() as u32;
+        segments.push(Segment { end });
+    }
+    Ok(segments)
+}
+
+/// How a sorted table lies in the rows.
+#[derive(Default)]
+pub(super) struct Outline {
+    pub segments: Vec<Segment>,
+    /// The least and the greatest row number along each axis. `None` for an empty table.
+    pub corners: Option<[RowKey; 2]>,
+}
+
 #[derive(Default)]
 pub(super) struct Sorter {
     order: Vec<u32>,
@@ -43,60 +68,30 @@ pub(super) fn along_row((x, id): (f64, u64), (other_x, other_id): (f64, u64)) ->
     x.partial_cmp(&other_x).unwrap_or(Ordering::Equal).then(id.cmp(&other_id))
 }
 
-/// The least and the greatest of some finite values. Both are 0 if there are none.
-#[inline(always)]
-pub(super) fn extent(values: &[f64]) -> (f64, f64) {
-    let first = values.first().copied().unwrap_or(0.0);
-    let widen = |(low, high): (f64, f64), (least, greatest): (f64, f64)| {
-        (if least < low { least } else { low }, if greatest > high { greatest } else { high })
-    };
-    let (chunks, rest) = values.as_chunks::<8>();
-    let rest = rest.iter().map(|&value| (value, value));
-    if chunks.is_empty() {
-        return rest.fold((first, first), widen);
-    }
-    let (mut lows, mut highs) = ([first; 8], [first; 8]);
-    for chunk in chunks {
-        for lane in 0..8 {
-            (lows[lane], highs[lane]) =
-                widen((lows[lane], highs[lane]), (chunk[lane], chunk[lane]));
-        }
-    }
-    lows.into_iter().zip(highs).chain(rest).fold((first, first), widen)
-}
-
 /// More buckets leave less to sort within each, but for a large table they cost too much memory.
 fn buckets_for(entities: usize) -> usize {
     (3 * entities.min(KEPT_ENTITIES)).max(entities)
 }
 
-fn refill(vector: &mut Vec<u32>, len: usize) -> Result {
-    vector.clear();
-    vector.try_reserve(len)?;
-    vector.resize(len, 0);
-    Ok(())
-}
-
 impl Sorter {
-    /// Sorts the table, and gives its segments in order.
     #[inline(always)]
-    pub fn sort(&mut self, grid: RowGrid, table: &mut Table) -> Result<Vec<Segment>> {
+    pub fn sort<S: Simd>(&mut self, simd: S, grid: RowGrid, table: &mut Table) -> Result<Outline> {
         if table.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Outline::default());
         }
         refill(&mut self.order, table.len())?;
-        let [_, (y_low, y_high), (z_low, z_high)] =
-            [(0.0, 0.0), extent(table.position()[1]), extent(table.position()[2])];
+        let [_, y, z] = table.position();
+        let ((y_low, y_high), (z_low, z_high)) = (extent(simd, y), extent(simd, z));
         let (low, high) = (grid.key([0.0, y_low, z_low]), grid.key([0.0, y_high, z_high]));
         let across = |axis: usize| high[axis].abs_diff(low[axis]).saturating_add(1);
         let rows = across(0).saturating_mul(across(1));
         let segments = if rows <= buckets_for(table.len()) as u64 {
-            self.count_out(grid, table, low, across(1) as usize, rows as usize)?
+            self.count_out(simd, grid, table, low, across(1) as usize, rows as usize)?
         } else {
             self.compare(grid, table)?
         };
         self.apply(table)?;
-        Ok(segments)
+        Ok(Outline { segments, corners: Some([low, high]) })
     }
 
     /// Puts a table back in the order of its slots, after entities have come and gone.
@@ -118,8 +113,9 @@ impl Sorter {
 
     /// For entities that fill their box of rows: a counting sort by row and rough x.
     #[inline(always)]
-    fn count_out(
+    fn count_out<S: Simd>(
         &mut self,
+        simd: S,
         grid: RowGrid,
         table: &Table,
         low: RowKey,
@@ -128,7 +124,7 @@ impl Sorter {
     ) -> Result<Vec<Segment>> {
         let (ids, [x, y, z]) = (table.ids(), table.position());
         let per_row = buckets_for(ids.len()) / rows;
-        let (x_low, x_high) = extent(x);
+        let (x_low, x_high) = extent(simd, x);
         let (scale, last) = (per_row as f64 / (x_high - x_low), per_row as u32 - 1);
         refill(&mut self.buckets, ids.len())?;
         for ((bucket, x), y) in self.buckets.iter_mut().zip(x).zip(y) {
@@ -145,6 +141,7 @@ impl Sorter {
         self.buckets.iter().for_each(|&bucket| counts[bucket as usize] += 1);
         let largest = counts.iter().copied().max().unwrap_or(0) as usize;
         let (mut segments, mut end) = (Vec::new(), 0);
+        segments.try_reserve_exact(rows.min(ids.len()))?;
         for counts in counts.chunks_exact_mut(per_row) {
             let start = end;
             counts.iter_mut().for_each(|count| end += std::mem::replace(count, end));
@@ -169,21 +166,15 @@ impl Sorter {
 
     /// For entities that are scattered over many rows.
     fn compare(&mut self, grid: RowGrid, table: &Table) -> Result<Vec<Segment>> {
-        let mut keyed = Vec::new();
-        keyed.try_reserve_exact(table.len())?;
-        keyed.extend((0..table.len()).map(|row| (grid.key(table.point(row)), row as u32)));
-        let (ids, [x, ..]) = (table.ids(), table.position());
+        let (ids, position @ [x, ..]) = (table.ids(), table.position());
+        let row_of = |row: usize| grid.key(point_at(position, row));
+        let mut keyed = try_collect((0..ids.len()).map(|row| (row_of(row), row as u32)))?;
         let key = |row: u32| (x[row as usize], ids[row as usize]);
         keyed.sort_unstable_by(|a, b| {
             rank(a.0).cmp(&rank(b.0)).then_with(|| along_row(key(a.1), key(b.1)))
         });
         self.order.iter_mut().zip(&keyed).for_each(|(place, entry)| *place = entry.1);
-        let mut end = 0;
-        let segment = |row: &[(RowKey, u32)]| {
-            end += row.len() as u32;
-            Segment { end }
-        };
-        Ok(keyed.chunk_by(|a, b| a.0 == b.0).map(segment).collect())
+        segments_of(&keyed, |a, b| a.0 == b.0)
     }
 }
 

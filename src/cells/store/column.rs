@@ -7,8 +7,6 @@ use bytemuck::{Pod, Zeroable};
 use std::sync::{Arc, OnceLock};
 
 const LINE: usize = 64;
-/// This many values that go to adjacent slots are copied as one.
-const RUN: usize = 8;
 /// The lines that a growing column moves at a time.
 const PIECE: usize = 1 << 14;
 /// Values of this many bytes are permuted in place, so that each is copied once at most.
@@ -56,11 +54,6 @@ macro_rules! by_width {
             $width => $body,
         }
     };
-}
-
-#[inline]
-fn is_run(slots: &[u32; RUN]) -> bool {
-    slots.iter().zip(0..).fold(0, |gaps, (slot, step)| gaps | (slot ^ (slots[0] + step))) == 0
 }
 
 impl Column {
@@ -274,15 +267,9 @@ impl Column {
     /// No other thread may use those slots of the target.
     pub(crate) unsafe fn scatter(&self, target: &Disjoint<u8>, slots: &[u32]) {
         by_width!(width = if target.is_empty() { 0 } else { self.width } => {
-            let copy = |from: &[u8], slot: u32| {
+            for (from, &slot) in self.values::<u8>().chunks_exact(width).zip(slots) {
                 // SAFETY: promised by the caller.
-                unsafe { target.slice_mut(slot as usize * width, from.len()) }.copy_from_slice(from);
-            };
-            for (from, slots) in self.values::<u8>().chunks(RUN * width).zip(slots.chunks(RUN)) {
-                match <&[u32; RUN]>::try_from(slots) {
-                    Ok(run) if is_run(run) => copy(&from[..RUN * width], run[0]),
-                    _ => from.chunks_exact(width).zip(slots).for_each(|(from, &slot)| copy(from, slot)),
-                }
+                unsafe { target.slice_mut(slot as usize * width, width) }.copy_from_slice(from);
             }
         });
     }

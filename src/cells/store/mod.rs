@@ -11,4 +11,4 @@ pub(super) use field::Schema;
 pub(crate) use field::check_field_count;
 pub use field::{Field, Scalar, Values, ValuesMut};
 pub use table::MAX_ENTITIES;
-pub(super) use table::{Parts, Table, check_entity_count};
+pub(super) use table::{Parts, Table, check_entity_count, point_at};

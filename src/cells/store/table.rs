@@ -21,6 +21,12 @@ pub(crate) fn check_entity_count(count: usize) -> Result {
     Err(Error::new(ErrorKind::OutOfResources, message))
 }
 
+/// One row of some columns of coordinates. In 2D the last column is empty.
+#[inline(always)]
+pub(crate) fn point_at([x, y, z]: [&[f64]; 3], row: usize) -> Point {
+    [x[row], y[row], z.get(row).copied().unwrap_or(0.0)]
+}
+
 /// Every table of a space has its columns at the same places. Those that it lacks have width 0.
 pub(crate) struct Table {
     columns: Box<[Column]>,
@@ -80,7 +86,8 @@ impl Table {
     /// In 2D the last is empty.
     #[inline]
     pub fn position(&self) -> [&[f64]; 3] {
-        std::array::from_fn(|axis| self.columns[POSITION + axis].values())
+        let [_, _, x, y, z, ..] = &*self.columns else { unreachable!() };
+        [x.values(), y.values(), z.values()]
     }
 
     pub fn fields(&self) -> &[Column] {
@@ -160,7 +167,7 @@ impl Table {
         let [ids, slots, x, y, z, _, _, _, fields @ ..] = &mut *self.columns else {
             unreachable!()
         };
-        let position = [x, y, z].map(Column::values_mut);
+        let position = [x.values_mut(), y.values_mut(), z.values_mut()];
         Parts { ids: ids.values(), slots: slots.values_mut(), position, fields }
     }
 
@@ -170,7 +177,7 @@ impl Table {
 
     #[inline]
     pub fn point(&self, row: usize) -> Point {
-        self.position().map(|axis| axis.get(row).copied().unwrap_or(0.0))
+        point_at(self.position(), row)
     }
 
     #[inline]

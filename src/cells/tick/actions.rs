@@ -77,21 +77,26 @@ impl<'a> Actions<'a> {
 
     /// Removes an entity when the tick ends.
     pub fn remove(&mut self, row: usize) -> Result {
-        self.id(row).map(|_| self.effects.removed.push(row as u32))
+        self.id(row)?;
+        self.effects.removed.try_reserve(1)?;
+        self.effects.removed.push(row as u32);
+        Ok(())
     }
 
     /// Adds one entity for each of `parents` when the tick ends. The new ones get the ids above
     /// all that were ever used, in order of their parents' ids and then of these calls.
     pub fn spawn(&mut self, parents: &[u32], values: Values) -> Result {
         let super::Tick { schema, geometry, number, .. } = self.tick;
-        let ids = parents.iter().map(|&row| self.id(row as usize)).collect::<Result<Vec<_>>>()?;
-        let name = |index: usize| format!("the entity that {} spawns in tick {number}", ids[index]);
-        let points = read_positions(schema, geometry, ids.len(), values, &name)?;
+        parents.iter().try_for_each(|&row| self.id(row as usize).map(drop))?;
+        let id = |index: usize| self.ids[parents[index] as usize];
+        let name = |index: usize| format!("the entity that {} spawns in tick {number}", id(index));
+        let points = read_positions(schema, geometry, parents.len(), values, &name)?;
         let births = self.effects.births.get_or_insert_with(|| Table::new(schema));
-        births.push(ids.iter().copied(), points, values)
+        births.push((0..parents.len()).map(id), points, values)
     }
 
     /// Sends a message, which arrives in the next tick.
+    #[inline]
     pub fn send(&mut self, row: usize, to: Address, data: &[u8]) -> Result {
         let source = self.id(row)?;
         self.effects.outbox.send(Some(source), to, data)
@@ -131,7 +136,8 @@ pub(crate) fn read_positions<'a>(
             |axis| positions.get(index * dimensions + axis).filter(|_| axis < dimensions);
         std::array::from_fn(|axis| coordinate(axis).copied().unwrap_or(0.0))
     };
-    if let Some(index) = (0..count).find(|&index| !geometry.in_range(point(index))) {
+    let given = positions.len() / dimensions;
+    if let Some(index) = (0..given).find(|&index| !geometry.in_range(point(index))) {
         return Err(bad_position(geometry, &name(index), point(index)));
     }
     Ok((0..count).map(move |index| geometry.wrap(point(index))))

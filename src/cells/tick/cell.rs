@@ -87,7 +87,8 @@ impl Report {
 impl Tick<'_> {
     pub fn run(&self, cell: &mut LiveCell, desk: &mut Desk) -> Result {
         let in_bounds = cell.strays == 0 && self.params.skin == 0.0;
-        let mail = self.post.map(|post| post.deliver(cell, in_bounds)).transpose()?;
+        let mail =
+            self.post.map(|post| post.deliver(cell, in_bounds, self.params.simd)).transpose()?;
         let (inbox, by_id) = mail.unwrap_or_default();
         let LiveCell { worker: Some(worker), info, table, lists, .. } = cell else { return Ok(()) };
         let Desk { searcher, effects, report } = desk;

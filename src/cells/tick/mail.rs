@@ -1,17 +1,12 @@
-//! Messages: sent in one tick, and delivered in the next in order of (source, sequence).
+//! Messages, and the outbox in which they wait for the next tick.
 
-use super::region::Regions;
 use crate::Result;
 use crate::cells::Point;
-use crate::cells::geometry::Geometry;
-use crate::cells::live_cell::LiveCell;
 use crate::error::require;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 const MAX_MESSAGES: usize = i32::MAX as usize;
-const NONE: u32 = u32::MAX;
 
 /// Who gets a message. A region is judged by the positions at the start of the next tick.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,26 +32,42 @@ pub struct Message<'a> {
     pub data: &'a [u8],
 }
 
+/// It has flags in place of enums, so that two fit in a cache line.
 #[derive(Serialize, Deserialize)]
-struct Letter {
-    source: Option<u64>,
+pub(super) struct Letter {
+    source: u64,
     /// An id, or an index into the regions.
-    to: std::result::Result<u64, u32>,
+    to: u64,
     /// In words.
     start: usize,
     bytes: u32,
+    from_host: bool,
+    to_region: bool,
+}
+
+impl Letter {
+    #[inline]
+    pub fn source(&self) -> Option<u64> {
+        (!self.from_host).then_some(self.source)
+    }
+
+    #[inline]
+    pub fn addressee(&self) -> Option<u64> {
+        (!self.to_region).then_some(self.to)
+    }
 }
 
 /// Messages in the order in which they were sent.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Outbox {
-    letters: Vec<Letter>,
+    pub(super) letters: Vec<Letter>,
     regions: Vec<Address>,
     words: Vec<u64>,
 }
 
 impl Address {
-    fn check(self) -> Result {
+    #[inline]
+    pub(crate) fn check(self) -> Result {
         let valid = match self {
             Self::Entity(_) => true,
             Self::Ball { centre, radius } => radius >= 0.0 && centre.iter().all(|c| c.is_finite()),
@@ -74,40 +85,45 @@ impl Outbox {
 
     /// The number and the receiver of each message to an id.
     pub fn addressees(&self) -> impl Iterator<Item = (u32, u64)> {
-        (0..).zip(&self.letters).filter_map(|(number, letter)| Some((number, letter.to.ok()?)))
+        (0..).zip(&self.letters).filter_map(|(number, letter)| Some((number, letter.addressee()?)))
+    }
+
+    /// How many messages are to an id.
+    pub fn addressed(&self) -> usize {
+        self.letters.len() - self.regions.len()
     }
 
     /// The region and the number of each other message.
     pub(super) fn regions(&self) -> impl Iterator<Item = (Address, u32)> {
-        let numbered = self.letters.iter().zip(0..);
-        numbered
-            .filter_map(|(letter, number)| Some((self.regions[letter.to.err()? as usize], number)))
+        let numbers = (0..).zip(&self.letters).filter(|(_, letter)| letter.to_region);
+        self.regions.iter().copied().zip(numbers.map(|(number, _)| number))
     }
 
     /// Each message's source, address and content.
     pub fn messages(&self) -> impl ExactSizeIterator<Item = (Option<u64>, Address, &[u8])> {
-        self.letters.iter().map(|letter| {
-            let to = letter.to.map_or_else(|region| self.regions[region as usize], Address::Entity);
-            (letter.source, to, self.data(letter))
-        })
+        self.letters.iter().map(|letter| (letter.source(), self.address(letter), self.data(letter)))
     }
 
     /// Copies of some messages.
     pub(super) fn select(&self, numbers: &[u32]) -> Result<Self> {
         let mut selection = Self::default();
         for letter in numbers.iter().map(|&number| &self.letters[number as usize]) {
-            let to = letter.to.map_or_else(|region| self.regions[region as usize], Address::Entity);
-            selection.send(letter.source, to, self.data(letter))?;
+            selection.send(letter.source(), self.address(letter), self.data(letter))?;
         }
         Ok(selection)
     }
 
-    fn data(&self, letter: &Letter) -> &[u8] {
+    fn address(&self, letter: &Letter) -> Address {
+        letter.addressee().map_or_else(|| self.regions[letter.to as usize], Address::Entity)
+    }
+
+    #[inline]
+    pub(super) fn data(&self, letter: &Letter) -> &[u8] {
         &bytemuck::cast_slice(&self.words[letter.start..])[..letter.bytes as usize]
     }
 
+    #[inline]
     pub fn send(&mut self, source: Option<u64>, to: Address, data: &[u8]) -> Result {
-        to.check()?;
         let (bytes, start) = (data.len(), self.words.len());
         require!(
             bytes <= MAX_MESSAGE_BYTES,
@@ -115,17 +131,24 @@ impl Outbox {
         );
         self.letters.try_reserve(1)?;
         self.words.try_reserve(bytes.div_ceil(8))?;
-        let to = match to {
-            Address::Entity(id) => Ok(id),
+        let (to, to_region) = match to {
+            Address::Entity(id) => (id, false),
             region => {
+                region.check()?;
                 self.regions.try_reserve(1)?;
                 self.regions.push(region);
-                Err(self.regions.len() as u32 - 1)
+                (self.regions.len() as u64 - 1, true)
             }
         };
-        self.words.resize(start + bytes.div_ceil(8), 0);
-        bytemuck::cast_slice_mut(&mut self.words[start..])[..bytes].copy_from_slice(data);
-        self.letters.push(Letter { source, to, start, bytes: bytes as u32 });
+        let (words, rest) = data.as_chunks();
+        self.words.extend(words.iter().map(|&word| u64::from_ne_bytes(word)));
+        if !rest.is_empty() {
+            let mut word = [0; 8];
+            word[..rest.len()].copy_from_slice(rest);
+            self.words.push(u64::from_ne_bytes(word));
+        }
+        let (source, from_host, bytes) = (source.unwrap_or(0), source.is_none(), bytes as u32);
+        self.letters.push(Letter { source, to, start, bytes, from_host, to_region });
         Ok(())
     }
 
@@ -136,71 +159,14 @@ impl Outbox {
         self.letters.try_reserve(other.letters.len())?;
         self.words.try_reserve(other.words.len())?;
         self.regions.try_reserve(other.regions.len())?;
-        let (words, regions) = (self.words.len(), self.regions.len() as u32);
+        let (words, regions) = (self.words.len(), self.regions.len() as u64);
         self.letters.extend(other.letters.drain(..).map(|letter| Letter {
-            to: letter.to.map_err(|region| region + regions),
+            to: letter.to + if letter.to_region { regions } else { 0 },
             start: letter.start + words,
             ..letter
         }));
         self.words.append(&mut other.words);
         self.regions.append(&mut other.regions);
         Ok(())
-    }
-}
-
-/// The messages that are due in one tick.
-pub(crate) struct Post {
-    outbox: Outbox,
-    /// For each id, one of its letters. Each letter names another to the same id.
-    first: FxHashMap<u64, u32>,
-    next: Vec<u32>,
-    regions: Regions,
-    geometry: Geometry,
-}
-
-impl Post {
-    /// `None` if there is nothing to deliver.
-    pub fn new(outbox: Outbox, geometry: Geometry) -> Result<Option<Self>> {
-        let Outbox { letters, regions, .. } = &outbox;
-        if letters.is_empty() {
-            return Ok(None);
-        }
-        let (mut first, mut next) = (FxHashMap::default(), Vec::new());
-        first.try_reserve(letters.len() - regions.len())?;
-        next.try_reserve_exact(letters.len())?;
-        let numbered = || letters.iter().map(|letter| letter.to).zip(0..);
-        next.extend(
-            numbered().map(|(to, n)| to.ok().and_then(|id| first.insert(id, n)).unwrap_or(NONE)),
-        );
-        let regions = Regions::new(&geometry, outbox.regions());
-        Ok(Some(Self { outbox, first, next, regions, geometry }))
-    }
-
-    /// A cell's messages, ordered by row, and how many of them were to an id. With `in_bounds`,
-    /// every entity is known to be inside the cell.
-    pub fn deliver(&self, cell: &LiveCell, in_bounds: bool) -> Result<(Vec<Message<'_>>, usize)> {
-        let letters = &self.outbox.letters;
-        let in_reach = !self.regions.is_empty()
-            && (!in_bounds || self.regions.touching(cell.bounds()).next().is_some());
-        let (mut inbox, mut addressed, mut found) = (Vec::new(), 0, Vec::new());
-        let mut finder = self.regions.finder(&self.geometry, &cell.table);
-        for (row, id) in cell.table.ids().iter().enumerate() {
-            let chain =
-                |&letter: &u32| Some(self.next[letter as usize]).filter(|&next| next != NONE);
-            found.extend(std::iter::successors(self.first.get(id).copied(), chain));
-            addressed += found.len();
-            if in_reach {
-                finder.find(row, &mut found);
-            }
-            // One source's letters are numbered in the order in which it sent them.
-            found.sort_unstable_by_key(|&letter| (letters[letter as usize].source, letter));
-            found.dedup();
-            inbox.try_reserve(found.len())?;
-            inbox.extend(found.drain(..).map(|letter| {
-                let letter = &letters[letter as usize];
-                Message { row, source: letter.source, data: self.outbox.data(letter) }
-            }));
-        }
-        Ok((inbox, addressed))
     }
 }

@@ -6,6 +6,7 @@ mod cell;
 mod exact_sum;
 mod forwarding;
 mod mail;
+mod post;
 mod region;
 mod totals;
 
@@ -14,7 +15,8 @@ use actions::Effects;
 pub(super) use actions::{bad_position, read_positions};
 pub use cell::Cell;
 pub(super) use cell::{Desk, Report, Tick};
+pub(super) use mail::Outbox;
 pub use mail::{Address, Message};
-pub(super) use mail::{Outbox, Post};
+pub(super) use post::Post;
 pub(super) use totals::Totals;
 pub use totals::{MAX_TOTALS, Total};

@@ -1,19 +1,24 @@
 //! Which messages to regions reach a point.
 
 use super::Address;
-use crate::cells::Point;
+use crate::Result;
 use crate::cells::geometry::{Bounds, Geometry};
-use crate::cells::store::Table;
+use crate::cells::index::extent;
+use crate::cells::{LANES, Point};
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 /// Beyond every position, and small enough to square.
 const FAR: f64 = 1e120;
-/// Entities that share one search.
-const BATCH: usize = 16;
+/// Entities that share one search. Rows that follow each other are mostly close together.
+pub(super) const BATCH: usize = 256;
 /// With this many regions near a batch, a search for each entity is faster.
-const TOO_MANY: usize = 96;
+const TOO_MANY: usize = 4096;
+/// Entities whose verdicts fit in one word.
+const WORD: usize = u64::BITS as usize;
 
 /// A region, or one periodic copy of it, and the number of its message.
 type Piece = GeomWithData<Rectangle<Point>, (Address, u32)>;
@@ -53,67 +58,105 @@ impl Regions {
             .map(|piece| piece.data.1)
     }
 
-    pub fn finder<'a>(&'a self, geometry: &'a Geometry, table: &'a Table) -> Finder<'a> {
-        let (points, near) = ([[0.0; 3]; BATCH], Vec::new());
-        Finder { regions: self, geometry, table, rows: 0..0, points, near }
+    pub fn finder<'a>(&'a self, geometry: &'a Geometry) -> Finder<'a> {
+        Finder { regions: self, geometry, points: [[0.0; BATCH]; 3], near: Vec::new() }
     }
 }
 
-/// Finds the regions around a table's entities. Rows that follow each other are mostly close
-/// together, so one search of the tree serves a batch of them.
+/// Finds the regions around the entities of a batch.
 pub(super) struct Finder<'a> {
     regions: &'a Regions,
     geometry: &'a Geometry,
-    table: &'a Table,
-    /// The batch, its wrapped positions, and the pieces that meet their bounds.
-    rows: Range<usize>,
-    points: [Point; BATCH],
-    near: Vec<(Address, u32)>,
+    /// The batch's wrapped positions, by axis.
+    points: [[f64; BATCH]; 3],
+    near: Vec<&'a (Address, u32)>,
 }
 
 impl Finder<'_> {
-    /// Adds the messages whose regions hold an entity, in no order and perhaps more than once.
-    pub fn find(&mut self, row: usize, found: &mut Vec<u32>) {
-        if !self.rows.contains(&row) {
-            self.take_batch(row);
+    /// Adds each entity's place in the batch with each message that reaches it, perhaps more than
+    /// once. One entity's messages come in the `order` of their numbers.
+    #[inline(always)]
+    pub fn find<S: Simd, K: Ord>(
+        &mut self,
+        simd: S,
+        (position, rows): ([&[f64]; 3], Range<usize>),
+        order: impl Fn(u32) -> K,
+        found: &mut Vec<(u32, u32)>,
+    ) -> Result {
+        for (axis, column) in position[..self.geometry.dimensions].iter().enumerate() {
+            let points = &mut self.points[axis][..rows.len()];
+            points.copy_from_slice(&column[rows.clone()]);
+            if self.geometry.period[axis] > 0.0 {
+                points.iter_mut().for_each(|c| *c = self.geometry.wrap_along(axis, *c));
+            }
         }
-        let (point, dimensions) = (self.points[row - self.rows.start], self.geometry.dimensions);
-        let letter = |&(address, letter): &(Address, u32)| {
-            holds(address, point, dimensions).then_some(letter)
-        };
-        if self.near.len() < TOO_MANY {
-            found.extend(self.near.iter().filter_map(letter));
-        } else {
-            let pieces =
-                self.regions.pieces.locate_in_envelope_intersecting(AABB::from_point(point));
-            found.extend(pieces.filter_map(|piece| letter(&piece.data)));
+        let together = self.search(simd, 0..rows.len(), TOO_MANY).is_continue();
+        let size = if together { rows.len() } else { 1 };
+        for first in (0..rows.len()).step_by(size) {
+            if !together {
+                _ = self.search(simd, first..first + 1, usize::MAX);
+            }
+            self.near.sort_unstable_by_key(|piece| order(piece.1));
+            for &&(address, letter) in &self.near {
+                found.try_reserve(size)?;
+                for start in (first..first + size).step_by(WORD) {
+                    let mut inside =
+                        self.holds(simd, address, start..(first + size).min(start + WORD));
+                    while inside != 0 {
+                        found.push((start as u32 + inside.trailing_zeros(), letter));
+                        inside &= inside - 1;
+                    }
+                }
+            }
         }
+        Ok(())
     }
 
-    fn take_batch(&mut self, first: usize) {
-        self.rows = first..self.table.len().min(first + BATCH);
-        for (point, row) in self.points.iter_mut().zip(self.rows.clone()) {
-            *point = self.geometry.wrap(self.table.point(row));
+    /// Notes the pieces that meet the bounds of some points, unless there are over `most`.
+    #[inline(always)]
+    fn search<S: Simd>(&mut self, simd: S, points: Range<usize>, most: usize) -> ControlFlow<()> {
+        let (mut min, mut max) = ([0.0; 3], [0.0; 3]);
+        for axis in 0..3 {
+            (min[axis], max[axis]) = extent(simd, &self.points[axis][points.clone()]);
         }
-        let bounds = AABB::from_points(&self.points[..self.rows.len()]);
-        let pieces = self.regions.pieces.locate_in_envelope_intersecting(bounds);
         self.near.clear();
-        self.near.extend(pieces.map(|piece| piece.data).take(TOO_MANY));
+        let bounds = AABB::from_corners(min, max);
+        self.regions.pieces.locate_in_envelope_intersecting_int(bounds, |piece| {
+            self.near.push(&piece.data);
+            if self.near.len() > most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })
     }
-}
 
-/// In 2D a ball's centre has no z, as the point has none.
-#[inline]
-fn holds(address: Address, point: Point, dimensions: usize) -> bool {
-    match address {
-        Address::Entity(_) => false,
-        Address::Ball { centre, radius } => {
-            let [x, y, z] = [0, 1, 2].map(|axis| (point[axis] - centre[axis]).powi(2));
-            x + y + z <= radius * radius
+    /// A bit for each of up to [`WORD`] points that the region holds.
+    #[inline(always)]
+    fn holds<S: Simd>(&self, simd: S, address: Address, points: Range<usize>) -> u64 {
+        let (skipped, mut bits) = (points.start % LANES, 0);
+        for vector in (points.start / LANES..points.end.div_ceil(LANES)).rev() {
+            let mut along = [f64x8::splat(simd, 0.0); 3];
+            for (along, points) in along.iter_mut().zip(&self.points) {
+                *along = f64x8::from_slice(simd, &points[vector * LANES..][..LANES]);
+            }
+            let inside = match address {
+                Address::Entity(_) => 0,
+                // In 2D a ball's centre has no z, as the points have none.
+                Address::Ball { centre, radius } => {
+                    let [x, y, z] =
+                        [along[0] - centre[0], along[1] - centre[1], along[2] - centre[2]];
+                    (x * x + y * y + z * z).simd_le(radius * radius).to_bitmask()
+                }
+                Address::Box { min, max } => {
+                    let mut inside = u64::MAX;
+                    for axis in 0..self.geometry.dimensions {
+                        let along = along[axis];
+                        inside &=
+                            (along.simd_ge(min[axis]) & along.simd_lt(max[axis])).to_bitmask();
+                    }
+                    inside
+                }
+            };
+            bits = bits << LANES | inside;
         }
-        Address::Box { min, max } => {
-            (0..dimensions).all(|axis| (min[axis]..max[axis]).contains(&point[axis]))
-        }
+        bits >> skipped & u64::MAX >> (WORD - points.len())
     }
 }
 

@@ -1,0 +1,79 @@
+//! Picks each of a block's entities' exact neighbours from its candidates.
+//!
+//! A distance takes the same subtractions, multiplications and additions as in a block's kernel, so
+//! the lists are the same at every SIMD level.
+
+use super::vectors::{Axes, LANES, lanes, level_off};
+use crate::Result;
+use crate::fallible::refill;
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
+#[derive(Default)]
+pub(super) struct Picked {
+    /// Equal parts: each lane's list, the candidates, and for each a bit for each lane that is near.
+    memory: Vec<u32>,
+    lists: [(usize, usize); LANES],
+}
+
+impl Picked {
+    #[inline]
+    pub fn list(&self, lane: usize) -> &[u32] {
+        let (start, end) = self.lists[lane];
+        &self.memory[start..end]
+    }
+
+    /// Makes the lists of the entities at the `own` slots.
+    #[inline(always)]
+    pub fn pick<S: Simd, const D: usize>(
+        &mut self,
+        simd: S,
+        position: Axes,
+        own: &[u32],
+        candidates: &[u32],
+        radius: f64,
+    ) -> Result {
+        let (count, width) = (candidates.len(), S::u32s::LEN);
+        let part = count.next_multiple_of(width);
+        if self.memory.len() < (LANES + 2) * part {
+            refill(&mut self.memory, (LANES + 2) * (part + part / 4))?;
+        }
+        let (lists, rest) = self.memory.split_at_mut(LANES * part);
+        let (slots, verdicts) = rest[..2 * part].split_at_mut(part);
+        verdicts[part.saturating_sub(width)..].fill(0);
+
+        let (position, centres) = (level_off::<D>(position), lanes::<S, D>(simd, position, own));
+        for ((&slot, copy), verdict) in candidates.iter().zip(&mut *slots).zip(&mut *verdicts) {
+            let offset = f64x8::from_slice(simd, &centres[0]) - position[0][slot as usize];
+            let mut sum = offset * offset;
+            for axis in 1..D {
+                let offset =
+                    f64x8::from_slice(simd, &centres[axis]) - position[axis][slot as usize];
+                sum += offset * offset;
+            }
+            (*copy, *verdict) = (slot, sum.simd_le(radius * radius).to_bitmask() as u32);
+        }
+
+        let mut ends = [0; LANES];
+        (0..LANES).for_each(|lane| ends[lane] = lane * part);
+        let mut at = candidates.partition_point(|&slot| slot < own[0]);
+        for (lane, &own) in own.iter().enumerate() {
+            // Every entity is among its block's candidates, and is not its own neighbour.
+            at += candidates[at..].iter().take_while(|&&slot| slot < own).count();
+            verdicts[at] &= !(1 << lane);
+            at += 1;
+        }
+        for (slots, verdicts) in slots.chunks_exact(width).zip(verdicts.chunks_exact(width)) {
+            let slots = S::u32s::from_slice(simd, slots);
+            let verdicts = S::u32s::from_slice(simd, verdicts);
+            for (lane, end) in ends.iter_mut().enumerate() {
+                let bit = S::u32s::splat(simd, 1 << lane);
+                let near = (verdicts & bit).simd_eq(bit);
+                slots.compress(near).store_slice(&mut lists[*end..*end + width]);
+                *end += near.to_bitmask().count_ones() as usize;
+            }
+        }
+        (0..LANES).for_each(|lane| self.lists[lane] = (lane * part, ends[lane]));
+        Ok(())
+    }
+}
