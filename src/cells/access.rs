@@ -6,6 +6,7 @@ use super::store::{Table, check_entity_count};
 use super::tick::read_positions;
 use super::{Address, CellInfo, Stats, Total, Values, ValuesMut};
 use crate::error::require;
+use crate::fallible::try_collect;
 use crate::{Error, ErrorKind, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -20,20 +21,17 @@ impl Entities<'_> {
 
     /// Adds entities with ids of the caller's, which no living entity may have.
     pub fn spawn(&mut self, ids: &[u64], values: Values) -> Result {
-        let Engine { tree, directory, .. } = &mut *self.0;
+        self.make_room(ids.len())?;
         require_distinct(ids)?;
-        let doubtful: Vec<u64> =
-            ids.iter().copied().filter(|&id| !directory.was_never_used(id)).collect();
-        if !doubtful.is_empty() {
-            let mut places = doubtful.iter().zip(directory.find(tree, &doubtful)?);
+        let Engine { tree, directory, .. } = &mut *self.0;
+        if !ids.iter().all(|&id| directory.was_never_used(id)) {
+            let mut places = ids.iter().zip(directory.find(tree, ids)?);
             if let Some((id, _)) = places.find(|(_, place)| place.is_some()) {
                 return Err(Error::invalid(format!("an entity with id {id} already exists")));
             }
         }
+        directory.reserve(ids.len())?;
         let first_row = tree.arrivals.len();
-        // Counting visits every cell, which is too slow for each of many single spawns.
-        check_entity_count(self.0.stats.entities as usize + first_row + ids.len())?;
-        let Engine { tree, directory, .. } = &mut *self.0;
         let name = |index: usize| format!("the new entity {}", ids[index]);
         let points = read_positions(&tree.schema, &tree.geometry, ids.len(), values, &name)?;
         tree.arrivals.push(ids.iter().copied(), points, values)?;
@@ -46,11 +44,19 @@ impl Entities<'_> {
 
     /// Adds entities with the ids above all that were ever used, and gives the first of those.
     pub fn spawn_fresh(&mut self, count: usize, values: Values) -> Result<u64> {
-        check_entity_count(count)?;
         require!(self.0.link.rank() == 0, "only rank 0 can choose fresh ids");
+        self.make_room(count)?;
         let first = self.0.directory.fresh_ids(count)?;
-        self.spawn(&Vec::from_iter((0..count as u64).map(|offset| first + offset)), values)?;
+        self.spawn(&try_collect((0..count).map(|offset| first + offset as u64))?, values)?;
         Ok(first)
+    }
+
+    /// It comes first, so that too many entities are refused before any is looked at.
+    fn make_room(&mut self, count: usize) -> Result {
+        let Engine { tree, stats, .. } = &mut *self.0;
+        // Counting visits every cell, which is too slow for each of many single spawns.
+        check_entity_count(count.saturating_add(stats.entities as usize + tree.arrivals.len()))?;
+        tree.arrivals.reserve(count)
     }
 
     /// Removes entities.
@@ -59,6 +65,7 @@ impl Entities<'_> {
         let mut places = self.find(ids)?;
         places.sort_unstable();
         let Engine { tree, directory, index_is_stale, .. } = &mut *self.0;
+        directory.reserve(2 * places.len())?;
         for &(index, row) in places.iter().rev() {
             let table = tree.table_mut(index as usize);
             directory.record(table.ids()[row as usize], None);
@@ -169,14 +176,16 @@ impl Entities<'_> {
 
     fn find(&mut self, ids: &[u64]) -> Result<Vec<Place>> {
         let places = self.0.directory.find(&self.0.tree, ids)?;
-        let missing = |id| Error::new(ErrorKind::NotFound, format!("no entity has id {id}"));
-        places.into_iter().zip(ids).map(|(place, id)| place.ok_or_else(|| missing(id))).collect()
+        if let Some((id, _)) = ids.iter().zip(&places).find(|(_, place)| place.is_none()) {
+            return Err(Error::new(ErrorKind::NotFound, format!("no entity has id {id}")));
+        }
+        try_collect(places.into_iter().map(Option::unwrap_or_default))
     }
 }
 
 fn require_distinct(ids: &[u64]) -> Result {
     if !ids.is_sorted_by(|a, b| a < b) {
-        let mut sorted = ids.to_vec();
+        let mut sorted = try_collect(ids.iter().copied())?;
         sorted.sort_unstable();
         let repeated = sorted.windows(2).find(|pair| pair[0] == pair[1]);
         require!(repeated.is_none(), "id {} is given twice", repeated.map_or(0, |pair| pair[0]));

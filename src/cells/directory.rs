@@ -6,6 +6,7 @@
 use super::layout::Tree;
 use crate::Result;
 use crate::error::require;
+use crate::fallible::try_collect;
 use rustc_hash::FxHashMap;
 
 /// Sorting all ids costs about as much as this many scans for one.
@@ -80,6 +81,11 @@ impl Directory {
         u128::from(id) >= self.next_id
     }
 
+    /// Makes room to [`record`](Self::record) this many changes.
+    pub fn reserve(&mut self, changes: usize) -> Result {
+        Ok(self.changes.try_reserve(if self.sorted.is_some() { changes } else { 0 })?)
+    }
+
     /// Notes that an entity has been added, moved or removed.
     #[inline]
     pub fn record(&mut self, id: u64, place: Option<Place>) {
@@ -105,7 +111,7 @@ impl Directory {
         if self.sorted.is_none() {
             self.scans += ids.len().min(SCANS_PER_SET);
             if self.scans <= SCANS_PER_SORT && ids.len() <= tree.entities() / SCANS_PER_SET {
-                return Ok(scan(tree, ids));
+                return scan(tree, ids);
             }
             self.all(tree)?;
         }
@@ -118,26 +124,25 @@ impl Directory {
             guess += 1;
             Some(sorted[guess - 1].1)
         };
-        let mut places = Vec::new();
-        places.try_reserve_exact(ids.len())?;
-        places.extend(
+        try_collect(
             ids.iter().map(|id| self.changes.get(id).copied().unwrap_or_else(|| search(*id))),
-        );
-        Ok(places)
+        )
     }
 }
 
-fn scan(tree: &Tree, ids: &[u64]) -> Vec<Option<Place>> {
+fn scan(tree: &Tree, ids: &[u64]) -> Result<Vec<Option<Place>>> {
     if let [id] = ids {
         let holder = tree.tables().zip(0..).find(|(table, _)| table.ids().contains(id));
         let place = holder.and_then(|(table, index)| {
             Some((index, table.ids().iter().position(|other| other == id)? as u32))
         });
-        return vec![place];
+        return Ok(vec![place]);
     }
-    let mut found: FxHashMap<_, _> = ids.iter().map(|&id| (id, None)).collect();
+    let mut found = FxHashMap::default();
+    found.try_reserve(ids.len())?;
+    found.extend(ids.iter().map(|&id| (id, None)));
     entries(tree).for_each(|(id, place)| {
         found.get_mut(&id).into_iter().for_each(|slot| *slot = Some(place))
     });
-    ids.iter().map(|id| found[id]).collect()
+    try_collect(ids.iter().map(|id| found[id]))
 }
