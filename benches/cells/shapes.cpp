@@ -10,7 +10,8 @@ namespace {
 
 constexpr const char* kUsage =
     "usage: shapes [options]\n"
-    "  --shape NAME    cube, square, sheet, line-x, line-y, sparse or clump\n"
+    "  --shape NAME    cube, square, sheet, line-x, line-y, line-z, diagonal, sparse, lonely or\n"
+    "                  clump\n"
     "  --habit NAME    churn, mail, shout or heavy\n"
     "  --entities N    default 200000\n"
     "  --radius R      1, or 0 for no neighbours\n"
@@ -27,7 +28,8 @@ struct Model {
     worldgate::Field<double> seen = schema.add<double>("seen");
 };
 
-// The sides of a box that gives each entity about 15 neighbours, but for the last two.
+// The sides of a box that gives each entity about 15 neighbours, but for the last three. A diagonal
+// is one of the box's, and a lonely entity has a cell to itself.
 worldgate::Point box_for(const std::string& shape, double count) {
     const double cube = std::cbrt(count * 0.28), square = std::sqrt(count * 0.21);
     const std::map<std::string, worldgate::Point> boxes = {
@@ -36,7 +38,10 @@ worldgate::Point box_for(const std::string& shape, double count) {
         {"sheet", {0.01, square, square}},
         {"line-x", {count / 7.5, 0.01, 0.01}},
         {"line-y", {0.01, count / 7.5, 0.01}},
+        {"line-z", {0.01, 0.01, count / 7.5}},
+        {"diagonal", {count / 13, count / 13, count / 13}},
         {"sparse", {cube * 100, cube * 100, cube * 100}},
+        {"lonely", {cube * 1e4, cube * 1e4, cube * 1e4}},
         {"clump", {0.5, 0.5, 0.5}}};
     if (!boxes.count(shape)) throw example::UsageError("there is no shape " + shape);
     return boxes.at(shape);
@@ -47,7 +52,12 @@ public:
     explicit Crowd(const Model& model) : model_(model) {}
 
     void cell_tick(worldgate::Cell& cell) const {
-        if (cell.view().radius > 0) count_neighbours(cell, cell.column(model_.seen));
+        double* seen = cell.column(model_.seen);
+        if (cell.view().radius > 0) count_neighbours(cell, seen);
+        for (const wg_message& message : cell.messages()) {
+            const auto content = static_cast<double>(worldgate::content_of<uint64_t>(message));
+            seen[message.row] = seen[message.row] / 2 + content;
+        }
         const uint64_t* ids = cell.ids();
         const size_t rows = cell.size();
         for (size_t axis = 0; axis < cell.view().dimensions; ++axis) {
@@ -99,15 +109,17 @@ private:
 };
 
 // In small batches, so that the host's own arrays take no memory to speak of.
-void scatter(worldgate::CellSpace<Crowd>& space, const worldgate::Point& box, uint64_t count) {
+void scatter(worldgate::CellSpace<Crowd>& space, const std::string& shape, uint64_t count) {
+    const worldgate::Point box = box_for(shape, static_cast<double>(count));
     for (uint64_t first = 0; first < count; first += 1024) {
         std::vector<uint64_t> ids(std::min<uint64_t>(1024, count - first));
         std::iota(ids.begin(), ids.end(), first);
         std::vector<worldgate::Point> positions;
         for (const uint64_t id : ids) {
             worldgate::Random random(2, id, 0);
-            positions.push_back({1 + random.uniform() * box[0], 1 + random.uniform() * box[1],
-                                 1 + random.uniform() * box[2]});
+            worldgate::Point at = {random.uniform(), random.uniform(), random.uniform()};
+            if (shape == "diagonal") at.fill(at[0]);
+            positions.push_back({1 + at[0] * box[0], 1 + at[1] * box[1], 1 + at[2] * box[2]});
         }
         space.spawn_all(ids, positions);
     }
@@ -135,12 +147,14 @@ void sway(example::CommandLine& line) {
     params.dimensions = shape == "square" ? 2 : 3;
     params.radius = line.number("--radius", 1.0);
     if (params.radius == 0) params.cell_size = 256;
+    // So that the cells have settled when the timing begins.
+    params.flags = WG_DISABLE_ASYNC_CELLS;
     line.finish(config, params, model.plain_lists);
 
     worldgate::World world(config);
     worldgate::CellSpace<Crowd> space(world, params, model.schema, std::cref(model));
     const double before = bytes("VmRSS:");
-    scatter(space, box_for(shape, count), model.entities);
+    scatter(space, shape, model.entities);
     const auto time = [&](uint64_t length) {
         const auto start = bench::Clock::now();
         space.run(length);
