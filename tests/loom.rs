@@ -127,6 +127,17 @@ fn a_waiter_passes_a_gate_that_closes_again_at_once() {
     });
 }
 
+#[test]
+fn closing_a_closed_gate_forgets_no_sleeper() {
+    explore(3, |scene| {
+        let waiter = scene.spawn(|scene| scene.gate.wait().unwrap());
+        scene.gate.close();
+        scene.gate.open();
+        join_all([waiter]);
+        assert!(scene.gate.is_open());
+    });
+}
+
 /// The protocol of a World's steps.
 fn lock_step<const WORKERS: usize>(scene: &Rc<Scene>, steps: u32) {
     let workers: [_; WORKERS] = std::array::from_fn(|worker| {
@@ -218,6 +229,18 @@ fn a_claim_whose_waiter_is_gone_is_cleared() {
         std::mem::forget(dead);
         scene.increment_under_lock().unwrap();
         assert_eq!(scene.claims(), 0);
+    });
+}
+
+#[test]
+fn a_claim_on_another_lock_of_the_slot_neither_delays_nor_is_lost() {
+    explore(1, |scene| {
+        let other = AtomicU32::default();
+        let mut starved = claim::Claim::new(&other);
+        assert!(starved.stake(Duration::from_secs(1)));
+        let staked = scene.claims();
+        scene.increment_under_lock().unwrap();
+        assert_eq!(scene.claims(), staked);
     });
 }
 

@@ -65,6 +65,7 @@ harness!(
         the_lock_excludes_64_threads_whose_holder_is_descheduled,
         nobody_starves,
         assigning_0_releases_a_sleeping_waiter,
+        the_inline_path_sees_the_claims_that_the_library_stakes,
         a_lock_can_be_freed_right_after_its_release,
         a_gate_lets_its_waiters_pass_even_if_it_closes_at_once
     ]

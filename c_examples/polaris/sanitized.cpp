@@ -30,6 +30,9 @@ static void share_data(unsigned cores) {
         CHECK_OK(wg_lock_acquire(&library_lock));
         ++under_library;
         CHECK_OK(wg_lock_release(&library_lock));
+        CHECK_OK(wg_lock_acquire_inline(&library_lock));
+        ++under_library;
+        wg_lock_release_inline(&library_lock);
         if (iteration() == iterations - 1) throw std::runtime_error(std::to_string(thread_id()));
     };
     script.update = [&] {
@@ -47,7 +50,7 @@ static void share_data(unsigned cores) {
     } catch (const std::runtime_error& error) {
         CHECK(error.what() == std::string("0") && _world->failures().size() == threads);
     }
-    CHECK(under_inline == long{threads} * iterations && under_library == under_inline);
+    CHECK(under_inline == long{threads} * iterations && under_library == 2 * under_inline);
     finish();
 }
 

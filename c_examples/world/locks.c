@@ -83,6 +83,32 @@ static void assigning_0_releases_a_sleeping_waiter(void) {
     CHECK(pthread_join(waiter, NULL) == 0 && passed == 1);
 }
 
+/* The slot of the one claim that stands, or -1. */
+static int claimed_slot(void) {
+    for (int slot = 0; slot < 64; ++slot) {
+        if (PEEK(wg_lock_claims[slot])) return slot;
+    }
+    return -1;
+}
+
+/* A claim is copied from a starved waiter and put back. Only the contended path clears it. */
+static void the_inline_path_sees_the_claims_that_the_library_stakes(void) {
+    static wg_lock locks[1024];
+    for (wg_lock* each = locks; each < locks + 1024; each += 341) {
+        *each = 1;
+        const pthread_t waiter = start_waiter(pass_the_lock, each);
+        AWAIT(claimed_slot() >= 0);
+        uint64_t* slot = wg_lock_claims + claimed_slot();
+        const uint64_t claim = PEEK(*slot);
+        CHECK_OK(wg_lock_release(each));
+        CHECK(pthread_join(waiter, NULL) == 0 && *slot == 0);
+        *each = 0;
+        *slot = claim;
+        CHECK_OK(wg_lock_acquire_inline(each));
+        CHECK(*slot == 0);
+    }
+}
+
 static void* take_and_unmap(void* user) {
     announce();
     while (wg_lock_try_acquire(user) == WG_BUSY) continue;
@@ -135,5 +161,6 @@ static void a_gate_lets_its_waiters_pass_even_if_it_closes_at_once(void) {
 HARNESS_MAIN(CASE(try_lock_tells_busy_from_free),
              CASE(the_lock_excludes_64_threads_whose_holder_is_descheduled), CASE(nobody_starves),
              CASE(assigning_0_releases_a_sleeping_waiter),
+             CASE(the_inline_path_sees_the_claims_that_the_library_stakes),
              CASE(a_lock_can_be_freed_right_after_its_release),
              CASE(a_gate_lets_its_waiters_pass_even_if_it_closes_at_once))

@@ -30,3 +30,27 @@ mod platform {
     pub(super) use super::{futex, tsan};
     pub(super) use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 }
+
+/// Here, because `tests/loom.rs` compiles `gate.rs` too.
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::mpsc;
+    use std::time::Duration;
+
+    #[test]
+    fn steps_go_on_when_the_count_of_openings_wraps() {
+        let (done, passed) = mpsc::channel();
+        std::thread::spawn(move || {
+            // SAFETY: a gate is one word, and this one is closed, a few openings from the wrap.
+            let gate = unsafe { std::mem::transmute::<u32, Gate>(u32::MAX << 4) };
+            let mut seen = Generation::default();
+            for _ in 0..8 {
+                gate.pulse();
+                gate.wait_past(&mut seen, &mut Waiter::yielding());
+            }
+            done.send(())
+        });
+        assert_eq!(passed.recv_timeout(Duration::from_secs(60)), Ok(()));
+    }
+}
