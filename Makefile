@@ -115,6 +115,7 @@ format:
 header:
 	WORLDGATE_WRITE_HEADER=1 $(CARGO) test --test header the_header_is_current
 	WORLDGATE_WRITE_HEADER=1 $(CARGO) test --test fortran the_interfaces_are_current
+	WORLDGATE_WRITE_HEADER=1 $(CARGO) test --test abi the_baseline_holds
 
 clean:
 	$(CARGO) clean

@@ -12,7 +12,7 @@ use std::any::Any;
 use std::cell::UnsafeCell;
 use std::ops::Deref;
 use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 const SLOTS: usize = 1 << 16;
 
@@ -35,6 +35,9 @@ unsafe impl Sync for Slot {}
 
 static TABLE: [Slot; SLOTS] =
     [const { Slot { state: AtomicU64::new(0), object: UnsafeCell::new(None) } }; SLOTS];
+
+/// Where the search for a slot begins. It is only a hint.
+static FIRST_FREE: AtomicUsize = AtomicUsize::new(0);
 
 /// An opaque C type, and the Rust object that its handles stand for.
 pub(super) trait Handle {
@@ -60,8 +63,12 @@ impl Slot {
 
 pub(super) fn insert<H: Handle>(object: H::Object) -> Result<*mut H> {
     let mut object: Option<Object> = Some(Box::new(object));
-    let handle =
-        TABLE.iter().zip(0..).find_map(|(slot, index)| Some(slot.refill(&mut object)? | index));
+    let first = FIRST_FREE.load(Ordering::Relaxed);
+    let handle = (first..SLOTS).chain(0..first).find_map(|index| {
+        let state = TABLE[index].refill(&mut object)?;
+        FIRST_FREE.store(index + 1, Ordering::Relaxed);
+        Some(state | index as u64)
+    });
     handle.map(|handle| ptr::without_provenance_mut(handle as usize)).ok_or_else(|| {
         Error::new(ErrorKind::OutOfResources, format!("a process can have only {SLOTS} handles"))
     })
@@ -131,9 +138,11 @@ impl<T> InUse<T> {
 
     /// Frees the object too, if its handle has ended and this was its last user.
     pub fn leave(self) {
-        let slot = self.slot;
+        let (slot, index) = (self.slot, (self.handle & USERS) as usize);
         drop(self);
-        slot.refill(&mut None);
+        if slot.refill(&mut None).is_some() {
+            FIRST_FREE.fetch_min(index, Ordering::Relaxed);
+        }
     }
 }
 

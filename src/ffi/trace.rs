@@ -1,14 +1,14 @@
 //! Statistics, spans, the timeline and the replay.
 
 use super::handle;
-use super::pointer::{self, fill, input, output, write_prefix};
+use super::pointer::{self, bytes, fill, output, write_prefix};
 use super::status::{c_string, guard, wg_status};
 use super::world::wg_world;
 use crate::trace::{Detail, RunStats, SlowStep, WorkerStats};
 use crate::world::{State, context};
 use crate::{Error, Result};
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CString, c_char};
 
 /// Also records single steps, spans and waits, for `wg_world_write_timeline`.
 pub const WG_OBSERVE_TIMELINE: u32 = 1;
@@ -87,11 +87,6 @@ pub unsafe extern "C" fn wg_world_report(
         text.write(REPORT.with_borrow(|report| report.as_ptr()));
         Ok(())
     })
-}
-
-unsafe fn bytes<'a>(text: *const c_char, name: &str) -> Result<&'a [u8]> {
-    // SAFETY: checked for null, and otherwise promised by the caller.
-    unsafe { input(text, name).map(|_| CStr::from_ptr(text).to_bytes()) }
 }
 
 /// Writes the timeline so far, as Chrome trace JSON.
