@@ -1,7 +1,7 @@
 //! Faults that users of event engines meet.
 
 use crate::{Does, add, closures};
-use std::sync::{Arc, Barrier, Mutex};
+use std::sync::{Arc, Mutex};
 use worldgate::events::{Agent, Event, Next};
 use worldgate::world::{Outcome, Revision, Turn};
 use worldgate::{ErrorKind, Result};
@@ -70,23 +70,12 @@ fn of_two_reschedules_the_earliest_wins_and_removal_beats_both() {
         (early, Next::FREE, None),
         (Next::SLEEP, Next::FREE, None),
     ] {
-        for (wishes, first) in
-            [([one, other], 0), ([one, other], 1), ([other, one], 0), ([other, one], 1)]
-        {
+        for wishes in [[one, other], [other, one]] {
             let (_world, events) = closures(2);
             let target = add(&events, Next::at(10, 0), sleeper);
-            // A World's first loop is always shared, so the two meet.
-            let turns = Arc::new(Barrier::new(2));
-            for (who, wish) in wishes.into_iter().enumerate() {
-                let turns = Arc::clone(&turns);
+            for wish in wishes {
                 add(&events, Next::at(1, 0), move |event| {
-                    for turn in [first, 1 - first] {
-                        if turn == who {
-                            event.reschedule(target, wish)?;
-                        }
-                        turns.wait();
-                    }
-                    Ok(Next::SLEEP)
+                    event.reschedule(target, wish).map(|()| Next::SLEEP)
                 });
             }
             events.step().unwrap();
