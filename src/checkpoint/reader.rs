@@ -68,52 +68,71 @@ impl Reader {
         }
     }
 
-    fn read_header(&mut self) -> Result {
-        let begun = self.size.min(MAGIC.len() as u64) as usize;
-        if self.read(begun)? != &MAGIC[..begun] {
-            return Err(refusal("it is not a checkpoint"));
-        }
-        let version = self.read(4)?.u32()?;
-        self.verify(0)?;
-        if version != VERSION {
-            return Err(refusal(format!(
-                "it has format version {version}, and this library reads up to version {VERSION}"
-            )));
-        }
-        self.taken = self.chunk.len();
+    /// How many bytes of the file have not been given out.
+    pub fn left(&self) -> u64 {
+        self.size - self.offset + (self.chunk.len() - self.taken) as u64
+    }
+
+    /// As [`Source::fill`], for memory that is not initialised.
+    ///
+    /// # Safety
+    /// `place` must be valid for writing `len` bytes.
+    #[inline]
+    pub unsafe fn copy_to(&mut self, place: *mut u8, len: usize) -> Result {
+        let Some(ready) = self.chunk.get(self.taken..self.taken + len) else {
+            // SAFETY: promised by the caller, and the bytes are initialised before they are lent.
+            return self.fill_across_chunks(unsafe {
+                place.write_bytes(0, len);
+                std::slice::from_raw_parts_mut(place, len)
+            });
+        };
+        // SAFETY: promised by the caller.
+        unsafe { place.copy_from_nonoverlapping(ready.as_ptr(), len) };
+        self.taken += len;
         Ok(())
     }
 
+    fn read_header(&mut self) -> Result {
+        let begun = &mut [0; MAGIC.len()][..self.size.min(MAGIC.len() as u64) as usize];
+        self.read(begun)?;
+        if !MAGIC.starts_with(begun) {
+            return Err(refusal("it is not a checkpoint"));
+        }
+        let mut version = [0; 4];
+        self.read(&mut version)?;
+        self.verify(0)?;
+        match u32::from_le_bytes(version) {
+            VERSION => Ok(()),
+            other => Err(refusal(format!(
+                "it has format version {other}, and this library reads up to version {VERSION}"
+            ))),
+        }
+    }
+
     fn next_chunk(&mut self) -> Result {
-        let start = self.offset;
-        let mut head = self.read(8)?;
-        let (tag, len) = (head.array()?, head.u32()? as usize);
+        let (start, mut head) = (self.offset, [[0; 4]; 2]);
+        self.read(head.as_flattened_mut())?;
+        let (tag, len) = (head[0], u32::from_le_bytes(head[1]) as usize);
         if len > CHUNK_BYTES {
             return Err(refusal(format!("it is damaged: the chunk at byte {start} is too long")));
         }
-        self.read(len)?;
+        let mut chunk = std::mem::take(&mut self.chunk);
         (self.tag, self.taken) = (tag, 0);
-        self.verify(start)
+        chunk.try_reserve_exact(len.saturating_sub(chunk.len()))?;
+        chunk.resize(len, 0);
+        self.read(&mut chunk)?;
+        self.verify(start).map(|()| self.chunk = chunk)
     }
 
-    /// Replaces the chunk with the file's next bytes.
-    fn read(&mut self, len: usize) -> Result<&[u8]> {
-        self.advance(len)?;
-        self.chunk.clear();
-        self.chunk.try_reserve_exact(len)?;
-        let read = (&self.file).take(len as u64).read_to_end(&mut self.chunk).map_err(io_error)?;
-        if read < len {
-            return Err(refusal("it was cut short while it was read"));
-        }
-        self.checksum.update(&self.chunk);
-        Ok(&self.chunk)
+    /// Reads bytes that the checksum covers.
+    fn read(&mut self, bytes: &mut [u8]) -> Result {
+        self.read_plain(bytes).map(|()| self.checksum.update(bytes))
     }
 
     /// Reads the checksum of what began at `start`.
     fn verify(&mut self, start: u64) -> Result {
         let mut stored = [0; 4];
-        self.advance(stored.len())?;
-        self.file.read_exact(&mut stored).map_err(io_error)?;
+        self.read_plain(&mut stored)?;
         if u32::from_le_bytes(stored) == self.checksum.clone().finalize() {
             return Ok(());
         }
@@ -121,12 +140,12 @@ impl Reader {
         Err(refusal(format!("it is damaged: bytes {start} to {end} fail their checksum")))
     }
 
-    fn advance(&mut self, len: usize) -> Result {
-        if len as u64 > self.size - self.offset {
+    fn read_plain(&mut self, bytes: &mut [u8]) -> Result {
+        if bytes.len() as u64 > self.size - self.offset {
             return Err(self.cut_short());
         }
-        self.offset += len as u64;
-        Ok(())
+        self.offset += bytes.len() as u64;
+        self.file.read_exact(bytes).map_err(io_error)
     }
 
     #[cold]
@@ -155,17 +174,12 @@ impl Reader {
 impl Source for Reader {
     #[inline]
     fn fill(&mut self, bytes: &mut [u8]) -> Result {
-        let Some(ready) = self.chunk.get(self.taken..self.taken + bytes.len()) else {
-            return self.fill_across_chunks(bytes);
-        };
-        bytes.copy_from_slice(ready);
-        self.taken += bytes.len();
-        Ok(())
+        // SAFETY: the place is a slice of that length.
+        unsafe { self.copy_to(bytes.as_mut_ptr(), bytes.len()) }
     }
 
     #[inline]
     fn check_left(&self, bytes: u64) -> Result {
-        let left = self.size - self.offset + (self.chunk.len() - self.taken) as u64;
-        if bytes <= left { Ok(()) } else { Err(self.cut_short()) }
+        if bytes <= self.left() { Ok(()) } else { Err(self.cut_short()) }
     }
 }

@@ -3,16 +3,21 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 const SUFFIX: &str = ".partial";
 const RANDOM_LETTERS: usize = 6;
+/// The disk is given this many bytes at a time.
+const STRETCH: u64 = 8 << 20;
 
 /// It is written as `NAME.XXXXXX.partial` beside its target. Dropping it removes that file.
 pub(super) struct Replacement {
     file: NamedTempFile,
     target: PathBuf,
+    /// The bytes that have been written, and not yet sent on their way to the disk.
+    waiting: Range<u64>,
 }
 
 impl Replacement {
@@ -35,11 +40,34 @@ impl Replacement {
             // Not every file system has permissions.
             let _ = file.as_file().set_permissions(old.permissions());
         }
-        Ok(Self { file, target })
+        Ok(Self { file, target, waiting: 0..0 })
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.file.as_file_mut().write_all(bytes)
+        self.file.as_file_mut().write_all(bytes)?;
+        self.waiting.end += bytes.len() as u64;
+        if self.waiting.end - self.waiting.start >= STRETCH {
+            self.begin_flush();
+        }
+        Ok(())
+    }
+
+    /// Lets the disk work while the rest is written. [`Self::commit`] reports its errors.
+    fn begin_flush(&mut self) {
+        // Whole stretches only: a write to a page that is on its way may have to wait for it.
+        let end = self.waiting.end / STRETCH * STRETCH;
+        #[cfg(target_os = "linux")]
+        // SAFETY: it takes no pointers, and the file is open.
+        unsafe {
+            let (file, start) = (std::os::fd::AsRawFd::as_raw_fd(&self.file), self.waiting.start);
+            libc::sync_file_range(
+                file,
+                start as _,
+                (end - start) as _,
+                libc::SYNC_FILE_RANGE_WRITE,
+            );
+        }
+        self.waiting.start = end;
     }
 
     pub fn commit(self) -> io::Result<()> {
