@@ -1,17 +1,17 @@
 //! Saves and restores everything that runs on one World, as one checkpoint.
 
 use crate::cells::Space;
-use crate::checkpoint::{Reader, Writer};
+use crate::checkpoint::{Preamble, Reader, Writer};
 use crate::error::require;
 use crate::events::Events;
-use crate::world::World;
+use crate::world::{Clock, World};
 use crate::{Error, Result};
 use std::path::Path;
 
 /// What a checkpoint is written from, or read into: a cell space, an event engine, or both.
 ///
 /// On several ranks, every rank makes the same call and gets the same result. Only rank 0 uses the
-/// path and the user's bytes.
+/// path and the user's bytes, and only it can give an engine.
 ///
 /// ```
 /// # use std::sync::Arc;
@@ -57,13 +57,10 @@ impl Simulation<'_> {
     pub fn save(&self, path: impl AsRef<Path>, user: &[u8]) -> Result {
         let path = path.as_ref();
         let write = |clock| {
-            let mut writer = self.has_file().then(|| Writer::create(path, clock, user));
-            if let (Some(events), Some(writer)) = (self.events, &mut writer) {
-                events.write(writer)?;
-            }
+            let writer = self.begin_writing(path, clock, user);
             match self.space {
                 Some(space) => space.write(writer),
-                None => writer.map_or(Ok(()), Writer::finish),
+                None => writer?.map_or(Ok(()), Writer::finish),
             }
         };
         let saved = self.world().and_then(|world| world.at_rest(write));
@@ -74,27 +71,45 @@ impl Simulation<'_> {
     /// user's bytes. With neither, it only does the last. After an error nothing has changed.
     pub fn restore(&self, path: impl AsRef<Path>) -> Result<Vec<u8>> {
         let path = path.as_ref();
-        let read_space = |reader: Result<Reader>| match self.space {
-            Some(space) => space.read(Some(reader)),
-            None => reader?.finish(),
-        };
-        let read = || match (self.events, self.space) {
-            (Some(events), _) => {
-                events.read_before(Reader::open(path)?, |rest| read_space(Ok(rest)))
-            }
-            (None, Some(space)) if !self.has_file() => space.read(None),
-            (None, _) => read_space(Reader::open(path)),
-        };
         let restored = if self.space.is_none() && self.events.is_none() {
-            read()
+            self.read(path)
         } else {
             self.world().and_then(|world| {
-                world.between_runs(|| read().inspect(|found| world.restore_clock(found.clock)))
+                world.between_runs(|| {
+                    self.read(path).inspect(|found| world.restore_clock(found.clock))
+                })
             })
         };
         let context =
             |error: Error| error.context(format_args!("cannot restore {}", path.display()));
         restored.map(|found| found.user).map_err(context)
+    }
+
+    /// Writes what comes before the space, on the rank that has the file.
+    fn begin_writing(&self, path: &Path, clock: Clock, user: &[u8]) -> Result<Option<Writer>> {
+        if !self.has_file() {
+            return self.events.map_or(Ok(None), |_| Err(engine_without_file()));
+        }
+        let mut writer = Writer::create(path, clock, user)?;
+        self.events.map_or(Ok(()), |events| events.write(&mut writer))?;
+        Ok(Some(writer))
+    }
+
+    /// The space takes part whatever goes wrong before its turn, or other ranks would wait for it.
+    fn read(&self, path: &Path) -> Result<Preamble> {
+        let mut space = self.space;
+        let mut rest = |reader: Result<Reader>| match space.take() {
+            Some(space) => space.read(Some(reader)),
+            None => reader?.finish(),
+        };
+        match (self.events, self.space) {
+            (None, Some(space)) if !self.has_file() => space.read(None),
+            (None, _) => rest(Reader::open(path)),
+            (Some(_), _) if !self.has_file() => rest(Err(engine_without_file())),
+            (Some(events), _) => Reader::open(path)
+                .and_then(|reader| events.read_before(reader, |reader| rest(Ok(reader))))
+                .or_else(|error| rest(Err(error))),
+        }
     }
 
     fn has_file(&self) -> bool {
@@ -107,12 +122,13 @@ impl Simulation<'_> {
                 std::ptr::eq(space.world(), events.world()),
                 "the cell space and the event engine are on different worlds"
             );
-            require!(
-                space.roster().max_ranks == 1,
-                "an event engine belongs to one rank, and needs a checkpoint of its own"
-            );
         }
         let world = self.space.map(Space::world).or(self.events.map(Events::world));
         world.ok_or_else(|| Error::invalid("give a cell space, an event engine or both"))
     }
+}
+
+/// Agents cannot be dealt out to another number of ranks, as entities are.
+fn engine_without_file() -> Error {
+    Error::invalid("only rank 0 can give an event engine: that of another needs a file of its own")
 }

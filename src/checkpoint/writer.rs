@@ -19,9 +19,13 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub fn create(path: &Path, clock: Clock, user: &[u8]) -> Self {
-        let file = check_byte_order().and_then(|()| Replacement::begin(path).map_err(io_error));
-        let chunk = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
+    pub fn create(path: &Path, clock: Clock, user: &[u8]) -> Result<Self> {
+        check_byte_order()?;
+        let mut chunk = Vec::new();
+        chunk.try_reserve_exact(HEAD + CHUNK_BYTES + size_of::<u32>())?;
+        chunk.put(&MAGIC);
+        chunk.put_u32(VERSION);
+        let file = Ok(Replacement::begin(path).map_err(io_error)?);
         let mut writer = Self { file, chunk, checksum: crc32fast::Hasher::new() };
         writer.write_with_checksum();
         writer.open_chunk(PREAMBLE);
@@ -29,7 +33,7 @@ impl Writer {
             writer.put(&number.to_le_bytes());
         }
         writer.put_string(user);
-        writer
+        Ok(writer)
     }
 
     /// Ends the last section, and begins another.

@@ -1,12 +1,14 @@
 //! A resumed space goes on as if it had never stopped, on any ranks and from any moment.
 
+use crate::checkpoint_files::Crier;
 use crate::ranks::{busy_model, finish, load, on_fixed_ranks, small_cells, start};
 use crate::rig::*;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use tempfile::tempdir;
 use worldgate::cells::*;
-use worldgate::world::Turn;
+use worldgate::events::{Events, Next};
+use worldgate::world::{Config, Turn, World};
 use worldgate::{ErrorKind, Simulation};
 
 #[test]
@@ -109,6 +111,37 @@ fn an_error_of_the_file_reaches_every_rank_and_the_run_goes_on() {
         assert_fails(simulation.restore(&good), ErrorKind::WrongState, "must be new");
         assert_eq!(finish(&space).unwrap().0, before[0]);
     });
+}
+
+#[test]
+fn the_engine_of_rank_0_shares_the_file_and_any_other_is_refused_on_all_ranks() {
+    let folder = tempdir().unwrap();
+    let [path, absent] = ["run", "absent"].map(|name| folder.path().join(name));
+    for (ranks, saves) in [(3, true), (2, false)] {
+        on_fixed_ranks(ranks, |transport| {
+            let world = Arc::new(World::new(Config::with_threads(1)).unwrap());
+            let model = Script::default().into_model();
+            let space = Space::on_ranks(&world, small_cells(), vec![], model, transport).unwrap();
+            let (events, rank) = (Events::new(world, 0), space.roster().rank);
+            events.define_saved::<Crier>("crier").unwrap();
+            let with_engine_on =
+                |own| Simulation { space: Some(&space), events: (own == rank).then_some(&events) };
+            let (right, wrong) = (with_engine_on(0), with_engine_on(1));
+            if saves {
+                load(&space, ranks).unwrap();
+                events.allocate(Next::SLEEP, Crier(vec![7])).unwrap();
+                assert_fails(wrong.save(&path, &[]), ErrorKind::InvalidArgument, "only rank 0");
+                right.save(&path, b"mine").unwrap();
+            } else {
+                assert_fails(wrong.restore(&path), ErrorKind::InvalidArgument, "only rank 0");
+                assert_fails(right.restore(&absent), ErrorKind::NotFound, "No such file");
+                assert_eq!(right.restore(&path).unwrap(), b"mine");
+                assert_eq!(events.list::<Crier>().unwrap().len(), usize::from(rank == 0));
+                assert!(space.access(|all| Ok(all.stats().entities)).unwrap() > 0);
+            }
+            space.shut_down().unwrap();
+        });
+    }
 }
 
 #[test]

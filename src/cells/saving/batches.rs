@@ -33,7 +33,7 @@ pub(super) fn put_entities(
     schema: &Schema,
     anchors: Option<&Index>,
 ) {
-    let (most, mut found) = (most_rows(entity_bytes(schema, anchors.is_some())), Vec::new());
+    let (most, mut found) = (most_rows(entity_bytes(schema, anchors.is_some())), [0.0; 256]);
     for start in (0..table.len()).step_by(most) {
         let rows = start..table.len().min(start + most);
         let put = |sink: &mut _, column: &Column| {
@@ -50,9 +50,10 @@ pub(super) fn put_entities(
             }
             Some(index) => {
                 for axis in &index.anchors()[..schema.dimensions] {
-                    found.clear();
-                    found.extend(table.slots()[rows.clone()].iter().map(|&at| axis[at as usize]));
-                    sink.put(bytemuck::cast_slice::<f64, _>(&found));
+                    for slots in table.slots()[rows.clone()].chunks(found.len()) {
+                        found.iter_mut().zip(slots).for_each(|(to, &at)| *to = axis[at as usize]);
+                        sink.put(bytemuck::cast_slice::<f64, _>(&found[..slots.len()]));
+                    }
                 }
             }
             None => {}

@@ -21,12 +21,14 @@ const SPACE: Tag = *b"SPAC";
 const PIECE_BYTES: usize = 1 << 20;
 
 impl Space {
-    /// Adds the space to a checkpoint, and finishes that. Only rank 0 has a writer.
-    pub(crate) fn write(&self, writer: Option<Writer>) -> Result {
+    /// Adds the space to a checkpoint, and finishes that. Only rank 0 has a writer, and any rank
+    /// may have an error instead.
+    pub(crate) fn write(&self, writer: Result<Option<Writer>>) -> Result {
         self.together(|engine| engine.write(writer))?
     }
 
-    /// Fills a new space from the rest of a checkpoint. Only rank 0 has a reader.
+    /// Fills a new space from the rest of a checkpoint. Only rank 0 has a reader, and any rank
+    /// may have an error instead.
     pub(crate) fn read(&self, reader: Option<Result<Reader>>) -> Result<Preamble> {
         if self.roster().is_recruit {
             return Err(Error::wrong_state("a recruit gets its state from the run that it joins"));
@@ -44,7 +46,9 @@ fn agree<T: Serialize + DeserializeOwned>(
     purpose: &str,
     own: Result<T>,
 ) -> Result<Result<Vec<T>>> {
+    // It may have a payload, which does not travel.
+    let first = own.as_ref().err().filter(|_| link.roster().rank == 0).cloned();
     let all = link.share(purpose, own.map_err(|error| (error.kind(), error.to_string())))?;
     let all: std::result::Result<_, _> = all.into_iter().collect();
-    Ok(all.map_err(|(kind, message)| Error::new(kind, message)))
+    Ok(all.map_err(|(kind, message)| first.unwrap_or_else(|| Error::new(kind, message))))
 }

@@ -27,7 +27,13 @@ enum Part {
 }
 
 impl Engine {
-    pub(super) fn write(&mut self, mut writer: Option<Writer>) -> Result<Result> {
+    pub(super) fn write(&mut self, writer: Result<Option<Writer>>) -> Result<Result> {
+        let mut opened = None;
+        let ready = writer.map(|writer| opened = writer);
+        if let Err(error) = agree(&mut self.link, "beginning a checkpoint", ready)? {
+            return Ok(Err(error));
+        }
+        let mut writer = opened;
         let head = self.agree_on_head()?;
         if let Some(writer) = &mut writer {
             writer.section(SPACE);
