@@ -17,3 +17,10 @@ pub(crate) fn refill<T: Clone + Default>(list: &mut Vec<T>, len: usize) -> Resul
     list.resize(len, T::default());
     Ok(())
 }
+
+#[inline]
+pub(crate) fn try_push<T>(list: &mut Vec<T>, item: T) -> Result {
+    list.try_reserve(1)?;
+    list.push(item);
+    Ok(())
+}

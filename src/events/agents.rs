@@ -5,10 +5,12 @@
 
 use super::AgentType;
 use super::bits::BitSet;
-use super::block::{BLOCK_SLOTS, Block, Slot, WORN_OUT};
-use super::memory::{bytes_of, try_push};
+use super::block::{BLOCK_SLOTS, Block, WORN_OUT};
+use super::memory::{Memory, bytes_of};
+use super::slot::Slot;
 use super::time::{FREED, Next, Time};
 use crate::error::require;
+use crate::fallible::try_push;
 use crate::{Error, ErrorKind, Result};
 use std::any::{TypeId, type_name};
 use std::fmt;
@@ -18,6 +20,8 @@ pub(super) const MOST_BLOCKS: usize = 1 << (32 - BLOCK_SLOTS.ilog2());
 const SPARE_BLOCKS: usize = 2;
 /// Vacant slots that are fetched from memory together.
 const ROOM_FETCHED: usize = 16;
+/// The slots and first cache lines of so many agents fit in an L2 cache.
+pub(super) const CACHED_AGENTS: usize = 2048;
 
 /// The handle of an agent: its slot above the slot's generation. No two agents of an engine ever
 /// have the same one.
@@ -111,8 +115,10 @@ impl Agents {
         &self.types[block.agent_type as usize]
     }
 
-    pub fn count(&self) -> usize {
-        self.count
+    /// Whether there are too many agents to count on their being in the cache.
+    #[inline]
+    pub fn are_many(&self) -> bool {
+        self.count > CACHED_AGENTS
     }
 
     /// Every slot is below this.
@@ -161,7 +167,7 @@ impl Agents {
         let blocks = self.blocks.iter().enumerate();
         blocks.filter_map(|(number, block)| Some((number, block.as_ref()?))).flat_map(
             |(number, block)| {
-                let slots = (number * BLOCK_SLOTS..).zip(&block.slots);
+                let slots = (number * BLOCK_SLOTS..).zip(&*block.slots);
                 slots.filter(|(_, slot)| !slot.is_vacant()).map(|(number, slot)| {
                     (Agent::new(number, slot.generation()), block.agent_type, slot.time())
                 })
@@ -207,7 +213,7 @@ impl Agents {
         }
         let mut block = match self.spare.iter().rposition(|block| block.agent_type == agent_type) {
             Some(spare) => self.spare.swap_remove(spare),
-            None => Block::new(agent_type, self.types[agent_type as usize].layout)?,
+            None => Block::new(agent_type, self.types[agent_type as usize].layout, Memory::new)?,
         };
         self.free_numbers.cover(number + 1)?;
         self.with_room[agent_type as usize].cover(number + 1)?;

@@ -3,8 +3,9 @@
 use super::agents::{Agent, Agents};
 use super::block::Block;
 use super::effects::{Birth, Effect, Effects, Notify};
-use super::memory::{Raw, try_push};
+use super::memory::Raw;
 use super::time::{FREED, Next, Present, Time};
+use crate::fallible::try_push;
 use crate::random::mix;
 use crate::world::Revision;
 use crate::{Random, Result};

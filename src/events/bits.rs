@@ -76,6 +76,11 @@ impl BitSet {
         Ok(())
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.summary.iter().all(|&word| word == 0)
+    }
+
     /// False if the number was there already.
     #[inline]
     pub fn insert(&mut self, number: usize) -> bool {

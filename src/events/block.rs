@@ -1,11 +1,11 @@
 //! A block: agents of one type side by side, and twelve bytes about each.
 
 use super::bits::SmallSet;
-use super::memory::{Memory, bytes_of, prefetch};
+use super::memory::{CACHE_LINE, Memory, prefetch};
+use super::slot::{Slot, Slots};
 use super::time::{FREED, Time};
 use crate::Result;
 use std::alloc::Layout;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Slot numbers in a block. A block of large agents leaves the upper ones unused.
 pub(super) const BLOCK_SLOTS: usize = SmallSet::RANGE;
@@ -14,61 +14,15 @@ const BLOCK_BYTES: usize = 1 << 20;
 /// A slot that reaches this generation is never used again, so no handle is ever given out twice.
 pub(super) const WORN_OUT: u32 = (1 << 24) - 1;
 
-pub(super) struct Slot {
-    /// In halves, or the slot would be padded to 16 bytes. In a revision only the worker that has
-    /// the agent writes it, and others only ask whether it is `FREED`, which no mix of halves is.
-    time: [AtomicU32; 2],
-    /// The generation above the callback's number.
-    tag: u32,
-}
-
-impl Slot {
-    fn new(generation: u32, time: Time) -> Self {
-        let slot = Self { time: Default::default(), tag: generation << 8 };
-        slot.set_time(time);
-        slot
-    }
-
-    #[inline]
-    pub fn time(&self) -> Time {
-        Time::from(self.time[0].load(Relaxed)) | Time::from(self.time[1].load(Relaxed)) << 32
-    }
-
-    #[inline]
-    pub fn set_time(&self, time: Time) {
-        self.time[0].store(time as u32, Relaxed);
-        self.time[1].store((time >> 32) as u32, Relaxed);
-    }
-
-    #[inline]
-    pub fn is_vacant(&self) -> bool {
-        self.time() == FREED
-    }
-
-    #[inline]
-    pub fn generation(&self) -> u32 {
-        self.tag >> 8
-    }
-
-    #[inline]
-    pub fn callback(&self) -> u8 {
-        self.tag as u8
-    }
-
-    pub fn set_callback(&mut self, callback: u8) {
-        self.tag = self.tag & !0xff | u32::from(callback);
-    }
-}
-
-/// What is needed to reach an agent comes first, in one cache line.
+/// What is needed to reach an agent comes first, in one cache line. The memory has the agents'
+/// data, and then their slots.
 #[repr(C, align(64))]
 pub(super) struct Block {
     /// Grows as slots are first used.
-    pub slots: Vec<Slot>,
-    memory: Memory,
+    pub slots: Slots,
     pub stride: usize,
     pub agent_type: u32,
-    capacity: u32,
+    memory: Memory,
     /// The generation at which an unused slot begins.
     first_generation: u32,
     agents: u32,
@@ -76,21 +30,24 @@ pub(super) struct Block {
 }
 
 impl Block {
-    pub fn new(agent_type: u32, layout: Layout) -> Result<Self> {
-        let stride = layout.size();
-        let capacity = (BLOCK_BYTES / stride.max(1)).clamp(1, BLOCK_SLOTS);
-        let mut slots = Vec::new();
-        slots.try_reserve_exact(capacity)?;
-        Ok(Self {
-            slots,
-            memory: Memory::new(capacity * stride, layout.align())?,
-            stride,
-            agent_type,
-            capacity: capacity as u32,
-            first_generation: 0,
-            agents: 0,
-            vacant: SmallSet::EMPTY,
-        })
+    /// How many agents of this layout a block holds.
+    pub fn capacity_for(layout: Layout) -> usize {
+        (BLOCK_BYTES / layout.size().max(1)).clamp(1, BLOCK_SLOTS)
+    }
+
+    /// `obtain` gives memory of a size and an alignment.
+    pub fn new(
+        agent_type: u32,
+        layout: Layout,
+        obtain: impl FnOnce(usize, usize) -> Result<Memory>,
+    ) -> Result<Self> {
+        let (stride, capacity) = (layout.size(), Self::capacity_for(layout));
+        let data_bytes = (capacity * stride).next_multiple_of(CACHE_LINE);
+        let memory = obtain(data_bytes + capacity * size_of::<Slot>(), layout.align())?;
+        // SAFETY: the slots have the end of the memory, which begins on a cache line.
+        let slots = unsafe { Slots::new(memory.start().add(data_bytes).cast(), capacity as u32) };
+        let (first_generation, agents, vacant) = (0, 0, SmallSet::EMPTY);
+        Ok(Self { slots, stride, agent_type, memory, first_generation, agents, vacant })
     }
 
     /// Makes an empty block as good as new, with generations from `first_generation` on.
@@ -115,7 +72,7 @@ impl Block {
         let unused = self.slots.len();
         match self.vacant.first() {
             Some(index) => Some((index, self.slots[index].generation())),
-            None => (unused < self.capacity as usize).then_some((unused, self.first_generation)),
+            None => (unused < self.slots.capacity()).then_some((unused, self.first_generation)),
         }
     }
 
@@ -129,10 +86,6 @@ impl Block {
         self.slots[index].set_callback(callback);
         self.vacant.remove(index);
         self.agents += 1;
-    }
-
-    pub fn capacity(&self) -> u32 {
-        self.capacity
     }
 
     /// Adds the next slot as a checkpoint has it, vacant or not.
@@ -180,6 +133,6 @@ impl Block {
     }
 
     pub fn bytes(&self) -> usize {
-        self.memory.size() + bytes_of(&self.slots)
+        self.memory.size()
     }
 }

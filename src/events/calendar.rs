@@ -7,12 +7,14 @@
 //! Nothing is ever removed. An entry whose slot has another time by now is stale, and whoever
 //! takes it skips it.
 
+use super::agents::{Agents, CACHED_AGENTS};
 use super::bits::SmallSet;
-use super::memory::{bytes_of, prefetch, try_push};
+use super::memory::{bytes_of, prefetch};
 use super::time::{END, Time};
 use crate::Result;
+use crate::fallible::try_push;
 use crate::sync::Monitor;
-use std::mem::replace;
+use std::mem::{replace, take};
 use std::sync::Arc;
 
 const DIGIT_BITS: u32 = 9;
@@ -22,7 +24,7 @@ const KEPT_BITS: u32 = 3 * DIGIT_BITS;
 const KEPT: Time = (1 << KEPT_BITS) - 1;
 /// Entries in a page. Pages keep a bucket's unused room small.
 const PAGE: usize = 120;
-const SPARE_PAGES: usize = 1024;
+const SPARE_PAGES: usize = 256;
 
 /// Neighbouring slots that have the same time. It does not cross a multiple of [`Self::LONGEST`].
 #[derive(Clone, Copy)]
@@ -156,54 +158,75 @@ impl Calendar {
     }
 
     /// Opens the first bucket. If all its entries have one time they go to `due`, and otherwise to
-    /// lower buckets. `time_of` gives a slot's time, for an entry too far ahead to have kept it.
-    pub fn open_first(
-        &mut self,
-        time_of: impl Fn(u32) -> Time,
-        mut due: impl FnMut(Run),
-    ) -> Result {
+    /// lower buckets.
+    #[inline(always)]
+    pub fn open_first(&mut self, agents: &Agents, mut due: impl FnMut(Run)) -> Result {
         let Some(number) = self.in_use.first() else { return Ok(()) };
         self.in_use.remove(number);
-        let Bucket { earliest, latest, mut page, full_pages } =
-            replace(&mut self.buckets[number], Bucket::EMPTY);
-        self.cursor = earliest;
+        let bucket = &mut self.buckets[number];
+        self.cursor = replace(&mut bucket.earliest, END);
+        let latest = take(&mut bucket.latest);
+        if latest == self.cursor && bucket.full_pages.is_empty() {
+            self.entries -= bucket.page.len();
+            bucket.page.iter().for_each(|entry| due(entry.run()));
+            bucket.page.clear();
+            return Ok(());
+        }
+        self.empty(number, latest, agents, due)
+    }
+
+    /// Takes every page of a bucket whose times go from the cursor to `latest`.
+    #[inline(never)]
+    fn empty(
+        &mut self,
+        number: usize,
+        latest: Time,
+        agents: &Agents,
+        mut due: impl FnMut(Run),
+    ) -> Result {
+        let Bucket { mut page, full_pages, .. } = replace(&mut self.buckets[number], Bucket::EMPTY);
+        // Agents whose revisions have few events would each be waited for alone.
+        let fetches = agents.are_many() && full_pages.len() < CACHED_AGENTS / PAGE;
+        let mut take_page = |calendar: &mut Self, page: &[Entry]| {
+            calendar.entries -= page.len();
+            if latest == calendar.cursor {
+                page.iter().for_each(|entry| due(entry.run()));
+                return Ok(());
+            }
+            if fetches {
+                page.iter().for_each(|entry| agents.prefetch(entry.first));
+            }
+            calendar.refile(page, latest, agents)
+        };
         let mut full_pages = full_pages.into_iter();
         while let Some(full) = full_pages.next() {
             let later = full_pages.as_slice().first().unwrap_or(&page);
             later.chunks(8).for_each(|line| prefetch(line.as_ptr()));
-            self.refile(&full, latest, &time_of, &mut due)?;
+            take_page(self, &full)?;
             self.pages.give(full);
         }
-        self.refile(&page, latest, &time_of, &mut due)?;
+        take_page(self, &page)?;
         page.clear();
         self.buckets[number].page = page;
         Ok(())
     }
 
-    /// Takes a page whose times go from the cursor to `latest`.
-    #[inline]
-    fn refile(
-        &mut self,
-        page: &[Entry],
-        latest: Time,
-        time_of: &impl Fn(u32) -> Time,
-        due: &mut impl FnMut(Run),
-    ) -> Result {
+    /// Files entries, whose times go from the cursor to `latest`, under lower digits.
+    fn refile(&mut self, page: &[Entry], latest: Time, agents: &Agents) -> Result {
         let now = self.cursor;
-        self.entries -= page.len();
-        if latest == now {
-            page.iter().for_each(|entry| due(entry.run()));
-        } else if now ^ latest <= KEPT {
+        if now ^ latest <= KEPT {
             for entry in page {
                 self.push(now & !KEPT | Time::from(entry.rest) & KEPT, entry.run())?;
             }
-        } else {
-            for Run { first, len } in page.iter().map(|entry| entry.run()) {
-                for slot in (0..len).map(|offset| first + offset) {
-                    let time = time_of(slot);
-                    if (now..=latest).contains(&time) {
-                        self.push(time, Run::single(slot))?;
-                    }
+            return Ok(());
+        }
+        // These were too far ahead to keep their times, so their slots are asked.
+        page.iter().filter_map(|entry| agents.slot(entry.first)).for_each(|slot| prefetch(slot));
+        for Run { first, len } in page.iter().map(|entry| entry.run()) {
+            for slot in (0..len).map(|offset| first + offset) {
+                let time = agents.time_of(slot);
+                if (now..=latest).contains(&time) {
+                    self.push(time, Run::single(slot))?;
                 }
             }
         }

@@ -2,9 +2,10 @@
 
 use super::agents::Agents;
 use super::bits::{BitSet, ones};
-use super::calendar::Calendar;
+use super::calendar::{Calendar, Run};
 use super::time::Time;
 use crate::Result;
+use crate::fallible::try_push;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// How many groups before their turn agents are fetched from memory.
@@ -25,6 +26,11 @@ impl Group {
         Self { base: word as u32 * 64, mask: mask.into() }
     }
 
+    fn word(&self) -> usize {
+        self.base as usize / 64
+    }
+
+    #[inline]
     pub fn slots(&self) -> impl Iterator<Item = u32> {
         ones(self.mask.load(Relaxed)).map(|bit| self.base + bit as u32)
     }
@@ -39,80 +45,122 @@ impl Group {
 #[derive(Default)]
 pub(super) struct Due {
     pub groups: Vec<Group>,
+    /// How many slots were added, stale ones and repeats too.
+    pub count: usize,
     /// Sorts slots, and later tells which have a new time. It is empty between these uses.
     marks: BitSet,
+    /// The slots that the groups and the marks have room for.
+    bound: usize,
 }
 
 impl Due {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.groups.clear();
+        self.count = 0;
+    }
+
     /// Adds the entries that the calendars have for `now`, which none has an entry before.
+    #[inline(always)]
     pub fn collect<'a>(
         &mut self,
         calendars: impl Iterator<Item = &'a mut Calendar>,
         agents: &Agents,
         now: Time,
     ) -> Result {
-        self.mark_groups(agents)?;
-        let mut runs = self.groups.len();
+        self.cover(agents)?;
         for calendar in calendars {
             while calendar.earliest() == now {
-                calendar.open_first(
-                    |slot| agents.time_of(slot),
-                    |run| {
-                        let mask = ((1 << run.len) - 1) << (run.first % 64);
-                        self.marks.insert_word(run.first as usize / 64, mask);
-                        runs += 1;
-                    },
-                )?;
+                calendar.open_first(agents, |run| self.add(run))?;
             }
         }
-        self.group_marks(agents, runs)
+        if !self.marks.is_empty() {
+            self.sort();
+        }
+        if agents.are_many() {
+            self.groups.iter().take(LOOK_AHEAD).for_each(|group| group.prefetch(agents));
+        }
+        Ok(())
     }
 
     /// Makes these slots the only ones.
     pub fn replace(&mut self, agents: &Agents, slots: impl Iterator<Item = u32>) -> Result {
-        self.marks.cover(agents.slot_bound())?;
-        let count = slots.filter(|&slot| self.mark(slot)).count();
-        self.group_marks(agents, count)
-    }
-
-    /// Turns the marks, which are in at most `words` words, into the groups.
-    fn group_marks(&mut self, agents: &Agents, words: usize) -> Result {
-        self.groups.clear();
-        self.groups.try_reserve(words.min(agents.slot_bound() / 64))?;
-        self.marks.drain(|word, mask| self.groups.push(Group::new(word, mask)));
-        self.groups.iter().take(LOOK_AHEAD).for_each(|group| group.prefetch(agents));
+        self.clear();
+        self.cover(agents)?;
+        slots.for_each(|slot| self.add(Run::single(slot)));
+        self.sort();
         Ok(())
     }
 
-    /// The lowest slot that really is due.
-    pub fn first(&self, agents: &Agents, now: Time) -> Option<u32> {
-        self.groups.iter().flat_map(Group::slots).find(|&slot| agents.time_of(slot) == now)
+    #[inline(always)]
+    fn cover(&mut self, agents: &Agents) -> Result {
+        if agents.slot_bound() > self.bound { self.grow(agents.slot_bound()) } else { Ok(()) }
     }
 
-    /// Gives each slot a group of its own, if there are few groups.
+    #[cold]
+    fn grow(&mut self, bound: usize) -> Result {
+        self.marks.cover(bound)?;
+        self.groups.try_reserve((bound / 64).saturating_sub(self.groups.len()))?;
+        self.bound = bound;
+        Ok(())
+    }
+
+    /// Slots that come in order go straight to the groups, and others to the marks.
+    #[inline(always)]
+    fn add(&mut self, Run { first, len }: Run) {
+        let (word, mask) = (first as usize / 64, ((1 << len) - 1) << (first % 64));
+        self.count += len as usize;
+        match self.groups.last_mut() {
+            Some(last) if last.word() > word => self.marks.insert_word(word, mask),
+            Some(last) if last.word() == word => *last.mask.get_mut() |= mask,
+            _ => self.groups.push(Group::new(word, mask)),
+        }
+    }
+
+    /// Merges the marks into the groups.
+    fn sort(&mut self) {
+        self.mark_groups();
+        self.groups.clear();
+        self.marks.drain(|word, mask| self.groups.push(Group::new(word, mask)));
+    }
+
+    /// The lowest slot that really is due.
+    #[inline]
+    pub fn first(&self, agents: &Agents, now: Time) -> Option<u32> {
+        let is_due = |&slot: &u32| agents.time_of(slot) == now;
+        self.groups.iter().find_map(|group| group.slots().find(is_due))
+    }
+
+    /// Cuts the groups into smaller ones, if there are few.
     pub fn divide(&mut self, workers: usize) -> Result {
-        let whole = self.groups.len();
-        if workers == 1 || whole >= GROUPS_PER_WORKER * workers {
+        let (whole, wanted) = (self.groups.len(), GROUPS_PER_WORKER * workers);
+        if whole >= wanted {
             return Ok(());
         }
+        let size = (self.count / wanted).max(1);
         for group in 0..whole {
-            let (word, mask) = (self.groups[group].base / 64, *self.groups[group].mask.get_mut());
-            self.groups.try_reserve(64)?;
-            self.groups.extend(ones(mask).map(|bit| Group::new(word as usize, 1 << bit)));
+            let (word, mut left) = (self.groups[group].word(), *self.groups[group].mask.get_mut());
+            while left != 0 {
+                let piece = ones(left).take(size).fold(0, |piece, bit| piece | 1 << bit);
+                try_push(&mut self.groups, Group::new(word, piece))?;
+                left ^= piece;
+            }
         }
         self.groups.drain(..whole);
         Ok(())
     }
 
-    /// Marks the slots of the groups.
-    pub fn mark_groups(&mut self, agents: &Agents) -> Result {
-        self.marks.cover(agents.slot_bound())?;
-        for Group { base, mask } in &mut self.groups {
-            if *mask.get_mut() != 0 {
-                self.marks.insert_word(*base as usize / 64, *mask.get_mut());
+    /// Marks the slots that had their event. After this any agent's slot can be marked.
+    pub fn mark_answered(&mut self, agents: &Agents) -> Result {
+        self.cover(agents).map(|()| self.mark_groups())
+    }
+
+    fn mark_groups(&mut self) {
+        for group in &mut self.groups {
+            if *group.mask.get_mut() != 0 {
+                self.marks.insert_word(group.word(), *group.mask.get_mut());
             }
         }
-        Ok(())
     }
 
     /// False if the slot was marked already.

@@ -1,7 +1,8 @@
 //! One worker's log of what its callbacks asked for.
 
 use super::agents::{Agent, Agents};
-use super::memory::{Parcel, Parcels, bytes_of};
+use super::memory::bytes_of;
+use super::parcels::{Parcel, Parcels};
 use super::time::{Next, Present, Time};
 use crate::Result;
 use std::ptr;

@@ -8,6 +8,7 @@ use super::lane::Chapter;
 use super::lanes::Lanes;
 use super::mail::Mail;
 use super::memory::{Raw, bytes_of};
+use super::pace::Pace;
 use super::time::{FREED, Next, Present, Time, time_from};
 use crate::Result;
 use crate::world::Revision;
@@ -42,6 +43,8 @@ pub(crate) struct Engine {
     pub(super) lanes: Lanes,
     pub(super) due: Due,
     pub(super) chapters: Vec<Chapter>,
+    pub(super) pace_of_mail: Pace,
+    pub(super) pace_of_events: Pace,
 }
 
 impl Engine {
@@ -109,9 +112,13 @@ impl Engine {
         Ok(std::ptr::slice_from_raw_parts(block.data(agent.index()).cast(), block.stride))
     }
 
+    pub fn check_type(&self, agent_type: u32) -> Result {
+        self.agents.agent_type(agent_type).map(drop)
+    }
+
     /// The agents of a type, in order.
     pub fn list(&self, agent_type: u32) -> Result<impl Iterator<Item = Agent>> {
-        self.agents.agent_type(agent_type)?;
+        self.check_type(agent_type)?;
         Ok(self
             .agents
             .iter()
@@ -120,7 +127,7 @@ impl Engine {
 
     pub(super) fn statistics(&mut self) -> Statistics {
         let mut statistics = Statistics {
-            agents: self.agents.count() as u64,
+            agents: self.agents.count as u64,
             revisions: self.revisions,
             bytes: (self.agents.bytes() + self.mail.bytes() + bytes_of(&self.due.groups)) as u64,
             ..Statistics::default()

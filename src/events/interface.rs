@@ -3,7 +3,7 @@
 use super::agents::{Agent, AgentInfo};
 use super::engine::{Engine, Statistics};
 use super::revision::Upcoming;
-use super::time::{END, Next, Time, revision_at, time_from};
+use super::time::{END, Next, Time, time_from};
 use crate::world::{Driver, Guarded, Origin, Outcome, Revision, World, context};
 use crate::{Error, Result};
 use std::ptr;
@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 const NOBODY: usize = 0;
 const EVERYBODY: usize = 1;
+/// A run keeps the lock for so many revisions. Taking it costs as much as a small one.
+const STRETCH: u32 = 64;
 
 /// An event engine on a World. Dropping it drops its agents.
 ///
@@ -100,8 +102,8 @@ impl Events {
     ) -> Result<T> {
         let origin = context::with(|context| context.origin_in(self.world.state()));
         self.read(|engine| {
-            if origin == Origin::Serial || origin == Origin::Outside && !self.running.load(Relaxed)
-            {
+            let in_run = self.running.load(Relaxed) || self.world.state().is_running();
+            if origin == Origin::Serial || origin == Origin::Outside && !in_run {
                 return body(engine, self.world.revision());
             }
             Err(Error::wrong_state(format!(
@@ -143,20 +145,20 @@ impl Events {
 
     /// Runs until nothing is due. The clock stays at the last revision.
     pub fn run(&self) -> Result<Outcome> {
-        self.drive(END, true)
+        self.drive(END, STRETCH)
     }
 
     /// Runs everything before `iteration`, and moves the clock on to its start.
     pub fn run_until(&self, iteration: i64) -> Result<Outcome> {
-        self.drive(time_from(Revision::new(iteration, 0)), true)
+        self.drive(time_from(Revision::new(iteration, 0)), STRETCH)
     }
 
     /// Runs the next revision at which anything is due, or gives [`Outcome::Finished`].
     pub fn step(&self) -> Result<Outcome> {
-        self.drive(END, false)
+        self.drive(END, 1)
     }
 
-    fn drive(&self, end: Time, repeat: bool) -> Result<Outcome> {
+    fn drive(&self, end: Time, stretch: u32) -> Result<Outcome> {
         self.check_caller()?;
         self.world.drive(|driver| {
             self.running.store(true, Relaxed);
@@ -164,8 +166,8 @@ impl Events {
             let _finish = scopeguard::guard((), |()| finish());
             self.engine.with(|engine| engine.lanes.provide(driver.loop_workers()))?;
             let rounds = || loop {
-                match self.round(driver, end)? {
-                    Ok(Outcome::Stepped) if repeat => {}
+                match self.rounds(driver, end, stretch)? {
+                    Ok(Outcome::Stepped) if stretch > 1 => {}
                     outcome => return Ok(outcome),
                 }
             };
@@ -174,29 +176,30 @@ impl Events {
         })?
     }
 
-    /// One revision. The inner error is a refusal, which does not fail the World.
-    fn round(&self, driver: &Driver, end: Time) -> Result<Result<Outcome>> {
-        if driver.state().take_stop_request() {
-            return Ok(Ok(Outcome::Stopped));
-        }
-        let clock = self.world.revision();
-        let upcoming = self.engine.with(|engine| {
-            let upcoming = engine.upcoming(clock, end)?;
-            if matches!(upcoming, Upcoming::Nothing) && end < END {
-                engine.floor = engine.floor.max(end);
-                driver.set_revision(clock.max(revision_at(end)));
+    /// Up to `count` revisions. The inner error is a refusal, which does not fail the World.
+    fn rounds(&self, driver: &Driver, end: Time, count: u32) -> Result<Result<Outcome>> {
+        let upcoming = self.hold(EVERYBODY, |engine| {
+            for _ in 0..count {
+                match engine.advance(driver, end)? {
+                    Upcoming::At(now) if !driver.has_attachments() => {
+                        driver.tick_attachments()?;
+                        engine.run_revision(driver, now)?;
+                    }
+                    upcoming => return Ok(upcoming),
+                }
             }
-            Ok(upcoming)
+            Ok(Upcoming::Pause(Ok(Outcome::Stepped)))
         })?;
         let now = match upcoming {
             Upcoming::At(now) => now,
-            Upcoming::Nothing => return Ok(Ok(Outcome::Finished)),
-            Upcoming::Missed(error) => return Ok(Err(error)),
+            Upcoming::Pause(outcome) => return Ok(outcome),
         };
-        driver.set_revision(revision_at(now));
         // Without the lock, so that the callbacks of a cell space can call the engine.
         driver.tick_attachments()?;
-        self.hold(EVERYBODY, |engine| engine.run_revision(driver, now))?;
+        self.hold(EVERYBODY, |engine| {
+            engine.collect_late(now)?;
+            engine.run_revision(driver, now)
+        })?;
         Ok(Ok(Outcome::Stepped))
     }
 }

@@ -3,14 +3,16 @@
 use super::agents::Agent;
 use super::batch::{Batch, Call, Scene};
 use super::bits::ones;
-use super::block::{BLOCK_SLOTS, Block, Slot};
+use super::block::{BLOCK_SLOTS, Block};
 use super::calendar::{Calendar, Run};
 use super::due::{Group, LOOK_AHEAD};
 use super::effects::Effects;
 use super::mail::Mail;
-use super::memory::{bytes_of, prefetch, try_push};
+use super::memory::{bytes_of, prefetch};
+use super::slot::Slot;
 use super::time::{ASLEEP, END, FREED, Next};
 use crate::Result;
+use crate::fallible::try_push;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -43,6 +45,9 @@ fn between_borders<T>(
     range: Range<usize>,
     joined: impl Fn(&T, &T) -> bool,
 ) -> Range<usize> {
+    if range.len() == items.len() {
+        return range;
+    }
     let is_border = |&at: &usize| at == 0 || !joined(&items[at - 1], &items[at]);
     match range.clone().find(is_border) {
         Some(start) => start..(range.end..items.len()).find(is_border).unwrap_or(items.len()),
@@ -99,11 +104,11 @@ impl Lane {
             for letter in letters {
                 if let Some(later) = ahead.next() {
                     scene.agents.prefetch(later.to.slot());
-                    prefetch(mail.parcels.get(later.message).as_ptr());
+                    prefetch(mail.message(later).as_ptr());
                 }
                 batch.turn += 1;
                 self.messages += 1;
-                let message = mail.parcels.get(letter.message);
+                let message = mail.message(letter);
                 // SAFETY: this worker has all the agent's letters, which were checked when posted.
                 unsafe {
                     agent_type.behaviour.receive(&mut batch, &mut call, letter.from, message)

@@ -3,9 +3,9 @@
 use super::agents::Agents;
 use super::calendar::{Calendar, Pages, Run};
 use super::lane::Lane;
-use super::memory::try_push;
 use super::time::{END, Time};
 use crate::Result;
+use crate::fallible::try_push;
 use crate::world::{Disjoint, Driver};
 use crossbeam_utils::CachePadded;
 use std::ops::Range;
@@ -39,19 +39,20 @@ impl Lanes {
         self.iter().map(|lane| &mut lane.calendar)
     }
 
-    /// Shares out `count` items. What they log is ordered as `first_order` plus their number.
+    /// Runs `count` items, on the driver alone if `workers` is 1. What they log is ordered as
+    /// `first_order` plus their number.
+    #[inline(always)]
     #[track_caller]
     pub fn share(
         &mut self,
-        driver: &Driver,
+        (driver, workers): (&Driver, usize),
         (first_order, count): (usize, usize),
         body: impl Fn(&mut Lane, Range<usize>) -> Result + Sync,
     ) -> Result {
-        if count == 0 {
-            return Ok(());
-        }
         let lanes = Disjoint::new(&mut self.lanes);
-        driver.parallel_for(count, |worker, range| {
+        let parts = if workers > 1 { count } else { count.min(1) };
+        driver.parallel_for(parts, |worker, range| {
+            let range = if workers > 1 { range } else { 0..count };
             // SAFETY: a worker runs one range at a time.
             let lane = unsafe { lanes.get_mut(worker as usize) };
             lane.chapter(first_order + range.start, |lane| body(lane, range))
@@ -60,6 +61,7 @@ impl Lanes {
     }
 
     /// The time of the earliest entry, which may be stale, or [`END`].
+    #[inline]
     pub fn earliest(&mut self) -> Time {
         self.calendars().map(|calendar| calendar.earliest()).fold(END, Time::min)
     }
@@ -81,22 +83,24 @@ impl Lanes {
     pub fn limit_stale(&mut self, agents: &Agents) {
         let entries: usize = self.calendars().map(|calendar| calendar.entries()).sum();
         let allowance = STALE_ALLOWANCE + agents.slot_bound() / 64;
-        self.complete &= entries <= agents.count() + agents.count() / 4 + allowance;
+        self.complete &= entries <= agents.count + agents.count / 4 + allowance;
     }
 
     /// Rebuilds the calendars if need be. No agent's time is before `floor`.
     #[inline]
     pub fn complete(&mut self, agents: &Agents, floor: Time) -> Result {
-        if !self.complete {
-            for lane in &mut self.lanes {
-                lane.calendar = Calendar::new(floor, &self.pages);
-            }
-            let calendar = &mut self.get(0).calendar;
-            let mut pending = agents.iter().filter(|&(_, _, time)| time < END);
-            pending
-                .try_for_each(|(agent, _, time)| calendar.push(time, Run::single(agent.slot())))?;
-            self.complete = true;
+        if self.complete { Ok(()) } else { self.rebuild(agents, floor) }
+    }
+
+    #[cold]
+    fn rebuild(&mut self, agents: &Agents, floor: Time) -> Result {
+        for lane in &mut self.lanes {
+            lane.calendar = Calendar::new(floor, &self.pages);
         }
+        let calendar = &mut self.get(0).calendar;
+        let mut pending = agents.iter().filter(|&(_, _, time)| time < END);
+        pending.try_for_each(|(agent, _, time)| calendar.push(time, Run::single(agent.slot())))?;
+        self.complete = true;
         Ok(())
     }
 }

@@ -3,17 +3,25 @@
 use crate::{Error, ErrorKind, Result};
 use std::alloc::{self, Layout};
 use std::mem::MaybeUninit;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
+use std::sync::Arc;
 
 /// The bytes of a value of the user's, which may have padding.
 pub(crate) type Raw = [MaybeUninit<u8>];
 
-const CACHE_LINE: usize = 64;
+pub(super) const CACHE_LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
+/// A multiple of the size of a page on any system.
+const PAGES: usize = 64 << 10;
+const SLAB_BYTES: usize = 16 * HUGE_PAGE;
 
 /// Uninitialised bytes that begin on a cache line and never move.
+#[repr(C)]
 pub(super) struct Memory {
     start: NonNull<u8>,
     layout: Layout,
+    /// What it is a part of, if it does not come from the allocator.
+    slab: Option<Arc<Memory>>,
 }
 
 // SAFETY: it owns its bytes, and only hands out their address.
@@ -26,7 +34,7 @@ impl Memory {
         let layout = Layout::from_size_align(size.max(1), align.max(CACHE_LINE)).ok();
         let memory = layout.and_then(|layout| {
             // SAFETY: the size is not zero.
-            Some(Self { start: NonNull::new(unsafe { alloc::alloc(layout) })?, layout })
+            Some(Self { start: NonNull::new(unsafe { alloc::alloc(layout) })?, layout, slab: None })
         });
         memory.ok_or_else(|| {
             Error::new(ErrorKind::OutOfResources, format!("out of memory: a block of {size} bytes"))
@@ -41,12 +49,72 @@ impl Memory {
     pub fn size(&self) -> usize {
         self.layout.size()
     }
+
+    /// Advises the system on the pages that lie wholly inside.
+    fn advise(&self, advice: Advice) {
+        let skipped = self.start().align_offset(PAGES);
+        let len = self.size().saturating_sub(skipped) / PAGES * PAGES;
+        #[cfg(target_os = "linux")]
+        // SAFETY: the pages are this memory's, and only `drop` gives advice that changes them.
+        unsafe {
+            let advice = match advice {
+                Advice::HugePages => libc::MADV_HUGEPAGE,
+                Advice::SmallPages => libc::MADV_NOHUGEPAGE,
+                Advice::Unused => libc::MADV_DONTNEED,
+            };
+            libc::madvise(self.start().wrapping_add(skipped).cast(), len, advice);
+        }
+        let _ = (advice, len);
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Advice {
+    HugePages,
+    SmallPages,
+    Unused,
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // SAFETY: `new` allocated it with this layout.
-        unsafe { alloc::dealloc(self.start(), self.layout) }
+        let Some(slab) = &self.slab else {
+            // SAFETY: `new` allocated it with this layout.
+            return unsafe { alloc::dealloc(self.start(), self.layout) };
+        };
+        // Or the system would fill the hole again, to have a huge page.
+        slab.advise(Advice::SmallPages);
+        self.advise(Advice::Unused);
+    }
+}
+
+/// Cuts memory that is about to be filled out of huge pages. The faults of small ones would take
+/// longer than the filling.
+#[derive(Default)]
+pub(super) struct Slabs {
+    slab: Option<Arc<Memory>>,
+    used: usize,
+}
+
+impl Slabs {
+    /// As [`Memory::new`], when about `to_come` bytes are still wanted in all.
+    pub fn cut(&mut self, size: usize, align: usize, to_come: u64) -> Result<Memory> {
+        let layout = Layout::from_size_align(size, align.max(CACHE_LINE)).ok();
+        let Some(layout) = layout.filter(|layout| layout.pad_to_align().size() <= HUGE_PAGE) else {
+            return Memory::new(size, align);
+        };
+        let mut offset = self.used.next_multiple_of(layout.align());
+        if self.slab.is_none() || offset + size > SLAB_BYTES {
+            if to_come < SLAB_BYTES as u64 {
+                return Memory::new(size, align);
+            }
+            let slab = Memory::new(SLAB_BYTES, HUGE_PAGE)?;
+            slab.advise(Advice::HugePages);
+            (self.slab, offset) = (Some(Arc::new(slab)), 0);
+        }
+        self.used = offset + size;
+        let slab = self.slab.clone().expect("there is a slab with room");
+        // SAFETY: the part lies inside the slab.
+        Ok(Memory { start: unsafe { slab.start.add(offset) }, layout, slab: Some(slab) })
     }
 }
 
@@ -61,61 +129,6 @@ pub(super) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
-#[inline]
-pub(super) fn try_push<T>(list: &mut Vec<T>, item: T) -> Result {
-    list.try_reserve(1)?;
-    list.push(item);
-    Ok(())
-}
-
 pub(super) fn bytes_of<T>(list: &Vec<T>) -> usize {
     list.capacity() * size_of::<T>()
-}
-
-/// Copies of the user's values, each aligned to 16 bytes.
-#[derive(Default)]
-pub(super) struct Parcels(Vec<MaybeUninit<Unit>>);
-
-#[repr(C, align(16))]
-struct Unit([u8; 16]);
-
-/// Where a value lies in its [`Parcels`]. Later ones are greater.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Parcel {
-    start: u32,
-    size: u32,
-}
-
-impl Parcels {
-    #[inline]
-    pub fn push(&mut self, value: &Raw) -> Result<Parcel> {
-        let (start, units) = (self.0.len(), value.len().div_ceil(size_of::<Unit>()).max(1));
-        let (Ok(first), Ok(size)) = (start.try_into(), value.len().try_into()) else {
-            let message = "one revision can have only 64 GiB of messages and arguments";
-            return Err(Error::new(ErrorKind::OutOfResources, message));
-        };
-        self.0.try_reserve(units)?;
-        // SAFETY: there is room for the units, and they need no initialisation.
-        unsafe {
-            let place = self.0.as_mut_ptr().add(start);
-            ptr::copy_nonoverlapping(value.as_ptr(), place.cast(), value.len());
-            self.0.set_len(start + units);
-        }
-        Ok(Parcel { start: first, size })
-    }
-
-    #[inline]
-    pub fn get(&self, Parcel { start, size }: Parcel) -> &Raw {
-        let units = &self.0[start as usize..][..(size as usize).div_ceil(size_of::<Unit>())];
-        // SAFETY: the units span at least `size` bytes.
-        unsafe { std::slice::from_raw_parts(units.as_ptr().cast(), size as usize) }
-    }
-
-    pub fn clear(&mut self) {
-        self.0.clear();
-    }
-
-    pub fn bytes(&self) -> usize {
-        bytes_of(&self.0)
-    }
 }

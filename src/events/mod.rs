@@ -21,8 +21,12 @@ mod lane;
 mod lanes;
 mod mail;
 mod memory;
+mod pace;
+mod parcels;
+mod requests;
 mod revision;
 mod saving;
+mod slot;
 mod time;
 mod typed;
 

@@ -225,7 +225,7 @@ impl Events {
         self.read(|engine| {
             let mut agents = Vec::new();
             let mut all = engine.list(engine.agents.number_of::<T>()?)?;
-            all.try_for_each(|agent| super::memory::try_push(&mut agents, agent))?;
+            all.try_for_each(|agent| crate::fallible::try_push(&mut agents, agent))?;
             Ok(agents)
         })
     }

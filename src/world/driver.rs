@@ -164,6 +164,12 @@ impl<'a> Driver<'a> {
         self.state().set_revision(revision);
     }
 
+    /// Whether [`Self::tick_attachments`] may run the user's code.
+    #[inline]
+    pub fn has_attachments(&self) -> bool {
+        self.shared.attachments.any()
+    }
+
     /// Ticks the attachments once, if the clock is at a later iteration than at the last call.
     /// Call it just before that iteration's work.
     #[inline]

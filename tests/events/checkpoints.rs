@@ -167,3 +167,71 @@ fn other_types_are_refused_by_name() {
     assert!(text.contains("type closure is not plain data"), "{text}");
     Simulation::from(&defined(engine(1).1)).restore(&path).unwrap();
 }
+
+/// Every byte is saved, and a block holds few.
+struct Scroll([u8; 100_000]);
+
+impl Model for Scroll {
+    type Message = u8;
+
+    fn event(&mut self, _: &mut Event) -> Result<Next> {
+        Ok(Next::SLEEP)
+    }
+
+    fn receive(&mut self, at: u8, _: Agent, event: &mut Event) -> Result<Next> {
+        self.0[usize::from(at)] = event.random().bits() as u8;
+        Ok(event.pending())
+    }
+}
+
+impl Saved for Scroll {
+    fn save(&self, bytes: &mut Vec<u8>) -> Result {
+        bytes.extend(&self.0);
+        Ok(())
+    }
+
+    fn load(bytes: &[u8]) -> Result<Self> {
+        bytes.try_into().map(Self).map_err(|_| Error::callback("not a scroll"))
+    }
+}
+
+/// Gives an engine with so many scrolls that `prepare` has seen, and its copy from a checkpoint.
+fn scrolls(count: usize, prepare: impl Fn(&Events, &[Agent])) -> [Events; 2] {
+    let (folder, both) = (tempfile::tempdir().unwrap(), [1, 1].map(|threads| engine(threads).1));
+    both.iter().for_each(|events| _ = events.define_saved::<Scroll>("scroll").unwrap());
+    let add = |number| both[0].allocate(Next::SLEEP, Scroll([number as u8; 100_000])).unwrap();
+    prepare(&both[0], &Vec::from_iter((0..count).map(add)));
+    Simulation::from(&both[0]).save(folder.path().join("run"), &[]).unwrap();
+    Simulation::from(&both[1]).restore(folder.path().join("run")).unwrap();
+    both
+}
+
+fn assert_same_scrolls([one, other]: &[Events; 2]) {
+    for agent in one.list::<Scroll>().unwrap() {
+        let same = |it: &mut Scroll| other.with(agent, |copy: &mut Scroll| it.0 == copy.0);
+        assert!(one.with(agent, same).unwrap().unwrap(), "{agent}");
+    }
+}
+
+#[test]
+fn the_blocks_of_a_large_file_go_one_by_one_and_leave_their_neighbours_whole() {
+    let both = scrolls(400, |_, _| ());
+    for block in both[0].list::<Scroll>().unwrap().chunks(10).step_by(2) {
+        for events in &both {
+            block.iter().for_each(|&agent| events.reschedule(agent, Next::FREE).unwrap());
+        }
+    }
+    assert_same_scrolls(&both);
+}
+
+#[test]
+fn a_letter_to_a_freed_agent_does_not_disturb_those_of_another() {
+    let both = scrolls(2, |events, agents| {
+        [0, 1, 0].iter().zip(0u8..).for_each(|(&to, at)| events.post(agents[to], at).unwrap());
+        events.reschedule(agents[1], Next::FREE).unwrap();
+    });
+    for events in &both {
+        events.post(events.list::<Scroll>().unwrap()[0], 3u8).and_then(|()| events.run()).unwrap();
+    }
+    assert_same_scrolls(&both);
+}

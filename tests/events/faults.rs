@@ -212,6 +212,19 @@ fn workers_may_read_agents_between_revisions_but_not_change_them() {
 }
 
 #[test]
+fn another_thread_may_not_change_agents_during_any_run() {
+    let (world, events) = closures(1);
+    let agent = add(&events, Next::SLEEP, sleeper);
+    let meddle = || events.reschedule(agent, Next::FREE);
+    let serial = |_: &mut Turn| {
+        let meddled = std::thread::scope(|scope| scope.spawn(meddle).join().unwrap());
+        assert_says(meddled, ErrorKind::WrongState, "cannot change");
+        Ok(())
+    };
+    world.step(|_| Ok(()), serial).unwrap();
+}
+
+#[test]
 fn a_panic_fails_the_run_and_every_value_is_dropped_once() {
     let (_world, events) = closures(2);
     let token = Arc::new(());

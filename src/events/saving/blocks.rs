@@ -5,8 +5,9 @@ use crate::checkpoint::{Reader, Sink, Source, Writer, expect};
 use crate::events::agents::{Agent, Agents, MOST_BLOCKS};
 use crate::events::bits::BitSet;
 use crate::events::block::{BLOCK_SLOTS, Block, WORN_OUT};
-use crate::events::memory::try_push;
+use crate::events::memory::{Memory, Slabs};
 use crate::events::time::{ASLEEP, FREED, Time};
+use crate::fallible::try_push;
 
 /// In place of a type: no block has this number now.
 const NO_BLOCK: u32 = u32::MAX;
@@ -22,8 +23,9 @@ impl Agents {
             let agent_type = self.type_of(block);
             writer.put_u32(block.slots.len() as u32);
             for (index, slot) in block.slots.iter().enumerate() {
-                writer.put_u64(slot.time());
-                writer.put_u32(slot.generation() << 8 | u32::from(slot.callback()));
+                let (time, callback) = (slot.time(), u32::from(slot.callback()));
+                let words = [time as u32, (time >> 32) as u32, slot.generation() << 8 | callback];
+                writer.put(words.map(u32::to_le_bytes).as_flattened());
                 if !slot.is_vacant() {
                     // SAFETY: the slot holds an agent of this type, and the engine is locked.
                     unsafe { agent_type.put(writer, block.data(index), &mut scratch) }?;
@@ -39,6 +41,7 @@ impl Agents {
         let count = reader.count(8)?;
         expect(count <= MOST_BLOCKS, "the number of blocks")?;
         self.free_numbers.cover(count)?;
+        let mut slabs = Slabs::default();
         for number in 0..count {
             let (first_generation, agent_type) = (reader.u32()?, reader.u32()?);
             let last = if agent_type == NO_BLOCK { WORN_OUT } else { WORN_OUT - 1 };
@@ -47,7 +50,7 @@ impl Agents {
             try_push(&mut self.blocks, None)?;
             if agent_type != NO_BLOCK {
                 expect((agent_type as usize) < types, "the type of a block")?;
-                self.get_block(reader, number, agent_type, floor)?;
+                self.get_block(reader, (number, agent_type), floor, &mut slabs)?;
             } else if first_generation < WORN_OUT {
                 self.free_numbers.insert(number);
             }
@@ -55,15 +58,26 @@ impl Agents {
         Ok(())
     }
 
-    fn get_block(&mut self, reader: &mut Reader, number: usize, its: u32, floor: Time) -> Result {
+    fn get_block(
+        &mut self,
+        reader: &mut Reader,
+        (number, its): (usize, u32),
+        floor: Time,
+        slabs: &mut Slabs,
+    ) -> Result {
         let (agent_type, with_room) =
             (&self.types[its as usize], &mut self.with_room[its as usize]);
         with_room.cover(number + 1)?;
-        let block = self.blocks[number].insert(Block::new(its, agent_type.layout)?);
+        let (slots, capacity) = (reader.u32()? as usize, Block::capacity_for(agent_type.layout));
+        expect(slots <= capacity, "the size of a block")?;
+        let obtain = |size, align| match slots == capacity {
+            true => slabs.cut(size, align, reader.left()),
+            false => Memory::new(size, align),
+        };
+        let block = self.blocks[number].insert(Block::new(its, agent_type.layout, obtain)?);
         block.reset(self.first_generations[number]);
-        let (slots, mut scratch) = (reader.u32()?, Vec::new());
-        expect(slots <= block.capacity(), "the size of a block")?;
-        for index in 0..slots as usize {
+        let mut scratch = Vec::new();
+        for index in 0..slots {
             let (time, tag) = (reader.u64()?, reader.u32()?);
             let (generation, callback) = (tag >> 8, tag as u8);
             let can_live = (floor..=ASLEEP).contains(&time)

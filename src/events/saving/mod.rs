@@ -78,7 +78,7 @@ impl Engine {
         for letter in &self.mail.letters {
             // A letter to an agent that was freed is never read, but it still causes a revision.
             let (to, message) = match self.agents.find(letter.to) {
-                Some(_) => (letter.to, self.mail.parcels.get(letter.message)),
+                Some(_) => (letter.to, self.mail.message(letter)),
                 None => (Agent::NULL, &[][..]),
             };
             writer.put_u64(letter.from.0);
@@ -90,14 +90,24 @@ impl Engine {
 
     fn get_mail(&self, reader: &mut Reader) -> Result<Mail> {
         let (mut mail, mut bytes) = (Mail::default(), Vec::new());
+        let mut has_dead_letter = false;
         for _ in 0..reader.u64()? {
             let (from, to) = (Agent(reader.u64()?), Agent(reader.u64()?));
             reader.string_into(&mut bytes)?;
             let size =
                 self.agents.find(to).and_then(|block| self.agents.type_of(block).message_size);
             expect(to == Agent::NULL || size == Some(bytes.len()), "a message")?;
-            // SAFETY: any bytes are valid as `MaybeUninit`.
-            mail.post(from, to, unsafe { &*(&*bytes as *const [u8] as *const Raw) })?;
+            if to == Agent::NULL {
+                has_dead_letter = true;
+            } else {
+                // SAFETY: any bytes are valid as `MaybeUninit`.
+                mail.post(from, to, unsafe { &*(&*bytes as *const [u8] as *const Raw) })?;
+            }
+        }
+        if has_dead_letter {
+            // One stands for all. It goes first, or it could part the letters of the first slot.
+            mail.post(Agent::NULL, Agent::NULL, &[])?;
+            mail.letters.rotate_right(1);
         }
         Ok(mail)
     }

@@ -64,11 +64,8 @@ impl AgentType {
         scratch: &mut Vec<u8>,
     ) -> Result {
         match &self.storage {
-            // SAFETY: promised by the caller, and the bytes are initialised before they are lent.
-            Storage::Plain(size) => reader.fill(unsafe {
-                data.write_bytes(0, *size);
-                slice::from_raw_parts_mut(data, *size)
-            }),
+            // SAFETY: promised by the caller.
+            Storage::Plain(size) => unsafe { reader.copy_to(data, *size) },
             Storage::Coded(codec) => {
                 reader.string_into(scratch)?;
                 // SAFETY: promised by the caller.
