@@ -2,11 +2,12 @@
 
 use super::engine::wg_events;
 use super::values::{next, raw, wg_agent, wg_birth};
+use crate::Result;
 use crate::error::require;
-use crate::events::Agent;
+use crate::events::{Agent, Events};
 use crate::ffi::handle;
 use crate::ffi::pointer::{array, array_mut, input, offer, output};
-use crate::ffi::status::{WG_OK, guard, wg_status};
+use crate::ffi::status::{guard, wg_status};
 use crate::ffi::world::wg_revision;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
@@ -31,18 +32,23 @@ pub unsafe extern "C" fn wg_events_allocate(
     birth: *const wg_birth,
     agent: *mut wg_agent,
 ) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe { allocate(&*handle::get(events)?, input(birth, "birth")?, agent) })
+}
+
+#[inline]
+unsafe fn allocate(events: &Events, birth: &wg_birth, agent: *mut wg_agent) -> Result {
     // SAFETY: promised by the caller, and the type's own constructor makes the data.
-    guard(|| unsafe {
-        let (birth, argument) = input(birth, "birth")?.convert()?;
-        let made = handle::get(events)?.change(|engine, clock| {
+    unsafe {
+        let (birth, argument) = birth.convert()?;
+        let made = events.change(|engine, clock| {
             engine.allocate(clock, birth, |agent_type, data, agent| {
                 agent_type.check_argument(argument)?;
                 agent_type.behaviour.construct(data, agent, argument)
             })
-        })?;
-        offer(agent, made.0);
-        Ok(())
-    })
+        });
+        made.map(|made| offer(agent, made.0))
+    }
 }
 
 /// `wg_events_allocate` for each of `count` births, for a language whose calls are slow. `agents`
@@ -54,12 +60,13 @@ pub unsafe extern "C" fn wg_events_allocate_all(
     births: *const wg_birth,
     agents: *mut wg_agent,
 ) -> wg_status {
-    let mut statuses = (0..count).map(|index| {
-        let agent = if agents.is_null() { agents } else { agents.wrapping_add(index) };
-        // SAFETY: promised by the caller.
-        unsafe { wg_events_allocate(events, births.wrapping_add(index), agent) }
-    });
-    statuses.find(|&status| status != WG_OK).unwrap_or(WG_OK)
+    // SAFETY: promised by the caller.
+    guard(|| unsafe {
+        let (events, births) = (handle::get(events)?, array(births, count, "births")?);
+        births.iter().enumerate().try_for_each(|(index, birth)| {
+            allocate(&events, birth, if agents.is_null() { agents } else { agents.add(index) })
+        })
+    })
 }
 
 /// Replaces an agent's pending event. With the iteration `WG_FREE` it frees the agent at once.
@@ -132,6 +139,7 @@ pub unsafe extern "C" fn wg_events_get(
         let agents = array(agents, count, "agents")?;
         let mut room = array_mut(data.cast::<MaybeUninit<u8>>(), size, "data")?;
         handle::get(events)?.read(|engine| {
+            engine.check_type(agent_type)?;
             for &agent in agents {
                 let bytes = &*engine.bytes_of_agent(agent_type, Agent(agent))?;
                 require!(bytes.len() <= room.len(), "{size} bytes cannot hold {count} agents");
@@ -155,13 +163,11 @@ pub unsafe extern "C" fn wg_events_list(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        require!(capacity == 0 || !agents.is_null(), "agents is null");
+        let places = array_mut(agents.cast::<MaybeUninit<wg_agent>>(), capacity, "agents")?;
         let count = output(count, "count")?.write(0);
         handle::get(events)?.read(|engine| {
             for agent in engine.list(agent_type)? {
-                if *count < capacity {
-                    offer(agents.add(*count), agent.0);
-                }
+                places.get_mut(*count).into_iter().for_each(|place| _ = place.write(agent.0));
                 *count += 1;
             }
             Ok(())

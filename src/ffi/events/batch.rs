@@ -4,12 +4,14 @@ use super::values::{next, raw, wg_agent, wg_birth};
 use crate::Result;
 use crate::error::require;
 use crate::events::{Agent, Batch, Call, Notify};
+use crate::ffi::loan::{self, Lent, Loan};
 use crate::ffi::pointer::{input, offer};
 use crate::ffi::random::wg_random;
 use crate::ffi::status::{guard, wg_status};
 use crate::ffi::world::wg_revision;
 use std::ffi::c_void;
 use std::ptr;
+use std::thread::LocalKey;
 
 /// One agent's turn. A callback changes only `next`.
 #[repr(C)]
@@ -45,25 +47,39 @@ pub struct wg_batch {
     pub engine: *mut c_void,
 }
 
-impl wg_batch {
-    #[inline]
-    pub(super) fn new(batch: &mut Batch, calls: &mut [Call]) -> Self {
-        Self {
-            now: batch.now().into(),
-            events: calls.as_mut_ptr().cast(),
-            count: calls.len(),
-            data: batch.data(0).cast(),
-            stride: batch.stride(),
-            worker: batch.worker,
-            engine: ptr::from_mut(batch).cast(),
-        }
-    }
+thread_local!(static RUNNING: Loan<wg_batch> = const { Loan::none() });
+
+impl Lent for wg_batch {
+    const NAME: &str = "wg_batch";
+    const LOAN: &LocalKey<Loan<Self>> = &RUNNING;
 }
 
+/// Gives `body` a view of the batch, which the functions below accept until it returns.
+#[inline]
+pub(super) fn lend<T>(
+    batch: &mut Batch,
+    calls: &mut [Call],
+    body: impl FnOnce(*mut wg_batch) -> T,
+) -> T {
+    let mut view = wg_batch {
+        now: batch.now().into(),
+        events: calls.as_mut_ptr().cast(),
+        count: calls.len(),
+        data: batch.data(0).cast(),
+        stride: batch.stride(),
+        worker: batch.worker,
+        engine: ptr::null_mut(),
+    };
+    let view = &raw mut view;
+    loan::lend(view, ptr::from_mut(batch).cast(), || body(view))
+}
+
+/// # Safety
+/// The result must not outlast the call from C.
 #[inline]
 unsafe fn open<'a>(batch: *const wg_batch) -> Result<&'a mut Batch<'a>> {
-    // SAFETY: the caller promises a running callback's batch, which only this thread uses.
-    unsafe { Ok(&mut *input(batch, "batch")?.engine.cast()) }
+    // SAFETY: `lend` has lent out the batch, further up this thread's stack.
+    loan::behind(batch).map(|batch| unsafe { &mut *batch.cast() })
 }
 
 /// Asks for a new agent, which is made at the end of the revision from a copy of the argument.
@@ -131,15 +147,17 @@ pub unsafe extern "C" fn wg_batch_post(
 /// The data of any agent, or null if it is not alive. Its own callback may be running.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_batch_find(batch: *const wg_batch, agent: wg_agent) -> *mut c_void {
-    // SAFETY: promised by the caller.
-    let found = unsafe { open(batch) }.ok().and_then(|batch| batch.find(Agent(agent)));
+    let mut found = None;
+    // SAFETY: the batch is used only here.
+    guard(|| unsafe { open(batch) }.map(|batch| found = batch.find(Agent(agent))));
     found.map_or(ptr::null_mut(), <*mut u8>::cast)
 }
 
-/// The start of an agent's random stream for this event or message. A null batch gives zeros.
+/// The start of an agent's random stream for this event or message. A batch that is not running gives zeros.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_batch_random(batch: *const wg_batch, agent: wg_agent) -> wg_random {
-    // SAFETY: promised by the caller.
-    let batch = unsafe { open(batch) };
-    batch.map_or(wg_random { state: [0; 2] }, |batch| batch.random(Agent(agent)).into())
+    let mut random = wg_random { state: [0; 2] };
+    // SAFETY: the batch is used only here.
+    guard(|| unsafe { open(batch) }.map(|batch| random = batch.random(Agent(agent)).into()));
+    random
 }

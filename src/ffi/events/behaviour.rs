@@ -1,6 +1,6 @@
 //! The callbacks of a type of agent.
 
-use super::batch::{wg_batch, wg_event};
+use super::batch::{lend, wg_batch, wg_event};
 use super::values::wg_agent;
 use crate::Result;
 use crate::events::{Agent, Batch, Behaviour, Call, Raw};
@@ -59,19 +59,18 @@ pub(super) struct Foreign {
 
 impl Behaviour for Foreign {
     unsafe fn run(&self, batch: &mut Batch, calls: &mut [Call]) -> Result {
-        let (user, mut batch) = (self.user.get(), wg_batch::new(batch, calls));
-        if let Some(callback) = self.batch {
-            // SAFETY: the user's callback, with the arguments that the header describes.
-            return returned(&self.name, unsafe { callback(user, &mut batch) });
-        }
-        let wg_batch { events, count, data, stride, .. } = batch;
-        // SAFETY: as above, and the batch has `count` events.
-        (0..count).try_for_each(|at| unsafe {
-            let event = events.add(at);
-            let data = data.byte_add((*event).index as usize * stride);
-            let callback = self.callbacks[(*event).callback as usize];
-            callback
-                .map_or(Ok(()), |call| returned(&self.name, call(user, &mut batch, event, data)))
+        let user = self.user.get();
+        // SAFETY: the user's callbacks, with the arguments that the header describes.
+        lend(batch, calls, |batch| unsafe {
+            if let Some(callback) = self.batch {
+                return returned(&self.name, callback(user, batch));
+            }
+            let wg_batch { events, count, data, stride, .. } = *batch;
+            (0..count).map(|at| events.add(at)).try_for_each(|event| {
+                let data = data.byte_add((*event).index as usize * stride);
+                let callback = self.callbacks[(*event).callback as usize];
+                callback.map_or(Ok(()), |call| returned(&self.name, call(user, batch, event, data)))
+            })
         })
     }
 
@@ -84,10 +83,11 @@ impl Behaviour for Foreign {
     ) -> Result {
         let Some(receive) = self.receive else { return Ok(()) };
         let (data, message) = (batch.data(call.index).cast(), message.as_ptr().cast());
-        let mut batch = wg_batch::new(batch, std::slice::from_mut(call));
-        let (user, event) = (self.user.get(), batch.events);
         // SAFETY: the user's callback, with the arguments that the header describes.
-        returned(&self.name, unsafe { receive(user, &mut batch, event, data, from.0, message) })
+        let status = lend(batch, std::slice::from_mut(call), |batch| unsafe {
+            receive(self.user.get(), batch, (*batch).events, data, from.0, message)
+        });
+        returned(&self.name, status)
     }
 
     unsafe fn construct(&self, data: *mut u8, agent: Agent, argument: &Raw) -> Result {

@@ -1,5 +1,6 @@
 //! Making, running and ending an event engine.
 
+use crate::Error;
 use crate::events::{Events, Statistics};
 use crate::ffi::handle::{self, Handle};
 use crate::ffi::pointer::{Growable, offer, output, write_growable};
@@ -49,7 +50,12 @@ pub unsafe extern "C" fn wg_events_create(
     guard(|| {
         // SAFETY: promised by the caller.
         let events = unsafe { output(events, "events") }?.write(std::ptr::null_mut());
-        *events = handle::insert(Events::new(Arc::clone(&*handle::get(world)?), seed))?;
+        let world = Arc::clone(&*handle::get(world)?);
+        world.state().check_process()?;
+        if world.state().is_closed() {
+            return Err(Error::wrong_state("the world has been closed"));
+        }
+        *events = handle::insert(Events::new(world, seed))?;
         Ok(())
     })
 }
