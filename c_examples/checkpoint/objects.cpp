@@ -122,8 +122,43 @@ void an_object_that_is_more_than_its_bytes_is_refused() {
     town.simulation().save("run");
 }
 
+template <class Basket>
+struct Till {
+    using Message = Basket;
+    worldgate::Next receive(Basket, worldgate::Agent<>, Event& event) { return event.pending(); }
+};
+struct Basket {
+    WG_MEMBERS(int items, price;)
+};
+struct Reordered {
+    WG_MEMBERS(int price, items;)
+};
+
+template <class T>
+void open_shop(bool saves) {
+    worldgate::World world(1);
+    worldgate::Events events(world);
+    events.define<T>("shop", [](T&, Event&) { return worldgate::freed(); });
+    saves ? Simulation(events).save("run") : void(Simulation(events).restore("run"));
+}
+
+template <class Before, class After>
+void check_that_reordering_is_refused() {
+    open_shop<Before>(true);
+    open_shop<Before>(false);
+    CHECK(throws<worldgate::Error>([] { open_shop<After>(false); }));
+    CHECK(strstr(wg_last_error(), "{int items, price;}\" there, and \"shop {int price, items;}"));
+}
+
+void reordered_members_are_refused() {
+    enter_folder();
+    check_that_reordering_is_refused<Basket, Reordered>();
+    check_that_reordering_is_refused<Till<Basket>, Till<Reordered>>();
+}
+
 }  // namespace
 
 HARNESS_MAIN(CASE(objects_and_entities_resume_from_after_tick),
              CASE(an_exception_comes_back_and_nothing_is_lost),
-             CASE(an_object_that_is_more_than_its_bytes_is_refused))
+             CASE(an_object_that_is_more_than_its_bytes_is_refused),
+             CASE(reordered_members_are_refused))

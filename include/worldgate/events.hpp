@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "event.hpp"
+#include "members.h"
 #include "saved.hpp"
 #include "world.hpp"
 
@@ -76,14 +77,18 @@ struct Behaviour {
     }
     static void destroy(void*, void* data) { static_cast<T*>(data)->~T(); }
 
+    // Gives what the messages add to the type's name.
     template <class U, class Message = typename U::Message>
-    static void take_messages(wg_agent_type& type, int) {
+    static std::string take_messages(wg_agent_type& type, int) {
         static_assert(is_plain<Message>(), "a Message is copied as bytes, and aligned to 16");
         type.receive = receive;
         type.message_size = sizeof(Message);
+        return members_of<Message>(0);
     }
     template <class U>
-    static void take_messages(wg_agent_type&, long) {}
+    static std::string take_messages(wg_agent_type&, long) {
+        return std::string();
+    }
 };
 
 }  // namespace detail
@@ -208,7 +213,6 @@ private:
         const auto behaviour = std::make_shared<Behaviour>(Behaviour{*types_, std::move(body)});
         wg_agent_type type = wg_agent_type();
         type.size = sizeof type;
-        type.name = name.c_str();
         type.data_size = sizeof(T);
         type.data_align = alignof(T);
         type.user = behaviour.get();
@@ -217,7 +221,9 @@ private:
         type.batch = Behaviour::run;
         type.construct = Behaviour::construct;
         if (!std::is_trivially_destructible<T>::value) type.destroy = Behaviour::destroy;
-        Behaviour::template take_messages<T>(type, 0);
+        const std::string stored =
+            name + detail::members_of<T>(0) + Behaviour::template take_messages<T>(type, 0);
+        type.name = stored.c_str();
         detail::choose_storage<T>(type, 0);
         uint32_t number = 0;
         detail::throw_on_error(wg_events_define(events_, &type, &number));

@@ -4,6 +4,7 @@
 //! chunks, so that neither writing nor reading needs more memory than one chunk.
 //! docs/checkpoints.md gives every byte. Files of each earlier version must go on opening.
 
+mod members;
 mod reader;
 mod replacement;
 mod values;

@@ -18,7 +18,7 @@ use worldgate::{Error, ErrorKind, Result, Simulation};
 const VERSION_1: &str = "tests/fixtures/version-1.checkpoint";
 
 /// Each one lives for three events, and leaves a successor.
-struct Crier(Vec<u8>);
+pub struct Crier(pub Vec<u8>);
 
 impl Model for Crier {
     type Message = u8;
@@ -257,6 +257,7 @@ harness!(
     [
         objects_and_entities_resume_from_after_tick,
         an_exception_comes_back_and_nothing_is_lost,
-        an_object_that_is_more_than_its_bytes_is_refused
+        an_object_that_is_more_than_its_bytes_is_refused,
+        reordered_members_are_refused,
     ]
 );
