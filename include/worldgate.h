@@ -1118,8 +1118,9 @@ wg_status wg_batch_post(struct wg_batch *batch,
 // The data of any agent, or null if it is not alive. Its own callback may be running.
 void *wg_batch_find(const struct wg_batch *batch, wg_agent agent);
 
-// The start of an agent's random stream for this event or message. A null batch gives zeros.
-struct wg_random wg_batch_random(const struct wg_batch *batch, wg_agent agent);
+// The start of an agent's random stream for this event or message. A batch that is not running gives zeros.
+struct wg_random wg_batch_random(const struct wg_batch *batch,
+                                 wg_agent agent);
 
 // Adds a type of agent, and sets `*number`. Types are numbered from 0, and their names differ.
 wg_status wg_events_define(struct wg_events *events,

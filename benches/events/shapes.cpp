@@ -1,5 +1,6 @@
 // shapes worldgate|queue THREADS [SETTING=VALUE]...
 // One model with many settings, on the engine and on a heap.
+#include <algorithm>
 #include <map>
 #include <queue>
 #include <vector>
@@ -24,7 +25,8 @@ struct Shape {
     uint64_t events = 2000000;
 
     std::int64_t end() const {
-        return std::int64_t(2 + events * (horizon + 1) / 2 / agents * period);
+        return std::int64_t(2 +
+                            events * (horizon + 1) / 2 / std::max<uint64_t>(agents, 1) * period);
     }
 };
 

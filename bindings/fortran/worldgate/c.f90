@@ -141,6 +141,40 @@ module worldgate_c
         integer(c_int64_t) :: count = 0
     end type
 
+    type, bind(c) :: wg_cell_stats
+        integer(c_int64_t) :: ticks = 0
+        integer(c_int64_t) :: entities = 0
+        integer(c_int64_t) :: strays = 0
+        integer(c_int64_t) :: handovers = 0
+        integer(c_int64_t) :: peak_cells = 0
+        integer(c_int64_t) :: splits = 0
+        integer(c_int64_t) :: merges = 0
+        integer(c_int64_t) :: forced_merges = 0
+        integer(c_int64_t) :: new_areas = 0
+        integer(c_int64_t) :: releases = 0
+        integer(c_int64_t) :: discarded = 0
+        integer(c_int64_t) :: waiting_changes = 0
+        integer(c_int64_t) :: starved_ticks = 0
+        integer(c_int64_t) :: initialised = 0
+        integer(c_int64_t) :: deinitialised = 0
+        integer(c_int64_t) :: workers = 0
+        integer(c_int64_t) :: standby = 0
+        integer(c_int64_t) :: spawning = 0
+        integer(c_int64_t) :: initialising = 0
+        integer(c_int64_t) :: live = 0
+        integer(c_int64_t) :: deinitialising = 0
+        integer(c_int64_t) :: rebuilds = 0
+        integer(c_int64_t) :: messages_delivered = 0
+        integer(c_int64_t) :: messages_undelivered = 0
+        real(c_double) :: last_tick_seconds = 0
+        real(c_double) :: longest_tick_seconds = 0
+        real(c_double) :: total_tick_seconds = 0
+        integer(c_int64_t) :: ranks = 0
+        integer(c_int64_t) :: moves = 0
+        integer(c_int64_t) :: bytes_sent = 0
+        integer(c_int64_t) :: pieces_sent = 0
+    end type
+
     type, bind(c) :: wg_message
         integer(c_int32_t) :: row = 0
         integer(c_int32_t) :: from_host = 0
@@ -262,40 +296,6 @@ module worldgate_c
         type(c_funptr) :: estimate_load = c_null_funptr
         type(c_funptr) :: deinitialise_cell = c_null_funptr
         type(c_funptr) :: after_tick = c_null_funptr
-    end type
-
-    type, bind(c) :: wg_cell_stats
-        integer(c_int64_t) :: ticks = 0
-        integer(c_int64_t) :: entities = 0
-        integer(c_int64_t) :: strays = 0
-        integer(c_int64_t) :: handovers = 0
-        integer(c_int64_t) :: peak_cells = 0
-        integer(c_int64_t) :: splits = 0
-        integer(c_int64_t) :: merges = 0
-        integer(c_int64_t) :: forced_merges = 0
-        integer(c_int64_t) :: new_areas = 0
-        integer(c_int64_t) :: releases = 0
-        integer(c_int64_t) :: discarded = 0
-        integer(c_int64_t) :: waiting_changes = 0
-        integer(c_int64_t) :: starved_ticks = 0
-        integer(c_int64_t) :: initialised = 0
-        integer(c_int64_t) :: deinitialised = 0
-        integer(c_int64_t) :: workers = 0
-        integer(c_int64_t) :: standby = 0
-        integer(c_int64_t) :: spawning = 0
-        integer(c_int64_t) :: initialising = 0
-        integer(c_int64_t) :: live = 0
-        integer(c_int64_t) :: deinitialising = 0
-        integer(c_int64_t) :: rebuilds = 0
-        integer(c_int64_t) :: messages_delivered = 0
-        integer(c_int64_t) :: messages_undelivered = 0
-        real(c_double) :: last_tick_seconds = 0
-        real(c_double) :: longest_tick_seconds = 0
-        real(c_double) :: total_tick_seconds = 0
-        integer(c_int64_t) :: ranks = 0
-        integer(c_int64_t) :: moves = 0
-        integer(c_int64_t) :: bytes_sent = 0
-        integer(c_int64_t) :: pieces_sent = 0
     end type
 
     type, bind(c) :: wg_revision
@@ -667,6 +667,16 @@ module worldgate_c
     end interface
 
     interface
+        function wg_space_stats(space, stats, size) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: stats
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_space_stats
+        end function
+    end interface
+
+    interface
         function wg_cell_random(cell, row, random) bind(c)
             import
             type(c_ptr), value :: cell
@@ -902,16 +912,6 @@ module worldgate_c
             type(c_ptr), value :: space
             type(c_ptr), value :: rank
             integer(c_int32_t) :: wg_space_rank
-        end function
-    end interface
-
-    interface
-        function wg_space_stats(space, stats, size) bind(c)
-            import
-            type(c_ptr), value :: space
-            type(c_ptr), value :: stats
-            integer(c_size_t), value :: size
-            integer(c_int32_t) :: wg_space_stats
         end function
     end interface
 
