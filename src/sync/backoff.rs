@@ -17,7 +17,7 @@ const YIELDS: u32 = 4;
 const FIRST_SLEEP: Duration = Duration::from_micros(50);
 const LONGEST_SLEEP: Duration = Duration::from_millis(4);
 /// A waiter claims the lock after this long.
-const STARVED: Duration = Duration::from_millis(8);
+const STARVED: Duration = Duration::from_millis(14);
 /// Probes that a new claimant makes in quick succession, since nobody else will take the lock.
 const HURRIED_PROBES: u32 = 512;
 
