@@ -3,11 +3,14 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 type Hook = unsafe extern "C" fn(*const c_void);
 
 /// `__tsan_acquire` and `__tsan_release`, if the process has them.
 static HOOKS: LazyLock<Option<[Hook; 2]>> = LazyLock::new(find_hooks);
+/// It is known not to. Every lock and gate tests this alone.
+static ABSENT: AtomicBool = AtomicBool::new(false);
 
 #[cfg(unix)]
 fn find_hooks() -> Option<[Hook; 2]> {
@@ -29,17 +32,24 @@ fn find_hooks() -> Option<[Hook; 2]> {
 /// This thread now sees what others did before they released `object`.
 #[inline]
 pub(crate) fn acquire<T>(object: &T) {
-    if let Some([acquire, _]) = *HOOKS {
-        // SAFETY: the hook uses the address only as a name.
-        unsafe { acquire(ptr::from_ref(object).cast()) }
+    if !ABSENT.load(Relaxed) {
+        call(0, ptr::from_ref(object).cast());
     }
 }
 
 /// Whoever acquires `object` from now on sees what this thread has done.
 #[inline]
 pub(crate) fn release<T>(object: &T) {
-    if let Some([_, release]) = *HOOKS {
+    if !ABSENT.load(Relaxed) {
+        call(1, ptr::from_ref(object).cast());
+    }
+}
+
+#[cold]
+fn call(hook: usize, object: *const c_void) {
+    match *HOOKS {
         // SAFETY: the hook uses the address only as a name.
-        unsafe { release(ptr::from_ref(object).cast()) }
+        Some(hooks) => unsafe { hooks[hook](object) },
+        None => ABSENT.store(true, Relaxed),
     }
 }
