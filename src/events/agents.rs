@@ -162,6 +162,13 @@ impl Agents {
         })
     }
 
+    /// The data of an agent that is alive and has this type.
+    pub fn bytes_of(&self, agent_type: u32, agent: Agent) -> Result<*const super::Raw> {
+        let (block, name) = (self.get(agent)?, &self.agent_type(agent_type)?.name);
+        crate::error::require!(block.agent_type == agent_type, "{agent} is not of type {name}");
+        Ok(std::ptr::slice_from_raw_parts(block.data(agent.index()).cast(), block.stride))
+    }
+
     /// The agents that are alive, in order, each with its type and time.
     pub fn iter(&self) -> impl Iterator<Item = (Agent, u32, Time)> {
         let blocks = self.blocks.iter().enumerate();

@@ -73,6 +73,11 @@ impl Batch<'_> {
         self.scene.agents.find(agent).map(|block| block.data(agent.index()))
     }
 
+    /// The data of an agent that is alive and has this type.
+    pub fn bytes_of_agent(&self, agent_type: u32, agent: Agent) -> Result<*const Raw> {
+        self.scene.agents.bytes_of(agent_type, agent)
+    }
+
     #[inline]
     pub fn reschedule(&mut self, agent: Agent, next: Next) -> Result {
         let Scene { agents, present, .. } = self.scene;

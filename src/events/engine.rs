@@ -107,9 +107,7 @@ impl Engine {
 
     /// The data of an agent that must be of this type.
     pub fn bytes_of_agent(&self, agent_type: u32, agent: Agent) -> Result<*const super::Raw> {
-        let (block, name) = (self.agents.get(agent)?, &self.agents.agent_type(agent_type)?.name);
-        crate::error::require!(block.agent_type == agent_type, "{agent} is not of type {name}");
-        Ok(std::ptr::slice_from_raw_parts(block.data(agent.index()).cast(), block.stride))
+        self.agents.bytes_of(agent_type, agent)
     }
 
     pub fn check_type(&self, agent_type: u32) -> Result {

@@ -2,6 +2,7 @@
 
 mod access;
 mod actions;
+mod bulk;
 mod cell;
 mod fields;
 mod model;

@@ -77,7 +77,7 @@ pub(super) fn lend<T>(
 /// # Safety
 /// The result must not outlast the call from C.
 #[inline]
-unsafe fn open<'a>(batch: *const wg_batch) -> Result<&'a mut Batch<'a>> {
+pub(super) unsafe fn open<'a>(batch: *const wg_batch) -> Result<&'a mut Batch<'a>> {
     // SAFETY: `lend` has lent out the batch, further up this thread's stack.
     loan::behind(batch).map(|batch| unsafe { &mut *batch.cast() })
 }

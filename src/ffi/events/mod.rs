@@ -3,6 +3,7 @@
 mod agents;
 mod batch;
 mod behaviour;
+mod bulk;
 mod codec;
 mod definition;
 mod engine;

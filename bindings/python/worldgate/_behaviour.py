@@ -1,0 +1,83 @@
+"""The user's Python functions as the callbacks of an agent type.
+
+They work on a copy of their agents' data, which is written back when they return. So
+whatever they keep is their own.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._c import Array, Dtype, borrow, layout
+from ._callbacks import Function
+from .agents import set_times
+from .event import Batch, Event, InCallback
+from .messages import declared
+from .world import Revision
+
+
+@contextmanager
+def _lend(requests: InCallback) -> Iterator[tuple[Array, Array]]:
+    """Gives the batch's events, and the copy of their agents' data."""
+    batch, dtype = requests._handle, requests._dtype
+    events = borrow(batch.events, batch.count, layout("wg_event"))
+    places: Any = events["index"]
+    first, end = int(places[0]), int(places[-1]) + 1
+    # NumPy copies whole records faster when it does not know their members.
+    block = borrow(batch.data, end, np.dtype((np.void, dtype.itemsize)))
+    places = slice(first, end) if end - first == len(events) else places
+    data = block[places].copy()
+    try:
+        yield events, data.view(dtype)
+    finally:
+        block[places], requests._open = data, None
+
+
+def _answer(turn: Any, when: Any) -> None:
+    if isinstance(when, Revision):
+        turn.next = (when.iteration, when.sub_iteration)
+    elif type(when) is int or isinstance(when, np.integer):
+        turn.next = (when, 0)
+    elif when is not None:
+        raise TypeError(f"a time is an integer, a Revision or None, and not {when!r}")
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    dtype: Dtype
+    message: Dtype | None
+    args: Sequence[object]
+
+    def each(self, callbacks: Sequence[Function], batch: Any) -> None:
+        event = Event(batch, self.dtype, self.message)
+        with _lend(event) as (_, agents):
+            for data, turn in zip(agents, batch.events[0 : batch.count]):
+                event.agent, event._index = turn.agent, turn.index
+                _answer(turn, callbacks[turn.callback](data, event, *self.args))
+
+    def all(self, callback: Function, raw: Any) -> None:
+        batch = Batch(raw, self.dtype, self.message)
+        with _lend(batch) as (events, data):
+            batch.agents = events["agent"].copy()
+            batch.callbacks = events["callback"].copy()
+            when = callback(data, batch, *self.args)
+            if when is not None:
+                set_times(events["next"], when)
+
+    def receive(
+        self,
+        callback: Function,
+        batch: Any,
+        turn: Any,
+        _: Any,
+        sender: int,
+        message: Any,
+    ) -> None:
+        event = Event(batch, self.dtype, self.message)
+        event.agent, event._index = turn.agent, turn.index
+        contents = borrow(message, 1, declared(self.message)).copy()[0]
+        with _lend(event) as (_, data):
+            _answer(turn, callback(data[0], contents, sender, event, *self.args))

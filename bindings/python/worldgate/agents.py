@@ -1,0 +1,106 @@
+"""Agents' types and times, and the requests that the host and a callback can both make."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._c import Array, Dtype, layout, lib, pointer
+from ._values import column, convert, count_of, fill, integers
+from .errors import check
+from .world import Revision
+
+SLEEP: int = lib.WG_SLEEP
+"""As a time: no event, until the agent is rescheduled."""
+FREE: int = lib.WG_FREE
+"""As a time: the agent is freed."""
+
+# An iteration or a revision. Either may hold an array, with a time for each agent.
+When = Revision | ArrayLike
+
+
+@dataclass(frozen=True)
+class AgentType:
+    name: str
+    number: int
+    dtype: Dtype
+
+    @property
+    def _address(self) -> int:
+        return self.number
+
+    @property
+    def _numba_type_(self) -> object:
+        from .jit.events import AgentTypeType
+
+        return AgentTypeType(self.dtype)
+
+
+def handles(agents: ArrayLike) -> Array:
+    return integers(agents, np.uint64, "agents")
+
+
+def set_times(revisions: Array, when: When) -> None:
+    """Fills an array of `wg_revision`."""
+    time = when if isinstance(when, Revision) else Revision(when)  # type: ignore[arg-type]
+    fill(revisions["iteration"], time.iteration, "the time")
+    fill(revisions["sub_iteration"], time.sub_iteration, "the sub-iteration")
+
+
+class Births:
+    """An array of `wg_birth`. By default the times and the data set its length."""
+
+    def __init__(
+        self,
+        kind: AgentType,
+        first: When,
+        data: Any,
+        callback: ArrayLike,
+        count: int | None = None,
+    ) -> None:
+        data = np.zeros((), kind.dtype) if data is None else data
+        data = convert(data, kind.dtype, "data")
+        times = np.shape(first.iteration if isinstance(first, Revision) else first)
+        self.is_one = not (times or data.shape)
+        self.count = count_of(*times[:1], *data.shape[:1]) if count is None else count
+        self._records = column(data, kind.dtype, self.count, "data")
+
+        births, size = np.empty(self.count, layout("wg_birth")), kind.dtype.itemsize
+        births["agent_type"], births["argument_size"] = kind.number, size
+        births["argument"] = self._records.ctypes.data + size * np.arange(self.count)
+        fill(births["callback"], callback, "callback")
+        set_times(births["first"], first)
+        self.array = pointer(births)
+
+
+class Requests(ABC):
+    """Each takes one agent or an array of them."""
+
+    # How the names of the C functions begin.
+    _PREFIX: str
+
+    @property
+    @abstractmethod
+    def _handle(self) -> Any:
+        """Their first argument."""
+
+    def _request(self, name: str, *arguments: object) -> None:
+        check(getattr(lib, f"{self._PREFIX}_{name}")(self._handle, *arguments))
+
+    def reschedule(self, agents: ArrayLike, when: When) -> None:
+        """Replaces the pending event. Of several times in a revision the earliest wins."""
+        chosen = handles(agents)
+        times = np.empty(len(chosen), layout("wg_revision"))
+        set_times(times, when)
+        self._request("reschedule_all", len(chosen), pointer(chosen), pointer(times))
+
+    def free(self, agents: ArrayLike) -> None:
+        self.reschedule(agents, FREE)
+
+    def swap_callback(self, agents: ArrayLike, callback: ArrayLike) -> None:
+        """Chooses among the type's callbacks, by number."""
+        chosen = handles(agents)
+        numbers = pointer(column(callback, np.uint32, len(chosen), "callback"))
+        self._request("swap_callback_all", len(chosen), pointer(chosen), numbers)
