@@ -4,13 +4,13 @@ import os
 import re
 import shutil
 import subprocess
-import sysconfig
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from cffi import FFI
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from packaging.tags import platform_tags
 
 
 def declarations(header: str) -> str:
@@ -42,5 +42,6 @@ class Hook(BuildHookInterface[Any]):  # type: ignore[type-arg, unused-ignore]
             str(target / "release/libworldgate.so"): "worldgate/libworldgate.so",
         }
         # The library does not link Python, so one wheel serves every version.
-        platform = re.sub(r"[-.]", "_", sysconfig.get_platform())
+        # It needs only the system's C library, in the version that it was built with.
+        platform = next(t for t in platform_tags() if not t.startswith("linux_"))
         build_data |= {"pure_python": False, "tag": f"py3-none-{platform}"}

@@ -11,12 +11,14 @@ from pathlib import Path
 import pytest
 from worldgate import World
 
-# Two ranks that talk through shared memory and loopback.
-MPIEXEC = shlex.split(
-    "env MPIEXEC_TIMEOUT=50 MPI4PY_LIBMPI=libmpi.so.40 mpiexec.openmpi -n 2 "
+# Two slots, for ranks that talk through shared memory and loopback.
+_LAUNCHER = shlex.split(
+    "env MPIEXEC_TIMEOUT=50 MPI4PY_LIBMPI=libmpi.so.40 mpiexec.openmpi "
     "--allow-run-as-root --host localhost:2 --bind-to none --mca pml ob1 "
-    "--mca btl self,vader --mca oob_tcp_if_include lo"
+    "--mca oob_tcp_if_include lo --mca btl_tcp_if_include lo --mca btl"
 )
+MPIEXEC = [*_LAUNCHER, "self,vader", "-n", "2"]
+GROWING = [*_LAUNCHER, "self,vader,tcp", "-n", "1"]
 Start = Callable[..., "subprocess.Popen[str]"]
 
 

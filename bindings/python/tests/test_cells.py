@@ -260,6 +260,10 @@ def test_the_host_reads_and_writes_any_plain_type(world):
         (lambda s: s.send(1, 0), TypeError, "message="),
         (lambda s: s.run(-1), ValueError, "negative"),
         (lambda s: swarm.make(s.world, object), TypeError, "no cell_tick"),
+        (lambda s: s.run(1.0), TypeError, "ticks must be an integer"),
+        (lambda s: swarm.make(s.world, swarm.Swarm()), TypeError, "pass the class"),
+        (lambda s: swarm.make(s.world, period=[99, 99]), ValueError, "needs 3 values"),
+        (lambda s: swarm.make(s.world, max_ranks=2), ValueError, "pass comm"),
         (lambda s: swarm.make(s.world, merge_at=50), ValueError, "merge_at"),
         (lambda s: CellSpace(s.world, len, {"a": object}), TypeError, "plain data"),
         (lambda s: CellSpace(s.world, len, shared=["a"]), ValueError, "not among"),
@@ -302,9 +306,71 @@ def test_a_checkpoint_with_other_members_of_the_same_size_is_refused(tmp_path):
         worldgate.restore_checkpoint(tmp_path / "a", space_with(world, "i8,f8"))
 
 
-def test_a_callback_spelt_with_a_z_is_refused():
-    class Misspelt:
-        cell_tick = initialize_cell = len
+@pytest.mark.parametrize(
+    "name", ["initialize_cell", "deinitialise", "estimate_loads", "after_tick"]
+)
+def test_a_callback_that_would_never_be_called_is_refused(world, name):
+    with pytest.raises(TypeError, match=name):
+        CellSpace(world, type("Model", (), {"cell_tick": len, name: len}), cell_size=1)
 
-    with World(1) as world, pytest.raises(TypeError, match="initialize_cell"):
-        CellSpace(world, Misspelt, cell_size=1)
+
+def test_many_messages_go_in_one_call(world):
+    def talk(cell):
+        mail = cell.messages()
+        np.add.at(cell["heard"], mail.rows, mail.contents["value"])
+        if cell.tick == 0:
+            cell.send(cell.ids < 9, Ball(cell.positions() + 1, cell.ids / 2), (1, 100))
+            cell.send(cell.ids > 9, Ball(np.empty((0, 2)), 1), (1, 100))
+            for row in np.flatnonzero(cell.ids == 0):
+                cell.send(row, [1, 2], {"value": [1000, 2000]})
+
+    message = np.dtype([("kind", np.int8), ("value", np.int32)], align=True)
+    space = CellSpace(
+        world, talk, {"heard": int}, message=message, dimensions=2, cell_size=2
+    )
+    space.spawn_fresh([(x, x) for x in range(4)])
+    space.send(Box([(0, 0), (2, 2)], (3, 3)), [(0, 1), (0, 10)])
+    with pytest.raises(worldgate.InvalidArgument, match="not a region"):
+        space.send(Ball((0, 0), [1, -1]), (0, 5))
+    space.run(2)
+    assert space.get("heard").tolist() == [1, 1101, 2111, 200]
+
+
+def test_all_axes_move_at_once(world):
+    def move(cell):
+        cell.position += (10, cell.ids)
+        cell.position -= np.ones((2, len(cell)))
+        cell.position = cell.position[::-1]
+
+    space = CellSpace(world, move, dimensions=2, radius=1, period=100)
+    space.spawn(5, (1, 200))
+    space.run(1)
+    assert space.positions(5).tolist() == [4, 10]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "kind", "message"),
+    [
+        (lambda c: c.__setitem__("small", np.array([300])), ValueError, "small.*exact"),
+        (lambda c: c.__setitem__("small", [1, 2]), ValueError, "small needs shape"),
+        (lambda c: c.position.__iadd__((1, 2)), ValueError, "3 axes"),
+        (lambda c: c.remove([0, 1]), IndexError, "no row 1"),
+        (lambda c: c.send(0, Ball((0, 0), 1), (1, 1)), ValueError, "centre"),
+        (lambda c: c.send(0, 1, (1.5, 1)), ValueError, "contents: a.*exactly"),
+        (lambda c: c.send(0, 1, np.zeros(1, "i4,i4")), ValueError, "no member 'f0'"),
+        (lambda c: (yield), TypeError, "never run"),
+    ],
+)
+def test_a_mistake_in_a_tick_is_named(world, mistake, kind, message):
+    pair = [("a", np.int32), ("b", np.int32)]
+    with pytest.raises(kind, match=message):
+        space = CellSpace(world, mistake, {"small": np.int8}, message=pair, cell_size=1)
+        space.spawn(1, (0, 0, 0))
+        space.run(1)
+
+
+def test_a_closed_space_says_so():
+    with World(1) as world:
+        space = CellSpace(world, len, cell_size=1)
+    with pytest.raises(worldgate.WrongState, match="the CellSpace is closed"):
+        space.ids()

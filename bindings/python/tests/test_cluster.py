@@ -1,4 +1,4 @@
-from conftest import MPIEXEC
+from conftest import GROWING, MPIEXEC
 
 SCRIPT = """
 import numpy as np, swarm, worldgate, worldgate._cluster
@@ -55,3 +55,32 @@ def test_an_exception_in_one_ranks_own_code_does_not_hang_the_others(start):
     child = start(script, *MPIEXEC)
     _, err = child.communicate(timeout=60)
     assert child.returncode != 0 and "only here" in err
+
+
+def test_a_run_grows_onto_a_new_rank(start):
+    script = """
+    import worldgate
+    from mpi4py import MPI
+
+    def walk(cell):
+        cell.position[0] += 1
+
+    def stop_when_grown(space):
+        if space.rank == 0 and space.stats().ranks == 2 and len(space) < 40:
+            world.request_stop()
+
+    with worldgate.World(1, comm=MPI.COMM_WORLD) as world:
+        space = worldgate.CellSpace(
+            world, walk, after_tick=stop_when_grown, cell_size=1, period=[1, 0, 0],
+            max_ranks=2, max_workers=60, split_at=4, merge_at=1, tick_seconds=0.01,
+        )
+        if not space.is_recruit:
+            space.spawn_fresh([(0.5, y, 0) for y in range(40)])
+        space.run(10**6)
+        space.gather()
+        if space.rank == 0:
+            print(space.stats().ranks, space.positions()[:, 1].sum())
+    """
+    child = start(script, *GROWING)
+    out, err = child.communicate(timeout=100)
+    assert (child.returncode, out) == (0, "2 780.0\n"), err

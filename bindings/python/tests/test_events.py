@@ -125,3 +125,50 @@ def test_a_checkpoint_with_other_members_of_the_same_size_is_refused(tmp_path):
         events = Events(world)
         events.define("bell", swapped, ring)
         worldgate.restore_checkpoint(tmp_path / "bells", events=events)
+
+
+def test_a_batch_makes_its_requests_as_arrays(world):
+    def tend(parents, batch):
+        toys, alive = batch.find(children, parents["child"])
+        parents["seen"] += toys["left"]
+        batch.post(batch.agents[alive], parents["child"][alive], toys["left"][alive])
+        batch.reschedule(parents["child"][alive], Revision(9, toys["left"][alive]))
+        new = {"left": parents["seen"][~alive]}
+        batch.allocate_into(~alive, "child", children, SLEEP, new)
+        draws = [batch.random(agent).uniform() for agent in batch.agents]
+        assert batch.random_columns(2)[0].tolist() == draws
+        with pytest.raises(worldgate.InvalidArgument, match="not of type child"):
+            batch.find(children, batch.agents)
+        return batch.now.iteration + 1
+
+    def hear(child, toys, sender, event):
+        child["rung"] += toys
+
+    events = Events(world, message=np.int16)
+    children = events.define("child", COUNTER, ring, receive=hear)
+    kind = events.define_batch("parent", [("seen", int), ("child", np.uint64)], tend)
+    parents = events.allocate(kind, [0, 0, SLEEP, 0])
+    events.set(kind, parents, {"seen": [1, 2, 0, 3]})
+    events.run(2)
+    born = events.get(kind, parents)["child"][[0, 1, 3]]
+    assert events.get(kind)["seen"].tolist() == [2, 4, 0, 6]
+    assert events.get(children, born).tolist() == [(1, 1), (2, 2), (3, 3)]
+    assert events.info(born[2]).next == Revision(9, 3)
+    with pytest.raises(worldgate.InvalidArgument, match="not of type child"):
+        events.set(children, parents, (0, 0))
+
+
+def test_one_agent_keeps_and_finds_another(world):
+    def tend(parent, event):
+        seen.append(event.find(empty, parent["child"]) is not None)
+        with pytest.raises(TypeError, match="not a uint64 member"):
+            event.allocate_into("age", empty, 9)
+        event.allocate_into("child", empty, event.now.iteration + 1 + len(seen) % 2)
+        return event.now.iteration + 2
+
+    events, seen = Events(world), []
+    empty = events.define("empty", [], lambda *_: FREE)
+    kind = events.define("parent", [("age", int), ("child", np.uint64)], tend)
+    events.allocate(kind, [SLEEP, 0])
+    events.run(5)
+    assert seen == [False, True, False]

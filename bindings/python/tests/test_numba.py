@@ -7,7 +7,18 @@ import pytest
 import swarm
 import worldgate
 from numpy.testing import assert_array_equal
-from worldgate import FREE, CellSpace, Events, Gate, Lock, Locks, Revision
+from worldgate import (
+    FREE,
+    SLEEP,
+    Ball,
+    Box,
+    CellSpace,
+    Events,
+    Gate,
+    Lock,
+    Locks,
+    Revision,
+)
 from worldgate.jit import where
 
 holds_the_gil = ctypes.PYFUNCTYPE(ctypes.c_int)(("PyGILState_Check", ctypes.pythonapi))
@@ -153,8 +164,12 @@ def test_entities_spawn_die_send_and_draw(world):
             if cell.random(row).uniform() != cell.random_columns(1)[0, row]:
                 raise ValueError("the streams differ")
             if cell.tick == 0 and cell.ids[row] == 1:
-                cell.spawn(row, (5, 5.5), (len(cell.around((0, 0), 1.0)[1]), (1, 2)))
-                cell.send(row, 2, (0, 30))
+                cell.spawn(
+                    row, (5, 5.5), two=(1, 2), heard=len(cell.around((0, 0), 1.0)[1])
+                )
+                cell.send(row, 2, (0, 10))
+                cell.send(row, Ball((10, 0.5), 1), (0, 8))
+                cell.send(row, Box((9, -1), (np.inf, 1)), (0, 12))
                 cell.remove(row)
             cell.add_to_total(0, cell.last_total(0).count)
         if cell.tick == 2:
@@ -201,3 +216,36 @@ def test_agents_run_post_and_allocate(world):
     events.allocate(doors, np.arange(100), (till, 0))
     events.run()
     assert events[till]["items"] == 600 and events.statistics().agents == 1
+
+
+def test_an_agent_keeps_and_finds_its_child(world):
+    @numba.njit
+    def raise_child(parent, event, kind):
+        child = event.find(kind, parent.child)
+        if child is None:
+            event.allocate_into("child", kind, SLEEP, (7,))
+        else:
+            parent.seen += child.toys
+            event.free(parent.child)
+        return event.now.iteration + 1
+
+    events = Events(world)
+    children = events.define("child", [("toys", int)], lambda *_: None)
+    record = [("seen", int), ("child", np.uint64)]
+    parents = events.define("parent", record, raise_child, args=[children])
+    events.allocate(parents, [0] * 3)
+    events.run(5)
+    assert events.get(parents)["seen"].tolist() == [14] * 3
+    assert_array_equal(events.get(parents)["child"], events.list(children))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda cell: cell.spawn(0, (0, 0), sped=1), "no field 'sped'"),
+        (lambda cell: cell.send(0, Ball((0, 0, 0), 1), 1), "tuple of 2 numbers"),
+    ],
+)
+def test_a_mistake_is_named_when_it_is_compiled(world, mistake, message):
+    with pytest.raises(numba.TypingError, match=message):
+        CellSpace(world, numba.njit(mistake), message=int, dimensions=2, radius=1)

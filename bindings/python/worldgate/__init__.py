@@ -1,6 +1,7 @@
 """Lock-step workers, locks, events, and cells that follow the load."""
 
 from ._c import lib, text
+from .agents import FREE, SLEEP, AgentType
 from .cell import Cell, CellInfo, Ghosts, Total
 from .checkpoint import restore_checkpoint, save_checkpoint
 from .errors import (
@@ -12,11 +13,12 @@ from .errors import (
     InvalidArgument,
     IoError,
     NotFound,
+    NotNeeded,
     OutOfResources,
     PoolExhausted,
     WrongState,
 )
-from .event import FREE, SLEEP, AgentType, Batch, Event
+from .event import Batch, Event, Found
 from .events import AgentInfo, Events
 from .messages import Ball, Box, Messages
 from .pairs import Pairs
@@ -47,6 +49,7 @@ __all__ = [
     "Events",
     "Failure",
     "Flags",
+    "Found",
     "Gate",
     "GaveUp",
     "Ghosts",
@@ -57,6 +60,7 @@ __all__ = [
     "Locks",
     "Messages",
     "NotFound",
+    "NotNeeded",
     "Observer",
     "OutOfResources",
     "Outcome",

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from ._declarations import ffi as ffi  # noqa: PLC0414 - mypy's way to export a name
 
@@ -40,8 +40,8 @@ def address(pointer: Any) -> int:
 
 
 def pointer(array: Array) -> Any:
-    """Any pointer parameter takes it. The caller keeps the array alive."""
-    return ffi.cast("void*", ffi.from_buffer(array))
+    """Any pointer parameter takes it, and it keeps the array alive."""
+    return ffi.gc(ffi.cast("void*", ffi.from_buffer(array)), lambda _: array)
 
 
 def configure(struct: Any, settings: Mapping[str, object]) -> None:
@@ -93,44 +93,18 @@ def borrow(start: Any, count: int, dtype: Dtype) -> Array:
     return np.frombuffer(ffi.buffer(start, count * dtype.itemsize), dtype)
 
 
-def plain(dtype: DTypeLike, name: str) -> Dtype:
-    """A type whose values the library can copy as bytes."""
-    found: Dtype = np.dtype(dtype)
-    if found.hasobject or not found.base.isnative or not found.itemsize:
-        raise TypeError(f"{name} must be plain data of a fixed size, and not {found}")
-    return found
+def scattered(addresses: Array, dtype: Dtype) -> tuple[Array, Array]:
+    """The library's memory, and the index in it of the bytes of a `dtype` at each address."""
+    low, high = (
+        (int(addresses.min()), int(addresses.max())) if len(addresses) else (0, 0)
+    )
+    memory = ffi.buffer(ffi.cast("char*", low or 1), high - low + dtype.itemsize)
+    # An element begins at every byte. Only those that are indexed are ever touched.
+    elements: Array = np.ndarray(high - low + 1, f"V{dtype.itemsize}", memory, 0, (1,))
+    return elements, (addresses - low).astype(np.intp)
 
 
-def convert(values: Any, dtype: DTypeLike, name: str) -> Array:
-    """Converts, but never cuts a fraction off an integer or wraps it round."""
-    if isinstance(values, np.ndarray) and values.dtype == dtype:
-        return values
-    try:
-        with np.errstate(invalid="ignore"):
-            converted: Array = np.asarray(values, dtype)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name}: {error}") from None
-    if converted.dtype.kind in "iu" and not np.array_equal(converted, values):
-        raise ValueError(f"{name}: {converted.dtype} cannot hold every value exactly")
-    return converted
-
-
-def integers(values: Any, dtype: DTypeLike, name: str) -> Array:
-    """One integer or several, side by side. A mask would count as 0s and 1s."""
-    if np.size(values) and np.asarray(values).dtype == bool:
-        raise TypeError(f"{name} must be integers, and not a mask")
-    return np.ascontiguousarray(convert(values, dtype, name)).reshape(-1)
-
-
-def column(values: Any, dtype: Dtype, count: int, name: str) -> Array:
-    """`count` values side by side, from that many or from one for all."""
-    # Padding is zeroed, since hashes and checkpoints include it.
-    result: Array = np.zeros(count, dtype)
-    given = convert(values, dtype.base, name)
-    try:
-        result[...] = given
-    except ValueError:
-        raise ValueError(
-            f"{name} needs shape {result.shape}, not {given.shape}"
-        ) from None
-    return result
+def gather(addresses: Array, dtype: Dtype) -> Array:
+    """A copy of the value at each address."""
+    memory, index = scattered(addresses, dtype)
+    return np.frombuffer(memory[index], dtype)

@@ -1,5 +1,6 @@
 """The user's functions as C callbacks."""
 
+import inspect
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -48,6 +49,12 @@ class Callbacks:
         if not callable(function):
             raise TypeError(
                 f"the {kind} callback is {function!r}, which cannot be called"
+            )
+        if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(
+            function
+        ):
+            raise TypeError(
+                f"the {kind} callback would never run: it yields or is async"
             )
         if not is_compiled(function):
             return self.python(C_TYPES[kind], adapter)

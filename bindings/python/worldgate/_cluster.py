@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -25,8 +26,22 @@ def count_sharers(comm: MPI.Intracomm) -> int:
 class Transport:
     """It must live until the library has released `table`."""
 
-    def __init__(self, comm: MPI.Intracomm) -> None:
-        self._comm = comm.Dup()
+    def __init__(self, comm: MPI.Intracomm, max_ranks: int) -> None:
+        if max_ranks and not hasattr(sys.modules["__main__"], "__file__"):
+            raise ValueError("max_ranks needs a script that new processes can run")
+        # One for each size that the run has had. Two ranks always use the first that
+        # holds both, so their messages keep their order while the run grows.
+        self._comms: list[MPI.Intracomm] = []
+        # The recruiter's own: the one that it spawns over, and the one awaiting `admit`.
+        self._spawning = self._grown = MPI.Intracomm()
+        parent = MPI.Comm.Get_parent() if max_ranks else None
+        is_recruit = bool(parent)
+        if parent:
+            self._merge(parent, is_new=True)
+        else:
+            self._spawning, self._grown = comm.Dup(), comm.Dup()
+        self.admit()
+        comm = self._comms[0]
         self._any_thread = MPI.Query_thread() >= MPI.THREAD_SERIALIZED
         self._requests: dict[int, MPI.Request] = {}
         self._numbers, self._status = itertools.count(), MPI.Status()
@@ -35,10 +50,11 @@ class Transport:
         self.table = table = ffi.new(
             "wg_transport*", {"size": ffi.sizeof("wg_transport")}
         )
-        table.rank, table.ranks, table.max_ranks = comm.rank, comm.size, comm.size
+        table.rank, table.ranks = comm.rank, comm.size
+        table.max_ranks, table.is_recruit = max(max_ranks, comm.size), is_recruit
         table.piece_bytes = PIECE_BYTES
-        for method in (self.send, self.probe, self.receive, self.test):
-            self._give(method)
+        for name in ("send", "probe", "receive", "test", "recruit", "admit"):
+            self._give(getattr(self, name))
         self._made.append(ffi.callback("void(void*)", self.release))
         table.release = self._made[-1]
 
@@ -66,33 +82,56 @@ class Transport:
         request[0] = next(self._numbers)
         self._requests[request[0]] = begun
 
+    def _comm_with(self, rank: int) -> MPI.Intracomm:
+        return next(comm for comm in self._comms if rank < comm.size)
+
     def send(self, to: int, tag: int, data: Any, size: int, request: Any) -> None:
-        self._begin(
-            self._comm.Isend((ffi.buffer(data, size), MPI.BYTE), to, tag), request
-        )
+        piece = (ffi.buffer(data, size), MPI.BYTE)
+        self._begin(self._comm_with(to).Isend(piece, to, tag), request)
 
     def receive(
         self, source: int, tag: int, data: Any, size: int, request: Any
     ) -> None:
-        self._begin(
-            self._comm.Irecv((ffi.buffer(data, size), MPI.BYTE), source, tag), request
-        )
+        piece = (ffi.buffer(data, size), MPI.BYTE)
+        self._begin(self._comm_with(source).Irecv(piece, source, tag), request)
 
     def probe(self, found: Any, source: Any, tag: Any, size: Any) -> None:
         status = self._status
-        found[0] = self._comm.Iprobe(status=status)
+        found[0] = any(comm.Iprobe(status=status) for comm in self._comms)
         if found[0]:
-            source[0], tag[0], size[0] = (
-                status.source,
-                status.tag,
-                status.Get_count(MPI.BYTE),
-            )
+            source[0], tag[0] = status.source, status.tag
+            size[0] = status.Get_count(MPI.BYTE)
 
     def test(self, request: Any, done: Any) -> None:
         done[0] = self._requests[request[0]].Test()
         if done[0]:
             del self._requests[request[0]]
 
+    def recruit(self, count: int) -> None:
+        """Starts the command line of this process again, with the same interpreter."""
+        if MPI.Query_thread() < MPI.THREAD_MULTIPLE:
+            raise RuntimeError("growth needs MPI_THREAD_MULTIPLE")
+        # Open MPI does not get over a spawn that lacks slots. Rank 0 decides for all.
+        slots = self._spawning.bcast(MPI.COMM_WORLD.Get_attr(MPI.UNIVERSE_SIZE))
+        if slots is not None and self._spawning.size + count > slots:
+            raise RuntimeError(f"MPI_UNIVERSE_SIZE allows only {slots} ranks")
+        if not os.path.exists(sys.argv[0]):
+            raise RuntimeError(f"cannot find {sys.argv[0]} from {os.getcwd()}")
+        bridge = self._spawning.Spawn(sys.executable, sys.orig_argv[1:], count)
+        self._merge(bridge, is_new=False)
+
+    def _merge(self, bridge: MPI.Intercomm, is_new: bool) -> None:
+        """Joins old and new processes, the new ones last."""
+        self._spawning.free()
+        self._spawning = bridge.Merge(is_new)
+        self._grown = self._spawning.Dup()
+        bridge.Free()
+
+    def admit(self) -> None:
+        self._comms.append(self._grown)
+        self._grown = MPI.Intracomm()
+
     def release(self, _: object) -> None:
         if not MPI.Is_finalized():
-            self._comm.Free()
+            for comm in (*self._comms, self._spawning, self._grown):
+                comm.free()

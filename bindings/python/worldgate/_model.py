@@ -1,5 +1,6 @@
 """The user's cell class as the callbacks of a space."""
 
+import difflib
 import itertools
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +13,23 @@ from ._schema import Schema
 from .cell import Cell, info_of
 
 TOLD_OF_A_CELL = ("initialise_cell", "activate_cell", "deinitialise_cell")
+METHODS = (*TOLD_OF_A_CELL, "cell_tick", "estimate_load")
+
+
+def _check_names(model: type) -> None:
+    """Callbacks are found by name, so a misspelt one would silently never run."""
+    if hasattr(model, "after_tick"):
+        raise TypeError("after_tick is for the whole space: pass it to CellSpace")
+    for name in dir(model):
+        if name[0] != "_" and name not in METHODS and callable(getattr(model, name)):
+            for meant in difflib.get_close_matches(name, METHODS, 1, 0.8):
+                if not hasattr(model, meant):
+                    raise TypeError(
+                        f"{model.__name__}.{name} would never be called: "
+                        f"name it {meant}, or _{name} if it is no callback"
+                    )
+    if not hasattr(model, "cell_tick"):
+        raise TypeError(f"{model.__name__} has no cell_tick")
 
 
 def describe_model(
@@ -55,12 +73,13 @@ def describe_model(
         finally:
             loan.end()
 
-    if is_class:
-        if not hasattr(model, "cell_tick"):
-            raise TypeError(f"{model.__name__} has no cell_tick")
-        for name in ("initialize_cell", "deinitialize_cell"):
-            if hasattr(model, name) and not hasattr(model, name.replace("iz", "is")):
-                raise TypeError(f"{name} would never be called: spell it with an s")
+    if not is_class and hasattr(model, "cell_tick"):
+        raise TypeError(
+            f"each cell worker makes its own {type(model).__name__}: "
+            "pass the class, and what it needs as args"
+        )
+    if isinstance(model, type):
+        _check_names(model)
         give("create_state", create_state)
         give("destroy_state", lambda state: states.pop(address(state)))
         for name in TOLD_OF_A_CELL:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._c import Array, Dtype, column, convert, ffi, lib, plain, pointer
+from ._c import Array, Dtype, ffi, lib, pointer
+from ._values import column, convert, plain
 
 
 def stored_name(name: str, dtype: Dtype) -> str:
@@ -32,7 +33,7 @@ class Field(NamedTuple):
 
 
 class Values(NamedTuple):
-    """The `positions` and `fields` arguments of the C functions."""
+    """The `positions` and `fields` arguments of the C functions, and their memory."""
 
     positions: Any
     fields: Any
@@ -57,6 +58,11 @@ class Schema:
             for name, dtype in fields.items()
         )
 
+    def __repr__(self) -> str:
+        """Numba names a cell's type by it, in every error."""
+        fields = (f"{'shared ' * f.shared}{f.name}: {f.dtype}" for f in self.fields)
+        return f"{self.dimensions}D, {', '.join(fields)}; message: {self.message}"
+
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {field.name: number for number, field in enumerate(self.fields)}
@@ -68,12 +74,12 @@ class Schema:
             raise KeyError(f"ghosts lack the field {name!r}, because it is not shared")
         return self.numbers[name]
 
-    def points(self, positions: ArrayLike) -> Array:
+    def points(self, positions: ArrayLike, name: str = "positions") -> Array:
         """One row for each entity."""
-        points = np.atleast_2d(convert(positions, np.float64, "positions"))
+        points = np.atleast_2d(convert(positions, np.float64, name))
         if points.size and points.shape[1:] != (self.dimensions,):
             raise ValueError(
-                f"positions need shape (n, {self.dimensions}), not {points.shape}"
+                f"{name} must have shape (n, {self.dimensions}), not {points.shape}"
             )
         return points if points.size else np.empty((0, self.dimensions))
 

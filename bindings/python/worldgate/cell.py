@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from operator import is_
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._c import Array, address, borrow, ffi, integers, lib, pointer
+from ._c import Array, address, borrow, ffi, lib, pointer
 from ._loan import Loan
 from ._schema import Schema
+from ._values import fill, rows_of
 from .errors import check, read
 from .messages import Address, Messages, incoming, outgoing
 from .pairs import BATCH_PAIRS, Pairs, batch_from, join
@@ -52,6 +54,21 @@ class Axes(tuple[Floats, ...]):
 
     def __setitem__(self, axis: int, values: ArrayLike) -> None:
         self[axis][...] = values
+
+    def __iadd__(self, steps: Any) -> Self:  # type: ignore[misc]
+        for axis, step in self._with(steps):
+            axis += step
+        return self
+
+    def __isub__(self, steps: Any) -> Self:
+        for axis, step in self._with(steps):
+            axis -= step
+        return self
+
+    def _with(self, values: Any) -> Iterator[tuple[Floats, Any]]:
+        if np.isscalar(values) or len(values) != len(self):
+            raise ValueError(f"position needs a value or a column for {len(self)} axes")
+        return zip(self, values)
 
 
 class Ghosts:
@@ -123,13 +140,27 @@ class Cell:
         axes, count = self._loan.cell.position[0 : self._schema.dimensions], len(self)
         return Axes(self._loan.view(axis, count, _F64, True) for axis in axes)
 
+    @position.setter
+    def position(self, values: Any) -> None:
+        if not (isinstance(values, Axes) and all(map(is_, values, self.position))):
+            # The values may be the axes themselves, in another order.
+            moves = [(axis, np.array(new)) for axis, new in self.position._with(values)]
+            for axis, new in moves:
+                fill(axis, new, "position")
+
+    def positions(self, rows: ArrayLike | None = None) -> Floats:
+        """A copy with one row for each entity, as `spawn`, `Ball` and `Box` take them."""
+        chosen = slice(None) if rows is None else rows_of(rows, len(self))
+        points = np.stack([axis[chosen] for axis in self.position], axis=1)
+        return points if rows is None or np.ndim(rows) else points[0]
+
     def __getitem__(self, field: str) -> Array:
         number = self._schema.number(field)
         start, dtype = self._loan.cell.fields[number], self._schema.fields[number].dtype
         return self._loan.view(start, len(self), dtype, True)
 
     def __setitem__(self, field: str, values: ArrayLike) -> None:
-        np.copyto(self[field], values)
+        fill(self[field], values, field)
 
     @property
     def ghosts(self) -> Ghosts:
@@ -180,23 +211,24 @@ class Cell:
 
     def remove(self, rows: ArrayLike) -> None:
         """Removes the entities in `rows`, or in a mask, when the tick ends."""
-        for row in self._rows(rows).tolist():
-            check(lib.wg_cell_remove(self._loan.cell, row))
+        chosen = rows_of(rows, len(self))
+        check(lib.wg_cell_remove_all(self._loan.cell, len(chosen), pointer(chosen)))
 
     def spawn(
         self, parents: ArrayLike, positions: ArrayLike, /, **fields: ArrayLike
     ) -> None:
         """Adds one entity for each of the rows `parents` when the tick ends."""
-        rows = self._rows(parents)
+        rows = rows_of(parents, len(self))
         values = self._schema.values(len(rows), positions, fields)
         check(lib.wg_cell_spawn(self._loan.cell, len(rows), pointer(rows), *values[:2]))
 
     def send(self, rows: ArrayLike, to: Address, contents: Any) -> None:
-        """Sends one message from each of `rows`. They arrive in the next tick."""
-        senders = self._rows(rows).tolist()
-        messages = outgoing(to, contents, self._schema.message, len(senders))
-        for row, message in zip(senders, messages):
-            check(lib.wg_cell_send(self._loan.cell, row, *message))
+        """Sends from each of `rows`, or from one to many. It arrives in the next tick."""
+        senders = rows_of(rows, len(self))
+        wanted = len(senders) if np.ndim(rows) else None
+        count, *mail = outgoing(self._schema, to, contents, wanted)
+        senders = senders if np.ndim(rows) else senders.repeat(count)
+        check(lib.wg_cell_send_all(self._loan.cell, count, pointer(senders), *mail))
 
     def messages(self) -> Messages:
         return incoming(self._loan.cell, self._schema.message)
@@ -214,16 +246,6 @@ class Cell:
         return total_of(
             read("wg_total", lib.wg_cell_last_total, self._loan.cell, number)
         )
-
-    def _rows(self, rows: ArrayLike) -> Array:
-        given = np.asarray(rows)
-        if given.dtype == bool:
-            if given.shape != (len(self),):
-                raise ValueError(
-                    f"a mask needs shape ({len(self)},), not {given.shape}"
-                )
-            given = np.flatnonzero(given)
-        return integers(given, np.uint32, "rows")
 
     @property
     def _address(self) -> int:

@@ -53,6 +53,12 @@ class BadCheckpoint(Error):
     """A checkpoint is cut short, damaged, of a later version or of another model."""
 
 
+class NotNeeded(Error, SystemExit):  # type: ignore[misc, unused-ignore]
+    """The run that started this process has ended. Uncaught, it exits with status 0."""
+
+    code = 0
+
+
 _BY_STATUS: dict[int, type[Error]] = {
     lib.WG_INVALID_ARGUMENT: InvalidArgument,
     lib.WG_WRONG_STATE: WrongState,
@@ -64,6 +70,7 @@ _BY_STATUS: dict[int, type[Error]] = {
     lib.WG_CHECK_FAILED: CheckFailed,
     lib.WG_IO_ERROR: IoError,
     lib.WG_BAD_CHECKPOINT: BadCheckpoint,
+    lib.WG_NOT_NEEDED: NotNeeded,
 }
 
 

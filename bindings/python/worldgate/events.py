@@ -4,27 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._c import Array, c_text, column, ffi, integers, lib, numbers_of, plain, pointer
+from ._behaviour import Behaviour
+from ._c import Array, c_text, ffi, layout, lib, numbers_of, pointer, scattered
 from ._callbacks import Callbacks, Function, is_compiled
+from ._part import Part
 from ._progress import showing
 from ._schema import stored_name
-from .errors import check, read, read_sized
-from .event import (
-    FREE,
-    SLEEP,
-    Adapter,
-    AgentType,
-    Births,
-    When,
-    each_time,
-)
-from .messages import declared, each_value
+from ._values import column, natural, plain
+from .agents import SLEEP, AgentType, Births, Requests, When, handles
+from .errors import InvalidArgument, check, read, read_sized
+from .messages import declared
 from .world import Outcome, Revision, World, revision_of
+
+# NumPy has no arrays of records without bytes.
+_NO_DATA = np.dtype({"names": [], "formats": [], "itemsize": 1})
 
 
 @dataclass(frozen=True)
@@ -34,18 +32,19 @@ class AgentInfo:
     next: Revision
 
 
-class Events:
+class Events(Part, Requests):
     """An event engine on a World. `message` is the NumPy type of every message."""
+
+    _PREFIX = "wg_events"
 
     def __init__(
         self, world: World, seed: int = 0, *, message: DTypeLike | None = None
     ) -> None:
-        self.world = world
         self._message = None if message is None else plain(message, "a message")
         self._types: dict[int, AgentType] = {}
         self._callbacks: list[Callbacks] = []
-        self._handle = read("wg_events*", lib.wg_events_create, world._handle, seed)
-        world._parts.append(self.close)
+        handle = read("wg_events*", lib.wg_events_create, world._handle, seed)
+        super().__init__(world, handle)
 
     def define(
         self,
@@ -55,7 +54,7 @@ class Events:
         receive: Function | None = None,
         args: Sequence[object] = (),
     ) -> AgentType:
-        """Adds a type whose agents each hold one record of a structured `dtype`.
+        """Adds a type whose agents each hold one record of a structured `dtype`, or [].
 
         `callback(record, event)` returns the agent's next time, or None to sleep.
         `receive(record, contents, sender, event)` returns None to keep its time.
@@ -64,9 +63,11 @@ class Events:
             raise TypeError(f"type {name} needs a callback")
         if len(callbacks) > 1 and any(map(is_compiled, callbacks)):
             raise TypeError("a compiled callback must be its type's only one")
-        adapter = self._adapter(name, dtype, args)
-        each = partial(adapter.each, callbacks)
-        return self._define(name, adapter, callbacks[0], each, len(callbacks), receive)
+        behaviour = self._behaviour(name, dtype, args)
+        each = partial(behaviour.each, callbacks)
+        return self._define(
+            name, behaviour, callbacks[0], each, len(callbacks), receive
+        )
 
     def define_batch(
         self,
@@ -81,48 +82,34 @@ class Events:
         """As `define`, but `callback(records, batch)` takes all due agents of a block."""
         if is_compiled(callback):
             raise TypeError("a compiled callback takes one agent: use define")
-        adapter = self._adapter(name, dtype, args)
+        behaviour = self._behaviour(name, dtype, args)
         return self._define(
             name,
-            adapter,
+            behaviour,
             callback,
-            partial(adapter.all, callback),
+            partial(behaviour.all, callback),
             callback_count,
             receive,
         )
 
     def allocate(
-        self, kind: AgentType, first: When = SLEEP, data: Any = None, callback: int = 0
+        self,
+        kind: AgentType,
+        first: When = SLEEP,
+        data: Any = None,
+        callback: ArrayLike = 0,
     ) -> Any:
         """Makes an agent and gives its handle, or an array of them if either is an array."""
         births = Births(kind, first, data, callback)
         agents = np.empty(births.count, np.uint64)
-        check(
-            lib.wg_events_allocate_all(
-                self._handle, births.count, births.array, pointer(agents)
-            )
-        )
-        return agents if births.shape else int(agents[0])
-
-    def reschedule(self, agents: ArrayLike, when: When) -> None:
-        chosen = _handles(agents)
-        for agent, time in zip(chosen, each_time(when, len(chosen))):
-            check(lib.wg_events_reschedule(self._handle, agent, time))
-
-    def free(self, agents: ArrayLike) -> None:
-        self.reschedule(agents, FREE)
-
-    def swap_callback(self, agents: ArrayLike, callback: int) -> None:
-        for agent in _handles(agents):
-            check(lib.wg_events_swap_callback(self._handle, agent, callback))
+        self._request("allocate_all", births.count, births.array, pointer(agents))
+        return int(agents[0]) if births.is_one else agents
 
     def post(self, to: ArrayLike, contents: Any) -> None:
         """Sends from agent 0. It arrives in the first revision that has not run."""
-        chosen, dtype = _handles(to), declared(self._message)
-        for agent, data in zip(
-            chosen, each_value(contents, dtype, len(chosen), "contents")
-        ):
-            check(lib.wg_events_post(self._handle, agent, data, dtype.itemsize))
+        chosen, dtype = handles(to), declared(self._message)
+        data = pointer(column(contents, dtype, len(chosen), "contents"))
+        self._request("post_all", len(chosen), pointer(chosen), data, dtype.itemsize)
 
     def list(self, kind: AgentType) -> NDArray[np.uint64]:
         """The handles of a type's agents."""
@@ -147,22 +134,32 @@ class Events:
         return record
 
     def __setitem__(self, agent: int, record: Any) -> None:
-        found = read("wg_agent_info", lib.wg_events_info, self._handle, agent)
-        value = column(record, self._types[found.agent_type].dtype, 1, "the record")
-        ffi.memmove(found.data, pointer(value), value.nbytes)
+        self.set(self.info(agent).agent_type, agent, record)
 
     def get(self, kind: AgentType, agents: ArrayLike | None = None) -> Array:
         """A copy of the records of some agents of a type, or of all that `list` gives."""
-        chosen = integers(
-            self.list(kind) if agents is None else agents, np.uint64, "agents"
-        )
+        chosen = handles(self.list(kind) if agents is None else agents)
         records = np.zeros(len(chosen), kind.dtype)
         arguments = (len(chosen), pointer(chosen), pointer(records), records.nbytes)
         check(lib.wg_events_get(self._handle, kind.number, *arguments))
         return records
 
+    def set(self, kind: AgentType, agents: ArrayLike, records: Any) -> None:
+        """Replaces the whole records of some agents of a type."""
+        chosen = handles(agents)
+        values = column(records, kind.dtype, len(chosen), "records")
+        found = np.empty(len(chosen), layout("wg_agent_info"))
+        self._request("info_all", len(chosen), pointer(chosen), pointer(found))
+        if self._types.get(kind.number) != kind or np.any(
+            found["agent_type"] != kind.number
+        ):
+            raise InvalidArgument(f"an agent is not of type {kind.name}")
+        memory, index = scattered(found["data"], kind.dtype)
+        memory[index] = values.view(memory.dtype)
+
     def run(self, until: int = SLEEP, *, progress: bool = False) -> Outcome:
         """Runs everything before the iteration `until`, or else until nothing is due."""
+        until = natural(until, "until")
         total = None if until == SLEEP else until - self.world.revision.iteration
         with showing(progress, lambda: self.world.revision.iteration, total, "it"):
             return self.world._run(lib.wg_events_run, self._handle, until)
@@ -179,54 +176,46 @@ class Events:
 
     def close(self) -> None:
         """Destroys the engine and its agents."""
-        if self.close in self.world._parts:
+        if self._open:
             check(lib.wg_events_destroy(self._handle))
-            self.world._parts.remove(self.close)
+            self._forget()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _adapter(self, name: str, dtype: DTypeLike, args: Sequence[object]) -> Adapter:
-        record = plain(dtype, f"the data of type {name}")
-        if not record.names:
+    def _behaviour(
+        self, name: str, dtype: DTypeLike, args: Sequence[object]
+    ) -> Behaviour:
+        empty = np.dtype(dtype).names == ()
+        record = plain(_NO_DATA if empty else dtype, f"the data of type {name}")
+        if record.names is None:
             raise TypeError(
                 f"type {name} needs a structured dtype, such as [('x', float)]"
             )
-        return Adapter(record, self._message, tuple(args))
+        return Behaviour(record, self._message, tuple(args))
 
     def _define(
         self,
         name: str,
-        adapter: Adapter,
+        behaviour: Behaviour,
         callback: Function,
         adapted: Function,
         callback_count: int,
         receive: Function | None,
     ) -> AgentType:
         made, detail = (
-            Callbacks(self.world._fail, adapter.args),
-            (adapter.dtype, self._message),
+            Callbacks(self.world._fail, behaviour.args),
+            (behaviour.dtype, self._message),
         )
         table = ffi.new("wg_agent_type*", {"size": ffi.sizeof("wg_agent_type")})
-        table.name = kept_name = c_text(stored_name(name, adapter.dtype))
-        table.data_size, table.callback_count = adapter.dtype.itemsize, callback_count
+        table.name = kept_name = c_text(stored_name(name, behaviour.dtype))
+        table.data_size, table.callback_count = behaviour.dtype.itemsize, callback_count
         table.flags = lib.WG_TYPE_DIVISIBLE if is_compiled(callback) else 0
         table.batch = made.either("event", callback, adapted, *detail)
         if receive is not None:
             table.message_size = declared(self._message).itemsize
-            take = partial(adapter.receive, receive)
+            take = partial(behaviour.receive, receive)
             table.receive = made.either("receive", receive, take, *detail)
         table.user = made.user
         number = read("uint32_t", lib.wg_events_define, self._handle, table)
         del kept_name
         self._callbacks.append(made)
-        self._types[number] = AgentType(name, number, adapter.dtype)
+        self._types[number] = AgentType(name, number, behaviour.dtype)
         return self._types[number]
-
-
-def _handles(agents: ArrayLike) -> Sequence[int]:
-    handles: Sequence[int] = integers(agents, np.uint64, "agents").tolist()
-    return handles

@@ -1,26 +1,27 @@
 """Messages between entities."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._c import Array, Dtype, borrow, column, ffi, layout, lib, pointer
+from ._c import Array, Dtype, borrow, gather, layout, lib, pointer
+from ._schema import Schema
+from ._values import column, count_of, fill, integers
 
 
 class Ball(NamedTuple):
-    """Addresses everything at most `radius` from `centre`."""
+    """Addresses everything at most `radius` from `centre`. Arrays make several balls."""
 
-    centre: Sequence[float]
-    radius: float
+    centre: ArrayLike
+    radius: ArrayLike
 
 
 class Box(NamedTuple):
-    """Addresses everything from `low` up to but not including `high`."""
+    """Addresses everything from `low` up to but not including `high`, as `Ball` does."""
 
-    low: Sequence[float]
-    high: Sequence[float]
+    low: ArrayLike
+    high: ArrayLike
 
 
 class Messages(NamedTuple):
@@ -42,50 +43,38 @@ def declared(dtype: Dtype | None) -> Dtype:
     return dtype
 
 
-def each_value(values: Any, dtype: Dtype, count: int, name: str) -> Iterator[Any]:
-    """A pointer to each of `count` values, valid until the iterator ends."""
-    array = column(values, dtype, count, name)
-    start = ffi.cast("char*", pointer(array))
-    for index in range(count):
-        yield start + index * dtype.itemsize
-
-
 def outgoing(
-    to: Address, contents: Any, dtype: Dtype | None, count: int
-) -> Iterator[tuple[Any, Any, int]]:
-    """The address, data and size of each of `count` messages."""
-    dtype, address = declared(dtype), ffi.new("wg_address*")
-    ids = [0] * count
+    schema: Schema, to: Address, contents: Any, count: int | None = None
+) -> tuple[int, Any, Any, int]:
+    """The count, addresses, data and size of messages. By default `to` sets the count."""
+    dtype = declared(schema.message)
     if isinstance(to, Ball):
-        address.kind, address.point, address.radius = (
-            lib.WG_TO_BALL,
-            [*to.centre],
-            to.radius,
-        )
+        kind, radius = lib.WG_TO_BALL, np.atleast_1d(to.radius)
+        parts = {"point": schema.points(to.centre, "centre"), "radius": radius}
     elif isinstance(to, Box):
-        address.kind, address.point, address.corner = (
-            lib.WG_TO_BOX,
-            [*to.low],
-            [*to.high],
-        )
+        kind, high = lib.WG_TO_BOX, schema.points(to.high, "high")
+        parts = {"point": schema.points(to.low, "low"), "corner": high}
     else:
-        address.kind = lib.WG_TO_ENTITY
-        ids = column(to, np.dtype(np.uint64), count, "to").tolist()
-    for address.id, data in zip(ids, each_value(contents, dtype, count, "contents")):
-        yield address, data, dtype.itemsize
+        kind, parts = lib.WG_TO_ENTITY, {"id": integers(to, np.uint64, "to")}
+    if count is None:
+        count = count_of(*map(len, parts.values()))
+    addresses = np.zeros(count, layout("wg_address"))
+    addresses["kind"] = kind
+    for name, part in parts.items():
+        member = addresses[name]
+        fill(member[:, : schema.dimensions] if member.ndim > 1 else member, part, "to")
+    data = column(contents, dtype, count, "contents")
+    return count, pointer(addresses), pointer(data), dtype.itemsize
 
 
 def incoming(cell: Any, dtype: Dtype | None) -> Messages:
-    dtype, count = declared(dtype), cell.message_count
-    heads = borrow(cell.messages, count, layout("wg_message"))
-    contents = bytearray().join(
-        ffi.buffer(m.data, m.size) for m in cell.messages[0:count]
-    )
-    if np.any(heads["size"] != dtype.itemsize):
+    dtype = declared(dtype)
+    heads = borrow(cell.messages, cell.message_count, layout("wg_message"))
+    if (heads["size"] != dtype.itemsize).any():
         raise TypeError(f"a message does not have the size of {dtype}")
     return Messages(
         heads["row"].copy(),
         heads["source"].copy(),
         heads["from_host"] != 0,
-        np.frombuffer(contents, dtype),
+        gather(heads["data"], dtype),
     )

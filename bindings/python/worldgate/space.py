@@ -9,14 +9,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._c import Array, c_text, configure, ffi, integers, lib, numbers_of, plain, pointer
+from ._c import Array, c_text, configure, ffi, lib, numbers_of, pointer
 from ._callbacks import Callbacks, Function
 from ._model import describe_model
+from ._part import Part
 from ._progress import showing
 from ._schema import Schema, stored_name
+from ._values import integers, natural, plain
 from .cell import CellInfo, Total, info_of, total_of
 from .errors import check, read, read_sized
-from .messages import Address, Ball, Box, outgoing
+from .messages import Address, outgoing
 from .world import Outcome, World
 
 # Ranks must close a space together, so the garbage collector must not choose the time.
@@ -36,13 +38,21 @@ class LiveCell:
     load: float
 
 
-class CellSpace:
+def _for_each_axis(period: Any, dimensions: int) -> Any:
+    periods = [period] * min(dimensions, 3) if np.ndim(period) == 0 else period
+    if dimensions in (2, 3) and len(periods) < dimensions:
+        raise ValueError(f"period needs {dimensions} values, with 0 for an open axis")
+    return periods
+
+
+class CellSpace(Part):
     """Attaches an empty space to a World, until either is closed.
 
     `model` is a class with `cell_tick(self, cell)`, of which each cell worker makes one
     with `args`, or else a function `model(cell, *args)`. `fields` maps names to NumPy
     types, and neighbours may read those that are `shared`. `params` are the members
-    of `wg_octree_params`.
+    of `wg_octree_params`. On a World with `comm`, the run may start this script again
+    until it has `max_ranks` processes.
     """
 
     def __init__(
@@ -55,11 +65,13 @@ class CellSpace:
         message: DTypeLike | None = None,
         args: Sequence[object] = (),
         after_tick: Callable[[Self], object] | None = None,
+        max_ranks: int = 0,
         **params: float | Sequence[float],
     ) -> None:
         settings = read_sized("wg_octree_params", lib.wg_octree_params_init)
+        period = params.pop("period", 0)
         configure(settings, params)
-        self.world = world
+        configure(settings, {"period": _for_each_axis(period, settings.dimensions)})
         self._schema = schema = Schema(
             settings.dimensions,
             Schema.declare(fields or {}, shared),
@@ -68,23 +80,25 @@ class CellSpace:
         self._callbacks = Callbacks(world._fail, args)
         hook = None if after_tick is None else lambda: after_tick(self)
         table = describe_model(self._callbacks, model, schema, hook)
+        self.is_recruit = False
         if world.comm is not None:
             from ._cluster import Transport
 
-            self._transport = Transport(world.comm)
+            self._transport = Transport(world.comm, natural(max_ranks, "max_ranks"))
             settings.transport = self._transport.table
+            self.is_recruit = bool(settings.transport.is_recruit)
+        elif max_ranks:
+            raise ValueError("max_ranks needs a World with a communicator: pass comm")
         names = [c_text(stored_name(f.name, f.dtype)) for f in schema.fields]
         declared = [(n, *f.scalars(), f.shared) for n, f in zip(names, schema.fields)]
         arguments = (world._handle, settings, declared, len(declared), table)
-        self._handle = read("wg_space*", lib.wg_space_create, *arguments)
-        world._parts.append(self.close)
+        super().__init__(world, read("wg_space*", lib.wg_space_create, *arguments))
         if world.comm is not None:
             _on_ranks.add(self)
 
     def run(self, ticks: int, *, progress: bool = False) -> Outcome:
         """Moves the World's clock on by one iteration `ticks` times, with no steps."""
-        if ticks < 0:
-            raise ValueError(f"ticks is {ticks}, but cannot be negative")
+        ticks = natural(ticks, "ticks")
         with showing(progress and self.rank == 0, self.get_tick, ticks, "tick"):
             return self.world._run(lib.wg_space_run, self._handle, ticks)
 
@@ -140,10 +154,10 @@ class CellSpace:
         return self._read(ids, field)
 
     def send(self, to: Address, contents: Any) -> None:
-        """Sends from the host to a region or to ids. It arrives in the next tick."""
-        count = 1 if isinstance(to, Ball | Box) else np.size(to)
-        for message in outgoing(to, contents, self._schema.message, count):
-            check(lib.wg_space_send(self._handle, *message))
+        """Sends from the host to regions or to ids. It arrives in the next tick."""
+        check(
+            lib.wg_space_send_all(self._handle, *outgoing(self._schema, to, contents))
+        )
 
     def total(self, number: int) -> Total:
         """One of the totals of the last tick."""
@@ -198,19 +212,13 @@ class CellSpace:
 
     def close(self) -> None:
         """Shuts the space down and frees its entities."""
-        if self.close in self.world._parts:
+        if self._open:
             try:
                 self.shut_down()
             finally:
                 check(lib.wg_space_destroy(self._handle))
-                self.world._parts.remove(self.close)
+                self._forget()
                 _on_ranks.discard(self)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _write(
         self,

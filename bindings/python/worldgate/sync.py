@@ -6,6 +6,7 @@ from typing import Any
 
 from ._c import address, ffi, lib
 from ._interrupt import check_overdue
+from ._values import natural
 from .errors import check, read
 
 _try_acquire, _release = lib.wg_lock_try_acquire, lib.wg_lock_release
@@ -74,8 +75,7 @@ class Locks(_Words):
     """Many locks side by side, at four bytes each."""
 
     def __init__(self, count: int) -> None:
-        if count < 0:
-            raise ValueError(f"count is {count}, but cannot be negative")
+        count = natural(count, "count")
         # Compiled code finds the count in front of the locks.
         self._memory = ffi.new("intptr_t[]", 2 + count // 2)
         self._memory[0] = count

@@ -15,6 +15,7 @@ from ._c import address, c_text, configure, ffi, lib, text
 from ._callbacks import Callbacks, Function
 from ._interrupt import Run, interrupting
 from ._progress import showing
+from ._values import natural
 from .errors import GaveUp, WrongState, check, error_for, read, read_sized
 
 if TYPE_CHECKING:
@@ -133,9 +134,7 @@ class World:
 
         It ends when `turn.finished` is set, or the clock has moved by `iterations`.
         """
-        if iterations is not None and iterations < 0:
-            raise ValueError(f"iterations is {iterations}, but cannot be negative")
-        if iterations == 0:
+        if iterations is not None and natural(iterations, "iterations") == 0:
             return Outcome.FINISHED
         callbacks = Callbacks(self._fail, args)
         run = _describe_run(callbacks, step, serial)
@@ -166,7 +165,7 @@ class World:
         self, count: int, body: Function, *, args: Sequence[object] = ()
     ) -> None:
         """Calls `body(worker, begin, end)` on ranges that cover 0 to `count` once."""
-        callbacks = Callbacks(self._fail, args)
+        count, callbacks = natural(count, "count"), Callbacks(self._fail, args)
         entry = callbacks.either("loop", body, lambda *share: body(*share, *args))
         self._drive(
             lib.wg_world_parallel_for, self._handle, count, entry, callbacks.user

@@ -25,6 +25,7 @@ from ..errors import BadPosition, Error, GaveUp, InvalidArgument, NotFound
 Function = Callable[..., Any]
 GAVE_UP, NOT_FOUND = lib.WG_GAVE_UP, lib.WG_NOT_FOUND
 BAD_POSITION, INVALID_ARGUMENT = lib.WG_BAD_POSITION, lib.WG_INVALID_ARGUMENT
+TABLE = types.CPointer(types.uintp)
 
 
 def type_of(ctype: Any) -> Any:
@@ -116,38 +117,42 @@ def value_type(dtype: Dtype) -> Any:
     return kind
 
 
+def _store(
+    context: Any, builder: Any, given: Any, source: Any, wanted: Any, place: Any
+) -> None:
+    if isinstance(wanted, types.NestedArray):
+        wanted = value_type(np.dtype((str(wanted.dtype), wanted.shape)))
+    if isinstance(wanted, types.Record) and source != wanted:
+        if not isinstance(source, types.BaseTuple) or len(source) != len(wanted):
+            raise numba.TypingError(
+                f"{wanted} needs one value for each member, not {source}"
+            )
+        for part, part_type, (name, member) in zip(
+            cgutils.unpack_tuple(builder, given), source, wanted.members
+        ):
+            inner = cgutils.pointer_add(builder, place, wanted.offset(name))
+            _store(context, builder, part, part_type, member, inner)
+    else:
+        place = builder.bitcast(place, context.get_data_type(wanted).as_pointer())
+        converted = context.cast(builder, given, source, wanted)
+        context.pack_value(builder, wanted, converted, place, align=1)
+
+
+def on_stack(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
+    """Generates `spill`."""
+    place = stack_space(builder, context.get_abi_sizeof(context.get_data_type(target)))
+    builder.store(place.type.pointee(None), place)
+    if source != types.none:
+        _store(context, builder, value, source, target, place)
+    return builder.ptrtoint(place, cgutils.intp_t)
+
+
 @intrinsic
 def spill(_: Any, value: Any, kind: Any) -> Any:
-    """The address of a value of that kind. A tuple can stand for a record."""
-    target = kind.instance_type
-
-    def store(
-        context: Any, builder: Any, given: Any, source: Any, wanted: Any, place: Any
-    ) -> None:
-        if isinstance(wanted, types.NestedArray):
-            wanted = value_type(np.dtype((str(wanted.dtype), wanted.shape)))
-        if isinstance(wanted, types.Record) and source != wanted:
-            if not isinstance(source, types.BaseTuple) or len(source) != len(wanted):
-                raise numba.TypingError(
-                    f"{wanted} needs one value for each member, not {source}"
-                )
-            for part, part_type, (name, member) in zip(
-                cgutils.unpack_tuple(builder, given), source, wanted.members
-            ):
-                inner = cgutils.pointer_add(builder, place, wanted.offset(name))
-                store(context, builder, part, part_type, member, inner)
-        else:
-            place = builder.bitcast(place, context.get_data_type(wanted).as_pointer())
-            converted = context.cast(builder, given, source, wanted)
-            context.pack_value(builder, wanted, converted, place, align=1)
+    """The address of a value of that kind. A tuple can stand for a record, and None for 0."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        place = stack_space(
-            builder, context.get_abi_sizeof(context.get_data_type(target))
-        )
-        builder.store(place.type.pointee(None), place)
-        store(context, builder, values[0], value, target, place)
-        return builder.ptrtoint(place, cgutils.intp_t)
+        return on_stack(context, builder, values[0], value, kind.instance_type)
 
     return types.uintp(value, kind), generate
 
@@ -185,7 +190,7 @@ class Handle(types.Type):
 
     def __init__(self, *detail: Any) -> None:
         self.detail = detail
-        super().__init__(name=f"worldgate.{type(self).__name__}{detail}")
+        super().__init__(name=f"{type(self).__name__}({', '.join(map(repr, detail))})")
 
     def __init_subclass__(cls) -> None:
         register_model(cls)(models.OpaqueModel)

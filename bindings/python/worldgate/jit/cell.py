@@ -8,11 +8,10 @@ import numpy as np
 from numba.core import types
 from numba.extending import overload, overload_attribute, overload_method
 
-from .._c import layout, lib
 from .._schema import Schema
 from ..cell import Total
-from ..messages import Messages, declared
 from .abi import (
+    TABLE,
     Handle,
     address_of,
     at,
@@ -23,7 +22,6 @@ from .abi import (
     method,
     spill,
     type_of,
-    value_type,
     viewer,
 )
 from .random import stream
@@ -46,10 +44,9 @@ class GhostsType(Columns):
     pass
 
 
-CELL, SLOTS, TOTAL, RANDOM, ADDRESS = map(
-    type_of, ("wg_cell", "wg_slots", "wg_total", "wg_random", "wg_address")
+CELL, SLOTS, TOTAL, RANDOM = map(
+    type_of, ("wg_cell", "wg_slots", "wg_total", "wg_random")
 )
-TABLE, TO_ENTITY = types.CPointer(types.uintp), lib.WG_TO_ENTITY
 ids_at, slots_at = viewer(np.dtype(np.uint64), True), viewer(np.dtype(np.uint32), True)
 _neighbours, _around = external("wg_cell_neighbours"), external("wg_cell_around")
 _random, _random_columns = (
@@ -59,9 +56,6 @@ _random, _random_columns = (
 _add_to_total, _last_total = (
     external("wg_cell_add_to_total"),
     external("wg_cell_last_total"),
-)
-_remove, _spawn, _send = (
-    external(f"wg_cell_{verb}") for verb in ("remove", "spawn", "send")
 )
 
 
@@ -115,6 +109,19 @@ def _position(cell: Any) -> Any:
         ]
 
     return axes
+
+
+@overload_method(CellType, "positions", strict=False)
+def _point(cell: Any, row: Any) -> Any:
+    dimensions = cell.schema.dimensions
+
+    def point(cell: Any, row: int) -> Any:
+        if np.uintp(row) >= raw(cell).count:
+            raise IndexError("there is no such row")
+        axes = cell.position
+        return (axes[0][row], axes[1][row], axes[-1][row])[:dimensions]
+
+    return point
 
 
 @overload(operator.getitem, prefer_literal=True, strict=False)
@@ -188,60 +195,3 @@ def last_total(cell: Any, number: int) -> Total:
     total = local(TOTAL)
     check(_last_total(address_of(cell), number, address_of(total)))
     return Total(total.sum, total.min, total.max, total.count)
-
-
-method(CellType, "remove")(lambda cell, row: check(_remove(address_of(cell), row)))
-
-
-@overload_method(CellType, "spawn", strict=False)
-def _spawn_one(cell: Any, parent: Any, position: Any, values: Any = ()) -> Any:
-    point = types.UniTuple(types.float64, cell.schema.dimensions)
-    dtype = np.dtype(
-        [(field.name, field.dtype) for field in cell.schema.fields], align=True
-    )
-    record = numba.from_dtype(dtype)
-    offsets = np.array([record.offset(name) for name, _ in record.members], np.uintp)
-
-    def spawn(cell: Any, parent: int, position: Any, values: Any = ()) -> None:
-        table = offsets + spill(values, record)
-        parents, points = spill(parent, types.uint32), spill(position, point)
-        check(_spawn(address_of(cell), 1, parents, points, table.ctypes.data))
-        # Numba would otherwise free it as soon as it has given its address.
-        table[:] = 0
-
-    return spawn
-
-
-@overload_method(CellType, "send", strict=False)
-def _send_one(cell: Any, row: Any, to: Any, contents: Any) -> Any:
-    dtype = declared(cell.schema.message)
-    kind, size = value_type(dtype), dtype.itemsize
-
-    def send(cell: Any, row: int, to: int, contents: Any) -> None:
-        address = local(ADDRESS)
-        address.kind, address.id = TO_ENTITY, to
-        check(
-            _send(
-                address_of(cell), row, address_of(address), spill(contents, kind), size
-            )
-        )
-
-    return send
-
-
-@overload_method(CellType, "messages", strict=False)
-def _messages(cell: Any) -> Any:
-    dtype = declared(cell.schema.message)
-    heads_at, contents_at = viewer(layout("wg_message")), viewer(dtype)
-    base, shape = dtype.base, dtype.shape
-
-    def messages(cell: Any) -> Messages:
-        heads = heads_at(raw(cell).messages, raw(cell).message_count)
-        contents = np.empty((len(heads),) + shape, base)
-        for index, head in enumerate(heads):
-            contents[index] = contents_at(head.data, 1)[0]
-        return Messages(
-            heads["row"], heads["source"], heads["from_host"] != 0, contents
-        )
-
-    return messages

@@ -10,6 +10,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from .._c import address, ffi
@@ -94,43 +95,46 @@ def pack(fail: Callable[[BaseException], int], args: tuple[object, ...]) -> Any:
     return user
 
 
-@intrinsic
-def _guarded(typing: Any, body: Any, arguments: Any) -> Any:
-    """Calls `body`, and hands an exception to the World. Numba would print and drop it."""
-    inner = body.get_call_type(typing, tuple(arguments), {})
+def _hand_over(context: Any, builder: Any, outcome: Any, user: Any) -> Any:
+    """Fails the World with the exception of a call, and gives the status to return."""
+    python = context.get_python_api(builder)
+    gil = python.gil_ensure()
+    context.call_conv.raise_error(builder, python, outcome)
+    raised = [cgutils.alloca_once(builder, python.pyobj) for _ in range(3)]
+    python.err_fetch(*raised)
+    kind = ir.FunctionType(ir.VoidType(), [part.type for part in raised])
+    name = "PyErr_NormalizeException"
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, name), raised)
+    raised = [builder.load(part) for part in raised]
+    fail = builder.load(builder.inttoptr(user, python.pyobj.as_pointer()))
+    answer = python.call_function_objargs(fail, [raised[1]])
+    status = builder.trunc(python.long_as_longlong(answer), cgutils.int32_t)
+    python.err_clear()
+    for part in (answer, *raised):
+        python.decref(part)
+    python.gil_release(gil)
+    return status
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        compiled = body.dispatcher.overloads[inner.args]
-        context.add_linking_libs([compiled.library])
-        given = cgutils.unpack_tuple(builder, values[1])
-        outcome, _ = context.call_internal_no_propagate(
-            builder, compiled.fndesc, inner, given
-        )
-        status = cgutils.alloca_once_value(builder, cgutils.int32_t(0))
-        with cgutils.if_unlikely(builder, outcome.is_error):
-            python = context.get_python_api(builder)
-            gil = python.gil_ensure()
-            context.call_conv.raise_error(builder, python, outcome)
-            raised = [cgutils.alloca_once(builder, python.pyobj) for _ in range(3)]
-            python.err_fetch(*raised)
-            kind = ir.FunctionType(ir.VoidType(), [part.type for part in raised])
-            name = "PyErr_NormalizeException"
-            builder.call(
-                cgutils.get_or_insert_function(builder.module, kind, name), raised
-            )
-            raised = [builder.load(part) for part in raised]
-            fail = builder.load(builder.inttoptr(given[0], python.pyobj.as_pointer()))
-            answer = python.call_function_objargs(fail, [raised[1]])
-            builder.store(
-                builder.trunc(python.long_as_longlong(answer), cgutils.int32_t), status
-            )
-            python.err_clear()
-            for part in (answer, *raised):
-                python.decref(part)
-            python.gil_release(gil)
-        return builder.load(status)
 
-    return types.int32(body, arguments), generate
+@global_compiler_lock
+def _c_function(compiled: Any) -> int:
+    """Numba's own `cfunc` would print and drop exceptions, and add a second call."""
+    context, signature = compiled.target_context, compiled.signature
+    name = f"worldgate.{compiled.fndesc.mangled_name}"
+    module = context.create_module(name)
+    kind = ir.FunctionType(cgutils.int32_t, map(context.get_value_type, signature.args))
+    function = ir.Function(module, kind, name)
+    builder = ir.IRBuilder(function.append_basic_block())
+    outcome, _ = context.call_internal_no_propagate(
+        builder, compiled.fndesc, signature, function.args
+    )
+    with cgutils.if_unlikely(builder, outcome.is_error):
+        builder.ret(_hand_over(context, builder, outcome, function.args[0]))
+    builder.ret(cgutils.int32_t(0))
+    library = context.codegen().create_library(name)
+    library.add_linking_library(compiled.library)
+    library.add_ir_module(module)
+    return int(library.get_pointer_to_function(name))
 
 
 class Returned(Error):
@@ -195,22 +199,16 @@ _BODIES: dict[str, Function] = {
 @cache
 def _compile(
     ctype: Any, kind: str, function: Function, args: Any, *detail: object
-) -> Any:
+) -> tuple[int, object]:
+    """The address, and what must live as long as that is used."""
     body = numba.njit(_BODIES[kind](function, args, *detail))
-    # A C function cannot take a variable number of arguments.
-    by_count: dict[int, Function] = {
-        2: lambda a, b: _guarded(body, (a, b)),
-        3: lambda a, b, c: _guarded(body, (a, b, c)),
-        4: lambda a, b, c, d: _guarded(body, (a, b, c, d)),
-        6: lambda a, b, c, d, e, f: _guarded(body, (a, b, c, d, e, f)),
-    }
-    signature = signature_of(ctype)
-    body.compile(signature.args)
-    return numba.cfunc(signature)(by_count[len(ctype.args)])
+    arguments = signature_of(ctype).args
+    body.compile(arguments)
+    return _c_function(body.overloads[arguments]), body
 
 
 def entry(
     ctype: Any, kind: str, function: Function, args: tuple[object, ...], *detail: object
 ) -> int:
     """The address of a C function of `ctype`, compiled once for each type of `args`."""
-    return int(_compile(ctype, kind, function, numba.typeof(args), *detail).address)
+    return _compile(ctype, kind, function, numba.typeof(args), *detail)[0]

@@ -9,9 +9,11 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, overload, overload_method
 
 from .._c import Dtype, layout
-from ..event import FREE
+from ..agents import FREE
+from ..event import handle_offset
 from ..messages import declared
 from .abi import (
+    TABLE,
     Function,
     Handle,
     address_of,
@@ -30,18 +32,24 @@ from .random import stream
 
 
 class EventType(Handle):
-    """It points to a `FRAME`, and its detail is the type of a message."""
+    """It points to a `FRAME`, and its detail is the types of a message and a record."""
 
 
 FRAME = numba.from_dtype(
     np.dtype(
-        [("batch", np.uintp), ("agent", np.uint64), ("now", layout("wg_revision"))]
+        [
+            ("batch", np.uintp),
+            ("agent", np.uint64),
+            ("data", np.uintp),
+            ("now", layout("wg_revision")),
+        ]
     )
 )
 BATCH, TURN, BIRTH = type_of("wg_batch"), type_of("wg_event"), type_of("wg_birth")
 _turns_at = viewer(layout("wg_event"))
 _reschedule, _post = external("wg_batch_reschedule"), external("wg_batch_post")
-_allocate, RANDOM = external("wg_batch_allocate"), external("wg_batch_random").symbol
+_allocate, _find = external("wg_batch_allocate"), external("wg_batch_find_all")
+RANDOM = external("wg_batch_random").symbol
 
 
 @intrinsic
@@ -119,19 +127,49 @@ class AgentTypeType(Handle):
     """It stands for the type's number, and its detail is the type of its records."""
 
 
-@overload_method(EventType, "allocate", strict=False)
-def _allocate_one(event: Any, kind: Any, first: Any, data: Any) -> Any:
+def _allocator(kind: AgentTypeType) -> Any:
     record = numba.from_dtype(kind.detail[0])
     size = record.size
 
-    def allocate(event: Any, kind: Any, first: Any, data: Any) -> None:
+    def allocate(event: Any, kind: Any, first: Any, data: Any, place: int) -> None:
         birth = local(BIRTH)
         birth.agent_type, birth.callback = address_of(kind), 0
         birth.first.iteration, birth.first.sub_iteration = _revision(first)
         birth.argument, birth.argument_size = spill(data, record), size
-        check(_allocate(_frame(event).batch, address_of(birth), 0))
+        check(_allocate(_frame(event).batch, address_of(birth), place))
 
-    return allocate
+    return numba.njit(allocate)
+
+
+@overload_method(EventType, "allocate", strict=False)
+def _allocate_one(event: Any, kind: Any, first: Any, data: Any = None) -> Any:
+    allocate = _allocator(kind)
+    return lambda event, kind, first, data=None: allocate(event, kind, first, data, 0)
+
+
+@overload_method(EventType, "allocate_into", strict=False, prefer_literal=True)
+def _allocate_into(
+    event: Any, member: Any, kind: Any, first: Any, data: Any = None
+) -> Any:
+    if isinstance(member, types.StringLiteral):
+        offset = np.uintp(handle_offset(event.detail[1], member.literal_value))
+        allocate = _allocator(kind)
+        return lambda event, member, kind, first, data=None: allocate(
+            event, kind, first, data, _frame(event).data + offset
+        )
+
+
+@overload_method(EventType, "find", strict=False)
+def _find_one(event: Any, kind: Any, agent: Any) -> Any:
+    record = numba.from_dtype(kind.detail[0])
+
+    def find(event: Any, kind: Any, agent: int) -> Any:
+        handle, place = spill(agent, types.uint64), spill(None, types.uintp)
+        check(_find(_frame(event).batch, address_of(kind), 1, handle, place))
+        data = at(place, TABLE)[0]
+        return at(data, record) if data else None
+
+    return find
 
 
 @numba.njit(inline="always")
@@ -145,7 +183,7 @@ def _open(start: int) -> Any:
 def runner(function: Function, dtype: Dtype, message: Dtype | None) -> Any:
     """The loop over a batch, in which `function` is inlined."""
     kind, record, stride = (
-        EventType(message),
+        EventType(message, dtype),
         numba.from_dtype(dtype),
         np.uintp(dtype.itemsize),
     )
@@ -154,17 +192,16 @@ def runner(function: Function, dtype: Dtype, message: Dtype | None) -> Any:
         batch, frame = at(start, BATCH), _open(start)
         event, block = at(address_of(frame), kind), batch.data
         for turn in _turns_at(batch.events, batch.count):
-            frame.agent = turn.agent
-            _answer(
-                turn, function(at(block + turn.index * stride, record), event, *args)
-            )
+            data = block + turn.index * stride
+            frame.agent, frame.data = turn.agent, data
+            _answer(turn, function(at(data, record), event, *args))
 
     return numba.njit(run)
 
 
 def receiver(function: Function, dtype: Dtype, message: Dtype) -> Any:
     kind, record, contents_at = (
-        EventType(message),
+        EventType(message, dtype),
         numba.from_dtype(dtype),
         viewer(message, True),
     )
@@ -173,7 +210,7 @@ def receiver(function: Function, dtype: Dtype, message: Dtype) -> Any:
         start: int, place: int, data: int, sender: int, contents: int, args: Any
     ) -> None:
         frame, turn = _open(start), at(place, TURN)
-        frame.agent = turn.agent
+        frame.agent, frame.data = turn.agent, data
         event, value = at(address_of(frame), kind), contents_at(contents, 1)[0]
         _answer(turn, function(at(data, record), value, sender, event, *args))
 
