@@ -959,6 +959,26 @@ wg_status wg_cell_last_total(const struct wg_cell *cell, size_t number, struct w
 // After this tick the library goes on with a copy, so the memory is then the caller's alone.
 wg_status wg_cell_share(const struct wg_cell *cell, const void *column, struct wg_payload *share);
 
+// `wg_cell_remove` for each of `count` rows. After an error, those before it stay removed.
+wg_status wg_cell_remove_all(const struct wg_cell *cell, size_t count, const uint32_t *rows);
+
+// `wg_cell_send` for each of `count` rows and addresses. The messages lie side by side at `data`,
+// with `size` bytes each. After a wrong row, the messages before it stay sent.
+wg_status wg_cell_send_all(const struct wg_cell *cell,
+                           size_t count,
+                           const uint32_t *rows,
+                           const struct wg_address *to,
+                           const void *data,
+                           size_t size);
+
+// `wg_space_send` for each of `count` addresses, with messages as for `wg_cell_send_all`. If an
+// address is wrong, nothing is sent.
+wg_status wg_space_send_all(struct wg_space *space,
+                            size_t count,
+                            const struct wg_address *to,
+                            const void *data,
+                            size_t size);
+
 // Lists exactly the other entities within the radius of one. Taking rows in order is fastest.
 wg_status wg_cell_neighbours(const struct wg_cell *cell, size_t row, struct wg_slots *found);
 
@@ -1122,6 +1142,75 @@ void *wg_batch_find(const struct wg_batch *batch, wg_agent agent);
 struct wg_random wg_batch_random(const struct wg_batch *batch,
                                  wg_agent agent);
 
+// `wg_events_reschedule` for each of `count` agents and revisions. Like the other functions whose
+// names end in `_all`, it stops at the first error, and what it did before that stays.
+wg_status wg_events_reschedule_all(struct wg_events *events,
+                                   size_t count,
+                                   const wg_agent *agents,
+                                   const struct wg_revision *revisions);
+
+// `wg_events_swap_callback` for each of `count` agents and callbacks.
+wg_status wg_events_swap_callback_all(struct wg_events *events,
+                                      size_t count,
+                                      const wg_agent *agents,
+                                      const uint32_t *callbacks);
+
+// `wg_events_post` for each of `count` agents. The messages lie side by side, `size` bytes each.
+wg_status wg_events_post_all(struct wg_events *events,
+                             size_t count,
+                             const wg_agent *to,
+                             const void *messages,
+                             size_t size);
+
+// `wg_events_info` for each of `count` agents.
+wg_status wg_events_info_all(const struct wg_events *events,
+                             size_t count,
+                             const wg_agent *agents,
+                             struct wg_agent_info *infos);
+
+// `wg_batch_allocate` for each of `count` births and places for their handles.
+wg_status wg_batch_allocate_all(struct wg_batch *batch,
+                                size_t count,
+                                const struct wg_birth *births,
+                                wg_agent *const *places);
+
+// `wg_batch_reschedule` for each of `count` agents and revisions.
+wg_status wg_batch_reschedule_all(struct wg_batch *batch,
+                                  size_t count,
+                                  const wg_agent *agents,
+                                  const struct wg_revision *revisions);
+
+// `wg_batch_swap_callback` for each of `count` agents and callbacks.
+wg_status wg_batch_swap_callback_all(struct wg_batch *batch,
+                                     size_t count,
+                                     const wg_agent *agents,
+                                     const uint32_t *callbacks);
+
+// `wg_batch_post` for each of `count` senders and receivers, with messages as for
+// `wg_events_post_all`.
+wg_status wg_batch_post_all(struct wg_batch *batch,
+                            size_t count,
+                            const wg_agent *from,
+                            const wg_agent *to,
+                            const void *messages,
+                            size_t size);
+
+// Sets `data[i]` to what `wg_batch_find` gives for each of `count` agents. One that is alive must
+// be of the given type.
+wg_status wg_batch_find_all(const struct wg_batch *batch,
+                            uint32_t agent_type,
+                            size_t count,
+                            const wg_agent *agents,
+                            const void **data);
+
+// Sets `values[draw * count + i]` to the first `draws` numbers that `wg_random_uniform` gives from
+// the `wg_batch_random` of each of `count` agents.
+wg_status wg_batch_random_columns(const struct wg_batch *batch,
+                                  size_t count,
+                                  const wg_agent *agents,
+                                  size_t draws,
+                                  double *values);
+
 // Adds a type of agent, and sets `*number`. Types are numbered from 0, and their names differ.
 wg_status wg_events_define(struct wg_events *events,
                            const struct wg_agent_type *definition,
@@ -1161,6 +1250,11 @@ wg_status wg_world_failure_count(const struct wg_world *world, size_t *count);
 
 // Reads one failure. Those of workers come first, lowest worker first.
 wg_status wg_world_failure(const struct wg_world *world, size_t index, struct wg_failure *failure);
+
+// A `wg_worker_fn` for a language with a global interpreter lock. `user` begins with the real
+// step, which gets the same arguments. It first spins for a moment while another such step runs,
+// so that short steps do not sleep on that lock. Steps may still wait for each other.
+wg_status wg_step_in_turn(void *user, uint32_t worker);
 
 // The address of the calling thread's id, valid for as long as the thread lives. In a World's
 // callbacks it holds the worker's number, or the number of workers in the serial phase.

@@ -11,6 +11,7 @@ mod cluster;
 mod events;
 mod failure;
 mod handle;
+mod interpreter;
 mod loan;
 mod pointer;
 mod polaris;

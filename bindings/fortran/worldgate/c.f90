@@ -761,6 +761,41 @@ module worldgate_c
     end interface
 
     interface
+        function wg_cell_remove_all(cell, count, rows) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: rows
+            integer(c_int32_t) :: wg_cell_remove_all
+        end function
+    end interface
+
+    interface
+        function wg_cell_send_all(cell, count, rows, to, data, size) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: rows
+            type(c_ptr), value :: to
+            type(c_ptr), value :: data
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_cell_send_all
+        end function
+    end interface
+
+    interface
+        function wg_space_send_all(space, count, to, data, size) bind(c)
+            import
+            type(c_ptr), value :: space
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: to
+            type(c_ptr), value :: data
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_space_send_all
+        end function
+    end interface
+
+    interface
         function wg_cell_neighbours(cell, row, found) bind(c)
             import
             type(c_ptr), value :: cell
@@ -1177,6 +1212,15 @@ module worldgate_c
             integer(c_size_t), value :: index
             type(c_ptr), value :: failure
             integer(c_int32_t) :: wg_world_failure
+        end function
+    end interface
+
+    interface
+        function wg_step_in_turn(user, worker) bind(c)
+            import
+            type(c_ptr), value :: user
+            integer(c_int32_t), value :: worker
+            integer(c_int32_t) :: wg_step_in_turn
         end function
     end interface
 

@@ -24,6 +24,10 @@ class Callbacks:
         self.args, self.user = tuple(args), ffi.NULL
         self._fail, self._made = fail, list[object]()
 
+    def with_args(self, function: Function) -> Function:
+        args = self.args
+        return (lambda *own: function(*own + args)) if args else function
+
     def python(self, ctype: Any, adapter: Function) -> Any:
         """What `adapter` raises fails the World. What it returns is ignored."""
         ctype = ffi.typeof(ctype) if isinstance(ctype, str) else ctype
@@ -40,8 +44,18 @@ class Callbacks:
         self._made.append(ffi.callback(ctype, call, onerror=on_error))
         return self._made[-1]
 
+    def in_turn(self, step: Any) -> Any:
+        """A Python step, whose workers keep out of each other's way. Call it last."""
+        self.user = self.user or ffi.new("wg_worker_fn*")
+        ffi.cast("wg_worker_fn*", self.user)[0] = step
+        return lib.wg_step_in_turn
+
     def either(
-        self, kind: str, function: Function | None, adapter: Function, *detail: object
+        self,
+        kind: str,
+        function: Function | None,
+        adapter: Function | None = None,
+        *detail: object,
     ) -> Any:
         """`function` itself if Numba can compile it, and otherwise its `adapter`."""
         if function is None:
@@ -57,7 +71,7 @@ class Callbacks:
                 f"the {kind} callback would never run: it yields or is async"
             )
         if not is_compiled(function):
-            return self.python(C_TYPES[kind], adapter)
+            return self.python(C_TYPES[kind], adapter or self.with_args(function))
         from .jit import entries
 
         if not self.user:

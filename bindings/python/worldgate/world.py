@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from ._c import address, c_text, configure, ffi, lib, text
-from ._callbacks import Callbacks, Function
+from ._callbacks import Callbacks, Function, is_compiled
 from ._interrupt import Run, interrupting
 from ._progress import showing
 from ._values import natural
@@ -158,7 +158,7 @@ class World:
     def init_workers(self, init: Function, *, args: Sequence[object] = ()) -> None:
         """Calls `init(worker)` once on every worker's own thread. The clock stays."""
         callbacks = Callbacks(self._fail, args)
-        entry = callbacks.either("step", init, lambda worker: init(worker, *args))
+        entry = callbacks.either("step", init)
         self._drive(lib.wg_world_init_workers, self._handle, entry, callbacks.user)
 
     def parallel_for(
@@ -166,7 +166,7 @@ class World:
     ) -> None:
         """Calls `body(worker, begin, end)` on ranges that cover 0 to `count` once."""
         count, callbacks = natural(count, "count"), Callbacks(self._fail, args)
-        entry = callbacks.either("loop", body, lambda *share: body(*share, *args))
+        entry = callbacks.either("loop", body)
         self._drive(
             lib.wg_world_parallel_for, self._handle, count, entry, callbacks.user
         )
@@ -266,18 +266,21 @@ class World:
 
 
 def _describe_run(callbacks: Callbacks, step: Function, serial: Function | None) -> Any:
-    args = callbacks.args
-
     def decide(answer: Any) -> None:
-        assert serial
-        turn = Turn(revision_of(answer.next))
-        serial(turn, *args)
-        answer.next = (turn.next.iteration, turn.next.sub_iteration)
-        answer.finished = bool(turn.finished)
+        preset = answer.next
+        turn = Turn(Revision(preset.iteration))
+        choose(turn)
+        chosen = turn.next
+        preset.iteration, preset.sub_iteration = chosen.iteration, chosen.sub_iteration
+        if turn.finished:
+            answer.finished = True
 
+    choose: Any = serial and callbacks.with_args(serial)
     run = ffi.new("wg_run*", {"size": ffi.sizeof("wg_run")})
-    run.step = callbacks.either("step", step, lambda worker: step(worker, *args))
+    run.step = callbacks.either("step", step)
     run.serial = callbacks.either("serial", serial, decide)
+    if run.step and not is_compiled(step):
+        run.step = callbacks.in_turn(run.step)
     run.user = callbacks.user
     return run
 

@@ -1,6 +1,7 @@
 """The user's compiled functions as C callbacks.
 
-`user` points to the Python function that fails the World, and then the arguments.
+`user` points to a word for `wg_step_in_turn`, then the Python function that fails the
+World, and then the arguments.
 """
 
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from . import events
 from .abi import Function, Handle, at, signature_of, type_of
 from .cell import CellType
 
-ARGUMENTS_AT = 16
+FAIL_AT, ARGUMENTS_AT = 8, 16
 
 
 def _is_plain(kind: Any) -> bool:
@@ -89,7 +90,7 @@ def pack(fail: Callable[[BaseException], int], args: tuple[object, ...]) -> Any:
     user = ffi.new(
         "char[]", ARGUMENTS_AT + context.get_abi_sizeof(context.get_data_type(kind))
     )
-    ffi.cast("uintptr_t*", user)[0] = id(fail)
+    ffi.cast("uintptr_t*", user + FAIL_AT)[0] = id(fail)
     if args:
         _fill(address(user), args)
     return user
@@ -106,7 +107,8 @@ def _hand_over(context: Any, builder: Any, outcome: Any, user: Any) -> Any:
     name = "PyErr_NormalizeException"
     builder.call(cgutils.get_or_insert_function(builder.module, kind, name), raised)
     raised = [builder.load(part) for part in raised]
-    fail = builder.load(builder.inttoptr(user, python.pyobj.as_pointer()))
+    place = builder.add(user, user.type(FAIL_AT))
+    fail = builder.load(builder.inttoptr(place, python.pyobj.as_pointer()))
     answer = python.call_function_objargs(fail, [raised[1]])
     status = builder.trunc(python.long_as_longlong(answer), cgutils.int32_t)
     python.err_clear()

@@ -1,0 +1,46 @@
+//! Steps in a language that has a global interpreter lock.
+
+use super::pointer::input;
+use super::status::{guard, wg_status};
+use super::world::wg_worker_fn;
+use crate::Error;
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// About what it costs to sleep on the interpreter's lock and be woken.
+const PATIENCE: Duration = Duration::from_micros(20);
+
+/// Only a hint, so it orders nothing. Like the interpreter's lock, it is one for the process.
+static TAKEN: AtomicBool = AtomicBool::new(false);
+
+fn take_turn() -> bool {
+    let take = || !TAKEN.load(Relaxed) && !TAKEN.swap(true, Relaxed);
+    take() || {
+        let start = Instant::now();
+        std::iter::repeat_with(std::hint::spin_loop)
+            .take_while(|()| start.elapsed() < PATIENCE)
+            .any(|()| take())
+    }
+}
+
+/// A `wg_worker_fn` for a language with a global interpreter lock. `user` begins with the real
+/// step, which gets the same arguments. It first spins for a moment while another such step runs,
+/// so that short steps do not sleep on that lock. Steps may still wait for each other.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_step_in_turn(user: *mut c_void, worker: u32) -> wg_status {
+    let mut status = None;
+    let checked = guard(|| {
+        // SAFETY: promised by the caller.
+        let step = unsafe { input(user.cast::<wg_worker_fn>(), "user") }?;
+        let step = step.ok_or_else(|| Error::invalid("the step at `user` is null"))?;
+        let has_turn = take_turn();
+        // SAFETY: the caller's own function, with the caller's own arguments.
+        status = Some(unsafe { step(user, worker) });
+        if has_turn {
+            TAKEN.store(false, Relaxed);
+        }
+        Ok(())
+    });
+    status.unwrap_or(checked)
+}
