@@ -1122,6 +1122,121 @@ module worldgate_c
     end interface
 
     interface
+        function wg_events_reschedule_all(events, count, agents, revisions) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: agents
+            type(c_ptr), value :: revisions
+            integer(c_int32_t) :: wg_events_reschedule_all
+        end function
+    end interface
+
+    interface
+        function wg_events_swap_callback_all(events, count, agents, callbacks) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: agents
+            type(c_ptr), value :: callbacks
+            integer(c_int32_t) :: wg_events_swap_callback_all
+        end function
+    end interface
+
+    interface
+        function wg_events_post_all(events, count, to, messages, size) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: to
+            type(c_ptr), value :: messages
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_events_post_all
+        end function
+    end interface
+
+    interface
+        function wg_events_info_all(events, count, agents, infos) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: agents
+            type(c_ptr), value :: infos
+            integer(c_int32_t) :: wg_events_info_all
+        end function
+    end interface
+
+    interface
+        function wg_batch_allocate_all(batch, count, births, places) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: births
+            type(c_ptr), value :: places
+            integer(c_int32_t) :: wg_batch_allocate_all
+        end function
+    end interface
+
+    interface
+        function wg_batch_reschedule_all(batch, count, agents, revisions) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: agents
+            type(c_ptr), value :: revisions
+            integer(c_int32_t) :: wg_batch_reschedule_all
+        end function
+    end interface
+
+    interface
+        function wg_batch_swap_callback_all(batch, count, agents, callbacks) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: agents
+            type(c_ptr), value :: callbacks
+            integer(c_int32_t) :: wg_batch_swap_callback_all
+        end function
+    end interface
+
+    interface
+        function wg_batch_post_all(batch, count, from, to, messages, size) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: from
+            type(c_ptr), value :: to
+            type(c_ptr), value :: messages
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_batch_post_all
+        end function
+    end interface
+
+    interface
+        function wg_batch_find_all(batch, agent_type, count, agents, data) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_int32_t), value :: agent_type
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: agents
+            type(c_ptr), value :: data
+            integer(c_int32_t) :: wg_batch_find_all
+        end function
+    end interface
+
+    interface
+        function wg_batch_random_columns(batch, count, agents, draws, values) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: agents
+            integer(c_size_t), value :: draws
+            type(c_ptr), value :: values
+            integer(c_int32_t) :: wg_batch_random_columns
+        end function
+    end interface
+
+    interface
         function wg_events_define(events, definition, number) bind(c)
             import
             type(c_ptr), value :: events
