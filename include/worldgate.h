@@ -1386,6 +1386,9 @@ wg_status wg_world_parallel_for(struct wg_world *world, size_t count, wg_range_f
 // may a signal handler; for that reason it leaves the last error alone.
 wg_status wg_world_request_stop(const struct wg_world *world);
 
+// Between runs: withdraws a request to stop, unless other ranks have already agreed to it.
+wg_status wg_world_cancel_stop(const struct wg_world *world);
+
 // Sets `*word` to the address of a word that is 1 exactly while a run is under way and has
 // neither failed nor been asked to stop. Read it atomically, until the World is destroyed.
 wg_status wg_world_running_word(const struct wg_world *world, const uint32_t **word);

@@ -1,4 +1,6 @@
 // Cell spaces over worldgate_mpi.h. Each case runs under mpirun.
+#include <thread>
+
 #include "host.h"
 #include "rig.h"
 
@@ -229,6 +231,22 @@ static void a_slow_recruit_is_named_and_sent_home() {
     run.finish_with(1);
 }
 
+// The new process never starts MPI. A stop request spares the shutdown its minute of waiting.
+static void a_spawn_never_returns() {
+    if (access("begun", F_OK) == 0) AWAIT(false);
+    const Mpi mpi(MPI_THREAD_MULTIPLE);
+    fclose(fopen("begun", "w"));
+    Growing run(__func__);
+    while (!run.log.has("is slow")) run.space->run(1);
+    std::thread stopper([&] {
+        AWAIT(run.log.has("shutdown waits"));
+        run.world->request_stop();
+    });
+    CHECK(throws_error(WG_OUT_OF_RESOURCES, "have not started", [&] { run.space->shut_down(); }));
+    stopper.join();
+    puts("the results");
+}
+
 static void goes_on_alone(int level, const char* executable, const char* cause) {
     const Mpi mpi(level);
     Growing run("--list", executable);
@@ -259,6 +277,7 @@ int main(int argc, char** argv) {
         CASE(misuse_is_an_error_and_the_host_keeps_its_communicator),
         CASE(a_run_grows),
         CASE(a_slow_recruit_is_named_and_sent_home),
+        CASE(a_spawn_never_returns),
         CASE(growth_needs_thread_multiple),
         CASE(growth_needs_its_program),
         CASE(growth_needs_slots),

@@ -5,6 +5,7 @@ use super::engine::Engine;
 use super::store::{Table, check_entity_count};
 use super::tick::{Report, Totals, bad_position};
 use crate::Result;
+use crate::fallible::try_collect;
 use crate::world::Driver;
 use serde::{Deserialize, Serialize};
 
@@ -38,12 +39,14 @@ impl Engine {
                 self.outbox.absorb(&mut desk.effects.outbox)
             })?;
         }
-        own.parents = births.iter().flat_map(Table::ids).copied().collect();
-        own.parents.sort_unstable();
-        let (report, born) = (own.report, own.parents.len());
+        let order = birth_order(&births)?;
+        if !self.link.is_alone() {
+            own.parents = try_collect(order.iter().map(|&(parent, _)| parent))?;
+        }
+        let (report, born) = (own.report, order.len());
         let all = ticked.and_then(|()| {
             if self.link.roster().max_ranks > 1 {
-                own.stop_requested = driver.state().take_stop_request();
+                own.stop_requested = self.link.wants_stop(driver.state());
                 own.holdings = Some(Stats {
                     entities: (self.tree.entities() + born) as u64,
                     ..self.own_stats()
@@ -57,28 +60,38 @@ impl Engine {
             others.clone().flat_map(|(_, other)| &other.parents).copied().collect();
         foreign.sort();
         let holdings: Vec<_> = others.filter_map(|(_, other)| other.holdings).collect();
-        let registered = self.register(&mut births, born, &foreign);
-        self.count(all?, born + foreign.len())?;
+        let registered = self.register(&mut births, &order, &foreign);
+        let all = all?;
+        if all.iter().any(|closing| closing.stop_requested) {
+            driver.state().agree_to_stop();
+        }
+        self.count(all, born + foreign.len())?;
         self.elsewhere = Stats::default().with_shares_of(&holdings);
         self.recruits_are_ready = self.link.has_recruits()?;
         registered.map(|()| (report, born))
     }
 
-    /// Gives new entities their ids, in order of their parents' ids. One parent's children are in
-    /// one table, in the order in which it spawned them. `foreign` are the other ranks' parents.
-    fn register(&mut self, births: &mut [Table], born: usize, foreign: &[u64]) -> Result {
+    /// Gives new entities their ids. `foreign` are the other ranks' parents.
+    fn register(
+        &mut self,
+        births: &mut [Table],
+        order: &[(u64, usize)],
+        foreign: &[u64],
+    ) -> Result {
+        let born = order.len();
         let Some(last) = (born + foreign.len()).checked_sub(1) else { return Ok(()) };
         check_entity_count(self.tree.entities() + born)?;
         self.tree.arrivals.reserve(born)?;
         let first = self.directory.fresh_ids(last + 1)?;
         self.directory.settle(u128::from(first) + last as u128 + 1);
-        let mut ids: Vec<&mut u64> = births.iter_mut().flat_map(Table::ids_mut).collect();
-        ids.sort_by_key(|parent| **parent);
-        for (earlier, id) in ids.into_iter().enumerate() {
-            *id = first + (earlier + foreign.partition_point(|parent| parent < id)) as u64;
+        let mut ids = try_collect(std::iter::repeat_n(0, born))?;
+        for (earlier, &(parent, place)) in order.iter().enumerate() {
+            ids[place] =
+                first + (earlier + foreign.partition_point(|&other| other < parent)) as u64;
         }
+        births.iter_mut().flat_map(Table::ids_mut).zip(ids).for_each(|(slot, id)| *slot = id);
         for table in births {
-            self.tree.arrivals.append(table, &Vec::from_iter(0..table.len() as u32));
+            self.tree.arrivals.append(table, &try_collect(0..table.len() as u32)?);
         }
         Ok(())
     }
@@ -89,7 +102,6 @@ impl Engine {
             sum.report.absorb(closing.report);
             sum.totals.absorb(&mut closing.totals);
             sum.addressed += closing.addressed;
-            self.stop_agreed |= closing.stop_requested;
         }
         self.totals = sum.totals.finish();
         self.index_is_stale = sum.report.index_is_stale || born > 0;
@@ -100,4 +112,14 @@ impl Engine {
         let entity = format!("after tick {}, entity {id}", self.stats.ticks - 1);
         Err(bad_position(&self.tree.geometry, &entity, point))
     }
+}
+
+/// The parent of each new entity and its place among all, ascending. One parent's children are in
+/// one table, in the order in which it spawned them.
+fn birth_order(births: &[Table]) -> Result<Vec<(u64, usize)>> {
+    let mut order = Vec::new();
+    order.try_reserve_exact(births.iter().map(Table::len).sum())?;
+    order.extend(births.iter().flat_map(Table::ids).copied().zip(0..));
+    order.sort_unstable();
+    Ok(order)
 }

@@ -3,18 +3,17 @@
 use super::directory::Directory;
 use super::geometry::Geometry;
 use super::index::Index;
-use super::layout::{Lifecycle, Round, Tree};
+use super::layout::{Lifecycle, Tree};
 use super::live_cell::LiveCell;
 use super::store::Schema;
 use super::tick::{Desk, Outbox, Post, Tick};
 use super::{CellInfo, Field, Model, OctreeParams, Stats, Total, check};
 use crate::Result;
-use crate::cluster::Link;
+use crate::cluster::{Link, Traffic};
 use crate::sync::Monitor;
 use crate::trace::film::Film;
 use crate::world::{Driver, Guarded, World};
 use crossbeam_utils::CachePadded;
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -38,22 +37,8 @@ pub(super) struct Engine {
     pub elsewhere: Stats,
     pub link: Link,
     pub recruits_are_ready: bool,
-    /// In the last tick, some rank of several had a stop request.
-    pub stop_agreed: bool,
     pub desks: Box<[CachePadded<Guarded<Desk>>]>,
     pub film: Option<Arc<Monitor<Film>>>,
-}
-
-/// What the host has done on one rank since the last tick.
-#[derive(Serialize, Deserialize)]
-struct Opening {
-    index_is_stale: bool,
-    carries_anchors: bool,
-    adoption_due: bool,
-    has_mail: bool,
-    next_id: u128,
-    /// The lowest and the highest id that it spawned.
-    spawned: Option<(u64, u64)>,
 }
 
 impl Engine {
@@ -78,23 +63,31 @@ impl Engine {
             elsewhere: Stats::default(),
             link: std::mem::take(link),
             recruits_are_ready: false,
-            stop_agreed: false,
             film: None,
             desks: (0..world.threads()).map(|_| Guarded::new(Desk::default()).into()).collect(),
             params,
         })
     }
 
-    pub fn tick(&mut self, driver: &Driver, iterations: u64, whereabouts: &Whereabouts) -> Result {
+    /// If it `may_stop`, a stop request ends a wait for cells, and it gives false without ticking.
+    pub fn tick(
+        &mut self,
+        driver: &Driver,
+        iterations: u64,
+        may_stop: bool,
+        whereabouts: &Whereabouts,
+    ) -> Result<bool> {
         let (mut start, starting_up) = (Instant::now(), self.stats.peak_cells == 0);
         self.admit_recruits(driver, iterations)?;
         let has_mail = self.open()?;
-        self.prepare(driver)?;
+        if !self.prepare(driver, may_stop)? {
+            return self.postpone().map(|()| false);
+        }
         if starting_up {
             start = Instant::now();
         }
         let mut outbox = std::mem::take(&mut self.outbox);
-        let addressed = outbox.addressees().count();
+        let addressed = outbox.addressed();
         if has_mail && !self.link.is_alone() {
             outbox = outbox.forward(&mut self.link, &self.tree, self.params.skin)?;
         }
@@ -112,79 +105,14 @@ impl Engine {
             before = checking.then(|| check::before_tick(self)).transpose()?;
             self.tick_cells(driver, iterations, post.as_ref(), whereabouts, |cell| !early(cell))
         })();
+        drop(post);
         let outcome = self.close(driver, ticked, addressed)?;
         let stats = &mut self.stats;
         stats.last_tick_seconds = start.elapsed().as_secs_f64();
         stats.longest_tick_seconds = stats.longest_tick_seconds.max(stats.last_tick_seconds);
         stats.total_tick_seconds += stats.last_tick_seconds;
-        before.map_or(Ok(()), |before| check::after_tick(self, before, &outcome.0, outcome.1))
-    }
-
-    /// Agrees with the other ranks on what this tick needs. True if any has mail.
-    fn open(&mut self) -> Result<bool> {
-        let (settled, spawned) = self.directory.take_spawned();
-        let own = Opening {
-            index_is_stale: self.index_is_stale,
-            carries_anchors: self.tree.schema.carries_anchors,
-            adoption_due: self.tree.adoption_due || !self.tree.arrivals.is_empty(),
-            has_mail: !self.outbox.is_empty(),
-            next_id: self.directory.next_id(),
-            spawned,
-        };
-        let all = self.link.share("the start of a tick", own)?;
-        let any = |flag: fn(&Opening) -> bool| all.iter().any(flag);
-        (self.index_is_stale, self.tree.adoption_due) =
-            (any(|o| o.index_is_stale), any(|o| o.adoption_due));
-        if self.index_is_stale {
-            self.tree.drop_anchors();
-        } else if any(|opening| opening.carries_anchors) {
-            self.keep_anchors()?;
-        }
-        self.directory.settle(all.iter().map(|opening| opening.next_id).max().unwrap_or(0));
-
-        let mut ranges: Vec<_> = all.iter().filter_map(|opening| opening.spawned).collect();
-        ranges.sort_unstable();
-        let reused = ranges.first().is_some_and(|range| u128::from(range.0) < settled);
-        let doubtful = reused || ranges.windows(2).any(|pair| pair[1].0 <= pair[0].1);
-        // A recruit does not know which ids were used, so rank 0 decides.
-        if !ranges.is_empty() && !self.link.is_alone() && self.link.share("new ids", doubtful)?[0] {
-            self.audit_ids()?;
-        }
-        Ok(any(|opening| opening.has_mail))
-    }
-
-    /// Gives every entity its owner and its ghost.
-    fn prepare(&mut self, driver: &Driver) -> Result {
-        self.directory.forget();
-        let Self { tree, stats, link, index, lifecycle, index_is_stale, .. } = self;
-        let mut round =
-            Round { driver, tree, stats, link, index: index.as_ref(), rebuilding: *index_is_stale };
-        if round.tree.schema.carries_anchors {
-            round.rewind()?;
-        }
-        let settled = lifecycle.settle(&mut round);
-        let (rebuilding, roster) = (round.rebuilding, round.link.roster());
-        if settled.is_ok() && roster.max_ranks > roster.ranks && lifecycle.runs_low(&round) {
-            link.recruit();
-        }
-        let rebuilt = settled.and_then(|()| match index {
-            Some(index) if rebuilding => index.rebuild(driver, &mut tree.cells, link),
-            _ => Ok(()),
-        });
-        let rewound = tree.fast_forward();
-        rebuilt?;
-        if let Some(index) = index {
-            if rewound || !rebuilding {
-                index.publish(driver, &mut tree.cells)?;
-            }
-            index.send_halo(link)?;
-            stats.rebuilds += u64::from(*index_is_stale);
-        }
-        stats.peak_cells = stats.peak_cells.max(tree.cells.len() as u64);
-        stats.entities = tree.entities() as u64;
-        stats.strays = tree.cells.iter().map(|cell| cell.strays as u64).sum();
-        link.set_standby(tree.cells.iter().all(|cell| cell.worker.is_none()));
-        Ok(())
+        before.map_or(Ok(()), |before| check::after_tick(self, before, &outcome.0, outcome.1))?;
+        Ok(true)
     }
 
     /// Ticks those of this rank's cells that are `chosen`.
@@ -245,17 +173,9 @@ impl Engine {
         stats
     }
 
-    pub fn with_traffic(&self, stats: Stats) -> Stats {
-        let (bytes, messages) = self.link.traffic();
-        Stats {
-            ranks: stats.ranks.max(self.link.roster().ranks as u64),
-            bytes_sent: stats.bytes_sent.max(bytes),
-            pieces_sent: stats.pieces_sent.max(messages),
-            ..stats
-        }
-    }
-
     pub fn stats(&self) -> Stats {
-        self.with_traffic(self.stats).with_shares_of(&[self.own_stats(), self.elsewhere])
+        let Traffic { ranks, bytes, pieces } = self.link.traffic();
+        Stats { ranks: ranks as u64, bytes_sent: bytes, pieces_sent: pieces, ..self.stats }
+            .with_shares_of(&[self.own_stats(), self.elsewhere])
     }
 }

@@ -103,9 +103,7 @@ impl Engine {
         let rows = if cell.strays > 0 { 0..cell.table.len() } else { 0..0 };
         rows.filter(move |&row| {
             let point = geometry.wrap(cell.table.point(row));
-            let inside =
-                |axis: usize| (cell.info.min[axis]..cell.info.max[axis]).contains(&point[axis]);
-            !(0..geometry.dimensions).all(inside)
+            !cell.bounds().holds(point, geometry.dimensions)
                 && geometry.in_range(point)
                 && cell.wanted.contains(&geometry.root_at(point))
         })

@@ -44,6 +44,11 @@ impl Bounds {
         Self { min, max }
     }
 
+    #[inline]
+    pub fn holds(&self, point: Point, dimensions: usize) -> bool {
+        (0..dimensions).all(|axis| (self.min[axis]..self.max[axis]).contains(&point[axis]))
+    }
+
     pub fn union(self, other: Self) -> Self {
         let min = std::array::from_fn(|axis| self.min[axis].min(other.min[axis]));
         Self { min, max: std::array::from_fn(|axis| self.max[axis].max(other.max[axis])) }

@@ -7,7 +7,7 @@
 //! | `index` | the ghosts, in one global order, and the search for neighbours among them |
 //! | `layout` | the octree, who owns which entity, the policy, and the pool of cell workers |
 //! | `tick` | what a cell sees and does in a tick |
-//! | `engine`, `closing` | one tick from start to end |
+//! | `engine`, `opening`, `closing` | one tick from start to end |
 //! | `ranks` | what the processes of a run do together, beside ticking |
 //! | `saving` | the space in a checkpoint |
 //! | `filming` | what the World's recorder is told |
@@ -24,6 +24,7 @@ mod index;
 mod layout;
 mod live_cell;
 mod model;
+mod opening;
 mod params;
 mod ranks;
 mod saving;

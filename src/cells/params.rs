@@ -14,6 +14,8 @@ const MAX_INIT_THREADS: usize = 1024;
 /// The default side of the largest cell, in reaches. A power of two lines cells up with the rows
 /// of the index.
 const DEFAULT_CELL_REACHES: f64 = 256.0;
+/// The default length of a change where timing must not decide it.
+const STEADY_HANDOVER_TICKS: u64 = 8;
 
 bitflags::bitflags! {
     /// Switches that trade background work for simplicity.
@@ -43,6 +45,12 @@ impl Flags {
 
     pub(super) fn rule_out_strays(self) -> bool {
         self.intersects(Self::DISABLE_ASYNC_CELLS | Self::DISABLE_ASYNC_NEW_AREA_CELLS)
+    }
+
+    /// Whether any split can be what makes the run end for lack of workers, as nothing undoes it.
+    /// The cells must then be the same in every run, on any number of ranks.
+    pub(super) fn make_layout_fatal(self) -> bool {
+        self.rule_out_strays() && self.contains(Self::DISABLE_CELL_RESIZE_OR_ALLOCATE)
     }
 }
 
@@ -129,6 +137,10 @@ impl OctreeParams {
         let names = std::env::var_os(FLAGS_VARIABLE).unwrap_or_default();
         self.flags |= Flags::parse(&names.to_string_lossy())
             .map_err(|error| error.context(FLAGS_VARIABLE))?;
+        let in_background = !self.flags.contains(Flags::DISABLE_ASYNC_CELLS);
+        if self.handover_after_ticks == 0 && in_background && self.flags.make_layout_fatal() {
+            self.handover_after_ticks = STEADY_HANDOVER_TICKS;
+        }
         if self.cell_size == 0.0 {
             self.cell_size = self.default_cell_size();
         }

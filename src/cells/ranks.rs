@@ -82,6 +82,7 @@ impl Engine {
             link,
             index: None,
             rebuilding: false,
+            may_stop: false,
         });
         self.link.admit(&Welcome {
             model: describe(&self.params, &self.tree.schema.fields, &self.link),
@@ -168,7 +169,6 @@ impl Engine {
         if let Some(failure) = failure() {
             self.link.abandon(&failure);
         }
-        self.stats = self.with_traffic(self.stats);
         self.elsewhere = Stats::default().with_shares_of(&self.link.close(&self.own_stats())?);
         Ok(())
     }

@@ -3,10 +3,12 @@
 //! Every rank runs the transport's recruiter in the background. The ranks compare how far they
 //! are once a tick, and all admit the recruits between the same two ticks.
 
-use super::mailbox::{Channel, Goodbye, Mailbox};
+use super::mailbox::{Goodbye, Mailbox};
+use super::siblings::Siblings;
+use super::wire::Channel;
 use super::{Link, decode, encode};
 use crate::sync::Monitor;
-use crate::world::{LogLevel, Thread};
+use crate::world::{LogLevel, State, Thread};
 use crate::{Error, ErrorKind, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -17,6 +19,8 @@ use std::time::{Duration, Instant};
 const SLOW: Duration = Duration::from_secs(10);
 /// How long the end of a run waits for recruits, who would otherwise never learn of it.
 const LAST_CALL: Duration = Duration::from_secs(60);
+/// How soon that wait notices a stop request.
+const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub(super) enum Growth {
@@ -37,25 +41,33 @@ pub(super) struct Recruiting {
 }
 
 impl Link {
-    /// Begins to double the ranks, within their limit. All ranks must call it at the same tick.
-    pub fn recruit(&mut self) {
-        let (Some(mailbox), Growth::Idle) = (&self.mailbox, &self.growth) else { return };
+    /// Begins to double the ranks, which are below their limit. All must call it at the same tick.
+    pub fn recruit(&mut self) -> Result {
+        let (Some(mailbox), Growth::Idle) = (&self.mailbox, &self.growth) else { return Ok(()) };
         let count = mailbox.roster.ranks.min(mailbox.roster.max_ranks - mailbox.roster.ranks);
-        if count == 0 {
-            return;
-        }
-        let (job, outcome) = (mailbox.transport.recruiter(count), Arc::new(Monitor::new(None)));
-        let report = |outcome: &Monitor<_>, error: Option<Error>| {
-            outcome.update(|outcome| *outcome = Some(error.map(|error| error.to_string())));
+        let job = mailbox.wire.with(|wire| wire.transport.recruiter(count));
+        let (outcome, go) = (Arc::new(Monitor::new(None)), Arc::new(Monitor::new(None)));
+        let (report, gate) = (Arc::clone(&outcome), Arc::clone(&go));
+        let thread = mailbox.world.spawn_background("wg-recruiter".into(), move || {
+            if gate.wait_for(Duration::MAX, |go| *go) == Some(true) {
+                let failure = job().err().map(|error| error.to_string());
+                report.update(|outcome| *outcome = Some(failure));
+            }
+        });
+        // The job is collective, so no rank may begin it unless all can.
+        let refusals =
+            self.share("starting recruiters", thread.as_ref().err().map(Error::to_string));
+        let refusal = match &refusals {
+            Ok(all) => all.iter().flatten().next().cloned(),
+            Err(error) => Some(error.to_string()),
         };
-        let shared = Arc::clone(&outcome);
-        let thread = mailbox
-            .world
-            .spawn_background("wg-recruiter".into(), move || report(&shared, job().err()));
-        let thread = thread.map_err(|error| report(&outcome, Some(error))).ok();
-        let began = Instant::now();
+        let all_can = refusal.is_none();
+        outcome.with(|outcome| *outcome = refusal.map(Some));
+        go.update(|go| *go = Some(all_can));
+        let (thread, began) = (thread.ok(), Instant::now());
         self.growth =
             Growth::Recruiting(Recruiting { count, thread, outcome, began, called_slow: false });
+        refusals.map(drop)
     }
 
     /// Whether recruits are ready on every rank. All ranks must call it at the same tick.
@@ -104,8 +116,10 @@ impl Link {
         };
         let recruits = recruiting.finish(mailbox)?;
         mailbox.roster.ranks = recruits.end;
+        mailbox.wire.with(|wire| wire.traffic.ranks = recruits.end);
         if mailbox.roster.rank == 0 {
-            let (revision, welcome) = (mailbox.world.revision(), encode(welcome)?);
+            let name = mailbox.siblings.as_ref().map_or(0, Siblings::name);
+            let (revision, welcome) = (mailbox.world.revision(), encode(&(name, welcome))?);
             let line =
                 format!("the run has grown to {} ranks at revision {revision}", recruits.end);
             (mailbox.world.config.log)(LogLevel::Info, &line);
@@ -119,16 +133,34 @@ impl Link {
     /// On a recruit: waits to be admitted.
     pub fn await_welcome<T: DeserializeOwned>(&mut self) -> Result<T> {
         self.set_standby(true);
-        // Nobody expects a goodbye from a recruit that was never admitted.
-        decode(&self.receive(0).inspect_err(|_| self.mailbox = None)?)
+        let message = self.receive(0).inspect_err(|error| {
+            // Only a recruit that hears of a failure was admitted, and owes the others a goodbye.
+            let is_needed = error.kind() != ErrorKind::NotNeeded;
+            self.mailbox.take_if(|mailbox| !(is_needed && mailbox.has_heard_of_failure()));
+        })?;
+        let (name, welcome) = decode(&message)?;
+        self.mailbox.iter_mut().for_each(|mailbox| mailbox.take_name(name));
+        Ok(welcome)
     }
 }
 
 impl Recruiting {
+    /// At the end of a run: waits for the outcome, until time is up or a stop is newly requested.
+    fn last_call(&self, world: &State) -> Option<Option<String>> {
+        let outcome = |timeout| self.outcome.wait_for(timeout, |outcome| outcome.clone());
+        let wants_stop = || world.is_stopping() || world.stop_is_proposed();
+        let (start, wanted_before) = (Instant::now(), wants_stop());
+        outcome(POLL).or_else(|| {
+            (world.config.log)(LogLevel::Info, "shutdown waits for ranks that are still starting");
+            let patient = |(): &()| start.elapsed() < LAST_CALL && (wanted_before || !wants_stop());
+            std::iter::repeat(()).take_while(patient).find_map(|()| outcome(POLL))
+        })
+    }
+
     /// After success: connects the recruits, and gives their ranks.
     fn finish(self, mailbox: &mut Mailbox) -> Result<std::ops::Range<usize>> {
         self.thread.into_iter().for_each(Thread::join);
-        mailbox.transport.admit()?;
+        mailbox.wire.with(|wire| wire.transport.admit())?;
         Ok(mailbox.roster.ranks..mailbox.roster.ranks + self.count)
     }
 }
@@ -138,11 +170,12 @@ impl Growth {
     pub(super) fn end(self, mut mailbox: Mailbox) -> Result {
         mailbox.flush()?;
         let (Self::Recruiting(recruiting) | Self::Failed(recruiting)) = self else { return Ok(()) };
-        match recruiting.outcome.wait_for(LAST_CALL, |outcome| outcome.clone()) {
+        match recruiting.last_call(&mailbox.world) {
             None => {
-                mailbox.world.warn("starting more ranks hangs, so the job may not end by itself");
                 // The recruiter is still using the transport.
                 std::mem::forget(mailbox);
+                let message = "the ranks that were to join have not started: abort the job";
+                return Err(Error::new(ErrorKind::OutOfResources, message));
             }
             Some(Some(_)) => recruiting.thread.into_iter().for_each(Thread::join),
             Some(None) => {
@@ -152,7 +185,7 @@ impl Growth {
                 let goodbye =
                     encode(&Goodbye { failure, note: Vec::new(), recording: Vec::new() })?;
                 for to in recruits.filter(|_| mailbox.roster.rank == 0) {
-                    mailbox.transport.send(to, Channel::Goodbye as u8, goodbye.clone())?;
+                    mailbox.wire.with(|wire| wire.send(to, Channel::Goodbye, goodbye.clone()))?;
                 }
                 mailbox.flush()?;
             }

@@ -5,12 +5,15 @@
 //! straight to the ranks that need them.
 
 use super::growth::Growth;
-use super::mailbox::{Channel, Mailbox};
+use super::mailbox::{Goodbye, Mailbox};
+use super::siblings::Siblings;
+use super::wire::{Channel, Traffic};
 use super::{Roster, Transport};
 use crate::world::State;
 use crate::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 /// The most ranks that report to one. A thousand ranks are then five levels deep.
@@ -29,7 +32,7 @@ pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 /// Also gives the bytes that follow.
-fn decode_first<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8])> {
+fn decode_first<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T, &'a [u8])> {
     postcard::take_from_bytes(bytes)
         .map_err(|error| Error::wrong_state(format!("another rank's message is garbled: {error}")))
 }
@@ -47,14 +50,13 @@ struct Entry<T> {
 pub(crate) struct Link {
     pub(super) mailbox: Option<Mailbox>,
     pub(super) growth: Growth,
+    /// What the mailbox had counted when it was closed.
+    last_traffic: Traffic,
 }
 
 impl Link {
     pub fn new(transport: Box<dyn Transport>, world: &Arc<State>) -> Result<Self> {
-        Ok(Self {
-            mailbox: Some(Mailbox::new(transport, Arc::clone(world))?),
-            growth: Growth::Idle,
-        })
+        Ok(Self { mailbox: Some(Mailbox::new(transport, Arc::clone(world))?), ..Self::default() })
     }
 
     pub fn roster(&self) -> Roster {
@@ -69,13 +71,18 @@ impl Link {
         self.roster().ranks == 1
     }
 
-    /// The bytes and the messages that this rank has sent.
-    pub fn traffic(&self) -> (u64, u64) {
-        self.mailbox.as_ref().map_or((0, 0), |mailbox| (mailbox.bytes_sent, mailbox.messages_sent))
+    pub fn traffic(&self) -> Traffic {
+        let open = |mailbox: &Mailbox| mailbox.wire.with(|wire| wire.traffic);
+        self.mailbox.as_ref().map_or(self.last_traffic, open)
     }
 
     pub fn set_standby(&mut self, on_standby: bool) {
-        self.mailbox.iter_mut().for_each(|mailbox| mailbox.on_standby = on_standby);
+        self.mailbox.iter_mut().for_each(|mailbox| mailbox.idling.on_standby = on_standby);
+    }
+
+    /// This rank's vote on stopping. A request that the World keeps for other links is none.
+    pub fn wants_stop(&self, world: &State) -> bool {
+        world.is_stopping() || (self.roster().max_ranks > 1 && world.stop_is_proposed())
     }
 
     /// Gives every rank's note, in order of rank. `purpose` catches ranks that are out of step.
@@ -102,6 +109,7 @@ impl Link {
         let Some(mailbox) = self.mailbox.as_mut().filter(|mailbox| mailbox.roster.ranks > 1) else {
             return Ok((vec![note], parcels));
         };
+        mailbox.siblings.iter().for_each(Siblings::note_use);
         let (rank, mut own) = (mailbox.roster.rank, None);
         let entry =
             Entry { rank, note, addressees: parcels.iter().map(|parcel| parcel.0).collect() };
@@ -149,29 +157,9 @@ impl Link {
 
     /// A last round of setting up, in which the ranks agree on a name for this link.
     pub fn christen(&mut self, purpose: &str) -> Result {
-        let name = self
-            .share(purpose, std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()))?
-            [0];
-        if let Some(mailbox) = &mut self.mailbox {
-            mailbox.name = Some(name);
-            mailbox.world.links.with(|links| links.push(name));
-        }
+        let name = self.share(purpose, RandomState::new().hash_one(()))?[0];
+        self.mailbox.iter_mut().for_each(|mailbox| mailbox.take_name(name));
         Ok(())
-    }
-
-    pub fn name(&self) -> Option<u64> {
-        self.mailbox.as_ref()?.name
-    }
-
-    /// Tells the other ranks that this one is about to wait for them to close the link `name`. One
-    /// that is waiting for it here instead then gets an error, where both would wait for ever.
-    pub fn announce_closing(&mut self, name: u64) -> Result {
-        let Some(mailbox) = self.mailbox.as_mut().filter(|mailbox| mailbox.name != Some(name))
-        else {
-            return Ok(());
-        };
-        mailbox.others().try_for_each(|to| mailbox.send(to, Channel::Closing, encode(&name)?))?;
-        mailbox.poll()
     }
 
     /// Leaves a run before it has begun. The error stays the one to give, whatever others answer.
@@ -185,8 +173,9 @@ impl Link {
         let Some(mut mailbox) = self.mailbox.take() else { return Ok(Vec::new()) };
         let goodbyes =
             mailbox.say_goodbye(None, encode(note)?).and_then(|()| mailbox.hear_goodbyes());
+        self.last_traffic = mailbox.wire.with(|wire| wire.traffic);
         std::mem::take(&mut self.growth).end(mailbox)?;
-        let note = |goodbye: super::mailbox::Goodbye| match goodbye.failure {
+        let note = |goodbye: Goodbye| match goodbye.failure {
             Some((kind, message)) => Err(Error::new(kind, message)),
             None => decode(&goodbye.note),
         };
@@ -201,31 +190,62 @@ fn circulate<T: Serialize + DeserializeOwned>(
     own: Entry<T>,
 ) -> Result<Vec<Entry<T>>> {
     let Roster { rank, ranks, .. } = mailbox.roster;
-    let below = (rank * BRANCHES + 1..ranks).take(BRANCHES);
-    let mut bytes = encode(&own)?;
-    for from in below.clone() {
-        let message = mailbox.receive(from, Channel::Up)?;
-        let (theirs, entries) = decode_first::<String>(&message)?;
-        if theirs != purpose {
-            return Err(Error::wrong_state(format!(
-                "the ranks are out of step: rank {rank} is at {purpose:?} and rank {from} at \
-                 {theirs:?}"
-            )));
+    let below = Vec::from_iter((rank * BRANCHES + 1..ranks).take(BRANCHES));
+    // This rank's entry, those of each branch below it, and then all others.
+    let mut parts = vec![encode(&own)?];
+    // The last to be heard by rank 0 need not be waited for to be told of all others. With two
+    // ranks that halves a round.
+    let told_early = below.last().copied().filter(|_| rank == 0);
+    for &from in &below {
+        if Some(from) == told_early {
+            tell(mailbox, (from, Channel::Down), purpose, &parts)?;
         }
-        bytes.extend_from_slice(entries);
+        parts.push(hear(mailbox, (from, Channel::Up), purpose)?);
     }
     if let Some(above) = rank.checked_sub(1).map(|earlier| earlier / BRANCHES) {
-        mailbox.send(above, Channel::Up, [encode(&purpose)?, bytes].concat())?;
-        bytes = mailbox.receive(above, Channel::Down)?;
+        tell(mailbox, (above, Channel::Up), purpose, &parts)?;
+        parts.push(hear(mailbox, (above, Channel::Down), purpose)?);
     }
-    below.into_iter().try_for_each(|to| mailbox.send(to, Channel::Down, bytes.clone()))?;
+    for (&to, theirs) in below.iter().zip(1..).filter(|&(&to, _)| Some(to) != told_early) {
+        let news = parts[..theirs].iter().chain(&parts[theirs + 1..]);
+        tell(mailbox, (to, Channel::Down), purpose, news)?;
+    }
 
-    let (mut entries, mut rest) = (Vec::<Entry<T>>::with_capacity(ranks), &bytes[..]);
-    while !rest.is_empty() {
-        let (entry, later) = decode_first(rest)?;
-        entries.push(entry);
-        rest = later;
+    let mut entries = Vec::with_capacity(ranks);
+    entries.push(own);
+    for mut rest in parts[1..].iter().map(Vec::as_slice) {
+        while !rest.is_empty() {
+            let (entry, later) = decode_first(rest)?;
+            entries.push(entry);
+            rest = later;
+        }
     }
     entries.sort_unstable_by_key(|entry| entry.rank);
     Ok(entries)
+}
+
+fn tell<'a>(
+    mailbox: &mut Mailbox,
+    (to, channel): (usize, Channel),
+    purpose: &str,
+    parts: impl IntoIterator<Item = &'a Vec<u8>>,
+) -> Result {
+    let mut message = encode(&purpose)?;
+    parts.into_iter().for_each(|part| message.extend_from_slice(part));
+    mailbox.send(to, channel, message)
+}
+
+/// Gives the entries that a rank tells, if they are for the same purpose.
+fn hear(mailbox: &mut Mailbox, (from, channel): (usize, Channel), ours: &str) -> Result<Vec<u8>> {
+    let mut message = mailbox.receive(from, channel)?;
+    let (theirs, entries) = decode_first::<&str>(&message)?;
+    if theirs != ours {
+        return Err(Error::wrong_state(format!(
+            "the ranks are out of step: rank {} is at {ours:?} and rank {from} at {theirs:?}",
+            mailbox.roster.rank
+        )));
+    }
+    let head = message.len() - entries.len();
+    message.drain(..head);
+    Ok(message)
 }

@@ -1,14 +1,18 @@
 //! Exchange between the processes of one run, which are its *ranks*. This layer knows the World,
 //! and nothing of what is exchanged.
 //!
-//! The host supplies a [`Transport`], such as the one in `worldgate_mpi.h`. Over it, `mailbox`
-//! passes whole messages, `link` holds rounds in which every rank takes part, and `growth` takes
-//! in new processes.
+//! The host supplies a [`Transport`], such as the one in `worldgate_mpi.h`. Over it, `wire`
+//! passes whole messages, `mailbox` and `idling` wait for them, `link` holds rounds in which every
+//! rank takes part, and `growth` takes in new processes. `siblings` knows all links of a process.
 
 mod growth;
+mod idling;
 mod link;
 mod mailbox;
+mod siblings;
 mod transport;
+mod wire;
 
 pub(crate) use link::{Link, Parcel, decode, encode};
 pub use transport::{Roster, Transport};
+pub(crate) use wire::Traffic;

@@ -195,7 +195,15 @@ impl Events {
             Upcoming::Pause(outcome) => return Ok(outcome),
         };
         // Without the lock, so that the callbacks of a cell space can call the engine.
-        driver.tick_attachments()?;
+        if !driver.tick_attachments()? {
+            // The revision's entries have left the calendars, and are still to run.
+            self.engine.with(|engine| {
+                engine.lanes.forget_calendars();
+                Ok(())
+            })?;
+            driver.state().take_stop_request();
+            return Ok(Ok(Outcome::Stopped));
+        }
         self.hold(EVERYBODY, |engine| {
             engine.collect_late(now)?;
             engine.run_revision(driver, now)

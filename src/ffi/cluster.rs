@@ -208,8 +208,8 @@ impl Transport for ForeignTransport {
 impl Drop for ForeignTransport {
     fn drop(&mut self) {
         // After a failure of the transport, it may yet touch the pieces that are on their way.
-        self.sending.drain(..).for_each(std::mem::forget);
-        self.receiving.drain(..).for_each(std::mem::forget);
+        let transfers = self.sending.drain(..).chain(self.receiving.drain(..).map(|got| got.2));
+        transfers.filter(|transfer| !transfer.done).for_each(std::mem::forget);
         if let Some(release) = self.table.release {
             // SAFETY: the transport's function, with the argument that the header describes.
             unsafe { release(self.table.user) }

@@ -256,6 +256,12 @@ pub extern "C" fn wg_world_request_stop(world: *const wg_world) -> wg_status {
     })
 }
 
+/// Between runs: withdraws a request to stop, unless other ranks have already agreed to it.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_world_cancel_stop(world: *const wg_world) -> wg_status {
+    guard(|| handle::get(world)?.cancel_stop())
+}
+
 /// Sets `*word` to the address of a word that is 1 exactly while a run is under way and has
 /// neither failed nor been asked to stop. Read it atomically, until the World is destroyed.
 #[unsafe(no_mangle)]

@@ -8,7 +8,8 @@ use std::sync::{Arc, Weak};
 
 pub(crate) trait Attachment: Send + Sync {
     /// The clock has moved on by this many iterations, and the new iteration is about to run.
-    fn tick(&self, driver: &Driver, iterations: u64) -> Result;
+    /// If it `may_stop`, it can leave the tick undone for a stop request, and then gives false.
+    fn tick(&self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<bool>;
 
     /// Where `worker` is inside this attachment, in words for the log.
     fn place_of(&self, worker: usize) -> Option<String>;
@@ -18,9 +19,6 @@ pub(crate) trait Attachment: Send + Sync {
 
     /// Adds the present moment to the replay, unless a tick is under way.
     fn film_now(&self) {}
-
-    /// An attachment is about to wait for the other processes to close its link.
-    fn link_closing(&self, _name: u64) {}
 
     /// The World is closing. Failures go to the World.
     fn shut_down(&self);

@@ -171,28 +171,34 @@ impl<'a> Driver<'a> {
     }
 
     /// Ticks the attachments once, if the clock is at a later iteration than at the last call.
-    /// Call it just before that iteration's work.
+    /// Call it just before that iteration's work. False means that the work must not begin: the
+    /// tick is still owed, because of a stop request that the caller has yet to take.
     #[inline]
-    pub fn tick_attachments(&self) -> Result {
+    pub fn tick_attachments(&self) -> Result<bool> {
         let Shared { ticked, attachments, .. } = self.shared;
         let (last, now) = (ticked.load(Ordering::Relaxed), self.state.revision().iteration);
         if now != last {
             // A host may set its clock back, as for another day, and ticks go on from there.
             ticked.store(now, Ordering::Relaxed);
             if now > last && attachments.any() {
-                return self.tick_each(now.abs_diff(last));
+                return self.tick_each(last, now);
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     #[inline(never)]
-    fn tick_each(&self, iterations: u64) -> Result {
+    fn tick_each(&self, last: i64, now: i64) -> Result<bool> {
         let all = self.shared.attachments.alive();
-        all.iter().zip(1..).try_for_each(|(each, number)| {
+        for (each, number) in all.iter().zip(1..) {
             let moment = if number < all.len() { Moment::AmongTicks } else { Moment::BeforeStep };
-            self.shared.during(moment, || each.tick(self, iterations))
-        })
+            // Once one has ticked, all must: the clock, and so a checkpoint, has one tick for all.
+            if !self.shared.during(moment, || each.tick(self, now.abs_diff(last), number == 1))? {
+                self.shared.ticked.store(last, Ordering::Relaxed);
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }
 

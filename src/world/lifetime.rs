@@ -138,11 +138,6 @@ impl World {
         self.state().is_running()
     }
 
-    /// Ends the current run, or else the next, before its next step. Safe in a signal handler.
-    pub fn request_stop(&self) {
-        self.state().request_stop();
-    }
-
     /// Fails the World from any thread, as a callback does by returning an error.
     pub fn fail(&self, error: Error) {
         self.state().fail(error);
@@ -156,10 +151,6 @@ impl World {
     #[inline]
     pub(crate) fn state(&self) -> &Arc<State> {
         &self.shared.state
-    }
-
-    pub(crate) fn announce_closing(&self, link: u64) {
-        self.shared.attachments.alive().iter().for_each(|attachment| attachment.link_closing(link));
     }
 
     pub(crate) fn attach(&self, attachment: Weak<dyn Attachment>) {

@@ -24,6 +24,7 @@ mod run;
 mod sharing;
 mod spread;
 mod state;
+mod stopping;
 mod stopwatch;
 mod watchdog;
 
@@ -43,3 +44,4 @@ pub use revision::Revision;
 pub use run::{Outcome, Turn};
 pub(crate) use state::State;
 pub use state::{Failure, Origin};
+pub(crate) use stopping::SharedStops;

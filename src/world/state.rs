@@ -2,6 +2,7 @@
 
 use super::observing::Observer;
 use super::os::{self, Process, Thread};
+use super::stopping::Proposal;
 use super::{Config, LogLevel, Revision, context};
 use crate::error::catch_panic;
 use crate::sync::{Alarm, Monitor};
@@ -60,8 +61,7 @@ pub(crate) struct State {
     phase: CachePadded<AtomicU32>,
     clock: CachePadded<[AtomicI64; 2]>,
     failures: Monitor<Vec<Failure>>,
-    /// The names of the links to other processes that this one has not left.
-    pub links: Monitor<Vec<u64>>,
+    pub(super) proposal: Proposal,
     /// Some call has returned the first failure to the host.
     reported: AtomicBool,
     process: Process,
@@ -80,7 +80,7 @@ impl State {
             phase: CachePadded::default(),
             clock: CachePadded::default(),
             failures: Monitor::default(),
-            links: Monitor::default(),
+            proposal: Proposal::default(),
             reported: AtomicBool::new(false),
             process: Process::current(),
             cores: if config.pin { os::allowed_cores()? } else { Vec::new() },
@@ -127,14 +127,19 @@ impl State {
         self.phase.load(Ordering::Acquire) & FAILED != 0
     }
 
-    pub(super) fn request_stop(&self) {
+    pub(super) fn stop(&self) {
         self.phase.fetch_or(STOP_REQUESTED, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub fn is_stopping(&self) -> bool {
+        self.phase.load(Ordering::Relaxed) & STOP_REQUESTED != 0
     }
 
     /// Whether a stop was requested. Saying yes answers the request.
     #[inline]
     pub fn take_stop_request(&self) -> bool {
-        self.phase.load(Ordering::Relaxed) & STOP_REQUESTED != 0
+        self.is_stopping()
             && self.phase.fetch_and(!STOP_REQUESTED, Ordering::Relaxed) & STOP_REQUESTED != 0
     }
 

@@ -15,7 +15,7 @@ fn recorded(test: &str) -> TempDir {
 
 #[test]
 fn rank_0_writes_one_timeline_and_one_replay_for_all() {
-    let folder = recorded("ranks::no_rank_ever_holds_all_entities");
+    let folder = recorded("rank_layouts::no_rank_ever_holds_all_entities");
     // The ranks are worlds of one process here, so rank 0's files may have a number.
     let [page, trace] = &files(folder.path())[..] else { panic!("{:?}", files(folder.path())) };
     let events = timeline(&folder.path().join(trace));
@@ -36,7 +36,7 @@ fn rank_0_writes_one_timeline_and_one_replay_for_all() {
 
 #[test]
 fn after_a_failure_each_rank_also_writes_its_own() {
-    let folder = recorded("ranks::a_failure_on_one_rank_is_returned_on_every_rank");
+    let folder = recorded("rank_failures::a_failure_on_one_rank_is_returned_on_every_rank");
     let traces = Vec::from_iter(files(folder.path()).into_iter().filter(|f| f.ends_with(".json")));
     assert_eq!(traces.iter().filter(|file| file.contains(".rank-2.")).count() * 3, traces.len());
     for file in traces {

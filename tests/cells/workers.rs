@@ -72,6 +72,41 @@ fn running_out_of_workers_does_not_depend_on_whether_a_split_has_finished() {
 }
 
 #[test]
+fn where_a_split_can_end_the_run_a_slow_one_has_the_outcome_of_a_quick_one() {
+    for slow in [false, true] {
+        let (latch, flags) = (Latch::default(), Flags::DISABLE_ASYNC_NEW_AREA_CELLS | UNFORCED);
+        let script = Script::default().holding(&latch, |info| info.depth > 0);
+        let rig = script.start(OctreeParams { flags, max_workers: 5, ..plane() });
+        rig.add(&spread(12)).run(2);
+        if !slow {
+            latch.open();
+            until(|| rig.stats().initialised == 5);
+        }
+        // The load falls too little for a merge, and enough for a split to be dropped.
+        rig.run(2);
+        rig.remove(5..12);
+        rig.run(1);
+        latch.open();
+        assert_eq!(rig.run(20).discarded, 1);
+        assert_eq!(rig.add(&[[100.0, 0.0], [200.0, 0.0]]).run(1).live, 3);
+        rig.finish();
+    }
+}
+
+#[test]
+fn an_area_that_was_left_gives_up_its_workers_whether_or_not_it_had_split() {
+    for ticks in [1, 9] {
+        let flags = Flags::DISABLE_ASYNC_NEW_AREA_CELLS;
+        let params = OctreeParams { flags, max_workers: 7, handover_after_ticks: 2, ..plane() };
+        let rig = Script::default().start(params);
+        rig.add(&spread(12)).add(&[[50.0, 1.0]]).run(ticks);
+        rig.remove(0..12);
+        assert_eq!(rig.add(&scattered(10)[5..]).run(1).live, 6);
+        rig.finish();
+    }
+}
+
+#[test]
 fn forced_merges_free_workers_for_new_areas_and_end_with_the_pressure() {
     with_each_flags(6, |flags, rig| {
         rig.add(&spread(12)).run_until(|stats| stats.splits == 1);

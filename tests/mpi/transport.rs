@@ -50,6 +50,17 @@ fn a_slow_recruit_is_named_and_sent_home() {
 }
 
 #[test]
+fn a_spawn_that_never_returns_ends_the_job_at_finalize() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Mpi::OpenMpi.with_slots(1, 4, &CASES[Mpi::OpenMpi as usize]);
+    let output = common::run(command.arg("a_spawn_never_returns").current_dir(&folder));
+    assert!(output.stderr.contains("MPI_Comm_spawn has not returned"), "{}", output.stderr);
+    // The launcher adds lines of its own.
+    assert!(output.stdout.contains("the results\n") && output.code != Some(0));
+    assert!(!output.stderr.contains("time limit"), "{}", output.stderr);
+}
+
+#[test]
 fn a_run_that_cannot_grow_goes_on_and_says_why() {
     run(Mpi::OpenMpi, 1, 4, "growth_needs_thread_multiple");
     run(Mpi::OpenMpi, 1, 4, "growth_needs_its_program");

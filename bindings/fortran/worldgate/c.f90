@@ -1648,6 +1648,14 @@ module worldgate_c
     end interface
 
     interface
+        function wg_world_cancel_stop(world) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_int32_t) :: wg_world_cancel_stop
+        end function
+    end interface
+
+    interface
         function wg_world_running_word(world, word) bind(c)
             import
             type(c_ptr), value :: world

@@ -1,15 +1,17 @@
 //! The threads that run the four background callbacks.
 
+use super::change::Round;
 use super::pool::{Job, Pool, Ticket};
 use crate::Result;
 use crate::cells::{Model, OctreeParams};
 use crate::sync::Monitor;
 use crate::trace::Activity;
-use crate::world::{Driver, FloatMode, State, Thread, context};
+use crate::world::{FloatMode, State, Thread, context};
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// How soon a tick that waits for cells notices a failure elsewhere in the World.
+/// How soon a tick that waits for cells notices a stop request, or a failure elsewhere.
 const POLL: Duration = Duration::from_millis(50);
 
 pub(super) struct Background {
@@ -23,6 +25,15 @@ struct Shared {
     mode: Monitor<FloatMode>,
     model: Arc<dyn Model>,
     world: Arc<State>,
+    threads: usize,
+}
+
+/// How one rank stands in a wait for cells.
+#[derive(Serialize, Deserialize)]
+struct Vote {
+    ready: bool,
+    wants_stop: bool,
+    may_stop: bool,
 }
 
 impl Background {
@@ -34,7 +45,8 @@ impl Background {
     ) -> Result<Self> {
         let (pool, mode) =
             (Monitor::new(Pool::new(params, max_workers)), Monitor::new(FloatMode::current()));
-        let shared = Arc::new(Shared { pool, mode, model, world: Arc::clone(world) });
+        let (world, threads) = (Arc::clone(world), params.init_threads);
+        let shared = Arc::new(Shared { pool, mode, model, world, threads });
         let mut background = Self { shared, threads: Vec::new() };
         let started = (0..params.init_threads).try_for_each(|_| background.spawn());
         started.inspect_err(|_| background.shut_down()).map(|()| background)
@@ -55,27 +67,45 @@ impl Background {
         self.shared.pool.update(update)
     }
 
-    /// Returns once these orders are ready, or the World has failed.
-    pub fn wait_for(&self, driver: &Driver, tickets: &[Ticket]) -> Result {
-        self.update(|pool| tickets.iter().for_each(|&ticket| pool.hurry(ticket)));
-        let world = driver.state();
-        let _waiting = world.doing(Activity::CellWait);
+    /// Waits until all ranks have their parts of these orders ready. False if they stop first.
+    pub fn wait_for(
+        &self,
+        round: &mut Round,
+        tickets: impl Iterator<Item = Ticket>,
+    ) -> Result<bool> {
+        self.update(|pool| tickets.for_each(|ticket| pool.hurry(ticket)));
+        let (world, may_stop) = (round.driver.state(), round.may_stop);
         let limit = world.config.stuck_after;
         let mut unreported_since = (!limit.is_zero()).then(Instant::now);
-        for &ticket in tickets {
-            let over =
-                |pool: &mut Pool| (pool.is_ready(ticket) || world.has_failed()).then_some(());
-            while self.shared.pool.wait_for(POLL, over).is_none() {
-                if unreported_since.take_if(|since| since.elapsed() >= limit).is_some() {
-                    let revision = world.revision();
-                    world.warn(&format!(
-                        "the tick at revision {revision} has waited over {limit:?} for new cells"
-                    ));
-                    world.show_stuck();
-                }
+        let mut timeout = if round.link.wants_stop(world) { Duration::ZERO } else { POLL };
+        loop {
+            let ready = self.is_ready_within(std::mem::replace(&mut timeout, POLL));
+            round.driver.check()?;
+            let own = Vote { ready, may_stop, wants_stop: round.link.wants_stop(world) };
+            let votes = round.link.share("waiting for cells", own)?;
+            let Some(slow) = votes.iter().position(|vote| !vote.ready) else { return Ok(true) };
+            if votes.iter().any(|vote| vote.wants_stop) && votes.iter().all(|vote| vote.may_stop) {
+                world.agree_to_stop();
+                return Ok(false);
+            }
+            if unreported_since.take_if(|since| since.elapsed() >= limit).is_some() {
+                let place =
+                    if votes.len() > 1 { format!(" on rank {slow}") } else { String::new() };
+                let revision = world.revision();
+                world.warn(&format!(
+                    "the tick at revision {revision} has waited over {limit:?} for new cells{place}"
+                ));
+                world.show_stuck();
             }
         }
-        driver.check()
+    }
+
+    /// It also ends if the World fails.
+    fn is_ready_within(&self, timeout: Duration) -> bool {
+        let Shared { pool, world, .. } = &*self.shared;
+        let _waiting = world.doing(Activity::CellWait);
+        let over = |pool: &mut Pool| (!pool.holds_up_a_tick() || world.has_failed()).then_some(());
+        pool.wait_for(timeout, over).is_some()
     }
 
     /// Waits for the callbacks that are running, and ends every worker that the pool has.
@@ -102,13 +132,23 @@ impl Shared {
         };
         let mut mode = FloatMode::current();
         while let Some(job) = self.pool.wait_for(Duration::MAX, next).flatten() {
-            // Taking a job can make room for another, as when a refill begins.
-            self.pool.update(|_| ());
+            // Ending one job and taking the next can make work for others, as when a refill begins.
+            if self.threads > 1 {
+                self.wake();
+            }
             mode.follow(self.mode.with(|mode| *mode));
             let stage = job.stage();
             let lost = || self.pool.update(|pool| pool.finish(stage, None));
             context::with(|context| context.if_parked(&lost, || self.run(job)));
+            if self.world.has_failed() {
+                self.wake();
+            }
         }
+    }
+
+    /// It is kept for news, since a tick that woke after each job would take longer than the jobs.
+    fn wake(&self) {
+        self.pool.update(|_| ());
     }
 
     fn run(&self, job: Job) {
@@ -125,7 +165,10 @@ impl Shared {
             }
             Job::Initialise(mut worker, info, place) => {
                 if self.world.attempt(|| worker.initialise_cell(&info)) {
-                    return self.pool.update(|pool| pool.finish_initialising(worker, info, place));
+                    if self.pool.with(|pool| pool.finish_initialising(worker, info, place)) {
+                        self.wake();
+                    }
+                    return;
                 }
                 kept = Some(worker);
             }
@@ -140,6 +183,6 @@ impl Shared {
                 });
             }
         }
-        self.pool.update(|pool| pool.finish(stage, kept));
+        self.pool.with(|pool| pool.finish(stage, kept));
     }
 }

@@ -1,9 +1,10 @@
 //! Gives new cells their ranks, and moves cells off overloaded ones.
 
-use super::Lifecycle;
 use super::change::{Pending, Round};
 use super::placement;
 use super::policy::Change;
+use super::{Lifecycle, Tree};
+use crate::cells::Stats;
 use crate::cells::geometry::Area;
 use crate::cells::live_cell::LiveCell;
 use crate::cluster::Roster;
@@ -14,15 +15,12 @@ const BALANCE_EVERY: u64 = 8;
 
 impl Lifecycle {
     /// The workers that each rank has left for new cells.
-    fn room(&self, round: &Round) -> Vec<usize> {
-        let Roster { ranks, max_ranks, .. } = round.link.roster();
+    fn room(&self, tree: &Tree, Roster { ranks, max_ranks, .. }: Roster) -> Vec<usize> {
         let mut room: Vec<_> =
             (0..ranks).map(|rank| placement::share_of(self.max_workers, rank, max_ranks)).collect();
-        round.tree.cells.iter().for_each(|cell| room[cell.rank] -= 1);
+        tree.cells.iter().for_each(|cell| room[cell.rank] -= 1);
         for pending in &self.pending {
-            pending.ranks[..pending.new_areas(round.tree).len()]
-                .iter()
-                .for_each(|&rank| room[rank] -= 1);
+            pending.ranks[..pending.new_areas(tree).len()].iter().for_each(|&rank| room[rank] -= 1);
         }
         room
     }
@@ -42,7 +40,7 @@ impl Lifecycle {
         }
         let staying = tree.cells.iter().filter(|cell| !replaced.contains(&cell.area));
         future.extend(staying.map(|cell| (cell.area, cell.load.value())));
-        let mut room = self.room(round);
+        let mut room = self.room(tree, round.link.roster());
         let mut targets = placement::targets(&future, room.len(), self.params.split_at).into_iter();
         for pending in changes {
             let count = pending.new_areas(tree).len();
@@ -60,7 +58,7 @@ impl Lifecycle {
             return Vec::new();
         }
         self.balance_at = tick + BALANCE_EVERY;
-        let mut room = self.room(round);
+        let mut room = self.room(round.tree, round.link.roster());
         let present: Vec<_> = cells.iter().map(|cell| (cell.area, cell.load.value())).collect();
         let targets = placement::targets(&present, room.len(), self.params.split_at);
         // One worker stays free for a merge.
@@ -94,9 +92,9 @@ impl Lifecycle {
     }
 
     /// Whether fewer workers are free than the pool should have on standby.
-    pub fn runs_low(&self, round: &Round) -> bool {
-        let free = self.room(round).into_iter().sum::<usize>() as f64;
-        round.stats.waiting_changes > 0
+    pub fn runs_low(&self, tree: &Tree, roster: Roster, stats: &Stats) -> bool {
+        let free = self.room(tree, roster).into_iter().sum::<usize>() as f64;
+        stats.waiting_changes > 0
             || free < self.params.available_worker_target_ratio * self.params.max_workers as f64
     }
 

@@ -23,11 +23,13 @@ pub(super) struct Pending {
     /// The order for those of them that are on this rank.
     pub ticket: Ticket,
     pub began: u64,
+    /// The next tick cannot begin before it is complete.
+    pub awaited: bool,
 }
 
 impl Pending {
     pub fn new(change: Change, area: Area, began: u64) -> Self {
-        Self { change, area, ranks: [0; 8], ticket: 0, began }
+        Self { change, area, ranks: [0; 8], ticket: 0, began, awaited: false }
     }
 
     pub fn is_merge(&self) -> bool {
@@ -99,6 +101,8 @@ pub(crate) struct Round<'a> {
     pub index: Option<&'a Index>,
     /// Whether the index is built again for this tick, so that positions may be wrapped.
     pub rebuilding: bool,
+    /// Whether a stop request may end a wait for cells.
+    pub may_stop: bool,
 }
 
 impl Round<'_> {

@@ -1,9 +1,9 @@
 //! Ends a change: the new cells take over from the old, or the change is dropped.
 
-use super::Tree;
 use super::change::{Pending, Round};
-use super::lifecycle::{Lifecycle, wanted_areas};
 use super::policy::{Change, Reason};
+use super::situation::wanted_areas;
+use super::{Lifecycle, Tree};
 use crate::Result;
 use crate::cells::geometry::Area;
 use crate::cells::live_cell::{LiveCell, Survey};
@@ -22,7 +22,8 @@ impl Lifecycle {
         if sound.is_empty() {
             return Ok(());
         }
-        if !round.link.is_alone() {
+        // Ranks hand over by anchors, and so must a process whose cells have to be the same.
+        if !round.link.is_alone() || self.params.flags.make_layout_fatal() {
             round.rewind()?;
         }
 
@@ -33,10 +34,15 @@ impl Lifecycle {
                 self.background.update(|pool| pool.collect(pending.ticket)).into_iter();
             for (area, rank, info) in pending.new_cells(round.tree) {
                 let worker = (rank == round.link.rank()).then(|| workers.next()?.1).flatten();
-                new.push(LiveCell {
+                let mut cell = LiveCell {
                     rank,
                     ..LiveCell::new(area, info, worker, load, &round.tree.schema)
-                });
+                };
+                // A cell that only moves is the same cell to the policy.
+                if let Some(old) = round.tree.index_of(area).map(|index| &round.tree.cells[index]) {
+                    (cell.load, cell.empty_ticks) = (old.load, old.empty_ticks);
+                }
+                new.push(cell);
             }
             heirs.extend(pending.old_areas(round.tree).into_iter().map(|old| (old, pending.area)));
             self.count(round, pending);

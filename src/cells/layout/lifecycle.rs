@@ -3,19 +3,15 @@
 use super::background::Background;
 use super::change::{Pending, Round};
 use super::damping::Damping;
-use super::policy::{self, Change, Family, PRESSURE_STEPS, Plan, Situation};
+use super::policy::{self, Change, PRESSURE_STEPS, Plan};
 use super::pool::Priority;
+use super::situation::wanted_areas;
 use super::{Tree, Worker, placement};
-use crate::cells::geometry::Area;
 use crate::cells::{CellInfo, Flags, Model, OctreeParams, Stats};
 use crate::cluster::Roster;
 use crate::world::State;
 use crate::{Error, ErrorKind, Result};
-use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
-
-/// A largest cell is released once it has been empty for this many ticks.
-const RELEASE_AFTER: u32 = 8;
 
 pub(crate) struct Lifecycle {
     /// Its `max_workers` is what the present ranks may have.
@@ -54,15 +50,22 @@ impl Lifecycle {
         Ok(lifecycle)
     }
 
-    /// Brings the cells up to date before a tick. Afterwards every entity has an owner.
-    pub fn settle(&mut self, round: &mut Round) -> Result {
+    /// Brings the cells up to date before a tick. Afterwards every entity has an owner. False if a
+    /// stop request ended a wait; the next call goes on from there, and ends with the same cells.
+    pub fn settle(&mut self, round: &mut Round) -> Result<bool> {
         // Otherwise the first cell's rank would get every entity.
-        round.tree.holding =
+        round.tree.holding |=
             round.tree.cells.is_empty() && round.tree.adoption_due && !round.link.is_alone();
         round.route()?;
-        self.complete_due(round)?;
+        if !self.is_awaiting() {
+            self.complete_due(round)?;
+            self.move_unseen(round);
+        }
         let flags = self.params.flags;
         let plan = loop {
+            if !self.complete_awaited(round)? {
+                return Ok(false);
+            }
             // With no cell at all, nobody could look after a stray.
             let areas_block = flags.rule_out_strays() || round.tree.cells.is_empty();
             let situation = self.situation(round);
@@ -76,16 +79,17 @@ impl Lifecycle {
                 Change::Merge(_) => short,
                 Change::Split | Change::Move => false,
             };
-            let blocking = self.take(blocks);
-            if !blocking.is_empty() {
-                self.await_and_hand_over(round, &blocking)?;
-            } else if short && !self.pending.is_empty() {
+            self.await_those(blocks);
+            if self.is_awaiting() {
+                continue;
+            }
+            if short && !self.pending.is_empty() {
                 // Only splits and moves are left. The outcome must not depend on whether they
                 // had finished: a forced merge could undo them, and otherwise nothing could.
-                let splits = self.take(|_| true);
                 if flags.contains(Flags::DISABLE_CELL_RESIZE_OR_ALLOCATE) {
-                    self.await_and_hand_over(round, &splits)?;
+                    self.await_those(|_| true);
                 } else {
+                    let splits = std::mem::take(&mut self.pending);
                     self.discard(round, &splits);
                 }
             } else if round.tree.holding {
@@ -96,28 +100,44 @@ impl Lifecycle {
             }
         };
         self.damping.age(round.stats.ticks);
-        self.note_shortage(round, &plan)
+        self.note_shortage(round, &plan).map(|()| true)
     }
 
-    fn take(&mut self, which: impl Fn(&Pending) -> bool) -> Vec<Pending> {
-        self.pending.extract_if(.., |pending| which(pending)).collect()
+    fn await_those(&mut self, which: impl Fn(&Pending) -> bool) {
+        self.pending.iter_mut().for_each(|pending| pending.awaited |= which(pending));
     }
 
-    fn await_and_hand_over(&mut self, round: &mut Round, changes: &[Pending]) -> Result {
-        let tickets: Vec<_> = changes.iter().map(|pending| pending.ticket).collect();
-        self.background.wait_for(round.driver, &tickets)?;
-        self.hand_over(round, changes)
+    fn is_awaiting(&self) -> bool {
+        self.pending.iter().any(|pending| pending.awaited)
     }
 
-    /// Completes the changes that have run their course in the background.
+    /// False if a stop request came first.
+    fn complete_awaited(&mut self, round: &mut Round) -> Result<bool> {
+        let awaited = self.pending.iter().filter(|pending| pending.awaited);
+        if self.is_awaiting() && !self.background.wait_for(round, awaited.map(|p| p.ticket))? {
+            return Ok(false);
+        }
+        let ready = Vec::from_iter(self.pending.extract_if(.., |pending| pending.awaited));
+        self.hand_over(round, &ready).map(|()| true)
+    }
+
+    /// Where the layout can end the run, cells change ranks before the policy looks at them.
+    fn move_unseen(&mut self, round: &mut Round) {
+        if self.params.flags.make_layout_fatal() && !round.tree.holding {
+            let moves = self.rebalance(round).into_iter();
+            self.begin(round, moves.map(|each| Pending { awaited: true, ..each }).collect());
+        }
+    }
+
+    /// Completes the changes that are ready, or awaits those whose set time is up.
     fn complete_due(&mut self, round: &mut Round) -> Result {
         if self.pending.is_empty() {
             return Ok(());
         }
         let (tick, delay) = (round.stats.ticks, self.params.handover_after_ticks);
         if delay > 0 {
-            let due = self.take(|pending| tick - pending.began >= delay);
-            return if due.is_empty() { Ok(()) } else { self.await_and_hand_over(round, &due) };
+            self.await_those(|pending| tick - pending.began >= delay);
+            return Ok(());
         }
         // Fast entities ask for areas faster than they can be initialised, and then leave them.
         let wanted = wanted_areas(round.tree);
@@ -143,63 +163,17 @@ impl Lifecycle {
         self.hand_over(round, &ready)
     }
 
-    fn situation(&mut self, round: &Round) -> Situation {
-        let (tree, tick) = (&*round.tree, round.stats.ticks);
-        let children = tree.geometry.children_per_cell();
-        let mut situation = Situation {
-            committed: tree.cells.len(),
-            children_per_cell: children,
-            pressure: self.pressure,
-            ..Situation::default()
-        };
-        let mut wanted = wanted_areas(tree);
-        for pending in &self.pending {
-            situation.committed += if pending.change == Change::Split { children } else { 1 };
-            situation.promised += if pending.is_merge() { children } else { 0 };
-            wanted.remove(&pending.area);
-        }
-        situation.new_areas = wanted.into_iter().collect();
-        situation.new_areas.sort_unstable();
-
-        let mut families = FxHashMap::default();
-        for cell in tree.cells.iter().filter(|cell| !cell.changing) {
-            let measured = cell.load.is_measured();
-            // A cell whose entities are still held back only looks empty.
-            let is_empty = cell.population() == 0 && !tree.holding;
-            if measured
-                && cell.divisible_load() > self.params.split_at
-                && tree.geometry.can_split(cell.area)
-                && self.damping.may_split(cell.area, tick)
-            {
-                situation.overloaded.push((cell.area, cell.load.value()));
-            } else if cell.area.depth == 0 && measured && is_empty {
-                situation.empty.push((cell.area, cell.empty_ticks >= RELEASE_AFTER));
-            }
-            if let Some(parent) = cell.area.parent() {
-                let fresh = Family { parent, load: 0.0, measured: true, ripe: false };
-                let (family, members) = families.entry(parent).or_insert((fresh, 0));
-                family.load += cell.load.value();
-                family.measured &= measured;
-                *members += 1;
-            }
-        }
-        for (mut family, _) in families.into_values().filter(|&(_, members)| members == children) {
-            family.ripe = family.measured
-                && family.load < self.params.merge_at
-                && self.damping.has_stayed_low(family.parent, tick);
-            situation.families.push(family);
-        }
-        situation
-    }
-
     fn carry_out(&mut self, round: &mut Round, plan: &Plan) {
         self.release(round, &plan.releases);
         let change = |&(change, area)| Pending::new(change, area, round.stats.ticks);
         let mut changes: Vec<_> = plan.begin.iter().map(change).collect();
         self.place(round, &mut changes);
         self.begin(round, changes);
-        let settled = !round.tree.holding || self.pending.is_empty();
-        if settled && plan.areas_waiting + plan.others_waiting == 0 {
+        let may_move = match round.tree.holding {
+            true => self.pending.is_empty(),
+            false => !self.params.flags.make_layout_fatal(),
+        };
+        if may_move && plan.areas_waiting + plan.others_waiting == 0 {
             let moves = self.rebalance(round);
             self.begin(round, moves);
         }
@@ -262,8 +236,11 @@ impl Lifecycle {
         let workers =
             tree.cells.iter_mut().filter_map(|cell| Some((cell.worker.take()?, cell.info)));
         self.leaving.extend(workers);
-        self.background.update(|pool| pool.close());
-        self.send_back();
+        // In one update: a thread that found the pool closed and empty would end.
+        self.background.update(|pool| {
+            pool.close();
+            self.leaving.drain(..).for_each(|(worker, info)| pool.retire(worker, info));
+        });
         self.background.shut_down();
     }
 
@@ -271,9 +248,4 @@ impl Lifecycle {
         self.background.read(|pool| pool.report(stats));
         stats.deinitialising += self.leaving.len() as u64;
     }
-}
-
-/// The largest areas in which entities are and no cell is.
-pub(super) fn wanted_areas(tree: &Tree) -> FxHashSet<Area> {
-    tree.cells.iter().flat_map(|cell| &cell.wanted).chain(&tree.unplaced).copied().collect()
 }

@@ -1,8 +1,9 @@
 //! Which cells exist, and which of them owns each entity.
 //!
-//! `policy` decides, as a pure function. `lifecycle` carries its decisions out, with workers from
-//! `pool`, whose callbacks run on the threads of `background`. `routing` and `shipping` move the
-//! entities. On several ranks, `census` keeps them all informed, and `balance` puts cells on ranks.
+//! `policy` decides, as a pure function of the `situation`. `lifecycle` carries its decisions out,
+//! with workers from `pool`, whose callbacks run on the threads of `background`. `routing` and
+//! `shipping` move the entities. On several ranks, `census` keeps them all informed, and `balance`
+//! puts cells on ranks.
 
 mod background;
 mod balance;
@@ -16,6 +17,7 @@ mod policy;
 mod pool;
 mod routing;
 mod shipping;
+mod situation;
 mod tree;
 
 pub(super) use change::Round;

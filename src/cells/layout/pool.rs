@@ -25,6 +25,16 @@ struct Order {
     cells: Vec<(CellInfo, Option<Worker>)>,
 }
 
+impl Order {
+    fn is_ready(&self) -> bool {
+        self.cells.iter().all(|(_, worker)| worker.is_some())
+    }
+
+    fn holds_up_a_tick(&self) -> bool {
+        self.priority == Priority::TickIsWaiting && !self.is_ready()
+    }
+}
+
 pub(super) enum Job {
     Create,
     Initialise(Worker, CellInfo, Place),
@@ -64,6 +74,8 @@ pub(super) struct Pool {
     refill: usize,
     closing: bool,
     next_ticket: Ticket,
+    /// Orders that a tick is waiting for, and that are not ready.
+    awaited: usize,
     orders: FxHashMap<Ticket, Order>,
     /// Cells of orders that have no worker yet.
     requests: BTreeMap<(Priority, Place), CellInfo>,
@@ -102,6 +114,7 @@ impl Pool {
     pub fn hurry(&mut self, ticket: Ticket) {
         let Some(order) = self.orders.get_mut(&ticket) else { return };
         let before = std::mem::replace(&mut order.priority, Priority::TickIsWaiting);
+        self.awaited += usize::from(before != order.priority && !order.is_ready());
         for part in 0..order.cells.len() {
             if let Some(info) = self.requests.remove(&(before, (ticket, part))) {
                 self.requests.insert((order.priority, (ticket, part)), info);
@@ -110,7 +123,12 @@ impl Pool {
     }
 
     pub fn is_ready(&self, ticket: Ticket) -> bool {
-        self.orders[&ticket].cells.iter().all(|(_, worker)| worker.is_some())
+        self.orders[&ticket].is_ready()
+    }
+
+    /// Whether an order that was hurried is not ready yet.
+    pub fn holds_up_a_tick(&self) -> bool {
+        self.awaited > 0
     }
 
     /// Whether any of its cells has been given to a worker.
@@ -121,7 +139,9 @@ impl Pool {
 
     /// Takes the workers of an order that is ready. They are live from now on.
     pub fn collect(&mut self, ticket: Ticket) -> Vec<(CellInfo, Option<Worker>)> {
-        let cells = self.orders.remove(&ticket).map_or(Vec::new(), |order| order.cells);
+        let Some(order) = self.orders.remove(&ticket) else { return Vec::new() };
+        self.awaited -= usize::from(order.holds_up_a_tick());
+        let cells = order.cells;
         self.initialising -= cells.iter().filter(|(_, worker)| worker.is_some()).count();
         cells
     }
@@ -228,15 +248,19 @@ impl Pool {
         self.standby.extend(worker);
     }
 
-    /// Ends an `initialise_cell` that succeeded.
-    pub fn finish_initialising(&mut self, worker: Worker, info: CellInfo, (ticket, part): Place) {
+    /// Ends an `initialise_cell` that succeeded. True if it was the last that a tick waited for.
+    pub fn finish_initialising(&mut self, worker: Worker, info: CellInfo, place: Place) -> bool {
+        let ((ticket, part), awaited) = (place, self.awaited);
         self.initialised += 1;
         if let Some(order) = self.orders.get_mut(&ticket) {
             order.cells[part].1 = Some(worker);
+            self.awaited -=
+                usize::from(order.priority == Priority::TickIsWaiting && order.is_ready());
         } else {
             self.initialising -= 1;
             self.retire(worker, info);
         }
+        awaited > 0 && self.awaited == 0
     }
 
     pub fn report(&self, stats: &mut Stats) {

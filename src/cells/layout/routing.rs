@@ -10,6 +10,7 @@ use crate::cells::live_cell::{LiveCell, Survey};
 use crate::cells::store::{Schema, Table};
 use crate::cells::survey::rows_outside;
 use crate::cluster::Link;
+use crate::fallible::try_collect;
 use crate::sync::Monitor;
 use crate::world::Driver;
 use rstar::RTree;
@@ -71,6 +72,7 @@ impl Tree {
                 _ => rows_outside(cell, geometry, *simd),
             };
             docks[worker as usize].with(|dock| {
+                dock.owners.try_reserve(rows.len())?;
                 sort_out(cell, *index, rows, everywhere, map, geometry, &mut dock.owners);
                 dock.table.reserve(rows.len()).map(|()| dock.table.append(&cell.table, rows))
             })
@@ -78,7 +80,7 @@ impl Tree {
         let leaving: Vec<_> = sources.into_iter().map(|(_, index, rows)| (index, rows)).collect();
         let mut docks: Vec<_> = docks.iter_mut().map(|dock| dock.get_mut()).collect();
         driver.for_each(&mut docks, |_, _, dock| {
-            dock.manifest = Manifest::new(&dock.owners);
+            dock.manifest = Manifest::new(&dock.owners)?;
             Ok(())
         })?;
         let shipments = docks.iter().map(|dock| (&dock.table, &dock.manifest));
@@ -113,14 +115,14 @@ impl Tree {
                 map.locate(geometry, point)
                     .or_else(|_| successor())
                     .expect("successors cover the area")
-            });
+            })?;
             Ok(())
         })?;
         let outlines = LazyCell::new(|| outlines(cells));
         let arriving = plan(arrivals, geometry, &bounds, |point| {
             let nearest = |_| outlines.nearest_neighbor(point).expect("there is a cell").data;
             map.locate(geometry, point).unwrap_or_else(nearest)
-        });
+        })?;
         drop(outlines);
         let mut cargo: Vec<_> =
             sources.into_iter().map(|(table, _, manifest)| (table, manifest)).collect();
@@ -129,9 +131,14 @@ impl Tree {
         let mut foreign = exchange(link, cells, schema, shipments)?;
         cargo.extend(foreign.iter_mut().map(|(table, manifest)| (table, std::mem::take(manifest))));
         // The new rows may be strays.
-        unload(driver, cells, cargo, |cell, first| match &mut cell.survey {
-            Survey::Outside(rows) => rows.extend(first as u32..cell.table.len() as u32),
-            survey => *survey = Survey::Unknown,
+        unload(driver, cells, cargo, |cell, first| {
+            if let Survey::Outside(rows) = &mut cell.survey
+                && rows.try_reserve(cell.table.len() - first).is_ok()
+            {
+                rows.extend(first as u32..cell.table.len() as u32);
+            } else {
+                cell.survey = Survey::Unknown;
+            }
         })?;
         self.handovers += orphaned as u64;
         self.orphans.clear();
@@ -150,18 +157,17 @@ fn plan(
     geometry: &Geometry,
     cells: &[Bounds],
     owner: impl Fn(Point) -> u32,
-) -> Manifest {
+) -> Result<Manifest> {
     let (position, mut last) = (table.position(), 0);
     let owners = (0..table.len()).map(|row| {
         let point = geometry.wrap(position.map(|axis| axis.get(row).copied().unwrap_or(0.0)));
         // Rows that follow each other mostly go to one cell.
-        let Bounds { min, max } = cells[last as usize];
-        if !(0..geometry.dimensions).all(|axis| (min[axis]..max[axis]).contains(&point[axis])) {
+        if !cells[last as usize].holds(point, geometry.dimensions) {
             last = owner(point);
         }
         last
     });
-    Manifest::new(&owners.collect::<Vec<_>>())
+    Manifest::new(&try_collect(owners)?)
 }
 
 /// Counts the strays among the rows `outside` a cell. It keeps only those that leave, and adds
@@ -176,10 +182,14 @@ fn sort_out(
     owners: &mut Vec<u32>,
 ) {
     cell.wanted.clear();
+    let bounds = cell.bounds();
     outside.retain(|&row| {
         let point = geometry.wrap(cell.table.point(row as usize));
         if wrap {
             cell.table.set_point(row as usize, point);
+        }
+        if bounds.holds(point, geometry.dimensions) {
+            return false;
         }
         let before = owners.len();
         match map.locate(geometry, point) {

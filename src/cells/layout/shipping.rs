@@ -6,6 +6,7 @@ use crate::Result;
 use crate::cells::live_cell::LiveCell;
 use crate::cells::store::{Schema, Table};
 use crate::cluster::{Link, decode, encode};
+use crate::fallible::try_collect;
 use crate::world::Driver;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -25,26 +26,27 @@ pub(super) struct Manifest {
 
 impl Manifest {
     /// `cells` gives the destination of each row in turn.
-    pub fn new(cells: &[u32]) -> Self {
+    pub fn new(cells: &[u32]) -> Result<Self> {
         let lowest = cells.iter().copied().min().unwrap_or(0);
         let spread = (cells.iter().copied().max().unwrap_or(0) - lowest) as usize;
         if spread < cells.len() {
             return Self::count_out(cells, lowest, spread);
         }
-        let mut rows: Vec<u32> = (0..cells.len() as u32).collect();
-        rows.sort_by_key(|&row| cells[row as usize]);
+        let mut rows = try_collect(0..cells.len() as u32)?;
+        rows.sort_unstable_by_key(|&row| (cells[row as usize], row));
         let mut end = 0;
         let groups = rows.chunk_by(|&a, &b| cells[a as usize] == cells[b as usize]).map(|group| {
             end += group.len();
             (cells[group[0] as usize], end)
         });
-        Self { groups: groups.collect(), rows }
+        Ok(Self { groups: groups.collect(), rows })
     }
 
-    fn count_out(cells: &[u32], lowest: u32, spread: usize) -> Self {
+    fn count_out(cells: &[u32], lowest: u32, spread: usize) -> Result<Self> {
         let mut next = vec![0; spread + 1];
         cells.iter().for_each(|cell| next[(cell - lowest) as usize] += 1);
-        let (mut rows, mut groups, mut end) = (vec![0; cells.len()], Vec::new(), 0);
+        let mut rows = try_collect(std::iter::repeat_n(0, cells.len()))?;
+        let (mut groups, mut end) = (Vec::new(), 0);
         for (next, cell) in next.iter_mut().zip(lowest..).filter(|(count, _)| **count > 0) {
             end += std::mem::replace(next, end);
             groups.push((cell, end));
@@ -54,7 +56,7 @@ impl Manifest {
             rows[*next] = row;
             *next += 1;
         }
-        Self { rows, groups }
+        Ok(Self { rows, groups })
     }
 
     /// The same for only some rows of the table.
@@ -112,7 +114,7 @@ pub(super) fn exchange<'a>(
     let unpack = |(_, bytes): (usize, Vec<u8>)| {
         let mut table = Table::new(schema);
         let groups = decode(table.unpack(&bytes)?)?;
-        let rows = (0..table.len() as u32).collect();
+        let rows = try_collect(0..table.len() as u32)?;
         Ok((table, Manifest { rows, groups }))
     };
     link.exchange("handing over entities", parcels)?.into_iter().map(unpack).collect()

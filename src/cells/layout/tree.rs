@@ -6,6 +6,7 @@ use crate::cells::geometry::{Area, Geometry};
 use crate::cells::index::Index;
 use crate::cells::live_cell::{LiveCell, Survey};
 use crate::cells::store::{Column, Schema, Table};
+use crate::cells::survey::rows_outside;
 use crate::cells::{Point, SimdLevel};
 use crate::sync::Monitor;
 use crossbeam_utils::CachePadded;
@@ -216,9 +217,15 @@ impl Tree {
         let rewound = std::mem::take(&mut self.rewound);
         if rewound {
             self.tables_mut().for_each(Table::swap_anchors_and_positions);
-            self.drop_anchors();
         }
         rewound
+    }
+
+    /// After routing for a tick that did not come: has the next rebuild wrap what this did not.
+    pub fn reopen_surveys(&mut self) {
+        for cell in self.cells.iter_mut().filter(|cell| matches!(cell.survey, Survey::Routed)) {
+            cell.survey = Survey::Outside(rows_outside(cell, &self.geometry, self.simd));
+        }
     }
 
     pub fn entities(&self) -> usize {

@@ -22,6 +22,7 @@ impl Space {
         });
         while let Some(left) = due.checked_duration_since(Instant::now())
             && driver.state().is_running()
+            && !driver.state().stop_is_proposed()
         {
             std::thread::sleep(left.min(PACING_POLL));
         }
@@ -29,29 +30,30 @@ impl Space {
 }
 
 impl Attachment for Space {
-    fn tick(&self, driver: &Driver, iterations: u64) -> Result {
+    fn tick(&self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<bool> {
         if !self.params.tick_period.is_zero() {
             self.pace(driver);
         }
         let ticked = self.engine.with(|engine| {
             if self.closed.load(Ordering::Relaxed) {
-                return Ok(false);
+                return Ok(None);
             }
             self.ticking.store(true, Ordering::Relaxed);
             let over = || self.ticking.store(false, Ordering::Relaxed);
             let _over = scopeguard::guard((), |()| over());
-            let tick = || engine.tick(driver, iterations, &self.whereabouts);
+            let tick = || engine.tick(driver, iterations, may_stop, &self.whereabouts);
             let result = context::with(|context| context.if_parked(&over, tick));
-            engine.film_tick(driver.state());
-            self.ticks.store(engine.stats.ticks, Ordering::Relaxed);
-            let stop = std::mem::take(&mut engine.stop_agreed);
-            self.stop_agreed.store(stop, Ordering::Relaxed);
-            if stop {
-                self.world.request_stop();
+            if !matches!(result, Ok(false)) {
+                engine.film_tick(driver.state());
             }
-            result.map(|()| true)
+            self.ticks.store(engine.stats.ticks, Ordering::Relaxed);
+            result.map(Some)
         })?;
-        if ticked { driver.serial(|| self.model.after_tick(self)) } else { Ok(()) }
+        if ticked == Some(true) {
+            driver.serial(|| self.model.after_tick(self))?;
+        }
+        // A space that has been shut down owes no tick.
+        Ok(ticked.unwrap_or(true))
     }
 
     fn run_failed(&self, failure: &Error) {
@@ -76,15 +78,7 @@ impl Attachment for Space {
         Some(format!("the cell from {:?} to {:?}", &info.min[axes], &info.max[axes]))
     }
 
-    fn link_closing(&self, name: u64) {
-        // A link that cannot send has been left, or fails the next call that needs it.
-        let _ = self.engine.with(|engine| engine.link.announce_closing(name));
-    }
-
     fn shut_down(&self) {
-        if let Ok(Some(name)) = self.engine.with(|engine| Ok(engine.link.name())) {
-            self.world.announce_closing(name);
-        }
         // It can give up only in a world that has failed, and then `drop` tries again.
         let _ = self.engine.with(|engine| {
             engine.film_closing(self.world.state());

@@ -6,7 +6,7 @@ use super::engine::{Engine, Whereabouts};
 use super::{Entities, Field, Model, OctreeParams};
 use crate::cluster::{Link, Roster, Transport};
 use crate::sync::Monitor;
-use crate::world::{Attachment, Guarded, Origin, Outcome, World, context};
+use crate::world::{Attachment, Driver, Guarded, Origin, Outcome, World, context};
 use crate::{Error, Result};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -57,8 +57,6 @@ pub struct Space {
     engine: Arc<Guarded<Engine>>,
     roster: Roster,
     ticks: AtomicU64,
-    /// In the last tick, some rank of several had a stop request.
-    stop_agreed: AtomicBool,
     ticking: AtomicBool,
     closed: AtomicBool,
     last_began: Monitor<Option<Instant>>,
@@ -117,7 +115,6 @@ impl Space {
             engine: Arc::new(Guarded::new(engine)),
             roster,
             ticks: AtomicU64::new(ticks),
-            stop_agreed: AtomicBool::new(false),
             ticking: AtomicBool::new(false),
             closed: AtomicBool::new(false),
             last_began: Monitor::default(),
@@ -132,19 +129,14 @@ impl Space {
         if self.closed.load(Ordering::Relaxed) {
             return Err(Error::wrong_state("the cell space has been shut down"));
         }
-        self.stop_agreed.store(false, Ordering::Relaxed);
         self.world.drive(|driver| {
-            // Ranks must stop at the same tick, so one alone cannot act on a request.
-            let may_stop =
-                || self.roster.max_ranks == 1 || self.stop_agreed.load(Ordering::Relaxed);
             let mut outcome = Outcome::Finished;
             for _ in 0..ticks {
-                if may_stop() && driver.state().take_stop_request() {
+                if driver.state().is_stopping() || !self.advance(driver)? {
+                    driver.state().take_stop_request();
                     outcome = Outcome::Stopped;
                     break;
                 }
-                driver.set_revision(self.world.revision().next_iteration());
-                driver.tick_attachments()?;
                 driver.check()?;
             }
             if ticks > 0 {
@@ -153,6 +145,20 @@ impl Space {
             }
             Ok(outcome)
         })
+    }
+
+    /// Moves the clock and ticks, or does neither if a stop request comes first.
+    fn advance(&self, driver: &Driver) -> Result<bool> {
+        let before = self.world.revision();
+        if before.iteration == i64::MAX {
+            return Err(Error::wrong_state("the clock is at its last iteration"));
+        }
+        driver.set_revision(before.next_iteration());
+        let ticked = driver.tick_attachments()?;
+        if !ticked {
+            driver.set_revision(before);
+        }
+        Ok(ticked)
     }
 
     /// Moves every entity to rank 0, where it can be read until the next tick.

@@ -1,0 +1,69 @@
+//! Describes the cells to the policy.
+
+use super::change::Round;
+use super::policy::{Change, Family, Situation};
+use super::{Lifecycle, Tree};
+use crate::cells::geometry::Area;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A largest cell is released once it has been empty for this many ticks.
+const RELEASE_AFTER: u32 = 8;
+
+impl Lifecycle {
+    pub(super) fn situation(&mut self, round: &Round) -> Situation {
+        let (tree, tick) = (&*round.tree, round.stats.ticks);
+        let children = tree.geometry.children_per_cell();
+        let mut situation = Situation {
+            committed: tree.cells.len(),
+            children_per_cell: children,
+            pressure: self.pressure,
+            ..Situation::default()
+        };
+        let mut wanted = wanted_areas(tree);
+        for pending in &self.pending {
+            situation.committed += if pending.change == Change::Split { children } else { 1 };
+            situation.promised += if pending.is_merge() { children } else { 0 };
+            wanted.remove(&pending.area);
+        }
+        situation.new_areas = wanted.into_iter().collect();
+        situation.new_areas.sort_unstable();
+
+        let mut families = FxHashMap::default();
+        for cell in tree.cells.iter().filter(|cell| !cell.changing) {
+            let measured = cell.load.is_measured();
+            // A cell whose entities are still held back only looks empty.
+            let is_empty = cell.population() == 0 && !tree.holding;
+            // Held entities are counted where a single process would have yet to ask for a load.
+            let known = measured && !(tree.holding && self.params.flags.make_layout_fatal());
+            // The load may date from before the host removed the entities.
+            if cell.area.depth == 0 && is_empty {
+                situation.empty.push((cell.area, cell.empty_ticks >= RELEASE_AFTER));
+            } else if known
+                && cell.divisible_load() > self.params.split_at
+                && tree.geometry.can_split(cell.area)
+                && self.damping.may_split(cell.area, tick)
+            {
+                situation.overloaded.push((cell.area, cell.load.value()));
+            }
+            if let Some(parent) = cell.area.parent() {
+                let fresh = Family { parent, load: 0.0, measured: true, ripe: false };
+                let (family, members) = families.entry(parent).or_insert((fresh, 0));
+                family.load += cell.load.value();
+                family.measured &= measured;
+                *members += 1;
+            }
+        }
+        for (mut family, _) in families.into_values().filter(|&(_, members)| members == children) {
+            family.ripe = family.measured
+                && family.load < self.params.merge_at
+                && self.damping.has_stayed_low(family.parent, tick);
+            situation.families.push(family);
+        }
+        situation
+    }
+}
+
+/// The largest areas in which entities are and no cell is.
+pub(super) fn wanted_areas(tree: &Tree) -> FxHashSet<Area> {
+    tree.cells.iter().flat_map(|cell| &cell.wanted).chain(&tree.unplaced).copied().collect()
+}

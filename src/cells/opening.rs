@@ -1,0 +1,116 @@
+//! The start of a tick: every entity gets its owner and its ghost.
+
+use super::Stats;
+use super::engine::Engine;
+use super::layout::Round;
+use crate::Result;
+use crate::world::Driver;
+use serde::{Deserialize, Serialize};
+
+/// What the host has done on one rank since the last tick.
+#[derive(Serialize, Deserialize)]
+struct Opening {
+    index_is_stale: bool,
+    carries_anchors: bool,
+    adoption_due: bool,
+    has_mail: bool,
+    next_id: u128,
+    /// The lowest and the highest id that it spawned.
+    spawned: Option<(u64, u64)>,
+}
+
+impl Engine {
+    /// Agrees with the other ranks on what this tick needs. True if any has mail.
+    pub fn open(&mut self) -> Result<bool> {
+        let (settled, spawned) = self.directory.take_spawned();
+        let own = Opening {
+            index_is_stale: self.index_is_stale,
+            carries_anchors: self.tree.schema.carries_anchors,
+            adoption_due: self.tree.adoption_due || !self.tree.arrivals.is_empty(),
+            has_mail: !self.outbox.is_empty(),
+            next_id: self.directory.next_id(),
+            spawned,
+        };
+        let all = self.link.share("the start of a tick", own)?;
+        let any = |flag: fn(&Opening) -> bool| all.iter().any(flag);
+        (self.index_is_stale, self.tree.adoption_due) =
+            (any(|o| o.index_is_stale), any(|o| o.adoption_due));
+        if self.index_is_stale {
+            self.tree.drop_anchors();
+        } else if any(|opening| opening.carries_anchors) {
+            self.keep_anchors()?;
+        }
+        self.directory.settle(all.iter().map(|opening| opening.next_id).max().unwrap_or(0));
+
+        let mut ranges: Vec<_> = all.iter().filter_map(|opening| opening.spawned).collect();
+        ranges.sort_unstable();
+        let reused = ranges.first().is_some_and(|range| u128::from(range.0) < settled);
+        let doubtful = reused || ranges.windows(2).any(|pair| pair[1].0 <= pair[0].1);
+        // A recruit does not know which ids were used, so rank 0 decides.
+        if !ranges.is_empty() && !self.link.is_alone() && self.link.share("new ids", doubtful)?[0] {
+            self.audit_ids()?;
+        }
+        Ok(any(|opening| opening.has_mail))
+    }
+
+    /// Settles the cells and brings the index up to date. False if a stop request came first.
+    pub fn prepare(&mut self, driver: &Driver, may_stop: bool) -> Result<bool> {
+        self.directory.forget();
+        let laid_out = self.lay_out(driver, may_stop);
+        // Whatever came of it, the host must find the entities where they are.
+        let rewound = self.tree.fast_forward();
+        let Some(rebuilt) = laid_out? else { return Ok(false) };
+        self.tree.drop_anchors();
+        if let Some(index) = &mut self.index {
+            if rewound || !rebuilt {
+                index.publish(driver, &mut self.tree.cells)?;
+            }
+            index.send_halo(&mut self.link)?;
+            self.stats.rebuilds += u64::from(self.index_is_stale);
+        }
+        self.take_stock().map(|()| true)
+    }
+
+    /// The part that may have entities at their anchors. It says whether it built the index again,
+    /// and nothing if it stopped.
+    fn lay_out(&mut self, driver: &Driver, may_stop: bool) -> Result<Option<bool>> {
+        let Self { tree, stats, link, index, lifecycle, index_is_stale, .. } = self;
+        let rebuilding = *index_is_stale;
+        let mut round =
+            Round { driver, tree, stats, link, index: index.as_ref(), rebuilding, may_stop };
+        if round.tree.schema.carries_anchors {
+            round.rewind()?;
+        }
+        if !lifecycle.settle(&mut round)? {
+            return Ok(None);
+        }
+        let rebuilding = round.rebuilding;
+        if let Some(index) = index.as_mut().filter(|_| rebuilding) {
+            index.rebuild(driver, &mut tree.cells, link)?;
+        }
+        Ok(Some(rebuilding))
+    }
+
+    /// Notes the cells that this tick has, and asks for more ranks if they leave few workers.
+    fn take_stock(&mut self) -> Result {
+        let Self { tree, stats, link, lifecycle, .. } = self;
+        stats.peak_cells = stats.peak_cells.max(tree.cells.len() as u64);
+        stats.entities = tree.entities() as u64;
+        stats.strays = tree.cells.iter().map(|cell| cell.strays as u64).sum();
+        link.set_standby(tree.cells.iter().all(|cell| cell.worker.is_none()));
+        let roster = link.roster();
+        if roster.max_ranks > roster.ranks && lifecycle.runs_low(tree, roster, stats) {
+            link.recruit()?;
+        }
+        Ok(())
+    }
+
+    /// Leaves a tick that stopped before any cell ran. Entities may have changed ranks by then.
+    pub fn postpone(&mut self) -> Result {
+        self.tree.reopen_surveys();
+        let mut holdings = self.link.share("stopping", self.own_stats())?;
+        holdings.remove(self.link.rank());
+        self.elsewhere = Stats::default().with_shares_of(&holdings);
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! Runs that take in more ranks.
+
+use crate::ranks::*;
+use crate::rig::{Latch, assert_fails};
+use std::cell::OnceCell;
+use std::sync::{Arc, Mutex, OnceLock, Weak, mpsc};
+use worldgate::cells::*;
+use worldgate::sync::Gate;
+use worldgate::world::{Config, World};
+use worldgate::{Error, ErrorKind, Result};
+
+/// Runs on 2 ranks that may grow to 4. The recruiter ends as `recruit` does, once the run has
+/// reached `tick`, and until then the run goes on without it.
+fn grow(tick: u64, recruit: fn() -> Result) -> Vec<Result<Ending>> {
+    thread_local! {
+        /// Dropped when a recruiter's thread has reported its outcome and ends.
+        static ALIVE: OnceCell<mpsc::Sender<()>> = const { OnceCell::new() };
+    }
+    let (reached, (alive, ended)) = (Arc::new(Gate::default()), mpsc::channel());
+    let (waiter, alive) = (Arc::clone(&reached), Mutex::new(vec![alive.clone(), alive]));
+    let ended = Arc::new(Mutex::new(ended));
+    let recruiter = move |count| {
+        assert_eq!(count, 2);
+        ALIVE.with(|slot| slot.set(alive.lock().unwrap().pop().unwrap()).unwrap());
+        waiter.wait()?;
+        recruit()
+    };
+    on_ranks((2, 4), Arc::new(recruiter), |transport| {
+        if transport.roster().is_recruit && recruit().is_err() {
+            return Err(Error::callback("never started"));
+        }
+        let (reached, ended) = (Arc::clone(&reached), Arc::clone(&ended));
+        let script = busy_model().after(move |space| {
+            if space.get_tick() == tick {
+                reached.open();
+                ended.lock().unwrap().recv().unwrap_err();
+            }
+            Ok(())
+        });
+        let params = OctreeParams { max_workers: 60, skin: 0.5, check: true, ..small_cells() };
+        let space = start(script, &OctreeParams { handover_after_ticks: 2, ..params }, transport)?;
+        if !space.roster().is_recruit {
+            load(&space, 2)?;
+        }
+        finish(&space)
+    })
+}
+
+#[test]
+fn a_pool_that_runs_low_takes_in_more_ranks_or_goes_on_without() {
+    let expected = simulate(1, &OctreeParams { skin: 0.5, ..small_cells() })[0].0;
+    for (found, stats) in grow(8, || Ok(())).into_iter().map(Result::unwrap) {
+        assert_eq!((found, stats.ranks), (expected, 4));
+        assert!(stats.peak_cells > 30, "{stats:?}");
+    }
+    let too_late = grow(TICKS, || Ok(()));
+    assert!(
+        too_late[2..].iter().all(|end| end.as_ref().unwrap_err().kind() == ErrorKind::NotNeeded)
+    );
+    let failed = grow(8, || Err(Error::callback("no room")));
+    for (found, stats) in [&too_late[..2], &failed[..2]].concat().into_iter().map(Result::unwrap) {
+        assert_eq!((found, stats.ranks), (expected, 2));
+    }
+}
+
+#[test]
+fn a_shutdown_that_gives_up_on_recruits_is_an_error() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let never = move |_| {
+        held.wait();
+        Ok(())
+    };
+    on_ranks((1, 2), Arc::new(never), |transport| {
+        if transport.roster().is_recruit {
+            return;
+        }
+        let own = Arc::new(OnceLock::<Weak<World>>::new());
+        let stopper = Arc::clone(&own);
+        let log = Arc::new(move |_, line: &str| {
+            if line.contains("shutdown waits") {
+                stopper.wait().upgrade().unwrap().request_stop();
+            }
+        });
+        let world = Arc::new(World::new(Config { log, ..Config::with_threads(1) }).unwrap());
+        own.set(Arc::downgrade(&world)).unwrap();
+        let params = OctreeParams { max_workers: 4, ..small_cells() };
+        let space = start_on(&world, busy_model(), &params, transport).unwrap();
+        load(&space, 1).and_then(|()| space.run(3)).unwrap();
+        assert_fails(space.shut_down(), ErrorKind::OutOfResources, "have not started");
+        latch.open();
+    });
+}
