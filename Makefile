@@ -25,7 +25,7 @@ build/swarm: CC := $(MPICC) -DWITH_MPI
 build/boids build/melt: CXX := $(MPICXX) -DWITH_MPI -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX
 endif
 
-EXAMPLES := boids melt swarm traffic traffic_legacy queueing
+EXAMPLES := boids melt swarm traffic traffic_legacy queueing market
 TRAFFIC := $(wildcard c_examples/traffic/*)
 
 .PHONY: examples demo library test test-python repeat bench chart lint format header clean install dist cross

@@ -53,8 +53,19 @@ void choose_storage(wg_agent_type& type, int) {
     type.load = Saved<T>::load;
 }
 
+// Whether T has half of the pair, or a save() that is not const.
+template <class T>
+auto means_to_save(int) -> decltype(void(T(T::load(std::string()))), std::true_type());
+template <class T>
+auto means_to_save(long)
+    -> decltype(void(std::string(std::declval<T&>().save())), std::true_type());
+template <class T>
+std::false_type means_to_save(...);
+
 template <class T>
 void choose_storage(wg_agent_type& type, long) {
+    static_assert(!decltype(means_to_save<T>(0))::value,
+                  "an agent that saves itself needs a public `std::string save() const`");
     if (!std::is_trivially_copyable<T>::value) type.flags |= WG_TYPE_NOT_PLAIN;
 }
 

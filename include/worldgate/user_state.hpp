@@ -7,8 +7,8 @@
 //     double estimate_load(const CellInfo&, size_t entities);
 //     void deinitialise_cell(const CellInfo&);
 //
-// They are found by name, so one with the wrong parameters does not compile. The class must not be
-// final.
+// They are found by name. One that is private, has the wrong parameters or has a likely
+// misspelling does not compile. The class must not be final.
 #ifndef WORLDGATE_USER_STATE_HPP
 #define WORLDGATE_USER_STATE_HPP
 
@@ -18,29 +18,106 @@
 #include "cell.hpp"
 
 namespace worldgate {
+
+// A state may derive from this. Then `override` catches every misspelling.
+struct UserState {
+    virtual ~UserState() = default;
+    virtual void initialise_cell(const CellInfo&) {}
+    virtual void activate_cell(const CellInfo&) {}
+    virtual double estimate_load(const CellInfo&, size_t entities) {
+        return static_cast<double>(entities);
+    }
+    virtual void deinitialise_cell(const CellInfo&) {}
+};
+
 namespace detail {
 
+// Each is a spelling that is refused, and what was meant.
+#define WORLDGATE_MISSPELLINGS(X)              \
+    X(initialize_cell, "initialise_cell")      \
+    X(initialise_cells, "initialise_cell")     \
+    X(initialize_cells, "initialise_cell")     \
+    X(init_cell, "initialise_cell")            \
+    X(cell_init, "initialise_cell")            \
+    X(cell_initialise, "initialise_cell")      \
+    X(cell_initialize, "initialise_cell")      \
+    X(initialiseCell, "initialise_cell")       \
+    X(initializeCell, "initialise_cell")       \
+    X(InitialiseCell, "initialise_cell")       \
+    X(InitializeCell, "initialise_cell")       \
+    X(activate_cells, "activate_cell")         \
+    X(cell_activate, "activate_cell")          \
+    X(activateCell, "activate_cell")           \
+    X(ActivateCell, "activate_cell")           \
+    X(estimated_load, "estimate_load")         \
+    X(load_estimate, "estimate_load")          \
+    X(estimate_cell_load, "estimate_load")     \
+    X(estimateLoad, "estimate_load")           \
+    X(EstimateLoad, "estimate_load")           \
+    X(deinitialize_cell, "deinitialise_cell")  \
+    X(deinitialise_cells, "deinitialise_cell") \
+    X(deinitialize_cells, "deinitialise_cell") \
+    X(deinit_cell, "deinitialise_cell")        \
+    X(cell_deinit, "deinitialise_cell")        \
+    X(deactivate_cell, "deinitialise_cell")    \
+    X(uninitialise_cell, "deinitialise_cell")  \
+    X(uninitialize_cell, "deinitialise_cell")  \
+    X(deinitialiseCell, "deinitialise_cell")   \
+    X(deinitializeCell, "deinitialise_cell")   \
+    X(DeinitialiseCell, "deinitialise_cell")   \
+    X(DeinitializeCell, "deinitialise_cell")   \
+    X(create_state, "a constructor")           \
+    X(destroy_state, "a destructor")           \
+    X(after_tick, "CellSpace::after_tick")
+
 // Beside these, a name of the user's is ambiguous, even if it is private or overloaded.
-struct OptionalNames {
+struct Names {
     int initialise_cell, activate_cell, estimate_load, deinitialise_cell;
+#define WORLDGATE_NAME(name, meant) int name;
+    WORLDGATE_MISSPELLINGS(WORLDGATE_NAME)
+#undef WORLDGATE_NAME
 };
 template <class State>
-struct BesideNames : State, OptionalNames {};
+struct BesideNames : State, Names {};
+
+// Defines has_NAME<State>(0), whose type says whether State has a member NAME.
+#define WORLDGATE_HAS(name, ...)                                        \
+    template <class State, class = decltype(&BesideNames<State>::name)> \
+    std::false_type has_##name(int);                                    \
+    template <class State>                                              \
+    std::true_type has_##name(long);
+WORLDGATE_MISSPELLINGS(WORLDGATE_HAS)
+
+template <class State>
+void refuse_misspellings() {
+#define WORLDGATE_REFUSE(name, meant)                     \
+    static_assert(!decltype(has_##name<State>(0))::value, \
+                  "a member named " #name " is never called: use " meant);
+    WORLDGATE_MISSPELLINGS(WORLDGATE_REFUSE)
+#undef WORLDGATE_REFUSE
+}
 
 // Defines try_NAME(state, 0, ...), which does nothing unless State has a member NAME.
-#define WORLDGATE_OPTIONAL(name, call)                                        \
-    template <class State, class = decltype(&BesideNames<State>::name)>       \
-    void try_##name(State&, int, const CellInfo&, double*) {}                 \
-    template <class State>                                                    \
-    void try_##name(State& state, long, const CellInfo& info, double* load) { \
-        static_cast<void>(load);                                              \
-        call;                                                                 \
+#define WORLDGATE_OPTIONAL(name, result, parameters, call)                                         \
+    WORLDGATE_HAS(name, )                                                                          \
+    template <class State>                                                                         \
+    auto try_##name(State& state, int, const CellInfo& info, double* load)->decltype(void(call)) { \
+        static_cast<void>(load);                                                                   \
+        call;                                                                                      \
+    }                                                                                              \
+    template <class State>                                                                         \
+    void try_##name(State&, long, const CellInfo&, double*) {                                      \
+        static_assert(!decltype(has_##name<State>(0))::value,                                      \
+                      "a state must declare it in public, as " #result " " #name #parameters);     \
     }
-WORLDGATE_OPTIONAL(initialise_cell, state.initialise_cell(info))
-WORLDGATE_OPTIONAL(activate_cell, state.activate_cell(info))
-WORLDGATE_OPTIONAL(estimate_load, *load = state.estimate_load(info, static_cast<size_t>(*load)))
-WORLDGATE_OPTIONAL(deinitialise_cell, state.deinitialise_cell(info))
+WORLDGATE_OPTIONAL(initialise_cell, void, (const CellInfo&), state.initialise_cell(info))
+WORLDGATE_OPTIONAL(activate_cell, void, (const CellInfo&), state.activate_cell(info))
+WORLDGATE_OPTIONAL(estimate_load, double, (const CellInfo&, size_t),
+                   *load = state.estimate_load(info, static_cast<size_t>(*load)))
+WORLDGATE_OPTIONAL(deinitialise_cell, void, (const CellInfo&), state.deinitialise_cell(info))
 #undef WORLDGATE_OPTIONAL
+#undef WORLDGATE_HAS
+#undef WORLDGATE_MISSPELLINGS
 
 // What the callbacks' `user` points to.
 struct Model {
@@ -56,6 +133,7 @@ struct Model {
 
     template <class State>
     wg_cell_callbacks callbacks() {
+        refuse_misspellings<State>();
         using Info = const wg_cell_info*;
         wg_cell_callbacks table = {};
         table.size = sizeof table;

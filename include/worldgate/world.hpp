@@ -9,6 +9,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "callable.hpp"
+#include "clauses.hpp"
 #include "error.hpp"
 
 namespace worldgate {
@@ -39,6 +41,11 @@ enum class Outcome { finished = WG_FINISHED, stopped = WG_STOPPED, stepped = WG_
 
 namespace detail {
 
+inline size_t checked_count(size_t count) {
+    if (count > size_t{PTRDIFF_MAX}) throw Error(WG_INVALID_ARGUMENT, "a loop's count is negative");
+    return count;
+}
+
 // Lets the library call a lambda that lives on the caller's stack.
 template <class Body>
 struct Callback {
@@ -54,6 +61,12 @@ struct Callback {
 
 template <class Begin, class Step, class Serial>
 struct Run {
+    static_assert(Callable<Step, uint32_t&>::value, "a step must take (unsigned worker)");
+    static_assert(Callable<Begin, Turn&>::value && Callable<Serial, Turn&>::value,
+                  "a serial phase must take (worldgate::Turn&)");
+    static_assert(!TakesCopy<Begin, Turn>::value && !TakesCopy<Serial, Turn>::value,
+                  "a serial phase must take its Turn by reference, or it could not end the run");
+
     const wg_world* world;
     Begin& on_begin;
     Step& on_step;
@@ -90,6 +103,7 @@ public:
     // Calls init(worker) once on every worker's own thread.
     template <class Init>
     void init_workers(Init&& init) {
+        static_assert(detail::Callable<Init, uint32_t&>::value, "init must take (unsigned worker)");
         detail::Callback<Init> callback{world_, init};
         finish(wg_world_init_workers(world_, callback.template call<uint32_t>, &callback));
     }
@@ -126,17 +140,43 @@ public:
     // Calls body(index) for every index below count. Items must not wait for each other.
     template <class Body>
     void parallel_for(size_t count, Body&& body) {
+        static_assert(detail::Callable<Body, size_t&>::value,
+                      "a loop's body must take (size_t index); for a worker's own data, pass a "
+                      "PerWorker after the body");
         parallel_for_ranges(count, [&body](unsigned, size_t begin, size_t end) {
             for (size_t index = begin; index < end; ++index) body(index);
         });
     }
 
+    // Calls body(index, values...), with one reference for each clause of clauses.hpp. If the
+    // body throws, no target changes.
+    template <class Body, class... Clauses>
+    void parallel_for(size_t count, Body&& body, Clauses&&... clauses) {
+        static_assert(detail::Callable<Body, size_t&, detail::ValueOf<Clauses>&...>::value,
+                      "a loop's body must take (size_t index), and then a reference of the right "
+                      "type for each clause, in their order");
+        static_assert(detail::TakesReferences<Body&(size_t&), detail::ValueOf<Clauses>...>::value,
+                      "a loop's body must take each clause as T& or auto&, or its work is lost");
+        const size_t length = detail::part_length(detail::checked_count(count));
+        const size_t parts = count / length + (count % length != 0);
+        detail::in_turn({(clauses.prepare(threads_, parts), 0)...});
+        parallel_for_ranges(parts, [&](unsigned worker, size_t first, size_t last) {
+            for (size_t part = first; part < last; ++part) {
+                const size_t begin = part * length, end = begin + (std::min)(length, count - begin);
+                detail::run_part(body, begin, end, clauses.open(worker, part)...);
+            }
+        });
+        detail::in_turn({(clauses.finish(), 0)...});
+    }
+
     // Calls body(worker, begin, end) on ranges that cover the indices once.
     template <class Body>
     void parallel_for_ranges(size_t count, Body&& body) {
+        static_assert(detail::Callable<Body, uint32_t&, size_t&, size_t&>::value,
+                      "the body must take (unsigned worker, size_t begin, size_t end)");
         detail::Callback<Body> callback{world_, body};
         const wg_range_fn call = callback.template call<uint32_t, size_t, size_t>;
-        finish(wg_world_parallel_for(world_, count, call, &callback));
+        finish(wg_world_parallel_for(world_, detail::checked_count(count), call, &callback));
     }
 
     // Ends the current run, or else the next, before its next step. Safe in a signal handler.
