@@ -22,7 +22,7 @@ struct RoadMap {
     const polaris::Simulation_Engine& engine;
     double init_ms;
     worldgate::Schema schema{};
-    worldgate::Field<double> vx = schema.add<double>("vx"), vy = schema.add<double>("vy");
+    worldgate::Field<float> vx = schema.add<float>("vx"), vy = schema.add<float>("vy");
     worldgate::Field<int> leaves = schema.add<int>("leaves");
 
     Segment segment(LinkIndex index) const {
@@ -55,44 +55,89 @@ public:
 
     // No Step runs during a tick, so the engine can be read without locks.
     void cell_tick(worldgate::Cell& cell) {
-        double *x = cell.position(0), *y = cell.position(1);
-        double *vx = cell.column(map_.vx), *vy = cell.column(map_.vy);
-        int* leaves = cell.column(map_.leaves);
+        const Columns cars{cell.ids(),           cell.position(0),     cell.position(1),
+                           cell.column(map_.vx), cell.column(map_.vy), cell.column(map_.leaves)};
         const int now = polaris::iteration();
-        const auto seconds = static_cast<double>(cell.iterations());
-        for (size_t row = 0, rows = cell.size(); row < rows; ++row) {
-            x[row] += vx[row] * seconds;
-            y[row] += vy[row] * seconds;
-            if (leaves[row] >= now) continue;
-            const Place& place = map_.engine.place(static_cast<VehicleId>(cell.ids()[row]));
-            if (place.link == kNoLink) {
-                cell.remove(row);
-                continue;
+        const auto seconds = static_cast<float>(cell.iterations());
+        const auto place_of = [&](size_t row) -> const Place& {
+            return map_.engine.place(static_cast<VehicleId>(cars.ids[row]));
+        };
+
+        due_.clear();
+        cell.vectorised([this, &cell, cars, seconds, now] {
+            const size_t rows = cell.size();
+            size_t row = 0;
+            for (; row + kBatch <= rows; row += kBatch) {
+                if (drive<kBatch>(cars, row, seconds, now)) note_due(cars, row, row + kBatch, now);
             }
-            const auto known = links_.find(place.link);  // A stray's link is not in this area.
-            const Segment link = known != links_.end() ? known->second : map_.segment(place.link);
-            leaves[row] = place.leaves;
-            vx[row] = (link.to[0] - link.from[0]) / (place.leaves - place.entered);
-            vy[row] = (link.to[1] - link.from[1]) / (place.leaves - place.entered);
-            x[row] = link.from[0] + vx[row] * (now - place.entered);
-            y[row] = link.from[1] + vy[row] * (now - place.entered);
+            for (; row < rows; ++row) {
+                if (drive<1>(cars, row, seconds, now)) note_due(cars, row, row + 1, now);
+            }
+        });
+
+        // Few vehicles change links in a tick, and their places are far apart in memory.
+        for (const size_t due : due_) __builtin_prefetch(&place_of(due));
+        for (const size_t due : due_) {
+            const Place& place = place_of(due);
+            place.link == kNoLink ? cell.remove(due) : enter(cars, due, place, now);
         }
     }
 
-    double estimate_load(const worldgate::CellInfo&, size_t vehicles) const {
-        return static_cast<double>(vehicles);
+private:
+    static constexpr size_t kBatch = 32;
+
+    struct Columns {
+        const uint64_t* ids;
+        double* __restrict x, * __restrict y;
+        float* __restrict vx, * __restrict vy;
+        int* __restrict leaves;
+    };
+
+    // Moves vehicles along their links, and says whether any has left its own. A loop of a fixed
+    // length with no branch is vectorised even at -O2.
+    template <size_t count>
+    static bool drive(Columns cars, size_t first, float seconds, int now) {
+        int spare = 0;
+        for (size_t lane = 0; lane < count; ++lane) {
+            const size_t row = first + lane;
+            cars.x[row] += cars.vx[row] * seconds;
+            cars.y[row] += cars.vy[row] * seconds;
+            spare |= cars.leaves[row] - now;
+        }
+        return spare < 0;
     }
 
-private:
+    void note_due(const Columns& cars, size_t begin, size_t end, int now) {
+        for (size_t row = begin; row < end; ++row) {
+            if (cars.leaves[row] >= now) continue;
+            due_.push_back(row);
+            __builtin_prefetch(cars.ids + row);
+        }
+    }
+
+    void enter(const Columns& cars, size_t row, const Place& place, int now) const {
+        const auto known = links_.find(place.link);  // A stray's link is not in this area.
+        const Segment link = known != links_.end() ? known->second : map_.segment(place.link);
+        const double vx = (link.to[0] - link.from[0]) / (place.leaves - place.entered);
+        const double vy = (link.to[1] - link.from[1]) / (place.leaves - place.entered);
+        cars.x[row] = link.from[0] + vx * (now - place.entered);
+        cars.y[row] = link.from[1] + vy * (now - place.entered);
+        cars.vx[row] = static_cast<float>(vx);
+        cars.vy[row] = static_cast<float>(vy);
+        cars.leaves[row] = place.leaves;
+    }
+
     const RoadMap& map_;
     std::unordered_map<LinkIndex, Segment> links_;
+    std::vector<size_t> due_;
 };
 
 class VehicleCells {
 public:
     VehicleCells(const Network& network, polaris::Simulation_Engine& engine, double init_ms)
         : map_{network, engine, init_ms},
-          space_(polaris::_world->workers(), params_for(network), map_.schema, std::cref(map_)) {
+          space_(polaris::_world->workers(), params_for(network, engine.trips()), map_.schema,
+                 std::cref(map_)) {
         engine.track_places();
         engine.observe([this](VehicleId first, VehicleId end) { depart(first, end); });
     }
@@ -104,13 +149,14 @@ public:
 
 private:
     // A largest cell is as wide as the network, in whatever unit its coordinates are.
-    static worldgate::octree_params params_for(const Network& network) {
+    static worldgate::octree_params params_for(const Network& network, size_t trips) {
         worldgate::octree_params params;
         params.dimensions = 2;
         params.max_depth = 8;
-        // A vehicle is little work, so a cell should hold many.
-        params.split_at = 8000;
-        params.merge_at = 2000;
+        // Moving a vehicle costs far less than handing it over, so a cell should hold many, as long
+        // as they fit in a core's cache.
+        params.split_at = std::clamp(static_cast<double>(trips) / 40, 8000.0, 32000.0);
+        params.merge_at = params.split_at / 4;
         for (const Node& node : network.nodes) {
             const Node& first = network.nodes[0];
             params.cell_size =

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "../worldgate.h"
+#include "error.hpp"
 #include "lanes.hpp"
 
 namespace worldgate {
@@ -119,13 +119,10 @@ namespace detail {
 
 // The user's kernel is inlined into one function for each SIMD level.
 // NOLINTBEGIN(bugprone-macro-parentheses): attributes cannot stand in them.
-#define WORLDGATE_KERNEL(name, width, attributes)                                  \
-    template <class Body>                                                          \
-    attributes void name(Body& body, const wg_cell& cell, const wg_block& whole) { \
-        for (size_t lane = 0; lane < whole.count; lane += (width)) {               \
-            const Block<(width)> block(cell, whole, lane);                         \
-            body(block);                                                           \
-        }                                                                          \
+#define WORLDGATE_KERNEL(name, width, attributes) \
+    template <class Body>                         \
+    attributes void name(const Body& body) {      \
+        body.template run<(width)>();             \
     }
 #if defined(__GNUC__)
 WORLDGATE_KERNEL(run_baseline, 2, __attribute__((flatten)))
@@ -140,13 +137,44 @@ WORLDGATE_KERNEL(run_avx512, 8, __attribute__((flatten, WG_AVX512)))
 // NOLINTEND(bugprone-macro-parentheses)
 
 template <class Body>
-void run_vectorised(Body& body, const wg_cell& cell, const wg_block& whole) {
+void run_vectorised(const wg_cell& cell, const Body& body) {
 #if defined(__GNUC__) && defined(__x86_64__)
-    if (cell.simd == WG_SIMD_AVX512) return run_avx512(body, cell, whole);
-    if (cell.simd == WG_SIMD_AVX2) return run_avx2(body, cell, whole);
+    if (cell.simd == WG_SIMD_AVX512) return run_avx512(body);
+    if (cell.simd == WG_SIMD_AVX2) return run_avx2(body);
 #endif
-    run_baseline(body, cell, whole);
+    static_cast<void>(cell);
+    run_baseline(body);
 }
+
+template <class Body>
+struct PlainKernel {
+    Body& body;
+
+    template <size_t>
+    void run() const {
+        body();
+    }
+};
+
+template <class Body>
+struct BlockKernel {
+    Body& body;
+    const wg_cell& cell;
+
+    template <size_t Width>
+    void run() const {
+        size_t count = 0;
+        throw_on_error(wg_cell_block_count(&cell, &count));
+        wg_block whole;
+        for (size_t index = 0; index < count; ++index) {
+            throw_on_error(wg_cell_block(&cell, index, &whole));
+            for (size_t lane = 0; lane < whole.count; lane += Width) {
+                const Block<Width> block(cell, whole, lane);
+                body(block);
+            }
+        }
+    }
+};
 
 }  // namespace detail
 }  // namespace worldgate

@@ -102,13 +102,14 @@ public:
     // that level's width, so it must be generic, as a lambda that takes `const auto&` is.
     template <class Body>
     void for_each_block(Body&& body) const {
-        size_t count = 0;
-        detail::throw_on_error(wg_cell_block_count(&cell_, &count));
-        wg_block block;
-        for (size_t index = 0; index < count; ++index) {
-            detail::throw_on_error(wg_cell_block(&cell_, index, &block));
-            detail::run_vectorised(body, cell_, block);
-        }
+        detail::run_vectorised(cell_, detail::BlockKernel<Body>{body, cell_});
+    }
+
+    // Calls body(), compiled for each SIMD level, so that the compiler can vectorise its plain
+    // loops for the processor that runs them.
+    template <class Body>
+    void vectorised(Body&& body) const {
+        detail::run_vectorised(cell_, detail::PlainKernel<Body>{body});
     }
 
     // The entity's stream for this tick. Asking again starts it again.
