@@ -1,8 +1,10 @@
 /* Reads a swarm, runs it and prints it. */
+#define _POSIX_C_SOURCE 200809L
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "swarm.h"
 
@@ -50,8 +52,25 @@ static void print_statistics(void) {
             stats.longest_tick_seconds * 1e3);
 }
 
+static bool is_same_file(const struct stat* a, const struct stat* b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* A checkpoint replaces its file, which may have other names. */
+static void protect_files(const swarm_options* options) {
+    struct stat target, other;
+    if (!options->checkpoint || stat(options->checkpoint, &target) != 0) return;
+    if (options->path && stat(options->path, &other) == 0 && is_same_file(&target, &other)) {
+        quit(FAILURE, "--checkpoint %s would overwrite the input", options->checkpoint);
+    }
+    if (fstat(fileno(stdout), &other) == 0 && is_same_file(&target, &other)) {
+        quit(FAILURE, "--checkpoint %s would overwrite the output", options->checkpoint);
+    }
+}
+
 static void simulate(const swarm_options* options) {
     uint64_t done;
+    if (ranks_is_first(&ranks)) protect_files(options);
     if (options->resume && !ranks.is_recruit) {
         check(wg_checkpoint_restore(options->resume, space, NULL, NULL, NULL));
     } else if (ranks_is_first(&ranks)) {
