@@ -11,7 +11,8 @@ use std::path::Path;
 const INTERFACES: &str = "bindings/fortran/worldgate/c.f90";
 
 /// The areas that must be complete in Fortran. Others come along with each `make header`.
-const AREAS: [&str; 5] = ["wg_world_", "wg_lock_", "wg_gate_", "wg_space_", "wg_cell_"];
+const AREAS: [&str; 7] =
+    ["wg_world_", "wg_lock_", "wg_gate_", "wg_space_", "wg_cell_", "wg_checkpoint_", "wg_span_"];
 
 fn declarations() -> Vec<Declaration> {
     header::parse(&fs::read_to_string("include/worldgate.h").unwrap())
@@ -95,7 +96,8 @@ struct Cases;
 
 impl Cases {
     fn compile(self) -> Program {
-        let tests = ["checks", "worlds", "cells", "main"].map(|n| format!("tests/fortran/{n}.f90"));
+        let tests = ["checks", "worlds", "cells", "records", "main"]
+            .map(|n| format!("tests/fortran/{n}.f90"));
         let sources = [&[common::FORTRAN_MODULE.into()], &tests[..]].concat();
         common::fortran("cases", &sources, &["-Wno-unused-dummy-argument", "-Wno-compare-reals"])
     }
@@ -116,7 +118,10 @@ harness!(
         cell_callbacks_come_in_pairs,
         a_failed_initialise_cell_is_not_deinitialised,
         the_hosts_mistakes_are_refused,
-        a_mistake_in_a_tick_fails_the_world
+        a_mistake_in_a_tick_fails_the_world,
+        a_restored_run_ends_as_an_unbroken_one,
+        a_wrong_checkpoint_call_is_refused,
+        an_observer_counts_steps_and_spans,
     ]
 );
 
@@ -133,4 +138,22 @@ fn the_example_aligns_its_flock_alike_with_lists_and_blocks() {
     assert_eq!(alignment(&["5000", "20"]), alignment(&["5000", "20", "lists"]));
     assert!(alignment(&["100", "1"]) < 0.3 && alignment(&["100", "500"]) > 0.8);
     boids.run(&["many"]).failure(1, "usage");
+}
+
+#[test]
+fn a_misspelt_callback_does_not_compile() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = folder.path().join("misspelt.f90");
+    let model = "type, abstract, extends(wg_model_t) :: model_t\ncontains\n\
+                 procedure :: initialize_cell\nend type";
+    let callback = "subroutine initialize_cell(self)\nclass(model_t) :: self\nend subroutine";
+    fs::write(&source, format!("module m\nuse worldgate\n{model}\ncontains\n{callback}\nend\n"))
+        .unwrap();
+    let mut command = std::process::Command::new("gfortran");
+    command
+        .args(["-fsyntax-only", common::FORTRAN_MODULE])
+        .arg(source)
+        .arg("-J")
+        .arg(folder.path());
+    common::run(&mut command).failure(1, "has the same name as an inherited component");
 }

@@ -9,6 +9,8 @@ include 'worldgate/fields.f90'
 include 'worldgate/cell.f90'
 include 'worldgate/model.f90'
 include 'worldgate/space.f90'
+include 'worldgate/checkpoint.f90'
+include 'worldgate/observer.f90'
 
 module worldgate
     use worldgate_c
@@ -20,5 +22,7 @@ module worldgate
     use worldgate_cell, only: wg_cell_t, wg_block_t, wg_message_t
     use worldgate_model, only: wg_model_t
     use worldgate_space
+    use worldgate_checkpoint
+    use worldgate_observer
     implicit none
 end module worldgate

@@ -2,6 +2,7 @@
 program main
     use worlds
     use cells
+    use records
     implicit none
     character(80) :: wanted
 
@@ -30,6 +31,12 @@ program main
         call the_hosts_mistakes_are_refused()
     if (chosen('a_mistake_in_a_tick_fails_the_world')) &
         call a_mistake_in_a_tick_fails_the_world()
+    if (chosen('a_restored_run_ends_as_an_unbroken_one')) &
+        call a_restored_run_ends_as_an_unbroken_one()
+    if (chosen('a_wrong_checkpoint_call_is_refused')) &
+        call a_wrong_checkpoint_call_is_refused()
+    if (chosen('an_observer_counts_steps_and_spans')) &
+        call an_observer_counts_steps_and_spans()
 
 contains
 

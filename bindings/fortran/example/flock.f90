@@ -140,9 +140,10 @@ contains
                     count(lane) = count(lane) + weight
                 end do
             end do
-            urges(lanes%first:lanes%first + WG_LANES - 1, 1) = urge_x
-            urges(lanes%first:lanes%first + WG_LANES - 1, 2) = urge_y
-            urges(lanes%first:lanes%first + WG_LANES - 1, 3) = count
+            ! A copy of a whole array would keep that sum out of the registers.
+            do lane = 1, WG_LANES
+                urges(lanes%first + lane - 1, :) = [urge_x(lane), urge_y(lane), count(lane)]
+            end do
         end do
     end subroutine
 

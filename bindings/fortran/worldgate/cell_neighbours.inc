@@ -67,7 +67,7 @@ subroutine count_from_1(found, slots)
     type(wg_slots), intent(in) :: found
     integer, allocatable, intent(inout) :: slots(:)
     integer(c_int32_t), pointer, contiguous :: from_0(:)
-    integer :: count, i
+    integer :: count
     count = int(found%count)
     if (count == 0) return
     if (size(slots) < count) then
@@ -75,9 +75,24 @@ subroutine count_from_1(found, slots)
         allocate (slots(2*count))
     end if
     call c_f_pointer(found%slots, from_0, [count])
-    !GCC$ ivdep
-    !GCC$ vector
-    do i = 1, count
-        slots(i) = from_0(i) + 1
+    call add_1(count, from_0, slots)
+end subroutine
+
+! Lists are short and vary in length, so a plain loop would spend its time on wrongly guessed
+! branches. Here up to 32 slots take the same path, in pieces that may overlap.
+pure subroutine add_1(count, from, to)
+    integer, value :: count
+    integer(c_int32_t), intent(in) :: from(count)
+    integer, intent(out) :: to(count)
+    integer :: done, piece, at
+    if (count < 8) then
+        to = from + 1
+        return
+    end if
+    do done = 0, count - 1, 32
+        do piece = 0, 24, 8
+            at = min(done + piece, count - 8)
+            to(at + 1:at + 8) = from(at + 1:at + 8) + 1
+        end do
     end do
 end subroutine

@@ -12,6 +12,10 @@ module worldgate_model
     type, public, abstract :: wg_model_t
         type(c_ptr), private :: world = c_null_ptr
         integer(c_int32_t), private :: status = WG_OK
+        ! A procedure cannot share a name with these, so a likely misspelling does not compile.
+        logical(c_bool), private :: initialize_cell = .false., init_cell = .false.
+        logical(c_bool), private :: deinitialize_cell = .false., deinit_cell = .false.
+        logical(c_bool), private :: deactivate_cell = .false., after_tick = .false.
     contains
         procedure(tick_callback), deferred :: cell_tick
         procedure :: initialise_cell => ignore, activate_cell => ignore

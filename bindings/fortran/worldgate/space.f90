@@ -20,6 +20,7 @@ module worldgate_space
         procedure, non_overridable :: spawn, remove, set, send
         procedure, non_overridable :: ids => all_ids, positions => get_positions
         procedure, non_overridable :: total => get_total, stats => get_stats, state_hash
+        procedure, non_overridable :: get_tick
         procedure, non_overridable, private :: get_real64, get_real32, get_int64, get_int32
         generic :: get => get_real64, get_real32, get_int64, get_int32
     end type
@@ -53,7 +54,7 @@ contains
             character(len(setting%fields%name) + 1, c_char), target :: names(size(declared))
             integer :: i
             do i = 1, size(setting%fields)
-                names(i) = trim(setting%fields(i)%name)//c_null_char
+                names(i) = to_c(setting%fields(i)%name)
                 declared(i)%name = c_loc(names(i))
                 declared(i)%scalar = int(setting%fields(i)%scalar, c_int32_t)
                 declared(i)%count = int(max(setting%fields(i)%count, 0), c_int32_t)
@@ -138,8 +139,8 @@ contains
     ! A copy of a space outlives `setting`, so the library is asked first.
     integer function check_alive(self) result(status)
         class(wg_space_t), intent(in) :: self
-        integer(c_int64_t), target :: tick
-        status = wg_space_get_tick(self%handle, c_loc(tick))
+        integer(c_int64_t) :: tick
+        status = get_tick(self, tick)
     end function
 
     integer function remove(self, ids) result(status)
@@ -253,6 +254,13 @@ contains
         class(wg_space_t), intent(in) :: self
         type(wg_cell_stats), intent(out), target :: stats
         status = wg_space_stats(self%handle, c_loc(stats), c_sizeof(stats))
+    end function
+
+    ! The ticks completed, those before a restored checkpoint included.
+    integer function get_tick(self, tick) result(status)
+        class(wg_space_t), intent(in) :: self
+        integer(c_int64_t), intent(out), target :: tick
+        status = wg_space_get_tick(self%handle, c_loc(tick))
     end function
 
     ! A hash of every entity, which does not depend on the layout.

@@ -6,7 +6,7 @@ module worldgate_text
     use worldgate_c
     implicit none
     private
-    public :: wg_error_message, from_c, refuse, fail_world, decimal
+    public :: wg_error_message, from_c, to_c, refuse, fail_world, decimal
 
     interface
         function strlen(text) bind(c)
@@ -33,11 +33,18 @@ contains
         if (size(letters) > 0) text(:) = transfer(letters, text)
     end subroutine
 
+    ! Without its trailing blanks, as a file's name in `open`.
+    pure function to_c(text)
+        character(*), intent(in) :: text
+        character(len(text) + 1, c_char) :: to_c
+        to_c = trim(text)//c_null_char
+    end function
+
     ! Reports a wrong argument as the library does.
     integer function refuse(message) result(status)
         character(*), intent(in) :: message
         character(len(message) + 1, c_char), target :: text
-        text = trim(message)//c_null_char
+        text = to_c(message)
         call wg_set_last_error(c_loc(text))
         status = WG_INVALID_ARGUMENT
     end function
@@ -47,7 +54,7 @@ contains
         character(*), intent(in) :: message
         character(len(message) + 1, c_char), target :: text
         integer :: ignored
-        text = trim(message)//c_null_char
+        text = to_c(message)
         ignored = wg_world_fail(world, c_loc(text), c_null_ptr)
     end subroutine
 
