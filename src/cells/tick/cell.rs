@@ -113,8 +113,9 @@ impl Tick<'_> {
         });
         let granted =
             if effects.shares.is_empty() { Ok(()) } else { table.grant(&mut effects.shares) };
-        ticked.and(granted)?;
+        granted?;
 
+        // Also after a failure, whose births are kept: a parent must not outlive its replacement.
         if !effects.removed.is_empty() {
             effects.removed.sort_unstable();
             effects.removed.dedup();
@@ -122,6 +123,7 @@ impl Tick<'_> {
             table.trim();
             report.removed += effects.removed.len();
         }
+        ticked?;
         let load = worker.estimate_load(info, table.len())?;
         if !(0.0..f64::INFINITY).contains(&load) {
             return Err(Error::callback(format!("estimate_load gave {load}, which is not a load")));
