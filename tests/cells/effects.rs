@@ -91,15 +91,45 @@ fn a_ball_is_closed_and_a_box_half_open_and_both_wrap() {
 
 #[test]
 fn each_of_many_overlapping_regions_reaches_exactly_its_entities() {
-    let (rig, delivered) = post_office(OctreeParams { split_at: 1e9, ..plane() }, |_, _| Ok(()));
-    rig.add(&Vec::from_iter((0..40).map(|n| [f64::from(n) / 4.0, 0.0])));
-    for balls in [20, 200] {
-        let ball = |n: u8| Address::Ball { centre: [0.0; 3], radius: f64::from(n) / 4.0 };
-        rig.with(|all| (0..balls).try_for_each(|n| all.send(ball(n), &[n])));
+    // One cell has over a batch of entities, and then too many regions for one search.
+    const ENTITIES: u64 = 300;
+    for (simd, regions) in simd_levels().flat_map(|simd| [(simd, 20), (simd, 6000)]) {
+        let params = OctreeParams { split_at: 1e9, simd, ..plane() };
+        let (rig, delivered) = post_office(params, |_, _| Ok(()));
+        let x = |id: u64| id as f64 / 32.0;
+        rig.add(&Vec::from_iter((0..ENTITIES).map(|id| [x(id), 0.0])));
+        let middle = |n: u64| n * 37 % ENTITIES;
+        let region = |n: u64| match (x(middle(n)), n % 2) {
+            (at, 0) => Address::Ball { centre: [at, 0.0, 0.0], radius: x(2) },
+            (at, _) => Address::Box { min: [at - x(2), 0.0, 0.0], max: [at + x(3), 1.0, 0.0] },
+        };
+        rig.with(|all| (0..regions).try_for_each(|n| all.send(region(n), &[n as u8])));
         rig.run(1);
-        let expected = (0..40).flat_map(|id| (id..balls).map(move |n| (u64::from(id), n)));
-        assert!(delivered().iter().map(|d| (d.1, d.3)).eq(expected), "{balls}");
+        let reaching = |id: u64| (0..regions).filter(move |&n| middle(n).abs_diff(id) <= 2);
+        let expected = (0..ENTITIES).flat_map(|id| reaching(id).map(move |n| (id, n as u8)));
+        assert!(delivered().iter().map(|d| (d.1, d.3)).eq(expected), "{regions} at {simd:?}");
     }
+}
+
+#[test]
+fn letters_to_many_ids_reach_only_those() {
+    const ENTITIES: u64 = 700;
+    // Irregular ids, so that many share a hash with another.
+    fn id(n: u64) -> u64 {
+        Random::new(0, n, 0).bits() >> 1
+    }
+    let (rig, delivered) = post_office(OctreeParams { split_at: 1e9, ..plane() }, |_, _| Ok(()));
+    let ids = Vec::from_iter((0..ENTITIES).map(id));
+    rig.with(|all| all.spawn(&ids, at(&vec![[1.0, 1.0]; ids.len()])));
+    // The last hundred receivers do not exist.
+    let letters = (0..3).flat_map(|round| (0..ENTITIES + 100).map(move |n| (id(n), round)));
+    rig.with(|all| {
+        letters.clone().try_for_each(|(id, round)| all.send(Address::Entity(id), &[round]))
+    });
+    assert_eq!(rig.run(1).messages_undelivered, 300);
+    let mut expected = Vec::from_iter(letters.filter(|(id, _)| ids.contains(id)));
+    expected.sort_unstable();
+    assert!(delivered().iter().map(|d| (d.1, d.3)).eq(expected));
 }
 
 #[test]

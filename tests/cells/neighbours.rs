@@ -43,6 +43,11 @@ fn look(cell: &mut Cell) -> Result<Vec<Vec<u64>>> {
             });
             lists.push(ids(&slots));
         }
+        // A caller in C can hold a block while it asks for a list.
+        let (lent, copy) = (std::ptr::from_ref(block.candidates), block.candidates.to_vec());
+        cell.neighbours.of(cell.ids.len() - 1)?;
+        // SAFETY: candidates are valid until the next block is read.
+        assert_eq!(unsafe { &*lent }, copy);
     }
     assert_eq!(lists.len(), cell.ids.len());
     // In order, and backwards, which takes another path.

@@ -1,5 +1,6 @@
 //! Awkward places, each of which has one owner. The checking mode verifies the neighbours.
 
+use crate::layouts::simd_levels;
 use crate::rig::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -74,6 +75,21 @@ fn two_clusters_far_apart_cost_two_cells() {
     let rig = script.start(OctreeParams { dimensions: 3, cell_size: 1e13, ..plane() });
     let stats = rig.add(&[[0.0; 3], [0.5; 3], [1e12; 3], [1e12 + 0.5; 3]]).run(10);
     assert_eq!((stats.peak_cells, counts()), (1, [40, 40]));
+}
+
+#[test]
+fn pairs_exactly_a_radius_apart_are_found_in_a_block_of_any_length() {
+    for simd in simd_levels() {
+        let (script, counts) = counting(|_| Ok(()));
+        let rig = script.start(OctreeParams { cell_size: 1e15, simd, ..plane() });
+        // Each block has four pairs, up to 10^13 radii apart. Every difference in a pair is exact.
+        let pair = |n: i32| {
+            let (x, y) = ((1.37f64.powi(n) * 8.0).round() / 8.0 * 9.0, f64::from(n % 20) * 4.0);
+            [[x, y], [x + 1.0, y]]
+        };
+        rig.add(&Vec::from_iter((10..90).flat_map(pair))).run(1);
+        assert_eq!(counts(), [160, 160], "at {simd:?}");
+    }
 }
 
 #[test]

@@ -2,18 +2,18 @@
 
 use super::LANES;
 use super::halo::Halo;
+use super::images::Images;
 use super::rows::{RowGrid, Rows};
 use super::sort::Sorter;
 use crate::Result;
 use crate::cells::OctreeParams;
 use crate::cells::geometry::Geometry;
 use crate::cells::live_cell::LiveCell;
-use crate::cells::store::{Column, Schema, Share, Table};
+use crate::cells::store::{Column, Schema, Share, Table, for_each_table};
 use crate::sync::Monitor;
 use crate::world::{Disjoint, Driver};
 use crossbeam_utils::CachePadded;
 use fearless_simd::Level;
-use std::ops::Range;
 
 /// Covers the rounding of a distance, by us or by a kernel that sums in another order.
 const SLACK: f64 = 1.0 + 1e-9;
@@ -51,15 +51,6 @@ pub(crate) struct Index {
     pub(super) own_images: usize,
     pub(super) halo: Halo,
     pub(super) sorters: Box<[CachePadded<Monitor<Sorter>>]>,
-}
-
-/// Periodic copies of some ghosts.
-#[derive(Default)]
-pub(super) struct Images {
-    pub slots: Vec<u32>,
-    pub originals: Vec<u32>,
-    /// For each axis, how many periods each is shifted by.
-    pub steps: [Vec<i8>; 3],
 }
 
 impl Index {
@@ -125,42 +116,34 @@ impl Index {
         })
     }
 
-    /// Copies every entity to its slot, and then to its images.
+    /// Copies what ticks can change of every entity to its slot, and then to its images.
     pub fn publish(&mut self, driver: &Driver, cells: &mut [LiveCell]) -> Result {
-        let (targets, sorters) = (open(&mut self.table), &self.sorters);
-        driver.for_each(cells, |worker, _, cell| {
-            if cell.lists.take_disorder() {
-                sorters[worker as usize].with(|sorter| sorter.sort_by_slot(&mut cell.table))?;
-            }
-            for (column, (_, target)) in cell.table.columns().iter().zip(&targets) {
-                // SAFETY: no two entities have the same slot.
-                unsafe { column.scatter(target, cell.table.slots()) };
-            }
-            Ok(())
-        })?;
-        self.refresh_images(driver, 0..self.own_images)
+        self.publish_columns(driver, cells, Table::FIRST_CHANGING)
     }
 
-    pub(super) fn refresh_images(&mut self, driver: &Driver, which: Range<usize>) -> Result {
-        let (images, period, targets) =
-            (&self.images[which], self.geometry.period, open(&mut self.table));
-        driver.parallel_for(images.len(), |_, range| {
-            for Images { slots, originals, steps } in &images[range] {
-                for (index, (width, target)) in targets.iter().enumerate() {
-                    let axis = Table::axis_of_column(index).filter(|&axis| period[axis] > 0.0);
-                    // SAFETY: each image has a slot of its own, and originals are only read now.
-                    unsafe {
-                        match axis {
-                            Some(axis) => {
-                                shift(target, slots, originals, &steps[axis], period[axis])
-                            }
-                            None => Column::copy_between(target, *width, originals, slots),
-                        }
-                    }
+    pub(super) fn publish_columns(
+        &mut self,
+        driver: &Driver,
+        cells: &mut [LiveCell],
+        first: usize,
+    ) -> Result {
+        let (targets, sorters) = (open(&mut self.table), &self.sorters);
+        for_each_table(
+            driver,
+            cells,
+            |cell| &cell.table,
+            |worker, cell| {
+                if cell.lists.take_disorder() {
+                    sorters[worker as usize].with(|sorter| sorter.sort_by_slot(&mut cell.table))?;
                 }
-            }
-            Ok(())
-        })
+                for (column, (_, target)) in cell.table.columns().iter().zip(&targets).skip(first) {
+                    // SAFETY: no two entities have the same slot.
+                    unsafe { column.scatter(target, cell.table.slots()) };
+                }
+                Ok(())
+            },
+        )?;
+        self.refresh_images(driver, 0..self.own_images, first)
     }
 }
 
@@ -168,16 +151,4 @@ impl Index {
 pub(super) fn open(table: &mut Table) -> Vec<(usize, Disjoint<'_, u8>)> {
     let columns = table.columns_mut().iter_mut();
     columns.map(|column| (column.width(), Disjoint::new(column.values_mut()))).collect()
-}
-
-/// # Safety
-/// No other thread may use the `slots` of the axis, or write the `originals`.
-unsafe fn shift(axis: &Disjoint<u8>, slots: &[u32], originals: &[u32], steps: &[i8], period: f64) {
-    for ((&slot, &original), &step) in slots.iter().zip(originals).zip(steps) {
-        // SAFETY: promised by the caller.
-        let (from, to) =
-            unsafe { (axis.slice(original as usize * 8, 8), axis.slice_mut(slot as usize * 8, 8)) };
-        let shifted = bytemuck::pod_read_unaligned::<f64>(from) + f64::from(step) * period;
-        to.copy_from_slice(&shifted.to_ne_bytes());
-    }
 }

@@ -176,7 +176,7 @@ impl Index {
                 unsafe { values.scatter(&Disjoint::new(column.values_mut()), slots) };
             }
         }
-        self.refresh_images(driver, self.own_images..self.images.len())
+        self.refresh_images(driver, self.own_images..self.images.len(), Table::FIRST_CHANGING)
     }
 }
 

@@ -3,8 +3,9 @@
 use super::LANES;
 use super::halo::Horizon;
 use super::rows::RowKey;
-use super::sort::{Segment, segments_of, spans};
+use super::sort::{Outline, spans};
 use crate::Result;
+use crate::cells::store::prefetch;
 use std::ops::Range;
 
 /// A run of blocks ends where this many ghosts of other cells lie between two entities. That
@@ -23,8 +24,8 @@ pub(crate) struct Lists {
     pub horizon: Horizon,
     /// Entities have come or gone since the cell was in slot order.
     disordered: bool,
-    /// What the last sort found, until the blocks are made from it.
-    pub(super) segments: Vec<Segment>,
+    /// What the last sort found. It has no segments if entities have come or gone since.
+    pub(super) outline: Outline,
     /// The first entity of each block, and then the number of entities, some with [`NEW_RUN`].
     /// Empty until needed.
     starts: Vec<u32>,
@@ -37,7 +38,7 @@ impl Lists {
     /// The cell has been sorted anew.
     pub(super) fn reset(&mut self) {
         self.disordered = false;
-        self.segments = Vec::new();
+        self.outline.clear();
         self.starts.clear();
         self.kept.clear();
         if !self.candidates.is_empty() {
@@ -56,6 +57,13 @@ impl Lists {
         std::mem::take(&mut self.disordered)
     }
 
+    pub(super) fn prefetch(&self) {
+        prefetch(&self.outline.segments);
+        prefetch(&self.starts);
+        prefetch(&self.kept);
+        prefetch(&self.candidates);
+    }
+
     /// Divides the entities into blocks, unless that is done.
     #[inline]
     pub(super) fn divide(&mut self, slots: &[u32], row_of: impl Fn(u32) -> RowKey) -> Result {
@@ -64,12 +72,11 @@ impl Lists {
 
     #[inline(never)]
     fn divide_anew(&mut self, slots: &[u32], row_of: impl Fn(u32) -> RowKey) -> Result {
-        let mut segments = std::mem::take(&mut self.segments);
-        if segments.is_empty() {
-            segments = segments_of(slots, |&a, &b| row_of(a) == row_of(b))?;
+        if self.outline.segments.is_empty() {
+            self.outline.trace(slots, |&a, &b| row_of(a) == row_of(b))?;
         }
         let runs = || {
-            spans(&segments).flat_map(|rows| {
+            spans(&self.outline.segments).flat_map(|rows| {
                 let mut rest = &slots[rows];
                 std::iter::from_fn(move || {
                     let others = rest.last()? - rest[0] + 1 - rest.len() as u32;

@@ -8,6 +8,7 @@
 
 mod ghosts;
 mod halo;
+mod images;
 mod lists;
 mod merge;
 mod neighbours;

@@ -32,14 +32,26 @@ pub struct Block<'a> {
 /// One worker's scratch memory for searches.
 #[derive(Default)]
 pub(crate) struct Searcher {
-    /// It is open for the blocks in `swept`.
-    scanner: Scanner,
-    swept: Range<usize>,
+    /// Each way of reading has its own, so that it leaves what the others gave valid.
+    sweeps: [Sweep; 2],
+    query: Scanner,
     /// The lists of one block, and its number and entities.
     picked: Picked,
     listed: (usize, Range<usize>),
-    /// Apart from the rest, so that a query can be made while a list is being read.
-    query: Scanner,
+}
+
+/// What candidates are sought for.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Block,
+    List,
+}
+
+/// A scanner, and the blocks that it is open for.
+#[derive(Default)]
+struct Sweep {
+    scanner: Scanner,
+    blocks: Range<usize>,
 }
 
 /// Finds the ghosts near a cell's entities. Every result is ascending slots.
@@ -50,6 +62,8 @@ pub struct Neighbours<'a> {
     slots: &'a [u32],
     lists: &'a mut Lists,
     searcher: &'a mut Searcher,
+    /// Once it has, making a list must not move the candidates that are kept.
+    has_lent_block: bool,
 }
 
 impl<'a> Neighbours<'a> {
@@ -59,10 +73,12 @@ impl<'a> Neighbours<'a> {
         lists: &'a mut Lists,
         searcher: &'a mut Searcher,
     ) -> Self {
-        (searcher.swept, searcher.listed) = (0..0, (0, 0..0));
+        searcher.sweeps.iter_mut().for_each(|sweep| sweep.blocks = 0..0);
+        searcher.listed = (0, 0..0);
+        lists.prefetch();
         let axes = index.map(|index| (index.table.position(), index.anchors()));
         let (position, anchors) = axes.unwrap_or_default();
-        Self { index, position, anchors, slots, lists, searcher }
+        Self { index, position, anchors, slots, lists, searcher, has_lent_block: false }
     }
 
     #[inline]
@@ -92,8 +108,10 @@ impl<'a> Neighbours<'a> {
         let (own, mut slots) = (&self.slots[entities.clone()], [0; LANES]);
         (0..LANES).for_each(|lane| slots[lane] = own[lane.min(own.len() - 1)]);
         let position = by_dimensions!(index, simd, D => lanes::<_, D>(simd, self.position, own));
-        self.find_candidates(index, block)?;
-        let candidates = self.lists.kept(block).unwrap_or(self.searcher.scanner.found());
+        self.has_lent_block = true;
+        self.find_candidates(index, block, Way::Block)?;
+        let found = self.searcher.sweeps[Way::Block as usize].scanner.found();
+        let candidates = self.lists.kept(block).unwrap_or(found);
         Ok(Block { first: entities.start, count: own.len(), slots, position, candidates })
     }
 
@@ -113,10 +131,11 @@ impl<'a> Neighbours<'a> {
         let (last, entities) = std::mem::take(&mut self.searcher.listed);
         let block =
             if row > 0 && row == entities.end { last + 1 } else { self.lists.block_of(row) };
-        self.find_candidates(index, block)?;
-        let (entities, Searcher { scanner, picked, listed, .. }) =
+        self.find_candidates(index, block, Way::List)?;
+        let (entities, Searcher { sweeps, picked, listed, .. }) =
             (self.lists.entities(block), &mut *self.searcher);
-        let candidates = self.lists.kept(block).unwrap_or(scanner.found());
+        let candidates =
+            self.lists.kept(block).unwrap_or(sweeps[Way::List as usize].scanner.found());
         let own = &self.slots[entities.clone()];
         by_dimensions!(index, simd, D => {
             picked.pick::<_, D>(simd, self.position, own, candidates, index.radius)
@@ -170,19 +189,25 @@ impl<'a> Neighbours<'a> {
         Ok((point, scanner.found()))
     }
 
-    /// Unless the block's candidates are kept, leaves them in the scanner.
+    /// Unless the block's candidates are kept, leaves them in that way's scanner.
     #[inline]
-    fn find_candidates(&mut self, index: &Index, block: usize) -> Result {
+    fn find_candidates(&mut self, index: &Index, block: usize, way: Way) -> Result {
         if self.lists.kept(block).is_some() {
             return Ok(());
         }
-        by_dimensions!(index, simd, D => self.search::<_, D>(simd, index, block))
+        by_dimensions!(index, simd, D => self.search::<_, D>(simd, index, block, way))
     }
 
     #[inline(always)]
-    fn search<S: Simd, const D: usize>(&mut self, simd: S, index: &Index, block: usize) -> Result {
+    fn search<S: Simd, const D: usize>(
+        &mut self,
+        simd: S,
+        index: &Index,
+        block: usize,
+        way: Way,
+    ) -> Result {
         let (anchors @ [x, y, z], entities) = (self.anchors, self.lists.entities(block));
-        let Searcher { scanner, swept, .. } = self.searcher;
+        let Sweep { scanner, blocks: swept } = &mut self.searcher.sweeps[way as usize];
         if swept.start != block || swept.end == block {
             swept.end = self.lists.end_of_run(block);
             let last = self.lists.entities(swept.end - 1).end - 1;
@@ -200,7 +225,7 @@ impl<'a> Neighbours<'a> {
             let centres = lanes::<S, D>(simd, anchors, &self.slots[entities]);
             scanner.scan::<S, D, LANES>(simd, anchors, &centres, index.reach)?;
         }
-        if index.has_skin() {
+        if index.has_skin() && (way == Way::Block || !self.has_lent_block) {
             self.lists.keep(block, scanner.found());
         }
         Ok(())

@@ -1,70 +1,57 @@
 //! Puts the ghosts in order anew.
 
-use super::ghosts::{Images, open};
+use super::ghosts::open;
 use super::halo::{Exports, Halo};
+use super::images::Copies;
 use super::merge::{Source, assign_slots};
 use super::sort::Outline;
 use super::{Index, LANES};
 use crate::Result;
 use crate::cells::geometry::Bounds;
 use crate::cells::live_cell::LiveCell;
-use crate::cells::store::{Field, Scalar, Schema, Table, Values};
+use crate::cells::store::{Table, for_each_table};
 use crate::cluster::Link;
 use crate::world::Driver;
 use fearless_simd::dispatch;
-
-/// What sorting a table gave.
-#[derive(Default)]
-struct Sorted {
-    outline: Outline,
-    /// Its one field is an [`Origin`].
-    images: Option<(Table, Outline)>,
-}
-
-/// The row that an image copies, and its shift in periods.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-struct Origin {
-    row: u32,
-    steps: [i8; 4],
-}
 
 impl Index {
     /// Sorts every cell, gives every entity and every ghost from another rank a slot, and
     /// publishes this rank's entities.
     pub fn rebuild(&mut self, driver: &Driver, cells: &mut [LiveCell], link: &mut Link) -> Result {
-        cells.iter_mut().for_each(|cell| cell.lists.reset());
-        let own = cells
-            .iter_mut()
-            .map(|cell| ((cell.strays == 0).then(|| cell.bounds()), &mut cell.table));
-        let mut sorted = self.sort(driver, own)?;
+        let own = cells.iter_mut().map(|cell| {
+            cell.lists.reset();
+            ((cell.strays == 0).then(|| cell.bounds()), &mut cell.table, &mut cell.lists.outline)
+        });
+        let mut copies = self.sort(driver, own)?;
+        self.own_images = copies.iter().flatten().count();
         let (mut exports, mut imports) = (Exports::new(), Vec::new());
         if !link.is_alone() {
             exports = self.choose_exports(driver, cells, link.rank())?;
             imports = self.exchange_anchors(link, cells, &exports)?;
         }
-        self.own_images = sorted.iter().filter(|sorted| sorted.images.is_some()).count();
-        sorted.extend(self.sort(driver, imports.iter_mut().map(|(_, table)| (None, table)))?);
+        let mut outlines = Vec::from_iter(imports.iter().map(|_| Outline::default()));
+        let foreign = imports.iter_mut().zip(&mut outlines);
+        copies.extend(
+            self.sort(driver, foreign.map(|((_, table), outline)| (None, table, outline)))?,
+        );
 
-        let tables = cells.iter_mut().map(|cell| &mut cell.table);
-        let mut tables: Vec<_> = tables.chain(imports.iter_mut().map(|(_, table)| table)).collect();
-        let mut sources = Vec::with_capacity(sorted.len());
-        for (table, Sorted { outline, images }) in tables.iter_mut().zip(&mut sorted) {
-            sources.push(Source::new(table.parts(), outline));
-            sources.extend(
-                images.as_mut().map(|(table, outline)| Source::new(table.parts(), outline)),
-            );
-        }
+        let own = cells.iter_mut().map(|cell| (&mut cell.table, &cell.lists.outline));
+        let foreign = imports.iter_mut().map(|(_, table)| table).zip(&outlines);
+        let copied = copies.iter_mut().flatten().map(|copies| (&mut copies.table, &copies.outline));
+        let sources = own.chain(foreign).chain(copied).filter(|(table, _)| !table.is_empty());
+        let sources =
+            Vec::from_iter(sources.map(|(table, outline)| Source::new(table.parts(), outline)));
         assign_slots(driver, self.grid, &sources, &mut self.rows)?;
-        drop(sources);
-        self.keep_images(driver, &tables, &mut sorted)?;
-        for (cell, sorted) in cells.iter_mut().zip(sorted) {
-            cell.lists.segments = sorted.outline.segments;
-        }
+        let tables =
+            cells.iter().map(|cell| &cell.table).chain(imports.iter().map(|(_, table)| table));
+        self.keep_images(
+            driver,
+            tables.zip(copies).filter_map(|(table, copies)| Some((table, copies?))),
+        )?;
 
         self.table.resize(self.rows.slots() + LANES)?;
         self.table.trim();
-        self.publish(driver, cells)?;
+        self.publish_columns(driver, cells, 0)?;
         self.keep_halo(driver, cells, exports, imports)?;
         if self.has_skin() {
             let mut axes: Vec<_> = self.anchors.iter_mut().zip(self.table.position()).collect();
@@ -83,26 +70,25 @@ impl Index {
     fn sort<'a>(
         &self,
         driver: &Driver,
-        tables: impl Iterator<Item = (Option<Bounds>, &'a mut Table)>,
-    ) -> Result<Vec<Sorted>> {
-        let mut jobs: Vec<_> = tables.map(|job| (job, Sorted::default())).collect();
-        driver.for_each(&mut jobs, |worker, _, ((bounds, table), sorted)| {
-            if table.is_empty() {
-                return Ok(());
-            }
-            self.sorters[worker as usize].with(|sorter| {
-                let mut sort = |table: &mut Table| {
-                    dispatch!(self.level, simd => sorter.sort(simd, self.grid, table))
+        tables: impl Iterator<Item = (Option<Bounds>, &'a mut Table, &'a mut Outline)>,
+    ) -> Result<Vec<Option<Box<Copies>>>> {
+        let mut jobs = Vec::from_iter(tables.map(|job| (job, None)));
+        for_each_table(
+            driver,
+            &mut jobs,
+            |job| job.0.1,
+            |worker, ((bounds, table, outline), copies)| {
+                self.sorters[worker as usize].with(|sorter| {
+                let mut sort = |table: &mut Table, outline: &mut Outline| {
+                    dispatch!(self.level, simd => sorter.sort(simd, self.grid, table, outline))
                 };
-                sorted.outline = sort(table)?;
-                if let Some(mut images) = self.images_of(table, *bounds)? {
-                    let outline = sort(&mut images)?;
-                    sorted.images = Some((images, outline));
-                }
-                Ok(())
+                sort(table, outline)?;
+                *copies = self.copies_of(table, *bounds)?;
+                copies.as_mut().map_or(Ok(()), |copies| sort(&mut copies.table, &mut copies.outline))
             })
-        })?;
-        Ok(jobs.into_iter().map(|(_, sorted)| sorted).collect())
+            },
+        )?;
+        Ok(jobs.into_iter().map(|(_, copies)| copies).collect())
     }
 
     /// Notes the slots of the halo, and writes the ids and anchors that came with it.
@@ -133,83 +119,6 @@ impl Index {
                 unsafe { column.scatter(target, table.slots()) };
             }
         }
-        self.refresh_images(driver, self.own_images..self.images.len())
-    }
-
-    /// Notes which slot each image copies.
-    fn keep_images(
-        &mut self,
-        driver: &Driver,
-        tables: &[&mut Table],
-        sorted: &mut [Sorted],
-    ) -> Result {
-        let copied = tables.iter().zip(sorted);
-        let mut copied: Vec<_> = copied
-            .filter_map(|(table, s)| Some((table.slots(), s.images.take()?.0, Images::default())))
-            .collect();
-        driver.for_each(&mut copied, |_, _, (slots, table, images)| {
-            let origins = table.fields()[0].values::<Origin>();
-            *images = Images {
-                slots: table.slots().to_vec(),
-                originals: origins.iter().map(|origin| slots[origin.row as usize]).collect(),
-                steps: [0, 1, 2]
-                    .map(|axis| origins.iter().map(|origin| origin.steps[axis]).collect()),
-            };
-            Ok(())
-        })?;
-        self.images = copied.into_iter().map(|(_, _, images)| images).collect();
-        Ok(())
-    }
-
-    /// The shifted copies of those of a table's entities that are within reach of the box's edge.
-    fn images_of(&self, table: &Table, bounds: Option<Bounds>) -> Result<Option<Table>> {
-        let (period, reach) = (self.geometry.period, self.reach);
-        let near_edge = |axis: usize| {
-            let inland = |bounds: Bounds| {
-                bounds.min[axis] > reach && bounds.max[axis] < period[axis] - reach
-            };
-            period[axis] > 0.0 && !bounds.is_some_and(inland)
-        };
-        if !(0..3).any(near_edge) {
-            return Ok(None);
-        }
-        // Each axis in turn also shifts the images made so far, which covers edges and corners.
-        let mut origins: Vec<Origin> = Vec::new();
-        let position = table.position();
-        for axis in (0..3).filter(|&axis| near_edge(axis)) {
-            let earlier = origins.len();
-            for (step, range) in [(1, 0.0..=reach), (-1, period[axis] - reach..=period[axis])] {
-                let near = |origin: &Origin| range.contains(&position[axis][origin.row as usize]);
-                let shift = |mut origin: Origin| {
-                    origin.steps[axis] = step;
-                    origin
-                };
-                let originals = (0..table.len() as u32).map(|row| Origin { row, steps: [0; 4] });
-                let shifted: Vec<_> = origins[..earlier]
-                    .iter()
-                    .copied()
-                    .chain(originals)
-                    .filter(near)
-                    .map(shift)
-                    .collect();
-                origins.extend(shifted);
-            }
-        }
-        let field = Field { count: size_of::<Origin>(), ..Field::private("", Scalar::U8) };
-        let dimensions = self.geometry.dimensions;
-        let mut images = Table::new(&Schema::bare(dimensions, vec![field]));
-        let ids = table.ids();
-        let point = |Origin { row, steps }: &Origin| {
-            let coordinate =
-                |axis: usize| position[axis].get(*row as usize).copied().unwrap_or(0.0);
-            std::array::from_fn(|axis| coordinate(axis) + f64::from(steps[axis]) * period[axis])
-        };
-        let values = Values { positions: None, fields: &[Some(bytemuck::cast_slice(&origins))] };
-        images.push(
-            origins.iter().map(|o| ids[o.row as usize]),
-            origins.iter().map(point),
-            values,
-        )?;
-        Ok(Some(images))
+        self.refresh_images(driver, self.own_images..self.images.len(), 0)
     }
 }

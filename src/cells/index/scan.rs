@@ -8,6 +8,7 @@ use crate::Result;
 use crate::cells::Point;
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, mask32x8, u32x8};
+use std::hint::select_unpredictable;
 
 /// Adjacent rows with up to this many ghosts in all are scanned whole, as one window.
 const JOINED: u32 = 4 * LANES as u32;
@@ -54,17 +55,23 @@ impl Scanner {
         let first = grid.key([0.0, low[1] - reach, low[2] - reach]);
         let last = grid.key([0.0, high[1] + reach, high[2] + reach]);
         self.windows.clear();
+        let mut longest = 0;
         for borders in index.rows.between(first, last) {
             let (start, end) = (borders[0], borders[borders.len() - 1]);
             if end - start > JOINED {
                 for row in borders.windows(2) {
-                    let (start, end) = (row[0], row[1]);
-                    let row = &x[start as usize..end as usize];
-                    let behind = row.partition_point(|&x| x < low[0] - reach) as u32;
-                    self.windows.push(Window { start: start + behind, end, reach });
+                    self.windows.push(Window { start: row[0], end: row[1], reach });
+                    longest = longest.max(row[1] - row[0]);
                 }
             } else if start < end {
                 self.windows.push(Window { start, end, reach: f64::INFINITY });
+            }
+        }
+        // The binary searches of all rows take each step together, so that their waits overlap.
+        for bit in (0..u32::BITS - longest.leading_zeros()).rev() {
+            for Window { start, end, reach } in &mut self.windows {
+                let next = (*start + (1 << bit)).min(*end);
+                *start = select_unpredictable(x[next as usize - 1] < low[0] - *reach, next, *start);
             }
         }
     }

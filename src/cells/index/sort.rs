@@ -32,26 +32,30 @@ pub(super) fn spans(segments: &[Segment]) -> impl Iterator<Item = Range<usize>> 
     (0..segments.len()).map(|index| span(segments, index))
 }
 
-/// The segments of items that are in order.
-pub(super) fn segments_of<T>(
-    items: &[T],
-    same_row: impl Fn(&T, &T) -> bool,
-) -> Result<Vec<Segment>> {
-    let (mut segments, mut end) = (Vec::new(), 0);
-    segments.try_reserve_exact(items.len())?;
-    for row in items.chunk_by(same_row) {
-        end += row.len() as u32;
-        segments.push(Segment { end });
-    }
-    Ok(segments)
-}
-
 /// How a sorted table lies in the rows.
 #[derive(Default)]
 pub(super) struct Outline {
     pub segments: Vec<Segment>,
     /// The least and the greatest row number along each axis. `None` for an empty table.
     pub corners: Option<[RowKey; 2]>,
+}
+
+impl Outline {
+    pub fn clear(&mut self) {
+        self.segments.clear();
+        self.corners = None;
+    }
+
+    /// Adds the segments of items that are in order.
+    pub fn trace<T>(&mut self, items: &[T], same_row: impl Fn(&T, &T) -> bool) -> Result {
+        let mut end = 0;
+        for row in items.chunk_by(same_row) {
+            end += row.len() as u32;
+            self.segments.try_reserve(1)?;
+            self.segments.push(Segment { end });
+        }
+        Ok(())
+    }
 }
 
 #[derive(Default)]
@@ -74,24 +78,31 @@ fn buckets_for(entities: usize) -> usize {
 }
 
 impl Sorter {
+    /// Sorts a table, and fills its empty outline.
     #[inline(always)]
-    pub fn sort<S: Simd>(&mut self, simd: S, grid: RowGrid, table: &mut Table) -> Result<Outline> {
+    pub fn sort<S: Simd>(
+        &mut self,
+        simd: S,
+        grid: RowGrid,
+        table: &mut Table,
+        outline: &mut Outline,
+    ) -> Result {
         if table.is_empty() {
-            return Ok(Outline::default());
+            return Ok(());
         }
         refill(&mut self.order, table.len())?;
         let [_, y, z] = table.position();
         let ((y_low, y_high), (z_low, z_high)) = (extent(simd, y), extent(simd, z));
         let (low, high) = (grid.key([0.0, y_low, z_low]), grid.key([0.0, y_high, z_high]));
+        outline.corners = Some([low, high]);
         let across = |axis: usize| high[axis].abs_diff(low[axis]).saturating_add(1);
-        let rows = across(0).saturating_mul(across(1));
-        let segments = if rows <= buckets_for(table.len()) as u64 {
-            self.count_out(simd, grid, table, low, across(1) as usize, rows as usize)?
+        if across(0).saturating_mul(across(1)) <= buckets_for(table.len()) as u64 {
+            let rows = [across(0) as usize, across(1) as usize];
+            self.count_out(simd, grid, table, (low, rows), &mut outline.segments)?;
         } else {
-            self.compare(grid, table)?
-        };
-        self.apply(table)?;
-        Ok(Outline { segments, corners: Some([low, high]) })
+            self.compare(grid, table, outline)?;
+        }
+        self.apply(table)
     }
 
     /// Puts a table back in the order of its slots, after entities have come and gone.
@@ -118,11 +129,10 @@ impl Sorter {
         simd: S,
         grid: RowGrid,
         table: &Table,
-        low: RowKey,
-        rows_along_y: usize,
-        rows: usize,
-    ) -> Result<Vec<Segment>> {
-        let (ids, [x, y, z]) = (table.ids(), table.position());
+        (low, [planes, rows_along_y]): (RowKey, [usize; 2]),
+        segments: &mut Vec<Segment>,
+    ) -> Result {
+        let (ids, [x, y, z], rows) = (table.ids(), table.position(), planes * rows_along_y);
         let per_row = buckets_for(ids.len()) / rows;
         let (x_low, x_high) = extent(simd, x);
         let (scale, last) = (per_row as f64 / (x_high - x_low), per_row as u32 - 1);
@@ -140,8 +150,8 @@ impl Sorter {
         let (counts, order) = (&mut self.counts[..], &mut self.order[..]);
         self.buckets.iter().for_each(|&bucket| counts[bucket as usize] += 1);
         let largest = counts.iter().copied().max().unwrap_or(0) as usize;
-        let (mut segments, mut end) = (Vec::new(), 0);
-        segments.try_reserve_exact(rows.min(ids.len()))?;
+        let mut end = 0;
+        segments.try_reserve(rows.min(ids.len()))?;
         for counts in counts.chunks_exact_mut(per_row) {
             let start = end;
             counts.iter_mut().for_each(|count| end += std::mem::replace(count, end));
@@ -153,7 +163,7 @@ impl Sorter {
         }
 
         let key = |row: u32| (x[row as usize], ids[row as usize]);
-        for span in spans(&segments) {
+        for span in spans(segments) {
             let rows = &mut order[span];
             if largest > SMALL_BUCKET {
                 rows.sort_by(|&a, &b| along_row(key(a), key(b)));
@@ -161,11 +171,11 @@ impl Sorter {
                 insertion_sort(rows, x, ids);
             }
         }
-        Ok(segments)
+        Ok(())
     }
 
     /// For entities that are scattered over many rows.
-    fn compare(&mut self, grid: RowGrid, table: &Table) -> Result<Vec<Segment>> {
+    fn compare(&mut self, grid: RowGrid, table: &Table, outline: &mut Outline) -> Result {
         let (ids, position @ [x, ..]) = (table.ids(), table.position());
         let row_of = |row: usize| grid.key(point_at(position, row));
         let mut keyed = try_collect((0..ids.len()).map(|row| (row_of(row), row as u32)))?;
@@ -174,7 +184,7 @@ impl Sorter {
             rank(a.0).cmp(&rank(b.0)).then_with(|| along_row(key(a.1), key(b.1)))
         });
         self.order.iter_mut().zip(&keyed).for_each(|(place, entry)| *place = entry.1);
-        segments_of(&keyed, |a, b| a.0 == b.0)
+        outline.trace(&keyed, |a, b| a.0 == b.0)
     }
 }
 

@@ -1,14 +1,18 @@
 //! Entities in columns. This part knows nothing of cells.
 
+mod advice;
 mod column;
 mod field;
-mod in_place;
+mod lookahead;
+mod moves;
 mod table;
 
+pub(super) use advice::prefetch;
 pub use column::Column;
 pub(crate) use column::Share;
 pub(super) use field::Schema;
 pub(crate) use field::check_field_count;
 pub use field::{Field, Scalar, Values, ValuesMut};
+pub(super) use lookahead::for_each_table;
 pub use table::MAX_ENTITIES;
 pub(super) use table::{Parts, Table, check_entity_count, point_at};

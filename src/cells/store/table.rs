@@ -42,6 +42,9 @@ pub(crate) struct Parts<'a> {
 }
 
 impl Table {
+    /// The first of the [`Self::columns`] that a tick can change.
+    pub const FIRST_CHANGING: usize = POSITION;
+
     pub fn new(schema: &Schema) -> Self {
         Self::with(schema, schema.indexed, schema.carries_anchors, |_| true)
     }

@@ -21,7 +21,7 @@ impl Outbox {
                 .into_iter()
                 .for_each(|&rank| bound.entry(rank).or_default().push(letter));
         }
-        let regions = Regions::new(&tree.geometry, self.regions());
+        let regions = Regions::new(&tree.geometry, self.regions())?;
         for cell in tree.cells.iter().filter(|_| !regions.is_empty()) {
             for zone in cell.zones(&tree.geometry).map(|zone| zone.widened(margin)) {
                 let copies = tree.geometry.shifts().map(|shift| zone.shifted(shift));

@@ -88,7 +88,7 @@ impl Post {
         if outbox.is_empty() {
             return Ok(None);
         }
-        let (chains, regions) = (Chains::new(&outbox)?, Regions::new(&geometry, outbox.regions()));
+        let (chains, regions) = (Chains::new(&outbox)?, Regions::new(&geometry, outbox.regions())?);
         Ok(Some(Self { outbox, chains, regions, geometry }))
     }
 

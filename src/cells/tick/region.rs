@@ -28,7 +28,10 @@ pub(super) struct Regions {
 }
 
 impl Regions {
-    pub fn new(geometry: &Geometry, addresses: impl Iterator<Item = (Address, u32)>) -> Self {
+    pub fn new(
+        geometry: &Geometry,
+        addresses: impl Iterator<Item = (Address, u32)>,
+    ) -> Result<Self> {
         let (mut pieces, shifts) = (Vec::new(), geometry.shifts().collect::<Vec<_>>());
         for (address, letter) in addresses {
             for (copy, Bounds { min, max }) in
@@ -40,11 +43,12 @@ impl Regions {
                 };
                 if (0..3).all(meets_box) {
                     let [min, max] = [min, max].map(|corner| corner.map(|c| c.clamp(-FAR, FAR)));
+                    pieces.try_reserve(1)?;
                     pieces.push(Piece::new(Rectangle::from_corners(min, max), (copy, letter)));
                 }
             }
         }
-        Self { pieces: RTree::bulk_load(pieces) }
+        Ok(Self { pieces: RTree::bulk_load(pieces) })
     }
 
     pub fn is_empty(&self) -> bool {
