@@ -22,6 +22,17 @@ BOIDS, TICKS = 100_000, 50
 WAYS: dict[str, list[Word]] = {"": [], "lists": ["--lists", 1]}
 if "avx2" in Path("/proc/cpuinfo").read_text().split():
     WAYS["avx2"] = ["--simd", 1]
+SHAPES: dict[str, list[Word]] = {
+    **{name: ["--shape", name] for name in ("cube", "square", "sheet", "sparse")},
+    **{name: ["--shape", name] for name in ("line-x", "line-y", "line-z", "diagonal")},
+    **{name: ["--habit", name] for name in ("churn", "mail", "shout", "heavy")},
+    "lists": ["--lists", 1],
+    "tiny-cells": ["--split-at", 100],
+    "no-radius": ["--radius", 0],
+    "clump": ["--shape", "clump", "--entities", 5000],
+    "lonely": ["--shape", "lonely", "--entities", 20_000],
+    "10-entities": ["--entities", 10, "--warm", 10_000],
+}
 
 
 def figures(*command: Word) -> Callable[[str], float]:
@@ -95,20 +106,25 @@ def growth(flock: Path) -> Iterator[Contest]:
     yield Contest("entities", 2, "ns/boid", ours, {"1e5": side(10**5)}, runs=1)
     # The box is just under one largest cell, which splits evenly into about these many.
     boids = 2_000_000
-    ours = {str(n): side(boids, "--split-at", 2 * boids / n) for n in (1024, 16384)}
-    few = {"16": side(boids, "--split-at", boids / 8)}
-    yield Contest("cells", 2, "ns/boid", ours, few, runs=1)
+    for name, skin in (("cells", 3), ("cells-no-skin", 0)):
+        ours = {
+            str(n): side(boids, "--skin", skin, "--split-at", 2 * boids / n)
+            for n in (1024, 16384)
+        }
+        few = {"16": side(boids, "--skin", skin, "--split-at", boids / 8)}
+        yield Contest(name, 2, "ns/boid", ours, few, runs=1)
 
 
 def memory(shapes: Path) -> Iterator[Contest]:
+    million: list[Word] = ["--entities", 10**6, "--warm", 8]
     cases: dict[str, list[Word]] = {
-        "cube": ["--entities", 10**6],
-        "square": ["--entities", 10**6],
-        "sparse": ["--entities", 10**6],
-        "clump": ["--entities", 30_000, "--skin", 0.3, "--warm", 1],
+        **{name: [*SHAPES[name], *million] for name in ("cube", "square", "sparse")},
+        **{name: [*SHAPES[name], *million] for name in ("churn", "mail", "heavy")},
+        "lonely": SHAPES["lonely"],
+        "clump": ["--shape", "clump", "--entities", 30_000, "--skin", 0.3, "--warm", 1],
     }
     for shape, options in cases.items():
-        run: list[Word] = [shapes, "--shape", shape, "--threads", 2, "--ticks", 1]
+        run: list[Word] = [shapes, "--threads", 2, "--ticks", 1]
         ours = {name: figure(name, *run, *options) for name in ("steady", "peak")}
         # A clump is set against the lists that would hold all of its pairs.
         name, limit = ("all pairs", 4 * 30_000) if shape == "clump" else ("limit", 100)
@@ -121,18 +137,16 @@ def constant(value: float) -> Side:
 
 
 def other_shapes(shapes: Path) -> Iterator[Contest]:
-    def side(shape: str, *options: Word) -> Side:
-        return figure("value", shapes, "--threads", 1, "--shape", shape, *options)
-
-    ours = {
-        shape: side(shape)
-        for shape in ("square", "sheet", "line-x", "line-y", "sparse")
-    }
-    for habit in ("churn", "mail", "shout", "heavy"):
-        ours[habit] = side("cube", "--habit", habit)
-    ours["no-radius"] = side("cube", "--radius", 0)
-    ours["10-entities"] = side("cube", "--entities", 10, "--warm", 10_000)
-    yield Contest("shape", 1, "ns/entity", ours, {"cube": side("cube")}, runs=1)
+    """Each shape is set against the cube."""
+    for case, threads, skin in (("shape", 1, 0), ("shape", 2, 0), ("skin", 1, 0.15)):
+        run: list[Word] = [shapes, "--threads", threads, "--skin", skin, "--warm", 8]
+        ours = {
+            name: figure("value", *run, *options)
+            for name, options in SHAPES.items()
+            if not (skin and name == "no-radius")
+        }
+        cube = {"cube": ours.pop("cube")}
+        yield Contest(case, threads, "ns/entity", ours, cube, runs=1)
 
 
 def contests() -> Iterator[Contest]:

@@ -10,8 +10,8 @@ namespace {
 
 constexpr const char* kUsage =
     "usage: shapes [options]\n"
-    "  --shape NAME    cube, square, sheet, line-x, line-y, line-z, diagonal, sparse, lonely or\n"
-    "                  clump\n"
+    "  --shape NAME    cube (the default), square, sheet, line-x, line-y, line-z, diagonal,\n"
+    "                  sparse, lonely or clump\n"
     "  --habit NAME    churn, mail, shout or heavy\n"
     "  --entities N    default 200000\n"
     "  --radius R      1, or 0 for no neighbours\n"
@@ -136,7 +136,8 @@ double bytes(const std::string& name) {
 }
 
 void sway(example::CommandLine& line) {
-    const std::string shape = line.text("--shape");
+    std::string shape = line.text("--shape");
+    if (shape.empty()) shape = "cube";
     Model model{line.text("--habit"), line.number<uint64_t>("--entities", 200000)};
     const auto count = static_cast<double>(model.entities);
     const auto warm = line.number<uint64_t>("--warm", 16), ticks = line.number("--ticks", warm);
