@@ -57,6 +57,13 @@ CASES = (
     Case("events", 1000, 3000),
     Case("events", 1_000_000, 5),
 )
+# These exist only in Python, where Numba is NumPy's peer.
+IN_PYTHON = (
+    Case("epidemic", 1000, 100, threads=(1,)),
+    Case("epidemic", 200_000, 10),
+    Case("churn", 1000, 200, threads=(1,)),
+    Case("churn", 200_000, 5),
+)
 
 
 def build(name: str, compiler: Sequence[Word], sources: Sequence[Path]) -> Path:
@@ -103,3 +110,11 @@ def contests() -> Iterator[Contest]:
     yield from python_sides.contests(
         lambda name, threads, size, repeats: side(c, Case(name, size, repeats), threads)
     )
+    for case in IN_PYTHON:
+        for threads in case.threads:
+            job = (case.name, threads, case.size, case.repeats)
+            ours = {"python": python_sides.side("python", *job)}
+            peers = {"numba": python_sides.side("numba", *job)}
+            yield Contest(
+                f"{case.name}-{case.size}", threads, "ns", ours, peers, runs=3
+            )

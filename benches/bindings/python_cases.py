@@ -10,6 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 import python_peers
+from python_churn import Case, churn, outbreak
 from worldgate import CellSpace, Events, Locks, Random, World
 from worldgate.demo import (
     ALIGNMENT,
@@ -22,9 +23,6 @@ from worldgate.demo import (
     side_for,
 )
 from worldgate.jit import where
-
-# The function that reaches an iteration, and the one that gives the check.
-Case = tuple[Callable[[int], object], Callable[[], object]]
 
 
 @cache
@@ -181,6 +179,8 @@ CASES: dict[str, Callable[..., Case]] = {
     "boids-lists": boids(with_lists),
     "boids-blocks": boids(with_blocks),
     "events": events,
+    "epidemic": outbreak,
+    "churn": churn,
 }
 
 
