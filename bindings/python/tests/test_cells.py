@@ -233,6 +233,8 @@ def test_the_host_reads_and_writes_any_plain_type(world):
     space.move(ids[1:], (7, 8, 9))
     space.remove(ids[2])
     space.spawn([], [])
+    with pytest.raises(ValueError, match="name: .S4 cannot hold"):
+        space.set(ids[0], name="abcde")
     space.run(1)
     assert space.positions().tolist() == [[0, 0, 1], [7, 8, 9]]
     assert space.get("grid", ids[1]).tolist() == [[1, 2], [3, 4]]
@@ -358,6 +360,8 @@ def test_all_axes_move_at_once(world):
         (lambda c: c.send(0, Ball((0, 0), 1), (1, 1)), ValueError, "centre"),
         (lambda c: c.send(0, 1, (1.5, 1)), ValueError, "contents: a.*exactly"),
         (lambda c: c.send(0, 1, np.zeros(1, "i4,i4")), ValueError, "no member 'f0'"),
+        (lambda c: c.send(0, [1, 2], [3, 4]), ValueError, "a tuple of a, b"),
+        (lambda c: c.position.__setitem__(0, None), ValueError, "None"),
         (lambda c: (yield), TypeError, "never run"),
     ],
 )

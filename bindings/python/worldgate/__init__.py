@@ -4,6 +4,7 @@ from ._c import lib, text
 from .agents import FREE, SLEEP, AgentType
 from .cell import Cell, CellInfo, Ghosts, Total
 from .checkpoint import restore_checkpoint, save_checkpoint
+from .clock import Failure, Outcome, Revision, Turn
 from .errors import (
     BadCheckpoint,
     BadPosition,
@@ -26,7 +27,7 @@ from .random import Random
 from .space import CellSpace, Flags, LiveCell
 from .sync import Gate, Lock, Locks
 from .trace import Observer, Replay, span
-from .world import Failure, Outcome, Revision, Turn, World
+from .world import World
 
 __version__ = text(lib.wg_version())
 

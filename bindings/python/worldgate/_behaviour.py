@@ -11,12 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ._c import Array, Dtype, borrow, layout
+from ._c import Array, Dtype, borrow, ffi, layout
 from ._callbacks import Function
-from .agents import set_times
+from .agents import one_time, set_times
 from .event import Batch, Event, InCallback
 from .messages import declared
-from .world import Revision
 
 
 @contextmanager
@@ -37,10 +36,8 @@ def _lend(requests: InCallback) -> Iterator[tuple[Array, Array]]:
 
 
 def _answer(turn: Any, when: Any) -> None:
-    if isinstance(when, Revision):
-        turn.next = (when.iteration, when.sub_iteration)
-    elif type(when) is int or isinstance(when, np.integer):
-        turn.next = (when, 0)
+    if time := one_time(when):
+        turn.next = time
     elif when is not None:
         raise TypeError(f"a time is an integer, a Revision or None, and not {when!r}")
 
@@ -72,12 +69,17 @@ class Behaviour:
         callback: Function,
         batch: Any,
         turn: Any,
-        _: Any,
+        data: Any,
         sender: int,
         message: Any,
     ) -> None:
         event = Event(batch, self.dtype, self.message)
         event.agent, event._index = turn.agent, turn.index
         contents = borrow(message, 1, declared(self.message)).copy()[0]
-        with _lend(event) as (_, data):
-            _answer(turn, callback(data[0], contents, sender, event, *self.args))
+        copy = bytearray(ffi.buffer(data, self.dtype.itemsize))
+        record = np.frombuffer(copy, self.dtype)
+        try:
+            _answer(turn, callback(record[0], contents, sender, event, *self.args))
+        finally:
+            event._open = None
+            ffi.memmove(data, copy, len(copy))

@@ -1,6 +1,7 @@
 """The user's values as arrays that the library can read, or a refusal that says why."""
 
 import operator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -28,19 +29,29 @@ def natural(value: Any, name: str) -> int:
     return number
 
 
+def is_integer(value: object) -> bool:
+    return type(value) is int or isinstance(value, np.integer)
+
+
 def convert(values: Any, dtype: DTypeLike, name: str) -> Array:
-    """Converts, but never cuts a fraction off an integer or wraps it round."""
+    """Converts, but never changes an integer or a boolean, or cuts a text short."""
     if isinstance(values, np.ndarray | np.generic) and values.dtype == dtype:
         return np.asarray(values)
     wanted: Dtype = np.dtype(dtype)
     try:
+        if values is None:
+            raise TypeError("None is not a value")
         if wanted.names:
             return _records(values, wanted)
-        if type(values) is int and wanted.kind != "b":
-            return np.asarray(values, wanted)
+        if is_integer(values) and wanted.kind != "b":
+            # NumPy itself refuses a Python integer that does not fit.
+            return np.asarray(int(values), wanted)
+        if isinstance(values, np.ndarray) and np.can_cast(values.dtype, wanted):
+            return values.astype(wanted)
         with np.errstate(invalid="ignore"):
             converted: Array = np.asarray(values, wanted)
-        if wanted.kind in "iub" and not (converted == values).all():
+        whole = np.asarray(values, wanted.kind) if wanted.kind in "SU" else values
+        if wanted.kind in "iubSU" and not (converted == whole).all():
             raise ValueError(f"{wanted} cannot hold every value exactly")
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name}: {error}") from None
@@ -49,10 +60,24 @@ def convert(values: Any, dtype: DTypeLike, name: str) -> Array:
 
 def _records(values: Any, dtype: Dtype) -> Array:
     """NumPy alone would match members by their order, and cut values to fit."""
+    if type(values) is tuple:
+        with (
+            suppress(TypeError, ValueError, OverflowError, FloatingPointError),
+            np.errstate(all="raise"),
+        ):
+            if (record := np.asarray(values, dtype)).tolist() == values:
+                return record
     names = dtype.names or ()
     if isinstance(values, np.ndarray | np.void) and values.dtype.names:
         values = {name: values[name] for name in values.dtype.names}
     elif not isinstance(values, dict):
+        first = values
+        while isinstance(first, list) and first:
+            first = first[0]
+        if len(names) > 1 and not isinstance(first, tuple | list | np.void):
+            raise TypeError(
+                f"a record is a tuple of {', '.join(names)}, and not {first!r}"
+            )
         loose = np.asarray(values, [(n, object, dtype[n].shape) for n in names])
         values = {name: loose[name].tolist() for name in names}
     if unknown := values.keys() - set(names):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._c import Array, Dtype, layout, lib, pointer
-from ._values import column, convert, count_of, fill, integers
+from ._c import Array, Dtype, ffi, layout, lib, pointer
+from ._values import column, convert, count_of, fill, integers, is_integer
+from .clock import Revision
 from .errors import check
-from .world import Revision
 
 SLEEP: int = lib.WG_SLEEP
 """As a time: no event, until the agent is rescheduled."""
@@ -42,6 +42,19 @@ def handles(agents: ArrayLike) -> Array:
     return integers(agents, np.uint64, "agents")
 
 
+def one_time(when: Any) -> tuple[int, int] | None:
+    """A `wg_revision`, unless it takes an array. Those are slow to make for one agent."""
+    if is_integer(when):
+        return when, 0
+    if (
+        isinstance(when, Revision)
+        and is_integer(when.iteration)
+        and is_integer(when.sub_iteration)
+    ):
+        return when.iteration, when.sub_iteration
+    return None
+
+
 def set_times(revisions: Array, when: When) -> None:
     """Fills an array of `wg_revision`."""
     time = when if isinstance(when, Revision) else Revision(when)  # type: ignore[arg-type]
@@ -62,6 +75,15 @@ class Births:
     ) -> None:
         data = np.zeros((), kind.dtype) if data is None else data
         data = convert(data, kind.dtype, "data")
+        time = one_time(first)
+        if time and not data.shape and is_integer(callback) and count in (None, 1):
+            self.is_one, self.count = True, 1
+            self._records = column(data, kind.dtype, 1, "data")
+            record = ffi.from_buffer(self._records)
+            self.array = ffi.new(
+                "wg_birth*", (kind.number, callback, time, record, len(record))
+            )
+            return
         times = np.shape(first.iteration if isinstance(first, Revision) else first)
         self.is_one = not (times or data.shape)
         self.count = count_of(*times[:1], *data.shape[:1]) if count is None else count
@@ -91,6 +113,8 @@ class Requests(ABC):
 
     def reschedule(self, agents: ArrayLike, when: When) -> None:
         """Replaces the pending event. Of several times in a revision the earliest wins."""
+        if is_integer(agents) and (time := one_time(when)):
+            return self._request("reschedule", agents, time)
         chosen = handles(agents)
         times = np.empty(len(chosen), layout("wg_revision"))
         set_times(times, when)

@@ -53,7 +53,7 @@ class Axes(tuple[Floats, ...]):
     """One column for each axis. Assigning to one writes into the column."""
 
     def __setitem__(self, axis: int, values: ArrayLike) -> None:
-        self[axis][...] = values
+        fill(self[axis], values, "position")
 
     def __iadd__(self, steps: Any) -> Self:  # type: ignore[misc]
         for axis, step in self._with(steps):

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._c import Array, Dtype, address, borrow, gather, layout, lib, pointer
-from ._values import column, integers, natural, rows_of
+from ._c import Array, Dtype, address, borrow, ffi, gather, layout, lib, pointer
+from ._values import column, integers, is_integer, natural, rows_of
 from .agents import AgentType, Births, Requests, When, handles
+from .clock import revision_of
 from .errors import WrongState
 from .messages import declared
 from .random import Random
-from .world import revision_of
 
 
 class Found(NamedTuple):
@@ -49,7 +49,7 @@ class InCallback(Requests):
     ) -> None:
         """Makes an agent, or one for each of several times or records."""
         births = Births(kind, first, data, callback)
-        nowhere = pointer(np.zeros(births.count, np.uintp))
+        nowhere = ffi.new("wg_agent*[]", births.count)
         self._request("allocate_all", births.count, births.array, nowhere)
 
     def find(self, kind: AgentType, agents: ArrayLike) -> Any:
@@ -75,6 +75,9 @@ class InCallback(Requests):
 
     def _post(self, senders: ArrayLike, to: ArrayLike, contents: Any) -> None:
         dtype = declared(self._message)
+        if is_integer(senders) and is_integer(to):
+            message = ffi.from_buffer(column(contents, dtype, 1, "contents"))
+            return self._request("post", senders, to, message, dtype.itemsize)
         count = np.size(senders if np.ndim(senders) else to)
         ends = (
             column(integers(agents, np.uint64, name), np.uint64, count, name)

@@ -17,9 +17,10 @@ from ._progress import showing
 from ._schema import stored_name
 from ._values import column, natural, plain
 from .agents import SLEEP, AgentType, Births, Requests, When, handles
+from .clock import Outcome, Revision, revision_of
 from .errors import InvalidArgument, check, read, read_sized
 from .messages import declared
-from .world import Outcome, Revision, World, revision_of
+from .world import World
 
 # NumPy has no arrays of records without bytes.
 _NO_DATA = np.dtype({"names": [], "formats": [], "itemsize": 1})

@@ -17,9 +17,10 @@ from ._progress import showing
 from ._schema import Schema, stored_name
 from ._values import integers, natural, plain
 from .cell import CellInfo, Total, info_of, total_of
+from .clock import Outcome
 from .errors import check, read, read_sized
 from .messages import Address, outgoing
-from .world import Outcome, World
+from .world import World
 
 # Ranks must close a space together, so the garbage collector must not choose the time.
 _on_ranks: set["CellSpace"] = set()

@@ -1,14 +1,12 @@
 """A pool of workers in lock-step, with a clock."""
 
 import atexit
-import enum
 import logging
 import os
 import time
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from ._c import address, c_text, configure, ffi, lib, text
@@ -16,6 +14,7 @@ from ._callbacks import Callbacks, Function, is_compiled
 from ._interrupt import Run, interrupting
 from ._progress import showing
 from ._values import natural
+from .clock import Failure, Outcome, Revision, Turn, revision_of
 from .errors import GaveUp, WrongState, check, error_for, read, read_sized
 
 if TYPE_CHECKING:
@@ -25,51 +24,12 @@ if TYPE_CHECKING:
 EXIT_SECONDS = 5.0
 
 
-class Outcome(enum.IntEnum):
-    """Why a run returned."""
-
-    FINISHED = lib.WG_FINISHED
-    STOPPED = lib.WG_STOPPED
-    STEPPED = lib.WG_STEPPED
-
-
-@dataclass(order=True, slots=True)
-class Revision:
-    """A moment of simulated time."""
-
-    iteration: int
-    sub_iteration: int = 0
-
-
-@dataclass(slots=True)
-class Turn:
-    """What the serial phase decides. `next` comes preset to the next iteration."""
-
-    next: Revision
-    finished: bool = False
-
-
-@dataclass(frozen=True)
-class Failure:
-    """`origin` is the worker's number, or negative for another thread."""
-
-    exception: BaseException
-    origin: int
-    revision: Revision
-    message: str
-
-
-def revision_of(value: Any) -> Revision:
-    return Revision(value.iteration, value.sub_iteration)
-
-
 def _write_log(_: object, level: int, line: Any) -> None:
     severity = logging.WARNING if level == lib.WG_LOG_WARNING else logging.INFO
     logging.getLogger("worldgate").log(severity, "%s", text(line))
 
 
 _log = ffi.callback("wg_log_fn", _write_log)
-_nothing = ffi.callback("wg_worker_fn", lambda *_: lib.WG_OK)
 _worlds: "weakref.WeakSet[World]" = weakref.WeakSet()
 
 
@@ -248,7 +208,8 @@ class World:
                 status = function(*arguments)
         finally:
             if run.interrupted_at:
-                self._forget_stop()
+                # A request that came too late would stop the next run.
+                lib.wg_world_cancel_stop(self._handle)
         self._check(status)
         if run.interrupted_at:
             raise KeyboardInterrupt
@@ -257,12 +218,6 @@ class World:
         outcome = ffi.new("wg_outcome*")
         self._drive(function, *arguments, outcome)
         return Outcome(outcome[0])
-
-    def _forget_stop(self) -> None:
-        """A request that came too late would stop the next run. This step uses it up."""
-        self.request_stop()
-        run = ffi.new("wg_run*", {"size": ffi.sizeof("wg_run"), "step": _nothing})
-        lib.wg_world_step(self._handle, run, ffi.NULL)
 
 
 def _describe_run(callbacks: Callbacks, step: Function, serial: Function | None) -> Any:
