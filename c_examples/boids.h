@@ -59,19 +59,32 @@ private:
     void with_lists(worldgate::Cell& cell) const {
         const double *x = cell.ghost_position(0), *y = cell.ghost_position(1);
         const double *vx = cell.ghost_column(model_.vx), *vy = cell.ghost_column(model_.vy);
-        for (size_t row = 0; row < cell.size(); ++row) {
+        double *own_x = x_, *own_y = y_, *own_vx = vx_, *own_vy = vy_;
+        const size_t rows = cell.size();
+        std::vector<double> urges(3 * rows);
+        for (size_t row = 0; row < rows; ++row) {
             const auto neighbours = cell.neighbours(row);
             double urge_x = 0, urge_y = 0;
             for (const uint32_t slot : neighbours) {
-                const double dx = x[slot] - x_[row], dy = y[slot] - y_[row];
+                const double dx = x[slot] - own_x[row], dy = y[slot] - own_y[row];
                 const double pull = attraction(dx * dx + dy * dy);
                 urge_x += pull * dx + kAlignment * vx[slot];
                 urge_y += pull * dy + kAlignment * vy[slot];
             }
-            const auto count = static_cast<double>(neighbours.size());
-            steer(vx_[row], vy_[row], urge_x, urge_y, count, chance_x_[row], chance_y_[row]);
-            x_[row] += vx_[row];
-            y_[row] += vy_[row];
+            urges[row] = urge_x;
+            urges[rows + row] = urge_y;
+            urges[2 * rows + row] = static_cast<double>(neighbours.size());
+        }
+        // In a pass of its own, which a compiler can vectorise.
+        const double *chance_x = chance_x_, *chance_y = chance_y_;
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC ivdep
+#endif
+        for (size_t row = 0; row < rows; ++row) {
+            steer(own_vx[row], own_vy[row], urges[row], urges[rows + row], urges[2 * rows + row],
+                  chance_x[row], chance_y[row]);
+            own_x[row] += own_vx[row];
+            own_y[row] += own_vy[row];
         }
     }
 
