@@ -1,4 +1,4 @@
-/* Bad pointers, counts and handles, and structs from other versions of the header. */
+/* Bad settings, the last error, and structs from other versions of the header. */
 #include "worlds.h"
 
 #include <math.h>
@@ -38,66 +38,6 @@ static void a_bad_setting_is_named(void) {
     REFUSE(size, 0, "size is 0");
     REFUSE(size, SIZE_MAX, "size is");
     REFUSE(size, offsetof(wg_world_config, log) + 4, "size is");
-}
-
-static void a_null_pointer_is_named(void) {
-    wg_world* world = world_of(2);
-    const wg_run without_step = {.size = sizeof without_step};
-    wg_gate gate = {0};
-    wg_failure failure;
-    CHECK_INVALID(wg_world_config_init(NULL, sizeof(wg_world_config)), "wg_world_config is null");
-    CHECK_INVALID(wg_world_create(NULL, NULL), "world is null");
-    CHECK_INVALID(wg_world_run(world, NULL, NULL), "wg_run is null");
-    CHECK_INVALID(wg_world_run(world, &without_step, NULL), "step callback is null");
-    CHECK_INVALID(wg_world_step(world, &without_step, NULL), "step callback is null");
-    CHECK_INVALID(wg_world_init_workers(world, NULL, NULL), "init is null");
-    CHECK_INVALID(wg_world_parallel_for(world, 1, NULL, NULL), "body is null");
-    CHECK_INVALID(wg_world_fail(world, NULL, NULL), "message is null");
-    CHECK_INVALID(wg_world_failure(world, 0, &failure), "no failure 0");
-    CHECK_INVALID(wg_world_threads(world, NULL), "null");
-    CHECK_INVALID(wg_lock_acquire(NULL), "lock is null");
-    CHECK_INVALID(wg_lock_try_acquire(NULL), "lock is null");
-    CHECK_INVALID(wg_lock_release(NULL), "lock is null");
-    CHECK_INVALID(wg_lock_release((wg_lock*)((char*)&failure + 1)), "misaligned");
-    CHECK_INVALID(wg_gate_wait(NULL), "gate is null");
-    CHECK_INVALID(wg_gate_open(NULL), "gate is null");
-    CHECK_INVALID(wg_gate_close(NULL), "gate is null");
-    CHECK_INVALID(wg_gate_is_open(&gate, NULL), "open is null");
-    CHECK_OK(wg_world_destroy(NULL));
-    CHECK_OK(run_until(world, 3, count_call, NULL));
-}
-
-static wg_status never_called(void* user, uint32_t worker, size_t begin, size_t end) {
-    return WG_FAILED;
-}
-
-static void a_loop_with_a_negative_count_is_refused(void) {
-    wg_world* world = world_of(2);
-    CHECK_INVALID(wg_world_parallel_for(world, -3, never_called, NULL), "negative: -3");
-    CHECK_OK(wg_world_destroy(world));
-}
-
-static void refuse_handle(wg_world* world, const char* cause) {
-    uint32_t threads;
-    CHECK_INVALID(run_until(world, 1, count_call, NULL), cause);
-    CHECK_INVALID(wg_world_threads(world, &threads), cause);
-    CHECK_INVALID(wg_world_fail(world, "x", NULL), cause);
-    CHECK_INVALID(wg_world_close(world), cause);
-    CHECK(wg_world_request_stop(world) == WG_INVALID_ARGUMENT);
-    if (world) CHECK_INVALID(wg_world_destroy(world), cause);
-}
-
-static void a_bad_handle_is_refused(void) {
-    wg_world* stale = world_of(1);
-    CHECK_OK(wg_world_destroy(stale));
-    wg_world* successor = world_of(2);
-    refuse_handle(NULL, "wg_world is null");
-    refuse_handle(stale, "destroyed");
-    refuse_handle((wg_world*)&stale, "never a handle");
-    CHECK(threads_of(successor) == 2 && failure_count(successor) == 0);
-    CHECK_OK(wg_world_close(successor));
-    CHECK_ERROR(run_until(successor, 1, count_call, NULL), WG_WRONG_STATE, "destroyed");
-    CHECK_OK(wg_world_destroy(successor));
 }
 
 static void a_struct_from_an_older_header_works(void) {
@@ -153,8 +93,7 @@ static void the_version_has_three_numbers(void) {
     CHECK(sscanf(wg_version(), "%u.%u.%u", &major, &minor, &patch) == 3);
 }
 
-HARNESS_MAIN(CASE(a_bad_setting_is_named), CASE(a_null_pointer_is_named),
-             CASE(a_loop_with_a_negative_count_is_refused), CASE(a_bad_handle_is_refused),
+HARNESS_MAIN(CASE(a_bad_setting_is_named), CASE(a_loop_with_a_negative_count_is_refused),
              CASE(a_struct_from_an_older_header_works),
              CASE(a_struct_from_a_newer_header_works_until_it_asks_for_more),
              CASE(the_last_error_belongs_to_its_thread), CASE(the_version_has_three_numbers))

@@ -4,7 +4,63 @@ mod baseline;
 #[path = "../common/mod.rs"]
 mod common;
 
+use common::Build;
 use std::fs::read_to_string;
 use std::sync::LazyLock;
 
 static HEADER: LazyLock<String> = LazyLock::new(|| read_to_string("include/worldgate.h").unwrap());
+
+fn build(name: &str) -> Build {
+    let flags = ["-O0", "-Wno-unused-function"];
+    Build::new(&format!("abi-{name}"), &[format!("c_examples/abi/{name}.cpp")]).flags(&flags)
+}
+
+harness!(
+    misuse,
+    build("misuse"),
+    [
+        between_runs,
+        in_a_step,
+        in_the_serial_phase,
+        in_a_loop,
+        in_cell_tick,
+        in_activate_cell,
+        in_after_tick,
+        in_the_background,
+        in_an_event,
+        in_a_constructor,
+        beside_a_step,
+        beside_a_tick,
+        beside_an_event,
+        after_closing,
+        after_a_failure,
+        after_a_fork
+    ]
+);
+
+harness!(
+    limits,
+    build("limits"),
+    [
+        of_a_process,
+        of_handles,
+        of_a_space,
+        of_an_engine,
+        memory_for_entities,
+        memory_for_a_checkpoint
+    ]
+);
+
+harness!(allocations, build("allocations"), [in_one_cell, in_many_cells, in_an_engine]);
+
+#[test]
+fn every_limit_in_the_first_table_of_the_docs_is_tried() {
+    let [page, source] =
+        ["docs/limits.md", "c_examples/abi/limits.cpp"].map(|path| read_to_string(path).unwrap());
+    let table = page.lines().skip_while(|line| !line.starts_with("|---")).skip(1);
+    let rows = Vec::from_iter(table.map_while(|row| row.split('|').nth(1)).map(str::trim));
+    assert!(rows.len() > 20, "{rows:?}");
+    for row in rows {
+        assert!(source.contains(&format!("limit(\"{row}\",")), "{row} is not tried");
+    }
+}

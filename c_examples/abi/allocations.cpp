@@ -1,0 +1,204 @@
+// Refuses each large allocation of a run in turn. The library must report it and lose nothing.
+#include <malloc.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cmath>
+#include <iterator>
+
+#include "../checkpoint/folder.h"
+#include "fixture.h"
+
+namespace {
+
+// A list of 4 bytes for each entity is large.
+constexpr size_t MANY = 10000, LARGE = 3 * MANY;
+
+// While it is positive, it counts large allocations down to the one that is refused.
+std::atomic<long> countdown;
+// Sizes that a run of one entity asks for too. They are buffers that no input makes larger.
+size_t fixed_sizes[64], fixed_count;
+bool learning;
+
+bool refused(size_t size) {
+    if (size < LARGE || std::count(fixed_sizes, fixed_sizes + fixed_count, size)) return false;
+    if (learning) fixed_sizes[fixed_count++ % std::size(fixed_sizes)] = size;
+    return countdown > 0 && --countdown == 0;
+}
+
+}  // namespace
+
+// glibc lets a program put its own allocator in front.
+extern "C" {
+void* __libc_realloc(void*, size_t);
+void* __libc_calloc(size_t, size_t);
+void* __libc_memalign(size_t, size_t);
+
+void* malloc(size_t size) { return realloc(nullptr, size); }
+
+void* calloc(size_t count, size_t size) {
+    return refused(count * size) ? nullptr : __libc_calloc(count, size);
+}
+
+void* realloc(void* old, size_t size) {
+    // Only growth can fail.
+    return size > malloc_usable_size(old) && refused(size) ? nullptr : __libc_realloc(old, size);
+}
+
+int posix_memalign(void** made, size_t alignment, size_t size) {
+    *made = refused(size) ? nullptr : __libc_memalign(alignment, size);
+    return *made ? 0 : ENOMEM;
+}
+}
+
+namespace {
+
+wg_world* world;
+size_t count;
+uint64_t ids[MANY];
+uint32_t rows[MANY];
+double positions[2 * MANY];
+
+// A call of the host's changes nothing if it fails, and so works the second time.
+#define RETRY(call) CHECK((call) == WG_OK || (strstr(wg_last_error(), "memory") && (call) == WG_OK))
+
+// Whether a run went well. Otherwise it must have run out of memory.
+bool ran(wg_status status) {
+    CHECK(status == WG_OK || strstr(wg_last_error(), "memory"));
+    return status == WG_OK;
+}
+
+wg_status busy_tick(void*, void*, const wg_cell* cell) {
+    wg_slots found;
+    for (size_t row = 0; row < cell->count; ++row) {
+        RETRY(wg_cell_neighbours(cell, row, &found));
+        if (cell->tick == 0) RETRY(wg_cell_send(cell, row, at(to_entity(cell->ids[row])), "", 1));
+        if (cell->tick == 1) RETRY(wg_cell_remove(cell, row));
+        cell->position[0][row] += 20;
+    }
+    if (cell->tick == 1) RETRY(wg_cell_spawn(cell, cell->count, rows, positions, nullptr));
+    return WG_OK;
+}
+
+wg_space* new_space(const wg_octree_params& params) {
+    const wg_field field = {"mass", WG_F64, 1, 1};
+    const wg_cell_callbacks calls =
+        with(usual_callbacks(), &wg_cell_callbacks::cell_tick, busy_tick);
+    wg_space* space = nullptr;
+    RETRY(wg_space_create(world, &params, &field, 1, &calls, &space));
+    return space;
+}
+
+void use_a_space(const wg_octree_params& params) {
+    wg_space* space = new_space(params);
+    RETRY(wg_space_spawn(space, count, ids, positions, nullptr));
+    RETRY(wg_space_get(space, count / 9, ids, positions, nullptr));
+    RETRY(wg_space_set(space, count, ids, positions, nullptr));
+    RETRY(wg_space_remove(space, count, ids));
+    RETRY(wg_space_spawn(space, count, ids, positions, nullptr));
+    RETRY(wg_space_send(space, at(wg_address{WG_TO_BALL, 0, {}, {}, 1e3}), "", 1));
+    bool whole = ran(wg_space_run(space, 1, nullptr));
+    if (whole) {
+        RETRY(wg_checkpoint_save("run", space, nullptr, nullptr, 0));
+        CHECK_OK(wg_space_destroy(space));
+        space = new_space(params);
+        RETRY(wg_checkpoint_restore("run", space, nullptr, nullptr, nullptr));
+        whole = ran(wg_space_run(space, 2, nullptr));
+    }
+    size_t left = 0;
+    RETRY(wg_space_ids(space, ids, MANY, &left));
+    // A tick that fails may have made its removals and not its births.
+    CHECK(left == count || (!whole && left == 0));
+    CHECK_OK(wg_space_destroy(space));
+}
+
+void use_one_cell() {
+    wg_octree_params params = usual_params();
+    params.split_at = 1e9;
+    params.skin = 0.25;
+    params.period[1] = 100;
+    use_a_space(params);
+}
+
+void use_many_cells() { use_a_space(usual_params()); }
+
+wg_status busy_events(void*, wg_batch* batch) {
+    for (size_t index = 0; index < batch->count && batch->now.iteration == 0; ++index) {
+        const wg_agent agent = batch->events[index].agent;
+        RETRY(wg_batch_post(batch, agent, agent, "8 bytes", 8));
+        RETRY(wg_batch_allocate(batch, at(birth_at({1 + (int64_t)index, 0})), nullptr));
+        RETRY(wg_batch_reschedule(batch, agent, {1, 0}));
+    }
+    for (size_t index = 0; index < batch->count && batch->now.iteration == 1; ++index) {
+        batch->events[index].next = {WG_FREE, 0};
+    }
+    return WG_OK;
+}
+
+wg_events* new_engine() {
+    wg_events* events = nullptr;
+    RETRY(wg_events_create(world, 1, &events));
+    const wg_agent_type type = with(usual_type("a"), &wg_agent_type::batch, busy_events);
+    RETRY(wg_events_define(events, &type, at(0U)));
+    return events;
+}
+
+void use_an_engine() {
+    wg_events* events = new_engine();
+    for (size_t index = 0; index < count; ++index) {
+        RETRY(wg_events_allocate(events, at(birth_at({})), &ids[index]));
+        RETRY(wg_events_post(events, ids[index], "8 bytes", 8));
+    }
+    if (ran(wg_events_step(events, nullptr))) {
+        RETRY(wg_checkpoint_save("run", nullptr, events, nullptr, 0));
+        CHECK_OK(wg_events_destroy(events));
+        events = new_engine();
+        RETRY(wg_checkpoint_restore("run", nullptr, events, nullptr, nullptr));
+        ran(wg_events_run(events, 3, nullptr));
+    }
+    CHECK_OK(wg_events_destroy(events));
+}
+
+void run(void (*use)(), size_t size) {
+    count = size;
+    for (size_t index = 0; index < MANY; ++index) {
+        ids[index] = MANY - index;
+        rows[index] = index;
+        positions[2 * index] = double(index % 100);
+        positions[2 * index + 1] = std::floor(double(index) / 100);
+    }
+    CHECK_OK(wg_world_create(at(with(usual_config(), &wg_world_config::threads, 1)), &world));
+    use();
+    CHECK_OK(wg_world_destroy(world));
+}
+
+// Each attempt has a process of its own, so that one run shows every allocation that aborts.
+template <void (*use)()>
+void refuse_each() {
+    constexpr int NONE_LEFT = 7;
+    enter_folder();
+    learning = true;
+    run(use, 1);
+    learning = false;
+    int status = 0, attempts = 0, faults = 0;
+    while (!WIFEXITED(status) || WEXITSTATUS(status) != NONE_LEFT) {
+        faults += status != 0;
+        ++attempts;
+        if (fork() == 0) {
+            countdown = attempts;
+            run(use, MANY);
+            _exit(countdown > 0 ? NONE_LEFT : 0);
+        }
+        CHECK(wait(&status) > 0 && attempts < 1000);
+    }
+    fprintf(stderr, "%d of %d attempts failed\n", faults, attempts);
+    CHECK(faults == 0 && attempts > 10);
+}
+
+}  // namespace
+
+HARNESS_MAIN({"in_one_cell", refuse_each<use_one_cell>},
+             {"in_many_cells", refuse_each<use_many_cells>},
+             {"in_an_engine", refuse_each<use_an_engine>})

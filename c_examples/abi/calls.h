@@ -1,0 +1,263 @@
+// Every exported function: where it is refused, and a good call with the ways to spoil it.
+#ifndef CALLS_H
+#define CALLS_H
+
+#include <cmath>
+#include <vector>
+
+#include "places.h"
+#include "spoil.h"
+
+// Places where a call is refused, and what the error says. The first that fits counts, and without
+// a cause it allows the call.
+struct Refusal {
+    unsigned places;
+    const char* cause;
+    wg_status status = WG_WRONG_STATE;
+};
+using Rule = std::vector<Refusal>;
+
+inline Rule operator+(Rule first, const Rule& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+}
+
+constexpr unsigned DRIVER = SERIAL | ACTIVATE | AFTER_TICK;
+constexpr unsigned WORKER = STEP | LOOP | CELL_TICK | EVENT;
+constexpr unsigned BESIDE = BESIDE_STEP | BESIDE_TICK | BESIDE_EVENT;
+
+inline const Rule anywhere;
+inline const Rule unforked = {{FORKED, "fork()"}};
+inline const Rule open_world = unforked + Rule{{CLOSED, "closed"}};
+inline const Rule idle =
+    unforked + Rule{{DRIVER | WORKER | BACKGROUND, "callback"}, {BESIDE, "already running"}};
+inline const Rule healthy = {{CLOSED, "world has been"}, {FAILED, "failed"}};
+inline const Rule drives = idle + healthy;
+inline const Rule loops = Rule{{DRIVER | WORKER, nullptr}} + drives;
+inline const Rule observes =
+    unforked + Rule{{DRIVER | WORKER | BACKGROUND | BESIDE, "during a run"}};
+inline const Rule between_ticks =
+    unforked + Rule{{BACKGROUND, "background"}, {CELL_TICK | ACTIVATE | BESIDE_TICK, "ticks"}};
+inline const Rule in_tick = {{~CELL_TICK, "has returned", WG_INVALID_ARGUMENT}};
+inline const Rule in_event = {{~EVENT, "has returned", WG_INVALID_ARGUMENT}};
+inline const Rule reads_agents =
+    unforked + Rule{{EVENT | BESIDE_EVENT, "in a revision"}, {CONSTRUCTOR, "constructor"}};
+inline const Rule changes_agents =
+    reads_agents + Rule{{WORKER | BACKGROUND | BESIDE, "serial phase"}};
+inline const Rule runs_agents = reads_agents + drives;
+inline const Rule ticks = Rule{{CLOSED, "shut down"}} + drives;
+inline const Rule destroys_space = between_ticks + Rule{{AFTER_TICK, "after_tick"}};
+inline const Rule has_failed = unforked + Rule{{~FAILED, "no failure 0", WG_INVALID_ARGUMENT}};
+inline const Rule saves =
+    Rule{{SERIAL | AFTER_TICK, nullptr}, {ACTIVATE, "ticks"}, {CONSTRUCTOR, "constructor"}} +
+    Rule{{WORKER | BACKGROUND, "between runs"}} + drives;
+
+// What good calls make, for the caller to end.
+inline wg_world* made_world;
+inline wg_space* made_space;
+inline wg_events* made_events;
+inline wg_payload made_share;
+
+// For a function that has no status. It has failed if it has set the last error.
+#define BY_MESSAGE(call) ((void)(call), *wg_last_error() ? WG_INVALID_ARGUMENT : WG_OK)
+
+// For the function that must leave the last error alone.
+inline wg_status wordless(wg_status status) {
+    CHECK(*wg_last_error() == '\0');
+    expected.cause = "";
+    return status;
+}
+
+#define WORLD handle(world)
+#define SPACE handle(space)
+#define EVENTS handle(events)
+#define CELL lent(cell)
+#define BATCH lent(batch)
+#define LOCK needed(at(wg_lock{}))
+#define GATE needed(at(open_gate()))
+#define ROW bounded<size_t>(0)
+#define ONE bounded<size_t>(1)
+#define BYTES needed<const char>("8 bytes"), bounded<size_t>(8)
+#define TOTAL either<size_t>(0, 1024, "no total 1024")
+#define ID needed(at(either(entity, 99, "id 99", WG_NOT_FOUND)))
+#define AGENT either(either(agent, 0, "agent is null"), freed_agent, "agent", WG_NOT_FOUND)
+#define AGENTS needed(at(AGENT))
+#define NUMBERS needed(at(bounded(0U)))
+#define CHILD either<wg_agent*>(nullptr, &agent, "agent's data")
+#define POINT std::array{1.0, either(1.0, NAN, "NaN", WG_BAD_POSITION)}.data()
+#define VALUES aligned(POINT), aligned(at<const void*>(nullptr))
+#define ADDRESS needed(at(with(to_entity(entity), &wg_address::kind, bounded(0U))))
+#define LATER \
+    wg_revision { either<int64_t>(9, 0, "earliest"), either<int64_t>(0, -1, "sub-iterations") }
+#define BIRTH needed(at(wg_birth{bounded(0U), bounded(0U), LATER, BYTES}))
+#define RUN       \
+    needed(sized( \
+        wg_run{sizeof(wg_run), nullptr, needed(nothing<void*, uint32_t>), nullptr, 3, nullptr}))
+#define FILLED(Struct) result<Struct>(), size_of<Struct>()
+#define FILE_NAMED(name) either(needed(name), "missing/file", "missing/file", WG_IO_ERROR)
+
+inline wg_gate open_gate() {
+    wg_gate gate = {};
+    CHECK_OK(wg_gate_open(&gate));
+    return gate;
+}
+
+struct Call {
+    const char* text;
+    Rule rule;
+    wg_status (*make)();
+};
+
+#define CALL(rule, ...)                                               \
+    {                                                                 \
+#__VA_ARGS__, rule, []() -> wg_status { return __VA_ARGS__; } \
+    }
+
+inline const Call calls[] = {
+    CALL(anywhere, BY_MESSAGE(wg_version())),
+    CALL(anywhere, BY_MESSAGE(wg_last_error())),
+    CALL(anywhere, BY_MESSAGE(wg_set_last_error(needed("")))),
+    CALL(anywhere, BY_MESSAGE(wg_thread_id_slot())),
+    CALL(anywhere, BY_MESSAGE(wg_thread_park())),
+    CALL(anywhere, BY_MESSAGE(wg_random_stream(UINT64_MAX, UINT64_MAX, UINT64_MAX))),
+    CALL(anywhere, BY_MESSAGE(wg_random_bits(result<wg_random>()))),
+    CALL(anywhere, BY_MESSAGE(wg_random_uniform(result<wg_random>()))),
+
+    CALL(anywhere, wg_lock_acquire(LOCK)),
+    CALL(anywhere, wg_lock_acquire_contended(LOCK, nullptr, UINT32_MAX)),
+    CALL(anywhere, wg_lock_acquire_polling(LOCK, nullptr, nullptr)),
+    CALL(anywhere, wg_lock_try_acquire(LOCK)),
+    CALL(anywhere, wg_lock_release(LOCK)),
+    CALL(anywhere, wg_gate_open(GATE)),
+    CALL(anywhere, wg_gate_close(GATE)),
+    CALL(anywhere, wg_gate_wait(GATE)),
+    CALL(anywhere, wg_gate_wait_polling(GATE, nullptr, nullptr)),
+    CALL(anywhere, wg_gate_is_open(GATE, result<bool>())),
+
+    CALL(anywhere, wg_world_config_init(FILLED(wg_world_config))),
+    CALL(anywhere, wg_world_create(aligned(sized(usual_config())), needed(&made_world))),
+    CALL(idle, wg_world_close(WORLD)),
+    CALL(idle, wg_world_destroy(handle_or_null(world))),
+    CALL(drives, wg_world_init_workers(WORLD, needed(nothing<void*, uint32_t>), nullptr)),
+    CALL(drives, wg_world_run(WORLD, RUN, nullptr)),
+    CALL(drives, wg_world_step(WORLD, RUN, nullptr)),
+    CALL(anywhere, wg_step_in_turn(needed(at(needed(nothing<void*, uint32_t>))), 0)),
+    CALL(drives, wg_world_cancel_stop(WORLD)),
+    CALL(loops, wg_world_parallel_for(WORLD, 1, needed(nothing<void*, uint32_t, size_t, size_t>),
+                                      nullptr)),
+    CALL(anywhere, wordless(wg_world_request_stop(WORLD))),
+    CALL(anywhere, wg_world_running_word(WORLD, result<const uint32_t*>())),
+    CALL(anywhere, wg_world_is_running(WORLD, result<bool>())),
+    CALL(anywhere, wg_world_threads(WORLD, result<uint32_t>())),
+    CALL(anywhere, wg_world_revision(WORLD, result<wg_revision>())),
+    CALL(unforked, wg_world_fail(WORLD, needed("why"), aligned(at(wg_payload{})))),
+    CALL(unforked, wg_world_unreported_failure(WORLD)),
+    CALL(unforked, wg_world_failure_count(WORLD, result<size_t>())),
+    CALL(has_failed, wg_world_failure(WORLD, ROW, result<wg_failure>())),
+
+    CALL(observes, wg_world_observe(WORLD, either(0U, 4, "unknown bits"))),
+    CALL(unforked, wg_world_stats(WORLD, FILLED(wg_run_stats))),
+    CALL(unforked, wg_world_worker_stats(WORLD, bounded(1U), FILLED(wg_worker_stats))),
+    CALL(unforked, wg_world_slowest_steps(WORLD, result<wg_slow_step>(), ONE, result<size_t>())),
+    CALL(unforked, wg_world_report(WORLD, result<const char*>())),
+    CALL(unforked, wg_world_write_timeline(WORLD, FILE_NAMED("written"))),
+    CALL(unforked, wg_world_write_replay(WORLD, FILE_NAMED("written"))),
+    CALL(anywhere, wg_span_begin(handle_or_null(world), result<uint64_t>())),
+    CALL(anywhere, wg_span_end(handle_or_null(world), needed("name"), UINT64_MAX)),
+
+    CALL(anywhere, wg_octree_params_init(FILLED(wg_octree_params))),
+    CALL(anywhere, wg_flags_parse(either(needed(""), "fast", "\"fast\""), result<uint64_t>())),
+    CALL(open_world, wg_space_create(WORLD, needed(sized(usual_params())),
+                                     needed(at(wg_field{needed("a"), bounded(0U), 1, 0})), ONE,
+                                     needed(sized(usual_callbacks())), needed(&made_space))),
+    CALL(ticks, wg_space_run(SPACE, 1, nullptr)),
+    CALL(between_ticks, wg_space_shut_down(SPACE)),
+    CALL(destroys_space, wg_space_destroy(handle_or_null(space))),
+    CALL(anywhere, wg_space_get_tick(SPACE, result<uint64_t>())),
+    CALL(anywhere, wg_space_params(SPACE, FILLED(wg_octree_params))),
+    CALL(anywhere, wg_space_rank(SPACE, result<uint32_t>())),
+    CALL(between_ticks, wg_space_gather(SPACE)),
+    CALL(between_ticks, wg_space_state_hash(SPACE, result<uint64_t>())),
+    CALL(between_ticks, wg_space_stats(SPACE, FILLED(wg_cell_stats))),
+    CALL(between_ticks,
+         wg_space_spawn(SPACE, ONE, needed(at(either<uint64_t>(9, entity, "exists"))), VALUES)),
+    CALL(between_ticks, wg_space_spawn_fresh(SPACE, ONE, VALUES, nullptr)),
+    CALL(between_ticks, wg_space_remove(SPACE, ONE, ID)),
+    CALL(between_ticks, wg_space_get(SPACE, ONE, ID, aligned(std::array{0.0, 0.0}.data()),
+                                     aligned(at<void*>(nullptr)))),
+    CALL(between_ticks, wg_space_set(SPACE, ONE, ID, VALUES)),
+    CALL(between_ticks, wg_space_ids(SPACE, result<uint64_t>(), ONE, result<size_t>())),
+    CALL(between_ticks, wg_space_cells(SPACE, result<wg_live_cell>(), ONE, result<size_t>())),
+    CALL(between_ticks,
+         wg_space_owner(SPACE, either(entity, 99, "id 99", WG_NOT_FOUND), result<wg_cell_info>())),
+    CALL(between_ticks, wg_space_send(SPACE, ADDRESS, BYTES)),
+    CALL(between_ticks, wg_space_send_all(SPACE, ONE, ADDRESS, BYTES)),
+    CALL(between_ticks, wg_space_total(SPACE, TOTAL, result<wg_total>())),
+
+    CALL(in_tick, wg_cell_random(CELL, ROW, result<wg_random>())),
+    CALL(in_tick, wg_cell_random_columns(CELL, ONE, result<double>())),
+    CALL(in_tick, wg_cell_remove(CELL, ROW)),
+    CALL(in_tick, wg_cell_spawn(CELL, ONE, NUMBERS, VALUES)),
+    CALL(in_tick, wg_cell_send(CELL, ROW, ADDRESS, BYTES)),
+    CALL(in_tick, wg_cell_remove_all(CELL, ONE, NUMBERS)),
+    CALL(in_tick, wg_cell_send_all(CELL, ONE, NUMBERS, ADDRESS, BYTES)),
+    CALL(in_tick, wg_cell_add_to_total(CELL, TOTAL, needed(at(1.0)), ONE)),
+    CALL(in_tick, wg_cell_last_total(CELL, TOTAL, result<wg_total>())),
+    CALL(in_tick,
+         wg_cell_share(CELL, either(either(column, &field, "no column"), nullptr, "no column"),
+                       needed(&made_share))),
+    CALL(in_tick, wg_cell_neighbours(CELL, ROW, result<wg_slots>())),
+    CALL(in_tick, wg_cell_neighbour_lists(CELL, ROW, needed(at(ONE)), result<size_t>(),
+                                          result<uint32_t>(), ONE)),
+    CALL(in_tick, wg_cell_block_count(CELL, result<size_t>())),
+    CALL(in_tick, wg_cell_block(CELL, ROW, result<wg_block>())),
+    CALL(in_tick,
+         wg_cell_around(CELL, needed(std::array{0.0, either(0.0, NAN, "NaN")}.data()),
+                        either(either(1.0, 2, "radius"), -1, "radius"), result<wg_slots>())),
+
+    CALL(open_world, wg_events_create(WORLD, 1, needed(&made_events))),
+    CALL(reads_agents, wg_events_destroy(handle_or_null(events))),
+    CALL(changes_agents,
+         wg_events_define(EVENTS,
+                          needed(sized(usual_type(either(needed("new"), "walker", "already")))),
+                          result<uint32_t>())),
+    CALL(changes_agents, wg_events_allocate(EVENTS, BIRTH, nullptr)),
+    CALL(changes_agents, wg_events_allocate_all(EVENTS, ONE, BIRTH, nullptr)),
+    CALL(changes_agents, wg_events_reschedule(EVENTS, AGENT, LATER)),
+    CALL(changes_agents, wg_events_swap_callback(EVENTS, AGENT, bounded(0U))),
+    CALL(changes_agents, wg_events_post(EVENTS, AGENT, BYTES)),
+    CALL(reads_agents, wg_events_info(EVENTS, AGENT, result<wg_agent_info>())),
+    CALL(changes_agents, wg_events_reschedule_all(EVENTS, ONE, AGENTS, needed(at(LATER)))),
+    CALL(changes_agents, wg_events_swap_callback_all(EVENTS, ONE, AGENTS, NUMBERS)),
+    CALL(changes_agents, wg_events_post_all(EVENTS, ONE, AGENTS, BYTES)),
+    CALL(reads_agents, wg_events_info_all(EVENTS, ONE, AGENTS, result<wg_agent_info>())),
+    CALL(reads_agents, wg_events_get(EVENTS, bounded(0U), ONE, AGENTS, needed<void>(at(0.0)),
+                                     either(bounded<size_t>(8), 7, "7 bytes"))),
+    CALL(reads_agents,
+         wg_events_list(EVENTS, bounded(0U), result<wg_agent>(), ONE, result<size_t>())),
+    CALL(reads_agents, wg_events_statistics(EVENTS, FILLED(wg_events_counts))),
+    CALL(runs_agents, wg_events_run(EVENTS, 3, nullptr)),
+    CALL(runs_agents, wg_events_step(EVENTS, nullptr)),
+
+    CALL(in_event, wg_batch_allocate(BATCH, BIRTH, CHILD)),
+    CALL(in_event, wg_batch_reschedule(BATCH, AGENT, LATER)),
+    CALL(in_event, wg_batch_swap_callback(BATCH, AGENT, bounded(0U))),
+    CALL(in_event, wg_batch_post(BATCH, agent, AGENT, BYTES)),
+    CALL(in_event, wg_batch_allocate_all(BATCH, ONE, BIRTH, needed(at(CHILD)))),
+    CALL(in_event, wg_batch_reschedule_all(BATCH, ONE, AGENTS, needed(at(LATER)))),
+    CALL(in_event, wg_batch_swap_callback_all(BATCH, ONE, AGENTS, NUMBERS)),
+    CALL(in_event, wg_batch_post_all(BATCH, ONE, needed(&agent), AGENTS, BYTES)),
+    CALL(in_event,
+         wg_batch_find_all(BATCH, bounded(0U), ONE, needed(&agent), result<const void*>())),
+    CALL(in_event, wg_batch_random_columns(BATCH, ONE, needed(&agent), ONE, result<double>())),
+    CALL(in_event, BY_MESSAGE(wg_batch_find(BATCH, freed_agent))),
+    CALL(in_event, BY_MESSAGE(wg_batch_random(BATCH, agent))),
+
+    CALL(saves, wg_checkpoint_save(FILE_NAMED("written"), handle_or_null(space),
+                                   handle_or_null(events), BYTES)),
+    CALL(drives, wg_checkpoint_restore(either(needed("run"), "none", "none", WG_NOT_FOUND),
+                                       handle_or_null<wg_space>(nullptr),
+                                       handle_or_null(new_events), nullptr, nullptr)),
+};
+
+#endif

@@ -1,0 +1,160 @@
+// Every thread and phase from which a host can make a call.
+#ifndef PLACES_H
+#define PLACES_H
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <functional>
+#include <thread>
+#include <utility>
+
+#include "fixture.h"
+
+enum Place : unsigned {
+    BETWEEN_RUNS = 1 << 0,
+    STEP = 1 << 1,
+    SERIAL = 1 << 2,
+    LOOP = 1 << 3,
+    CELL_TICK = 1 << 4,
+    ACTIVATE = 1 << 5,
+    AFTER_TICK = 1 << 6,
+    BACKGROUND = 1 << 7,
+    EVENT = 1 << 8,
+    CONSTRUCTOR = 1 << 9,
+    // A thread of the host's, while the callback waits for it.
+    BESIDE_STEP = 1 << 10,
+    BESIDE_TICK = 1 << 11,
+    BESIDE_EVENT = 1 << 12,
+    CLOSED = 1 << 13,
+    FAILED = 1 << 14,
+    FORKED = 1 << 15,
+};
+
+// What the calls act on. `cell` and `batch` are the last that a callback was given.
+inline wg_world* world;
+inline wg_space* space;
+inline wg_events *events, *new_events;
+inline wg_agent agent, freed_agent;
+inline const wg_cell* cell;
+inline wg_batch* batch;
+inline const void* column;
+inline const wg_field field = {"mass", WG_F64, 1, 1};
+inline const uint64_t entity = 4;
+
+namespace visiting {
+
+inline Place place;
+inline std::function<void()> errand;
+
+// Runs the errand, once, if this is its place.
+inline wg_status arrive(unsigned here, unsigned beside = 0) {
+    if (!(place & (here | beside)) || !errand) return WG_OK;
+    const auto body = std::exchange(errand, nullptr);
+    if (place & here) {
+        body();
+    } else {
+        std::thread(body).join();
+    }
+    return WG_OK;
+}
+
+inline void make_space() {
+    wg_cell_callbacks calls = usual_callbacks();
+    calls.initialise_cell = [](void*, void*, const wg_cell_info*) { return arrive(BACKGROUND); };
+    calls.activate_cell = [](void*, void*, const wg_cell_info*) { return arrive(ACTIVATE); };
+    calls.after_tick = [](void*, wg_space*) { return arrive(AFTER_TICK); };
+    calls.cell_tick = [](void*, void*, const wg_cell* given) {
+        if (given->ids[0] != entity) return WG_OK;
+        cell = given;
+        column = given->ids;
+        return arrive(CELL_TICK, BESIDE_TICK);
+    };
+    CHECK_OK(wg_space_create(world, at(usual_params()), &field, 1, &calls, &space));
+    CHECK_OK(wg_space_spawn(space, 1, &entity, nullptr, nullptr));
+}
+
+inline void make_engines() {
+    wg_agent_type type = usual_type("walker");
+    type.construct = [](void*, void*, wg_agent, const void*) { return arrive(CONSTRUCTOR); };
+    type.batch = [](void*, wg_batch* given) {
+        batch = given;
+        return arrive(EVENT, BESIDE_EVENT);
+    };
+    CHECK_OK(wg_events_create(world, 1, &new_events));
+    CHECK_OK(wg_events_create(world, 1, &events));
+    CHECK_OK(wg_events_define(events, &type, at(0U)));
+    CHECK_OK(wg_events_allocate(events, at(birth_at({1, 0})), &agent));
+    CHECK_OK(wg_events_allocate(events, at(birth_at({1, 0})), &freed_agent));
+    CHECK_OK(wg_events_reschedule(events, freed_agent, {WG_FREE, 0}));
+}
+
+// Passes through the place. A call there may have ended anything, so the status is passed on.
+inline wg_status travel() {
+    wg_run run = {sizeof run, nullptr, nullptr, nullptr, 0, nullptr};
+    run.step = [](void*, uint32_t worker) { return worker ? arrive(STEP, BESIDE_STEP) : WG_OK; };
+    run.serial = [](void*, wg_turn*) { return arrive(SERIAL); };
+    const auto body = [](void*, uint32_t, size_t, size_t) { return arrive(LOOP); };
+    switch (place) {
+        case STEP:
+        case SERIAL:
+        case BESIDE_STEP:
+            return wg_world_step(world, &run, nullptr);
+        case LOOP:
+            return wg_world_parallel_for(world, 1, body, nullptr);
+        case ACTIVATE:
+        case BACKGROUND:
+            CHECK_OK(wg_space_spawn_fresh(space, 1, std::array{1e4, 0.0}.data(), nullptr, nullptr));
+            [[fallthrough]];
+        case CELL_TICK:
+        case AFTER_TICK:
+        case BESIDE_TICK:
+            return wg_space_run(space, 1, nullptr);
+        case EVENT:
+        case BESIDE_EVENT:
+            CHECK_OK(wg_events_reschedule(events, agent, {2, 0}));
+            return wg_events_step(events, nullptr);
+        case CONSTRUCTOR:
+            return wg_events_allocate(events, at(birth_at({WG_SLEEP, 0})), nullptr);
+        case CLOSED:
+            CHECK_OK(wg_world_close(world));
+            return arrive(CLOSED);
+        case FAILED:
+            CHECK_OK(wg_world_fail(world, "on purpose", nullptr));
+            CHECK(wg_world_unreported_failure(world) == WG_FAILED);
+            return arrive(FAILED);
+        case FORKED:
+            if (fork() == 0) _exit(arrive(FORKED));
+            int status;
+            CHECK(wait(&status) > 0 && status == 0);
+            errand = nullptr;
+            return WG_OK;
+        default:
+            return arrive(BETWEEN_RUNS);
+    }
+}
+
+}  // namespace visiting
+
+// Makes everything anew, runs `errand` at `place`, gives `afterwards` the status of the run that
+// led there, and ends everything.
+inline void visit(Place place, std::function<void()> errand,
+                  const std::function<void(wg_status)>& afterwards) {
+    visiting::place = place;
+    CHECK_OK(wg_world_create(at(usual_config()), &world));
+    CHECK_OK(wg_world_observe(world, WG_OBSERVE_TIMELINE | WG_OBSERVE_REPLAY));
+    visiting::make_space();
+    visiting::make_engines();
+    CHECK_OK(wg_events_step(events, nullptr));
+    visiting::errand = std::move(errand);
+    afterwards(visiting::travel());
+    CHECK(!visiting::errand);
+    // The errand may have destroyed one of them.
+    wg_events_destroy(new_events);
+    wg_events_destroy(events);
+    wg_space_destroy(space);
+    wg_world_destroy(world);
+}
+
+#endif
