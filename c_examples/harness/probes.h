@@ -25,6 +25,10 @@ static inline int task_count(void) {
     int count = 0;
     for (struct dirent* task; (task = readdir(tasks));) count += task->d_name[0] != '.';
     closedir(tasks);
+#ifdef __SANITIZE_THREAD__
+    /* It starts a thread of its own along with the first other one. */
+    if (count > 1) --count;
+#endif
     /* QEMU has one thread of its own. */
     return getenv("WORLDGATE_RUNNER") ? count - 1 : count;
 }

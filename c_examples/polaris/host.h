@@ -4,6 +4,8 @@
 
 #include <SimulationThread.h>
 
+#include <climits>
+
 #include "../harness/throws.h"
 
 namespace polaris {
@@ -12,7 +14,7 @@ Script script;
 
 void Simulation_Engine::Update() {
     _world->_revision = due;
-    due = Revision(iteration() + 1, 0);
+    due = Revision(iteration() + (iteration() < INT_MAX), 0);
     script.update();
 }
 

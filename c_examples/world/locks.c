@@ -14,7 +14,7 @@ static void announce(void) { __atomic_store_n(&waiter_task, own_task(), __ATOMIC
 /* Returns once the new thread is asleep in its wait. */
 static pthread_t start_waiter(void* (*wait)(void*), void* user) {
     pthread_t thread;
-    waiter_task = 0;
+    __atomic_store_n(&waiter_task, 0, __ATOMIC_RELAXED);
     CHECK(pthread_create(&thread, NULL, wait, user) == 0);
     AWAIT(PEEK(waiter_task) && is_asleep(PEEK(waiter_task)));
     return thread;

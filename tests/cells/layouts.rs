@@ -8,7 +8,9 @@ use worldgate::cells::*;
 
 pub fn simd_levels() -> impl Iterator<Item = SimdLevel> {
     let all = [SimdLevel::Baseline, SimdLevel::Avx2, SimdLevel::Avx512];
-    all.into_iter().filter(|&level| level <= SimdLevel::best())
+    // Valgrind has no AVX-512.
+    let widest = if crate::common::checker::is_valgrind() { all[1] } else { all[2] };
+    all.into_iter().filter(move |&level| level <= widest && level <= SimdLevel::best())
 }
 
 /// The same cases in every run, unless `PROPTEST_RNG_SEED` picks others.

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod checker;
 pub mod mpi;
 pub mod recorded;
 
@@ -61,6 +62,7 @@ impl Build {
 
     pub fn compile(self) -> Program {
         let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs");
+        let dir = dir.join(checker::CHECKER.as_deref().unwrap_or_default());
         fs::create_dir_all(&dir).unwrap();
         let path = dir.join(&self.name);
         let mut command = self.command();
@@ -89,7 +91,7 @@ impl Build {
         }
         let mut command = build.get_compiler().to_command();
         command.args(["-Wall", "-Wextra", "-Werror", "-pthread", "-ffp-contract=off"]);
-        command.args(&self.sources).args(&self.flags);
+        command.args(&self.sources).args(checker::flags(&self.flags));
         if self.linked {
             command.args(["-Iinclude", "-Iinclude/polaris"]);
         }
@@ -126,9 +128,15 @@ impl Program {
 
     pub fn command(&self) -> Command {
         // `make cross` names the emulator here.
-        let runner = std::env::var_os("WORLDGATE_RUNNER");
-        let mut command = Command::new(runner.as_deref().unwrap_or(self.path.as_os_str()));
-        command.args(runner.map(|_| &self.path));
+        let emulator = std::env::var_os("WORLDGATE_RUNNER").map(Command::new);
+        let mut command = match emulator.or_else(checker::runner) {
+            Some(mut runner) => {
+                runner.arg(&self.path);
+                runner
+            }
+            None => Command::new(&self.path),
+        };
+        checker::set_options(&mut command);
         for setting in ["FLAGS", "THREADS", "PIN", "LOG", "REPORT", "TRACE", "REPLAY"] {
             command.env_remove(format!("WORLDGATE_{setting}"));
         }
