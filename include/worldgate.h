@@ -311,7 +311,7 @@ typedef struct wg_block {
     size_t first;
     // How many lanes hold entities.
     size_t count;
-    // Includes every lane's neighbours. `wg_cell_neighbours` ends its validity too.
+    // Includes every lane's neighbours. It is valid until the next call of `wg_cell_block`.
     struct wg_slots candidates;
 } wg_block;
 

@@ -37,7 +37,7 @@ pub struct wg_block {
     pub first: usize,
     /// How many lanes hold entities.
     pub count: usize,
-    /// Includes every lane's neighbours. `wg_cell_neighbours` ends its validity too.
+    /// Includes every lane's neighbours. It is valid until the next call of `wg_cell_block`.
     pub candidates: wg_slots,
 }
 
