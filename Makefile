@@ -1,5 +1,6 @@
 # make demo | examples | test | test-python | bench [GROUP=name] | lint | format | header | clean
 # make install [PREFIX=folder] [LIBDIR=lib] [DESTDIR=folder] | dist | cross
+# make sanitize [TOOLS="address undefined thread valgrind"]
 
 CARGO ?= cargo
 CFLAGS ?= -O2
@@ -28,7 +29,7 @@ endif
 EXAMPLES := boids melt swarm traffic traffic_legacy queueing market
 TRAFFIC := $(wildcard c_examples/traffic/*)
 
-.PHONY: examples demo library test test-python repeat bench chart lint format header clean install dist cross
+.PHONY: examples demo library test test-python sanitize repeat bench chart lint format header clean install dist cross
 
 examples: $(EXAMPLES:%=build/%)
 
@@ -105,6 +106,9 @@ bench: library
 chart:
 	@scripts/install-packages python3-matplotlib
 	/usr/bin/python3 benches/chart.py
+
+sanitize:
+	scripts/sanitize $(TOOLS)
 
 lint:
 	scripts/lint

@@ -47,9 +47,6 @@ harness!(
     build("arguments.c"),
     [
         a_bad_setting_is_named,
-        a_null_pointer_is_named,
-        a_loop_with_a_negative_count_is_refused,
-        a_bad_handle_is_refused,
         a_struct_from_an_older_header_works,
         a_struct_from_a_newer_header_works_until_it_asks_for_more,
         the_last_error_belongs_to_its_thread,

@@ -120,6 +120,8 @@ void of_a_process() {
     const auto stack = setting(&wg_world_config::stack_bytes);
     limit("Stack of a library thread", 1ULL << 40, stack);
     limit("Stack of a library thread", 1 << 18, (1 << 18) - 1, "262144", stack);
+    limit("Items of a loop", INT64_MAX, "negative",
+          [](size_t count) { return wg_world_parallel_for(world, count, nothing, nullptr); });
     limit("A struct that grows", 4096, 4104, "4104", [](size_t size) {
         std::vector<uint64_t> room(size / 8);
         return wg_world_config_init(reinterpret_cast<wg_world_config*>(room.data()), size);

@@ -49,9 +49,9 @@ std::array<uint64_t, 9> state_after(wg_status status) {
 }
 
 void end_what_was_made(wg_status) {
-    wg_events_destroy(std::exchange(made_events, nullptr));
-    wg_space_destroy(std::exchange(made_space, nullptr));
-    wg_world_destroy(std::exchange(made_world, nullptr));
+    CHECK_OK(wg_events_destroy(std::exchange(made_events, nullptr)));
+    CHECK_OK(wg_space_destroy(std::exchange(made_space, nullptr)));
+    CHECK_OK(wg_world_destroy(std::exchange(made_world, nullptr)));
     if (made_share.destroy) std::exchange(made_share.destroy, nullptr)(made_share.object);
 }
 

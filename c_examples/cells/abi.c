@@ -98,12 +98,6 @@ static void bad_settings_are_refused(void) {
     prepare();
     const wg_status bad = WG_INVALID_ARGUMENT;
     const wg_octree_params good = params;
-    CHECK_ERROR(wg_space_create(NULL, &params, NULL, 0, &callbacks, &space), bad, "wg_world");
-    CHECK_ERROR(wg_space_create(world, NULL, NULL, 0, &callbacks, &space), bad, "octree_params");
-    CHECK_ERROR(wg_space_create(world, &params, NULL, 1, &callbacks, &space), bad, "fields");
-    CHECK_ERROR(wg_space_create(world, &params, fields, -1, &callbacks, &space), bad, "limit");
-    CHECK_ERROR(wg_space_create(world, &params, NULL, 0, NULL, &space), bad, "callbacks");
-    CHECK_ERROR(wg_space_create(world, &params, NULL, 0, &callbacks, NULL), bad, "space");
     const wg_field odd = {"odd", 99, 1, 0};
     CHECK_ERROR(wg_space_create(world, &params, &odd, 1, &callbacks, &space), bad, "\"odd\"");
     CHECK_ERROR((params = good, params.flags = 8, create()), bad, "flags");
@@ -127,49 +121,20 @@ static void a_struct_from_an_older_header_works(void) {
     CHECK(stats.ticks == 0 && stats.entities == 7);
 }
 
-static const wg_cell* kept;
-
-static wg_status misuse(void* user, void* state, const wg_cell* cell) {
-    const wg_status bad = WG_INVALID_ARGUMENT;
-    wg_block block;
-    wg_random random;
-    CHECK_ERROR(wg_cell_remove(NULL, 0), bad, "wg_cell");
-    CHECK_ERROR(wg_cell_random(cell, 2, &random), bad, "no row 2");
-    CHECK_ERROR(wg_cell_random_columns(cell, 1, NULL), bad, "values");
-    CHECK_ERROR(wg_cell_neighbours(cell, 0, NULL), bad, "found");
-    CHECK_ERROR(wg_cell_block(cell, 1, &block), bad, "no block 1");
-    CHECK_ERROR(wg_cell_spawn(cell, 1, NULL, NULL, NULL), bad, "parents");
-    CHECK_ERROR(wg_cell_send(cell, 0, &(wg_address){.kind = 3}, NULL, 0), bad, "kind");
-    CHECK_ERROR(wg_cell_send(cell, 0, &(wg_address){0}, "", -1), bad, "");
-    CHECK_ERROR(wg_cell_add_to_total(cell, 1024, NULL, 0), bad, "no total");
-    CHECK_ERROR(wg_space_destroy(space), WG_WRONG_STATE, "ticks");
-    CHECK_ERROR(wg_space_run(space, 1, NULL), WG_WRONG_STATE, "callback");
-    kept = cell;
+static wg_status pass_the_end(void* user, void* state, const wg_cell* cell) {
+    CHECK_ERROR(wg_cell_random(cell, 2, &(wg_random){0}), WG_INVALID_ARGUMENT, "no row 2");
+    CHECK_ERROR(wg_cell_block(cell, 1, &(wg_block){0}), WG_INVALID_ARGUMENT, "no block 1");
     return WG_OK;
 }
 
-static wg_status try_to_destroy(void* user, wg_space* own) {
-    CHECK_ERROR(wg_space_destroy(own), WG_WRONG_STATE, "after_tick");
-    return WG_OK;
-}
-
+/* ../abi/calls.h has the rest. */
 static void bad_handles_and_arguments_are_refused(void) {
     prepare();
-    callbacks.cell_tick = misuse;
-    callbacks.after_tick = try_to_destroy;
+    callbacks.cell_tick = pass_the_end;
     create_pair();
-    const wg_status bad = WG_INVALID_ARGUMENT;
     CHECK_OK(wg_space_run(space, 1, NULL));
-    CHECK_ERROR(wg_cell_remove(kept, 0), bad, "wg_cell");
-    CHECK_ERROR(wg_space_spawn(space, 1, NULL, NULL, NULL), bad, "ids");
-    CHECK_ERROR(wg_space_spawn_fresh(space, -1, NULL, NULL, NULL), bad, "limit");
-    CHECK_ERROR(wg_space_remove(space, 1, (uint64_t[]){5}), WG_NOT_FOUND, "id 5");
-    CHECK_ERROR(wg_space_state_hash(space, NULL), bad, "null");
-    CHECK_ERROR(wg_space_run(NULL, 1, NULL), bad, "wg_space is null");
-    CHECK_ERROR(wg_space_run((wg_space*)world, 1, NULL), bad, "wg_space");
     CHECK_OK(wg_space_destroy(space));
-    CHECK_ERROR(wg_space_destroy(space), bad, "destroyed");
-    CHECK_OK(wg_space_destroy(NULL));
+    CHECK_ERROR(wg_space_destroy(space), WG_INVALID_ARGUMENT, "destroyed");
 }
 
 static int states;

@@ -31,7 +31,7 @@ fn struct_facts(name: &str, body: &str, code: &str) -> Vec<String> {
     count.into_iter().chain(places).collect()
 }
 
-fn header_facts(header: &str) -> Vec<String> {
+pub fn header_facts(header: &str) -> Vec<String> {
     let (mut facts, mut code) = (Vec::new(), String::new());
     for line in header.lines().map(str::trim) {
         if let Some(constant) = line.strip_prefix("#define WG_") {

@@ -64,3 +64,16 @@ fn every_limit_in_the_first_table_of_the_docs_is_tried() {
         assert!(source.contains(&format!("limit(\"{row}\",")), "{row} is not tried");
     }
 }
+
+#[test]
+fn every_function_of_the_header_is_misused() {
+    let calls = read_to_string("c_examples/abi/calls.h").unwrap();
+    let table = calls.split_once("calls[] = {").unwrap().1;
+    let facts = baseline::header_facts(&HEADER);
+    let functions = facts.iter().filter(|fact| !fact.contains("(*"));
+    let names = Vec::from_iter(
+        functions.filter_map(|fact| fact.split_once('(')?.0.rsplit([' ', '*']).next()),
+    );
+    let missing = Vec::from_iter(names.iter().filter(|name| !table.contains(&format!("{name}("))));
+    assert!(names.len() > 100 && missing.is_empty(), "add {missing:?} to c_examples/abi/calls.h");
+}
