@@ -29,7 +29,7 @@ endif
 EXAMPLES := boids melt swarm traffic traffic_legacy queueing market
 TRAFFIC := $(wildcard c_examples/traffic/*)
 
-.PHONY: examples demo library test test-python sanitize repeat bench chart lint format header clean install dist cross
+.PHONY: examples demo library test test-python sanitize repeat soak bench chart lint format header clean install dist cross
 
 examples: $(EXAMPLES:%=build/%)
 
@@ -97,6 +97,14 @@ test-python: library
 ROUNDS ?= 30
 repeat: test
 	scripts/repeat $(ROUNDS)
+
+SCALE ?= 1
+soak: build/soak
+	build/soak $(SCALE)
+
+build/soak: $(wildcard c_examples/stress/* c_examples/harness/*) $(HEADERS) | library
+	$(CXX) -std=c++17 $(COMMON) -Wno-unused-parameter $(CXXFLAGS) $(INCLUDE) \
+		c_examples/stress/soak.cpp -o $@ $(LINK) -ldl
 
 # benches/README.md describes GROUP, ONLY and NETWORK.
 bench: library

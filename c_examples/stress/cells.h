@@ -1,0 +1,152 @@
+// Scenarios with every callback of a cell space.
+#ifndef CELLS_H
+#define CELLS_H
+
+#include "lattice.h"
+
+inline Site create_site{"create_state", Reach::background},
+    initialise_site{"initialise_cell", Reach::background},
+    activate_site{"activate_cell", Reach::run}, tick_site{"cell_tick", Reach::run},
+    ticked_site{"end of cell_tick", Reach::run}, load_site{"estimate_load", Reach::run},
+    deinitialise_site{"deinitialise_cell", Reach::background},
+    retire_site{"destroy_state", Reach::background}, after_site{"after_tick", Reach::run};
+
+// A space whose callbacks check that they come in order, in pairs and never two at once.
+class Cells {
+public:
+    wg_space* space = nullptr;
+    wg_status created;
+
+    Cells(Host& host, Lattice& lattice, const wg_octree_params& params)
+        : host_(host), lattice_(lattice) {
+        const wg_cell_callbacks callbacks = {sizeof callbacks, this,      create, destroy,
+                                             initialise,       activate,  tick,   estimate,
+                                             deinitialise,     after_tick};
+        created = wg_space_create(host.world, &params, Lattice::fields, 2, &callbacks, &space);
+        EXPECT((created == WG_OK) == (space != nullptr));
+    }
+    Cells(const Cells&) = delete;
+
+    ~Cells() {
+        EXPECT_OK(wg_space_destroy(space));
+        EXPECT(states_ == 0);
+    }
+
+    bool run_until(uint64_t end) {
+        return host_.resume([&](wg_outcome* outcome) {
+            uint64_t tick = 0;
+            EXPECT_OK(wg_space_get_tick(space, &tick));
+            return wg_space_run(space, end - tick, outcome);
+        });
+    }
+
+    bool shut_down() {
+        const bool ok = host_.ok(wg_space_shut_down(space));
+        EXPECT(states_ == 0);
+        return ok;
+    }
+
+    wg_cell_stats stats() const {
+        wg_cell_stats stats;
+        EXPECT_OK(wg_space_stats(space, &stats, sizeof stats));
+        return stats;
+    }
+
+private:
+    enum Phase { standby, initialised, live, busy };
+    using State = std::atomic<Phase>;
+
+    static Cells& of(void* user) { return *static_cast<Cells*>(user); }
+    static Phase enter(void* state) { return static_cast<State*>(state)->exchange(busy); }
+    static void leave(void* state, Phase phase) { *static_cast<State*>(state) = phase; }
+
+    static wg_status create(void* user, void** state) {
+        if (const wg_status status = of(user).host_.status_at(create_site)) return status;
+        *state = new State(standby);
+        ++of(user).states_;
+        return WG_OK;
+    }
+
+    static void destroy(void* user, void* state) {
+        EXPECT(enter(state) == standby && --of(user).states_ >= 0);
+        delete static_cast<State*>(state);
+        of(user).host_.visit(retire_site);
+    }
+
+    static wg_status initialise(void* user, void* state, const wg_cell_info*) {
+        EXPECT(enter(state) == standby);
+        const wg_status status = of(user).host_.status_at(initialise_site);
+        leave(state, status == WG_OK ? initialised : standby);
+        return status;
+    }
+
+    static wg_status activate(void* user, void* state, const wg_cell_info*) {
+        EXPECT(enter(state) == initialised);
+        const wg_status status = of(user).host_.status_at(activate_site);
+        leave(state, status == WG_OK ? live : initialised);
+        return status;
+    }
+
+    static wg_status tick(void* user, void* state, const wg_cell* cell) {
+        EXPECT(enter(state) == live);
+        wg_status status = of(user).host_.status_at(tick_site);
+        if (status == WG_OK) {
+            of(user).lattice_.tick(cell);
+            status = of(user).host_.status_at(ticked_site);
+        }
+        leave(state, live);
+        return status;
+    }
+
+    static wg_status estimate(void* user, void* state, const wg_cell_info*, double*) {
+        EXPECT(enter(state) == live);
+        const wg_status status = of(user).host_.status_at(load_site);
+        leave(state, live);
+        return status;
+    }
+
+    static wg_status deinitialise(void* user, void* state, const wg_cell_info*) {
+        const Phase phase = enter(state);
+        EXPECT(phase == initialised || phase == live);
+        const wg_status status = of(user).host_.status_at(deinitialise_site);
+        leave(state, standby);
+        return status;
+    }
+
+    // The pause lets background changes come about in a short run. No check depends on it.
+    static wg_status after_tick(void* user, wg_space*) {
+        const wg_cell_stats now = of(user).stats();
+        EXPECT(now.workers ==
+               now.standby + now.spawning + now.initialising + now.live + now.deinitialising);
+        if (now.initialising > 0) usleep(20);
+        return of(user).host_.status_at(after_site);
+    }
+
+    Host& host_;
+    Lattice& lattice_;
+    std::atomic<int> states_{0};
+};
+
+inline Answer run_cells(const Setting& setting) {
+    Host host(setting);
+    if (!host.world) return {};
+    Lattice lattice;
+    Cells cells(host, lattice, Lattice::params(setting));
+    if (!host.ok(cells.created)) return {};
+    lattice.populate(cells.space);
+    const bool done = cells.run_until(22);
+    lattice.check_whole(cells.space);
+    cells.shut_down();
+    lattice.check_whole(cells.space);
+    const wg_cell_stats stats = cells.stats();
+    EXPECT(stats.initialised == stats.deinitialised && stats.workers == 0);
+    if (!done) return {};
+    if (setting.cell_flags & WG_DISABLE_ASYNC_CELLS) {
+        EXPECT(stats.splits > 0 && stats.merges > 0 && stats.new_areas > 1 && stats.releases > 0);
+    }
+    uint64_t hash = 0;
+    EXPECT_OK(wg_space_state_hash(cells.space, &hash));
+    return hash;
+}
+
+#endif
