@@ -172,3 +172,17 @@ def test_one_agent_keeps_and_finds_another(world):
     events.allocate(kind, [SLEEP, 0])
     events.run(5)
     assert seen == [False, True, False]
+
+
+def test_a_type_of_another_engine_is_refused(world):
+    theirs, events = Events(world).define("wide", "i8,i8,i8", len), Events(world)
+    own = events.define("own", [], lambda _, event: event.find(theirs, event.agent))
+    events.allocate(own, 0)
+    for mistake in (
+        lambda: events.allocate(theirs),
+        lambda: events.get(theirs),
+        lambda: events.define("user", [], len, args=[(theirs,)]),
+        events.run,
+    ):
+        with pytest.raises(worldgate.InvalidArgument, match="another engine"):
+            mistake()

@@ -218,6 +218,17 @@ def test_agents_run_post_and_allocate(world):
     assert events[till]["items"] == 600 and events.statistics().agents == 1
 
 
+def test_restored_mail_of_another_size_is_refused(world, tmp_path):
+    with CellSpace(world, len, message=np.int8, cell_size=1) as space:
+        space.send(space.spawn_fresh((0, 0, 0)), 1)
+        worldgate.save_checkpoint(tmp_path / "mail", space)
+    read = numba.njit(lambda cell: len(cell.messages().rows) - 1)
+    space = CellSpace(world, read, message=(int, 9), cell_size=1)
+    worldgate.restore_checkpoint(tmp_path / "mail", space)
+    with pytest.raises(TypeError, match="size"):
+        space.run(1)
+
+
 def test_an_agent_keeps_and_finds_its_child(world):
     @numba.njit
     def raise_child(parent, event, kind):

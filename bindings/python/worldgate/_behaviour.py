@@ -4,7 +4,7 @@ They work on a copy of their agents' data, which is written back when they retur
 whatever they keep is their own.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 
 from ._c import Array, Dtype, borrow, ffi, layout
 from ._callbacks import Function
-from .agents import one_time, set_times
+from .agents import AgentType, one_time, set_times
 from .event import Batch, Event, InCallback
 from .messages import declared
 
@@ -46,17 +46,18 @@ def _answer(turn: Any, when: Any) -> None:
 class Behaviour:
     dtype: Dtype
     message: Dtype | None
+    types: Mapping[int, AgentType]
     args: Sequence[object]
 
     def each(self, callbacks: Sequence[Function], batch: Any) -> None:
-        event = Event(batch, self.dtype, self.message)
+        event = Event(batch, self.dtype, self.message, self.types)
         with _lend(event) as (_, agents):
             for data, turn in zip(agents, batch.events[0 : batch.count]):
                 event.agent, event._index = turn.agent, turn.index
                 _answer(turn, callbacks[turn.callback](data, event, *self.args))
 
     def all(self, callback: Function, raw: Any) -> None:
-        batch = Batch(raw, self.dtype, self.message)
+        batch = Batch(raw, self.dtype, self.message, self.types)
         with _lend(batch) as (events, data):
             batch.agents = events["agent"].copy()
             batch.callbacks = events["callback"].copy()
@@ -73,7 +74,7 @@ class Behaviour:
         sender: int,
         message: Any,
     ) -> None:
-        event = Event(batch, self.dtype, self.message)
+        event = Event(batch, self.dtype, self.message, self.types)
         event.agent, event._index = turn.agent, turn.index
         contents = borrow(message, 1, declared(self.message)).copy()[0]
         copy = bytearray(ffi.buffer(data, self.dtype.itemsize))

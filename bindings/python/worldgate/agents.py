@@ -1,6 +1,7 @@
 """Agents' types and times, and the requests that the host and a callback can both make."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from ._c import Array, Dtype, ffi, layout, lib, pointer
 from ._values import column, convert, count_of, fill, integers, is_integer
 from .clock import Revision
-from .errors import check
+from .errors import InvalidArgument, check
 
 SLEEP: int = lib.WG_SLEEP
 """As a time: no event, until the agent is rescheduled."""
@@ -36,6 +37,15 @@ class AgentType:
         from .jit.events import AgentTypeType
 
         return AgentTypeType(self.dtype)
+
+
+def check_defined(types: Mapping[int, AgentType], *values: object) -> None:
+    """The library knows a type by its number, which another engine also gives out."""
+    for value in values:
+        if isinstance(value, tuple):
+            check_defined(types, *value)
+        elif isinstance(value, AgentType) and types.get(value.number) != value:
+            raise InvalidArgument(f"type {value.name} belongs to another engine")
 
 
 def handles(agents: ArrayLike) -> Array:
@@ -102,6 +112,7 @@ class Requests(ABC):
 
     # How the names of the C functions begin.
     _PREFIX: str
+    _types: Mapping[int, AgentType]
 
     @property
     @abstractmethod
@@ -110,6 +121,10 @@ class Requests(ABC):
 
     def _request(self, name: str, *arguments: object) -> None:
         check(getattr(lib, f"{self._PREFIX}_{name}")(self._handle, *arguments))
+
+    def _births(self, kind: AgentType, *description: Any) -> Births:
+        check_defined(self._types, kind)
+        return Births(kind, *description)
 
     def reschedule(self, agents: ArrayLike, when: When) -> None:
         """Replaces the pending event. Of several times in a revision the earliest wins."""

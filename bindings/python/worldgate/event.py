@@ -1,5 +1,6 @@
 """What the callback of an agent can see and do."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._c import Array, Dtype, address, borrow, ffi, gather, layout, lib, pointer
 from ._values import column, integers, is_integer, natural, rows_of
-from .agents import AgentType, Births, Requests, When, handles
+from .agents import AgentType, Births, Requests, When, check_defined, handles
 from .clock import revision_of
 from .errors import WrongState
 from .messages import declared
@@ -33,8 +34,15 @@ class InCallback(Requests):
 
     _PREFIX = "wg_batch"
 
-    def __init__(self, batch: Any, dtype: Dtype, message: Dtype | None) -> None:
+    def __init__(
+        self,
+        batch: Any,
+        dtype: Dtype,
+        message: Dtype | None,
+        types: Mapping[int, AgentType],
+    ) -> None:
         self._open, self._dtype, self._message = batch, dtype, message
+        self._types = types
         self.now = revision_of(batch.now)
         self.worker: int = batch.worker
 
@@ -48,7 +56,7 @@ class InCallback(Requests):
         self, kind: AgentType, first: When, data: Any = None, callback: ArrayLike = 0
     ) -> None:
         """Makes an agent, or one for each of several times or records."""
-        births = Births(kind, first, data, callback)
+        births = self._births(kind, first, data, callback)
         nowhere = ffi.new("wg_agent*[]", births.count)
         self._request("allocate_all", births.count, births.array, nowhere)
 
@@ -57,6 +65,7 @@ class InCallback(Requests):
 
         No callback of this revision may write to those agents.
         """
+        check_defined(self._types, kind)
         chosen = handles(agents)
         places = np.empty(len(chosen), np.uintp)
         arguments = (len(chosen), pointer(chosen), pointer(places))
@@ -106,7 +115,7 @@ class Event(InCallback):
         callback: int = 0,
     ) -> None:
         """Makes an agent, and then stores its handle in a member of this one."""
-        births = Births(kind, first, data, callback, 1)
+        births = self._births(kind, first, data, callback, 1)
         self._allocate_into(np.array([self._index]), member, births)
 
     def random(self) -> Random:
@@ -139,7 +148,7 @@ class Batch(InCallback):
         """Makes an agent for each of `rows`, and then stores its handle in that row."""
         turns = borrow(self._handle.events, self._handle.count, layout("wg_event"))
         indices = turns["index"][rows_of(rows, len(turns))]
-        births = Births(kind, first, data, callback, len(indices))
+        births = self._births(kind, first, data, callback, len(indices))
         self._allocate_into(indices, member, births)
 
     def random(self, agent: int) -> Random:

@@ -16,7 +16,7 @@ from ._part import Part
 from ._progress import showing
 from ._schema import stored_name
 from ._values import column, natural, plain
-from .agents import SLEEP, AgentType, Births, Requests, When, handles
+from .agents import SLEEP, AgentType, Requests, When, check_defined, handles
 from .clock import Outcome, Revision, revision_of
 from .errors import InvalidArgument, check, read, read_sized
 from .messages import declared
@@ -101,7 +101,7 @@ class Events(Part, Requests):
         callback: ArrayLike = 0,
     ) -> Any:
         """Makes an agent and gives its handle, or an array of them if either is an array."""
-        births = Births(kind, first, data, callback)
+        births = self._births(kind, first, data, callback)
         agents = np.empty(births.count, np.uint64)
         self._request("allocate_all", births.count, births.array, pointer(agents))
         return int(agents[0]) if births.is_one else agents
@@ -114,6 +114,7 @@ class Events(Part, Requests):
 
     def list(self, kind: AgentType) -> NDArray[np.uint64]:
         """The handles of a type's agents."""
+        check_defined(self._types, kind)
         handle, number = self._handle, kind.number
         room = read("size_t", lib.wg_events_list, handle, number, ffi.NULL, 0)
         agents = np.empty(room, np.uint64)
@@ -139,6 +140,7 @@ class Events(Part, Requests):
 
     def get(self, kind: AgentType, agents: ArrayLike | None = None) -> Array:
         """A copy of the records of some agents of a type, or of all that `list` gives."""
+        check_defined(self._types, kind)
         chosen = handles(self.list(kind) if agents is None else agents)
         records = np.zeros(len(chosen), kind.dtype)
         arguments = (len(chosen), pointer(chosen), pointer(records), records.nbytes)
@@ -147,13 +149,12 @@ class Events(Part, Requests):
 
     def set(self, kind: AgentType, agents: ArrayLike, records: Any) -> None:
         """Replaces the whole records of some agents of a type."""
+        check_defined(self._types, kind)
         chosen = handles(agents)
         values = column(records, kind.dtype, len(chosen), "records")
         found = np.empty(len(chosen), layout("wg_agent_info"))
         self._request("info_all", len(chosen), pointer(chosen), pointer(found))
-        if self._types.get(kind.number) != kind or np.any(
-            found["agent_type"] != kind.number
-        ):
+        if np.any(found["agent_type"] != kind.number):
             raise InvalidArgument(f"an agent is not of type {kind.name}")
         memory, index = scattered(found["data"], kind.dtype)
         memory[index] = values.view(memory.dtype)
@@ -190,7 +191,8 @@ class Events(Part, Requests):
             raise TypeError(
                 f"type {name} needs a structured dtype, such as [('x', float)]"
             )
-        return Behaviour(record, self._message, tuple(args))
+        check_defined(self._types, *args)
+        return Behaviour(record, self._message, self._types, tuple(args))
 
     def _define(
         self,

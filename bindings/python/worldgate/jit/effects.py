@@ -123,12 +123,14 @@ def _send_one(cell: Any, row: Any, to: Any, contents: Any) -> Any:
 def _messages(cell: Any) -> Any:
     dtype = declared(cell.schema.message)
     heads_at, contents_at = viewer(layout("wg_message")), viewer(dtype)
-    base, shape = dtype.base, dtype.shape
+    base, shape, size = dtype.base, dtype.shape, dtype.itemsize
 
     def messages(cell: Any) -> Messages:
         heads = heads_at(raw(cell).messages, raw(cell).message_count)
         contents = np.empty((len(heads),) + shape, base)
         for index, head in enumerate(heads):
+            if head["size"] != size:
+                raise TypeError("a message does not have the size of its type")
             contents[index] = contents_at(head.data, 1)[0]
         return Messages(
             heads["row"], heads["source"], heads["from_host"] != 0, contents
