@@ -1,5 +1,6 @@
 //! The event engine, from Rust, C and C++.
 
+mod calendar;
 mod checkpoints;
 #[path = "../common/mod.rs"]
 mod common;
