@@ -3,17 +3,16 @@
 //! A new agent gets the lowest free slot of its type, and a new block the lowest free number. So
 //! handles follow from which slots are taken, and there is no free list whose order matters.
 
-use super::AgentType;
 use super::bits::BitSet;
 use super::block::{BLOCK_SLOTS, Block, WORN_OUT};
 use super::memory::{Memory, bytes_of};
 use super::slot::Slot;
-use super::time::{FREED, Next, Time};
+use super::time::{FREED, Time};
+use super::{Agent, AgentType};
 use crate::error::require;
 use crate::fallible::try_push;
 use crate::{Error, ErrorKind, Result};
 use std::any::{TypeId, type_name};
-use std::fmt;
 
 pub(super) const MOST_BLOCKS: usize = 1 << (32 - BLOCK_SLOTS.ilog2());
 /// Empty blocks that are kept, so that one agent's coming and going does not cost a block each time.
@@ -22,50 +21,6 @@ const SPARE_BLOCKS: usize = 2;
 const ROOM_FETCHED: usize = 16;
 /// The slots and first cache lines of so many agents fit in an L2 cache.
 pub(super) const CACHED_AGENTS: usize = 2048;
-
-/// The handle of an agent: its slot above the slot's generation. No two agents of an engine ever
-/// have the same one.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Agent(pub u64);
-
-impl Agent {
-    /// No agent.
-    pub const NULL: Self = Self(0);
-
-    #[inline]
-    pub(super) fn new(slot: usize, generation: u32) -> Self {
-        Self((slot as u64) << 32 | u64::from(generation))
-    }
-
-    #[inline]
-    pub(super) fn slot(self) -> u32 {
-        (self.0 >> 32) as u32
-    }
-
-    /// Its place in its block.
-    #[inline]
-    pub(super) fn index(self) -> usize {
-        self.slot() as usize % BLOCK_SLOTS
-    }
-}
-
-impl fmt::Display for Agent {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "agent {}", self.0)
-    }
-}
-
-/// What the engine knows of an agent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct AgentInfo {
-    /// The number of its type.
-    pub agent_type: u32,
-    /// The number of the callback that its next event runs.
-    pub callback: u32,
-    /// Its pending event, or sleep.
-    pub next: Next,
-}
 
 #[derive(Default)]
 pub(super) struct Agents {
@@ -169,17 +124,15 @@ impl Agents {
         Ok(std::ptr::slice_from_raw_parts(block.data(agent.index()).cast(), block.stride))
     }
 
-    /// The agents that are alive, in order, each with its type and time.
-    pub fn iter(&self) -> impl Iterator<Item = (Agent, u32, Time)> {
+    /// The agents of the wanted types, in order, each with its time.
+    pub fn iter(&self, wanted: impl Fn(u32) -> bool) -> impl Iterator<Item = (Agent, Time)> {
         let blocks = self.blocks.iter().enumerate();
-        blocks.filter_map(|(number, block)| Some((number, block.as_ref()?))).flat_map(
-            |(number, block)| {
-                let slots = (number * BLOCK_SLOTS..).zip(&*block.slots);
-                slots.filter(|(_, slot)| !slot.is_vacant()).map(|(number, slot)| {
-                    (Agent::new(number, slot.generation()), block.agent_type, slot.time())
-                })
-            },
-        )
+        let blocks = blocks.filter_map(|(number, block)| Some((number, block.as_ref()?)));
+        blocks.filter(move |(_, block)| wanted(block.agent_type)).flat_map(|(number, block)| {
+            let slots = (number * BLOCK_SLOTS..).zip(&*block.slots);
+            let alive = slots.filter(|(_, slot)| !slot.is_vacant());
+            alive.map(|(number, slot)| (Agent::new(number, slot.generation()), slot.time()))
+        })
     }
 
     /// Adds an agent of a defined type, unless `construct` fails to make its data.

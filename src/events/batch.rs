@@ -1,6 +1,7 @@
 //! What a callback can do. Each request is checked at once, and logged for the revision's end.
 
-use super::agents::{Agent, Agents};
+use super::agent::Agent;
+use super::agents::Agents;
 use super::block::Block;
 use super::effects::{Birth, Effect, Effects, Notify};
 use super::memory::Raw;

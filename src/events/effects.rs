@@ -1,6 +1,7 @@
 //! One worker's log of what its callbacks asked for.
 
-use super::agents::{Agent, Agents};
+use super::agent::Agent;
+use super::agents::Agents;
 use super::memory::bytes_of;
 use super::parcels::{Parcel, Parcels};
 use super::time::{Next, Present, Time};

@@ -1,7 +1,8 @@
 //! The state of an engine, and changes to it between revisions.
 
 use super::AgentType;
-use super::agents::{Agent, AgentInfo, Agents};
+use super::agent::{Agent, AgentInfo};
+use super::agents::Agents;
 use super::due::Due;
 use super::effects::{Birth, Effects};
 use super::lane::Chapter;
@@ -117,10 +118,7 @@ impl Engine {
     /// The agents of a type, in order.
     pub fn list(&self, agent_type: u32) -> Result<impl Iterator<Item = Agent>> {
         self.check_type(agent_type)?;
-        Ok(self
-            .agents
-            .iter()
-            .filter_map(move |(agent, its, _)| (its == agent_type).then_some(agent)))
+        Ok(self.agents.iter(move |its| its == agent_type).map(|(agent, _)| agent))
     }
 
     pub(super) fn statistics(&mut self) -> Statistics {

@@ -1,6 +1,6 @@
 //! The engine as its users hold it: who may call what when, and the run loop.
 
-use super::agents::{Agent, AgentInfo};
+use super::agent::{Agent, AgentInfo};
 use super::engine::{Engine, Statistics};
 use super::revision::Upcoming;
 use super::time::{END, Next, Time, time_from};

@@ -1,6 +1,6 @@
 //! One worker's share of a revision: it runs callbacks, and files their answers.
 
-use super::agents::Agent;
+use super::agent::Agent;
 use super::batch::{Batch, Call, Scene};
 use super::bits::ones;
 use super::block::{BLOCK_SLOTS, Block};

@@ -98,8 +98,8 @@ impl Lanes {
             lane.calendar = Calendar::new(floor, &self.pages);
         }
         let calendar = &mut self.get(0).calendar;
-        let mut pending = agents.iter().filter(|&(_, _, time)| time < END);
-        pending.try_for_each(|(agent, _, time)| calendar.push(time, Run::single(agent.slot())))?;
+        let mut pending = agents.iter(|_| true).filter(|&(_, time)| time < END);
+        pending.try_for_each(|(agent, time)| calendar.push(time, Run::single(agent.slot())))?;
         self.complete = true;
         Ok(())
     }

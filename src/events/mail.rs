@@ -1,6 +1,6 @@
 //! Messages that wait for the next revision.
 
-use super::agents::Agent;
+use super::agent::Agent;
 use super::memory::{Raw, bytes_of};
 use super::parcels::{Parcel, Parcels};
 use crate::Result;

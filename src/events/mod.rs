@@ -1,4 +1,4 @@
-//! Agents with one pending event each, on a World's clock. This layer knows only `world`.
+//! Agents with one pending event each, on a World's clock. It knows `world` and `checkpoint`.
 //!
 //! A revision has three phases. Messages are delivered, and then events run, both on many workers;
 //! there a callback changes only its own agent, and logs what it asks for others. Then the driver
@@ -7,6 +7,7 @@
 //! Between revisions the whole state is `agents`, `mail`, the seed and the first time that has not
 //! run. The calendars are only an index over the agents' times, and are rebuilt from them.
 
+mod agent;
 mod agent_type;
 mod agents;
 mod batch;
@@ -30,8 +31,8 @@ mod slot;
 mod time;
 mod typed;
 
+pub use agent::{Agent, AgentInfo};
 pub(crate) use agent_type::{AgentType, Behaviour};
-pub use agents::{Agent, AgentInfo};
 pub(crate) use batch::{Batch, Call};
 pub(crate) use effects::{Birth, Notify};
 pub use engine::Statistics;

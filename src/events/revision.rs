@@ -1,6 +1,6 @@
 //! Finding the next revision, and running it.
 
-use super::agents::Agent;
+use super::agent::Agent;
 use super::batch::Scene;
 use super::engine::Engine;
 use super::lane::Lane;

@@ -2,7 +2,8 @@
 
 use crate::Result;
 use crate::checkpoint::{Reader, Sink, Source, Writer, expect};
-use crate::events::agents::{Agent, Agents, MOST_BLOCKS};
+use crate::events::agent::Agent;
+use crate::events::agents::{Agents, MOST_BLOCKS};
 use crate::events::bits::BitSet;
 use crate::events::block::{BLOCK_SLOTS, Block, WORN_OUT};
 use crate::events::memory::{Memory, Slabs};
