@@ -44,7 +44,9 @@ def contests_of(state: Path, model: str) -> Iterator[Contest]:
         return sample
 
     def read() -> Sample:
-        return program(state, model, COUNT, "read", source())()
+        restore = program(state, model, COUNT, "read", source())
+        restore()  # Untimed, as for the others.
+        return restore()
 
     def copy(durable: bool) -> Side:
         return lambda: copying(source(), durable)

@@ -1,4 +1,4 @@
-"""One event among a million agents of 64 bytes."""
+"""One event among a million agents of 64 bytes, and in models of other shapes."""
 
 from collections.abc import Iterator
 
@@ -23,6 +23,23 @@ CASES = {
     "sparse": (1000, 1500, "keep"),
     "day": (86_400, 129_600, "keep"),
     "churn": (100, 150, "churn"),
+}
+# Settings of shapes.cpp.
+SHAPES = {
+    "sparse-1": "agents=1",
+    "sparse-100": "agents=100",
+    "sparse-1000": "agents=1000",
+    "dense-10": "agents=10 horizon=1",
+    "dense-1000": "agents=1000 horizon=1",
+    "types": "types=1000",
+    "subs": "horizon=10 subs=100000",
+    "far": "horizon=4000000000",
+    "large": "bytes=2048",
+    "bursts": "horizon=3 period=100000",
+    "mail": "message=16",
+    "mail-dense": "message=16 horizon=1",
+    "mail-large": "message=1024 horizon=10 events=500000",
+    "slow": "agents=8 horizon=1 work=10000 events=4000",
 }
 
 
@@ -55,7 +72,9 @@ def contests() -> Iterator[Contest]:
         peers = {"std::priority_queue": queue}
         yield Contest(f"{case}-overhead", 1, "bytes", ours, peers, runs=1)
 
-    # Nearly every event has a revision to itself.
-    few = (engines, 100, 1000, 5 * MILLION, "keep", 1)
-    peers = {"std::priority_queue": program(*few, "queue")}
-    yield Contest("sparse-100", 1, "ns", {"": program(*few, "c++")}, peers)
+    shapes = cxx("events_shapes", "events/shapes.cpp", WORLDGATE)
+    for case, settings in SHAPES.items():
+        for threads in (1, 2):
+            ours = {"": program(shapes, "worldgate", threads, *settings.split())}
+            peers = {"std::priority_queue": program(shapes, "queue", 1, *settings.split())}
+            yield Contest(case, threads, "ns", ours, peers, runs=3)
