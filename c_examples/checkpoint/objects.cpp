@@ -154,6 +154,9 @@ void reordered_members_are_refused() {
     enter_folder();
     check_that_reordering_is_refused<Basket, Reordered>();
     check_that_reordering_is_refused<Till<Basket>, Till<Reordered>>();
+    worldgate::Schema schema;
+    schema.add<Basket>("basket");
+    CHECK(std::string(schema.fields()[0].name) == "basket {int items, price;}");
 }
 
 }  // namespace
