@@ -74,7 +74,8 @@ def contests() -> Iterator[Contest]:
 
     shapes = cxx("events_shapes", "events/shapes.cpp", WORLDGATE)
     for case, settings in SHAPES.items():
+        queue = program(shapes, "queue", 1, *settings.split())
         for threads in (1, 2):
             ours = {"": program(shapes, "worldgate", threads, *settings.split())}
-            peers = {"std::priority_queue": program(shapes, "queue", 1, *settings.split())}
+            peers = {"std::priority_queue": queue}
             yield Contest(case, threads, "ns", ours, peers, runs=3)
