@@ -14,7 +14,8 @@ pub(super) fn discard<T: Pod>(values: &mut [T]) {
     #[cfg(target_os = "linux")]
     // SAFETY: any bytes are valid values.
     unsafe {
-        advise(values, rustix::param::page_size(), libc::MADV_DONTNEED)
+        // rustix's `page_size` reads the vDSO's header, which crashes under Valgrind.
+        advise(values, libc::sysconf(libc::_SC_PAGESIZE) as usize, libc::MADV_DONTNEED)
     };
 }
 
