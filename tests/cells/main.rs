@@ -9,6 +9,7 @@ mod checkpoint_files;
 mod checkpoints;
 mod effects;
 mod failures;
+mod handover;
 mod hosts;
 mod layouts;
 mod models;

@@ -80,6 +80,7 @@ fn with_two_spaces<T: Send>(
     worlds: usize,
     host: impl Fn(usize, [Arc<Space>; 2]) -> T + Sync,
 ) -> Vec<T> {
+    OUT_OF_STEP.set(true);
     let second = Mutex::new(on_fixed_ranks(3, Some));
     on_fixed_ranks(3, |transport| {
         let rank = transport.roster().rank;
@@ -118,7 +119,6 @@ fn ranks_that_shut_spaces_down_in_different_orders_get_an_error() {
             for space in spaces.clone().into_iter().filter(|_| run_elsewhere) {
                 thread::spawn(move || space.run(1).unwrap()).join().unwrap();
             }
-            OUT_OF_STEP.set(true);
             spaces.rotate_left(rank % 2);
             spaces.map(|space| space.shut_down())
         });

@@ -12,7 +12,7 @@ type Piece = (usize, u8, Vec<u8>);
 pub type Recruit = Arc<dyn Fn(usize) -> Result + Send + Sync>;
 
 thread_local! {
-    /// This rank shuts down in another order than some, which may therefore not wait for it.
+    /// This test's ranks may shut down in different orders, and then not wait for each other.
     pub static OUT_OF_STEP: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
 }
 
@@ -21,6 +21,7 @@ struct Channels {
     senders: Vec<mpsc::Sender<Piece>>,
     receiver: mpsc::Receiver<Piece>,
     recruit: Recruit,
+    out_of_step: bool,
 }
 
 impl Transport for Channels {
@@ -31,7 +32,7 @@ impl Transport for Channels {
     fn send(&mut self, to: usize, tag: u8, piece: Vec<u8>) -> Result {
         assert!(piece.len() <= self.roster.piece_bytes);
         let sent = self.senders[to].send((self.roster.rank, tag, piece));
-        assert!(sent.is_ok() || OUT_OF_STEP.get(), "every goodbye is awaited");
+        assert!(sent.is_ok() || self.out_of_step, "every goodbye is awaited");
         Ok(())
     }
 
@@ -70,6 +71,7 @@ pub fn on_ranks<T: Send>(
                 senders: senders.clone(),
                 receiver,
                 recruit: Arc::clone(&recruit),
+                out_of_step: OUT_OF_STEP.get(),
             };
             scope.spawn(|| host(Box::new(transport)))
         };

@@ -72,6 +72,29 @@ fn an_event_waits_for_the_tick_that_a_stop_put_off() {
     assert_eq!((engine.unwrap().run().unwrap(), rig.ids()), (Outcome::Finished, vec![0, 2]));
 }
 
+#[test]
+fn a_rebuild_after_a_stop_wraps_what_was_handed_over_before_it() {
+    let latch = Latch::default();
+    let drift = |cell: &mut Cell| {
+        cell.position[..2].iter_mut().flat_map(|axis| axis.iter_mut()).for_each(|x| *x += 0.25);
+        Ok(())
+    };
+    let script = Script::default().holding(&latch, |info| info.min[1] == 16.0).tick(drift);
+    let rig = script.start(OctreeParams { period: [16.0, 0.0, 0.0], skin: 1.0, ..blocking() });
+    // The split of the second tick finds one entity past the period, and one in a new area.
+    rig.add(&[[15.875, 1.0], [1.0, 15.875]]).add(&spread(12)).run(1);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            until(|| latch.arrivals() == 1);
+            rig.world.request_stop();
+        });
+        assert_eq!(rig.run(1).ticks, 1);
+    });
+    latch.open();
+    rig.add(&[[12.0, 4.0]]).run(1);
+    assert_eq!(rig.positions()[0], 0.375);
+}
+
 /// The ending and the changes of a run, in which the last rank may ask for a stop in every third
 /// `initialise_cell` and hold that call until the run has returned.
 fn ending(ranks: usize, params: &OctreeParams, stops: bool) -> impl PartialEq + std::fmt::Debug {

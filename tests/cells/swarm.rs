@@ -219,3 +219,17 @@ fn the_environment_adds_to_the_flags() {
     run(FLAGS[2]).failure(1, "exhausted");
     run("DISABLE_ASYNC_CELLS,FAST").failure(1, "WORLDGATE_FLAGS: unknown flag \"FAST\"");
 }
+
+#[test]
+fn a_checkpoint_does_not_replace_the_input_or_the_output() {
+    let folder = tempfile::tempdir().unwrap();
+    let [input, link] =
+        ["input", "link"].map(|name| folder.path().join(name).display().to_string());
+    std::fs::write(&input, "1 0 0 0 0 0 0\n").unwrap();
+    std::os::unix::fs::symlink(&input, &link).unwrap();
+    for (path, what) in [(&*input, "input"), (&*link, "input"), ("/dev/stdout", "output")] {
+        let output = SWARM.run(&[&input, "--radius", "1", "--ticks", "1", "--checkpoint", path]);
+        output.failure(1, &format!("would overwrite the {what}"));
+    }
+    assert_eq!(std::fs::read_to_string(input).unwrap(), "1 0 0 0 0 0 0\n");
+}
