@@ -150,6 +150,10 @@ static void misuse_is_an_error_and_the_host_keeps_its_communicator() {
     CHECK(!wg_mpi_share_cores(MPI_COMM_WORLD, &config) && config.threads == 2 && config.cores == 2);
     worldgate::World world(config);
     transport = transport_with();
+    transport.probe = nullptr;
+    CHECK(throws_error(WG_INVALID_ARGUMENT, "wg_transport.probe is null",
+                       [&] { Space(world, params_on(&transport), {}); }));
+    transport = transport_with();
     MPI_Errhandler handler;
     MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler);
     CHECK(handler == MPI_ERRORS_ARE_FATAL);

@@ -5,7 +5,7 @@ use super::geometry::Geometry;
 use super::index::Index;
 use super::layout::{Lifecycle, Tree};
 use super::live_cell::LiveCell;
-use super::store::Schema;
+use super::store::{Schema, for_each_table};
 use super::tick::{Desk, Outbox, Post, Tick};
 use super::{CellInfo, Field, Model, OctreeParams, Stats, Total, check};
 use crate::Result;
@@ -138,24 +138,29 @@ impl Engine {
         let (desks, link) =
             (&self.desks, (!self.link.is_alone()).then(|| Monitor::new(&mut self.link)));
         let ghost_shares = Monitor::new(Vec::new());
-        let ticked = driver.for_each(&mut Vec::from_iter(own), |worker, _, cell| {
-            let mark = |info| whereabouts[worker as usize].with(|place| *place = info);
-            mark(Some(cell.info));
-            let result = desks[worker as usize].with(|desk| {
-                let result = tick.run(cell, desk);
-                if !desk.effects.shares.is_empty() {
-                    ghost_shares.with(|shares| shares.append(&mut desk.effects.shares));
-                }
-                result
-            });
-            mark(None);
-            // Worker 0 is the driving thread, which alone may use the transport.
-            result.and_then(|()| {
-                link.as_ref()
-                    .filter(|_| worker == 0)
-                    .map_or(Ok(()), |link| link.with(|link| link.poll()))
-            })
-        });
+        let ticked = for_each_table(
+            driver,
+            &mut Vec::from_iter(own),
+            |cell| &cell.table,
+            |worker, cell| {
+                let mark = |info| whereabouts[worker as usize].with(|place| *place = info);
+                mark(Some(cell.info));
+                let result = desks[worker as usize].with(|desk| {
+                    let result = tick.run(cell, desk);
+                    if !desk.effects.shares.is_empty() {
+                        ghost_shares.with(|shares| shares.append(&mut desk.effects.shares));
+                    }
+                    result
+                });
+                mark(None);
+                // Worker 0 is the driving thread, which alone may use the transport.
+                result.and_then(|()| {
+                    link.as_ref()
+                        .filter(|_| worker == 0)
+                        .map_or(Ok(()), |link| link.with(|link| link.poll()))
+                })
+            },
+        );
         // All cells read the same ghosts, so those cannot move any sooner.
         let granted = ghost_shares.with(|shares| match &mut self.index {
             Some(index) if !shares.is_empty() => index.grant(shares),

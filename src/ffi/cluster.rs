@@ -2,6 +2,7 @@
 
 use super::pointer::{Growable, User, text};
 use crate::cluster::{Roster, Transport};
+use crate::error::require;
 use crate::{Error, ErrorKind, Result};
 use std::collections::VecDeque;
 use std::ffi::{c_char, c_void};
@@ -131,8 +132,21 @@ impl Transfer {
 }
 
 impl ForeignTransport {
-    pub fn new(table: wg_transport) -> Self {
-        Self { table, sending: Vec::new(), receiving: VecDeque::new() }
+    /// It releases a table that lacks a function which the run may need.
+    pub fn new(table: wg_transport) -> Result<Self> {
+        let transport = Self { table, sending: Vec::new(), receiving: VecDeque::new() };
+        let (talks, grows) = (table.max_ranks > 1, table.max_ranks > table.ranks);
+        for (name, is_missing) in [
+            ("send", talks && table.send.is_none()),
+            ("probe", talks && table.probe.is_none()),
+            ("receive", talks && table.receive.is_none()),
+            ("test", talks && table.test.is_none()),
+            ("recruit", grows && table.recruit.is_none()),
+            ("admit", grows && table.admit.is_none()),
+        ] {
+            require!(!is_missing, "wg_transport.{name} is null");
+        }
+        Ok(transport)
     }
 
     /// Begins to receive a message, if one is waiting.

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::cells::Point;
 use crate::cells::geometry::{Bounds, Geometry};
 use crate::cells::live_cell::{LiveCell, Survey};
-use crate::cells::store::{Schema, Table};
+use crate::cells::store::{Schema, Table, for_each_table};
 use crate::cells::survey::rows_outside;
 use crate::cluster::Link;
 use crate::fallible::try_collect;
@@ -66,17 +66,22 @@ impl Tree {
         };
         let sources = cells.iter_mut().zip(0..).filter(|(cell, _)| due(cell));
         let mut sources: Vec<_> = sources.map(|(cell, index)| (cell, index, Vec::new())).collect();
-        driver.for_each(&mut sources, |worker, _, (cell, index, rows)| {
-            *rows = match std::mem::replace(&mut cell.survey, Survey::Routed) {
-                Survey::Outside(rows) => rows,
-                _ => rows_outside(cell, geometry, *simd),
-            };
-            docks[worker as usize].with(|dock| {
-                dock.owners.try_reserve(rows.len())?;
-                sort_out(cell, *index, rows, everywhere, map, geometry, &mut dock.owners);
-                dock.table.reserve(rows.len()).map(|()| dock.table.append(&cell.table, rows))
-            })
-        })?;
+        for_each_table(
+            driver,
+            &mut sources,
+            |source| &source.0.table,
+            |worker, (cell, index, rows)| {
+                *rows = match std::mem::replace(&mut cell.survey, Survey::Routed) {
+                    Survey::Outside(rows) => rows,
+                    _ => rows_outside(cell, geometry, *simd),
+                };
+                docks[worker as usize].with(|dock| {
+                    dock.owners.try_reserve(rows.len())?;
+                    sort_out(cell, *index, rows, everywhere, map, geometry, &mut dock.owners);
+                    dock.table.reserve(rows.len()).map(|()| dock.table.append(&cell.table, rows))
+                })
+            },
+        )?;
         let leaving: Vec<_> = sources.into_iter().map(|(_, index, rows)| (index, rows)).collect();
         let mut docks: Vec<_> = docks.iter_mut().map(|dock| dock.get_mut()).collect();
         driver.for_each(&mut docks, |_, _, dock| {

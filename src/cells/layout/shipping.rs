@@ -4,7 +4,7 @@
 
 use crate::Result;
 use crate::cells::live_cell::LiveCell;
-use crate::cells::store::{Schema, Table};
+use crate::cells::store::{Schema, Table, for_each_table};
 use crate::cluster::{Link, decode, encode};
 use crate::fallible::try_collect;
 use crate::world::Driver;
@@ -184,20 +184,25 @@ pub(super) fn deliver<'a>(
         added += coming as u64;
         touched.push((cell, steps));
     }
-    driver.for_each(&mut touched, |_, _, (cell, steps)| {
-        let before = cell.table.len();
-        for &(_, source, rows) in *steps {
-            match source {
-                None => cell.table.swap_remove(rows),
-                Some(source) => cell.table.append(source, rows),
+    for_each_table(
+        driver,
+        &mut touched,
+        |(cell, _)| &cell.table,
+        |_, (cell, steps)| {
+            let before = cell.table.len();
+            for &(_, source, rows) in *steps {
+                match source {
+                    None => cell.table.swap_remove(rows),
+                    Some(source) => cell.table.append(source, rows),
+                }
             }
-        }
-        if steps[0].1.is_none() {
-            cell.table.trim();
-        }
-        cell.lists.forget();
-        after(cell, before);
-        Ok(())
-    })?;
+            if steps[0].1.is_none() {
+                cell.table.trim();
+            }
+            cell.lists.forget();
+            after(cell, before);
+            Ok(())
+        },
+    )?;
     Ok(added)
 }

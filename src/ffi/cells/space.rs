@@ -39,7 +39,8 @@ pub unsafe extern "C" fn wg_space_create(
         let space = output(space, "space")?.write(std::ptr::null_mut());
         let params = read_growable(params)?;
         let table = (!params.transport.is_null()).then(|| read_growable(params.transport));
-        let mut transport = table.transpose()?.map(|table| Box::new(ForeignTransport::new(table)));
+        let mut transport =
+            table.transpose()?.map(ForeignTransport::new).transpose()?.map(Box::new);
         let world = handle::get(world)?;
         let convert = || {
             crate::cells::check_field_count(field_count)?;
