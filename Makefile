@@ -12,7 +12,7 @@ LIBDIR ?= lib
 CARGO_TARGET_DIR ?= $(CURDIR)/target
 LIB_DIR := $(CARGO_TARGET_DIR)/release
 LIBRARY := $(LIB_DIR)/libworldgate.so
-HEADERS := $(wildcard include/*.h* include/*/*)
+HEADERS := $(wildcard include/*.h* include/*/* include/*/*/*)
 # Fused multiply-add would make floating-point results depend on the processor.
 COMMON := -Wall -Wextra -pthread -ffp-contract=off
 INCLUDE := -Iinclude -Iinclude/polaris

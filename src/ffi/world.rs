@@ -221,8 +221,9 @@ pub unsafe extern "C" fn wg_world_step(
         let run = read_growable(run)?;
         let step = worker_callback("the step callback", run.step, User(run.user))?;
         let serial = serial_callback(run.serial, User(run.user), run.end_iteration);
-        offer(outcome, outcome_code(with_world(world, |world| world.step(step, serial))?));
-        Ok(())
+        with_world(world, |world| {
+            world.step(step, serial).map(|ended| offer(outcome, outcome_code(ended)))
+        })
     })
 }
 

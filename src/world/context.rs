@@ -1,7 +1,6 @@
 //! Each thread's own identity: which world it works for, as what, and how it can stop for good.
 
-use super::state::{Origin, State};
-use super::{LogLevel, log_to_stderr};
+use super::{LogLevel, Origin, State, log_to_stderr};
 use std::cell::Cell;
 use std::ptr;
 

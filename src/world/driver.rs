@@ -32,29 +32,19 @@ impl World {
         state.begin_driving()?;
         tsan::acquire(state);
         let recorder = state.recorder().inspect(|recorder| recorder.begin_run());
-        let mut value = None;
-        let call = |context: &Context| {
-            // SAFETY: `begin_driving` lets in one driver at a time, and none after a failure,
-            // which is the only way to lose a worker.
-            let driver = unsafe { Driver::new(shared, context) };
-            state.attempt(|| {
-                value = Some(body(&driver)?);
-                Ok(())
-            });
-            if state.has_failed() {
-                shared.attachments.run_failed(state);
+        // SAFETY: `begin_driving` lets in one driver at a time, and none after a failure, which is
+        // the only way to lose a worker.
+        let value = unsafe {
+            if state.config.own_driver {
+                let call = |context: &Context| Driver::new(shared, context).carry_out(body);
+                shared.errand.send(call).flatten()
+            } else {
+                context::with(|context| {
+                    let call = || Driver::new(shared, context).carry_out(body);
+                    context.serve(state, Origin::Serial, false, call)
+                })
             }
         };
-        if state.config.own_driver {
-            let mut call = Some(call);
-            shared.errand.send(FloatMode::current(), &mut |context| {
-                call.take().into_iter().for_each(|call| call(context));
-            });
-        } else {
-            context::with(|context| {
-                context.serve(state, Origin::Serial, false, || call(context));
-            });
-        }
         recorder.inspect(|recorder| state.end_recorded_run(recorder));
         tsan::release(state);
         state.end_driving();
@@ -88,6 +78,17 @@ impl<'a> Driver<'a> {
         // SAFETY: passed on to the caller.
         let foreman = unsafe { shared.crew.foreman(context) };
         Self { shared, context, foreman, state, pulse }
+    }
+
+    /// The value of `body`, unless it failed.
+    #[inline(always)]
+    fn carry_out<T>(self, body: impl FnOnce(&Driver) -> Result<T>) -> Option<T> {
+        let mut value = None;
+        self.state.attempt(|| body(&self).map(|result| value = Some(result)));
+        if self.state.has_failed() {
+            self.shared.attachments.run_failed(self.state);
+        }
+        value
     }
 
     #[inline]

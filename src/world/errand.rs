@@ -25,12 +25,19 @@ enum Stage {
 pub(super) struct Errand(Monitor<Stage>);
 
 impl Errand {
-    /// Returns when the driving thread has made the call, or has parked inside it. Only the one
-    /// thread that began driving may call this.
-    pub fn send(&self, mode: FloatMode, call: &mut Call) {
+    /// Returns when the driving thread has made the call, or with nothing when it has parked
+    /// inside it. Only the one thread that began driving may call this.
+    #[inline(never)]
+    pub fn send<T: Send>(&self, call: impl FnOnce(&Context) -> T + Send) -> Option<T> {
+        let (mut call, mut value) = (Some(call), None);
+        self.lend(&mut |context| value = call.take().map(|call| call(context)));
+        value
+    }
+
+    fn lend(&self, call: &mut Call) {
         // SAFETY: this function does not return while the other thread can still use the call.
         let call = unsafe { std::mem::transmute::<*mut Call<'_>, *mut Call<'static>>(call) };
-        self.0.update(|stage| *stage = Stage::Posted(Borrowed(call), mode));
+        self.0.update(|stage| *stage = Stage::Posted(Borrowed(call), FloatMode::current()));
         self.0.wait_for(Duration::MAX, |stage| matches!(stage, Stage::Idle).then_some(()));
     }
 

@@ -97,7 +97,11 @@ impl World {
         let (state, shared) = (self.state(), Arc::clone(&self.shared));
         let core = state.cores.iter().copied().cycle().nth(worker as usize);
         let main = move || {
-            context::with(|c| c.serve(&shared.state, origin, true, || serve(&shared, c)));
+            // A parked worker has been named once, and is not stuck in a callback.
+            let rest = || shared.watchdog.pulse(worker).rest();
+            context::with(|c| {
+                c.serve(&shared.state, origin, true, || c.if_parked(&rest, || serve(&shared, c)));
+            });
         };
         let name = format!("wg-worker-{worker}");
         self.keep(Thread::spawn(name, state.config.stack_bytes, Vec::from_iter(core), main)?);

@@ -68,7 +68,7 @@ impl World {
     }
 
     /// `site` is any number that tells this loop from others.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parallel_for_at(
         &self,
         site: usize,
@@ -79,7 +79,10 @@ impl World {
         match context::with(|context| context.origin_in(self.state())) {
             Origin::Worker(_) if count == 0 => Ok(()),
             Origin::Worker(worker) => self.state().attempt_nested(|| body(worker, 0..count)),
-            _ => self.drive_or_continue(|driver| driver.parallel_for_at(site, count, body)),
+            _ => self.drive_or_continue(
+                #[inline(always)]
+                |driver| driver.parallel_for_at(site, count, body),
+            ),
         }
     }
 }

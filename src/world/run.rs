@@ -44,17 +44,9 @@ impl World {
         &self,
         begin: impl FnOnce(&mut Turn) -> Result + Send,
         step: impl Fn(u32) -> Result + Sync,
-        mut serial: impl FnMut(&mut Turn) -> Result + Send,
+        serial: impl FnMut(&mut Turn) -> Result + Send,
     ) -> Result<Outcome> {
-        self.drive(|driver| {
-            let finished =
-                self.shared.during(Moment::BeforeStep, || driver.turn(self.revision(), begin))?;
-            let mut outcome = if finished { Outcome::Finished } else { Outcome::Stepped };
-            while outcome == Outcome::Stepped {
-                outcome = driver.round(&step, &mut serial)?;
-            }
-            Ok(outcome)
-        })
+        self.drive(|driver| driver.run(begin, &step, serial))
     }
 
     /// One round of [`run`](Self::run).
@@ -63,11 +55,31 @@ impl World {
         step: impl Fn(u32) -> Result + Sync,
         mut serial: impl FnMut(&mut Turn) -> Result + Send,
     ) -> Result<Outcome> {
-        self.drive(|driver| driver.round(&step, &mut serial))
+        self.drive(
+            #[inline(always)]
+            |driver| driver.round(&step, &mut serial),
+        )
     }
 }
 
 impl Driver<'_> {
+    /// One copy, whichever thread drives, so that the callbacks are inlined into the loop.
+    #[inline(never)]
+    fn run(
+        &self,
+        begin: impl FnOnce(&mut Turn) -> Result,
+        step: &(impl Fn(u32) -> Result + Sync),
+        mut serial: impl FnMut(&mut Turn) -> Result,
+    ) -> Result<Outcome> {
+        let first = || self.turn(self.state().revision(), begin);
+        let finished = self.shared.during(Moment::BeforeStep, first)?;
+        let mut outcome = if finished { Outcome::Finished } else { Outcome::Stepped };
+        while outcome == Outcome::Stepped {
+            outcome = self.round(step, &mut serial)?;
+        }
+        Ok(outcome)
+    }
+
     #[inline(always)]
     fn round(
         &self,

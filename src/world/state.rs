@@ -1,17 +1,16 @@
-//! What all threads of a World can see of it: the phase, the clock, the failures and the log.
+//! What all threads of a World can see of it: the phase, the clock and the log.
 
+use super::failures::Failures;
 use super::observing::Observer;
 use super::os::{self, Process, Thread};
 use super::stopping::Proposal;
-use super::{Config, LogLevel, Revision, context};
-use crate::error::catch_panic;
-use crate::sync::{Alarm, Monitor};
+use super::{Config, LogLevel, Origin, Revision, context};
+use crate::sync::Alarm;
 use crate::trace::Outputs;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 use crossbeam_utils::CachePadded;
-use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU32, Ordering};
 
 /// Some thread is driving. The world is running exactly when its phase is this bit alone.
 const DRIVEN: u32 = 1;
@@ -19,51 +18,14 @@ const STOP_REQUESTED: u32 = 2;
 const FAILED: u32 = 4;
 const CLOSED: u32 = 8;
 
-/// Where a failure happened.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Origin {
-    /// In a step or a loop, on this worker.
-    Worker(u32),
-    /// On the driving thread, between steps.
-    Serial,
-    /// On a background thread of a cell space.
-    Background,
-    /// On a thread that does not belong to the World.
-    Outside,
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Worker(worker) => write!(formatter, "worker {worker}"),
-            Self::Serial => formatter.write_str("the serial phase"),
-            Self::Background => formatter.write_str("a background thread"),
-            Self::Outside => formatter.write_str("a thread of the host"),
-        }
-    }
-}
-
-/// One failure of a World.
-#[derive(Clone, Debug)]
-pub struct Failure {
-    /// What went wrong. Its message names the origin and the revision too.
-    pub error: Error,
-    /// Where.
-    pub origin: Origin,
-    /// When.
-    pub revision: Revision,
-}
-
 pub(crate) struct State {
     pub config: Config,
     pub(super) alarm: Alarm,
     pub(super) observer: Observer,
     phase: CachePadded<AtomicU32>,
     clock: CachePadded<[AtomicI64; 2]>,
-    failures: Monitor<Vec<Failure>>,
+    pub(super) failures: Failures,
     pub(super) proposal: Proposal,
-    /// Some call has returned the first failure to the host.
-    reported: AtomicBool,
     process: Process,
     /// The cores to pin to. Empty without pinning.
     pub(super) cores: Vec<usize>,
@@ -79,9 +41,8 @@ impl State {
             alarm: Alarm::new(config.grace),
             phase: CachePadded::default(),
             clock: CachePadded::default(),
-            failures: Monitor::default(),
+            failures: Failures::default(),
             proposal: Proposal::default(),
-            reported: AtomicBool::new(false),
             process: Process::current(),
             cores: if config.pin { os::allowed_cores()? } else { Vec::new() },
             config,
@@ -125,6 +86,11 @@ impl State {
     #[inline]
     pub fn has_failed(&self) -> bool {
         self.phase.load(Ordering::Acquire) & FAILED != 0
+    }
+
+    pub(super) fn mark_failed(&self) {
+        self.phase.fetch_or(FAILED, Ordering::Release);
+        self.alarm.ring();
     }
 
     pub(super) fn stop(&self) {
@@ -199,81 +165,6 @@ impl State {
         } else {
             format!("a failed world cannot run again; {}", self.first_error())
         })
-    }
-
-    /// Keeps a failure of the calling thread, and ends the run at the next gate.
-    #[cold]
-    pub fn fail(&self, error: Error) {
-        let origin = context::with(|context| context.origin_in(self));
-        // Giving up follows from a failure that is already kept, and must not hide it.
-        if error.kind() == ErrorKind::GaveUp && self.has_failed() {
-            return;
-        }
-        let revision = self.revision();
-        let error = error.context(format_args!("{origin} failed at revision {revision}"));
-        self.failures.with(|failures| {
-            let place = failures.partition_point(|kept| kept.origin <= origin);
-            failures.insert(place, Failure { error, origin, revision });
-            self.recorder()
-                .inspect(|recorder| recorder.note_failure(failures[0].error.to_string()));
-        });
-        self.phase.fetch_or(FAILED, Ordering::Release);
-        self.alarm.ring();
-    }
-
-    /// Runs a callback and keeps its failure. True if it succeeded.
-    #[inline]
-    pub fn attempt(&self, callback: impl FnOnce() -> Result) -> bool {
-        catch_panic(callback).map_err(|error| self.fail_once(error)).is_ok()
-    }
-
-    /// As [`Self::attempt`], from inside another callback. That one can pass the error up without
-    /// its being kept a second time.
-    #[inline]
-    pub(super) fn attempt_nested(&self, callback: impl FnOnce() -> Result) -> Result {
-        if self.attempt(callback) {
-            return Ok(());
-        }
-        context::with(context::Context::account_for_failure);
-        self.result()
-    }
-
-    #[cold]
-    fn fail_once(&self, error: Error) {
-        if !(context::with(|context| context.take_accounted()) && self.has_failed()) {
-            self.fail(error);
-        }
-    }
-
-    /// The first failure, as an error, if there is one.
-    #[inline]
-    pub fn result(&self) -> Result {
-        if self.has_failed() { Err(self.first_error()) } else { Ok(()) }
-    }
-
-    /// The first failure, if it came between two runs and the host has not been told.
-    pub fn unreported_failure(&self) -> Result {
-        if self.reported.load(Ordering::Relaxed) { Ok(()) } else { self.result() }
-    }
-
-    #[cold]
-    fn first_error(&self) -> Error {
-        self.reported.store(true, Ordering::Relaxed);
-        self.failures.with(|failures| failures[0].error.clone())
-    }
-
-    /// Every failure: those of workers first, lowest worker first.
-    pub fn failures(&self) -> Vec<Failure> {
-        self.failures.with(|failures| failures.clone())
-    }
-
-    /// Lets go of the user's objects that came with the failures.
-    pub fn drop_payloads(&self) {
-        let strip = |Failure { error, .. }: &mut Failure| {
-            std::mem::replace(error, Error::new(error.kind(), error.to_string()))
-        };
-        // They are dropped outside the lock, since that runs the user's code.
-        drop(self.failures.with(|failures| Vec::from_iter(failures.iter_mut().map(strip))));
     }
 
     /// Starts a thread for slow callbacks that overlap the run.

@@ -28,6 +28,10 @@ impl Pulse {
         scopeguard::guard((), move |()| self.activity.store(outer, Relaxed))
     }
 
+    pub fn rest(&self) {
+        self.activity.store(IDLE, Relaxed);
+    }
+
     #[inline(always)]
     fn read(&self) -> (u32, u32) {
         (self.callbacks.load(Relaxed), self.activity.load(Relaxed))
@@ -83,5 +87,26 @@ impl Watchdog {
                 state.show_stuck();
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Error;
+    use crate::world::{Config, World, context};
+
+    #[test]
+    fn a_parked_worker_is_not_taken_for_stuck() {
+        let log = std::sync::Arc::new(|_, _: &str| {});
+        let world = World::new(Config { log, ..Config::with_threads(2) }).unwrap();
+        let fail_and_park = |_| {
+            world.fail(Error::callback("a lock is lost"));
+            context::with(context::Context::park);
+            Ok(())
+        };
+        world.init_workers(fail_and_park).unwrap_err();
+        world.close().unwrap();
+        assert_eq!(world.shared.watchdog.pulse(1).read(), (1, IDLE));
     }
 }
