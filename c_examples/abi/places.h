@@ -77,7 +77,10 @@ inline void make_space() {
 
 inline void make_engines() {
     wg_agent_type type = usual_type("walker");
-    type.construct = [](void*, void*, wg_agent, const void*) { return arrive(CONSTRUCTOR); };
+    type.construct = [](void*, void* data, wg_agent made, const void*) {
+        if (data) *static_cast<wg_agent*>(data) = made;
+        return arrive(CONSTRUCTOR);
+    };
     type.batch = [](void*, wg_batch* given) {
         batch = given;
         return arrive(EVENT, BESIDE_EVENT);
