@@ -1,6 +1,6 @@
 # make demo | examples | test | test-python | bench [GROUP=name] | lint | format | header | clean
 # make install [PREFIX=folder] [LIBDIR=lib] [DESTDIR=folder] | dist | cross
-# make sanitize [TOOLS="address undefined thread valgrind"]
+# make sanitize [TOOLS="address,undefined thread valgrind"]
 
 CARGO ?= cargo
 CFLAGS ?= -O2
