@@ -168,8 +168,11 @@ impl Recruiting {
 impl Growth {
     /// Sends home recruits that came too late, and gives up the transport.
     pub(super) fn end(self, mut mailbox: Mailbox) -> Result {
-        mailbox.flush()?;
-        let (Self::Recruiting(recruiting) | Self::Failed(recruiting)) = self else { return Ok(()) };
+        // Not even a transport that has failed may be given up under its recruiter.
+        let flushed = mailbox.flush();
+        let (Self::Recruiting(recruiting) | Self::Failed(recruiting)) = self else {
+            return flushed;
+        };
         match recruiting.last_call(&mailbox.world) {
             None => {
                 // The recruiter is still using the transport.
@@ -190,6 +193,6 @@ impl Growth {
                 mailbox.flush()?;
             }
         }
-        Ok(())
+        flushed
     }
 }

@@ -3,8 +3,10 @@
 use crate::ranks::*;
 use crate::rig::{Latch, assert_fails};
 use std::cell::OnceCell;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock, Weak, mpsc};
 use worldgate::cells::*;
+use worldgate::cluster::{Roster, Transport};
 use worldgate::sync::Gate;
 use worldgate::world::{Config, World};
 use worldgate::{Error, ErrorKind, Result};
@@ -90,4 +92,63 @@ fn a_shutdown_that_gives_up_on_recruits_is_an_error() {
         assert_fails(space.shut_down(), ErrorKind::OutOfResources, "have not started");
         latch.open();
     });
+}
+
+#[test]
+fn a_transport_that_fails_at_shutdown_outlives_its_recruiter() {
+    #[derive(Default)]
+    struct Story {
+        broken: AtomicBool,
+        released: AtomicBool,
+        released_under_recruiter: OnceLock<bool>,
+        shutdown_waits: Gate,
+    }
+    struct Fragile(Arc<Story>);
+    impl Transport for Fragile {
+        fn roster(&self) -> Roster {
+            Roster { rank: 0, ranks: 1, max_ranks: 2, piece_bytes: 1000, is_recruit: false }
+        }
+        fn send(&mut self, _: usize, _: u8, _: Vec<u8>) -> Result {
+            unreachable!()
+        }
+        fn receive(&mut self) -> Result<Option<(usize, u8, Vec<u8>)>> {
+            if self.0.broken.load(SeqCst) { Err(Error::callback("no network")) } else { Ok(None) }
+        }
+        fn is_sending(&self) -> bool {
+            true
+        }
+        fn recruiter(&self, _: usize) -> Box<dyn FnOnce() -> Result + Send> {
+            let story = Arc::clone(&self.0);
+            Box::new(move || {
+                let _ = story.shutdown_waits.wait();
+                story.released_under_recruiter.get_or_init(|| story.released.load(SeqCst));
+                Err(Error::callback("no room"))
+            })
+        }
+        fn admit(&mut self) -> Result {
+            unreachable!()
+        }
+    }
+    impl Drop for Fragile {
+        fn drop(&mut self) {
+            self.0.released.store(true, SeqCst);
+        }
+    }
+
+    let story = Arc::new(Story::default());
+    let told = Arc::clone(&story);
+    let log = Arc::new(move |_, line: &str| {
+        if line.contains("shutdown waits") {
+            told.shutdown_waits.open();
+        }
+    });
+    let world = Arc::new(World::new(Config { log, ..Config::with_threads(1) }).unwrap());
+    let params = OctreeParams { max_workers: 4, ..small_cells() };
+    let transport = Box::new(Fragile(Arc::clone(&story)));
+    let space = start_on(&world, busy_model(), &params, transport).unwrap();
+    load(&space, 1).and_then(|()| space.run(3)).unwrap();
+    story.broken.store(true, SeqCst);
+    assert_fails(space.shut_down(), ErrorKind::CallbackFailed, "no network");
+    story.shutdown_waits.open();
+    assert!(!story.released_under_recruiter.wait() && story.released.load(SeqCst));
 }
