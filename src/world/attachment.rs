@@ -11,6 +11,9 @@ pub(crate) trait Attachment: Send + Sync {
     /// If it `may_stop`, it can leave the tick undone for a stop request, and then gives false.
     fn tick(&self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<bool>;
 
+    /// Once it has been, it gets no more ticks.
+    fn is_shut_down(&self) -> bool;
+
     /// Where `worker` is inside this attachment, in words for the log.
     fn place_of(&self, worker: usize) -> Option<String>;
 

@@ -190,7 +190,8 @@ impl<'a> Driver<'a> {
 
     #[inline(never)]
     fn tick_each(&self, last: i64, now: i64) -> Result<bool> {
-        let all = self.shared.attachments.alive();
+        let mut all = self.shared.attachments.alive();
+        all.retain(|each| !each.is_shut_down());
         for (each, number) in all.iter().zip(1..) {
             let moment = if number < all.len() { Moment::AmongTicks } else { Moment::BeforeStep };
             // Once one has ticked, all must: the clock, and so a checkpoint, has one tick for all.

@@ -195,3 +195,21 @@ fn a_run_with_steps_stops_on_all_ranks_at_one_revision() {
         assert_eq!(world.run(step, serial).unwrap(), Outcome::Stopped);
     });
 }
+
+#[test]
+fn a_space_that_has_been_shut_down_does_not_keep_another_from_stopping() {
+    let (world, latch) = (one_thread(), Latch::default());
+    let start = |script: Script| Space::new(&world, plane(), Vec::new(), script.into_model());
+    let earlier = start(Script::default()).unwrap();
+    earlier.shut_down().unwrap();
+    let space = start(Script::default().holding(&latch, |_| true)).unwrap();
+    space.access(|all| all.spawn(&[1], Values { positions: None, fields: &[] })).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            until(|| latch.arrivals() == 1);
+            world.request_stop();
+        });
+        assert_eq!((space.run(5).unwrap(), space.get_tick()), (Outcome::Stopped, 0));
+    });
+    latch.open();
+}

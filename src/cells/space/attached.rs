@@ -56,6 +56,10 @@ impl Attachment for Space {
         Ok(ticked.unwrap_or(true))
     }
 
+    fn is_shut_down(&self) -> bool {
+        self.closed.load(Ordering::Relaxed)
+    }
+
     fn run_failed(&self, failure: &Error) {
         // If it gives up, the other ranks hear of the failure at shutdown.
         let _ = self.engine.with(|engine| {
