@@ -83,7 +83,7 @@ struct Behaviour {
         static_assert(is_plain<Message>(), "a Message is copied as bytes, and aligned to 16");
         type.receive = receive;
         type.message_size = sizeof(Message);
-        return members_of<Message>(0);
+        return members_of<Message>();
     }
     template <class U>
     static std::string take_messages(wg_agent_type&, long) {
@@ -222,7 +222,7 @@ private:
         type.construct = Behaviour::construct;
         if (!std::is_trivially_destructible<T>::value) type.destroy = Behaviour::destroy;
         const std::string stored =
-            name + detail::members_of<T>(0) + Behaviour::template take_messages<T>(type, 0);
+            name + detail::members_of<T>() + Behaviour::template take_messages<T>(type, 0);
         type.name = stored.c_str();
         detail::choose_storage<T>(type, 0);
         uint32_t number = 0;

@@ -126,7 +126,7 @@ private:
         static_assert(std::is_trivially_copyable<T>::value, "a field must be plain data");
         static_assert(alignof(T) <= 64, "columns are aligned to 64 bytes");
         constexpr wg_scalar scalar = detail::scalar_of<T>();
-        names_.push_back(name + detail::members_of<T>(0));
+        names_.push_back(name + detail::members_of<T>());
         fields_.push_back({nullptr, scalar, scalar <= WG_I8 ? uint32_t{sizeof(T)} : 1, shared});
         marks_.push_back(std::hash<std::string>()(name) ^ (sizeof(T) << 8 | scalar));
         return {fields_.size() - 1, marks_.back()};

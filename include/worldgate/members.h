@@ -16,21 +16,30 @@
 #include <string>
 
 // Declares these members, in a struct that is an agent, a Message or a field.
-#define WG_MEMBERS(...) \
-    __VA_ARGS__         \
+#define WG_MEMBERS(...)                         \
+    __VA_ARGS__                                 \
+    friend struct ::worldgate::detail::Members; \
     static const char* wg_members() { return " {" #__VA_ARGS__ "}"; }
 
 namespace worldgate {
 namespace detail {
 
+// A friend, since a private WG_MEMBERS would otherwise pass for none.
+struct Members {
+    template <class T>
+    static auto of(int) -> decltype(std::string(T::wg_members())) {
+        return T::wg_members();
+    }
+    template <class T>
+    static std::string of(long) {
+        return std::string();
+    }
+};
+
 // What follows the name of a T. It is empty without WG_MEMBERS.
 template <class T>
-auto members_of(int) -> decltype(std::string(T::wg_members())) {
-    return T::wg_members();
-}
-template <class T>
-std::string members_of(long) {
-    return std::string();
+std::string members_of() {
+    return Members::of<T>(0);
 }
 
 }  // namespace detail
