@@ -186,3 +186,12 @@ def test_a_type_of_another_engine_is_refused(world):
     ):
         with pytest.raises(worldgate.InvalidArgument, match="another engine"):
             mistake()
+
+
+def test_a_refused_allocation_leaves_no_agents(world):
+    events = Events(world)
+    bell = events.define("bell", COUNTER, ring)
+    kept = events.allocate(bell)
+    with pytest.raises(worldgate.InvalidArgument):
+        events.allocate(bell, [1, 2, -3, 4])
+    assert events.list(bell).tolist() == [kept]

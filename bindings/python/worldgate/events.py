@@ -18,7 +18,7 @@ from ._schema import stored_name
 from ._values import column, natural, plain
 from .agents import SLEEP, AgentType, Requests, When, check_defined, handles
 from .clock import Outcome, Revision, revision_of
-from .errors import InvalidArgument, check, read, read_sized
+from .errors import Error, InvalidArgument, check, read, read_sized
 from .messages import declared
 from .world import World
 
@@ -102,8 +102,14 @@ class Events(Part, Requests):
     ) -> Any:
         """Makes an agent and gives its handle, or an array of them if either is an array."""
         births = self._births(kind, first, data, callback)
-        agents = np.empty(births.count, np.uint64)
-        self._request("allocate_all", births.count, births.array, pointer(agents))
+        agents = np.zeros(births.count, np.uint64)
+        try:
+            self._request("allocate_all", births.count, births.array, pointer(agents))
+        except Error:
+            # Those before the one at fault would run, and nobody has their handles.
+            if agents.any():
+                self.free(agents[agents != 0])
+            raise
         return int(agents[0]) if births.is_one else agents
 
     def post(self, to: ArrayLike, contents: Any) -> None:
