@@ -84,3 +84,16 @@ def test_a_run_grows_onto_a_new_rank(start):
     child = start(script, *GROWING)
     out, err = child.communicate(timeout=100)
     assert (child.returncode, out) == (0, "2 780.0\n"), err
+
+
+def test_a_world_on_ranks_keeps_to_the_threads_of_the_environment(start):
+    script = """
+    import os, worldgate
+    from mpi4py import MPI
+
+    os.environ["WORLDGATE_THREADS"] = "1"
+    assert worldgate.World(comm=MPI.COMM_SELF).threads == 1
+    """
+    child = start(script, *MPIEXEC)
+    _, err = child.communicate(timeout=60)
+    assert child.returncode == 0, err

@@ -23,6 +23,16 @@ def count_sharers(comm: MPI.Intracomm) -> int:
     return comm.allgather(cores).count(cores)
 
 
+def _obstacle(ranks: int) -> str | None:
+    """Open MPI does not get over a spawn that lacks slots or a script."""
+    slots = MPI.COMM_WORLD.Get_attr(MPI.UNIVERSE_SIZE)
+    if slots is not None and ranks > slots:
+        return f"MPI_UNIVERSE_SIZE allows only {slots} ranks"
+    if not os.path.exists(sys.argv[0]):
+        return f"cannot find {sys.argv[0]} from the working directory"
+    return None
+
+
 class Transport:
     """It must live until the library has released `table`."""
 
@@ -111,12 +121,9 @@ class Transport:
         """Starts the command line of this process again, with the same interpreter."""
         if MPI.Query_thread() < MPI.THREAD_MULTIPLE:
             raise RuntimeError("growth needs MPI_THREAD_MULTIPLE")
-        # Open MPI does not get over a spawn that lacks slots. Rank 0 decides for all.
-        slots = self._spawning.bcast(MPI.COMM_WORLD.Get_attr(MPI.UNIVERSE_SIZE))
-        if slots is not None and self._spawning.size + count > slots:
-            raise RuntimeError(f"MPI_UNIVERSE_SIZE allows only {slots} ranks")
-        if not os.path.exists(sys.argv[0]):
-            raise RuntimeError(f"cannot find {sys.argv[0]} from {os.getcwd()}")
+        # Rank 0 decides for all, or some would wait for the others in `Spawn`.
+        if obstacle := self._spawning.bcast(_obstacle(self._spawning.size + count)):
+            raise RuntimeError(obstacle)
         bridge = self._spawning.Spawn(sys.executable, sys.orig_argv[1:], count)
         self._merge(bridge, is_new=False)
 

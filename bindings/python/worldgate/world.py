@@ -55,7 +55,8 @@ class World:
         if comm is not None:
             from ._cluster import count_sharers
 
-            config.threads = config.cores = max(1, config.cores // count_sharers(comm))
+            config.cores = max(1, config.cores // count_sharers(comm))
+            config.threads = min(config.threads, config.cores)
         configure(
             config, settings if threads is None else {"threads": threads, **settings}
         )
