@@ -173,7 +173,7 @@ static void bad_calls_are_refused(void) {
     CHECK_ERROR(wg_batch_reschedule(NULL, agent, asleep), WG_INVALID_ARGUMENT, "batch is null");
     CHECK_ERROR(wg_events_run((wg_events*)world, 1, NULL), WG_INVALID_ARGUMENT, "wg_events");
     CHECK_OK(wg_world_destroy(world));
-    CHECK_ERROR(wg_events_run(events, 1, NULL), WG_WRONG_STATE, "world has been destroyed");
+    CHECK_ERROR(wg_events_run(events, 1, NULL), WG_WRONG_STATE, "world has been closed");
     CHECK_OK(wg_events_destroy(events));
     CHECK_ERROR(wg_events_step(events, NULL), WG_INVALID_ARGUMENT, "destroyed");
 }

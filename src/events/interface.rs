@@ -102,8 +102,9 @@ impl Events {
     ) -> Result<T> {
         let origin = context::with(|context| context.origin_in(self.world.state()));
         self.read(|engine| {
-            let in_run = self.running.load(Relaxed) || self.world.state().is_running();
-            if origin == Origin::Serial || origin == Origin::Outside && !in_run {
+            if origin == Origin::Serial
+                || origin == Origin::Outside && !self.world.state().is_driven()
+            {
                 return body(engine, self.world.revision());
             }
             Err(Error::wrong_state(format!(

@@ -79,7 +79,7 @@ impl State {
         self.phase.load(Ordering::Relaxed) == DRIVEN
     }
 
-    pub(super) fn is_driven(&self) -> bool {
+    pub fn is_driven(&self) -> bool {
         self.phase.load(Ordering::Relaxed) & DRIVEN != 0
     }
 
@@ -161,7 +161,7 @@ impl State {
         Error::wrong_state(if phase & DRIVEN != 0 {
             "the world is already running".into()
         } else if phase & CLOSED != 0 {
-            "the world has been destroyed".into()
+            "the world has been closed".into()
         } else {
             format!("a failed world cannot run again; {}", self.first_error())
         })

@@ -239,3 +239,19 @@ fn a_panic_fails_the_run_and_every_value_is_dropped_once() {
     drop(events);
     assert_eq!(Arc::strong_count(&token), 1);
 }
+
+#[test]
+fn another_thread_cannot_change_agents_in_a_run_that_is_about_to_stop() {
+    let (world, events) = super::engine(1);
+    events.define::<Does>("does").unwrap();
+    let agent = events.allocate(Next::SLEEP, Does(Box::new(|_| Ok(Next::SLEEP)))).unwrap();
+    let step = |_| {
+        world.request_stop();
+        let change = || events.reschedule(agent, Next::FREE);
+        let changed = std::thread::scope(|scope| scope.spawn(change).join().unwrap());
+        assert!(changed.unwrap_err().to_string().contains("cannot change agents now"));
+        Ok(())
+    };
+    world.run(step, |_| Ok(())).unwrap();
+    events.reschedule(agent, Next::FREE).unwrap();
+}
