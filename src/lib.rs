@@ -11,6 +11,7 @@
 //!
 //! Each layer uses only those listed before it. The C ABI lies over all of them.
 
+mod advice;
 pub mod cells;
 mod checkpoint;
 pub mod cluster;

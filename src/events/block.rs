@@ -1,10 +1,11 @@
 //! A block: agents of one type side by side, and twelve bytes about each.
 
 use super::bits::SmallSet;
-use super::memory::{CACHE_LINE, Memory, prefetch};
+use super::memory::Memory;
 use super::slot::{Slot, Slots};
 use super::time::{FREED, Time};
 use crate::Result;
+use crate::advice::{CACHE_LINE, prefetch};
 use std::alloc::Layout;
 
 /// Slot numbers in a block. A block of large agents leaves the upper ones unused.

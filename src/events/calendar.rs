@@ -9,9 +9,10 @@
 
 use super::agents::{Agents, CACHED_AGENTS};
 use super::bits::SmallSet;
-use super::memory::{bytes_of, prefetch};
+use super::memory::bytes_of;
 use super::time::{END, Time};
 use crate::Result;
+use crate::advice::prefetch;
 use crate::fallible::try_push;
 use crate::sync::Monitor;
 use std::mem::{replace, take};

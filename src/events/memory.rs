@@ -1,5 +1,6 @@
 //! Raw memory whose allocation can fail without ending the process.
 
+use crate::advice::{Advice, CACHE_LINE, HUGE_PAGE, advise};
 use crate::{Error, ErrorKind, Result};
 use std::alloc::{self, Layout};
 use std::mem::MaybeUninit;
@@ -9,10 +10,6 @@ use std::sync::Arc;
 /// The bytes of a value of the user's, which may have padding.
 pub(crate) type Raw = [MaybeUninit<u8>];
 
-pub(super) const CACHE_LINE: usize = 64;
-const HUGE_PAGE: usize = 2 << 20;
-/// A multiple of the size of a page on any system.
-const PAGES: usize = 64 << 10;
 const SLAB_BYTES: usize = 16 * HUGE_PAGE;
 
 /// Uninitialised bytes that begin on a cache line and never move.
@@ -49,30 +46,6 @@ impl Memory {
     pub fn size(&self) -> usize {
         self.layout.size()
     }
-
-    /// Advises the system on the pages that lie wholly inside.
-    fn advise(&self, advice: Advice) {
-        let skipped = self.start().align_offset(PAGES);
-        let len = self.size().saturating_sub(skipped) / PAGES * PAGES;
-        #[cfg(target_os = "linux")]
-        // SAFETY: the pages are this memory's, and only `drop` gives advice that changes them.
-        unsafe {
-            let advice = match advice {
-                Advice::HugePages => libc::MADV_HUGEPAGE,
-                Advice::SmallPages => libc::MADV_NOHUGEPAGE,
-                Advice::Unused => libc::MADV_DONTNEED,
-            };
-            libc::madvise(self.start().wrapping_add(skipped).cast(), len, advice);
-        }
-        let _ = (advice, len);
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Advice {
-    HugePages,
-    SmallPages,
-    Unused,
 }
 
 impl Drop for Memory {
@@ -81,9 +54,12 @@ impl Drop for Memory {
             // SAFETY: `new` allocated it with this layout.
             return unsafe { alloc::dealloc(self.start(), self.layout) };
         };
-        // Or the system would fill the hole again, to have a huge page.
-        slab.advise(Advice::SmallPages);
-        self.advise(Advice::Unused);
+        // SAFETY: both are allocated, and nothing uses this part again.
+        unsafe {
+            // Or the system would fill the hole again, to have a huge page.
+            advise(slab.start(), slab.size(), Advice::SmallPages);
+            advise(self.start(), self.size(), Advice::Unused);
+        }
     }
 }
 
@@ -108,7 +84,8 @@ impl Slabs {
                 return Memory::new(size, align);
             }
             let slab = Memory::new(SLAB_BYTES, HUGE_PAGE)?;
-            slab.advise(Advice::HugePages);
+            // SAFETY: it is allocated.
+            unsafe { advise(slab.start(), slab.size(), Advice::HugePages) };
             (self.slab, offset) = (Some(Arc::new(slab)), 0);
         }
         self.used = offset + size;
@@ -116,17 +93,6 @@ impl Slabs {
         // SAFETY: the part lies inside the slab.
         Ok(Memory { start: unsafe { slab.start.add(offset) }, layout, slab: Some(slab) })
     }
-}
-
-/// Asks for a cache line ahead of its use. Any address will do.
-#[inline]
-pub(super) fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T0);
-    }
-    let _ = address;
 }
 
 pub(super) fn bytes_of<T>(list: &Vec<T>) -> usize {

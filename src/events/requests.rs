@@ -4,8 +4,8 @@ use super::due::{Group, LOOK_AHEAD};
 use super::effects::Effect;
 use super::engine::Engine;
 use super::mail::Letter;
-use super::memory::prefetch;
 use crate::Result;
+use crate::advice::prefetch;
 use crate::fallible::try_push;
 use std::mem::{replace, swap, take};
 

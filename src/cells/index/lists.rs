@@ -5,7 +5,7 @@ use super::halo::Horizon;
 use super::rows::RowKey;
 use super::sort::{Outline, spans};
 use crate::Result;
-use crate::cells::store::prefetch;
+use crate::advice::prefetch_start;
 use std::ops::Range;
 
 /// A run of blocks ends where this many ghosts of other cells lie between two entities. That
@@ -58,10 +58,10 @@ impl Lists {
     }
 
     pub(super) fn prefetch(&self) {
-        prefetch(&self.outline.segments);
-        prefetch(&self.starts);
-        prefetch(&self.kept);
-        prefetch(&self.candidates);
+        prefetch_start(&self.outline.segments);
+        prefetch_start(&self.starts);
+        prefetch_start(&self.kept);
+        prefetch_start(&self.candidates);
     }
 
     /// Divides the entities into blocks, unless that is done.

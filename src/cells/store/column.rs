@@ -1,7 +1,7 @@
 //! One value for each entity, side by side.
 
-use super::advice::{LINE, discard, prefer_huge_pages};
 use crate::Result;
+use crate::advice::{CACHE_LINE, discard, prefer_huge_pages};
 use bytemuck::{Pod, Zeroable};
 use std::sync::{Arc, OnceLock};
 
@@ -10,7 +10,7 @@ const PIECE: usize = 1 << 14;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct Line([u8; LINE]);
+struct Line([u8; CACHE_LINE]);
 
 /// The values of one field, aligned to a cache line.
 #[derive(Default)]
@@ -97,7 +97,7 @@ impl Column {
     /// Makes room for `len` values. Spare room stays near an eighth, since it counts against the
     /// memory per entity.
     pub(crate) fn reserve(&mut self, len: usize) -> Result {
-        let lines = (len * self.width).div_ceil(LINE);
+        let lines = (len * self.width).div_ceil(CACHE_LINE);
         if lines > self.lines.capacity() {
             self.part_from_heirs()?;
             let mut grown = Vec::new();
@@ -121,7 +121,7 @@ impl Column {
 
     /// New values are unspecified. Growing needs [`Self::reserve`] first.
     pub(crate) fn set_len(&mut self, len: usize) {
-        let lines = (len * self.width).div_ceil(LINE);
+        let lines = (len * self.width).div_ceil(CACHE_LINE);
         if lines > self.lines.len() {
             self.lines.resize(lines, Line::zeroed());
         }
@@ -139,7 +139,7 @@ impl Column {
 
     /// Gives memory back if most of it is unused.
     pub(crate) fn trim(&mut self) {
-        let lines = (self.len * self.width).div_ceil(LINE);
+        let lines = (self.len * self.width).div_ceil(CACHE_LINE);
         if self.lines.capacity() > lines + lines / 2 + 4 && self.heirs.is_empty() {
             self.lines.truncate(lines);
             self.lines.shrink_to(lines + lines / 8);
@@ -150,7 +150,7 @@ impl Column {
     /// would hold on to them.
     pub(crate) fn release_after(&mut self, len: usize) {
         self.len = len;
-        let lines = (len * self.width).div_ceil(LINE);
+        let lines = (len * self.width).div_ceil(CACHE_LINE);
         if self.heirs.is_empty() {
             discard(&mut self.lines[lines..]);
             if lines == 0 {

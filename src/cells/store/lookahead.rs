@@ -2,8 +2,9 @@
 //!
 //! A small table's columns end before the processor has begun to fetch ahead in them.
 
-use super::{Table, prefetch};
+use super::Table;
 use crate::Result;
+use crate::advice::prefetch_start;
 use crate::world::{Disjoint, Driver};
 
 /// The columns of a table that are fetched, so that very many fields cannot flush the cache.
@@ -23,8 +24,11 @@ pub(crate) fn for_each_table<T: Send>(
         let mut rest = unsafe { items.slice_mut(range.start, range.len()) };
         while let Some(item) = rest.split_off_first_mut() {
             let columns = |ahead: usize| rest.get(ahead).map_or(&[][..], |t| table_of(t).columns());
-            prefetch(columns(1));
-            columns(0).iter().take(COLUMNS).for_each(|column| prefetch(column.values::<u8>()));
+            prefetch_start(columns(1));
+            columns(0)
+                .iter()
+                .take(COLUMNS)
+                .for_each(|column| prefetch_start(column.values::<u8>()));
             body(worker, item)?;
         }
         Ok(())

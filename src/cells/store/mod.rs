@@ -1,13 +1,11 @@
 //! Entities in columns. This part knows nothing of cells.
 
-mod advice;
 mod column;
 mod field;
 mod lookahead;
 mod moves;
 mod table;
 
-pub(super) use advice::prefetch;
 pub use column::Column;
 pub(crate) use column::Share;
 pub(super) use field::Schema;
