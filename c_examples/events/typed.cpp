@@ -2,6 +2,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <thread>
 #include <worldgate.hpp>
 
 #include "../harness/throws.h"
@@ -138,6 +139,19 @@ void random_streams_differ_and_repeat() {
     for (const uint64_t other : draws_with(2, 1)) CHECK(draws.count(other) == 0);
 }
 
+void another_thread_gets_an_error_and_no_stream() {
+    World world(with_workers(1));
+    Events events(world);
+    bool refused = false;
+    events.define<Gambler>("gambler", [&](Gambler&, Event& event) -> Next {
+        std::thread([&] { refused = is_refused("wg_batch", [&] { event.random(); }); }).join();
+        return event.after(1);
+    });
+    events.allocate<Gambler>(at(0));
+    events.run_until(1);
+    CHECK(refused);
+}
+
 void an_exception_comes_back_and_nothing_leaks() {
     const auto token = std::make_shared<int>();
     struct Holder {
@@ -227,5 +241,6 @@ void events_and_cells_share_one_clock() {
 
 HARNESS_MAIN(CASE(objects_are_aligned_and_never_move), CASE(callbacks_can_be_swapped_and_batched),
              CASE(random_streams_differ_and_repeat),
+             CASE(another_thread_gets_an_error_and_no_stream),
              CASE(an_exception_comes_back_and_nothing_leaks), CASE(a_constructor_may_throw),
              CASE(events_and_cells_share_one_clock))

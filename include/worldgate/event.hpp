@@ -85,8 +85,11 @@ public:
     Next pending() const noexcept { return event_.next; }
 
     // A stream that depends only on the seed, the agent, the revision and which callback this is.
-    Random& random() noexcept {
-        if (!has_random_) random_ = Random(wg_batch_random(&batch_, event_.agent));
+    Random& random() {
+        if (has_random_) return random_;
+        const wg_random stream = wg_batch_random(&batch_, event_.agent);
+        if (!stream.state[0] && !stream.state[1]) detail::throw_on_error(WG_INVALID_ARGUMENT);
+        random_ = Random(stream);
         has_random_ = true;
         return random_;
     }

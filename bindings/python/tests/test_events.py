@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import worldgate
@@ -172,6 +174,17 @@ def test_one_agent_keeps_and_finds_another(world):
     events.allocate(kind, [SLEEP, 0])
     events.run(5)
     assert seen == [False, True, False]
+
+
+def test_another_thread_gets_an_error_and_no_stream(world):
+    def draw_elsewhere(bell, event):
+        with ThreadPoolExecutor() as pool:
+            pool.submit(event.random).result()
+
+    events = Events(world)
+    events.allocate(events.define("bell", COUNTER, draw_elsewhere), 0, bells(1))
+    with pytest.raises(worldgate.InvalidArgument, match="wg_batch"):
+        events.run()
 
 
 def test_a_type_of_another_engine_is_refused(world):

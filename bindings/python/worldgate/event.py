@@ -10,7 +10,7 @@ from ._c import Array, Dtype, address, borrow, ffi, gather, layout, lib, pointer
 from ._values import column, integers, is_integer, natural, rows_of
 from .agents import AgentType, Births, Requests, When, check_defined, handles
 from .clock import revision_of
-from .errors import WrongState
+from .errors import WrongState, error_for
 from .messages import declared
 from .random import Random
 
@@ -51,6 +51,12 @@ class InCallback(Requests):
         if self._open is None:
             raise WrongState("an Event or a Batch can be used only during its callback")
         return self._open
+
+    def _random(self, agent: int) -> Random:
+        stream = lib.wg_batch_random(self._handle, agent)
+        if not any(stream.state):
+            raise error_for(lib.WG_INVALID_ARGUMENT)
+        return Random._of(stream)
 
     def allocate(
         self, kind: AgentType, first: When, data: Any = None, callback: ArrayLike = 0
@@ -120,7 +126,7 @@ class Event(InCallback):
 
     def random(self) -> Random:
         """The agent's stream for this event or message."""
-        return Random._of(lib.wg_batch_random(self._handle, self.agent))
+        return self._random(self.agent)
 
 
 class Batch(InCallback):
@@ -153,7 +159,7 @@ class Batch(InCallback):
 
     def random(self, agent: int) -> Random:
         """An agent's stream for this event."""
-        return Random._of(lib.wg_batch_random(self._handle, agent))
+        return self._random(agent)
 
     def random_columns(self, draws: int) -> NDArray[np.float64]:
         """The first uniform numbers of every agent's stream, as `[draw, row]`."""
