@@ -224,7 +224,7 @@ fn pip_installs_from_a_git_url_and_from_a_wheel() {
     assert!(from_git.starts_with("3000 boids, 10 ticks"), "{from_git}");
     let from_wheel = site.shell(&format!(
         "env/bin/pip uninstall --quiet --yes worldgate
-        PATH= env/bin/pip install --quiet --no-index worldgate-{VERSION}-py3-none-linux_*.whl
+        PATH= env/bin/pip install --quiet --no-index worldgate-{VERSION}-py3-none-manylinux_*.whl
         test -f env/lib/*/site-packages/worldgate/py.typed
         {demo}"
     ));
