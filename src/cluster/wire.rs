@@ -1,6 +1,7 @@
 //! Whole messages of any length between two ranks, over a transport's pieces. Nothing here waits.
 
 use super::{Roster, Transport};
+use crate::fallible::try_collect;
 use crate::{Error, Result};
 use std::collections::VecDeque;
 
@@ -75,7 +76,11 @@ impl Wire {
         message.chunks(self.piece_bytes).zip(1..).try_for_each(|(piece, number)| {
             let more = if number < pieces { MORE } else { 0 };
             let later = if number > 1 { LATER } else { 0 };
-            self.transport.send(to, channel as u8 | more | later, piece.to_vec())
+            self.transport.send(
+                to,
+                channel as u8 | more | later,
+                try_collect(piece.iter().copied())?,
+            )
         })
     }
 

@@ -144,8 +144,8 @@ fn stops_in_waits_change_neither_the_answer_nor_the_cells() {
     }
 }
 
-#[test]
-fn a_stop_on_one_rank_stops_all_at_the_same_tick() {
+/// Rank 2 asks after tick 3, and the ranks agree in tick 4.
+fn stops_at_tick_4(length: u64) {
     let ticks = on_fixed_ranks(3, |transport| {
         let world = one_thread();
         let stopper = (transport.roster().rank == 2).then(|| Arc::clone(&world));
@@ -154,10 +154,22 @@ fn a_stop_on_one_rank_stops_all_at_the_same_tick() {
             Ok(())
         });
         let space = start_on(&world, script, &small_cells(), transport).unwrap();
-        assert_eq!(space.run(100).unwrap(), Outcome::Stopped);
-        space.get_tick()
+        assert_eq!(space.run(length).unwrap(), Outcome::Stopped);
+        let stopped_at = space.get_tick();
+        assert_eq!(space.run(1).unwrap(), Outcome::Finished);
+        stopped_at
     });
     assert_eq!(ticks, [4; 3]);
+}
+
+#[test]
+fn a_stop_on_one_rank_stops_all_at_the_same_tick() {
+    stops_at_tick_4(100);
+}
+
+#[test]
+fn a_stop_in_the_last_tick_is_not_left_for_the_next_run() {
+    stops_at_tick_4(4);
 }
 
 #[test]

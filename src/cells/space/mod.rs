@@ -133,11 +133,14 @@ impl Space {
             let mut outcome = Outcome::Finished;
             for _ in 0..ticks {
                 if driver.state().is_stopping() || !self.advance(driver)? {
-                    driver.state().take_stop_request();
                     outcome = Outcome::Stopped;
                     break;
                 }
                 driver.check()?;
+            }
+            // Also a stop from the last tick, or one rank alone might answer it in a run of its own.
+            if ticks > 0 && driver.state().take_stop_request() {
+                outcome = Outcome::Stopped;
             }
             if ticks > 0 {
                 // So that a failure in the last `after_tick` ends this run on every rank.
