@@ -115,9 +115,11 @@ wg_status spawn(size_t count) {
 void of_a_process() {
     const std::string huge(SPARE_BYTES, 'x');
     cap();
+    // This stack would fit, but leave too little for the allocations with which a thread begins.
+    const auto stack = setting(&wg_world_config::stack_bytes);
+    CHECK(stack(SPARE_BYTES - 2 * MIB) == WG_OUT_OF_RESOURCES && system_refused());
     limit("Workers in a World", 4096, setting(&wg_world_config::threads));
     limit("Workers in a World", 4096, setting(&wg_world_config::cores));
-    const auto stack = setting(&wg_world_config::stack_bytes);
     limit("Stack of a library thread", 1ULL << 40, stack);
     limit("Stack of a library thread", 1 << 18, (1 << 18) - 1, "262144", stack);
     limit("Items of a loop", INT64_MAX, "negative",

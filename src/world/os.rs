@@ -2,6 +2,7 @@
 
 use crate::sync::Monitor;
 use crate::{Error, ErrorKind, Result};
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::{self, JoinHandle};
@@ -38,11 +39,13 @@ impl Thread {
             super::context::with(|context| context.if_parked(&|| settle(Fate::Parked), body));
         };
         let builder = thread::Builder::new().name(name.clone()).stack_size(stack_bytes);
-        let handle = builder.spawn(main).map_err(|error| {
-            let message =
-                format!("cannot create thread {name} with a stack of {stack_bytes} bytes: {error}");
-            Error::new(ErrorKind::OutOfResources, message)
-        })?;
+        let handle =
+            check_room(stack_bytes).and_then(|()| builder.spawn(main)).map_err(|error| {
+                let message = format!(
+                    "cannot create thread {name} with a stack of {stack_bytes} bytes: {error}"
+                );
+                Error::new(ErrorKind::OutOfResources, message)
+            })?;
         Ok(Self { handle, fate })
     }
 
@@ -53,6 +56,33 @@ impl Thread {
             let _ = self.handle.join();
         }
     }
+}
+
+/// Under a cap on the address space, the last stack that fits could leave too little for the small
+/// allocations with which threads begin, and glibc aborts when one of those fails.
+#[cfg(target_os = "linux")]
+fn check_room(stack_bytes: usize) -> io::Result<()> {
+    const SPARE_BYTES: u64 = 8 << 20;
+    let mut cap = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: `cap` is valid to write.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut cap) };
+    let pages_in_use = || {
+        let figures = std::fs::read_to_string("/proc/self/statm").ok()?;
+        figures.split(' ').next()?.parse::<u64>().ok()
+    };
+    // SAFETY: it only reads a constant of the system.
+    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    let fits = |pages| pages * page + stack_bytes as u64 + SPARE_BYTES <= cap.rlim_cur;
+    if cap.rlim_cur == libc::RLIM_INFINITY || pages_in_use().is_none_or(fits) {
+        Ok(())
+    } else {
+        Err(io::ErrorKind::OutOfMemory.into())
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn check_room(_stack_bytes: usize) -> io::Result<()> {
+    Ok(())
 }
 
 static FORKS: AtomicU32 = AtomicU32::new(0);
