@@ -13,8 +13,8 @@
 namespace {
 
 struct Meeting {
-    int threads;
-    alignas(128) std::uint64_t sum = 0;
+    std::uint64_t sum = 0;
+    int threads = 0;
     bench::Meter meter{[this] { return sum; }};
 
     void section() { sum = bench::churn(sum + 1, 18); }
@@ -67,7 +67,7 @@ int main(int argc, char** argv) try {
     if (argc != 3) return 2;
     const std::map<std::string, void (*)(Meeting&)> sides = {
         {"worldgate", on_worldgate}, {"std", on_standard_library}, {"openmp", on_openmp}};
-    Meeting meeting{std::stoi(argv[1])};
+    Meeting meeting{.threads = std::stoi(argv[1])};
     sides.at(argv[2])(meeting);
     meeting.meter.print();
 } catch (const std::exception& error) {
