@@ -50,14 +50,19 @@ fn unwritable(path: &Path, error: &io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot write {}: {error}", path.display()))
 }
 
-/// Leaves the path as it was.
+/// Leaves the path as it was. Another rank may be probing it too, and so make or remove the file.
 fn probe(path: &Path) -> io::Result<()> {
-    if File::create_new(path).is_ok() {
-        // Another rank may be probing the same path.
-        let _ = fs::remove_file(path);
-        return Ok(());
+    let unless_gone = |error: io::Error| match error.kind() {
+        io::ErrorKind::NotFound => Ok(()),
+        _ => Err(error),
+    };
+    match File::create_new(path).map(drop) {
+        Ok(()) => fs::remove_file(path).or_else(unless_gone),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            File::options().append(true).open(path).map(drop).or_else(unless_gone)
+        }
+        refused => refused,
     }
-    File::options().append(true).create(true).open(path).map(drop)
 }
 
 /// Puts `.tag` before the extension.
@@ -110,5 +115,22 @@ impl Outputs {
 
     pub(super) fn detail(&self) -> Detail {
         self.files.iter().map(|(view, _)| view.detail()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranks_that_probe_one_path_at_once_leave_no_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("run.json");
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (0..2000).for_each(|_| probe(&path).unwrap()));
+            }
+        });
+        assert!(!path.exists());
     }
 }
