@@ -124,8 +124,10 @@ fn own_ghosts(table: &Table, index: &Index) -> Result {
     let ghosts = index.ghosts();
     for (row, (&id, &slot)) in table.ids().iter().zip(table.slots()).enumerate() {
         let mut shared =
-            table.fields().iter().zip(ghosts.fields).filter(|(_, copy)| copy.width() > 0);
-        let same = shared.all(|(column, copy)| column.value(row) == copy.value(slot as usize));
+            table.fields().iter().zip(ghosts.fields.iter()).filter(|(_, copy)| copy.width() > 0);
+        let same = shared.all(|(column, copy)| {
+            copy.bytes()[slot as usize * copy.width()..].starts_with(column.value(row))
+        });
         verify!(same && ghosts.ids[slot as usize] == id, "the ghost of entity {id} is stale");
     }
     Ok(())

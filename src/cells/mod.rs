@@ -41,6 +41,6 @@ pub use model::{CellInfo, Model, UserState};
 pub use params::{Flags, OctreeParams};
 pub use space::Space;
 pub use stats::Stats;
-pub use store::{Column, Field, MAX_ENTITIES, Scalar, Values, ValuesMut};
+pub use store::{Field, FieldValues, Fields, MAX_ENTITIES, Scalar, Values, ValuesMut};
 pub(crate) use store::{Share, check_field_count};
 pub use tick::{Actions, Address, Cell, MAX_TOTALS, Message, Total};

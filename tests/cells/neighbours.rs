@@ -164,3 +164,23 @@ fn a_query_takes_any_point_and_a_smaller_radius_and_only_shared_fields_have_ghos
     rig.add(&[[98.5, 0.0], [0.0, 0.0]]).run(1);
     assert_eq!(rig.begun(Call::Tick), 2);
 }
+
+#[test]
+fn a_field_has_one_value_for_each_entity_or_ghost_and_only_its_own_type() {
+    let script = Script::default().tick(|cell| {
+        let (rows, ghosts) = (cell.ids.len(), cell.ghosts.ids.len());
+        assert_eq!(cell.fields[0].values::<f64>().len(), 3 * rows);
+        assert_eq!(cell.fields[0].values_mut::<[f64; 3]>().len(), rows);
+        assert_eq!(cell.ghosts.fields[0].values::<[f64; 3]>().len(), ghosts);
+        assert_eq!(cell.ghosts.fields[0].bytes().len(), 24 * ghosts);
+        if cell.tick == 1 {
+            cell.ghosts.fields[0].values::<u64>();
+        }
+        Ok(())
+    });
+    let velocity = Field { count: 3, ..Field::shared("velocity", Scalar::F64) };
+    let rig = script.start_with(1, plane(), vec![velocity]);
+    rig.add(&spread(5)).run(1);
+    let error = rig.space.run(1).unwrap_err().to_string();
+    assert!(error.contains("24 bytes of F64, and cannot be read as u64"), "{error}");
+}

@@ -113,7 +113,7 @@ pub fn start_on(
 /// some ticks, so that lists are reused in the rest.
 pub fn busy_model() -> Script {
     Script::default().tick(|cell| {
-        let [moods, secrets] = cell.fields else { unreachable!() };
+        let [moods, secrets] = cell.fields.get_disjoint_mut([0, 1]);
         let (moods, secrets) = (moods.values_mut::<f64>(), secrets.values_mut::<f64>());
         let their_moods = cell.ghosts.fields[0].values::<f64>();
         for message in cell.inbox {

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::cells::OctreeParams;
 use crate::cells::geometry::Geometry;
 use crate::cells::live_cell::LiveCell;
-use crate::cells::store::{Column, Schema, Share, Table, for_each_table};
+use crate::cells::store::{Fields, Schema, Share, Table, for_each_table};
 use crate::sync::Monitor;
 use crate::world::{Disjoint, Driver};
 use crossbeam_utils::CachePadded;
@@ -29,7 +29,7 @@ pub struct Ghosts<'a> {
     /// One column for each axis. In 2D the last is empty.
     pub position: [&'a [f64]; 3],
     /// Every field. Those that are not shared are empty.
-    pub fields: &'a [Column],
+    pub fields: &'a Fields,
 }
 
 pub(crate) struct Index {
@@ -66,7 +66,7 @@ impl Index {
             reach: params.reach() * SLACK + 16.0 * coarsest,
             grid: RowGrid::new(params.reach()),
             rows: Rows::default(),
-            table: Table::for_ghosts(schema),
+            table: Table::for_ghosts(schema, LANES as u8),
             anchors: Default::default(),
             images: Vec::new(),
             own_images: 0,
@@ -82,7 +82,7 @@ impl Index {
     pub fn ghosts(&self) -> Ghosts<'_> {
         let len = self.table.len().saturating_sub(LANES);
         let position = self.table.position().map(|axis| &axis[..len.min(axis.len())]);
-        Ghosts { ids: &self.table.ids()[..len], position, fields: self.table.fields() }
+        Ghosts { ids: &self.table.ids()[..len], position, fields: Fields::of(self.table.fields()) }
     }
 
     /// Leaves the ghosts' columns to those who have shares of them.

@@ -1,5 +1,6 @@
 //! One value for each entity, side by side.
 
+use super::Scalar;
 use crate::Result;
 use crate::advice::{CACHE_LINE, discard, prefer_huge_pages};
 use bytemuck::{Pod, Zeroable};
@@ -14,11 +15,15 @@ struct Line([u8; CACHE_LINE]);
 
 /// The values of one field, aligned to a cache line.
 #[derive(Default)]
-pub struct Column {
+pub(crate) struct Column {
     lines: Vec<Line>,
     /// Bytes in a value. A column of width 0 stands for one that is absent.
     pub(super) width: usize,
     pub(super) len: usize,
+    /// What the values are made of, if the column holds one of the model's fields.
+    pub(super) scalar: Option<Scalar>,
+    /// Rows at the end that hold no entity, and that the model does not see.
+    pub(super) spare_rows: u8,
     /// They inherit `lines` before that is freed or moved.
     heirs: Vec<Share>,
 }
@@ -37,7 +42,13 @@ impl Drop for Column {
 
 impl Column {
     pub(crate) fn new(width: usize) -> Self {
-        Self { lines: Vec::new(), width, len: 0, heirs: Vec::new() }
+        Self { lines: Vec::new(), width, len: 0, scalar: None, spare_rows: 0, heirs: Vec::new() }
+    }
+
+    pub(super) fn for_field(width: usize, scalar: Scalar) -> Self {
+        let mut column = Self::new(width);
+        column.scalar = Some(scalar);
+        column
     }
 
     pub(super) fn add_heir(&mut self, heir: Share) {

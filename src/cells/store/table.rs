@@ -49,9 +49,11 @@ impl Table {
         Self::with(schema, schema.indexed, schema.carries_anchors, |_| true)
     }
 
-    /// A table with only what neighbours may read.
-    pub fn for_ghosts(schema: &Schema) -> Self {
-        Self::with(schema, false, false, |field| field.shared)
+    /// A table with only what neighbours may read. The model does not see its last `spare_rows`.
+    pub fn for_ghosts(schema: &Schema, spare_rows: u8) -> Self {
+        let mut table = Self::with(schema, false, false, |field| field.shared);
+        table.columns.iter_mut().for_each(|column| column.spare_rows = spare_rows);
+        table
     }
 
     fn with(
@@ -63,8 +65,11 @@ impl Table {
         let position = [8, 8, 8 * usize::from(schema.dimensions == 3)];
         let anchor = position.map(|width| width * usize::from(anchors));
         let fixed = [8, 4 * usize::from(slots)].into_iter().chain(position).chain(anchor);
-        let fields = schema.fields.iter().map(|field| field.bytes() * usize::from(keep(field)));
-        Self { columns: fixed.chain(fields).map(Column::new).collect(), len: 0 }
+        let fields = schema
+            .fields
+            .iter()
+            .map(|field| Column::for_field(field.bytes() * usize::from(keep(field)), field.scalar));
+        Self { columns: fixed.map(Column::new).chain(fields).collect(), len: 0 }
     }
 
     pub fn len(&self) -> usize {

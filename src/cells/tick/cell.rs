@@ -6,7 +6,7 @@ use crate::cells::index::{Index, Searcher};
 use crate::cells::live_cell::{LiveCell, Load, Survey};
 use crate::cells::store::{Parts, Schema};
 use crate::cells::survey::rows_outside;
-use crate::cells::{CellInfo, Column, Ghosts, Neighbours, OctreeParams, Point};
+use crate::cells::{CellInfo, Fields, Ghosts, Neighbours, OctreeParams, Point};
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +24,7 @@ pub struct Cell<'a> {
     /// One column for each axis. In 2D the last is empty.
     pub position: [&'a mut [f64]; 3],
     /// The entities' fields.
-    pub fields: &'a mut [Column],
+    pub fields: &'a mut Fields,
     /// The messages to these entities: by row, then the host's, then by source and sequence.
     pub inbox: &'a [Message<'a>],
     /// Every entity as it was before this tick.
@@ -104,7 +104,7 @@ impl Tick<'_> {
             iterations: self.iterations,
             ids,
             position,
-            fields,
+            fields: Fields::of_mut(fields),
             inbox: &inbox,
             ghosts: self.index.map(Index::ghosts).unwrap_or_default(),
             neighbours: Neighbours::new(self.index, slots, lists, searcher),

@@ -2,7 +2,7 @@
 
 use super::cell::{wg_cell, with_cell};
 use super::values::{Shape, message, wg_address, wg_total};
-use crate::cells::{Cell, Column, Share};
+use crate::cells::{Cell, FieldValues, Share};
 use crate::error::require;
 use crate::ffi::failure::{WG_PAYLOAD_SHARE, wg_payload};
 use crate::ffi::pointer::{array, array_mut, output};
@@ -125,7 +125,7 @@ pub unsafe extern "C" fn wg_cell_share(
     with_cell(cell, |cell| {
         let Cell { ids, position, fields, ghosts, neighbours, actions, .. } = cell;
         let axes = position.iter().map(|axis| &**axis).chain(ghosts.position).map(cast_slice);
-        let fields = fields.iter().chain(ghosts.fields).map(Column::values::<u8>);
+        let fields = fields.iter().chain(ghosts.fields.iter()).map(FieldValues::bytes);
         let fixed = [cast_slice(ids), cast_slice(ghosts.ids), cast_slice(neighbours.slots())];
         let known = axes.chain(fields).chain(fixed).any(|bytes| bytes.as_ptr() == column.cast());
         require!(known, "no column of the cell or its ghosts begins at {column:p}");

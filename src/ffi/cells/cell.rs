@@ -4,7 +4,7 @@ use super::model::wg_cell_info;
 use super::params::simd_code;
 use super::space::wg_space;
 use crate::Result;
-use crate::cells::{Cell, Column, Message};
+use crate::cells::{Cell, FieldValues, Message};
 use crate::fallible::try_collect;
 use crate::ffi::loan::{self, Lent, Loan};
 use crate::ffi::status::{guard, wg_status};
@@ -92,15 +92,13 @@ impl Pointers {
         space: *mut wg_space,
         body: impl FnOnce(&wg_cell) -> Result,
     ) -> Result {
-        let shared = |column: &Column| match column.width() {
+        let shared = |column: &FieldValues| match column.width() {
             0 => ptr::null_mut(),
-            _ => column.values::<u8>().as_ptr().cast_mut().cast(),
+            _ => column.bytes().as_ptr().cast_mut().cast(),
         };
         let field_count = cell.fields.len();
         self.0.clear();
-        self.0.extend(
-            cell.fields.iter_mut().map(|column| column.values_mut::<u8>().as_mut_ptr().cast()),
-        );
+        self.0.extend(cell.fields.iter_mut().map(|column| column.bytes_mut().as_mut_ptr().cast()));
         self.0.extend(cell.ghosts.fields.iter().map(shared));
         self.0.resize(2 * field_count, ptr::null_mut());
         let convert = |&Message { row, source, data }: &Message| wg_message {
