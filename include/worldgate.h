@@ -719,11 +719,11 @@ typedef void (*wg_log_fn)(void *user, int32_t level, const char *line);
 typedef struct wg_world_config {
     // The size of this struct.
     size_t size;
-    // Workers, from 1 to 4096, the driving thread included. The default follows the affinity
-    // mask and the CPU quota.
+    // Workers, from 1 to 4096, the driving thread included. The default is `cores`, or
+    // `OMP_NUM_THREADS` if that is less.
     uint32_t threads;
-    // Cores that the World may assume, with the same default. Workers spin only if each has one,
-    // and a loop uses no more workers than this.
+    // Cores that the World may assume. The default follows the affinity mask and the CPU quota.
+    // Workers spin only if each has one, and a loop uses no more workers than this.
     uint32_t cores;
     // `WG_WORLD_...` bits.
     uint64_t flags;

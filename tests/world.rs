@@ -75,6 +75,10 @@ harness!(
         when_the_5th_thread_cannot_be_created_four_are_joined,
         the_default_count_follows_the_affinity_mask,
         the_default_count_follows_the_cpu_quota,
+        omp_num_threads_caps_the_default_count,
+        a_binding_by_openmp_does_not_confine_the_world,
+        a_launcher_that_leaves_cores_idle_is_named_once,
+        a_launcher_that_fills_the_cores_is_not_named,
         pinning_gives_each_library_worker_the_next_core,
         stacks_have_8_mib_follow_ulimit_and_can_be_set,
         idle_workers_use_under_2_percent_of_a_core,
@@ -88,6 +92,9 @@ harness!(
     build("process.c"),
     [
         a_child_can_make_a_world_but_not_use_an_inherited_one,
+        a_signal_waits_for_the_host_that_blocked_it_late,
+        workers_take_only_faults_and_a_profilers_signals,
+        a_suspension_is_not_taken_for_a_stuck_callback,
         exit_works_from_any_worker,
         exit_works_with_an_idle_and_a_running_world
     ]

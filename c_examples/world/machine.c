@@ -64,12 +64,28 @@ static uint32_t default_threads(void) {
     return threads;
 }
 
-static void the_default_count_follows_the_affinity_mask(void) {
+static void bind_to_one_core(void) {
     cpu_set_t cores;
     CPU_ZERO(&cores);
     CPU_SET(sched_getcpu(), &cores);
     CHECK(sched_setaffinity(0, sizeof cores, &cores) == 0);
+}
+
+static void the_default_count_follows_the_affinity_mask(void) {
+    bind_to_one_core();
     CHECK(default_threads() == 1);
+}
+
+static void omp_num_threads_caps_the_default_count(void) {
+    const uint32_t cores = default_threads();
+    CHECK(setenv("OMP_NUM_THREADS", "1,4", 1) == 0 && default_threads() == 1);
+    wg_world_config config;
+    CHECK_OK(wg_world_config_init(&config, sizeof config));
+    CHECK(config.threads == 1 && config.cores == cores);
+    CHECK(setenv("OMP_NUM_THREADS", "5000", 1) == 0 && default_threads() == cores);
+    CHECK(setenv("OMP_NUM_THREADS", "0", 1) == 0 && default_threads() == cores);
+    CHECK(setenv("OMP_NUM_THREADS", "1", 1) == 0 && setenv("WORLDGATE_THREADS", "3", 1) == 0);
+    CHECK(default_threads() == 3);
 }
 
 static void write_file(const char* path, const char* format, const char* value) {
@@ -113,6 +129,48 @@ static void pinning_gives_each_library_worker_the_next_core(void) {
     CHECK(CPU_EQUAL(&found[4], &allowed));
 }
 
+/* GCC's runtime binds the main thread as it loads. It is loaded privately here, as Python does. */
+static void a_binding_by_openmp_does_not_confine_the_world(void) {
+    const cpu_set_t allowed = own_cores();
+    const uint32_t threads = default_threads();
+    CHECK(setenv("OMP_PROC_BIND", "true", 1) == 0 && dlopen("libgomp.so.1", RTLD_NOW | RTLD_LOCAL));
+    const cpu_set_t bound = own_cores();
+    CHECK(CPU_COUNT(&bound) == 1 && default_threads() == threads);
+    cpu_set_t found[2];
+    wg_world_config config = config_of(2);
+    CHECK_OK(wg_world_init_workers(world_from(config), note_cores, found));
+    CHECK(CPU_EQUAL(&found[0], &bound) && CPU_EQUAL(&found[1], &allowed));
+    config.flags = WG_WORLD_PIN;
+    CHECK_OK(wg_world_init_workers(world_from(config), note_cores, found));
+    CHECK(CPU_COUNT(&found[1]) == 1 && CPU_EQUAL(&found[1], &bound) == (CPU_COUNT(&allowed) == 1));
+}
+
+/* The lines that two Worlds log in the first of so many ranks, when it is bound to one core. */
+static int binding_warnings(const char* ranks) {
+    static captured_log log;
+    bind_to_one_core();
+    CHECK(setenv("OMPI_COMM_WORLD_LOCAL_RANK", "0", 1) == 0);
+    CHECK(setenv("OMPI_COMM_WORLD_LOCAL_SIZE", ranks, 1) == 0);
+    wg_world_config config = config_of(1);
+    capture_log(&config, &log);
+    for (int count = 0; count < 2; ++count) CHECK_OK(wg_world_destroy(world_from(config)));
+    CHECK(log.lines == 0 || strstr(log.text, "--bind-to none"));
+    return log.lines;
+}
+
+static void a_launcher_that_leaves_cores_idle_is_named_once(void) {
+    wg_world_config config;
+    CHECK_OK(wg_world_config_init(&config, sizeof config));
+    CHECK(binding_warnings("1") == (config.cores > 1));
+}
+
+static void a_launcher_that_fills_the_cores_is_not_named(void) {
+    CHECK(binding_warnings("4096") == 0);
+}
+
+/* glibc takes it from each thread's stack. */
+_Thread_local char large_thread_local[3 << 20];
+
 static wg_status fill_the_stack(void* user, uint32_t worker) {
     volatile char* block = alloca(*(size_t*)user);
     for (size_t offset = *(size_t*)user; offset > 0; offset -= 4096) block[offset - 1] = 1;
@@ -135,6 +193,7 @@ static void stacks_have_8_mib_follow_ulimit_and_can_be_set(void) {
     use_stack(1 * mib, 0, 6 * mib);
     use_stack(24 * mib, 0, 20 * mib);
     use_stack(8 * mib, 40 * mib, 36 * mib);
+    use_stack(8 * mib, 1 * mib, mib - mib / 4);
 }
 
 static wg_status see_the_workers_sleep(void* user, wg_turn* turn) {
@@ -221,6 +280,10 @@ static void a_mode_that_the_workers_set_lasts_through_a_loop(void) {
 HARNESS_MAIN(CASE(when_the_5th_thread_cannot_be_created_four_are_joined),
              CASE(the_default_count_follows_the_affinity_mask),
              CASE(the_default_count_follows_the_cpu_quota),
+             CASE(omp_num_threads_caps_the_default_count),
+             CASE(a_binding_by_openmp_does_not_confine_the_world),
+             CASE(a_launcher_that_leaves_cores_idle_is_named_once),
+             CASE(a_launcher_that_fills_the_cores_is_not_named),
              CASE(pinning_gives_each_library_worker_the_next_core),
              CASE(stacks_have_8_mib_follow_ulimit_and_can_be_set),
              CASE(idle_workers_use_under_2_percent_of_a_core),

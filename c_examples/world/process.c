@@ -1,6 +1,7 @@
-/* fork() and exit(). */
+/* fork(), exit() and signals. */
 #include "worlds.h"
 
+#include <signal.h>
 #include <sys/wait.h>
 
 static wg_world* world;
@@ -81,5 +82,76 @@ static void exit_works_with_an_idle_and_a_running_world(void) {
     expect_exit(0, leave_worlds_behind);
 }
 
+static bool is_blocked(int signal) {
+    sigset_t mask;
+    CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0);
+    return sigismember(&mask, signal);
+}
+
+static wg_status terminate_the_process(void* user, uint32_t worker) {
+    return kill(getpid(), SIGTERM);
+}
+
+static void a_signal_waits_for_the_host_that_blocked_it_late(void) {
+    wg_world_config config = config_of(3);
+    config.flags = WG_WORLD_OWN_DRIVER;
+    world = world_from(config);
+    CHECK_OK(run_until(world, 1, count_call, NULL));
+    sigset_t term;
+    int taken = 0;
+    CHECK(!is_blocked(SIGTERM) && sigemptyset(&term) == 0 && sigaddset(&term, SIGTERM) == 0);
+    CHECK(pthread_sigmask(SIG_BLOCK, &term, NULL) == 0);
+    CHECK(kill(getpid(), SIGTERM) == 0 && sigwait(&term, &taken) == 0);
+    CHECK_OK(run_until(world, 2, terminate_the_process, NULL));
+    CHECK(sigwait(&term, &taken) == 0);
+}
+
+static void take_a_sample(int signal) {}
+
+static void see_no_signal_blocked(void) { _exit(is_blocked(SIGTERM)); }
+
+static wg_status see_the_mask(void* user, uint32_t worker) {
+    /* Worker 0 stands in for the caller. */
+    CHECK(is_blocked(SIGINT) == (worker > 0) && is_blocked(SIGUSR1) == (worker > 0));
+    CHECK(is_blocked(SIGRTMIN + 1) == (worker > 0) && !is_blocked(SIGRTMIN + 2));
+    CHECK(!is_blocked(SIGPROF) && !is_blocked(SIGSEGV) && !is_blocked(SIGFPE));
+    if (worker == 1) expect_exit(0, see_no_signal_blocked);
+    return WG_OK;
+}
+
+static void workers_take_only_faults_and_a_profilers_signals(void) {
+    CHECK(signal(SIGRTMIN + 2, take_a_sample) != SIG_ERR);
+    wg_world_config config = config_of(2);
+    config.flags = WG_WORLD_OWN_DRIVER;
+    CHECK_OK(wg_world_init_workers(world_from(config), see_the_mask, NULL));
+}
+
+/* The watchdog sees this callback begin, and looks again before it ends. */
+static wg_status be_suspended(void* user, uint32_t worker) {
+    usleep(300000);
+    CHECK(kill(getpid(), SIGSTOP) == 0);
+    usleep(20000);
+    return WG_OK;
+}
+
+static void a_suspension_is_not_taken_for_a_stuck_callback(void) {
+    const pid_t child = fork();
+    if (child == 0) {
+        static captured_log log;
+        wg_world_config config = config_of(1);
+        config.stuck_seconds = 1;
+        capture_log(&config, &log);
+        CHECK_OK(run_until(world_from(config), 1, be_suspended, NULL));
+        _exit(PEEK(log.lines));
+    }
+    int status = 0;
+    CHECK(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
+    usleep(1100000);
+    CHECK(kill(child, SIGCONT) == 0 && waitpid(child, &status, 0) == child && status == 0);
+}
+
 HARNESS_MAIN(CASE(a_child_can_make_a_world_but_not_use_an_inherited_one),
+             CASE(a_signal_waits_for_the_host_that_blocked_it_late),
+             CASE(workers_take_only_faults_and_a_profilers_signals),
+             CASE(a_suspension_is_not_taken_for_a_stuck_callback),
              CASE(exit_works_from_any_worker), CASE(exit_works_with_an_idle_and_a_running_world))

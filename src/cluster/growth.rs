@@ -7,16 +7,18 @@ use super::mailbox::{Goodbye, Mailbox};
 use super::siblings::Siblings;
 use super::wire::Channel;
 use super::{Link, decode, encode};
-use crate::sync::Monitor;
+use crate::sync::{Monitor, WaitTimer};
 use crate::world::{LogLevel, State, Thread};
 use crate::{Error, ErrorKind, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Recruiting is called slow after this long, or when a callback would be called stuck.
 const SLOW: Duration = Duration::from_secs(10);
+/// The most that one tick counts for in that time. A longer one may have been a suspension.
+const LONGEST_TICK: Duration = Duration::from_secs(1);
 /// How long the end of a run waits for recruits, who would otherwise never learn of it.
 const LAST_CALL: Duration = Duration::from_secs(60);
 /// How soon that wait notices a stop request.
@@ -36,7 +38,7 @@ pub(super) struct Recruiting {
     thread: Option<Thread>,
     /// Once it is over: why it failed, if it did.
     outcome: Arc<Monitor<Option<Option<String>>>>,
-    began: Instant,
+    timer: WaitTimer,
     called_slow: bool,
 }
 
@@ -64,9 +66,9 @@ impl Link {
         let all_can = refusal.is_none();
         outcome.with(|outcome| *outcome = refusal.map(Some));
         go.update(|go| *go = Some(all_can));
-        let (thread, began) = (thread.ok(), Instant::now());
+        let (thread, timer) = (thread.ok(), WaitTimer::start());
         self.growth =
-            Growth::Recruiting(Recruiting { count, thread, outcome, began, called_slow: false });
+            Growth::Recruiting(Recruiting { count, thread, outcome, timer, called_slow: false });
         refusals.map(drop)
     }
 
@@ -97,7 +99,8 @@ impl Link {
         let ready = outcomes.iter().all(Option::is_some);
         let stuck = mailbox.world.config.stuck_after;
         let slow = if stuck.is_zero() { SLOW } else { stuck.min(SLOW) };
-        if !ready && !recruiting.called_slow && recruiting.began.elapsed() > slow {
+        let waited = recruiting.timer.waited_with_gaps_of(LONGEST_TICK);
+        if !ready && !recruiting.called_slow && waited > slow {
             warn("is slow");
             recruiting.called_slow = true;
         }
@@ -149,10 +152,10 @@ impl Recruiting {
     fn last_call(&self, world: &State) -> Option<Option<String>> {
         let outcome = |timeout| self.outcome.wait_for(timeout, |outcome| outcome.clone());
         let wants_stop = || world.is_stopping() || world.stop_is_proposed();
-        let (start, wanted_before) = (Instant::now(), wants_stop());
+        let (mut timer, wanted_before) = (WaitTimer::start(), wants_stop());
         outcome(POLL).or_else(|| {
             (world.config.log)(LogLevel::Info, "shutdown waits for ranks that are still starting");
-            let patient = |(): &()| start.elapsed() < LAST_CALL && (wanted_before || !wants_stop());
+            let patient = |(): &()| timer.waited() < LAST_CALL && (wanted_before || !wants_stop());
             std::iter::repeat(()).take_while(patient).find_map(|()| outcome(POLL))
         })
     }

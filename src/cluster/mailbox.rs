@@ -7,7 +7,7 @@ use super::idling::Idling;
 use super::siblings::Siblings;
 use super::wire::{Channel, Wire};
 use super::{Roster, Transport, decode, encode};
-use crate::sync::Monitor;
+use crate::sync::{Monitor, WaitTimer};
 use crate::trace::Activity;
 use crate::world::{SharedStops, State};
 use crate::{Error, ErrorKind, Result};
@@ -109,6 +109,7 @@ impl Mailbox {
     fn wait<T>(&mut self, rank: Option<usize>, ready: impl Fn(&Self) -> Option<T>) -> Result<T> {
         let _waiting = self.world.doing(Activity::RankWait);
         let (start, mut unnamed, mut slept) = (Instant::now(), rank, false);
+        let mut timer = WaitTimer::since(start);
         loop {
             if let Some(value) = ready(self) {
                 return Ok(value);
@@ -118,7 +119,7 @@ impl Mailbox {
                 continue;
             }
             let limit = self.world.config.stuck_after;
-            if let Some(slow) = unnamed.take_if(|_| !limit.is_zero() && start.elapsed() >= limit) {
+            if let Some(slow) = unnamed.take_if(|_| !limit.is_zero() && timer.waited() >= limit) {
                 let (own, revision) = (self.roster.rank, self.world.revision());
                 self.world.warn(&format!(
                     "rank {own} has waited over {limit:?} for rank {slow} at revision {revision}"

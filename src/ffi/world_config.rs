@@ -29,11 +29,11 @@ pub type wg_log_fn =
 pub struct wg_world_config {
     /// The size of this struct.
     pub size: usize,
-    /// Workers, from 1 to 4096, the driving thread included. The default follows the affinity
-    /// mask and the CPU quota.
+    /// Workers, from 1 to 4096, the driving thread included. The default is `cores`, or
+    /// `OMP_NUM_THREADS` if that is less.
     pub threads: u32,
-    /// Cores that the World may assume, with the same default. Workers spin only if each has one,
-    /// and a loop uses no more workers than this.
+    /// Cores that the World may assume. The default follows the affinity mask and the CPU quota.
+    /// Workers spin only if each has one, and a loop uses no more workers than this.
     pub cores: u32,
     /// `WG_WORLD_...` bits.
     pub flags: u64,

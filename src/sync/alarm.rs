@@ -4,11 +4,12 @@
 //! works for a world listens to that world's alarm, and leaves a wait once the alarm has rung for
 //! a grace period. Other threads listen to nothing, and keep waiting.
 
+use super::WaitTimer;
 use crate::{Error, ErrorKind};
 use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// The wait was given up, because the thread's world has failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -56,7 +57,7 @@ impl Alarm {
 /// How long one wait has gone on under a ringing alarm.
 #[derive(Default)]
 pub(crate) struct Patience {
-    ringing_since: Option<Instant>,
+    ringing: Option<WaitTimer>,
 }
 
 impl Patience {
@@ -72,7 +73,7 @@ impl Patience {
         let awaited = ptr::from_ref(awaited).addr();
         if alarm.ringing.load(Ordering::Relaxed)
             && (alarm.lost.load(Ordering::Relaxed) == awaited
-                || self.ringing_since.get_or_insert_with(Instant::now).elapsed() >= alarm.grace)
+                || self.ringing.get_or_insert_with(WaitTimer::start).waited() >= alarm.grace)
         {
             alarm.lost.store(awaited, Ordering::Relaxed);
             return Err(GaveUp);
@@ -93,8 +94,8 @@ mod tests {
             let mut first = Patience::default();
             while first.check(&words[0]).is_ok() {}
             assert_eq!(Patience::default().check(&words[0]), Err(GaveUp));
-            let mut other =
-                Patience { ringing_since: Some(Instant::now() + Duration::from_secs(60)) };
+            let later = std::time::Instant::now() + Duration::from_secs(60);
+            let mut other = Patience { ringing: Some(WaitTimer::since(later)) };
             assert_eq!(other.check(&words[1]), Ok(Some(Patience::POLL)));
         });
     }

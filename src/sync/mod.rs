@@ -13,6 +13,7 @@ mod monitor;
 mod muster;
 mod sleep;
 pub(crate) mod tsan;
+mod wait_timer;
 mod waiter;
 
 pub(crate) use alarm::Alarm;
@@ -21,6 +22,7 @@ pub use gate::Gate;
 pub(crate) use gate::Generation;
 pub(crate) use monitor::Monitor;
 pub(crate) use muster::Muster;
+pub(crate) use wait_timer::WaitTimer;
 pub(crate) use waiter::Waiter;
 
 mod platform {

@@ -1,11 +1,10 @@
 //! What a World is made with.
 
-use super::os;
+use super::{cores, os};
 use crate::error::require;
 use crate::{Result, environment};
 use std::io::Write;
-use std::sync::Arc;
-use std::thread;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 /// The most workers that a World can have.
@@ -64,10 +63,10 @@ impl Defaults {
 /// `WORLDGATE_LOG` change the defaults.
 #[derive(Clone)]
 pub struct Config {
-    /// Workers, the driving thread included. The default follows the affinity mask and CPU quota.
+    /// Workers, the driving thread included. The default is `cores`, or `OMP_NUM_THREADS` if less.
     pub threads: usize,
-    /// Cores that the World may assume, with the same default. Workers spin only if each has one,
-    /// and `parallel_for` uses no more workers than this.
+    /// Cores that the World may assume. The default follows the affinity mask and the CPU quota.
+    /// Workers spin only if each has one, and `parallel_for` uses no more workers than this.
     pub cores: usize,
     /// Stack of each library thread. The default is `ulimit -s`, and at least 8 MiB.
     pub stack_bytes: usize,
@@ -85,7 +84,7 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        Self::for_cores(thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS))
+        Self::for_cores(cores::count())
     }
 }
 
@@ -96,7 +95,7 @@ impl Config {
         let Defaults { threads, pin, log } =
             Defaults::from_environment().unwrap_or(Defaults::PLAIN);
         Self {
-            threads: threads.unwrap_or(cores),
+            threads: threads.unwrap_or_else(|| cores.min(cores::openmp_limit().unwrap_or(cores))),
             cores,
             stack_bytes: os::default_stack_bytes().min(MOST_STACK),
             pin,
@@ -122,6 +121,12 @@ impl Config {
         if let Some(asked) = asked.threads.filter(|asked| asked != threads) {
             let line = format!("WORLDGATE_THREADS is {asked}, but the program has set {threads}");
             log(LogLevel::Warning, &line);
+        }
+        // Only the first World of a process looks, since a launcher binds a process once.
+        static LOOKED_AT_BINDING: OnceLock<()> = OnceLock::new();
+        if LOOKED_AT_BINDING.set(()).is_ok() {
+            let wanted = asked.threads.or_else(cores::openmp_limit).unwrap_or(MAX_THREADS);
+            cores::binding_advice(wanted).inspect(|line| log(LogLevel::Warning, line));
         }
         if asked.log == Some(LogLevel::Info) {
             log(LogLevel::Info, &format!("a new world: threads={threads} cores={cores} pin={pin}"));

@@ -1,7 +1,10 @@
 //! Hands a call to the library's own driving thread, while the caller sleeps.
+//!
+//! For that call the thread stands in for the caller, with its floating-point mode and its signals.
 
 use super::FloatMode;
 use super::context::Context;
+use super::os::SignalMask;
 use crate::sync::Monitor;
 use std::time::Duration;
 
@@ -16,7 +19,7 @@ unsafe impl Send for Borrowed {}
 enum Stage {
     #[default]
     Idle,
-    Posted(Borrowed, FloatMode),
+    Posted(Borrowed, FloatMode, SignalMask),
     Running,
     Dismissed,
 }
@@ -37,7 +40,8 @@ impl Errand {
     fn lend(&self, call: &mut Call) {
         // SAFETY: this function does not return while the other thread can still use the call.
         let call = unsafe { std::mem::transmute::<*mut Call<'_>, *mut Call<'static>>(call) };
-        self.0.update(|stage| *stage = Stage::Posted(Borrowed(call), FloatMode::current()));
+        let posted = Stage::Posted(Borrowed(call), FloatMode::current(), SignalMask::current());
+        self.0.update(|stage| *stage = posted);
         self.0.wait_for(Duration::MAX, |stage| matches!(stage, Stage::Idle).then_some(()));
     }
 
@@ -47,9 +51,13 @@ impl Errand {
 
     /// The life of the driving thread.
     pub fn serve(&self, context: &Context) {
-        let done = || self.0.update(|stage| *stage = Stage::Idle);
+        let idle_mask = SignalMask::current();
+        let done = || {
+            idle_mask.apply();
+            self.0.update(|stage| *stage = Stage::Idle);
+        };
         let take = |stage: &mut Stage| match std::mem::replace(stage, Stage::Running) {
-            Stage::Posted(call, mode) => Some(Some((call, mode))),
+            Stage::Posted(call, mode, mask) => Some(Some((call, mode, mask))),
             Stage::Dismissed => Some(None),
             other => {
                 *stage = other;
@@ -57,8 +65,9 @@ impl Errand {
             }
         };
         let mut mode = FloatMode::current();
-        while let Some((call, host_mode)) = self.0.wait_for(Duration::MAX, take).flatten() {
+        while let Some((call, host_mode, mask)) = self.0.wait_for(Duration::MAX, take).flatten() {
             mode.follow(host_mode);
+            mask.apply();
             // SAFETY: the sender keeps the call alive, and leaves it alone, until `done`.
             context.if_parked(&done, || unsafe { (*call.0)(context) });
             done();

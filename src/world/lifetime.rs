@@ -95,7 +95,6 @@ impl World {
         serve: impl FnOnce(&Shared, &Context) + Send + 'static,
     ) -> Result {
         let (state, shared) = (self.state(), Arc::clone(&self.shared));
-        let core = state.cores.iter().copied().cycle().nth(worker as usize);
         let main = move || {
             // A parked worker has been named once, and is not stuck in a callback.
             let rest = || shared.watchdog.pulse(worker).rest();
@@ -103,8 +102,8 @@ impl World {
                 c.serve(&shared.state, origin, true, || c.if_parked(&rest, || serve(&shared, c)));
             });
         };
-        let name = format!("wg-worker-{worker}");
-        self.keep(Thread::spawn(name, state.config.stack_bytes, Vec::from_iter(core), main)?);
+        let (name, cores) = (format!("wg-worker-{worker}"), state.cores_of_worker(worker));
+        self.keep(Thread::spawn(name, state.config.stack_bytes, cores, main)?);
         Ok(())
     }
 

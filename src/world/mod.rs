@@ -8,6 +8,7 @@ mod attachment;
 mod clock;
 mod config;
 pub(crate) mod context;
+mod cores;
 mod crew;
 mod disjoint;
 mod driver;

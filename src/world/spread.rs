@@ -41,7 +41,7 @@ impl Spread {
     /// Notes that `worker` is the calling thread.
     #[inline]
     pub fn note(&self, worker: usize) {
-        let core = current_core();
+        let core = os::current_core();
         if self.cores[worker].load(Relaxed) != core {
             self.cores[worker].store(core, Relaxed);
             self.moves.fetch_add(1, Relaxed);
@@ -90,15 +90,6 @@ impl Lodger<'_> {
             self.rest = if brought_back { LONGEST_REST.min(self.rest * 2) } else { SHORTEST_REST };
         }
     }
-}
-
-#[inline]
-fn current_core() -> usize {
-    #[cfg(target_os = "linux")]
-    // SAFETY: it takes no arguments. Its -1 for an error becomes `NOWHERE`.
-    return unsafe { libc::sched_getcpu() as usize };
-    #[cfg(not(target_os = "linux"))]
-    NOWHERE
 }
 
 #[cfg(all(test, target_os = "linux"))]

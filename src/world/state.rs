@@ -27,8 +27,8 @@ pub(crate) struct State {
     pub(super) failures: Failures,
     pub(super) proposal: Proposal,
     process: Process,
-    /// The cores to pin to. Empty without pinning.
-    pub(super) cores: Vec<usize>,
+    /// The cores for the library's threads. If it is empty, they inherit their creator's.
+    cores: Vec<usize>,
 }
 
 impl State {
@@ -36,6 +36,11 @@ impl State {
         config.check()?;
         config.check_environment()?;
         let outputs = Outputs::from_environment()?;
+        let cores = match os::cores_behind_openmp() {
+            Some(cores) => cores,
+            None if config.pin => os::allowed_cores()?,
+            None => Vec::new(),
+        };
         let state = Self {
             observer: Observer::new(config.threads),
             alarm: Alarm::new(config.grace),
@@ -44,7 +49,7 @@ impl State {
             failures: Failures::default(),
             proposal: Proposal::default(),
             process: Process::current(),
-            cores: if config.pin { os::allowed_cores()? } else { Vec::new() },
+            cores,
             config,
         };
         if outputs.any() {
@@ -165,6 +170,15 @@ impl State {
         } else {
             format!("a failed world cannot run again; {}", self.first_error())
         })
+    }
+
+    /// The cores that a worker's thread may run on. If there are none, it inherits its creator's.
+    pub(super) fn cores_of_worker(&self, worker: u32) -> Vec<usize> {
+        if self.config.pin {
+            Vec::from_iter(self.cores.iter().copied().cycle().nth(worker as usize))
+        } else {
+            self.cores.clone()
+        }
     }
 
     /// Starts a thread for slow callbacks that overlap the run.

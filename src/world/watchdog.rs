@@ -2,10 +2,10 @@
 
 use super::attachment::Attachments;
 use super::{Origin, State};
-use crate::sync::Monitor;
+use crate::sync::{Monitor, WaitTimer};
 use crossbeam_utils::CachePadded;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const IDLE: u32 = 0;
 const WORKING: u32 = 1;
@@ -61,16 +61,18 @@ impl Watchdog {
     /// The life of the watching thread.
     pub fn serve(&self, state: &State, attachments: &Attachments) {
         let limit = state.config.stuck_after;
-        let period = (limit / 4).max(Duration::from_millis(1));
-        // For each worker, its last beat, and since when that has stood without a report.
-        let mut seen: Vec<(_, Option<Instant>)> = vec![((0, IDLE), None); self.pulses.len()];
+        let period = (limit / 4).clamp(Duration::from_millis(1), Duration::from_secs(1));
+        let is_over = |timer: &mut WaitTimer| timer.waited_with_gaps_of(period) >= limit;
+        // For each worker, its last beat, and for how long that has stood without a report.
+        let mut seen: Vec<(_, Option<WaitTimer>)> =
+            self.pulses.iter().map(|_| ((0, IDLE), None)).collect();
         while self.dismissed.wait_for(period, |dismissed| dismissed.then_some(())).is_none() {
             let mut stuck = false;
-            for (worker, (last, since)) in seen.iter_mut().enumerate() {
+            for (worker, (last, timer)) in seen.iter_mut().enumerate() {
                 let beat @ (_, activity) = self.pulses[worker].read();
                 if std::mem::replace(last, beat) != beat {
-                    *since = (activity != IDLE).then(Instant::now);
-                } else if since.take_if(|since| since.elapsed() >= limit).is_some() {
+                    *timer = (activity != IDLE).then(WaitTimer::start);
+                } else if timer.take_if(is_over).is_some() {
                     let origin = match activity {
                         SERIAL => Origin::Serial,
                         _ => Origin::Worker(worker as u32),

@@ -140,7 +140,7 @@ impl Program {
         for setting in ["FLAGS", "THREADS", "PIN", "LOG", "REPORT", "TRACE", "REPLAY"] {
             command.env_remove(format!("WORLDGATE_{setting}"));
         }
-        command.env_remove("LD_LIBRARY_PATH");
+        command.env_remove("LD_LIBRARY_PATH").env_remove("OMP_NUM_THREADS");
         command
     }
 
