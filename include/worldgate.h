@@ -541,7 +541,7 @@ typedef wg_status (*wg_event_fn)(void *user,
 typedef wg_status (*wg_batch_fn)(void *user, struct wg_batch *batch);
 
 // Takes one message, which is aligned to 16 bytes. `event->next` holds the agent's pending event,
-// and may be changed.
+// and may be changed. `wg_batch_answer` also counts an answer that equals it.
 typedef wg_status (*wg_receive_fn)(void *user,
                                    struct wg_batch *batch,
                                    struct wg_event *event,
@@ -919,12 +919,20 @@ wg_status wg_space_total(const struct wg_space *space, size_t number, struct wg_
 // Reads the counters. Pass `sizeof *stats`.
 wg_status wg_space_stats(const struct wg_space *space, struct wg_cell_stats *stats, size_t size);
 
-// Sets `*random` to the entity's stream for this tick. Asking again starts it again.
+// Sets `*random` to a stream of the entity's. Each call in a tick gives new numbers.
 wg_status wg_cell_random(const struct wg_cell *cell, size_t row, struct wg_random *random);
 
 // Sets `values[draw * count + row]` to the first `draws` numbers that `wg_random_uniform` gives
-// from each entity's stream. It is much faster than a call for each row.
+// from each entity's stream. It is much faster than a call for each row. These are the numbers
+// of `wg_cell_random`, so a tick can use only one of the two functions, and this one only once.
 wg_status wg_cell_random_columns(const struct wg_cell *cell, size_t draws, double *values);
+
+// As `wg_cell_random_columns`, which is stream 0. Each stream has numbers of its own, and can be
+// drawn once in a tick.
+wg_status wg_cell_random_columns_of(const struct wg_cell *cell,
+                                    uint64_t stream,
+                                    size_t draws,
+                                    double *values);
 
 // Removes an entity when the tick ends.
 wg_status wg_cell_remove(const struct wg_cell *cell, size_t row);
@@ -959,11 +967,11 @@ wg_status wg_cell_last_total(const struct wg_cell *cell, size_t number, struct w
 // After this tick the library goes on with a copy, so the memory is then the caller's alone.
 wg_status wg_cell_share(const struct wg_cell *cell, const void *column, struct wg_payload *share);
 
-// `wg_cell_remove` for each of `count` rows. After an error, those before it stay removed.
+// `wg_cell_remove` for each of `count` rows. If it fails, none is removed.
 wg_status wg_cell_remove_all(const struct wg_cell *cell, size_t count, const uint32_t *rows);
 
 // `wg_cell_send` for each of `count` rows and addresses. The messages lie side by side at `data`,
-// with `size` bytes each. After a wrong row, the messages before it stay sent.
+// with `size` bytes each. If it fails, nothing is sent.
 wg_status wg_cell_send_all(const struct wg_cell *cell,
                            size_t count,
                            const uint32_t *rows,
@@ -971,8 +979,8 @@ wg_status wg_cell_send_all(const struct wg_cell *cell,
                            const void *data,
                            size_t size);
 
-// `wg_space_send` for each of `count` addresses, with messages as for `wg_cell_send_all`. If an
-// address is wrong, nothing is sent.
+// `wg_space_send` for each of `count` addresses, with messages as for `wg_cell_send_all`. If it
+// fails, nothing is sent.
 wg_status wg_space_send_all(struct wg_space *space,
                             size_t count,
                             const struct wg_address *to,
@@ -1080,7 +1088,7 @@ wg_status wg_events_allocate(struct wg_events *events,
                              wg_agent *agent);
 
 // `wg_events_allocate` for each of `count` births, for a language whose calls are slow. `agents`
-// may be null. After an error, the agents before the one at fault stay.
+// may be null. If a constructor fails, the agents before that one are destroyed again.
 wg_status wg_events_allocate_all(struct wg_events *events,
                                  size_t count,
                                  const struct wg_birth *births,
@@ -1121,6 +1129,10 @@ wg_status wg_events_list(const struct wg_events *events,
 // `agent` is null, or points into the caller's own data, and then gets the handle.
 wg_status wg_batch_allocate(struct wg_batch *batch, const struct wg_birth *birth, wg_agent *agent);
 
+// In a receive callback: sets `event->next`, and makes it the agent's own answer even if it is the
+// pending time. That time, merely left in `event->next`, gives way to any reschedule.
+wg_status wg_batch_answer(struct wg_batch *batch, struct wg_revision revision);
+
 // Replaces an agent's pending event at the end of the revision, or frees the agent. Of several
 // times, the agent's own answer among them, the earliest wins. `WG_FREE` beats them all.
 wg_status wg_batch_reschedule(struct wg_batch *batch, wg_agent agent, struct wg_revision revision);
@@ -1138,12 +1150,12 @@ wg_status wg_batch_post(struct wg_batch *batch,
 // The data of any agent, or null if it is not alive. Its own callback may be running.
 void *wg_batch_find(const struct wg_batch *batch, wg_agent agent);
 
-// The start of an agent's random stream for this event or message. A batch that is not running gives zeros.
-struct wg_random wg_batch_random(const struct wg_batch *batch,
-                                 wg_agent agent);
+// A random stream of the agent whose event or message this is. Each call gives new numbers. Asking
+// for another agent's fails the World. A batch that is not running gives zeros.
+struct wg_random wg_batch_random(const struct wg_batch *batch, wg_agent agent);
 
 // `wg_events_reschedule` for each of `count` agents and revisions. Like the other functions whose
-// names end in `_all`, it stops at the first error, and what it did before that stays.
+// names end in `_all`, it changes nothing if it fails.
 wg_status wg_events_reschedule_all(struct wg_events *events,
                                    size_t count,
                                    const wg_agent *agents,
@@ -1204,7 +1216,7 @@ wg_status wg_batch_find_all(const struct wg_batch *batch,
                             const void **data);
 
 // Sets `values[draw * count + i]` to the first `draws` numbers that `wg_random_uniform` gives from
-// the `wg_batch_random` of each of `count` agents.
+// the next `wg_batch_random` of each of `count` agents. So each call gives new numbers.
 wg_status wg_batch_random_columns(const struct wg_batch *batch,
                                   size_t count,
                                   const wg_agent *agents,
@@ -1232,6 +1244,7 @@ wg_status wg_events_statistics(const struct wg_events *events,
 wg_status wg_events_run(struct wg_events *events, int64_t end_iteration, wg_outcome *outcome);
 
 // Runs the next revision at which anything is due. If there is none, the outcome is `WG_FINISHED`.
+// It runs even if a stop has been requested, and the outcome is then `WG_STOPPED`.
 wg_status wg_events_step(struct wg_events *events, wg_outcome *outcome);
 
 // Fails the World, from any thread: the run ends when every worker has returned from its current
@@ -1374,7 +1387,8 @@ wg_status wg_world_init_workers(struct wg_world *world, wg_worker_fn init, void 
 // all workers have stopped, and the status is that of the first failure. `outcome` may be null.
 wg_status wg_world_run(struct wg_world *world, const struct wg_run *run, wg_outcome *outcome);
 
-// One step and its serial phase. `outcome` may be null.
+// One step and its serial phase. They run even if a stop has been requested, and the outcome is
+// then `WG_STOPPED`. `outcome` may be null.
 wg_status wg_world_step(struct wg_world *world, const struct wg_run *run, wg_outcome *outcome);
 
 // Calls `body` on ranges that cover 0 to `count` once, and waits for all. It can be called

@@ -1,5 +1,8 @@
 //! Random numbers that depend only on a seed, on who draws them, and on when.
 
+use crate::Result;
+use crate::error::require;
+
 /// A stream of random numbers. Users publish results that rest on these bits, so they are fixed
 /// here and do not follow any other library's versions.
 ///
@@ -19,15 +22,102 @@ pub(crate) fn mix(value: u64) -> u64 {
     value ^ value >> 31
 }
 
+/// Why a use of a seed needs other numbers than its first use got.
+#[derive(Clone, Copy)]
+pub(crate) enum Branch {
+    /// Another space or engine on the World has the same seed.
+    Twin = 1,
+    /// The owner has asked for a stream before, at the same time.
+    Repeat = 2,
+    /// The model has named a stream.
+    Named = 3,
+}
+
+impl Branch {
+    /// The seed of the branch with this number. Branch 0 is the seed itself.
+    #[inline]
+    pub fn of(self, seed: u64, number: u64) -> u64 {
+        if number == 0 { seed } else { mix(mix(mix(seed) ^ self as u64) ^ number) }
+    }
+}
+
+/// The streams of all owners, for one seed and one time.
+#[derive(Clone, Copy)]
+pub(crate) struct Streams {
+    seed: u64,
+    time: u64,
+    key: u64,
+    mixed_time: u64,
+}
+
+impl Streams {
+    #[inline]
+    pub fn new(seed: u64, time: u64) -> Self {
+        let key = mix(seed);
+        Self { seed, time, key, mixed_time: mix(time ^ key) }
+    }
+
+    #[inline]
+    pub fn branch(&self, branch: Branch, number: u64) -> Self {
+        if number == 0 { *self } else { Self::new(branch.of(self.seed, number), self.time) }
+    }
+
+    #[inline]
+    pub fn of(&self, owner: u64) -> Random {
+        let left = owner ^ self.mixed_time;
+        let right = self.time ^ mix(left);
+        let left = left ^ mix(right ^ self.key);
+        Random { state: [left, right ^ mix(!left)] }
+    }
+}
+
+/// How often each row of a cell or a batch has asked for a stream. Rows past the end have not.
+#[derive(Default)]
+pub(crate) struct Asks(Vec<u32>);
+
+impl Asks {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// The row after the last that has asked.
+    #[inline]
+    pub fn end(&self) -> usize {
+        self.0.len()
+    }
+
+    /// A stream for the owner of `row` that it has not had yet.
+    #[inline]
+    pub fn next(&mut self, streams: &Streams, row: usize, owner: u64) -> Result<Random> {
+        // Rows mostly ask once each, and in order.
+        if row == self.0.len() && row < self.0.capacity() {
+            self.0.push(1);
+            return Ok(streams.of(owner));
+        }
+        Ok(streams.branch(Branch::Repeat, self.count(row)?.into()).of(owner))
+    }
+
+    /// Counts one more ask, and gives the number of those before it.
+    fn count(&mut self, row: usize) -> Result<u32> {
+        if row >= self.0.len() {
+            self.0.try_reserve(row + 1 - self.0.len())?;
+            self.0.resize(row + 1, 0);
+        }
+        let earlier = self.0[row];
+        require!(
+            earlier < u32::MAX,
+            "a callback can ask for {earlier} streams of one owner at most"
+        );
+        self.0[row] += 1;
+        Ok(earlier)
+    }
+}
+
 impl Random {
     /// The stream of `owner` at `time`.
     #[inline]
     pub fn new(seed: u64, owner: u64, time: u64) -> Self {
-        let key = mix(seed);
-        let left = owner ^ mix(time ^ key);
-        let right = time ^ mix(left);
-        let left = left ^ mix(right ^ key);
-        Self { state: [left, right ^ mix(!left)] }
+        Streams::new(seed, time).of(owner)
     }
 
     /// 64 random bits.

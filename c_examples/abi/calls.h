@@ -38,8 +38,10 @@ inline const Rule observes =
     unforked + Rule{{DRIVER | WORKER | BACKGROUND | BESIDE, "during a run"}};
 inline const Rule between_ticks =
     unforked + Rule{{BACKGROUND, "background"}, {CELL_TICK | ACTIVATE | BESIDE_TICK, "ticks"}};
+inline const Rule spawns_fresh = between_ticks + Rule{{LOOP | EVENT, "timing of threads"}};
 inline const Rule in_tick = {{~CELL_TICK, "has returned", WG_INVALID_ARGUMENT}};
 inline const Rule in_event = {{~EVENT, "has returned", WG_INVALID_ARGUMENT}};
+inline const Rule in_receive = in_event + Rule{{EVENT, "only a receive", WG_INVALID_ARGUMENT}};
 inline const Rule reads_agents =
     unforked + Rule{{EVENT | BESIDE_EVENT, "in a revision"}, {CONSTRUCTOR, "constructor"}};
 inline const Rule changes_agents =
@@ -196,6 +198,7 @@ inline const Call calls[] = {
 
     CALL(in_tick, wg_cell_random(CELL, ROW, result<wg_random>())),
     CALL(in_tick, wg_cell_random_columns(CELL, ONE, result<double>())),
+    CALL(in_tick, wg_cell_random_columns_of(CELL, 7, ONE, result<double>())),
     CALL(in_tick, wg_cell_remove(CELL, ROW)),
     CALL(in_tick, wg_cell_spawn(CELL, ONE, NUMBERS, VALUES)),
     CALL(in_tick, wg_cell_send(CELL, ROW, ADDRESS, BYTES)),
@@ -239,6 +242,7 @@ inline const Call calls[] = {
     CALL(runs_agents, wg_events_run(EVENTS, 3, nullptr)),
     CALL(runs_agents, wg_events_step(EVENTS, nullptr)),
 
+    CALL(in_receive, wg_batch_answer(BATCH, wg_revision{9, 0})),
     CALL(in_event, wg_batch_allocate(BATCH, BIRTH, CHILD)),
     CALL(in_event, wg_batch_reschedule(BATCH, AGENT, LATER)),
     CALL(in_event, wg_batch_swap_callback(BATCH, AGENT, bounded(0U))),

@@ -152,6 +152,37 @@ void another_thread_gets_an_error_and_no_stream() {
     CHECK(refused);
 }
 
+struct Receiver {
+    using Message = bool;  // Whether it insists on iteration 10.
+    Next receive(bool insists, Agent<>, Event& event) const {
+        const auto pending = event.pending();
+        return insists && pending.iteration > 0 ? at(10) : pending;
+    }
+};
+
+struct Postponer {
+    Agent<Receiver> receiver;
+};
+
+void an_answer_that_equals_the_pending_time_counts() {
+    for (const bool insists : {false, true}) {
+        for (const int pending : {9, 10, 11}) {
+            World world(1);
+            Events events(world);
+            events.define<Receiver>("receiver", [](Receiver&, Event&) { return asleep(); });
+            events.define<Postponer>("postponer", [](Postponer& self, Event& event) -> Next {
+                event.reschedule(self.receiver, at(20));
+                return asleep();
+            });
+            const Agent<Receiver> receiver = events.allocate<Receiver>(at(pending));
+            events.allocate<Postponer>(at(0), receiver);
+            events.post(receiver, insists);
+            events.step();
+            CHECK(events.info(receiver).next.iteration == (insists ? 10 : 20));
+        }
+    }
+}
+
 void an_exception_comes_back_and_nothing_leaks() {
     const auto token = std::make_shared<int>();
     struct Holder {
@@ -242,5 +273,6 @@ void events_and_cells_share_one_clock() {
 HARNESS_MAIN(CASE(objects_are_aligned_and_never_move), CASE(callbacks_can_be_swapped_and_batched),
              CASE(random_streams_differ_and_repeat),
              CASE(another_thread_gets_an_error_and_no_stream),
+             CASE(an_answer_that_equals_the_pending_time_counts),
              CASE(an_exception_comes_back_and_nothing_leaks), CASE(a_constructor_may_throw),
              CASE(events_and_cells_share_one_clock))

@@ -112,7 +112,7 @@ public:
         detail::run_vectorised(cell_, detail::PlainKernel<Body>{body});
     }
 
-    // The entity's stream for this tick. Asking again starts it again.
+    // A stream of the entity's. Each call in a tick gives new numbers.
     Random random(size_t row) const {
         wg_random stream;
         detail::throw_on_error(wg_cell_random(&cell_, row, &stream));
@@ -121,11 +121,12 @@ public:
 
     // The first `draws` numbers that uniform() gives from each entity's stream: a column of first
     // numbers, then one of second numbers, and so on. It is much faster than a call for each row.
-    std::vector<double> random_columns(size_t draws) const {
+    // Each `stream` can be drawn once in a tick, and 0 is that of random(row).
+    std::vector<double> random_columns(size_t draws, uint64_t stream = 0) const {
         if (size() > 0 && draws > SIZE_MAX / size())
             throw Error(WG_INVALID_ARGUMENT, "too many draws");
         std::vector<double> values(draws * size());
-        detail::throw_on_error(wg_cell_random_columns(&cell_, draws, values.data()));
+        detail::throw_on_error(wg_cell_random_columns_of(&cell_, stream, draws, values.data()));
         return values;
     }
 

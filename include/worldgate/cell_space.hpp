@@ -56,6 +56,12 @@ public:
     void gather() { finish(wg_space_gather(space_)); }
     unsigned rank() const { return read<uint32_t>(wg_space_rank); }
 
+    // For code that runs on every rank, such as after_tick: calls body() once for the whole space.
+    template <class Body>
+    void once(Body&& body) const {
+        if (rank() == 0) body();
+    }
+
     // Deinitialises every cell and ends every worker. The entities can still be read.
     void shut_down() { finish(wg_space_shut_down(space_)); }
 

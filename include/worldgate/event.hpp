@@ -16,6 +16,9 @@ namespace worldgate {
 
 namespace detail {
 
+template <class T, class Body>
+struct Behaviour;
+
 // The types of one engine, which owns their callbacks.
 struct AgentTypes {
     struct Entry {
@@ -61,6 +64,23 @@ struct AgentTypes {
 
 }  // namespace detail
 
+// The time of a receiver's pending event. As an answer, it leaves that event as it is.
+class Pending {
+public:
+    Pending(Next time, bool& is_answer) noexcept
+        : iteration(time.iteration), sub_iteration(time.sub_iteration), is_answer_(&is_answer) {}
+
+    operator Next() const noexcept {
+        *is_answer_ = true;
+        return at(iteration, sub_iteration);
+    }
+
+    int64_t iteration, sub_iteration;
+
+private:
+    bool* is_answer_;
+};
+
 // What a callback can see and do. Its requests take effect at the end of the revision.
 class Event {
 public:
@@ -82,7 +102,7 @@ public:
         return at(now_.iteration + (iterations < limit ? iterations : limit), sub_iteration);
     }
     // The receiver's pending event. During an event there is none.
-    Next pending() const noexcept { return event_.next; }
+    Pending pending() const noexcept { return Pending(event_.next, keeps_pending_); }
 
     // A stream that depends only on the seed, the agent, the revision and which callback this is.
     Random& random() {
@@ -128,6 +148,18 @@ public:
     }
 
 private:
+    template <class T, class Body>
+    friend struct detail::Behaviour;
+
+    // Passes on the answer to a message. The library cannot see one that equals the pending time.
+    void answer(Next& place, Next next) {
+        const bool is_unseen = !keeps_pending_ && next.iteration != WG_SLEEP &&
+                               next.iteration == place.iteration &&
+                               next.sub_iteration == place.sub_iteration;
+        if (is_unseen) detail::throw_on_error(wg_batch_answer(&batch_, next));
+        place = next;
+    }
+
     template <class T, class... Arguments>
     void request(wg_agent* handle, Next first, Arguments&&... arguments) {
         const uint32_t type = types_.number<T>();
@@ -145,6 +177,7 @@ private:
     wg_revision now_;
     Random random_;
     bool has_random_ = false;
+    mutable bool keeps_pending_ = false;
 };
 
 // All the due agents of one block.

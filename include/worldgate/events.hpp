@@ -69,7 +69,7 @@ struct Behaviour {
         Event event(of(user).types, *batch, *raw, batch->now);
         return guarded(of(user).types.world, [&] {
             const auto& typed = *static_cast<const typename T::Message*>(message);
-            raw->next = static_cast<T*>(data)->receive(typed, Agent<>(from), event);
+            event.answer(raw->next, static_cast<T*>(data)->receive(typed, Agent<>(from), event));
         });
     }
     static wg_status construct(void* user, void* data, wg_agent, const void* recipe) {

@@ -143,6 +143,18 @@ impl Entities<'_> {
         self.0.outbox.send(None, to, data)
     }
 
+    pub(crate) fn send_all<'a>(
+        &mut self,
+        messages: impl IntoIterator<Item = Result<(Address, &'a [u8])>>,
+    ) -> Result {
+        let first = self.0.outbox.count();
+        let sent = messages.into_iter().try_for_each(|message| {
+            let (to, data) = message?;
+            self.send(to, data)
+        });
+        sent.inspect_err(|_| self.0.outbox.truncate(first))
+    }
+
     /// One of the totals of the last tick.
     pub fn total(&self, number: usize) -> Result<Total> {
         Total::of(&self.0.totals, number)

@@ -198,12 +198,22 @@ impl Agents {
     /// Destroys the agent in `slot`.
     #[inline]
     pub fn free(&mut self, slot: u32) {
+        self.destroy(slot, true);
+    }
+
+    /// Undoes the allocation in `slot`, so that the next agent there gets the same handle.
+    pub fn take_back(&mut self, slot: u32) {
+        self.destroy(slot, false);
+    }
+
+    #[inline(always)]
+    fn destroy(&mut self, slot: u32, handle_is_spent: bool) {
         let (number, index) = (slot as usize / BLOCK_SLOTS, slot as usize % BLOCK_SLOTS);
         let block = self.blocks[number].as_mut().expect("an agent has a block");
         assert!(!block.slots[index].is_vacant());
         let agent_type = block.agent_type as usize;
         self.count -= 1;
-        if block.vacate(index) {
+        if block.vacate(index, handle_is_spent) {
             self.with_room[agent_type].insert(number);
         }
         // SAFETY: the slot held an agent of this type, and is vacant now even if this panics.

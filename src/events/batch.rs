@@ -6,10 +6,11 @@ use super::block::Block;
 use super::effects::{Birth, Effect, Effects, Notify};
 use super::memory::Raw;
 use super::time::{FREED, Next, Present, Time};
+use crate::error::require;
 use crate::fallible::try_push;
-use crate::random::mix;
+use crate::random::{Streams, mix};
 use crate::world::Revision;
-use crate::{Random, Result};
+use crate::{Error, Random, Result};
 use std::any::TypeId;
 
 /// One agent's turn.
@@ -64,8 +65,58 @@ impl Batch<'_> {
     }
 
     #[inline]
-    pub fn random(&self, agent: Agent) -> Random {
-        Random::new(self.scene.seed ^ mix(self.turn), agent.0, self.scene.now)
+    fn streams(&self) -> Streams {
+        Streams::new(self.scene.seed ^ mix(self.turn), self.scene.now)
+    }
+
+    /// The first stream of an agent's turn, for a caller that keeps it.
+    #[inline]
+    pub fn first_random(&self, agent: Agent) -> Random {
+        self.streams().of(agent.0)
+    }
+
+    /// A stream that one of the batch's `calls` has not had yet.
+    #[inline]
+    pub fn next_random(&mut self, calls: &[Call], agent: Agent) -> Result<Random> {
+        // The counts are cleared only here, so events that draw nothing pay nothing for them.
+        let this_batch = (self.scene.now, self.turn, calls.first().map_or(0, |call| call.agent.0));
+        if self.effects.asking_batch != this_batch {
+            self.effects.asking_batch = this_batch;
+            self.effects.asks.clear();
+        }
+        let (row, streams) = (Self::row_of(calls, agent, self.effects.asks.end())?, self.streams());
+        self.effects.asks.next(&streams, row, agent.0)
+    }
+
+    /// The place of an agent among the batch's `calls`, which is probably `likely`.
+    #[inline]
+    pub fn row_of(calls: &[Call], agent: Agent, likely: usize) -> Result<usize> {
+        if calls.get(likely).is_some_and(|call| call.agent == agent) {
+            return Ok(likely);
+        }
+        calls.binary_search_by_key(&agent.0, |call| call.agent.0).map_err(|_| {
+            Error::invalid(format!("{agent} has no turn in this callback, and so no random stream"))
+        })
+    }
+
+    /// Makes the answer to a message count, even if it equals the agent's pending time.
+    #[inline]
+    pub fn count_answer(&mut self) -> Result {
+        require!(
+            self.turn > 0,
+            "only a receive callback has a pending event to tell its answer from"
+        );
+        self.effects.has_answered = true;
+        Ok(())
+    }
+
+    /// Runs `body`, and takes back its requests if it fails.
+    pub fn all_or_none(&mut self, body: impl FnOnce(&mut Self) -> Result) -> Result {
+        let (requests, frees) = (self.effects.list.len(), self.effects.frees.len());
+        body(self).inspect_err(|_| {
+            self.effects.list.truncate(requests);
+            self.effects.frees.truncate(frees);
+        })
     }
 
     /// The data of any agent that is alive.

@@ -104,8 +104,8 @@ impl Block {
 
     /// True if the slot can be used again.
     #[inline]
-    pub fn vacate(&mut self, index: usize) -> bool {
-        let generation = self.slots[index].generation() + 1;
+    pub fn vacate(&mut self, index: usize, handle_is_spent: bool) -> bool {
+        let generation = self.slots[index].generation() + u32::from(handle_is_spent);
         self.slots[index] = Slot::new(generation, FREED);
         self.agents -= 1;
         if generation < WORN_OUT {

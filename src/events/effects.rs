@@ -6,6 +6,7 @@ use super::memory::bytes_of;
 use super::parcels::{Parcel, Parcels};
 use super::time::{Next, Present, Time};
 use crate::Result;
+use crate::random::Asks;
 use std::ptr;
 
 /// An agent to be made.
@@ -68,6 +69,11 @@ pub(super) struct Effects {
     pub parcels: Parcels,
     /// Slots, whose order does not matter.
     pub frees: Vec<u32>,
+    /// The agent that is receiving has answered with a time, which may equal its pending one.
+    pub has_answered: bool,
+    /// Who has asked for random streams, in the batch with this time, turn and first agent.
+    pub asks: Asks,
+    pub asking_batch: (Time, u64, u64),
 }
 
 impl Effects {

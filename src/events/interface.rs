@@ -4,7 +4,9 @@ use super::agent::{Agent, AgentInfo};
 use super::engine::{Engine, Statistics};
 use super::revision::Upcoming;
 use super::time::{END, Next, Time, time_from};
-use crate::world::{Driver, Guarded, Origin, Outcome, Revision, World, context};
+use crate::world::{
+    Driver, Guarded, Occasion, Origin, Outcome, Revision, SeedUser, Twin, World, context,
+};
 use crate::{Error, Result};
 use std::ptr;
 use std::sync::Arc;
@@ -60,6 +62,7 @@ impl Events {
     pub fn new(world: Arc<World>, seed: u64) -> Self {
         let mut engine = Engine::default();
         engine.seed = seed;
+        engine.twin = Twin::new(&world, SeedUser::Engine, seed);
         Self { world, engine: Guarded::new(engine), refused: NOBODY.into(), running: false.into() }
     }
 
@@ -154,7 +157,8 @@ impl Events {
         self.drive(time_from(Revision::new(iteration, 0)), STRETCH)
     }
 
-    /// Runs the next revision at which anything is due, or gives [`Outcome::Finished`].
+    /// Runs the next revision at which anything is due, or gives [`Outcome::Finished`]. It runs
+    /// even if a stop has been requested, and then gives [`Outcome::Stopped`].
     pub fn step(&self) -> Result<Outcome> {
         self.drive(END, 1)
     }
@@ -165,25 +169,38 @@ impl Events {
             self.running.store(true, Relaxed);
             let finish = || self.running.store(false, Relaxed);
             let _finish = scopeguard::guard((), |()| finish());
-            self.engine.with(|engine| engine.lanes.provide(driver.loop_workers()))?;
+            self.engine.with(|engine| engine.prepare_to_run(driver))?;
+            let is_step = stretch == 1;
+            let stopped_before = is_step && driver.state().take_stop_request();
             let rounds = || loop {
                 match self.rounds(driver, end, stretch)? {
-                    Ok(Outcome::Stepped) if stretch > 1 => {}
+                    Ok(Outcome::Stepped) if !is_step => {}
                     outcome => return Ok(outcome),
                 }
             };
-            let outcome = context::with(|context| context.if_parked(&finish, rounds));
-            self.engine.with(|engine| outcome.inspect(|_| engine.rest()))
+            let outcome: Result<_> = context::with(|context| context.if_parked(&finish, rounds));
+            self.engine.with(|engine| {
+                let outcome = outcome?;
+                engine.rest();
+                let stopped_after = match outcome {
+                    Ok(Outcome::Stepped | Outcome::Finished) => engine.stops_here(driver)?,
+                    _ => false,
+                };
+                Ok(outcome.map(|ended| {
+                    if stopped_before || stopped_after { Outcome::Stopped } else { ended }
+                }))
+            })
         })?
     }
 
     /// Up to `count` revisions. The inner error is a refusal, which does not fail the World.
     fn rounds(&self, driver: &Driver, end: Time, count: u32) -> Result<Result<Outcome>> {
+        let before = driver.state().revision();
         let upcoming = self.hold(EVERYBODY, |engine| {
             for _ in 0..count {
                 match engine.advance(driver, end)? {
                     Upcoming::At(now) if !driver.has_attachments() => {
-                        driver.tick_attachments()?;
+                        driver.tick_attachments(Occasion::Work)?;
                         engine.run_revision(driver, now)?;
                     }
                     upcoming => return Ok(upcoming),
@@ -195,8 +212,10 @@ impl Events {
             Upcoming::At(now) => now,
             Upcoming::Pause(outcome) => return Ok(outcome),
         };
+        let occasion = if count == 1 { Occasion::CalledStep } else { Occasion::Work };
         // Without the lock, so that the callbacks of a cell space can call the engine.
-        if !driver.tick_attachments()? {
+        if !driver.tick_attachments(occasion)? {
+            driver.set_revision(before);
             // The revision's entries have left the calendars, and are still to run.
             self.engine.with(|engine| {
                 engine.lanes.forget_calendars();

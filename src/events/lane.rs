@@ -102,7 +102,12 @@ impl Lane {
             let mut call = Call { agent, index, callback, next: pending };
             let (effects, worker) = (&mut self.effects, self.worker);
             let mut batch = Batch { scene, block, effects, turn: 0, worker };
+            batch.effects.has_answered = false;
             for letter in letters {
+                // A later answer may go back to the pending time.
+                if batch.turn > 0 && !call.next.is_identical(pending) {
+                    batch.effects.has_answered = true;
+                }
                 if let Some(later) = ahead.next() {
                     scene.agents.prefetch(later.to.slot());
                     prefetch(mail.message(later).as_ptr());
@@ -118,7 +123,9 @@ impl Lane {
                     break;
                 }
             }
-            if call.next != pending {
+            // An event that is due now runs in any case, and sleep loses to every other time.
+            let insists = batch.effects.has_answered && (scene.now + 1..END).contains(&slot.time());
+            if insists || !call.next.is_identical(pending) {
                 batch.reschedule(agent, call.next)?;
                 slot.set_time(ASLEEP);
             }
@@ -225,7 +232,7 @@ impl Lane {
             if time < END {
                 let room = Run::LONGEST - 1 - index % Run::LONGEST;
                 for (call, index) in rest.iter().take(room as usize).zip(index + 1..) {
-                    if call.next != *next || call.index != index {
+                    if !call.next.is_identical(*next) || call.index != index {
                         break;
                     }
                     slots[index as usize].set_time(time);

@@ -13,6 +13,7 @@ mod agents;
 mod batch;
 mod bits;
 mod block;
+mod bulk;
 mod calendar;
 mod due;
 mod effects;

@@ -5,6 +5,7 @@ use super::batch::Scene;
 use super::engine::Engine;
 use super::lane::Lane;
 use super::time::{END, Present, Time, revision_at};
+use crate::random::Branch;
 use crate::world::{Driver, Outcome, Revision};
 use crate::{Error, Result};
 
@@ -15,6 +16,22 @@ pub(super) enum Upcoming {
 }
 
 impl Engine {
+    pub(super) fn prepare_to_run(&mut self, driver: &Driver) -> Result {
+        self.seed_of_streams = Branch::Twin.of(self.seed, self.twin.number());
+        self.lanes.provide(driver.loop_workers())
+    }
+
+    /// Ends a run or a step, and says whether it was asked to stop.
+    pub(super) fn stops_here(&mut self, driver: &Driver) -> Result<bool> {
+        // Before the first tick, one rank may be running an engine of its own to set up.
+        let has_ticked = driver.has_attachments() && driver.state().revision().iteration > 0;
+        if !has_ticked || !self.mail.letters.is_empty() {
+            return Ok(driver.state().take_stop_request());
+        }
+        self.lanes.complete(&self.agents, self.floor)?;
+        driver.stops_before(revision_at(self.lanes.earliest()).iteration)
+    }
+
     /// Moves the clock to the first time before `end` at which an event or a message is due, or
     /// else to `end`, unless that is [`END`].
     #[inline]
@@ -27,6 +44,9 @@ impl Engine {
         match upcoming {
             Upcoming::At(now) => driver.set_revision(revision_at(now)),
             Upcoming::Pause(Ok(_)) if end < END => {
+                if driver.stops_before(revision_at(end).iteration)? {
+                    return Ok(Upcoming::Pause(Ok(Outcome::Stopped)));
+                }
                 self.floor = self.floor.max(end);
                 driver.set_revision(clock.max(revision_at(end)));
             }
@@ -83,7 +103,7 @@ impl Engine {
         self.revisions += 1;
         let Self { agents, lanes, mail, due, .. } = self;
         let present = Present { clock: revision_at(now), earliest: self.floor };
-        let scene = Scene { agents, present, now, seed: self.seed };
+        let scene = Scene { agents, present, now, seed: self.seed_of_streams };
         let (workers, letters) = (driver.loop_workers(), mail.letters.len());
         if letters > 0 {
             mail.sort()?;

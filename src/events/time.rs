@@ -3,6 +3,7 @@
 use super::Agent;
 use crate::world::Revision;
 use crate::{Error, Result};
+use std::fmt;
 
 /// A revision as one ordered number: the iteration above the sub-iteration.
 pub(super) type Time = u64;
@@ -17,6 +18,10 @@ pub(super) const END: Time = 1 << 63;
 pub(super) const ASLEEP: Time = END;
 /// The time of a slot without an agent.
 pub(super) const FREED: Time = Time::MAX;
+
+/// Added to the sub-iteration of [`Event::pending`](super::Event::pending), to tell it from an
+/// answer with the same time. It is far from any value that a mistake would give.
+const PENDING_MARK: i64 = 0x5eed << 40;
 
 /// The first time that is not before `revision`.
 pub(super) fn time_from(Revision { iteration, sub_iteration }: Revision) -> Time {
@@ -34,7 +39,7 @@ pub(super) fn revision_at(time: Time) -> Revision {
 
 /// What comes next for an agent: an event at some revision, sleep, or its end.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub struct Next {
     iteration: i64,
     sub_iteration: i64,
@@ -53,11 +58,50 @@ impl Next {
 
     /// The two numbers, which for sleep and free are beyond the last iteration.
     pub const fn revision(self) -> Revision {
-        Revision::new(self.iteration, self.sub_iteration)
+        Revision::new(self.iteration, self.unmarked().sub_iteration)
+    }
+
+    #[inline]
+    pub(super) fn marked_as_pending(self) -> Self {
+        Self::at(self.iteration, self.sub_iteration | PENDING_MARK)
+    }
+
+    #[inline]
+    pub(super) const fn is_marked_as_pending(self) -> bool {
+        self.sub_iteration >> SUB_BITS == PENDING_MARK >> SUB_BITS
+    }
+
+    #[inline]
+    pub(super) const fn unmarked(self) -> Self {
+        if self.is_marked_as_pending() {
+            Self::at(self.iteration, self.sub_iteration - PENDING_MARK)
+        } else {
+            self
+        }
+    }
+
+    /// Unlike `==`, it does not look past the mark.
+    #[inline]
+    pub(super) fn is_identical(self, other: Self) -> bool {
+        self.iteration == other.iteration && self.sub_iteration == other.sub_iteration
     }
 
     pub(super) fn of(time: Time) -> Self {
         if time < END { revision_at(time).into() } else { Self::SLEEP }
+    }
+}
+
+impl PartialEq for Next {
+    fn eq(&self, other: &Self) -> bool {
+        self.revision() == other.revision()
+    }
+}
+
+impl Eq for Next {}
+
+impl fmt::Debug for Next {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("Next").field(&self.revision()).finish()
     }
 }
 
@@ -85,9 +129,17 @@ impl Present {
             (time >= self.earliest).then_some(time)
         } else if next.iteration == Next::SLEEP.iteration {
             Some(ASLEEP)
+        } else if next.iteration == Next::FREE.iteration {
+            Some(FREED)
         } else {
-            (next.iteration == Next::FREE.iteration).then_some(FREED)
+            self.time_of_marked(next)
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn time_of_marked(&self, next: Next) -> Option<Time> {
+        if next.is_marked_as_pending() { self.time(next.unmarked()) } else { None }
     }
 
     /// As [`Self::time`], with an error that names the agent. A null `agent` is a new one.

@@ -21,6 +21,7 @@ pub trait Model: Send + Sized + 'static {
     fn event(&mut self, event: &mut Event) -> Result<Next>;
 
     /// A message has come. Answer with [`Event::pending`] to leave the agent's event as it is.
+    /// Any other answer competes with this revision's reschedules, even one with the same time.
     fn receive(
         &mut self,
         _message: Self::Message,
@@ -70,12 +71,12 @@ impl Event<'_, '_> {
 
     /// The receiver's pending event. During an event there is none.
     pub fn pending(&self) -> Next {
-        self.call.next
+        self.call.next.marked_as_pending()
     }
 
     /// A stream that depends only on the seed, the agent, the revision and which callback this is.
     pub fn random(&mut self) -> &mut Random {
-        self.random.get_or_insert_with(|| self.batch.random(self.call.agent))
+        self.random.get_or_insert_with(|| self.batch.first_random(self.call.agent))
     }
 
     /// Whether an agent was alive when the revision began.
@@ -147,8 +148,11 @@ impl<T: Model> Behaviour for Typed<T> {
         // SAFETY: promised by the caller.
         unsafe {
             let message = message.as_ptr().cast::<T::Message>().read_unaligned();
-            Self::call(batch, call, |agent, event| agent.receive(message, from, event))
+            Self::call(batch, call, |agent, event| agent.receive(message, from, event))?;
         }
+        batch.effects.has_answered |= !call.next.is_marked_as_pending();
+        call.next = call.next.unmarked();
+        Ok(())
     }
 
     unsafe fn construct(&self, data: *mut u8, _: Agent, argument: &Raw) -> Result {

@@ -209,7 +209,8 @@ pub unsafe extern "C" fn wg_world_run(
     })
 }
 
-/// One step and its serial phase. `outcome` may be null.
+/// One step and its serial phase. They run even if a stop has been requested, and the outcome is
+/// then `WG_STOPPED`. `outcome` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_world_step(
     world: *mut wg_world,

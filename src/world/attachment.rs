@@ -11,6 +11,12 @@ pub(crate) trait Attachment: Send + Sync {
     /// If it `may_stop`, it can leave the tick undone for a stop request, and then gives false.
     fn tick(&self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<bool>;
 
+    /// Whether it lives on several ranks, which must agree on a stop.
+    fn shares_stops(&self) -> bool;
+
+    /// Makes a request on any of its ranks a stop on all of them.
+    fn vote_on_stop(&self, driver: &Driver) -> Result;
+
     /// Once it has been, it gets no more ticks.
     fn is_shut_down(&self) -> bool;
 

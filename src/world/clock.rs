@@ -62,6 +62,7 @@ impl World {
     pub(crate) fn restore_clock(&self, Clock { revision, ticked }: Clock) {
         self.state().set_revision(revision);
         self.shared.ticked.store(ticked, Relaxed);
+        self.shared.has_voted_at_end.store(true, Relaxed);
     }
 }
 

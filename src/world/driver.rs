@@ -1,6 +1,6 @@
 //! What the one thread that drives a World can do.
 
-use super::clock::Moment;
+use super::callers::Teamwork;
 use super::context::{self, Context};
 use super::crew::Foreman;
 use super::lifetime::Shared;
@@ -9,7 +9,6 @@ use super::{FloatMode, Origin, Revision, State, World};
 use crate::Result;
 use crate::sync::tsan;
 use crate::trace::{Lap, PhaseKind};
-use std::sync::atomic::Ordering;
 
 /// Proof of being in the serial phase of a World. It cannot leave its thread.
 pub(crate) struct Driver<'a> {
@@ -121,9 +120,11 @@ impl<'a> Driver<'a> {
     #[inline(never)]
     fn step_together(&self, callback: &(impl Fn(u32) -> Result + Sync)) {
         let lap = Lap::start(self.state.recorder());
-        self.foreman.step(FloatMode::current(), callback, || {
-            self.as_worker(|| self.attempt(Origin::Worker(0), || callback(0)));
-            lap.end_share(0);
+        self.shared.callers.during(Teamwork::Step, || {
+            self.foreman.step(FloatMode::current(), callback, || {
+                self.as_worker(|| self.attempt(Origin::Worker(0), || callback(0)));
+                lap.end_share(0);
+            });
         });
         self.end_phase(lap, PhaseKind::Step);
     }
@@ -163,44 +164,6 @@ impl<'a> Driver<'a> {
     #[inline]
     pub fn set_revision(&self, revision: Revision) {
         self.state().set_revision(revision);
-    }
-
-    /// Whether [`Self::tick_attachments`] may run the user's code.
-    #[inline]
-    pub fn has_attachments(&self) -> bool {
-        self.shared.attachments.any()
-    }
-
-    /// Ticks the attachments once, if the clock is at a later iteration than at the last call.
-    /// Call it just before that iteration's work. False means that the work must not begin: the
-    /// tick is still owed, because of a stop request that the caller has yet to take.
-    #[inline]
-    pub fn tick_attachments(&self) -> Result<bool> {
-        let Shared { ticked, attachments, .. } = self.shared;
-        let (last, now) = (ticked.load(Ordering::Relaxed), self.state.revision().iteration);
-        if now != last {
-            // A host may set its clock back, as for another day, and ticks go on from there.
-            ticked.store(now, Ordering::Relaxed);
-            if now > last && attachments.any() {
-                return self.tick_each(last, now);
-            }
-        }
-        Ok(true)
-    }
-
-    #[inline(never)]
-    fn tick_each(&self, last: i64, now: i64) -> Result<bool> {
-        let mut all = self.shared.attachments.alive();
-        all.retain(|each| !each.is_shut_down());
-        for (each, number) in all.iter().zip(1..) {
-            let moment = if number < all.len() { Moment::AmongTicks } else { Moment::BeforeStep };
-            // Once one has ticked, all must: the clock, and so a checkpoint, has one tick for all.
-            if !self.shared.during(moment, || each.tick(self, now.abs_diff(last), number == 1))? {
-                self.shared.ticked.store(last, Ordering::Relaxed);
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 }
 

@@ -1,11 +1,13 @@
 //! Making and ending a World, and what can be asked of it from any thread.
 
 use super::attachment::{Attachment, Attachments};
+use super::callers::Callers;
 use super::clock::Moment;
 use super::context::{self, Context};
 use super::crew::Crew;
 use super::errand::Errand;
 use super::parallel_for::Loops;
+use super::twins::Register;
 use super::watchdog::Watchdog;
 use super::{Config, Failure, Origin, Revision, State, Thread};
 use crate::sync::Monitor;
@@ -13,7 +15,7 @@ use crate::trace::Recorder;
 use crate::{Error, Result};
 use crossbeam_utils::CachePadded;
 use crossbeam_utils::atomic::AtomicCell;
-use std::sync::atomic::AtomicI64;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::sync::{Arc, Weak};
 
 /// A pool of workers in lock-step, with a clock. Dropping it joins the workers.
@@ -48,10 +50,14 @@ pub(super) struct Shared {
     pub crew: Crew,
     pub errand: Errand,
     pub loops: Loops,
+    pub callers: Callers,
+    pub twins: Arc<Monitor<Register>>,
     pub watchdog: Watchdog,
     pub attachments: Attachments,
     /// The iteration up to which the attachments have ticked.
     pub ticked: CachePadded<AtomicI64>,
+    /// The ranks have voted on a stop at the end of a run, and nothing has ticked since.
+    pub has_voted_at_end: CachePadded<AtomicBool>,
     pub moment: CachePadded<AtomicCell<Moment>>,
 }
 
@@ -63,9 +69,12 @@ impl World {
         let shared = Arc::new(Shared {
             errand: Errand::default(),
             loops: Loops::new(crew.front_row()),
+            callers: Callers::new(crew.front_row()),
+            twins: Arc::default(),
             watchdog: Watchdog::new(state.config.threads),
             attachments: Attachments::default(),
             ticked: CachePadded::default(),
+            has_voted_at_end: CachePadded::default(),
             moment: CachePadded::default(),
             crew,
             state,

@@ -5,6 +5,7 @@
 //! sleeps.
 
 mod attachment;
+mod callers;
 mod clock;
 mod config;
 pub(crate) mod context;
@@ -28,9 +29,12 @@ mod spread;
 mod state;
 mod stopping;
 mod stopwatch;
+mod ticking;
+mod twins;
 mod watchdog;
 
 pub(crate) use attachment::Attachment;
+pub(crate) use callers::Caller;
 pub(crate) use clock::Clock;
 pub(crate) use config::log_to_stderr;
 pub use config::{Config, Log, LogLevel, MAX_THREADS};
@@ -47,3 +51,5 @@ pub use revision::Revision;
 pub use run::{Outcome, Turn};
 pub(crate) use state::State;
 pub(crate) use stopping::SharedStops;
+pub(crate) use ticking::Occasion;
+pub(crate) use twins::{SeedUser, Twin};

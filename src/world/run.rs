@@ -1,7 +1,7 @@
 //! The step loop.
 
 use super::clock::Moment;
-use super::{Driver, Revision, World};
+use super::{Driver, Occasion, Revision, World};
 use crate::Result;
 
 /// What the serial phase decides.
@@ -49,7 +49,8 @@ impl World {
         self.drive(|driver| driver.run(begin, &step, serial))
     }
 
-    /// One round of [`run`](Self::run).
+    /// One round of [`run`](Self::run). It runs even if a stop has been requested, and then gives
+    /// [`Outcome::Stopped`].
     pub fn step(
         &self,
         step: impl Fn(u32) -> Result + Sync,
@@ -57,7 +58,7 @@ impl World {
     ) -> Result<Outcome> {
         self.drive(
             #[inline(always)]
-            |driver| driver.round(&step, &mut serial),
+            |driver| driver.called_round(&step, &mut serial),
         )
     }
 }
@@ -77,7 +78,27 @@ impl Driver<'_> {
         while outcome == Outcome::Stepped {
             outcome = self.round(step, &mut serial)?;
         }
+        if outcome == Outcome::Finished && self.stops_before(self.state().revision().iteration)? {
+            outcome = Outcome::Stopped;
+        }
         Ok(outcome)
+    }
+
+    /// A host that calls each step counts on it, so a stop only shows in the outcome.
+    #[inline(always)]
+    fn called_round(
+        &self,
+        step: &(impl Fn(u32) -> Result + Sync),
+        serial: &mut impl FnMut(&mut Turn) -> Result,
+    ) -> Result<Outcome> {
+        let state = self.state();
+        self.tick_attachments(Occasion::CalledStep)?;
+        // Workers that poll for a stop must not see one that came before their step.
+        let stopped_before = state.take_stop_request();
+        self.step(step)?;
+        let finished = self.turn(state.revision().next_iteration(), serial)?;
+        let stopped_after = self.stops_before(state.revision().iteration)?;
+        Ok(outcome_of_round(stopped_before || stopped_after, finished))
     }
 
     #[inline(always)]
@@ -90,7 +111,7 @@ impl Driver<'_> {
         if state.take_stop_request() {
             return Ok(Outcome::Stopped);
         }
-        self.tick_attachments()?;
+        self.tick_attachments(Occasion::Work)?;
         // A paced run spends most of its time in the tick. Workers that poll for a stop would
         // skip the whole of a step that began after it.
         if state.take_stop_request() {
@@ -98,12 +119,7 @@ impl Driver<'_> {
         }
         self.step(step)?;
         let finished = self.turn(state.revision().next_iteration(), serial)?;
-        // A stop comes first: workers that poll for it may have cut the last step short.
-        Ok(match (state.take_stop_request(), finished) {
-            (true, _) => Outcome::Stopped,
-            (false, true) => Outcome::Finished,
-            (false, false) => Outcome::Stepped,
-        })
+        Ok(outcome_of_round(state.take_stop_request(), finished))
     }
 
     /// Lets `serial` move the clock, by default to `next`. True if it ended the run.
@@ -113,5 +129,15 @@ impl Driver<'_> {
         self.serial(|| serial(&mut turn))?;
         self.set_revision(turn.next);
         Ok(turn.finished)
+    }
+}
+
+/// A stop comes first: workers that poll for it may have cut the last step short.
+#[inline(always)]
+fn outcome_of_round(stopped: bool, finished: bool) -> Outcome {
+    match (stopped, finished) {
+        (true, _) => Outcome::Stopped,
+        (false, true) => Outcome::Finished,
+        (false, false) => Outcome::Stepped,
     }
 }

@@ -3,6 +3,7 @@
 //! Each worker begins on its own part of the range, the same part each time so that its cache
 //! stays warm, and then helps with the others.
 
+use super::callers::Teamwork;
 use super::crew::Work;
 use super::lifetime::Shared;
 use super::stopwatch::Stopwatch;
@@ -59,12 +60,14 @@ impl Driver<'_> {
             CachePadded::new(Sharing { shared, parts, least, body, failed: false.into() });
         let lap = Lap::start(self.state().recorder());
         let (watch, mut own_rate) = (Stopwatch::start(), 0.0);
-        self.foreman.share(FloatMode::current(), &*sharing, || {
-            let watch = Stopwatch::start();
-            let done = sharing.drain(0, &parts[0]);
-            own_rate = watch.nanoseconds() / done.max(1) as f32;
-            sharing.help(0);
-            lap.end_share(0);
+        shared.callers.during(Teamwork::Loop, || {
+            self.foreman.share(FloatMode::current(), &*sharing, || {
+                let watch = Stopwatch::start();
+                let done = sharing.drain(0, &parts[0]);
+                own_rate = watch.nanoseconds() / done.max(1) as f32;
+                sharing.help(0);
+                lap.end_share(0);
+            });
         });
         // The driver's own part may have been the cheap one.
         let overall = (watch.nanoseconds() - shared.loops.worth_sharing) / items.len() as f32;
@@ -105,6 +108,7 @@ impl<B: Body> Sharing<'_, B> {
         let mut done = 0;
         while let Some(range) = part.bite(self.least) {
             done += range.len();
+            self.shared.callers.begin_range(worker, range.start);
             if !self.shared.attempt(worker, || (self.body)(worker, range)) {
                 self.abandon();
             }

@@ -54,7 +54,7 @@ impl State {
 
 impl World {
     /// Ends the current run, or else the next, before its next step. With a cell space on several
-    /// ranks, it ends theirs too, at the next tick. Safe in a signal handler.
+    /// ranks, it ends theirs too, before the next tick. Safe in a signal handler.
     pub fn request_stop(&self) {
         self.state().proposal.made.store(true, SeqCst);
         self.state().decide_if_alone();

@@ -173,11 +173,11 @@ fn random_columns_hold_the_first_draws_of_each_stream() {
             let mut columns = vec![0.0; 3 * rows];
             cell.actions.random_columns(&mut columns)?;
             for row in 0..rows {
-                let mut random = cell.actions.random(row)?;
+                let mut random = Random::new(7, cell.ids[row], cell.tick);
                 let drawn = [0, 1, 2].map(|draw| columns[draw * rows + row]);
                 assert_eq!(drawn, [(); 3].map(|()| random.uniform()));
             }
-            assert!(cell.actions.random_columns(&mut columns[1..]).is_err());
+            assert!(cell.actions.random_columns_of(1, &mut columns[1..]).is_err());
             Ok(())
         });
         let rig = script.start(OctreeParams { simd, seed: 7, split_at: 1e9, ..plane() });

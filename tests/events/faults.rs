@@ -2,7 +2,7 @@
 
 use crate::{Does, add, closures};
 use std::sync::{Arc, Mutex};
-use worldgate::events::{Agent, Event, Next};
+use worldgate::events::{Agent, Event, Events, Model, Next};
 use worldgate::world::{Outcome, Revision, Turn};
 use worldgate::{ErrorKind, Result};
 
@@ -254,4 +254,46 @@ fn another_thread_cannot_change_agents_in_a_run_that_is_about_to_stop() {
     };
     world.run(step, |_| Ok(())).unwrap();
     events.reschedule(agent, Next::FREE).unwrap();
+}
+
+#[test]
+fn a_step_that_was_called_runs_and_then_reports_the_stop() {
+    let (world, events) = closures(1);
+    let stopper = Arc::clone(&world);
+    add(&events, Next::at(0, 0), move |event| {
+        if event.now().iteration == 2 {
+            stopper.request_stop();
+        }
+        Ok(event.after(1))
+    });
+    world.request_stop();
+    let outcomes = [(); 4].map(|()| events.step().unwrap());
+    assert_eq!(outcomes, [Outcome::Stopped, Outcome::Stepped, Outcome::Stopped, Outcome::Stepped]);
+    assert_eq!(events.statistics().unwrap().events, 4);
+}
+
+#[test]
+fn engines_that_live_together_with_one_seed_draw_different_numbers() {
+    struct Gambler(u64);
+    impl Model for Gambler {
+        type Message = ();
+        fn event(&mut self, event: &mut Event) -> Result<Next> {
+            self.0 = event.random().bits();
+            Ok(Next::SLEEP)
+        }
+    }
+    let draw = |events: &Events| {
+        events.define::<Gambler>("gambler").unwrap();
+        let agent = events.allocate(Next::at(0, 0), Gambler(0)).unwrap();
+        events.run().unwrap();
+        events.with(agent, |gambler: &mut Gambler| gambler.0).unwrap()
+    };
+    let alone = draw(&super::engine(1).1);
+    let (world, first) = super::engine(1);
+    let second = Events::new(Arc::clone(&world), 7);
+    assert_ne!(draw(&second), alone);
+    assert_eq!(draw(&first), alone);
+    let replicate = Events::new(world, 7);
+    drop(first);
+    assert_eq!(draw(&replicate), alone);
 }

@@ -28,6 +28,7 @@ harness!(
         callbacks_can_be_swapped_and_batched,
         random_streams_differ_and_repeat,
         another_thread_gets_an_error_and_no_stream,
+        an_answer_that_equals_the_pending_time_counts,
         an_exception_comes_back_and_nothing_leaks,
         a_constructor_may_throw,
         events_and_cells_share_one_clock,

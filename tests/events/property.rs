@@ -111,15 +111,16 @@ impl List {
         mail.sort_by_key(|letter| letter.0);
         for letters in mail.chunk_by(|one, other| one.0 == other.0) {
             let me = letters[0].0;
-            let mut next = self.agents[&me].2;
+            // The actor gives this back if it answers with its pending event.
+            const KEPT: Next = Next::at(-1, 0);
+            let mut answer = None;
             for &(_, from, message) in letters {
-                if next != Next::FREE {
-                    next = act(self, me, [message, from.0], Some(next));
+                if answer != Some(Next::FREE) {
+                    let next = act(self, me, [message, from.0], Some(KEPT));
+                    answer = Some(next).filter(|&next| next != KEPT).or(answer);
                 }
             }
-            if next != self.agents[&me].2 {
-                answers.insert(me, next);
-            }
+            answers.extend(answer.map(|next| (me, next)));
         }
         let due =
             self.agents.iter().filter(|(me, it)| it.2 == now.into() && !answers.contains_key(*me));

@@ -149,11 +149,15 @@ contains
         real(dp) :: columns(cell%count, 2), draws(2)
         type(wg_random_t) :: random
         integer :: row
-        call cell%random_columns(columns)
+        call cell%random_columns(columns, stream=1)
         do row = 1, cell%count
             random = cell%random(row)
             call random%uniform(draws)
-            call check(all(columns(row, :) == draws), 'both ways of drawing agree')
+            call check(all(columns(row, :) /= draws), 'a named stream has numbers of its own')
+            columns(row, :) = draws
+            random = cell%random(row)
+            call random%uniform(draws)
+            call check(all(columns(row, :) /= draws), 'asking again gives new numbers')
         end do
         call cell%column(mass, masses)
         call cell%column(colour, colours)

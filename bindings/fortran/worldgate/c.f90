@@ -697,6 +697,17 @@ module worldgate_c
     end interface
 
     interface
+        function wg_cell_random_columns_of(cell, stream, draws, values) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_int64_t), value :: stream
+            integer(c_size_t), value :: draws
+            type(c_ptr), value :: values
+            integer(c_int32_t) :: wg_cell_random_columns_of
+        end function
+    end interface
+
+    interface
         function wg_cell_remove(cell, row) bind(c)
             import
             type(c_ptr), value :: cell
@@ -1068,6 +1079,15 @@ module worldgate_c
             type(c_ptr), value :: birth
             type(c_ptr), value :: agent
             integer(c_int32_t) :: wg_batch_allocate
+        end function
+    end interface
+
+    interface
+        function wg_batch_answer(batch, revision) bind(c)
+            import
+            type(c_ptr), value :: batch
+            type(wg_revision), value :: revision
+            integer(c_int32_t) :: wg_batch_answer
         end function
     end interface
 

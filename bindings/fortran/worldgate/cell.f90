@@ -102,7 +102,7 @@ contains
     include 'worldgate/cell_columns.inc'
     include 'worldgate/cell_neighbours.inc'
 
-    ! The entity's stream for this tick. Asking again starts it again.
+    ! A stream of the entity's. Each call in a tick gives new numbers.
     function random(self, row) result(stream)
         class(wg_cell_t), intent(inout) :: self
         integer, intent(in) :: row
@@ -114,14 +114,19 @@ contains
     end function
 
     ! Sets values(row, :) to the first numbers of each entity's stream. It is much faster than a
-    ! call for each row.
-    subroutine random_columns(self, values)
+    ! call for each row. Each `stream` can be drawn once in a tick. The default, 0, is that of
+    ! `random`.
+    subroutine random_columns(self, values, stream)
         class(wg_cell_t), intent(inout) :: self
         real(c_double), intent(out), contiguous, target :: values(:, :)
+        integer, intent(in), optional :: stream
+        integer(c_int64_t) :: chosen
         integer :: status
+        chosen = 0
+        if (present(stream)) chosen = stream
         if (size(values, 1) == self%count) then
-            status = wg_cell_random_columns(c_loc(self%view), size(values, 2, c_size_t), &
-                                            c_loc(values))
+            status = wg_cell_random_columns_of(c_loc(self%view), chosen, &
+                                               size(values, 2, c_size_t), c_loc(values))
         else
             status = refuse('random_columns needs one row for each entity')
         end if

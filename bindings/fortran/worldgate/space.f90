@@ -76,7 +76,7 @@ contains
         integer, intent(out), optional :: outcome
         integer(c_int32_t), target :: why
         why = WG_FINISHED
-        status = wg_space_run(self%handle, int(max(ticks, 0), c_int64_t), c_loc(why))
+        status = wg_space_run(self%handle, int(ticks, c_int64_t), c_loc(why))
         if (present(outcome)) outcome = why
     end function
 

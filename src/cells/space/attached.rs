@@ -56,6 +56,20 @@ impl Attachment for Space {
         Ok(ticked.unwrap_or(true))
     }
 
+    fn shares_stops(&self) -> bool {
+        self.roster.max_ranks > 1 && !self.is_shut_down()
+    }
+
+    fn vote_on_stop(&self, driver: &Driver) -> Result {
+        self.engine.with(|engine| {
+            let wants_stop = engine.link.wants_stop(driver.state());
+            if engine.link.share("voting on a stop", wants_stop)?.contains(&true) {
+                driver.state().agree_to_stop();
+            }
+            Ok(())
+        })
+    }
+
     fn is_shut_down(&self) -> bool {
         self.closed.load(Ordering::Relaxed)
     }

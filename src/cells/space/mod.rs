@@ -6,7 +6,7 @@ use super::engine::{Engine, Whereabouts};
 use super::{Entities, Field, Model, OctreeParams};
 use crate::cluster::{Link, Roster, Transport};
 use crate::sync::Monitor;
-use crate::world::{Attachment, Driver, Guarded, Origin, Outcome, World, context};
+use crate::world::{Attachment, Driver, Guarded, Occasion, Origin, Outcome, World, context};
 use crate::{Error, Result};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -157,7 +157,7 @@ impl Space {
             return Err(Error::wrong_state("the clock is at its last iteration"));
         }
         driver.set_revision(before.next_iteration());
-        let ticked = driver.tick_attachments()?;
+        let ticked = driver.tick_attachments(Occasion::TicksOnly)?;
         if !ticked {
             driver.set_revision(before);
         }

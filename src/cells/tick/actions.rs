@@ -5,6 +5,8 @@ use crate::cells::geometry::Geometry;
 use crate::cells::store::{Schema, Share, Table};
 use crate::cells::{Field, Point, Values};
 use crate::error::require;
+use crate::fallible::try_push;
+use crate::random::{Asks, Branch, Streams};
 use crate::{Error, ErrorKind, Random, Result};
 
 /// What one worker's cells have done in this tick.
@@ -18,6 +20,17 @@ pub(crate) struct Effects {
     pub removed: Vec<u32>,
     /// Shares that have yet to be granted, each with the address of its column.
     pub shares: Vec<(usize, Share)>,
+    /// What the cell that is ticking has drawn by row, and the streams that it has drawn as columns.
+    pub asks: Asks,
+    pub column_streams: Vec<u64>,
+}
+
+impl Effects {
+    pub fn begin_cell(&mut self) {
+        self.removed.clear();
+        self.asks.clear();
+        self.column_streams.clear();
+    }
 }
 
 /// Acts in the name of a cell's entities, which it knows by their rows.
@@ -40,18 +53,37 @@ impl<'a> Actions<'a> {
         Ok(self.ids[row])
     }
 
-    /// The entity's random stream for this tick. Asking again starts it again.
+    /// A random stream of the entity's. Each call in a tick gives new numbers.
     #[inline]
-    pub fn random(&self, row: usize) -> Result<Random> {
-        Ok(Random::new(self.tick.params.seed, self.id(row)?, self.tick.number))
+    pub fn random(&mut self, row: usize) -> Result<Random> {
+        let id = self.id(row)?;
+        if self.effects.column_streams.iter().any(|&stream| stream == 0) {
+            return Err(drawn_twice(0));
+        }
+        self.effects.asks.next(&Streams::new(self.tick.params.seed, self.tick.number), row, id)
     }
 
     /// Fills whole columns: the first with each entity's first [`Random::uniform`], and so on.
-    pub fn random_columns(&self, columns: &mut [f64]) -> Result {
+    /// These are the numbers of [`random`](Self::random), so a tick can use only one of the two,
+    /// and this one only once.
+    pub fn random_columns(&mut self, columns: &mut [f64]) -> Result {
+        self.random_columns_of(0, columns)
+    }
+
+    /// As [`random_columns`](Self::random_columns), which is stream 0. Each stream has numbers of
+    /// its own, and can be drawn once in a tick.
+    pub fn random_columns_of(&mut self, stream: u64, columns: &mut [f64]) -> Result {
         const BATCH: usize = 64;
         let (rows, len) = (self.ids.len(), columns.len());
         require!(len.is_multiple_of(rows), "{len} numbers are not whole columns of {rows} rows");
-        let (seed, tick) = (self.tick.params.seed, self.tick.number);
+        if self.effects.column_streams.contains(&stream)
+            || stream == 0 && self.effects.asks.end() > 0
+        {
+            return Err(drawn_twice(stream));
+        }
+        try_push(&mut self.effects.column_streams, stream)?;
+        let streams =
+            Streams::new(self.tick.params.seed, self.tick.number).branch(Branch::Named, stream);
         self.tick.params.simd.run(
             #[inline(always)]
             || {
@@ -59,7 +91,7 @@ impl<'a> Actions<'a> {
                 let (mut left, mut right) = ([0; BATCH], [0; BATCH]);
                 for (ids, first) in self.ids.chunks(BATCH).zip((0..).step_by(BATCH)) {
                     for ((left, right), &id) in left.iter_mut().zip(&mut right).zip(ids) {
-                        [*left, *right] = Random::new(seed, id, tick).state;
+                        [*left, *right] = streams.of(id).state;
                     }
                     for column in columns.chunks_exact_mut(rows) {
                         let streams = left.iter_mut().zip(&mut right);
@@ -102,6 +134,15 @@ impl<'a> Actions<'a> {
         self.effects.outbox.send(Some(source), to, data)
     }
 
+    /// Runs `body`, and takes back its removals and messages if it fails.
+    pub(crate) fn all_or_none(&mut self, body: impl FnOnce(&mut Self) -> Result) -> Result {
+        let (removals, messages) = (self.effects.removed.len(), self.effects.outbox.count());
+        body(self).inspect_err(|_| {
+            self.effects.removed.truncate(removals);
+            self.effects.outbox.truncate(messages);
+        })
+    }
+
     /// Adds values to one of this tick's totals.
     #[inline]
     pub fn add_to_total(&mut self, number: usize, values: &[f64]) -> Result {
@@ -119,6 +160,16 @@ impl<'a> Actions<'a> {
     pub fn last_total(&self, number: usize) -> Result<Total> {
         Total::of(self.tick.last_totals, number)
     }
+}
+
+/// Going on with new numbers would make them depend on whether the cell took this path before,
+/// which can depend on the other entities that it holds.
+#[cold]
+fn drawn_twice(stream: u64) -> Error {
+    Error::wrong_state(format!(
+        "random stream {stream} has been drawn in this tick, and would give the same numbers \
+         again: give each random_columns a stream of its own, and leave 0 to random(row)"
+    ))
 }
 
 /// Checks `values` for `count` entities, and gives their positions, wrapped.

@@ -96,7 +96,7 @@ impl Tick<'_> {
         report.delivered += inbox.len();
         report.delivered_by_id += by_id;
 
-        effects.removed.clear();
+        effects.begin_cell();
         let Parts { ids, slots, position, fields } = table.parts();
         let ticked = worker.cell_tick(&mut Cell {
             info,

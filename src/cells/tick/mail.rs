@@ -83,6 +83,20 @@ impl Outbox {
         self.letters.is_empty()
     }
 
+    #[inline]
+    pub fn count(&self) -> u32 {
+        self.letters.len() as u32
+    }
+
+    /// Keeps only the first `count` messages.
+    pub fn truncate(&mut self, count: u32) {
+        let dropped = &self.letters[count as usize..];
+        let regions = dropped.iter().filter(|letter| letter.to_region).count();
+        self.regions.truncate(self.regions.len() - regions);
+        self.words.truncate(dropped.first().map_or(self.words.len(), |letter| letter.start));
+        self.letters.truncate(count as usize);
+    }
+
     /// The number and the receiver of each message to an id.
     pub fn addressees(&self) -> impl Iterator<Item = (u32, u64)> {
         (0..).zip(&self.letters).filter_map(|(number, letter)| Some((number, letter.addressee()?)))
@@ -105,7 +119,7 @@ impl Outbox {
     }
 
     /// Copies of some messages.
-    pub(super) fn select(&self, numbers: &[u32]) -> Result<Self> {
+    pub fn select(&self, numbers: &[u32]) -> Result<Self> {
         let mut selection = Self::default();
         for letter in numbers.iter().map(|&number| &self.letters[number as usize]) {
             selection.send(letter.source(), self.address(letter), self.data(letter))?;

@@ -11,7 +11,7 @@ use crate::ffi::status::wg_status;
 use bytemuck::cast_slice;
 use std::ffi::c_void;
 
-/// Sets `*random` to the entity's stream for this tick. Asking again starts it again.
+/// Sets `*random` to a stream of the entity's. Each call in a tick gives new numbers.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_cell_random(
     cell: *const wg_cell,
@@ -26,17 +26,31 @@ pub unsafe extern "C" fn wg_cell_random(
 }
 
 /// Sets `values[draw * count + row]` to the first `draws` numbers that `wg_random_uniform` gives
-/// from each entity's stream. It is much faster than a call for each row.
+/// from each entity's stream. It is much faster than a call for each row. These are the numbers
+/// of `wg_cell_random`, so a tick can use only one of the two functions, and this one only once.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_cell_random_columns(
     cell: *const wg_cell,
     draws: usize,
     values: *mut f64,
 ) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { wg_cell_random_columns_of(cell, 0, draws, values) }
+}
+
+/// As `wg_cell_random_columns`, which is stream 0. Each stream has numbers of its own, and can be
+/// drawn once in a tick.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_cell_random_columns_of(
+    cell: *const wg_cell,
+    stream: u64,
+    draws: usize,
+    values: *mut f64,
+) -> wg_status {
     with_cell(cell, |cell| {
         // SAFETY: promised by the caller.
         let values = unsafe { array_mut(values, draws.saturating_mul(cell.ids.len()), "values") }?;
-        cell.actions.random_columns(values)
+        cell.actions.random_columns_of(stream, values)
     })
 }
 

@@ -10,25 +10,23 @@ use crate::ffi::pointer::array;
 use crate::ffi::status::wg_status;
 use std::ffi::c_void;
 
-/// Checks every address, and only then calls `send` with each message and its number.
-unsafe fn send_each(
+/// The address and the content of each of `count` messages.
+unsafe fn each_message<'a>(
     count: usize,
     to: *const wg_address,
     data: *const c_void,
     size: usize,
-    mut send: impl FnMut(usize, Address, &[u8]) -> Result,
-) -> Result {
+) -> Result<impl Iterator<Item = Result<(Address, &'a [u8])>>> {
     // SAFETY: promised by the caller.
     unsafe {
         let to = array(to, count, "to")?;
         let data = array(data.cast::<u8>(), count.saturating_mul(size), "data")?;
-        let nth = |index: usize| message(&to[index], data[index * size..].as_ptr().cast(), size);
-        (0..count).try_for_each(|index| nth(index)?.0.check())?;
-        (0..count).try_for_each(|index| nth(index).and_then(|(to, data)| send(index, to, data)))
+        Ok((0..count)
+            .map(move |index| message(&to[index], data[index * size..].as_ptr().cast(), size)))
     }
 }
 
-/// `wg_cell_remove` for each of `count` rows. After an error, those before it stay removed.
+/// `wg_cell_remove` for each of `count` rows. If it fails, none is removed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_cell_remove_all(
     cell: *const wg_cell,
@@ -38,12 +36,13 @@ pub unsafe extern "C" fn wg_cell_remove_all(
     with_cell(cell, |cell| {
         // SAFETY: promised by the caller.
         let rows = unsafe { array(rows, count, "rows") }?;
-        rows.iter().try_for_each(|&row| cell.actions.remove(row as usize))
+        cell.actions
+            .all_or_none(|actions| rows.iter().try_for_each(|&row| actions.remove(row as usize)))
     })
 }
 
 /// `wg_cell_send` for each of `count` rows and addresses. The messages lie side by side at `data`,
-/// with `size` bytes each. After a wrong row, the messages before it stay sent.
+/// with `size` bytes each. If it fails, nothing is sent.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_cell_send_all(
     cell: *const wg_cell,
@@ -55,15 +54,18 @@ pub unsafe extern "C" fn wg_cell_send_all(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     with_cell(cell, |cell| unsafe {
-        let rows = array(rows, count, "rows")?;
-        send_each(count, to, data, size, |index, to, data| {
-            cell.actions.send(rows[index] as usize, to, data)
+        let mut all = array(rows, count, "rows")?.iter().zip(each_message(count, to, data, size)?);
+        cell.actions.all_or_none(|actions| {
+            all.try_for_each(|(&row, message)| {
+                let (to, data) = message?;
+                actions.send(row as usize, to, data)
+            })
         })
     })
 }
 
-/// `wg_space_send` for each of `count` addresses, with messages as for `wg_cell_send_all`. If an
-/// address is wrong, nothing is sent.
+/// `wg_space_send` for each of `count` addresses, with messages as for `wg_cell_send_all`. If it
+/// fails, nothing is sent.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_space_send_all(
     space: *mut wg_space,
@@ -74,6 +76,6 @@ pub unsafe extern "C" fn wg_space_send_all(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     with_entities(space, |_, entities| unsafe {
-        send_each(count, to, data, size, |_, to, data| entities.send(to, data))
+        entities.send_all(each_message(count, to, data, size)?)
     })
 }

@@ -2,9 +2,8 @@
 
 use super::engine::wg_events;
 use super::values::{next, raw, wg_agent, wg_birth};
-use crate::Result;
 use crate::error::require;
-use crate::events::{Agent, Events};
+use crate::events::{Agent, AgentInfo};
 use crate::ffi::handle;
 use crate::ffi::pointer::{array, array_mut, input, offer, output};
 use crate::ffi::status::{guard, wg_status};
@@ -25,6 +24,12 @@ pub struct wg_agent_info {
     pub data: *mut c_void,
 }
 
+impl From<(AgentInfo, *mut u8)> for wg_agent_info {
+    fn from((AgentInfo { agent_type, callback, next }, data): (AgentInfo, *mut u8)) -> Self {
+        Self { agent_type, callback, next: next.revision().into(), data: data.cast() }
+    }
+}
+
 /// Makes an agent at once, and sets `*agent` unless that is null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_events_allocate(
@@ -33,26 +38,15 @@ pub unsafe extern "C" fn wg_events_allocate(
     agent: *mut wg_agent,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    guard(|| unsafe { allocate(&*handle::get(events)?, input(birth, "birth")?, agent) })
-}
-
-#[inline]
-unsafe fn allocate(events: &Events, birth: &wg_birth, agent: *mut wg_agent) -> Result {
-    // SAFETY: promised by the caller, and the type's own constructor makes the data.
-    unsafe {
-        let (birth, argument) = birth.convert()?;
-        let made = events.change(|engine, clock| {
-            engine.allocate(clock, birth, |agent_type, data, agent| {
-                agent_type.check_argument(argument)?;
-                agent_type.behaviour.construct(data, agent, argument)
-            })
-        });
-        made.map(|made| offer(agent, made.0))
-    }
+    guard(|| unsafe {
+        let (events, (birth, argument)) = (handle::get(events)?, input(birth, "birth")?.convert()?);
+        offer(agent, events.change(|engine, clock| engine.construct(clock, birth, argument))?.0);
+        Ok(())
+    })
 }
 
 /// `wg_events_allocate` for each of `count` births, for a language whose calls are slow. `agents`
-/// may be null. After an error, the agents before the one at fault stay.
+/// may be null. If a constructor fails, the agents before that one are destroyed again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_events_allocate_all(
     events: *mut wg_events,
@@ -63,9 +57,12 @@ pub unsafe extern "C" fn wg_events_allocate_all(
     // SAFETY: promised by the caller.
     guard(|| unsafe {
         let (events, births) = (handle::get(events)?, array(births, count, "births")?);
-        births.iter().enumerate().try_for_each(|(index, birth)| {
-            allocate(&events, birth, if agents.is_null() { agents } else { agents.add(index) })
-        })
+        let births = births.iter().map(|birth| birth.convert());
+        let made = events.change(|engine, clock| engine.construct_all(clock, births))?;
+        if !agents.is_null() {
+            made.iter().enumerate().for_each(|(index, agent)| offer(agents.add(index), agent.0));
+        }
+        Ok(())
     })
 }
 
@@ -112,14 +109,9 @@ pub unsafe extern "C" fn wg_events_info(
     info: *mut wg_agent_info,
 ) -> wg_status {
     guard(|| {
-        let (found, data) = handle::get(events)?.read(|engine| engine.inspect(Agent(agent)))?;
+        let found = handle::get(events)?.read(|engine| engine.inspect(Agent(agent)))?;
         // SAFETY: promised by the caller.
-        unsafe { output(info, "info") }?.write(wg_agent_info {
-            agent_type: found.agent_type,
-            callback: found.callback,
-            next: found.next.revision().into(),
-            data: data.cast(),
-        });
+        unsafe { output(info, "info") }?.write(found.into());
         Ok(())
     })
 }

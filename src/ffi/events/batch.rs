@@ -1,7 +1,6 @@
 //! What the callback of an agent can see and do.
 
 use super::values::{next, raw, wg_agent, wg_birth};
-use crate::Result;
 use crate::error::require;
 use crate::events::{Agent, Batch, Call, Notify};
 use crate::ffi::loan::{self, Lent, Loan};
@@ -9,6 +8,8 @@ use crate::ffi::pointer::{input, offer};
 use crate::ffi::random::wg_random;
 use crate::ffi::status::{guard, wg_status};
 use crate::ffi::world::wg_revision;
+use crate::world::context;
+use crate::{Error, Result};
 use std::ffi::c_void;
 use std::ptr;
 use std::thread::LocalKey;
@@ -82,6 +83,14 @@ pub(super) unsafe fn open<'a>(batch: *const wg_batch) -> Result<&'a mut Batch<'a
     loan::behind(batch).map(|batch| unsafe { &mut *batch.cast() })
 }
 
+/// # Safety
+/// [`open`] must have accepted the batch, and the result must not outlast the call from C.
+#[inline]
+pub(super) unsafe fn calls_of<'a>(batch: *const wg_batch) -> &'a [Call] {
+    // SAFETY: `lend` has made these two members from a slice of calls.
+    unsafe { std::slice::from_raw_parts((*batch).events.cast(), (*batch).count) }
+}
+
 /// Asks for a new agent, which is made at the end of the revision from a copy of the argument.
 /// `agent` is null, or points into the caller's own data, and then gets the handle.
 #[unsafe(no_mangle)]
@@ -90,9 +99,15 @@ pub unsafe extern "C" fn wg_batch_allocate(
     birth: *const wg_birth,
     agent: *mut wg_agent,
 ) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe { allocate(open(batch)?, input(birth, "birth")?, agent) })
+}
+
+#[inline]
+pub(super) unsafe fn allocate(batch: &mut Batch, birth: &wg_birth, agent: *mut wg_agent) -> Result {
     // SAFETY: promised by the caller, and the place for the handle is checked to be in the block.
-    guard(|| unsafe {
-        let (batch, (birth, argument)) = (open(batch)?, input(birth, "birth")?.convert()?);
+    unsafe {
+        let (birth, argument) = birth.convert()?;
         require!(
             agent.is_null() || batch.holds(agent.cast(), size_of::<wg_agent>()),
             "a new handle comes at the end of the revision, so its place must be in the agent's data"
@@ -103,6 +118,18 @@ pub unsafe extern "C" fn wg_batch_allocate(
             argument,
             (!agent.is_null()).then_some(Notify { place: agent.cast(), tell }),
         )
+    }
+}
+
+/// In a receive callback: sets `event->next`, and makes it the agent's own answer even if it is the
+/// pending time. That time, merely left in `event->next`, gives way to any reschedule.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_batch_answer(batch: *mut wg_batch, revision: wg_revision) -> wg_status {
+    // SAFETY: a batch that is open for a message has exactly one event.
+    guard(|| unsafe {
+        open(batch)?.count_answer()?;
+        (*(*batch).events).next = revision;
+        Ok(())
     })
 }
 
@@ -153,11 +180,19 @@ pub unsafe extern "C" fn wg_batch_find(batch: *const wg_batch, agent: wg_agent) 
     found.map_or(ptr::null_mut(), <*mut u8>::cast)
 }
 
-/// The start of an agent's random stream for this event or message. A batch that is not running gives zeros.
+/// A random stream of the agent whose event or message this is. Each call gives new numbers. Asking
+/// for another agent's fails the World. A batch that is not running gives zeros.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_batch_random(batch: *const wg_batch, agent: wg_agent) -> wg_random {
     let mut random = wg_random { state: [0; 2] };
     // SAFETY: the batch is used only here.
-    guard(|| unsafe { open(batch) }.map(|batch| random = batch.random(Agent(agent)).into()));
+    guard(|| unsafe {
+        let next = open(batch)?.next_random(calls_of(batch), Agent(agent));
+        // There is no status, and a caller that went on with zeros would get a wrong result.
+        let fail =
+            |error: &Error| context::with_world(|world| world.map(|it| it.fail(error.clone())));
+        random = next.inspect_err(|error| _ = fail(error))?.into();
+        Ok(())
+    });
     random
 }

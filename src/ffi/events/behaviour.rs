@@ -22,7 +22,7 @@ pub type wg_event_fn = Option<
 pub type wg_batch_fn =
     Option<unsafe extern "C" fn(user: *mut c_void, batch: *mut wg_batch) -> wg_status>;
 /// Takes one message, which is aligned to 16 bytes. `event->next` holds the agent's pending event,
-/// and may be changed.
+/// and may be changed. `wg_batch_answer` also counts an answer that equals it.
 pub type wg_receive_fn = Option<
     unsafe extern "C" fn(
         user: *mut c_void,

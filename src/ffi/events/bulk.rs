@@ -1,43 +1,38 @@
 //! Calls on whole arrays, for a language whose calls are slow.
 
-use super::agents::{
-    wg_agent_info, wg_events_info, wg_events_post, wg_events_reschedule, wg_events_swap_callback,
-};
-use super::batch::{
-    open, wg_batch, wg_batch_allocate, wg_batch_post, wg_batch_reschedule, wg_batch_swap_callback,
-};
+use super::agents::wg_agent_info;
+use super::batch::{allocate, calls_of, open, wg_batch};
 use super::engine::wg_events;
-use super::values::{wg_agent, wg_birth};
+use super::values::{next, raw, wg_agent, wg_birth};
 use crate::Result;
-use crate::events::Agent;
+use crate::events::{Agent, Batch, Raw};
 use crate::ffi::handle;
 use crate::ffi::pointer::{array, array_mut};
-use crate::ffi::status::{WG_OK, guard, wg_status};
+use crate::ffi::status::{guard, wg_status};
 use crate::ffi::world::wg_revision;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr;
 
-/// The body of an exported function that checks its arguments and then makes calls until one fails.
-fn in_turn<Calls: Iterator<Item = wg_status>>(calls: impl FnOnce() -> Result<Calls>) -> wg_status {
-    let mut failure = None;
-    let checked = guard(|| calls().map(|mut calls| failure = calls.find(|&call| call != WG_OK)));
-    failure.unwrap_or(checked)
-}
-
-/// The start of each of `count` messages that lie side by side.
-unsafe fn each_message(
+/// Each of `count` messages that lie side by side.
+unsafe fn each_message<'a>(
     messages: *const c_void,
     count: usize,
     size: usize,
-) -> Result<impl Iterator<Item = *const c_void>> {
+) -> Result<impl Iterator<Item = &'a Raw>> {
     // SAFETY: promised by the caller.
-    let bytes = unsafe { array(messages.cast::<u8>(), count.saturating_mul(size), "messages") }?;
-    Ok((0..count).map(move |index| bytes[index * size..].as_ptr().cast()))
+    let bytes = unsafe { raw(messages, count.saturating_mul(size), "messages") }?;
+    Ok((0..count).map(move |index| &bytes[index * size..][..size]))
+}
+
+/// The body of an exported function that makes many requests in a callback.
+unsafe fn request_all(batch: *mut wg_batch, body: impl FnOnce(&mut Batch) -> Result) -> wg_status {
+    // SAFETY: the batch is used only here.
+    guard(|| unsafe { open(batch) }?.all_or_none(|batch| body(batch)))
 }
 
 /// `wg_events_reschedule` for each of `count` agents and revisions. Like the other functions whose
-/// names end in `_all`, it stops at the first error, and what it did before that stays.
+/// names end in `_all`, it changes nothing if it fails.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_events_reschedule_all(
     events: *mut wg_events,
@@ -46,10 +41,11 @@ pub unsafe extern "C" fn wg_events_reschedule_all(
     revisions: *const wg_revision,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    in_turn(|| unsafe {
-        handle::get(events)?;
+    guard(|| unsafe {
+        let events = handle::get(events)?;
         let all = array(agents, count, "agents")?.iter().zip(array(revisions, count, "revisions")?);
-        Ok(all.map(|(&agent, &revision)| wg_events_reschedule(events, agent, revision)))
+        let all = all.map(|(&agent, &revision)| (Agent(agent), next(revision)));
+        events.change(|engine, clock| engine.reschedule_all(clock, all))
     })
 }
 
@@ -62,10 +58,11 @@ pub unsafe extern "C" fn wg_events_swap_callback_all(
     callbacks: *const u32,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    in_turn(|| unsafe {
-        handle::get(events)?;
+    guard(|| unsafe {
+        let events = handle::get(events)?;
         let all = array(agents, count, "agents")?.iter().zip(array(callbacks, count, "callbacks")?);
-        Ok(all.map(|(&agent, &callback)| wg_events_swap_callback(events, agent, callback)))
+        let all = all.map(|(&agent, &callback)| (Agent(agent), callback));
+        events.change(|engine, _| engine.swap_callback_all(all))
     })
 }
 
@@ -79,10 +76,10 @@ pub unsafe extern "C" fn wg_events_post_all(
     size: usize,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    in_turn(|| unsafe {
-        handle::get(events)?;
+    guard(|| unsafe {
+        let events = handle::get(events)?;
         let all = array(to, count, "to")?.iter().zip(each_message(messages, count, size)?);
-        Ok(all.map(|(&to, message)| wg_events_post(events, to, message, size)))
+        events.change(|engine, _| engine.post_all(all.map(|(&to, message)| (Agent(to), message))))
     })
 }
 
@@ -95,11 +92,16 @@ pub unsafe extern "C" fn wg_events_info_all(
     infos: *mut wg_agent_info,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    in_turn(|| unsafe {
-        handle::get(events)?;
+    guard(|| unsafe {
+        let events = handle::get(events)?;
         let infos = array_mut(infos.cast::<MaybeUninit<wg_agent_info>>(), count, "infos")?;
         let all = array(agents, count, "agents")?.iter().zip(infos);
-        Ok(all.map(|(&agent, info)| wg_events_info(events, agent, info.as_mut_ptr())))
+        events.read(|engine| {
+            for (&agent, info) in all {
+                info.write(engine.inspect(Agent(agent))?.into());
+            }
+            Ok(())
+        })
     })
 }
 
@@ -112,11 +114,13 @@ pub unsafe extern "C" fn wg_batch_allocate_all(
     places: *const *mut wg_agent,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    in_turn(|| unsafe {
-        open(batch)?;
-        let all = array(births, count, "births")?.iter().zip(array(places, count, "places")?);
-        Ok(all.map(|(birth, &place)| wg_batch_allocate(batch, birth, place)))
-    })
+    unsafe {
+        request_all(batch, |batch| {
+            let mut all =
+                array(births, count, "births")?.iter().zip(array(places, count, "places")?);
+            all.try_for_each(|(birth, &place)| allocate(batch, birth, place))
+        })
+    }
 }
 
 /// `wg_batch_reschedule` for each of `count` agents and revisions.
@@ -128,11 +132,13 @@ pub unsafe extern "C" fn wg_batch_reschedule_all(
     revisions: *const wg_revision,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    in_turn(|| unsafe {
-        open(batch)?;
-        let all = array(agents, count, "agents")?.iter().zip(array(revisions, count, "revisions")?);
-        Ok(all.map(|(&agent, &revision)| wg_batch_reschedule(batch, agent, revision)))
-    })
+    unsafe {
+        request_all(batch, |batch| {
+            let mut all =
+                array(agents, count, "agents")?.iter().zip(array(revisions, count, "revisions")?);
+            all.try_for_each(|(&agent, &revision)| batch.reschedule(Agent(agent), next(revision)))
+        })
+    }
 }
 
 /// `wg_batch_swap_callback` for each of `count` agents and callbacks.
@@ -144,11 +150,13 @@ pub unsafe extern "C" fn wg_batch_swap_callback_all(
     callbacks: *const u32,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    in_turn(|| unsafe {
-        open(batch)?;
-        let all = array(agents, count, "agents")?.iter().zip(array(callbacks, count, "callbacks")?);
-        Ok(all.map(|(&agent, &callback)| wg_batch_swap_callback(batch, agent, callback)))
-    })
+    unsafe {
+        request_all(batch, |batch| {
+            let mut all =
+                array(agents, count, "agents")?.iter().zip(array(callbacks, count, "callbacks")?);
+            all.try_for_each(|(&agent, &callback)| batch.swap_callback(Agent(agent), callback))
+        })
+    }
 }
 
 /// `wg_batch_post` for each of `count` senders and receivers, with messages as for
@@ -163,12 +171,15 @@ pub unsafe extern "C" fn wg_batch_post_all(
     size: usize,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    in_turn(|| unsafe {
-        open(batch)?;
-        let ends = array(from, count, "from")?.iter().zip(array(to, count, "to")?);
-        let all = ends.zip(each_message(messages, count, size)?);
-        Ok(all.map(|((&from, &to), message)| wg_batch_post(batch, from, to, message, size)))
-    })
+    unsafe {
+        request_all(batch, |batch| {
+            let ends = array(from, count, "from")?.iter().zip(array(to, count, "to")?);
+            let mut all = ends.zip(each_message(messages, count, size)?);
+            all.try_for_each(|((&from, &to), message)| {
+                batch.post(Agent(from), Agent(to), message, None)
+            })
+        })
+    }
 }
 
 /// Sets `data[i]` to what `wg_batch_find` gives for each of `count` agents. One that is alive must
@@ -195,7 +206,7 @@ pub unsafe extern "C" fn wg_batch_find_all(
 }
 
 /// Sets `values[draw * count + i]` to the first `draws` numbers that `wg_random_uniform` gives from
-/// the `wg_batch_random` of each of `count` agents.
+/// the next `wg_batch_random` of each of `count` agents. So each call gives new numbers.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_batch_random_columns(
     batch: *const wg_batch,
@@ -206,10 +217,14 @@ pub unsafe extern "C" fn wg_batch_random_columns(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        let (batch, agents) = (open(batch)?, array(agents, count, "agents")?);
+        let (batch, calls) = (open(batch)?, calls_of(batch));
+        let agents = array(agents, count, "agents")?;
         let values = array_mut(values, draws.saturating_mul(count), "values")?;
         for (index, &agent) in agents.iter().enumerate() {
-            let mut random = batch.random(Agent(agent));
+            Batch::row_of(calls, Agent(agent), index)?;
+        }
+        for (index, &agent) in agents.iter().enumerate() {
+            let mut random = batch.next_random(calls, Agent(agent))?;
             (0..draws).for_each(|draw| values[draw * count + index] = random.uniform());
         }
         Ok(())

@@ -106,6 +106,7 @@ pub unsafe extern "C" fn wg_events_run(
 }
 
 /// Runs the next revision at which anything is due. If there is none, the outcome is `WG_FINISHED`.
+/// It runs even if a stop has been requested, and the outcome is then `WG_STOPPED`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_events_step(
     events: *mut wg_events,
