@@ -183,7 +183,7 @@ inline const Call calls[] = {
     CALL(between_ticks, wg_space_stats(SPACE, FILLED(wg_cell_stats))),
     CALL(between_ticks,
          wg_space_spawn(SPACE, ONE, needed(at(either<uint64_t>(9, entity, "exists"))), VALUES)),
-    CALL(between_ticks, wg_space_spawn_fresh(SPACE, ONE, VALUES, nullptr)),
+    CALL(spawns_fresh, wg_space_spawn_fresh(SPACE, ONE, VALUES, nullptr)),
     CALL(between_ticks, wg_space_remove(SPACE, ONE, ID)),
     CALL(between_ticks, wg_space_get(SPACE, ONE, ID, aligned(std::array{0.0, 0.0}.data()),
                                      aligned(at<void*>(nullptr)))),

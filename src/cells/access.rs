@@ -22,6 +22,7 @@ impl Entities<'_> {
     /// Adds entities with ids of the caller's, which no living entity may have.
     pub fn spawn(&mut self, ids: &[u64], values: Values) -> Result {
         self.make_room(ids.len())?;
+        self.0.host_order.check_spawn(Some(ids), self.0.directory.next_id())?;
         require_distinct(ids)?;
         let Engine { tree, directory, .. } = &mut *self.0;
         if !ids.iter().all(|&id| directory.was_never_used(id)) {
@@ -43,9 +44,13 @@ impl Entities<'_> {
     }
 
     /// Adds entities with the ids above all that were ever used, and gives the first of those.
+    /// It is refused where several workers could race for the ids.
     pub fn spawn_fresh(&mut self, count: usize, values: Values) -> Result<u64> {
         require!(self.0.link.rank() == 0, "only rank 0 can choose fresh ids");
         self.make_room(count)?;
+        if count > 0 {
+            self.0.host_order.check_spawn(None, self.0.directory.next_id())?;
+        }
         let first = self.0.directory.fresh_ids(count)?;
         self.spawn(&try_collect((0..count).map(|offset| first + offset as u64))?, values)?;
         Ok(first)
@@ -61,6 +66,7 @@ impl Entities<'_> {
 
     /// Removes entities.
     pub fn remove(&mut self, ids: &[u64]) -> Result {
+        self.0.host_order.check_change()?;
         require_distinct(ids)?;
         let mut places = self.find(ids)?;
         places.sort_unstable();
@@ -106,6 +112,7 @@ impl Entities<'_> {
 
     /// Changes entities.
     pub fn set(&mut self, ids: &[u64], values: Values) -> Result {
+        self.0.host_order.check_change()?;
         let (geometry, name) =
             (self.0.tree.geometry, |index: usize| format!("entity {}", ids[index]));
         let points = read_positions(&self.0.tree.schema, &geometry, ids.len(), values, &name)?;
@@ -138,21 +145,27 @@ impl Entities<'_> {
         live.map(|cell| (cell.info, cell.table.len(), cell.load.value()))
     }
 
-    /// Sends a message from the host, which arrives in the next tick.
+    /// Sends a message from the host, which arrives in the next tick. Those of a step are ordered
+    /// by worker, those of a loop by item, and those of events by agent.
     pub fn send(&mut self, to: Address, data: &[u8]) -> Result {
-        self.0.outbox.send(None, to, data)
+        self.send_all([Ok((to, data))])
     }
 
+    /// Sends every message, or none if one is an error or cannot be sent.
+    #[inline]
     pub(crate) fn send_all<'a>(
         &mut self,
         messages: impl IntoIterator<Item = Result<(Address, &'a [u8])>>,
     ) -> Result {
-        let first = self.0.outbox.count();
+        let Engine { outbox, host_order, .. } = &mut *self.0;
+        host_order.check_change()?;
+        let first = outbox.count();
         let sent = messages.into_iter().try_for_each(|message| {
             let (to, data) = message?;
-            self.send(to, data)
+            outbox.send(None, to, data)
         });
-        sent.inspect_err(|_| self.0.outbox.truncate(first))
+        sent.and_then(|()| host_order.note_sent(first..outbox.count()))
+            .inspect_err(|_| outbox.truncate(first))
     }
 
     /// One of the totals of the last tick.

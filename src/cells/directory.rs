@@ -58,8 +58,12 @@ impl Directory {
     }
 
     /// What was last settled, and the range of ids that the host has spawned since.
-    pub fn take_spawned(&mut self) -> (u128, Option<(u64, u64)>) {
-        (self.settled, self.spawned.take())
+    pub fn spawned(&self) -> (u128, Option<(u64, u64)>) {
+        (self.settled, self.spawned)
+    }
+
+    pub fn forget_spawned(&mut self) {
+        self.spawned = None;
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use super::directory::Directory;
 use super::geometry::Geometry;
+use super::host_order::HostOrder;
 use super::index::Index;
 use super::layout::{Lifecycle, Tree};
 use super::live_cell::LiveCell;
@@ -10,9 +11,10 @@ use super::tick::{Desk, Outbox, Post, Tick};
 use super::{CellInfo, Field, Model, OctreeParams, Stats, Total, check};
 use crate::Result;
 use crate::cluster::{Link, Traffic};
+use crate::random::{Branch, Streams};
 use crate::sync::Monitor;
 use crate::trace::film::Film;
-use crate::world::{Driver, Guarded, World};
+use crate::world::{Driver, Guarded, SeedUser, Twin, World};
 use crossbeam_utils::CachePadded;
 use std::sync::Arc;
 use std::time::Instant;
@@ -30,6 +32,8 @@ pub(super) struct Engine {
     pub directory: Directory,
     /// The messages for the next tick.
     pub outbox: Outbox,
+    pub host_order: HostOrder,
+    pub twin: Twin,
     pub totals: Vec<Total>,
     /// The counters that are the same on all ranks.
     pub stats: Stats,
@@ -58,6 +62,8 @@ impl Engine {
             lifecycle: Lifecycle::new(world.state(), model, &params, link.roster())?,
             directory: Directory::default(),
             outbox: Outbox::default(),
+            host_order: HostOrder::default(),
+            twin: Twin::new(world, SeedUser::Space, params.seed),
             totals: Vec::new(),
             stats: Stats::default(),
             elsewhere: Stats::default(),
@@ -79,7 +85,7 @@ impl Engine {
     ) -> Result<bool> {
         let (mut start, starting_up) = (Instant::now(), self.stats.peak_cells == 0);
         self.admit_recruits(driver, iterations)?;
-        let has_mail = self.open()?;
+        let Some(has_mail) = self.open(driver, iterations, may_stop)? else { return Ok(false) };
         if !self.prepare(driver, may_stop)? {
             return self.postpone().map(|()| false);
         }
@@ -124,8 +130,10 @@ impl Engine {
         whereabouts: &Whereabouts,
         chosen: impl Fn(&LiveCell) -> bool,
     ) -> Result {
+        let seed = Branch::Twin.of(self.params.seed, self.twin.number());
         let tick = Tick {
             number: self.stats.ticks,
+            streams: Streams::new(seed, self.stats.ticks),
             iterations,
             params: &self.params,
             schema: &self.tree.schema,

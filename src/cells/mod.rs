@@ -8,10 +8,10 @@
 //! | `layout` | the octree, who owns which entity, the policy, and the pool of cell workers |
 //! | `tick` | what a cell sees and does in a tick |
 //! | `engine`, `opening`, `closing` | one tick from start to end |
-//! | `ranks` | what the processes of a run do together, beside ticking |
+//! | `ranks`, `voting` | what the processes of a run do together, beside ticking |
 //! | `saving` | the space in a checkpoint |
 //! | `filming` | what the World's recorder is told |
-//! | `space`, `access` | what the host calls |
+//! | `space`, `access`, `host_order` | what the host calls |
 
 mod access;
 mod check;
@@ -20,6 +20,7 @@ mod directory;
 mod engine;
 mod filming;
 mod geometry;
+mod host_order;
 mod index;
 mod layout;
 mod live_cell;
@@ -33,6 +34,7 @@ mod stats;
 mod store;
 mod survey;
 mod tick;
+mod voting;
 
 pub use access::Entities;
 pub use geometry::Point;

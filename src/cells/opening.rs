@@ -3,13 +3,16 @@
 use super::Stats;
 use super::engine::Engine;
 use super::layout::Round;
-use crate::Result;
 use crate::world::Driver;
+use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 /// What the host has done on one rank since the last tick.
-#[derive(Serialize, Deserialize)]
-struct Opening {
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Opening {
+    /// The iterations of the tick before and of this one.
+    clock: (i64, i64),
+    twin: u64,
     index_is_stale: bool,
     carries_anchors: bool,
     adoption_due: bool,
@@ -19,11 +22,36 @@ struct Opening {
     spawned: Option<(u64, u64)>,
 }
 
+fn require_same_clocks(all: &[Opening]) -> Result {
+    let Some(rank) = all.iter().position(|opening| opening.clock != all[0].clock) else {
+        return Ok(());
+    };
+    let moved = |rank: usize| {
+        let (last, now) = all[rank].clock;
+        format!("from iteration {last} to {now} on rank {rank}")
+    };
+    Err(Error::wrong_state(format!(
+        "the ranks' clocks differ: for this tick the clock has moved {}, but {}",
+        moved(0),
+        moved(rank)
+    )))
+}
+
 impl Engine {
-    /// Agrees with the other ranks on what this tick needs. True if any has mail.
-    pub fn open(&mut self) -> Result<bool> {
-        let (settled, spawned) = self.directory.take_spawned();
+    /// Agrees with the other ranks on what this tick needs. It says whether any has mail, and
+    /// nothing if they have agreed to stop instead.
+    pub fn open(
+        &mut self,
+        driver: &Driver,
+        iterations: u64,
+        may_stop: bool,
+    ) -> Result<Option<bool>> {
+        self.host_order.sort(&mut self.outbox)?;
+        let ((settled, spawned), now) =
+            (self.directory.spawned(), driver.state().revision().iteration);
         let own = Opening {
+            clock: (now.wrapping_sub_unsigned(iterations), now),
+            twin: self.twin.number(),
             index_is_stale: self.index_is_stale,
             carries_anchors: self.tree.schema.carries_anchors,
             adoption_due: self.tree.adoption_due || !self.tree.arrivals.is_empty(),
@@ -31,7 +59,20 @@ impl Engine {
             next_id: self.directory.next_id(),
             spawned,
         };
-        let all = self.link.share("the start of a tick", own)?;
+        let (all, stops) = loop {
+            let vote = self.vote(driver, may_stop, Some(own.clone()))?;
+            match vote.openings {
+                Some(all) => break (all, vote.stops),
+                None if vote.stops => return Ok(None),
+                None => {}
+            }
+        };
+        require_same_clocks(&all)?;
+        // Other ranks may have other spaces on their Worlds, and a recruit knows of none.
+        if own.twin != all[0].twin {
+            self.twin.resume(self.params.seed, Some(all[0].twin));
+        }
+        self.directory.forget_spawned();
         let any = |flag: fn(&Opening) -> bool| all.iter().any(flag);
         (self.index_is_stale, self.tree.adoption_due) =
             (any(|o| o.index_is_stale), any(|o| o.adoption_due));
@@ -50,7 +91,10 @@ impl Engine {
         if !ranges.is_empty() && !self.link.is_alone() && self.link.share("new ids", doubtful)?[0] {
             self.audit_ids()?;
         }
-        Ok(any(|opening| opening.has_mail))
+        if stops {
+            return self.postpone().map(|()| None);
+        }
+        Ok(Some(any(|opening| opening.has_mail)))
     }
 
     /// Settles the cells and brings the index up to date. False if a stop request came first.

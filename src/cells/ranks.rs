@@ -165,6 +165,7 @@ impl Engine {
 
     /// Ends this rank's workers, and waits for the other ranks to do the same.
     pub fn shut_down(&mut self, failure: impl Fn() -> Option<Error>) -> Result {
+        self.twin.retire();
         self.lifecycle.shut_down(&mut self.tree);
         if let Some(failure) = failure() {
             self.link.abandon(&failure);

@@ -144,8 +144,8 @@ fn stops_in_waits_change_neither_the_answer_nor_the_cells() {
     }
 }
 
-/// Rank 2 asks after tick 3, and the ranks agree in tick 4.
-fn stops_at_tick_4(length: u64) {
+/// Only rank 2 asks, after three ticks.
+fn stops_after_3_ticks(length: u64) {
     let ticks = on_fixed_ranks(3, |transport| {
         let world = one_thread();
         let stopper = (transport.roster().rank == 2).then(|| Arc::clone(&world));
@@ -159,17 +159,17 @@ fn stops_at_tick_4(length: u64) {
         assert_eq!(space.run(1).unwrap(), Outcome::Finished);
         stopped_at
     });
-    assert_eq!(ticks, [4; 3]);
+    assert_eq!(ticks, [3; 3]);
 }
 
 #[test]
 fn a_stop_on_one_rank_stops_all_at_the_same_tick() {
-    stops_at_tick_4(100);
+    stops_after_3_ticks(100);
 }
 
 #[test]
 fn a_stop_in_the_last_tick_is_not_left_for_the_next_run() {
-    stops_at_tick_4(4);
+    stops_after_3_ticks(3);
 }
 
 #[test]

@@ -11,6 +11,11 @@ use std::time::{Duration, Instant};
 const PACING_POLL: Duration = Duration::from_millis(20);
 
 impl Space {
+    fn set_ticking(&self, ticking: bool) {
+        self.ticking.store(ticking, Ordering::Relaxed);
+        self.world.set_cells_ticking(ticking);
+    }
+
     /// Sleeps until the next tick is due. A late tick is not made up for by a burst.
     fn pace(&self, driver: &Driver) {
         let _pacing = driver.state().doing(Activity::Pacing);
@@ -38,8 +43,8 @@ impl Attachment for Space {
             if self.closed.load(Ordering::Relaxed) {
                 return Ok(None);
             }
-            self.ticking.store(true, Ordering::Relaxed);
-            let over = || self.ticking.store(false, Ordering::Relaxed);
+            self.set_ticking(true);
+            let over = || self.set_ticking(false);
             let _over = scopeguard::guard((), |()| over());
             let tick = || engine.tick(driver, iterations, may_stop, &self.whereabouts);
             let result = context::with(|context| context.if_parked(&over, tick));
@@ -61,13 +66,7 @@ impl Attachment for Space {
     }
 
     fn vote_on_stop(&self, driver: &Driver) -> Result {
-        self.engine.with(|engine| {
-            let wants_stop = engine.link.wants_stop(driver.state());
-            if engine.link.share("voting on a stop", wants_stop)?.contains(&true) {
-                driver.state().agree_to_stop();
-            }
-            Ok(())
-        })
+        self.engine.with(|engine| engine.vote(driver, true, None).map(drop))
     }
 
     fn is_shut_down(&self) -> bool {

@@ -5,6 +5,7 @@ mod attached;
 use super::engine::{Engine, Whereabouts};
 use super::{Entities, Field, Model, OctreeParams};
 use crate::cluster::{Link, Roster, Transport};
+use crate::error::require;
 use crate::sync::Monitor;
 use crate::world::{Attachment, Driver, Guarded, Occasion, Origin, Outcome, World, context};
 use crate::{Error, Result};
@@ -126,6 +127,7 @@ impl Space {
 
     /// Moves the World's clock on by one iteration, `ticks` times.
     pub fn run(&self, ticks: u64) -> Result<Outcome> {
+        require!(ticks as i64 >= 0, "the count of ticks is negative: {}", ticks as i64);
         if self.closed.load(Ordering::Relaxed) {
             return Err(Error::wrong_state("the cell space has been shut down"));
         }
@@ -138,13 +140,12 @@ impl Space {
                 }
                 driver.check()?;
             }
-            // Also a stop from the last tick, or one rank alone might answer it in a run of its own.
-            if ticks > 0 && driver.state().take_stop_request() {
-                outcome = Outcome::Stopped;
-            }
             if ticks > 0 {
-                // So that a failure in the last `after_tick` ends this run on every rank.
-                self.engine.with(|engine| engine.link.share("the end of a run", ()))?;
+                // A stop or a failure in the last `after_tick` ends this run on every rank.
+                driver.vote_at_end_of_run()?;
+                if driver.state().take_stop_request() {
+                    outcome = Outcome::Stopped;
+                }
             }
             Ok(outcome)
         })
@@ -183,6 +184,10 @@ impl Space {
     pub(super) fn together<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
         self.check_between_ticks()?;
         self.engine.with(|engine| {
+            let body = |engine: &mut Engine| {
+                engine.host_order.sort(&mut engine.outbox)?;
+                body(engine)
+            };
             if self.roster.max_ranks == 1 {
                 return body(engine);
             }
@@ -205,8 +210,17 @@ impl Space {
     /// Gives `body` the whole space. Any thread but a background one may call it between ticks:
     /// also in a step, in the serial phase, in `after_tick`, after a failure and after shutdown.
     pub fn access<T>(&self, body: impl FnOnce(&mut Entities) -> Result<T>) -> Result<T> {
-        self.check_between_ticks()?;
-        self.engine.with(|engine| body(&mut Entities(engine)))
+        let caller = self.world.caller(self.check_between_ticks()?);
+        self.engine.with(|engine| {
+            engine.host_order.set_caller(caller);
+            body(&mut Entities(engine))
+        })
+    }
+
+    /// As [`access`](Self::access), for code that runs on every rank and must act once for the
+    /// whole space. Only rank 0 runs `body`.
+    pub fn once(&self, body: impl FnOnce(&mut Entities) -> Result) -> Result {
+        if self.roster.rank == 0 { self.access(body) } else { Ok(()) }
     }
 
     /// The ticks completed, which is the number of a tick that is running. Any thread may ask.
@@ -254,16 +268,18 @@ impl Space {
         }
     }
 
-    pub(crate) fn check_between_ticks(&self) -> Result {
+    /// Also gives what this thread is to the World.
+    pub(crate) fn check_between_ticks(&self) -> Result<Origin> {
         let state = self.world.state();
         state.check_process()?;
-        if context::with(|context| context.origin_in(state)) == Origin::Background {
+        let origin = context::with(|context| context.origin_in(state));
+        if origin == Origin::Background {
             return Err(Error::wrong_state("a background callback cannot use its cell space"));
         }
         if self.ticking.load(Ordering::Relaxed) {
             return Err(Error::wrong_state("a cell space cannot be used while it ticks"));
         }
-        Ok(())
+        Ok(origin)
     }
 }
 

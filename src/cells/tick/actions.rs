@@ -6,7 +6,7 @@ use crate::cells::store::{Schema, Share, Table};
 use crate::cells::{Field, Point, Values};
 use crate::error::require;
 use crate::fallible::try_push;
-use crate::random::{Asks, Branch, Streams};
+use crate::random::{Asks, Branch};
 use crate::{Error, ErrorKind, Random, Result};
 
 /// What one worker's cells have done in this tick.
@@ -60,7 +60,7 @@ impl<'a> Actions<'a> {
         if self.effects.column_streams.iter().any(|&stream| stream == 0) {
             return Err(drawn_twice(0));
         }
-        self.effects.asks.next(&Streams::new(self.tick.params.seed, self.tick.number), row, id)
+        self.effects.asks.next(&self.tick.streams, row, id)
     }
 
     /// Fills whole columns: the first with each entity's first [`Random::uniform`], and so on.
@@ -82,8 +82,7 @@ impl<'a> Actions<'a> {
             return Err(drawn_twice(stream));
         }
         try_push(&mut self.effects.column_streams, stream)?;
-        let streams =
-            Streams::new(self.tick.params.seed, self.tick.number).branch(Branch::Named, stream);
+        let streams = self.tick.streams.branch(Branch::Named, stream);
         self.tick.params.simd.run(
             #[inline(always)]
             || {

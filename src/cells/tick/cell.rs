@@ -7,6 +7,7 @@ use crate::cells::live_cell::{LiveCell, Load, Survey};
 use crate::cells::store::{Parts, Schema};
 use crate::cells::survey::rows_outside;
 use crate::cells::{CellInfo, Fields, Ghosts, Neighbours, OctreeParams, Point};
+use crate::random::Streams;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +41,7 @@ pub struct Cell<'a> {
 /// What all cells share in one tick.
 pub(crate) struct Tick<'a> {
     pub number: u64,
+    pub streams: Streams,
     pub iterations: u64,
     pub params: &'a OctreeParams,
     pub schema: &'a Schema,
