@@ -95,6 +95,9 @@ harness!(
         a_signal_waits_for_the_host_that_blocked_it_late,
         workers_take_only_faults_and_a_profilers_signals,
         a_suspension_is_not_taken_for_a_stuck_callback,
+        a_standard_error_without_a_reader_raises_no_signal,
+        a_standard_error_that_is_full_does_not_hang_the_host,
+        a_timeline_can_go_to_a_pipe_whose_reader_may_leave,
         exit_works_from_any_worker,
         exit_works_with_an_idle_and_a_running_world
     ]

@@ -1,7 +1,9 @@
 /* Checkpoints through the C interface, and on storage that fails. */
 #define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
+#include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "folder.h"
@@ -56,7 +58,7 @@ static wg_status run_and_save(wg_space* space) {
     return wg_checkpoint_save("run", space, NULL, "mine", 5);
 }
 
-/* A write past the limit raises SIGXFSZ. If that is ignored, the write fails as on a full disk. */
+/* A write past the limit fails as on a full disk, and raises SIGXFSZ if that has a handler. */
 static rlim_t limit_files(rlim_t bytes) {
     struct rlimit limit;
     CHECK(getrlimit(RLIMIT_FSIZE, &limit) == 0);
@@ -96,7 +98,6 @@ static void a_full_disk_leaves_the_last_checkpoint_whole(void) {
     enter_folder();
     wg_space* space = create_space(ENTITIES);
     CHECK_OK(run_and_save(space));
-    signal(SIGXFSZ, SIG_IGN);
     const rlim_t room = limit_files(400000);
     CHECK_ERROR(run_and_save(space), WG_IO_ERROR, "cannot save run: File too large");
     CHECK(count_files() == 1);
@@ -104,6 +105,70 @@ static void a_full_disk_leaves_the_last_checkpoint_whole(void) {
     limit_files(room);
     CHECK_OK(run_and_save(space));
     check_that_the_file_is_of_tick(3);
+}
+
+static int refused_flushes;
+static bool writes_to_standard_descriptors;
+
+/* It stands between the library and libc, and runs while the new file is open. */
+int fsync(int file) {
+    struct stat status;
+    for (int standard = 0; writes_to_standard_descriptors && standard < 3; ++standard) {
+        CHECK(write(standard, "a warning", 9) == -1);
+    }
+    if (fstat(file, &status) != 0 || !S_ISDIR(status.st_mode)) return fdatasync(file);
+    ++refused_flushes;
+    errno = EINVAL;
+    return -1;
+}
+
+static void a_folder_that_cannot_be_flushed_fails_no_save(void) {
+    enter_folder();
+    CHECK_OK(run_and_save(create_space(ENTITIES)));
+    CHECK(refused_flushes == 1);
+    check_that_the_file_is_of_tick(1);
+}
+
+static void what_goes_to_a_closed_descriptor_stays_out_of_the_file(void) {
+    enter_folder();
+    wg_space* space = create_space(ENTITIES);
+    const int errors = dup(2);
+    for (int standard = 0; standard < 3; ++standard) close(standard);
+    writes_to_standard_descriptors = true;
+    const wg_status status = run_and_save(space);
+    CHECK(dup(errors) == 0 && dup2(errors, 2) == 2 && status == WG_OK);
+    check_that_the_file_is_of_tick(1);
+}
+
+static void only_a_checkpoint_that_may_be_written_is_replaced(void) {
+    enter_folder();
+    wg_space* space = create_space(ENTITIES);
+    FILE* file = fopen("run", "w");
+    CHECK(file && fputs("a thesis", file) >= 0 && fclose(file) == 0);
+    CHECK_ERROR(run_and_save(space), WG_IO_ERROR, "not a checkpoint");
+    CHECK(truncate("run", 0) == 0);
+    CHECK_OK(run_and_save(space));
+    CHECK(chmod("run", 0444) == 0);
+    CHECK_ERROR(run_and_save(space), WG_IO_ERROR, "read-only");
+    check_that_the_file_is_of_tick(2);
+}
+
+static void the_longest_name_works_in_the_deepest_folder(void) {
+    enum { LONGEST = 255, LEVELS = 17 };
+    enter_folder();
+    wg_space* space = create_space(1);
+    char name[LONGEST + 2] = {0};
+    memset(name, 'n', LONGEST);
+    for (int level = 0; level < LEVELS; ++level) {
+        for (int save = 0; save < 2; ++save) {
+            CHECK_OK(wg_checkpoint_save(name, space, NULL, NULL, 0));
+        }
+        CHECK_OK(wg_checkpoint_restore(name, NULL, NULL, NULL, NULL));
+        CHECK(unlink(name) == 0 && mkdir(name, 0700) == 0 && chdir(name) == 0);
+    }
+    for (int level = 0; level < LEVELS; ++level) CHECK(chdir("..") == 0 && rmdir(name) == 0);
+    name[LONGEST] = 'n';
+    CHECK_ERROR(wg_checkpoint_save(name, space, NULL, NULL, 0), WG_IO_ERROR, "too long");
 }
 
 static int texts_alive, loads_left;
@@ -215,4 +280,8 @@ static void bad_arguments_are_refused(void) {
 
 HARNESS_MAIN(CASE(a_killed_writer_leaves_the_last_checkpoint_whole),
              CASE(a_full_disk_leaves_the_last_checkpoint_whole),
+             CASE(a_folder_that_cannot_be_flushed_fails_no_save),
+             CASE(only_a_checkpoint_that_may_be_written_is_replaced),
+             CASE(the_longest_name_works_in_the_deepest_folder),
+             CASE(what_goes_to_a_closed_descriptor_stays_out_of_the_file),
              CASE(agents_are_saved_as_bytes_or_through_callbacks), CASE(bad_arguments_are_refused))

@@ -1,7 +1,9 @@
-/* fork(), exit() and signals. */
+/* fork(), exit(), signals and pipes. */
 #include "worlds.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 static wg_world* world;
@@ -150,7 +152,68 @@ static void a_suspension_is_not_taken_for_a_stuck_callback(void) {
     CHECK(kill(child, SIGCONT) == 0 && waitpid(child, &status, 0) == child && status == 0);
 }
 
-HARNESS_MAIN(CASE(a_child_can_make_a_world_but_not_use_an_inherited_one),
+/* The World warns that it overrides the variable, and prints its report as it ends. */
+static void log_and_report_to(int file) {
+    const int errors = dup(2);
+    CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR && dup2(file, 2) == 2);
+    CHECK(setenv("WORLDGATE_THREADS", "3", 1) == 0 && setenv("WORLDGATE_REPORT", "1", 1) == 0);
+    world = world_of(2);
+    CHECK_OK(run_until(world, 3, count_call, NULL));
+    CHECK_OK(wg_world_destroy(world));
+    CHECK(dup2(errors, 2) == 2 && !is_blocked(SIGPIPE));
+}
+
+static void a_standard_error_without_a_reader_raises_no_signal(void) {
+    int ends[2];
+    CHECK(pipe(ends) == 0 && close(ends[0]) == 0);
+    log_and_report_to(ends[1]);
+}
+
+static void a_standard_error_that_is_full_does_not_hang_the_host(void) {
+    int ends[2];
+    const char page[4096] = {0};
+    CHECK(pipe2(ends, O_NONBLOCK) == 0);
+    while (write(ends[1], page, sizeof page) > 0) continue;
+    CHECK(fcntl(ends[1], F_SETFL, 0) == 0);
+    log_and_report_to(ends[1]);
+}
+
+static char pipe_name[64];
+
+/* It reads up to `*most` bytes, and leaves there how many it has not got. */
+static void* read_the_pipe(void* most) {
+    const int file = open(pipe_name, O_RDONLY);
+    char byte;
+    while (*(size_t*)most > 0 && read(file, &byte, 1) == 1) --*(size_t*)most;
+    CHECK(close(file) == 0);
+    return NULL;
+}
+
+static void a_timeline_can_go_to_a_pipe_whose_reader_may_leave(void) {
+    snprintf(pipe_name, sizeof pipe_name, "/tmp/worldgate-pipe-%d", getpid());
+    CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR && mkfifo(pipe_name, 0600) == 0);
+    CHECK(setenv("WORLDGATE_TRACE", pipe_name, 1) == 0);
+    world = world_of(1);
+    CHECK_OK(run_until(world, 1500, count_call, NULL));
+    CHECK_ERROR(wg_world_write_timeline(world, pipe_name), WG_IO_ERROR, "nobody reads");
+
+    pthread_t reader;
+    size_t wanted = 100;
+    CHECK(pthread_create(&reader, NULL, read_the_pipe, &wanted) == 0);
+    CHECK_ERROR(wg_world_write_timeline(world, pipe_name), WG_IO_ERROR, "Broken pipe");
+    CHECK(pthread_join(reader, NULL) == 0);
+
+    wanted = SIZE_MAX;
+    CHECK(pthread_create(&reader, NULL, read_the_pipe, &wanted) == 0);
+    CHECK_OK(wg_world_destroy(world));
+    CHECK(pthread_join(reader, NULL) == 0 && unlink(pipe_name) == 0);
+    CHECK(SIZE_MAX - wanted > 100000);
+}
+
+HARNESS_MAIN(CASE(a_standard_error_without_a_reader_raises_no_signal),
+             CASE(a_standard_error_that_is_full_does_not_hang_the_host),
+             CASE(a_timeline_can_go_to_a_pipe_whose_reader_may_leave),
+             CASE(a_child_can_make_a_world_but_not_use_an_inherited_one),
              CASE(a_signal_waits_for_the_host_that_blocked_it_late),
              CASE(workers_take_only_faults_and_a_profilers_signals),
              CASE(a_suspension_is_not_taken_for_a_stuck_callback),

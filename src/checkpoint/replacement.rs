@@ -1,11 +1,13 @@
 //! A new file that takes the place of the old one only when it is whole and on the disk.
 
-use std::ffi::OsString;
+use super::MAGIC;
+use crate::host_io;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
 
 const SUFFIX: &str = ".partial";
 const RANDOM_LETTERS: usize = 6;
@@ -14,10 +16,21 @@ const STRETCH: u64 = 8 << 20;
 
 /// It is written as `NAME.XXXXXX.partial` beside its target. Dropping it removes that file.
 pub(super) struct Replacement {
-    file: NamedTempFile,
+    file: File,
+    partial: Partial,
     target: PathBuf,
     /// The bytes that have been written, and not yet sent on their way to the disk.
     waiting: Range<u64>,
+}
+
+/// The path of the new file, which is removed unless it has been renamed.
+struct Partial(Option<PathBuf>);
+
+impl Drop for Partial {
+    fn drop(&mut self) {
+        // What stays does no harm, and the next save removes it.
+        let _ = self.0.as_ref().map(fs::remove_file);
+    }
 }
 
 impl Replacement {
@@ -29,22 +42,28 @@ impl Replacement {
         else {
             return Err(io::Error::other("it is not a regular file"));
         };
-        let prefix = OsString::from_iter([name, ".".as_ref()]);
-        remove_leftovers(folder, prefix.as_encoded_bytes());
-        let file = tempfile::Builder::new()
-            .prefix(&prefix)
-            .rand_bytes(RANDOM_LETTERS)
-            .suffix(SUFFIX)
-            .make_in(folder, |path| File::create_new(path))?;
+        if let Some(old) = &old {
+            check_replaceable(&target, old)?;
+        }
+        let (file, partial) = match create_partial(folder, name) {
+            // The target's name leaves no room for more, so its checksum stands in for it.
+            Err(error) if error.kind() == io::ErrorKind::InvalidFilename => {
+                let checksum = crc32fast::hash(name.as_encoded_bytes());
+                // The system refuses to look up a name that is too long even as it is.
+                target.try_exists()?;
+                create_partial(folder, format!("{checksum:08x}").as_ref())
+            }
+            created => created,
+        }?;
         if let Some(old) = old {
             // Not every file system has permissions.
-            let _ = file.as_file().set_permissions(old.permissions());
+            let _ = file.set_permissions(old.permissions());
         }
-        Ok(Self { file, target, waiting: 0..0 })
+        Ok(Self { file, partial, target, waiting: 0..0 })
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.file.as_file_mut().write_all(bytes)?;
+        host_io::write_all(&self.file, bytes)?;
         self.waiting.end += bytes.len() as u64;
         if self.waiting.end - self.waiting.start >= STRETCH {
             self.begin_flush();
@@ -71,14 +90,41 @@ impl Replacement {
     }
 
     pub fn commit(self) -> io::Result<()> {
-        self.file.as_file().sync_all()?;
-        self.file.persist(&self.target)?;
-        // The new name survives a loss of power only once its folder is on the disk too.
-        match self.target.parent() {
-            Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
-            _ => Ok(()),
-        }
+        let Self { file, mut partial, target, .. } = self;
+        file.sync_all()?;
+        drop(file);
+        partial.0.iter().try_for_each(|partial| fs::rename(partial, &target))?;
+        partial.0 = None;
+        // The new name survives a loss of power only once its folder is on the disk too. Some file
+        // systems cannot flush a folder. The old file is gone by now, so that is no failure.
+        let _ = target.parent().map(|folder| File::open(folder)?.sync_all());
+        Ok(())
     }
+}
+
+/// Renaming asks only the folder's permissions, and would replace any file at all. An empty file,
+/// such as `mkstemp` makes, holds nothing to lose.
+fn check_replaceable(path: &Path, metadata: &fs::Metadata) -> io::Result<()> {
+    if metadata.permissions().readonly() {
+        return Err(io::Error::other("it is read-only"));
+    }
+    let file = host_io::open(path, File::options().read(true).write(true))?;
+    let mut start = Vec::new();
+    file.take(MAGIC.len() as u64).read_to_end(&mut start)?;
+    if MAGIC.starts_with(&start) {
+        return Ok(());
+    }
+    Err(io::Error::other("it exists, and is not a checkpoint"))
+}
+
+fn create_partial(folder: &Path, name: &OsStr) -> io::Result<(File, Partial)> {
+    let mut name = OsString::from_iter([name, ".".as_ref()]);
+    remove_leftovers(folder, name.as_encoded_bytes());
+    let random = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
+    name.extend([&random[..RANDOM_LETTERS], SUFFIX].map(OsStr::new));
+    let path = folder.join(name);
+    let file = host_io::open(&path, File::options().write(true).create_new(true))?;
+    Ok((file, Partial(Some(path))))
 }
 
 /// A link, such as one to scratch storage, stays a link, also before its file exists.
@@ -87,11 +133,19 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
         // Links that form a circle give another error, so this ends.
         Err(error) if error.kind() == io::ErrorKind::NotFound => match fs::read_link(path) {
             Ok(next) => follow_links(&path.with_file_name(next)),
-            Err(_) => std::path::absolute(path),
+            Err(_) => anchored(path),
         },
-        Err(_) => std::path::absolute(path),
+        Err(_) => anchored(path),
         found => found,
     }
+}
+
+/// An absolute path stays right if the host changes its working folder. But that folder may be too
+/// deep to name, or lie under one that cannot be entered, and then only a relative path works.
+fn anchored(path: &Path) -> io::Result<PathBuf> {
+    let absolute = std::path::absolute(path)?;
+    let works = absolute.try_exists().is_ok();
+    Ok(if works { absolute } else { Path::new(".").join(path) })
 }
 
 /// Removes what killed writers of the same target have left. What stays does no harm.

@@ -4,11 +4,10 @@
 use super::outputs::{View, tagged};
 use super::recording::Recording;
 use super::{Nanos, Recorder, report};
-use crate::Result;
 use crate::error::catch_panic;
 use crate::sync::Monitor;
+use crate::{Result, host_io};
 use std::ffi::c_int;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Weak};
 
@@ -78,7 +77,7 @@ impl Recorder {
             return Vec::new();
         }
         // Not through the host's log, which may be gone when the process exits.
-        let say = |text: &str| drop(io::stderr().write_all(text.as_bytes()));
+        let say = host_io::write_to_stderr;
         if self.outputs.report && progress.reported.replace(ledger.driven) != Some(ledger.driven) {
             say(&report::text(&recordings));
         }

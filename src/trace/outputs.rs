@@ -3,8 +3,9 @@
 use super::recording::Recording;
 use super::{Detail, replay, timeline};
 use crate::error::require;
+use crate::host_io::{self, Output};
 use crate::{Error, ErrorKind, Result, environment};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -35,7 +36,7 @@ impl View {
 
     pub(super) fn write(self, recordings: &[Recording], path: &Path) -> Result {
         let write = || {
-            let mut file = BufWriter::with_capacity(1 << 16, File::create(path)?);
+            let mut file = BufWriter::with_capacity(1 << 16, Output::create(path)?);
             match self {
                 Self::Timeline => timeline::write(recordings, &mut file)?,
                 Self::Replay => replay::write(recordings, &mut file)?,
@@ -56,17 +57,31 @@ fn probe(path: &Path) -> io::Result<()> {
         io::ErrorKind::NotFound => Ok(()),
         _ => Err(error),
     };
-    match File::create_new(path).map(drop) {
+    match host_io::open(path, File::options().write(true).create_new(true)).map(drop) {
         Ok(()) => fs::remove_file(path).or_else(unless_gone),
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-            File::options().append(true).open(path).map(drop).or_else(unless_gone)
+            Output::check_existing(path).or_else(unless_gone)
         }
         refused => refused,
     }
 }
 
-/// Puts `.tag` before the extension.
+/// Replaces each `%p`, also in a name that is not UTF-8.
+fn with_process_id(name: &OsStr) -> OsString {
+    let (mut bytes, id) = (Vec::new(), std::process::id().to_string());
+    for chunk in name.as_encoded_bytes().utf8_chunks() {
+        bytes.extend(chunk.valid().replace("%p", &id).bytes());
+        bytes.extend(chunk.invalid());
+    }
+    // SAFETY: only whole UTF-8 characters were replaced, and by others.
+    unsafe { OsString::from_encoded_bytes_unchecked(bytes) }
+}
+
+/// Puts `.tag` before the extension. A device, such as `/dev/null`, keeps its name.
 pub(super) fn tagged(path: &Path, tag: &str) -> PathBuf {
+    if path.starts_with("/dev") && path.metadata().is_ok_and(|found| !found.is_file()) {
+        return path.to_owned();
+    }
     let mut extension = OsString::from(tag);
     extension.extend(path.extension().into_iter().flat_map(|last| [".".as_ref(), last]));
     path.with_extension(extension)
@@ -84,10 +99,8 @@ impl Outputs {
         static WORLDS: AtomicUsize = AtomicUsize::new(0);
         let mut outputs = Self { report: environment::switch(REPORT)?, ..Self::default() };
         for view in [View::Timeline, View::Replay] {
-            let Some(mut name) = environment::raw(view.variable()) else { continue };
-            if let Some(text) = name.to_str() {
-                name = text.replace("%p", &std::process::id().to_string()).into();
-            }
+            let Some(name) = environment::raw(view.variable()) else { continue };
+            let name = with_process_id(&name);
             // Absolute, because the host may change its folder before the end.
             let path = std::path::absolute(&name).and_then(|path| probe(&path).map(|()| path));
             let path = path.map_err(|e| unwritable(name.as_ref(), &e).context(view.variable()))?;

@@ -2,8 +2,7 @@
 
 use super::{cores, os};
 use crate::error::require;
-use crate::{Result, environment};
-use std::io::Write;
+use crate::{Result, environment, host_io};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -26,8 +25,7 @@ pub enum LogLevel {
 pub type Log = Arc<dyn Fn(LogLevel, &str) + Send + Sync>;
 
 pub(crate) fn log_to_stderr(_: LogLevel, line: &str) {
-    // A closed standard error is no reason to fail a run.
-    let _ = writeln!(std::io::stderr(), "worldgate: {line}");
+    host_io::write_to_stderr(&format!("worldgate: {line}\n"));
 }
 
 /// The defaults that the environment can change.

@@ -217,7 +217,7 @@ fn a_link_and_permissions_stay_and_only_a_file_is_replaced() {
     let (folder, town) = (tempdir().unwrap(), Town::founded());
     let [real, link, kept] =
         ["real", "link", "real.my.partial"].map(|name| folder.path().join(name));
-    [&real, &kept].iter().for_each(|path| fs::write(path, "old").unwrap());
+    [&real, &kept].iter().for_each(|path| fs::write(path, "").unwrap());
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
     std::os::unix::fs::symlink(&real, &link).unwrap();
     let user = vec![3; 700_000];
@@ -245,6 +245,10 @@ harness!(
     [
         a_killed_writer_leaves_the_last_checkpoint_whole,
         a_full_disk_leaves_the_last_checkpoint_whole,
+        a_folder_that_cannot_be_flushed_fails_no_save,
+        only_a_checkpoint_that_may_be_written_is_replaced,
+        the_longest_name_works_in_the_deepest_folder,
+        what_goes_to_a_closed_descriptor_stays_out_of_the_file,
         agents_are_saved_as_bytes_or_through_callbacks,
         bad_arguments_are_refused
     ]
