@@ -152,7 +152,9 @@ impl<W: Write> Writer<'_, W> {
                 for ((name, value), shown) in counters.into_iter().zip(&mut shown) {
                     if shown.replace(value) != Some(value) {
                         let values = BTreeMap::from([(name, value)]);
-                        self.event(('C', &space, track), (stretch.end, None), Some(values))?;
+                        // A viewer knows a counter by its name, and by the values of its first event.
+                        let counter = format!("{space}: {name}");
+                        self.event(('C', &counter, track), (stretch.end, None), Some(values))?;
                     }
                 }
             }

@@ -64,7 +64,10 @@ fn the_files_agree_with_the_space() {
     let count = |name| named(&events, name).len() as u64;
     assert_eq!([count("initialise_cell"), count("deinitialise_cell")], [initialised; 2]);
     assert_eq!(count("tick"), 40);
-    let live = events.iter().filter_map(|event| event["args"]["live cells"].as_u64());
+    let is_live = |event: &&serde_json::Value| {
+        event["ph"] == "C" && event["name"].as_str().unwrap().ends_with(": live cells")
+    };
+    let live = events.iter().filter(is_live).map(|e| e["args"]["live cells"].as_u64().unwrap());
     assert_eq!(live.max(), Some(cells.peak_cells));
 
     world.write_replay(&path).unwrap();
