@@ -185,6 +185,19 @@ fn headers_name_the_columns() {
 }
 
 #[test]
+fn placeholder_capacities_come_from_the_delay_function() {
+    // The second link's b is 0.15 / 1800^4, so the two trips do not meet.
+    let rows = "1 4 1 9 0 0 0\n4 2 1 9 2.5 1.4289e-14 4\n";
+    let node = "1 0 0\n2 0 1\n4 1 0\n";
+    let free = "trips completed: 2\nmean travel time: 151.000 s\n";
+    assert_result(run([rows, node, TRIPS]), free);
+    let header = "~ init_node term_node capacity length free_flow_time";
+    assert_result(run([&format!("{header} b power\n{rows}"), node, TRIPS]), free);
+    assert_result(run([&format!("{header} toll speed\n{rows}"), node, TRIPS]), RESULT);
+    assert_result(run([&rows.replace("1.4289e-14", "0.15"), node, TRIPS]), RESULT);
+}
+
+#[test]
 fn a_bad_file_is_refused_with_its_cause() {
     let bridge = "4\t5\t1\t9\t2\t";
     for (file, old, new, cause) in [

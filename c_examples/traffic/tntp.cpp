@@ -10,6 +10,7 @@ namespace {
 constexpr double kMaxLinks = 10'000'000, kMaxNodes = 2 * kMaxLinks, kMaxTrips = 100'000'000;
 constexpr double kMaxNodeId = 1e15, kMaxCoordinate = 1e12;
 constexpr double kMaxLinkSeconds = 1e7, kMinCapacity = 0.001, kMaxCapacity = 1e15;
+constexpr double kMaxDelayFactor = 1e15;
 
 std::optional<NodeIndex> find_node(const Network& network, std::int64_t id) {
     const std::vector<Node>& nodes = network.nodes;
@@ -34,6 +35,37 @@ std::vector<Node> make_nodes(std::vector<std::int64_t> ids, std::int64_t first_t
             {id, std::fmod(index, side), std::floor(index / side), id >= first_through});
     }
     return nodes;
+}
+
+// The flow at which a link of the delay function t * (1 + b * flow^power) is 15% slower than when
+// it is empty, which is what "capacity" means in that function's standard form.
+double capacity_from_delay(double b, double power) {
+    if (b == 0 || power == 0) return kMaxCapacity;
+    const double log_capacity = (std::log(0.15) - std::log(b)) / power;
+    // Rounding to whole vehicles keeps the last bit of the maths library out of the results.
+    return std::max(1.0, std::round(std::exp(std::min(log_capacity, std::log(kMaxCapacity)))));
+}
+
+// Some networks give every link a capacity of 1, and divide b by capacity^power instead.
+void replace_placeholder_capacities(const std::string& path, std::vector<Column> columns,
+                                    std::vector<Link>& links) {
+    if (std::any_of(links.begin(), links.end(), [](const Link& l) { return l.capacity != 1; })) {
+        return;
+    }
+    const std::size_t b = columns.size(), power = b + 1;
+    columns.push_back({"b", 5, {"b", "alpha"}, true});
+    columns.push_back({"the power", 6, {"power", "beta"}, true});
+    TntpFile file(path);
+    auto link = links.begin();
+    file.read_rows(
+        columns, [] {},
+        [&] {
+            const std::size_t last = std::max(columns[b].index, columns[power].index);
+            if (last >= file.values().size() || link == links.end()) return;
+            (link++)->capacity = capacity_from_delay(
+                file.number(columns[b].index, columns[b].what, 0, kMaxDelayFactor),
+                file.number(columns[power].index, columns[power].what, 0, kMaxDelayFactor));
+        });
 }
 
 Network read_links(const std::string& path, double time_unit) {
@@ -78,6 +110,7 @@ Network read_links(const std::string& path, double time_unit) {
         file.fail_file("<NUMBER OF LINKS> is " + std::to_string(*declared_links) +
                        ", but the file has " + std::to_string(network.links.size()));
     }
+    replace_placeholder_capacities(path, columns, network.links);
     network.nodes = make_nodes(ends, first_through);
     if (declared_nodes && *declared_nodes < network.nodes.size()) {
         file.fail_file("<NUMBER OF NODES> is " + std::to_string(*declared_nodes) +

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cctype>
+#include <cstdint>
 #include <utility>
 
 #include "text_table.h"
@@ -23,6 +24,7 @@ struct Column {
     const char* what;
     std::size_t index;  // the standard one, until a header gives another
     std::vector<std::string_view> names;
+    bool is_optional = false;  // a header that lacks it moves it past every row's end
 };
 
 class TntpFile : public TextTable {
@@ -111,7 +113,9 @@ private:
         for (Column& column : found) {
             const auto name = std::find_first_of(names.begin(), names.end(), column.names.begin(),
                                                  column.names.end());
-            if (name == names.end()) {
+            if (name == names.end() && column.is_optional) {
+                column.index = SIZE_MAX;
+            } else if (name == names.end()) {
                 missing.push_back(column.what);
                 moved |= column.index >= names.size();
             } else {
