@@ -209,6 +209,8 @@ impl Transport for ForeignTransport {
     fn recruiter(&self, count: usize) -> Box<dyn FnOnce() -> Result + Send> {
         let (recruit, user) = (self.table.recruit, User(self.table.user));
         Box::new(move || {
+            #[cfg(target_os = "linux")]
+            let _if_this_rank_dies = crate::cluster::SignalAtExit::to_launcher();
             let table = wg_transport { recruit, user: user.get(), ..wg_transport::default() };
             call!(table, recruit(count as u32))
         })
