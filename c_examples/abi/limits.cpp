@@ -124,6 +124,13 @@ void of_a_process() {
     limit("Stack of a library thread", 1 << 18, (1 << 18) - 1, "262144", stack);
     limit("Items of a loop", INT64_MAX, "negative",
           [](size_t count) { return wg_world_parallel_for(world, count, nothing, nullptr); });
+    limit("Ticks of one run", INT64_MAX, "negative", [](uint64_t ticks) {
+        CHECK_OK(new_space(usual_params()));
+        CHECK_OK(wg_world_request_stop(world));
+        const wg_status status = wg_space_run(space, ticks, nullptr);
+        CHECK_OK(wg_world_cancel_stop(world));
+        return status;
+    });
     limit("A struct that grows", 4096, 4104, "4104", [](size_t size) {
         std::vector<uint64_t> room(size / 8);
         return wg_world_config_init(reinterpret_cast<wg_world_config*>(room.data()), size);
