@@ -37,10 +37,11 @@ def start(tmp_path: Path) -> Iterator[Start]:
         path = tmp_path / f"script{len(children)}.py"
         path.write_text(textwrap.dedent(script))
         pipe = subprocess.PIPE
+        folders = str(Path(__file__).parent), os.environ.get("PYTHONPATH")
         child = subprocess.Popen(
             [*launcher, sys.executable, "-u", path],
             cwd=tmp_path,
-            env={**os.environ, "PYTHONPATH": str(Path(__file__).parent)},
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, folders))},
             stdout=pipe,
             stderr=pipe,
             text=True,

@@ -1,7 +1,7 @@
 from conftest import GROWING, MPIEXEC
 
 SCRIPT = """
-import numpy as np, swarm, worldgate, worldgate._cluster
+import numpy as np, pytest, swarm, worldgate, worldgate._cluster
 from mpi4py import MPI
 
 comm, error = MPI.COMM_WORLD, KeyError("no link")
@@ -19,9 +19,23 @@ with worldgate.World(comm=comm) as world:
 space = swarm.make(worldgate.World(comm=comm))
 worldgate.restore_checkpoint("swarm", space)
 space.run(swarm.TICKS - 3)
+assert comm.allreduce(len(space.get("tally", local=True))) == 500
+with pytest.raises(worldgate.WrongState, match="gather"):
+    space.get("tally")
 space.gather()
 if comm.rank == 0:
     print(np.array_equal(swarm.read(space), swarm.brute_force(swarm.scatter())))
+space.run(1)
+with pytest.raises(worldgate.WrongState, match="gather"):
+    space.positions()
+
+with worldgate.World(comm=comm) as world:
+    ticks = []
+    for _ in range(3):
+        replicate = swarm.make(world, after_tick=ticks.append)
+        replicate.run(2)
+        assert ticks == [replicate] * 2
+        ticks.clear()
 
 def misbehave(space):
     if comm.rank == 1:

@@ -77,8 +77,8 @@ def test_what_a_callback_keeps_is_its_own(world):
         bell = events.define_batch("bell", COUNTER, lambda *given: kept.extend(given))
         agents = events.allocate(bell, 0, bells(3))
         events.run()
-        kept[0]["left"] = 9
-        assert events.get(bell)["left"].tolist() == [1, 2, 3]
+        events.set(bell, agents, {"left": 9})
+        assert kept[0]["left"].tolist() == [1, 2, 3]
     assert kept[1].agents.tolist() == agents.tolist()
     with pytest.raises(worldgate.WrongState):
         kept[1].free(agents)

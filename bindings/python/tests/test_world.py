@@ -3,6 +3,7 @@ import threading
 import traceback
 import weakref
 
+import numpy as np
 import pytest
 import worldgate
 from worldgate import Gate, Lock, Locks, Outcome, Revision, World
@@ -107,6 +108,42 @@ def test_waits_can_time_out():
     lock.release()
     gate.open()
     assert lock.acquire(timeout=0) and gate.wait(0) and gate.is_open()
+
+
+@pytest.mark.parametrize("kind", [threading.Lock, Lock])
+def test_a_lock_behaves_as_that_of_threading(kind):
+    lock = kind()
+    with pytest.raises(RuntimeError, match="unlocked"):
+        lock.release()
+    assert not lock.locked() and lock.acquire(False, -1) and lock.locked()
+    for mistake in (False, 1), (True, -2), (True, float("nan")):
+        with pytest.raises(ValueError):
+            lock.acquire(*mistake)
+    with pytest.raises(OverflowError):
+        lock.acquire(timeout=float("inf"))
+    assert lock.acquire(timeout=0) is False
+    threading.Timer(0.05, lock.release).start()
+    assert lock.acquire(timeout=-1) is True
+
+
+def test_callbacks_see_the_callers_context_on_every_thread(world):
+    def look(*_):
+        seen[threading.get_ident()] = np.geterr()["divide"]
+
+    class Model:
+        initialise_cell = cell_tick = deinitialise_cell = look
+
+    space = worldgate.CellSpace(world, Model, cell_size=1)
+    for number, setting in enumerate(["raise", "ignore", "warn"]):
+        seen = {}
+        space.spawn(number, (1000 * number, 0, 0))
+        with np.errstate(divide=setting):
+            world.run(look, look, iterations=2)
+        assert len(seen) >= 3 and set(seen.values()) == {setting}
+    seen = {}
+    with np.errstate(divide="raise"):
+        space.close()
+    assert set(seen.values()) == {"raise"}
 
 
 def test_mistakes_are_named(world):

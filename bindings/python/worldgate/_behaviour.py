@@ -18,6 +18,11 @@ from .event import Batch, Event, InCallback
 from .messages import declared
 
 
+def _read_only(array: Array) -> Array:
+    array.setflags(write=False)
+    return array
+
+
 @contextmanager
 def _lend(requests: InCallback) -> Iterator[tuple[Array, Array]]:
     """Gives the batch's events, and the copy of their agents' data."""
@@ -29,10 +34,13 @@ def _lend(requests: InCallback) -> Iterator[tuple[Array, Array]]:
     block = borrow(batch.data, end, np.dtype((np.void, dtype.itemsize)))
     places = slice(first, end) if end - first == len(events) else places
     data = block[places].copy()
+    records = data.view(dtype)
     try:
-        yield events, data.view(dtype)
+        yield events, records
     finally:
         block[places], requests._open = data, None
+        # If the callback has kept them, writing to them would reach no agent.
+        _read_only(records)
 
 
 def _answer(turn: Any, when: Any) -> None:
@@ -53,14 +61,14 @@ class Behaviour:
         event = Event(batch, self.dtype, self.message, self.types)
         with _lend(event) as (_, agents):
             for data, turn in zip(agents, batch.events[0 : batch.count]):
-                event.agent, event._index = turn.agent, turn.index
+                event._agent, event._index = turn.agent, turn.index
                 _answer(turn, callbacks[turn.callback](data, event, *self.args))
 
     def all(self, callback: Function, raw: Any) -> None:
         batch = Batch(raw, self.dtype, self.message, self.types)
         with _lend(batch) as (events, data):
-            batch.agents = events["agent"].copy()
-            batch.callbacks = events["callback"].copy()
+            batch._agents = _read_only(events["agent"].copy())
+            batch._callbacks = _read_only(events["callback"].copy())
             when = callback(data, batch, *self.args)
             if when is not None:
                 set_times(events["next"], when)
@@ -75,7 +83,7 @@ class Behaviour:
         message: Any,
     ) -> None:
         event = Event(batch, self.dtype, self.message, self.types)
-        event.agent, event._index = turn.agent, turn.index
+        event._agent, event._index = turn.agent, turn.index
         contents = borrow(message, 1, declared(self.message)).copy()[0]
         copy = bytearray(ffi.buffer(data, self.dtype.itemsize))
         record = np.frombuffer(copy, self.dtype)

@@ -3,6 +3,8 @@
 import inspect
 import sys
 from collections.abc import Callable, Sequence
+from contextvars import Context, copy_context
+from threading import get_ident
 from typing import Any
 
 from ._c import ffi, lib
@@ -15,14 +17,35 @@ def is_compiled(function: object) -> bool:
     return bool(numba and numba.extending.is_jitted(function))
 
 
+class Caller:
+    """The thread that last made a call that runs callbacks, and its context variables.
+
+    Those hold such settings as `numpy.errstate`, which every thread must see alike.
+    """
+
+    __slots__ = ("context", "thread")
+
+    context: Context
+    thread: int
+
+    def __init__(self) -> None:
+        self.note()
+
+    def note(self) -> None:
+        self.context, self.thread = copy_context(), get_ident()
+
+
 class Callbacks:
     """The callbacks that share one `user` pointer. They live as long as this does."""
 
     def __init__(
-        self, fail: Callable[[BaseException], int], args: Sequence[object]
+        self,
+        fail: Callable[[BaseException], int],
+        caller: Caller,
+        args: Sequence[object],
     ) -> None:
         self.args, self.user = tuple(args), ffi.NULL
-        self._fail, self._made = fail, list[object]()
+        self._fail, self._caller, self._made = fail, caller, list[object]()
 
     def with_args(self, function: Function) -> Function:
         args = self.args
@@ -32,9 +55,14 @@ class Callbacks:
         """What `adapter` raises fails the World. What it returns is ignored."""
         ctype = ffi.typeof(ctype) if isinstance(ctype, str) else ctype
         fail, success = self._fail, None if ctype.result.kind == "void" else lib.WG_OK
+        caller = self._caller
 
         def call(_: object, *arguments: object) -> int | None:
-            adapter(*arguments)
+            if caller.context and caller.thread != get_ident():
+                # Only one thread at a time can enter a context.
+                caller.context.copy().run(adapter, *arguments)
+            else:
+                adapter(*arguments)
             return success
 
         def on_error(_: object, error: BaseException, traceback: Any) -> int | None:

@@ -37,7 +37,9 @@ class Loan:
     def end(self) -> None:
         """A view that is still alive takes a share of its column's memory."""
         cell, self._cell = self._cell, None
-        self._views.clear()
+        while self._views:
+            # If the user has kept it, writing to it would reach no entity.
+            self._views.popitem()[1].setflags(write=False)
         for start, reference in self._buffers:
             if (buffer := reference()) is not None:
                 share = read("wg_payload", lib.wg_cell_share, cell, start)

@@ -1,32 +1,50 @@
 """What a cell space and an event engine have in common."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Self
 
+from ._sealed import Unique
+from ._ties import Keeper, Tie
+from .clock import Outcome
 from .errors import WrongState
 from .world import World
 
 
-class Part(ABC):
-    """Belongs to a World, which closes it unless the user has."""
+class Part(Unique):
+    """Belongs to a World, which closes it when it ends, or once the user has dropped it."""
 
-    def __init__(self, world: World, handle: Any) -> None:
-        self.world, self._open = world, handle
-        world._parts.append(self.close)
+    __slots__ = ("_keeper", "_tie", "_world")
+
+    def __init__(
+        self,
+        world: World,
+        handle: Any,
+        callbacks: object,
+        destroy: Callable[[Any], int],
+        shut_down: Callable[[Any], int] | None = None,
+    ) -> None:
+        """`callbacks` is kept alive until the handle has been destroyed."""
+        self._world, self._tie = world, Tie(self, handle, shut_down, destroy)
+        self._keeper = Keeper(self._tie, callbacks)
+        world._ties.add(self._tie)
+
+    @property
+    def world(self) -> World:
+        return self._world
 
     @property
     def _handle(self) -> Any:
-        if self._open is None:
+        if self._tie.handle is None:
             raise WrongState(f"the {type(self).__name__} is closed")
-        return self._open
+        return self._tie.handle
 
-    @abstractmethod
+    def _run(self, function: Callable[..., int], *arguments: object) -> Outcome:
+        return self._world._run(function, self._handle, *arguments, running=self._tie)
+
     def close(self) -> None:
-        """Ends the handle, and then calls `_forget`."""
-
-    def _forget(self) -> None:
-        self._open = None
-        self.world._parts.remove(self.close)
+        """Frees its entities or agents. A space is shut down first."""
+        self._world._caller.note()
+        self._tie.close(self._world._check)
 
     def __enter__(self) -> Self:
         return self

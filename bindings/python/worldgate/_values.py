@@ -1,13 +1,21 @@
 """The user's values as arrays that the library can read, or a refusal that says why."""
 
 import operator
+import sys
+from collections.abc import Collection
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ._c import Array, Dtype
+
+# From here on, several integers round to the same `float`.
+EXACT_FLOATS = 2**53
+# NumPy refuses lists that are nested more deeply.
+MOST_AXES = 64
 
 
 def plain(dtype: DTypeLike, name: str) -> Dtype:
@@ -18,12 +26,20 @@ def plain(dtype: DTypeLike, name: str) -> Dtype:
     return found
 
 
+def one_integer(value: Any, name: str) -> int:
+    """A row, an id or an agent. A condition would count as 0 or 1."""
+    if type(value) is int:
+        return value
+    refuse_masked(value, name)
+    if not isinstance(value, bool | np.bool_):
+        with suppress(TypeError):
+            return operator.index(value)
+    raise TypeError(f"{name} must be an integer, and not {value!r}")
+
+
 def natural(value: Any, name: str) -> int:
     """A count or an iteration."""
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, and not {value!r}") from None
+    number = one_integer(value, name)
     if number < 0:
         raise ValueError(f"{name} is {number}, but cannot be negative")
     return number
@@ -33,8 +49,45 @@ def is_integer(value: object) -> bool:
     return type(value) is int or isinstance(value, np.integer)
 
 
+def refuse_masked(values: Any, name: str) -> None:
+    """NumPy's conversions drop a mask, and give whatever numbers lie under it."""
+    # NumPy loads this module only when it is used.
+    masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", None)
+    if masked is None or not isinstance(values, (masked, list, tuple)):
+        return
+    level = values if isinstance(values, (list, tuple)) else [values]
+    for _ in range(MOST_AXES):
+        if (kinds := set(map(type, level))) <= {int, float}:
+            return
+        if any(issubclass(kind, masked) for kind in kinds):
+            masks = (np.ma.getmask(each) for each in level)
+            if any(map(any, (np.asarray(mask).tobytes() for mask in masks))):
+                raise ValueError(
+                    f"{name}: some values are masked. Leave them out, or use filled()"
+                )
+        level = [*chain.from_iterable(v for v in level if isinstance(v, (list, tuple)))]
+
+
+def _refuse_vague_ids(values: Any, ids: Array) -> None:
+    """A float that is too large for its precision may have been another integer."""
+    given = np.asarray(values).dtype
+    if given.kind in "fO":
+        precision = np.finfo(given if given.kind == "f" else float).nmant + 1
+        # A list of integers of several types also counts as floats, but is exact.
+        large = ids > np.uint64(min(2**precision, 2**64) - 1)
+        for value in np.asarray(values, object)[large] if large.any() else ():
+            if isinstance(value, float | np.floating):
+                raise TypeError(
+                    f"the float {value!r} stands for several integers: "
+                    "keep ids and agents as uint64"
+                )
+
+
 def convert(values: Any, dtype: DTypeLike, name: str) -> Array:
     """Converts, but never changes an integer or a boolean, or cuts a text short."""
+    if type(values) is np.ndarray and values.dtype == dtype:
+        return values
+    refuse_masked(values, name)
     if isinstance(values, np.ndarray | np.generic) and values.dtype == dtype:
         return np.asarray(values)
     wanted: Dtype = np.dtype(dtype)
@@ -47,20 +100,28 @@ def convert(values: Any, dtype: DTypeLike, name: str) -> Array:
             # NumPy itself refuses a Python integer that does not fit.
             return np.asarray(int(values), wanted)
         if isinstance(values, np.ndarray) and np.can_cast(values.dtype, wanted):
-            return values.astype(wanted)
+            return np.asarray(values, wanted)
         with np.errstate(invalid="ignore"):
             converted: Array = np.asarray(values, wanted)
         whole = np.asarray(values, wanted.kind) if wanted.kind in "SU" else values
         if wanted.kind in "iubSU" and not (converted == whole).all():
             raise ValueError(f"{wanted} cannot hold every value exactly")
+        if wanted == np.uint64:
+            _refuse_vague_ids(values, converted)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name}: {error}") from None
     return converted
 
 
+def _may_be_vague(value: object) -> bool:
+    if isinstance(value, float):
+        return value >= EXACT_FLOATS
+    return isinstance(value, (np.floating, tuple))
+
+
 def _records(values: Any, dtype: Dtype) -> Array:
     """NumPy alone would match members by their order, and cut values to fit."""
-    if type(values) is tuple:
+    if type(values) is tuple and not any(map(_may_be_vague, values)):
         with (
             suppress(TypeError, ValueError, OverflowError, FloatingPointError),
             np.errstate(all="raise"),
@@ -103,6 +164,7 @@ def integers(values: Any, dtype: DTypeLike, name: str) -> Array:
 
 def rows_of(rows: Any, count: int) -> Array:
     """The numbers of some of `count` rows, from numbers or from a mask."""
+    refuse_masked(rows, "rows")
     given = np.asarray(rows)
     if given.dtype == bool:
         if given.shape != (count,):
@@ -119,9 +181,36 @@ def count_of(*lengths: int) -> int:
     return max((length for length in lengths if length != 1), default=1)
 
 
+def _members_of(records: Any) -> Collection[str]:
+    """The members that some records name. A tuple names none."""
+    if isinstance(records, np.ndarray | np.void):
+        return records.dtype.names or ()
+    return records if isinstance(records, dict) else ()
+
+
+def is_partial(records: Any, dtype: Dtype) -> bool:
+    """Whether they name only some of the members of `dtype`."""
+    given, names = _members_of(records), dtype.base.names or ()
+    return bool(given) and any(
+        name not in given or is_partial(records[name], dtype.base[name])
+        for name in names
+    )
+
+
 def fill(target: Array, values: Any, name: str) -> None:
-    """Writes a value for each element of `target`, or one for all."""
+    """Writes a value for each element of `target`, or one for all.
+
+    A member that the values leave out stays as it is.
+    """
     given = convert(values, target.dtype, name)
+    if target.dtype.names and is_partial(values, target.dtype):
+        # The members may be views of one another, and a refusal must change nothing.
+        changed = target.copy()
+        for member in _members_of(values):
+            fill(changed[member], values[member], f"{name}: {member}")
+        for member in _members_of(values):
+            target[member] = changed[member]
+        return
     try:
         target[...] = given
     except ValueError:

@@ -68,6 +68,8 @@ def one_time(when: Any) -> tuple[int, int] | None:
 def set_times(revisions: Array, when: When) -> None:
     """Fills an array of `wg_revision`."""
     time = when if isinstance(when, Revision) else Revision(when)  # type: ignore[arg-type]
+    if np.asarray(time.iteration).dtype == bool:
+        raise TypeError("a time is an integer, and not a condition")
     fill(revisions["iteration"], time.iteration, "the time")
     fill(revisions["sub_iteration"], time.sub_iteration, "the sub-iteration")
 
@@ -109,6 +111,8 @@ class Births:
 
 class Requests(ABC):
     """Each takes one agent or an array of them."""
+
+    __slots__ = ()
 
     # How the names of the C functions begin.
     _PREFIX: str

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._c import Array, address, borrow, ffi, lib, pointer
 from ._loan import Loan
 from ._schema import Schema
-from ._values import fill, rows_of
+from ._values import fill, one_integer, refuse_masked, rows_of
 from .errors import check, read
 from .messages import Address, Messages, incoming, outgoing
 from .pairs import BATCH_PAIRS, Pairs, batch_from, join
@@ -52,6 +52,8 @@ def total_of(total: Any) -> Total:
 class Axes(tuple[Floats, ...]):
     """One column for each axis. Assigning to one writes into the column."""
 
+    __slots__ = ()
+
     def __setitem__(self, axis: int, values: ArrayLike) -> None:
         fill(self[axis], values, "position")
 
@@ -68,11 +70,14 @@ class Axes(tuple[Floats, ...]):
     def _with(self, values: Any) -> Iterator[tuple[Floats, Any]]:
         if np.isscalar(values) or len(values) != len(self):
             raise ValueError(f"position needs a value or a column for {len(self)} axes")
+        refuse_masked(values, "position")
         return zip(self, values)
 
 
 class Ghosts:
     """Every entity as it was before this tick. Each column is indexed by slot."""
+
+    __slots__ = ("_loan", "_schema")
 
     def __init__(self, loan: Loan, schema: Schema) -> None:
         self._loan, self._schema = loan, schema
@@ -102,7 +107,7 @@ class Cell:
     """One cell in one tick. Entity `i` is row `i` of every column.
 
     A column is a view, so writing to it changes the entities. One that is kept past
-    the tick stays as the tick left it, and no longer changes them.
+    the tick stays as the tick left it, and is read-only from then on.
     """
 
     __slots__ = ("_loan", "_schema")
@@ -188,6 +193,7 @@ class Cell:
 
     def neighbours(self, row: int) -> NDArray[np.uint32]:
         """The slots of the other entities within the radius of one."""
+        row = one_integer(row, "a row")
         found = read("wg_slots", lib.wg_cell_neighbours, self._loan.cell, row)
         return borrow(found.slots, found.count, _U32).copy()
 
@@ -195,12 +201,16 @@ class Cell:
         self, point: Sequence[float], radius: float
     ) -> tuple[tuple[float, ...], NDArray[np.uint32]]:
         """The point wrapped into the periodic box, and the slots within `radius` of it."""
-        centre = ffi.new("double[]", self._schema.points(point)[0].tolist())
+        points = self._schema.points(point, "point")
+        if len(points) != 1:
+            raise ValueError(f"around takes one point, and not {len(points)}")
+        centre = ffi.new("double[]", points[0].tolist())
         found = read("wg_slots", lib.wg_cell_around, self._loan.cell, centre, radius)
         return tuple(centre), borrow(found.slots, found.count, _U32).copy()
 
     def random(self, row: int) -> Random:
         """The entity's stream for this tick. Asking again starts it again."""
+        row = one_integer(row, "a row")
         return Random._of(read("wg_random", lib.wg_cell_random, self._loan.cell, row))
 
     def random_columns(self, draws: int) -> Floats:
@@ -235,6 +245,8 @@ class Cell:
 
     def add_to_total(self, number: int, values: ArrayLike) -> None:
         """Adds values to one of this tick's totals, exactly."""
+        number = one_integer(number, "the number of a total")
+        refuse_masked(values, "the terms of a total")
         terms = np.ascontiguousarray(values, np.float64)
         check(
             lib.wg_cell_add_to_total(
@@ -243,6 +255,7 @@ class Cell:
         )
 
     def last_total(self, number: int) -> Total:
+        number = one_integer(number, "the number of a total")
         return total_of(
             read("wg_total", lib.wg_cell_last_total, self._loan.cell, number)
         )

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._c import Array, Dtype, address, borrow, ffi, gather, layout, lib, pointer
-from ._values import column, integers, is_integer, natural, rows_of
+from ._sealed import Unique
+from ._values import column, integers, is_integer, natural, one_integer, rows_of
 from .agents import AgentType, Births, Requests, When, check_defined, handles
-from .clock import revision_of
+from .clock import Revision, revision_of
 from .errors import WrongState, error_for
 from .messages import declared
 from .random import Random
@@ -29,8 +30,10 @@ def handle_offset(dtype: Dtype, member: str) -> int:
     return dtype.fields[member][1]
 
 
-class InCallback(Requests):
+class InCallback(Unique, Requests):
     """Each request takes effect when the revision ends."""
+
+    __slots__ = ("_dtype", "_message", "_now", "_open", "_types", "_worker")
 
     _PREFIX = "wg_batch"
 
@@ -43,8 +46,16 @@ class InCallback(Requests):
     ) -> None:
         self._open, self._dtype, self._message = batch, dtype, message
         self._types = types
-        self.now = revision_of(batch.now)
-        self.worker: int = batch.worker
+        self._now = revision_of(batch.now)
+        self._worker: int = batch.worker
+
+    @property
+    def now(self) -> Revision:
+        return self._now
+
+    @property
+    def worker(self) -> int:
+        return self._worker
 
     @property
     def _handle(self) -> Any:
@@ -105,12 +116,18 @@ class InCallback(Requests):
 class Event(InCallback):
     """One agent's turn."""
 
+    __slots__ = ("_agent", "_index")
+
     _index: int
-    agent: int
+    _agent: int
+
+    @property
+    def agent(self) -> int:
+        return self._agent
 
     def post(self, to: ArrayLike, contents: Any) -> None:
         """Sends a message, which arrives in the next sub-iteration."""
-        self._post(self.agent, to, contents)
+        self._post(self._agent, to, contents)
 
     def allocate_into(
         self,
@@ -126,14 +143,24 @@ class Event(InCallback):
 
     def random(self) -> Random:
         """The agent's stream for this event or message."""
-        return self._random(self.agent)
+        return self._random(self._agent)
 
 
 class Batch(InCallback):
     """The due agents of one block, in the order of their handles."""
 
-    agents: NDArray[np.uint64]
-    callbacks: NDArray[np.uint32]
+    __slots__ = ("_agents", "_callbacks")
+
+    _agents: NDArray[np.uint64]
+    _callbacks: NDArray[np.uint32]
+
+    @property
+    def agents(self) -> NDArray[np.uint64]:
+        return self._agents
+
+    @property
+    def callbacks(self) -> NDArray[np.uint32]:
+        return self._callbacks
 
     def __len__(self) -> int:
         return len(self.agents)
@@ -159,7 +186,7 @@ class Batch(InCallback):
 
     def random(self, agent: int) -> Random:
         """An agent's stream for this event."""
-        return self._random(agent)
+        return self._random(one_integer(agent, "an agent"))
 
     def random_columns(self, draws: int) -> NDArray[np.float64]:
         """The first uniform numbers of every agent's stream, as `[draw, row]`."""

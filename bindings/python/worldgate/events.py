@@ -15,7 +15,7 @@ from ._callbacks import Callbacks, Function, is_compiled
 from ._part import Part
 from ._progress import showing
 from ._schema import stored_name
-from ._values import column, natural, plain
+from ._values import column, fill, is_partial, natural, one_integer, plain
 from .agents import SLEEP, AgentType, Requests, When, check_defined, handles
 from .clock import Outcome, Revision, revision_of
 from .errors import Error, InvalidArgument, check, read, read_sized
@@ -36,6 +36,8 @@ class AgentInfo:
 class Events(Part, Requests):
     """An event engine on a World. `message` is the NumPy type of every message."""
 
+    __slots__ = ("_callbacks", "_message", "_types")
+
     _PREFIX = "wg_events"
 
     def __init__(
@@ -45,7 +47,7 @@ class Events(Part, Requests):
         self._types: dict[int, AgentType] = {}
         self._callbacks: list[Callbacks] = []
         handle = read("wg_events*", lib.wg_events_create, world._handle, seed)
-        super().__init__(world, handle)
+        super().__init__(world, handle, self._callbacks, lib.wg_events_destroy)
 
     def define(
         self,
@@ -129,6 +131,7 @@ class Events(Part, Requests):
         ]
 
     def info(self, agent: int) -> AgentInfo:
+        agent = one_integer(agent, "an agent")
         found = read("wg_agent_info", lib.wg_events_info, self._handle, agent)
         return AgentInfo(
             self._types[found.agent_type], found.callback, revision_of(found.next)
@@ -154,10 +157,14 @@ class Events(Part, Requests):
         return records
 
     def set(self, kind: AgentType, agents: ArrayLike, records: Any) -> None:
-        """Replaces the whole records of some agents of a type."""
+        """Changes some agents of a type. A member that is left out keeps its value."""
         check_defined(self._types, kind)
         chosen = handles(agents)
-        values = column(records, kind.dtype, len(chosen), "records")
+        if is_partial(records, kind.dtype):
+            values = self.get(kind, chosen)
+            fill(values, records, "records")
+        else:
+            values = column(records, kind.dtype, len(chosen), "records")
         found = np.empty(len(chosen), layout("wg_agent_info"))
         self._request("info_all", len(chosen), pointer(chosen), pointer(found))
         if np.any(found["agent_type"] != kind.number):
@@ -170,23 +177,17 @@ class Events(Part, Requests):
         until = natural(until, "until")
         total = None if until == SLEEP else until - self.world.revision.iteration
         with showing(progress, lambda: self.world.revision.iteration, total, "it"):
-            return self.world._run(lib.wg_events_run, self._handle, until)
+            return self._run(lib.wg_events_run, until)
 
     def step(self) -> Outcome:
         """Runs the next revision at which anything is due."""
-        return self.world._run(lib.wg_events_step, self._handle)
+        return self._run(lib.wg_events_step)
 
     def statistics(self) -> SimpleNamespace:
         """The members of `wg_events_counts`."""
         return numbers_of(
             read_sized("wg_events_counts", lib.wg_events_statistics, self._handle)
         )
-
-    def close(self) -> None:
-        """Destroys the engine and its agents."""
-        if self._open:
-            check(lib.wg_events_destroy(self._handle))
-            self._forget()
 
     def _behaviour(
         self, name: str, dtype: DTypeLike, args: Sequence[object]
@@ -210,7 +211,7 @@ class Events(Part, Requests):
         receive: Function | None,
     ) -> AgentType:
         made, detail = (
-            Callbacks(self.world._fail, behaviour.args),
+            self.world._make_callbacks(behaviour.args),
             (behaviour.dtype, self._message),
         )
         table = ffi.new("wg_agent_type*", {"size": ffi.sizeof("wg_agent_type")})

@@ -1,13 +1,13 @@
 """Neighbour lists as arrays."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._c import Array, ffi, lib, pointer
+from ._values import refuse_masked
 from .errors import OutOfResources, check
 
 # The arrays of a batch this long stay in the cache.
@@ -22,25 +22,55 @@ class Pairs:
     The neighbours of the `i`th of these rows are `slots[offsets[i]:offsets[i + 1]]`.
     """
 
+    __slots__ = (
+        "_counts",
+        "_known_places",
+        "_known_rows",
+        "_offsets",
+        "_slots",
+        "_span",
+    )
+
     def __init__(
         self, first: int, offsets: NDArray[np.intp], slots: NDArray[np.intp]
     ) -> None:
-        self.span = slice(first, first + len(offsets) - 1)
-        self.offsets = offsets
-        self.slots = slots
-        self.counts: NDArray[np.intp] = offsets[1:] - offsets[:-1]
+        self._span = slice(first, first + len(offsets) - 1)
+        self._offsets, self._slots = offsets, slots
+        self._counts: NDArray[np.intp] = offsets[1:] - offsets[:-1]
+        self._known_places: NDArray[np.intp] | None = None
+        self._known_rows: NDArray[np.intp] | None = None
+
+    @property
+    def span(self) -> slice:
+        return self._span
+
+    @property
+    def offsets(self) -> NDArray[np.intp]:
+        return self._offsets
+
+    @property
+    def slots(self) -> NDArray[np.intp]:
+        return self._slots
+
+    @property
+    def counts(self) -> NDArray[np.intp]:
+        return self._counts
 
     def __len__(self) -> int:
         return len(self.slots)
 
-    @cached_property
+    @property
     def rows(self) -> NDArray[np.intp]:
         """The entity's row, for each pair."""
-        return self._places + self.span.start
+        if self._known_rows is None:
+            self._known_rows = self._places + self.span.start
+        return self._known_rows
 
-    @cached_property
+    @property
     def _places(self) -> NDArray[np.intp]:
-        return np.arange(len(self.counts)).repeat(self.counts)
+        if self._known_places is None:
+            self._known_places = np.arange(len(self.counts)).repeat(self.counts)
+        return self._known_places
 
     def own(self, column: Array) -> Array:
         """The entity's value in one of the cell's columns, for each pair."""
@@ -52,6 +82,7 @@ class Pairs:
 
     def sum(self, values: ArrayLike) -> Array:
         """Adds up each entity's pairs in order, so the bits do not depend on the cells."""
+        refuse_masked(values, "the terms of a sum")
         terms = np.asarray(values)
         if terms.ndim > 1:
             return np.stack([self.sum(part) for part in terms.swapaxes(0, 1)], axis=1)

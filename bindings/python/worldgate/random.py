@@ -3,12 +3,16 @@
 from typing import Any, Self
 
 from ._c import ffi, lib
+from ._values import one_integer
 
 
 class Random:
     """The stream of `owner` at `time`. It has the same bits in every language."""
 
+    __slots__ = ("_state",)
+
     def __init__(self, seed: int, owner: int = 0, time: int = 0) -> None:
+        owner = one_integer(owner, "the owner")
         self._state = ffi.new("wg_random*", lib.wg_random_stream(seed, owner, time))
 
     @classmethod
@@ -16,6 +20,10 @@ class Random:
         stream = cls.__new__(cls)
         stream._state = ffi.new("wg_random*", state)
         return stream
+
+    def __copy__(self) -> Self:
+        """A stream that goes on from the same place, and does not move this one."""
+        return self._of(self._state[0])
 
     def bits(self) -> int:
         """The next 64 random bits."""

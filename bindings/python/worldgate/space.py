@@ -1,8 +1,10 @@
 """Entities in cells that split, merge and appear as load moves."""
 
 import enum
+import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -10,20 +12,17 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._c import Array, c_text, configure, ffi, lib, numbers_of, pointer
-from ._callbacks import Callbacks, Function
+from ._callbacks import Function
 from ._model import describe_model
 from ._part import Part
 from ._progress import showing
 from ._schema import Schema, stored_name
-from ._values import integers, natural, plain
+from ._values import fill, integers, is_partial, natural, one_integer, plain
 from .cell import CellInfo, Total, info_of, total_of
 from .clock import Outcome
-from .errors import check, read, read_sized
+from .errors import WrongState, check, read, read_sized
 from .messages import Address, outgoing
 from .world import World
-
-# Ranks must close a space together, so the garbage collector must not choose the time.
-_on_ranks: set["CellSpace"] = set()
 
 
 class Flags(enum.IntFlag):
@@ -46,8 +45,15 @@ def _for_each_axis(period: Any, dimensions: int) -> Any:
     return periods
 
 
+def _hook(after_tick: Function, reference: "weakref.ref[CellSpace]") -> None:
+    """The reference is weak, so that a space that is dropped needs no collection."""
+    if (space := reference()) is not None:
+        after_tick(space)
+        space.world._close_dropped(spared=space._tie)
+
+
 class CellSpace(Part):
-    """Attaches an empty space to a World, until either is closed.
+    """Attaches an empty space to a World, until either is closed or the space is dropped.
 
     `model` is a class with `cell_tick(self, cell)`, of which each cell worker makes one
     with `args`, or else a function `model(cell, *args)`. `fields` maps names to NumPy
@@ -55,6 +61,8 @@ class CellSpace(Part):
     of `wg_octree_params`. On a World with `comm`, the run may start this script again
     until it has `max_ranks` processes.
     """
+
+    __slots__ = ("_gathered_at", "_is_recruit", "_is_spread", "_schema")
 
     def __init__(
         self,
@@ -78,30 +86,44 @@ class CellSpace(Part):
             Schema.declare(fields or {}, shared),
             None if message is None else plain(message, "a message"),
         )
-        self._callbacks = Callbacks(world._fail, args)
-        hook = None if after_tick is None else lambda: after_tick(self)
-        table = describe_model(self._callbacks, model, schema, hook)
-        self.is_recruit = False
+        callbacks, transport = world._make_callbacks(args), None
+        hook = None
+        if after_tick is not None:
+            hook = partial(_hook, after_tick, weakref.ref(self))
+        table = describe_model(callbacks, model, schema, hook)
+        self._is_recruit = self._is_spread = False
+        self._gathered_at: int | None = None
         if world.comm is not None:
             from ._cluster import Transport
 
-            self._transport = Transport(world.comm, natural(max_ranks, "max_ranks"))
-            settings.transport = self._transport.table
-            self.is_recruit = bool(settings.transport.is_recruit)
+            transport = Transport(world.comm, natural(max_ranks, "max_ranks"))
+            settings.transport = transport.table
+            self._is_recruit = bool(transport.table.is_recruit)
+            self._is_spread = transport.table.max_ranks > 1
         elif max_ranks:
             raise ValueError("max_ranks needs a World with a communicator: pass comm")
         names = [c_text(stored_name(f.name, f.dtype)) for f in schema.fields]
         declared = [(n, *f.scalars(), f.shared) for n, f in zip(names, schema.fields)]
         arguments = (world._handle, settings, declared, len(declared), table)
-        super().__init__(world, read("wg_space*", lib.wg_space_create, *arguments))
-        if world.comm is not None:
-            _on_ranks.add(self)
+        world._caller.note()
+        super().__init__(
+            world,
+            read("wg_space*", lib.wg_space_create, *arguments),
+            (callbacks, transport),
+            lib.wg_space_destroy,
+            lib.wg_space_shut_down,
+        )
+
+    @property
+    def is_recruit(self) -> bool:
+        """True in a process that a growing run has started."""
+        return self._is_recruit
 
     def run(self, ticks: int, *, progress: bool = False) -> Outcome:
         """Moves the World's clock on by one iteration `ticks` times, with no steps."""
         ticks = natural(ticks, "ticks")
         with showing(progress and self.rank == 0, self.get_tick, ticks, "tick"):
-            return self.world._run(lib.wg_space_run, self._handle, ticks)
+            return self._run(lib.wg_space_run, ticks)
 
     def spawn(
         self, ids: ArrayLike, positions: ArrayLike, /, **fields: ArrayLike
@@ -124,6 +146,11 @@ class CellSpace(Part):
         self._write(lib.wg_space_set, ids, positions, {})
 
     def set(self, ids: ArrayLike, /, **fields: ArrayLike) -> None:
+        """Changes fields. A member that a record leaves out keeps its value."""
+        for name, given in fields.items():
+            if is_partial(given, self._schema.fields[self._schema.number(name)].dtype):
+                fields[name] = records = self.get(name, integers(ids, np.uint64, "ids"))
+                fill(records, given, name)
         self._write(lib.wg_space_set, ids, None, fields)
 
     def remove(self, ids: ArrayLike) -> None:
@@ -134,25 +161,33 @@ class CellSpace(Part):
         return int(read("size_t", lib.wg_space_ids, self._handle, ffi.NULL, 0))
 
     def __contains__(self, id: int) -> bool:
-        status = lib.wg_space_get(self._handle, 1, [id], ffi.NULL, ffi.NULL)
+        ids = [one_integer(id, "an id")]
+        status = lib.wg_space_get(self._handle, 1, ids, ffi.NULL, ffi.NULL)
         if status != lib.WG_NOT_FOUND:
             check(status)
         return bool(status == lib.WG_OK)
 
     def ids(self) -> NDArray[np.uint64]:
-        """Every entity's id, ascending."""
+        """The id of every entity on this rank, ascending."""
         ids = np.empty(len(self), np.uint64)
         return ids[
             : read("size_t", lib.wg_space_ids, self._handle, pointer(ids), len(ids))
         ]
 
-    def positions(self, ids: ArrayLike | None = None) -> NDArray[np.float64]:
-        """A copy of the positions of one id, of several, or of all in order of id."""
-        return self._read(ids, None)
+    def positions(
+        self, ids: ArrayLike | None = None, *, local: bool = False
+    ) -> NDArray[np.float64]:
+        """A copy of the positions of one id, of several, or of all in order of id.
 
-    def get(self, field: str, ids: ArrayLike | None = None) -> Array:
+        On ranks, reading all needs `gather` first, or `local` for those of this rank.
+        """
+        return self._read(self._all_ids(local) if ids is None else ids, None)
+
+    def get(
+        self, field: str, ids: ArrayLike | None = None, *, local: bool = False
+    ) -> Array:
         """A copy of a field, for entities as in `positions`."""
-        return self._read(ids, field)
+        return self._read(self._all_ids(local) if ids is None else ids, field)
 
     def send(self, to: Address, contents: Any) -> None:
         """Sends from the host to regions or to ids. It arrives in the next tick."""
@@ -162,6 +197,7 @@ class CellSpace(Part):
 
     def total(self, number: int) -> Total:
         """One of the totals of the last tick."""
+        number = one_integer(number, "the number of a total")
         return total_of(read("wg_total", lib.wg_space_total, self._handle, number))
 
     def cells(self) -> list[LiveCell]:
@@ -177,6 +213,7 @@ class CellSpace(Part):
 
     def owner(self, id: int) -> CellInfo:
         """The area of the cell that ticked an entity last."""
+        id = one_integer(id, "an id")
         info = read("wg_cell_info", lib.wg_space_owner, self._handle, id)
         return info_of(info, self._schema.dimensions)
 
@@ -206,20 +243,20 @@ class CellSpace(Part):
     def gather(self) -> None:
         """Moves every entity to rank 0, where it can be read until the next tick."""
         self.world._check(lib.wg_space_gather(self._handle))
+        self._gathered_at = self.get_tick()
 
     def shut_down(self) -> None:
         """Deinitialises every cell. Entities and statistics can still be read."""
+        self.world._caller.note()
         self.world._check(lib.wg_space_shut_down(self._handle))
 
-    def close(self) -> None:
-        """Shuts the space down and frees its entities."""
-        if self._open:
-            try:
-                self.shut_down()
-            finally:
-                check(lib.wg_space_destroy(self._handle))
-                self._forget()
-                _on_ranks.discard(self)
+    def _all_ids(self, local: bool) -> NDArray[np.uint64]:
+        if self._is_spread and not local and self._gathered_at != self.get_tick():
+            raise WrongState(
+                "each rank holds only some of the entities: call gather() on every "
+                "rank first, or pass local=True to read those of this rank"
+            )
+        return self.ids()
 
     def _write(
         self,
@@ -232,8 +269,8 @@ class CellSpace(Part):
         values = self._schema.values(len(chosen), positions, fields)
         check(function(self._handle, len(chosen), pointer(chosen), *values[:2]))
 
-    def _read(self, ids: ArrayLike | None, field: str | None) -> Array:
-        chosen = self.ids() if ids is None else integers(ids, np.uint64, "ids")
+    def _read(self, ids: ArrayLike, field: str | None) -> Array:
+        chosen = integers(ids, np.uint64, "ids")
         positions, table = ffi.NULL, ffi.new("void*[]", len(self._schema.fields))
         result: Array
         if field is None:
@@ -248,4 +285,4 @@ class CellSpace(Part):
                 self._handle, len(chosen), pointer(chosen), positions, table
             )
         )
-        return result if ids is None or np.ndim(ids) else result[0]
+        return result if np.ndim(ids) else result[0]

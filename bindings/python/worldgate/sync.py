@@ -1,12 +1,14 @@
 """Locks and gates. They work on any thread, with or without a World."""
 
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
 from ._c import address, ffi, lib
 from ._interrupt import check_overdue
-from ._values import natural
+from ._sealed import Unique
+from ._values import natural, one_integer
 from .errors import check, read
 
 _try_acquire, _release = lib.wg_lock_try_acquire, lib.wg_lock_release
@@ -32,8 +34,19 @@ def _wait(function: Callable[..., int], word: Any, timeout: float | None) -> boo
     return True
 
 
-class _Words:
+def _check_timeout(blocking: bool, timeout: float) -> None:
+    if not blocking:
+        raise ValueError("a call that does not block cannot have a timeout")
+    if not timeout >= 0:
+        raise ValueError(f"timeout is {timeout}, but must be -1 or at least 0")
+    if timeout > threading.TIMEOUT_MAX:
+        raise OverflowError(f"timeout is {timeout}, which is too large")
+
+
+class _Words(Unique):
     """Memory that compiled code can be given."""
+
+    __slots__ = ("_word",)
 
     _word: Any
 
@@ -45,24 +58,40 @@ class _Words:
 class Lock(_Words):
     """One word, used like `threading.Lock`. It has no owner and is not re-entrant."""
 
+    __slots__ = ("_owner",)
+
     _owner: "Locks"
 
     def __init__(self) -> None:
         self._word = ffi.new("wg_lock*")
 
-    def acquire(self, blocking: bool = True, timeout: float | None = None) -> bool:
-        """True if it took the lock. A worker of a failed World gets `GaveUp`."""
-        return not _try_acquire(self._word) or (
-            blocking and _wait(lib.wg_lock_acquire_polling, self._word, timeout)
-        )
+    def acquire(self, blocking: bool = True, timeout: float | None = -1) -> bool:
+        """True if it took the lock. A worker of a failed World gets `GaveUp`.
+
+        A `timeout` of -1 or None waits for ever.
+        """
+        if timeout == -1:
+            timeout = None
+        elif timeout is not None:
+            _check_timeout(blocking, timeout)
+        if not _try_acquire(self._word):
+            return True
+        if not blocking or timeout == 0:
+            return False
+        return _wait(lib.wg_lock_acquire_polling, self._word, timeout)
 
     def release(self) -> None:
+        if not self._word[0]:
+            raise RuntimeError("release unlocked lock")
         _release(self._word)
+
+    def locked(self) -> bool:
+        return bool(self._word[0])
 
     __enter__ = acquire
 
     def __exit__(self, *_: object) -> None:
-        _release(self._word)
+        self.release()
 
     @property
     def _numba_type_(self) -> object:
@@ -73,6 +102,8 @@ class Lock(_Words):
 
 class Locks(_Words):
     """Many locks side by side, at four bytes each."""
+
+    __slots__ = ("_memory",)
 
     def __init__(self, count: int) -> None:
         count = natural(count, "count")
@@ -85,7 +116,7 @@ class Locks(_Words):
         return int(self._memory[0])
 
     def __getitem__(self, index: int) -> Lock:
-        lock = Lock.__new__(Lock)
+        index, lock = one_integer(index, "the number of a lock"), Lock.__new__(Lock)
         lock._owner, lock._word = self, self._word + range(len(self))[index]
         return lock
 
@@ -98,6 +129,8 @@ class Locks(_Words):
 
 class Gate(_Words):
     """Closed at first. Whoever waits when it opens passes, even if it closes again."""
+
+    __slots__ = ()
 
     def __init__(self) -> None:
         self._word = ffi.new("wg_gate*")

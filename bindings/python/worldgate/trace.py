@@ -45,6 +45,8 @@ class Replay:
 class Observer:
     """Makes a World record from now on, and reads what it has recorded."""
 
+    __slots__ = ("_world",)
+
     def __init__(
         self, world: World, *, timeline: bool = False, replay: bool = False
     ) -> None:

@@ -10,9 +10,11 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from ._c import address, c_text, configure, ffi, lib, text
-from ._callbacks import Callbacks, Function, is_compiled
+from ._callbacks import Callbacks, Caller, Function, is_compiled
 from ._interrupt import Run, interrupting
 from ._progress import showing
+from ._sealed import Unique
+from ._ties import Tie, Ties
 from ._values import natural
 from .clock import Failure, Outcome, Revision, Turn, revision_of
 from .errors import GaveUp, WrongState, check, error_for, read, read_sized
@@ -30,10 +32,13 @@ def _write_log(_: object, level: int, line: Any) -> None:
 
 
 _log = ffi.callback("wg_log_fn", _write_log)
-_worlds: "weakref.WeakSet[World]" = weakref.WeakSet()
+# In the order of their making, so that all ranks close them in the same order.
+_worlds: "weakref.WeakKeyDictionary[World, None]" = weakref.WeakKeyDictionary()
+# Ranks must close a World together, so the garbage collector must not choose the time.
+_on_ranks: set["World"] = set()
 
 
-class World:
+class World(Unique):
     """Starts the workers. `settings` are the other members of `wg_world_config`.
 
     A callback that is a Numba function runs without the GIL. Every callback gets the
@@ -41,7 +46,15 @@ class World:
     part of the World's cell spaces.
     """
 
-    _handle: Any = None
+    __slots__ = (
+        "_caller",
+        "_closed",
+        "_comm",
+        "_handle",
+        "_process",
+        "_raised",
+        "_ties",
+    )
 
     def __init__(
         self,
@@ -51,7 +64,7 @@ class World:
         **settings: float,
     ) -> None:
         config = read_sized("wg_world_config", lib.wg_world_config_init)
-        self.comm = comm
+        self._comm = comm
         if comm is not None:
             from ._cluster import count_sharers
 
@@ -63,11 +76,16 @@ class World:
         config.log = _log
         self._process = os.getpid()
         self._raised: list[BaseException] = []
-        # The `close` of each space and engine, whose callbacks must outlive the workers.
-        self._parts: list[Callable[[], None]] = []
+        self._ties, self._caller = Ties(), Caller()
         self._handle = read("wg_world*", lib.wg_world_create, config)
         self._closed = False
-        _worlds.add(self)
+        _worlds[self] = None
+        if comm is not None:
+            _on_ranks.add(self)
+
+    @property
+    def comm(self) -> "MPI.Intracomm | None":
+        return self._comm
 
     @property
     def threads(self) -> int:
@@ -97,8 +115,8 @@ class World:
         """
         if iterations is not None and natural(iterations, "iterations") == 0:
             return Outcome.FINISHED
-        callbacks = Callbacks(self._fail, args)
-        run = _describe_run(callbacks, step, serial)
+        callbacks = self._make_callbacks(args)
+        run = _describe_run(self, callbacks, step, serial)
         if iterations is not None:
             run.end_iteration = self.revision.iteration + iterations
         with showing(progress, lambda: self.revision.iteration, iterations, "it"):
@@ -112,13 +130,13 @@ class World:
         args: Sequence[object] = (),
     ) -> Outcome:
         """One step and its serial phase."""
-        callbacks = Callbacks(self._fail, args)
-        run = _describe_run(callbacks, step, serial)
+        callbacks = self._make_callbacks(args)
+        run = _describe_run(self, callbacks, step, serial)
         return self._run(lib.wg_world_step, self._handle, run)
 
     def init_workers(self, init: Function, *, args: Sequence[object] = ()) -> None:
         """Calls `init(worker)` once on every worker's own thread. The clock stays."""
-        callbacks = Callbacks(self._fail, args)
+        callbacks = self._make_callbacks(args)
         entry = callbacks.either("step", init)
         self._drive(lib.wg_world_init_workers, self._handle, entry, callbacks.user)
 
@@ -126,7 +144,7 @@ class World:
         self, count: int, body: Function, *, args: Sequence[object] = ()
     ) -> None:
         """Calls `body(worker, begin, end)` on ranges that cover 0 to `count` once."""
-        count, callbacks = natural(count, "count"), Callbacks(self._fail, args)
+        count, callbacks = natural(count, "count"), self._make_callbacks(args)
         entry = callbacks.either("loop", body)
         self._drive(
             lib.wg_world_parallel_for, self._handle, count, entry, callbacks.user
@@ -158,11 +176,11 @@ class World:
         """Closes its spaces and engines, and joins the workers."""
         if self._closed:
             return
+        self._caller.note()
         check(lib.wg_world_close(self._handle))
         self._closed = True
-        with ExitStack() as closing:
-            for close in self._parts:
-                closing.callback(close)
+        _on_ranks.discard(self)
+        self._ties.close_all(self._check)
         # A cell's last callbacks can fail with no run left to tell of it.
         self._check(lib.wg_world_unreported_failure(self._handle))
 
@@ -174,11 +192,18 @@ class World:
 
     def __del__(self, getpid: Callable[[], int] = os.getpid, lib: Any = lib) -> None:
         # The defaults outlast the module's globals, when the interpreter exits.
-        if self._handle and self._process == getpid():
+        if hasattr(self, "_handle") and self._process == getpid():
             try:
                 self.close()
             finally:
                 lib.wg_world_destroy(self._handle)
+
+    def _make_callbacks(self, args: Sequence[object]) -> Callbacks:
+        return Callbacks(self._fail, self._caller, args)
+
+    def _close_dropped(self, spared: Tie | None = None) -> None:
+        """Closes the spaces and engines that the user no longer refers to."""
+        self._ties.close_dropped(self._check, spared)
 
     def _fail(self, error: BaseException) -> int:
         """Gives the status for the callback that raised `error` to return."""
@@ -203,6 +228,7 @@ class World:
 
     def _drive(self, function: Callable[..., int], *arguments: object) -> None:
         """Makes a call that runs callbacks, and attends to Ctrl-C meanwhile."""
+        self._caller.note()
         run = Run(self.request_stop, self._fail)
         try:
             with interrupting(run):
@@ -215,13 +241,22 @@ class World:
         if run.interrupted_at:
             raise KeyboardInterrupt
 
-    def _run(self, function: Callable[..., int], *arguments: object) -> Outcome:
+    def _run(
+        self,
+        function: Callable[..., int],
+        *arguments: object,
+        running: Tie | None = None,
+    ) -> Outcome:
+        """As `_drive`, for a call that moves the clock and so ticks every space."""
+        self._close_dropped(spared=running)
         outcome = ffi.new("wg_outcome*")
         self._drive(function, *arguments, outcome)
         return Outcome(outcome[0])
 
 
-def _describe_run(callbacks: Callbacks, step: Function, serial: Function | None) -> Any:
+def _describe_run(
+    world: World, callbacks: Callbacks, step: Function, serial: Function | None
+) -> Any:
     def decide(answer: Any) -> None:
         preset = answer.next
         turn = Turn(Revision(preset.iteration))
@@ -230,7 +265,10 @@ def _describe_run(callbacks: Callbacks, step: Function, serial: Function | None)
         preset.iteration, preset.sub_iteration = chosen.iteration, chosen.sub_iteration
         if turn.finished:
             answer.finished = True
+        if ties:
+            world._close_dropped()
 
+    ties = world._ties.all
     choose: Any = serial and callbacks.with_args(serial)
     run = ffi.new("wg_run*", {"size": ffi.sizeof("wg_run")})
     run.step = callbacks.either("step", step)

@@ -21,6 +21,8 @@ from numba.extending import (
 
 from .._c import Dtype, address, ffi, layout, lib
 from ..errors import BadPosition, Error, GaveUp, InvalidArgument, NotFound
+from .casts import cast
+from .read_only import ReadOnlyRecord
 
 Function = Callable[..., Any]
 GAVE_UP, NOT_FOUND = lib.WG_GAVE_UP, lib.WG_NOT_FOUND
@@ -120,6 +122,8 @@ def value_type(dtype: Dtype) -> Any:
 def _store(
     context: Any, builder: Any, given: Any, source: Any, wanted: Any, place: Any
 ) -> None:
+    if isinstance(source, ReadOnlyRecord):
+        source = source.record
     if isinstance(wanted, types.NestedArray):
         wanted = value_type(np.dtype((str(wanted.dtype), wanted.shape)))
     if isinstance(wanted, types.Record) and source != wanted:
@@ -134,7 +138,7 @@ def _store(
             _store(context, builder, part, part_type, member, inner)
     else:
         place = builder.bitcast(place, context.get_data_type(wanted).as_pointer())
-        converted = context.cast(builder, given, source, wanted)
+        converted = cast(context, builder, given, source, wanted)
         context.pack_value(builder, wanted, converted, place, align=1)
 
 

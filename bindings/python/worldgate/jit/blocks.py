@@ -17,8 +17,10 @@ from .abi import (
     method,
     type_of,
 )
-from .cell import CellType, slots_at
+from .casts import unsigned
+from .cell import LENT, CellType, slots_at
 from .lanes import WIDTH, load, splat, store, where
+from .read_only import frozen
 
 
 class Block(NamedTuple):
@@ -57,8 +59,22 @@ def block_count(cell: Any) -> Any:
 
 @method(CellType, "block")
 def block(cell: Any, index: int) -> Block:
+    lent = cell._lent_block(index)
+    return Block(
+        lent.first,
+        lent.count,
+        frozen(lent.candidates.copy()),
+        lent.slots,
+        lent.position,
+        lent.ghost_position,
+        lent.squared_radius,
+    )
+
+
+@method(CellType, LENT + "block")
+def _lend_block(cell: Any, index: int) -> Block:
     found, scratch = local(BLOCK), local(SCRATCH)
-    check(_block(address_of(cell), index, address_of(found)))
+    check(_block(address_of(cell), unsigned(index), address_of(found)))
     for lane in range(WIDTH):
         scratch.lanes[lane] = found.slots[lane]
     axes = found.position

@@ -8,6 +8,7 @@ import numpy as np
 from numba.core import types
 from numba.extending import overload, overload_attribute, overload_method
 
+from .._c import layout
 from .._schema import Schema
 from ..cell import Total
 from .abi import (
@@ -24,7 +25,12 @@ from .abi import (
     type_of,
     viewer,
 )
+from .casts import unsigned
 from .random import stream
+from .read_only import frozen, read_only
+
+# A method whose name begins so gives the library's own list of slots. See `lending`.
+LENT = "_lent_"
 
 
 class Columns(Handle):
@@ -64,7 +70,6 @@ def raw(cell: Any) -> Any:
     return at(address_of(cell), CELL)
 
 
-attribute(CellType, "info", lambda cell: raw(cell).info)
 attribute(CellType, "tick", lambda cell: np.int64(raw(cell).tick))
 attribute(CellType, "iterations", lambda cell: np.int64(raw(cell).iterations))
 attribute(CellType, "radius", lambda cell: raw(cell).radius)
@@ -77,6 +82,17 @@ attribute(
 attribute(
     GhostsType, "ids", lambda cell: ids_at(raw(cell).ghost_ids, raw(cell).ghost_count)
 )
+
+
+@overload_attribute(CellType, "info", strict=False)
+def _info(cell: Any) -> Any:
+    whole, offset = layout("wg_cell_info"), np.uintp(CELL.offset("info"))
+    members: Any = dict(whole.fields or {})
+    for corner in "min", "max":
+        point = np.dtype((np.float64, (cell.schema.dimensions,)))
+        members[corner] = point, members[corner][1]
+    kind = read_only(numba.from_dtype(np.dtype(members, align=True)))
+    return lambda cell: at(address_of(cell) + offset, kind)
 
 
 @overload_attribute(CellType, "ghosts", strict=False)
@@ -116,10 +132,11 @@ def _point(cell: Any, row: Any) -> Any:
     dimensions = cell.schema.dimensions
 
     def point(cell: Any, row: int) -> Any:
-        if np.uintp(row) >= raw(cell).count:
+        chosen = unsigned(row)
+        if chosen >= raw(cell).count:
             raise IndexError("there is no such row")
         axes = cell.position
-        return (axes[0][row], axes[1][row], axes[-1][row])[:dimensions]
+        return (axes[0][chosen], axes[1][chosen], axes[-1][chosen])[:dimensions]
 
     return point
 
@@ -138,14 +155,46 @@ def _field(cell: Any, name: Any) -> Any:
         )
 
 
+@overload(operator.setitem, prefer_literal=True, strict=False)
+def _set_field(cell: Any, name: Any, values: Any) -> Any:
+    """It lets `cell["age"] += 1` work as it does in Python."""
+    if not (isinstance(cell, CellType) and isinstance(name, types.StringLiteral)):
+        return None
+    field = name.literal_value
+    wanted = numba.from_dtype(cell.schema.fields[cell.schema.number(field)].dtype.base)
+    given = types.unliteral(getattr(values, "dtype", values))
+    may_change = isinstance(wanted, types.Integer | types.Boolean) and given != wanted
+
+    def assign(cell: Any, name: str, values: Any) -> None:
+        cell[field][:] = values
+
+    def assign_exactly(cell: Any, name: str, values: Any) -> None:
+        for value in np.asarray(values).flat:
+            spill(value, wanted)  # It raises if the type cannot hold the value.
+        cell[field][:] = values
+
+    return assign_exactly if may_change else assign
+
+
 @method(CellType, "neighbours")
 def neighbours(cell: Any, row: int) -> Any:
+    return frozen(cell._lent_neighbours(row).copy())
+
+
+@method(CellType, LENT + "neighbours")
+def _lend_neighbours(cell: Any, row: int) -> Any:
     found = local(SLOTS)
-    check(_neighbours(address_of(cell), row, address_of(found)))
+    check(_neighbours(address_of(cell), unsigned(row), address_of(found)))
     return slots_at(found.slots, found.count)
 
 
-@overload_method(CellType, "around", strict=False)
+@method(CellType, "around")
+def around(cell: Any, point: Any, radius: float) -> Any:
+    centre, slots = cell._lent_around(point, radius)
+    return centre, frozen(slots.copy())
+
+
+@overload_method(CellType, LENT + "around", strict=False)
 def _around_point(cell: Any, point: Any, radius: Any) -> Any:
     kind = types.UniTuple(types.float64, cell.schema.dimensions)
     pointer = types.CPointer(kind)
@@ -161,7 +210,7 @@ def _around_point(cell: Any, point: Any, radius: Any) -> Any:
 @method(CellType, "random")
 def random(cell: Any, row: int) -> Any:
     start = local(RANDOM)
-    check(_random(address_of(cell), row, address_of(start)))
+    check(_random(address_of(cell), unsigned(row), address_of(start)))
     return stream(start.state[0], start.state[1])
 
 
@@ -175,10 +224,12 @@ def random_columns(cell: Any, draws: int) -> Any:
 @overload_method(CellType, "add_to_total", strict=False)
 def _add(cell: Any, number: Any, values: Any) -> Any:
     def one(cell: Any, number: Any, values: Any) -> None:
-        check(_add_to_total(address_of(cell), number, spill(values, types.float64), 1))
+        term = spill(values, types.float64)
+        check(_add_to_total(address_of(cell), unsigned(number), term, 1))
 
     def column(cell: Any, number: Any, values: Any) -> None:
-        check(_add_to_total(address_of(cell), number, values.ctypes.data, values.size))
+        terms = values.ctypes.data
+        check(_add_to_total(address_of(cell), unsigned(number), terms, values.size))
 
     def converted(cell: Any, number: Any, values: Any) -> None:
         cell.add_to_total(number, values.flatten().astype(np.float64))
@@ -193,5 +244,5 @@ def _add(cell: Any, number: Any, values: Any) -> Any:
 @method(CellType, "last_total")
 def last_total(cell: Any, number: int) -> Total:
     total = local(TOTAL)
-    check(_last_total(address_of(cell), number, address_of(total)))
+    check(_last_total(address_of(cell), unsigned(number), address_of(total)))
     return Total(total.sum, total.min, total.max, total.count)

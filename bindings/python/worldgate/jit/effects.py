@@ -23,6 +23,7 @@ from .abi import (
     value_type,
     viewer,
 )
+from .casts import refuse_condition, unsigned
 from .cell import CellType, raw
 
 ADDRESS, NOWHERE = type_of("wg_address"), (0.0, 0.0, 0.0)
@@ -31,7 +32,9 @@ _remove, _spawn, _send = (
     external(f"wg_cell_{verb}") for verb in ("remove", "spawn", "send")
 )
 
-method(CellType, "remove")(lambda cell, row: check(_remove(address_of(cell), row)))
+method(CellType, "remove")(
+    lambda cell, row: check(_remove(address_of(cell), unsigned(row)))
+)
 
 
 def _check_points(cell: CellType, *points: Any) -> None:
@@ -53,6 +56,7 @@ class _Spawn(AttributeTemplate):
     def resolve_spawn(self, cell: CellType, args: Any, given: Any) -> Any:
         if len(args) != 2:
             raise numba.TypingError("spawn takes a row, a position, and fields by name")
+        refuse_condition(args[0])
         _check_points(cell, args[1])
         fields = cell.schema.fields
         if unknown := given.keys() - cell.schema.numbers.keys():
@@ -114,7 +118,9 @@ def _send_one(cell: Any, row: Any, to: Any, contents: Any) -> Any:
 
     def send(cell: Any, row: int, to: Any, contents: Any) -> None:
         address = spill(members(to), ADDRESS)
-        check(_send(address_of(cell), row, address, spill(contents, kind), size))
+        check(
+            _send(address_of(cell), unsigned(row), address, spill(contents, kind), size)
+        )
 
     return send
 
@@ -122,7 +128,7 @@ def _send_one(cell: Any, row: Any, to: Any, contents: Any) -> Any:
 @overload_method(CellType, "messages", strict=False)
 def _messages(cell: Any) -> Any:
     dtype = declared(cell.schema.message)
-    heads_at, contents_at = viewer(layout("wg_message")), viewer(dtype)
+    heads_at, contents_at = viewer(layout("wg_message"), True), viewer(dtype)
     base, shape, size = dtype.base, dtype.shape, dtype.itemsize
 
     def messages(cell: Any) -> Messages:

@@ -28,7 +28,9 @@ from .abi import (
     value_type,
     viewer,
 )
+from .casts import signed, unsigned
 from .random import stream
+from .read_only import read_only
 
 
 class EventType(Handle):
@@ -46,6 +48,7 @@ FRAME = numba.from_dtype(
     )
 )
 BATCH, TURN, BIRTH = type_of("wg_batch"), type_of("wg_event"), type_of("wg_birth")
+NOW, NOW_AT = read_only(type_of("wg_revision")), np.uintp(FRAME.offset("now"))
 _turns_at = viewer(layout("wg_event"))
 _reschedule, _post = external("wg_batch_reschedule"), external("wg_batch_post")
 _allocate, _find = external("wg_batch_allocate"), external("wg_batch_find_all")
@@ -78,7 +81,7 @@ def _revision(when: Any) -> Any:
 @overload(_revision, strict=False)
 def _(when: Any) -> Any:
     if isinstance(when, types.BaseTuple) and len(when) == 2:
-        return lambda when: when
+        return lambda when: (signed(when[0]), signed(when[1]))
     if isinstance(when, types.Integer):
         return lambda when: (np.int64(when), 0)
     raise numba.TypingError(f"a time is an integer or a pair of them, and not {when}")
@@ -98,7 +101,7 @@ def _answer(turn: Any, when: Any) -> None:
 
 
 attribute(EventType, "agent", lambda event: _frame(event).agent)
-attribute(EventType, "now", lambda event: _frame(event).now)
+attribute(EventType, "now", lambda event: at(address_of(event) + NOW_AT, NOW))
 attribute(
     EventType, "worker", lambda event: np.intp(at(_frame(event).batch, BATCH).worker)
 )
@@ -111,7 +114,7 @@ method(EventType, "random")(
 @method(EventType, "reschedule")
 def reschedule(event: Any, agent: int, when: Any) -> None:
     iteration, sub_iteration = _revision(when)
-    check(_reschedule(_frame(event).batch, agent, iteration, sub_iteration))
+    check(_reschedule(_frame(event).batch, unsigned(agent), iteration, sub_iteration))
 
 
 @overload_method(EventType, "post", strict=False)
@@ -119,7 +122,9 @@ def _post_one(event: Any, to: Any, contents: Any) -> Any:
     dtype = declared(event.detail[0])
     kind, size = value_type(dtype), dtype.itemsize
     return lambda event, to, contents: check(
-        _post(_frame(event).batch, event.agent, to, spill(contents, kind), size)
+        _post(
+            _frame(event).batch, event.agent, unsigned(to), spill(contents, kind), size
+        )
     )
 
 
@@ -161,10 +166,10 @@ def _allocate_into(
 
 @overload_method(EventType, "find", strict=False)
 def _find_one(event: Any, kind: Any, agent: Any) -> Any:
-    record = numba.from_dtype(kind.detail[0])
+    record = read_only(numba.from_dtype(kind.detail[0]))
 
     def find(event: Any, kind: Any, agent: int) -> Any:
-        handle, place = spill(agent, types.uint64), spill(None, types.uintp)
+        handle, place = spill(unsigned(agent), types.uint64), spill(None, types.uintp)
         check(_find(_frame(event).batch, address_of(kind), 1, handle, place))
         data = at(place, TABLE)[0]
         return at(data, record) if data else None

@@ -73,6 +73,15 @@ def _free(_: Any, lock: Any) -> Any:
     return types.void(lock), generate
 
 
+@intrinsic
+def _is_held(_: Any, lock: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = builder.bitcast(values[0], cgutils.int32_t.as_pointer())
+        return cgutils.is_not_null(builder, builder.load_atomic(place, "monotonic", 4))
+
+    return types.boolean(lock), generate
+
+
 @method(LockType, "acquire")
 def _acquire(lock: Any, blocking: bool = True) -> bool:
     if not blocking:
@@ -82,10 +91,22 @@ def _acquire(lock: Any, blocking: bool = True) -> bool:
     return True
 
 
-method(LockType, "release")(lambda lock: _free(lock))
+@method(LockType, "release")
+def _release(lock: Any) -> None:
+    if not _is_held(lock):
+        raise RuntimeError("release unlocked lock")
+    _free(lock)
+
+
+@method(GateType, "wait")
+def _pass(gate: Any) -> bool:
+    check(_wait(address_of(gate)))
+    return True
+
+
+method(LockType, "locked")(lambda lock: _is_held(lock))
 method(GateType, "open")(lambda gate: check(_open(address_of(gate))))
 method(GateType, "close")(lambda gate: check(_close(address_of(gate))))
-method(GateType, "wait")(lambda gate: check(_wait(address_of(gate))))
 
 
 @overload(len, strict=False)

@@ -1,0 +1,192 @@
+"""Compiled code gives the answers of Python, and refuses what Python refuses."""
+
+import numba
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from worldgate import SLEEP, CellSpace, Events, World
+
+FIELDS = {"seen": (int, 6), "small": np.int8, "friend": np.uint64}
+
+
+def run_space(model, *args):
+    with World(1) as world:
+        space = CellSpace(
+            world, model, FIELDS, args=args, message=np.int8, dimensions=2, radius=1
+        )
+        space.spawn_fresh(np.random.default_rng(1).uniform(0, 5, (60, 2)))
+        space.run(1)
+        return space.get("seen"), space.get("small")
+
+
+def digest(slots):
+    total = 0
+    for slot in slots:
+        total = (total * 7 + slot + np.int64(1)) % 1000003
+    return total
+
+
+def last_list(cell):
+    return cell.neighbours(len(cell) - 1)
+
+
+def keeping_lists(digest, last_list):
+    def tick(cell):
+        seen, kept = cell["seen"], []
+        before = cell.neighbours(0)
+        for row in range(len(cell)):
+            here = cell.around(cell.positions(row), 1.0)[1]
+            there = cell.around((2.0, 2.0), 1.0)[1]
+            seen[row, 0] = digest(here) - digest(there)
+            for slot in cell.neighbours(row):
+                seen[row, 1] += slot * digest(cell.neighbours(len(cell) - 1 - row))
+            seen[row, 2] = digest(before)
+            before = cell.neighbours(row)[1:]
+            mine = cell.neighbours(row)
+            seen[row, 3] = digest(last_list(cell)) + digest(mine)
+            kept.append(cell.neighbours(row))
+        for row in range(len(cell)):
+            seen[row, 4] = digest(kept[row])
+        seen[:, 5] = len(cell.info.min)
+        cell["small"] += 1
+        cell["small"] = cell["small"] + cell.ids % 2
+
+    return tick
+
+
+def test_a_list_stays_as_it_was_made():
+    compiled = numba.njit(keeping_lists(numba.njit(digest), numba.njit(last_list)))
+    expected = run_space(keeping_lists(digest, last_list))
+    for ours, theirs in zip(run_space(compiled), expected):
+        assert_array_equal(ours, theirs)
+
+
+def test_the_candidates_of_a_block_stay_as_they_were_made():
+    @numba.njit
+    def tick(cell):
+        first = cell.block(0)
+        before = first.candidates.copy()
+        cell.block(cell.block_count() - 1)
+        cell["small"][:] = (first.candidates == before).all()
+
+    assert run_space(tick)[1].all()
+
+
+def test_a_list_that_is_used_at_once_is_not_copied():
+    @numba.njit
+    def id_of(cell, slot):
+        return cell.ghosts.ids[slot]
+
+    @numba.njit
+    def tick(cell):
+        seen = cell["seen"]
+        for row in range(len(cell)):
+            near = cell.neighbours(row)
+            for place, slot in enumerate(near):
+                seen[row, 0] += id_of(cell, slot) * place * len(near)
+                seen[row, 1] += len(cell.around((0, 0), 1)[1])
+        for index in range(cell.block_count()):
+            block = cell.block(index)
+            for slot in block.candidates:
+                block.store(seen[:, 2], block.pair(slot).if_neighbour(1.0))
+
+    assert run_space(tick)[0].any()
+    (code,) = tick.inspect_llvm().values()
+    assert "NRT_MemInfo_alloc" not in code
+
+
+@numba.njit
+def store(cell, way, value):
+    if way == 0:
+        cell.spawn(0, (0, 0), small=value)
+    elif way == 1:
+        cell.spawn(0, (0, 0), friend=value)
+    elif way == 2:
+        cell.send(0, 1, value)
+    elif way == 3:
+        cell.remove(value)
+    else:
+        cell["small"] = value
+
+
+@pytest.mark.parametrize(
+    ("way", "value"),
+    [(0, 128), (0, -129), (0, 1.5), (1, -1), (1, 2.0**53), (1, np.nan)]
+    + [(2, 300), (3, 0.5), (4, 128), (4, 0.5)],
+)
+def test_a_value_that_would_change_is_refused(way, value):
+    for model in store, store.py_func:
+        with pytest.raises(ValueError):
+            run_space(model, way, value)
+        run_space(model, way, type(value)(1))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda cell: cell.remove(cell["small"][0] < 0), "not a condition"),
+        (lambda cell: cell.spawn(True, (0, 0)), "not a condition"),
+        (lambda cell: cell.send(True, 1, 1), "not a condition"),
+        (lambda cell: len(cell.neighbours(True)), "not a condition"),
+        (lambda cell: len(cell.positions(True)), "not a condition"),
+    ],
+)
+def test_a_condition_is_no_row(mistake, message):
+    with pytest.raises(numba.TypingError, match=message):
+        run_space(numba.njit(mistake))
+
+
+def write_now(bell, event, kind):
+    event.now.iteration = 5
+
+
+def write_found(bell, event, kind):
+    event.find(kind, bell["other"])["other"] = 0
+
+
+def write_found_array(bell, event, kind):
+    event.find(kind, bell["other"])["pair"][0] = 0
+
+
+def free_a_condition(bell, event, kind):
+    event.free(bell["other"] > 0)
+
+
+def answer_a_fraction(bell, event, kind):
+    return (1.5, 0)
+
+
+def run_bell(callback):
+    record = [("other", np.uint64), ("pair", int, 2)]
+    with World(1) as world:
+        events = Events(world)
+        sleepers = events.define("sleeper", record, len)
+        other = events.allocate(sleepers, SLEEP, (0, (3, 4)))
+        bells = events.define("bell", record, callback, args=[sleepers])
+        events.allocate(bells, 0, (other, (0, 0)))
+        events.run(2)
+        return [events.get(kind)["pair"].tolist() for kind in (bells, sleepers)]
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [write_now, write_found, write_found_array, free_a_condition, answer_a_fraction],
+)
+def test_an_event_is_refused_in_both_ways(mistake):
+    with pytest.raises((AttributeError, TypeError, ValueError)):
+        run_bell(mistake)
+    with pytest.raises(
+        (numba.TypingError, ValueError), match="read-?only|condition|exactly"
+    ):
+        run_bell(numba.njit(mistake))
+
+
+def test_a_record_that_was_found_can_be_read_and_passed_on():
+    def imitate(bell, event, kind):
+        found = event.find(kind, bell["other"])
+        if found is not None:
+            bell["pair"][:] = found["pair"]
+            best = found if event.now.iteration == 0 else bell
+            bell["pair"][0] += best["pair"][1]
+
+    assert run_bell(numba.njit(imitate)) == run_bell(imitate) == [[[7, 4]], [[3, 4]]]
