@@ -205,15 +205,8 @@ def test_entities_spawn_die_and_send(world):
 def test_random_columns_are_the_entities_streams(world):
     def draw(cell):
         for row, column in enumerate(cell.random_columns(2).T):
-            own, same = (
-                cell.random(row),
-                worldgate.Random(5, int(cell.ids[row]), cell.tick),
-            )
-            assert (
-                [*column]
-                == [own.uniform(), own.uniform()]
-                == [same.uniform(), same.uniform()]
-            )
+            same = worldgate.Random(5, int(cell.ids[row]), cell.tick)
+            assert [*column] == [same.uniform(), same.uniform()]
             cell.add_to_total(0, 1)
 
     space = CellSpace(world, draw, cell_size=1, seed=5)
@@ -378,3 +371,33 @@ def test_a_closed_space_says_so():
         space = CellSpace(world, len, cell_size=1)
     with pytest.raises(worldgate.WrongState, match="the CellSpace is closed"):
         space.ids()
+
+
+def test_two_draws_and_two_spaces_are_independent(world):
+    def tick(cell):
+        cell["ill"] = cell.random_columns(1)[0] < 0.1
+        with pytest.raises(worldgate.WrongState, match="has been drawn"):
+            cell.random_columns(1)
+        cell["recovered"] = cell["ill"] & (cell.random_columns(1, stream=1)[0] > 0.95)
+
+    fields = {"ill": bool, "recovered": bool}
+    one, other = (CellSpace(world, tick, fields, cell_size=10) for _ in range(2))
+    for space in one, other:
+        space.spawn_fresh(np.zeros((100_000, 3)))
+    one.run(1)
+    # Four standard deviations each.
+    assert abs(one.get("recovered").sum() - 500) < 90
+    assert abs((one.get("ill") & other.get("ill")).sum() - 1000) < 126
+
+
+def test_a_replicate_draws_what_the_space_that_it_replaces_did(world):
+    def draw(cell):
+        cell.add_to_total(0, cell.random_columns(1)[0])
+
+    sums = set()
+    for _ in range(3):
+        space = CellSpace(world, draw, cell_size=1)
+        space.spawn_fresh(np.zeros((1, 3)))
+        space.run(1)
+        sums.add(space.total(0).sum)
+    assert sums == {worldgate.Random(0, 0, 0).uniform()}

@@ -138,7 +138,7 @@ def test_a_batch_makes_its_requests_as_arrays(world):
         new = {"left": parents["seen"][~alive]}
         batch.allocate_into(~alive, "child", children, SLEEP, new)
         draws = [batch.random(agent).uniform() for agent in batch.agents]
-        assert batch.random_columns(2)[0].tolist() == draws
+        assert (batch.random_columns(2)[0] != draws).all()
         with pytest.raises(worldgate.InvalidArgument, match="not of type child"):
             batch.find(children, batch.agents)
         return batch.now.iteration + 1

@@ -158,11 +158,13 @@ def test_entities_spawn_die_send_and_draw(world):
     @numba.njit
     def live(cell):
         mail, heard = cell.messages(), cell["heard"]
+        luck = cell.random_columns(1, stream=1)
         for index in range(len(mail.rows)):
             heard[mail.rows[index]] += mail.contents[index, 1]
         for row in range(len(cell)):
-            if cell.random(row).uniform() != cell.random_columns(1)[0, row]:
-                raise ValueError("the streams differ")
+            first, second = cell.random(row).uniform(), cell.random(row).uniform()
+            if first == second or first == luck[0, row]:
+                raise ValueError("a stream has started again")
             if cell.tick == 0 and cell.ids[row] == 1:
                 cell.spawn(
                     row, (5, 5.5), two=(1, 2), heard=len(cell.around((0, 0), 1.0)[1])
@@ -260,3 +262,21 @@ def test_an_agent_keeps_and_finds_its_child(world):
 def test_a_mistake_is_named_when_it_is_compiled(world, mistake, message):
     with pytest.raises(numba.TypingError, match=message):
         CellSpace(world, numba.njit(mistake), message=int, dimensions=2, radius=1)
+
+
+@pytest.mark.parametrize("compiled", [lambda function: function, numba.njit])
+def test_an_answer_that_equals_the_pending_time_counts(world, compiled):
+    def postpone(data, event):
+        event.reschedule(data["other"], 20)
+
+    def hear(data, insists, sender, event):
+        return 10 if insists else None
+
+    events = worldgate.Events(world, message=np.int8)
+    record = np.dtype([("other", np.uint64)])
+    kind = events.define("agent", record, compiled(postpone), receive=compiled(hear))
+    receivers = events.allocate(kind, [10, 10])
+    events.allocate(kind, 0, {"other": receivers})
+    events.post(receivers, [1, 0])
+    events.step()
+    assert [events.info(agent).next.iteration for agent in receivers] == [10, 20]

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ._c import Array, Dtype, borrow, ffi, layout
+from ._c import Array, Dtype, borrow, ffi, layout, lib
 from ._callbacks import Function
 from .agents import AgentType, one_time, set_times
+from .errors import check
 from .event import Batch, Event, InCallback
 from .messages import declared
 
@@ -88,7 +89,12 @@ class Behaviour:
         copy = bytearray(ffi.buffer(data, self.dtype.itemsize))
         record = np.frombuffer(copy, self.dtype)
         try:
-            _answer(turn, callback(record[0], contents, sender, event, *self.args))
+            pending = turn.next.iteration
+            when = callback(record[0], contents, sender, event, *self.args)
+            _answer(turn, when)
+            # The library cannot see an answer that equals the pending time.
+            if when is not None and turn.next.iteration == pending:
+                check(lib.wg_batch_answer(batch, turn.next))
         finally:
             event._open = None
             ffi.memmove(data, copy, len(copy))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._c import Array, address, borrow, ffi, lib, pointer
 from ._loan import Loan
 from ._schema import Schema
-from ._values import fill, one_integer, refuse_masked, rows_of
+from ._values import fill, natural, one_integer, refuse_masked, rows_of
 from .errors import check, read
 from .messages import Address, Messages, incoming, outgoing
 from .pairs import BATCH_PAIRS, Pairs, batch_from, join
@@ -209,14 +209,18 @@ class Cell:
         return tuple(centre), borrow(found.slots, found.count, _U32).copy()
 
     def random(self, row: int) -> Random:
-        """The entity's stream for this tick. Asking again starts it again."""
+        """A stream of the entity's. Each call in a tick gives new numbers."""
         row = one_integer(row, "a row")
         return Random._of(read("wg_random", lib.wg_cell_random, self._loan.cell, row))
 
-    def random_columns(self, draws: int) -> Floats:
-        """The first uniform numbers of every entity's stream, as `[draw, row]`."""
+    def random_columns(self, draws: int, stream: int = 0) -> Floats:
+        """The first uniform numbers of every entity's stream, as `[draw, row]`.
+
+        Each `stream` can be drawn once in a tick, and 0 is that of `random(row)`.
+        """
         values = np.empty((draws, len(self)))
-        check(lib.wg_cell_random_columns(self._loan.cell, draws, pointer(values)))
+        arguments = (natural(stream, "stream"), draws, pointer(values))
+        check(lib.wg_cell_random_columns_of(self._loan.cell, *arguments))
         return values
 
     def remove(self, rows: ArrayLike) -> None:

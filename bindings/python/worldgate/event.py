@@ -142,7 +142,7 @@ class Event(InCallback):
         self._allocate_into(np.array([self._index]), member, births)
 
     def random(self) -> Random:
-        """The agent's stream for this event or message."""
+        """A stream of the agent's. Each call gives new numbers."""
         return self._random(self._agent)
 
 
@@ -185,11 +185,11 @@ class Batch(InCallback):
         self._allocate_into(indices, member, births)
 
     def random(self, agent: int) -> Random:
-        """An agent's stream for this event."""
+        """A stream of one of its agents. Each call gives new numbers."""
         return self._random(one_integer(agent, "an agent"))
 
     def random_columns(self, draws: int) -> NDArray[np.float64]:
-        """The first uniform numbers of every agent's stream, as `[draw, row]`."""
+        """Uniform numbers from a new stream of every agent's, as `[draw, row]`."""
         agents = handles(self.agents)
         values = np.empty((natural(draws, "draws"), len(agents)))
         arguments = (len(agents), pointer(agents), draws, pointer(values))

@@ -57,7 +57,7 @@ ids_at, slots_at = viewer(np.dtype(np.uint64), True), viewer(np.dtype(np.uint32)
 _neighbours, _around = external("wg_cell_neighbours"), external("wg_cell_around")
 _random, _random_columns = (
     external("wg_cell_random"),
-    external("wg_cell_random_columns"),
+    external("wg_cell_random_columns_of"),
 )
 _add_to_total, _last_total = (
     external("wg_cell_add_to_total"),
@@ -215,9 +215,11 @@ def random(cell: Any, row: int) -> Any:
 
 
 @method(CellType, "random_columns")
-def random_columns(cell: Any, draws: int) -> Any:
+def random_columns(cell: Any, draws: int, stream: int = 0) -> Any:
     values = np.empty((draws, len(cell)))
-    check(_random_columns(address_of(cell), draws, values.ctypes.data))
+    check(
+        _random_columns(address_of(cell), unsigned(stream), draws, values.ctypes.data)
+    )
     return values
 
 

@@ -9,7 +9,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, overload, overload_method
 
 from .._c import Dtype, layout
-from ..agents import FREE
+from ..agents import FREE, SLEEP
 from ..event import handle_offset
 from ..messages import declared
 from .abi import (
@@ -52,6 +52,7 @@ NOW, NOW_AT = read_only(type_of("wg_revision")), np.uintp(FRAME.offset("now"))
 _turns_at = viewer(layout("wg_event"))
 _reschedule, _post = external("wg_batch_reschedule"), external("wg_batch_post")
 _allocate, _find = external("wg_batch_allocate"), external("wg_batch_find_all")
+_insist = external("wg_batch_answer")
 RANDOM = external("wg_batch_random").symbol
 
 
@@ -98,6 +99,16 @@ def _given(_: Any, value: Any) -> Any:
 def _answer(turn: Any, when: Any) -> None:
     if when is not None:
         turn.next.iteration, turn.next.sub_iteration = _revision(_given(when))
+
+
+@numba.njit
+def _answer_message(batch: int, turn: Any, when: Any) -> None:
+    """The library cannot see an answer that equals the pending time, unless it is told."""
+    if when is not None:
+        iteration, sub_iteration = _revision(_given(when))
+        if iteration == turn.next.iteration and iteration != SLEEP:
+            check(_insist(batch, iteration, sub_iteration))
+        turn.next.iteration, turn.next.sub_iteration = iteration, sub_iteration
 
 
 attribute(EventType, "agent", lambda event: _frame(event).agent)
@@ -217,6 +228,7 @@ def receiver(function: Function, dtype: Dtype, message: Dtype) -> Any:
         frame, turn = _open(start), at(place, TURN)
         frame.agent, frame.data = turn.agent, data
         event, value = at(address_of(frame), kind), contents_at(contents, 1)[0]
-        _answer(turn, function(at(data, record), value, sender, event, *args))
+        when = function(at(data, record), value, sender, event, *args)
+        _answer_message(start, turn, when)
 
     return numba.njit(take)
