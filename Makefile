@@ -1,5 +1,6 @@
 # make demo | examples | test | test-python | bench [GROUP=name] | lint | format | header | clean
-# make install [PREFIX=folder] [LIBDIR=lib] [DESTDIR=folder] | dist | cross
+# make install [PREFIX=folder] [LIBDIR=lib] [DESTDIR=folder] | dist
+# make cross [PARTS="toolchains msvc macos wine aarch64"]
 # make sanitize [TOOLS="address,undefined thread valgrind"]
 
 CARGO ?= cargo
@@ -40,6 +41,11 @@ demo: build/traffic
 # Cargo knows when the library is stale. Programs load it under its SONAME.
 library:
 	$(CARGO) build --release --target-dir "$(CARGO_TARGET_DIR)"
+ifneq ($(CARGO_BUILD_TARGET),)
+	@# Cargo gives a named target a folder of its own.
+	@ln -f "$(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)"/release/libworldgate.so "$(LIB_DIR)"
+	@ln -f "$(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)"/release/libworldgate.a "$(LIB_DIR)"
+endif
 	@ln -sf libworldgate.so "$(LIBRARY).0"
 	@touch "$(LIB_DIR)/built"
 	@mkdir -p build
@@ -79,7 +85,7 @@ dist: library
 	tar -C build --owner=0 --group=0 -czf build/$(DIST).tar.gz $(DIST)
 
 cross:
-	scripts/cross
+	scripts/cross $(PARTS)
 
 test:
 	@scripts/install-packages g++ clang libclang-rt-dev binutils lammps

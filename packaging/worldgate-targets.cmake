@@ -1,33 +1,36 @@
 # Defines the targets, both for an installed package and for a build from source.
-# WORLDGATE_STATIC chooses the static library.
+#
+# STATIC and SHARED are the libraries, relative to the folder LIB. WORLDGATE_STATIC chooses between
+# them. LINK_NAME is the import library on Windows, and elsewhere the name that programs record.
 function(worldgate_add_targets)
-    cmake_parse_arguments(PARSE_ARGV 0 arg "" "STATIC;SHARED;SONAME;IMPLIB;INCLUDE;FORTRAN" "")
+    cmake_parse_arguments(PARSE_ARGV 0 arg "" "LIB;STATIC;SHARED;LINK_NAME;INCLUDE;FORTRAN" "")
 
     if(NOT TARGET worldgate::worldgate)
         if(WORLDGATE_STATIC)
+            set(file "${arg_STATIC}")
             add_library(worldgate::worldgate STATIC IMPORTED GLOBAL)
-            set_target_properties(worldgate::worldgate PROPERTIES IMPORTED_LOCATION "${arg_STATIC}")
             target_compile_definitions(worldgate::worldgate INTERFACE WG_STATIC)
             # What Rust's standard library needs.
             target_link_libraries(worldgate::worldgate INTERFACE
                 "$<$<PLATFORM_ID:Linux>:dl;m;rt;util>"
+                "$<$<PLATFORM_ID:Darwin>:iconv>"
                 "$<$<PLATFORM_ID:Windows>:ntdll;userenv;ws2_32;dbghelp>")
         else()
+            set(file "${arg_SHARED}")
             add_library(worldgate::worldgate SHARED IMPORTED GLOBAL)
-            set_target_properties(worldgate::worldgate PROPERTIES
-                IMPORTED_LOCATION "${arg_SHARED}"
-                IMPORTED_SONAME "${arg_SONAME}"
-                IMPORTED_IMPLIB "${arg_IMPLIB}")
+            if(WIN32)
+                set_property(TARGET worldgate::worldgate
+                    PROPERTY IMPORTED_IMPLIB "${arg_LIB}/${arg_LINK_NAME}")
+            else()
+                set_property(TARGET worldgate::worldgate PROPERTY IMPORTED_SONAME "${arg_LINK_NAME}")
+            endif()
         endif()
+        get_filename_component(file "${arg_LIB}/${file}" ABSOLUTE)
+        set_property(TARGET worldgate::worldgate PROPERTY IMPORTED_LOCATION "${file}")
         target_include_directories(worldgate::worldgate INTERFACE "${arg_INCLUDE}")
-        target_link_libraries(worldgate::worldgate INTERFACE "$<$<PLATFORM_ID:Linux>:pthread>")
-        # Fused multiply-add would make the results of a user's kernel depend on the processor.
-        if(NOT MSVC)
-            foreach(language C CXX Fortran)
-                target_compile_options(worldgate::worldgate INTERFACE
-                    "$<$<COMPILE_LANG_AND_ID:${language},GNU,Clang,IntelLLVM>:-ffp-contract=off>")
-            endforeach()
-        endif()
+        target_link_libraries(worldgate::worldgate INTERFACE
+            "$<$<NOT:$<PLATFORM_ID:Windows,Darwin>>:pthread>")
+        worldgate_forbid_fusing()
 
         add_library(worldgate::polaris INTERFACE IMPORTED GLOBAL)
         target_include_directories(worldgate::polaris INTERFACE "${arg_INCLUDE}/polaris")
@@ -46,6 +49,24 @@ function(worldgate_add_targets)
         target_compile_options(worldgate_fortran PUBLIC
             "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-frecursive>")
         target_link_libraries(worldgate_fortran PUBLIC worldgate::worldgate)
-        add_library(worldgate::fortran ALIAS worldgate_fortran)
+        # A user's library can be exported when it links an imported target, but not an alias.
+        add_library(worldgate::fortran INTERFACE IMPORTED GLOBAL)
+        target_link_libraries(worldgate::fortran INTERFACE worldgate_fortran)
     endif()
+endfunction()
+
+# Fused multiply-add would make the results of a user's kernel depend on the processor.
+function(worldgate_forbid_fusing)
+    set(flag -ffp-contract=off)
+    if(MSVC)
+        # MSVC itself does not fuse unless it is asked to, from Visual Studio 2022 on.
+        set(options "$<$<OR:$<COMPILE_LANG_AND_ID:C,Clang>,$<COMPILE_LANG_AND_ID:CXX,Clang>>:/clang:${flag}>")
+    else()
+        set(options "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=${flag}>")
+        foreach(language C CXX CUDA Fortran)
+            list(APPEND options
+                "$<$<COMPILE_LANG_AND_ID:${language},GNU,Clang,AppleClang,IntelLLVM,LLVMFlang>:${flag}>")
+        endforeach()
+    endif()
+    target_compile_options(worldgate::worldgate INTERFACE ${options})
 endfunction()

@@ -56,6 +56,7 @@ impl Site {
         command.current_dir(&self.folder).env("CARGO_TARGET_DIR", shared_build());
         command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env("CARGO_PROFILE_RELEASE_LTO", "off");
         command.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
+        command.env_remove("CARGO_BUILD_TARGET");
         for name in ["LD_LIBRARY_PATH", "WORLDGATE_FLAGS", "MAKEFLAGS", "DESTDIR", "LIBDIR"] {
             command.env_remove(name);
         }
@@ -114,9 +115,29 @@ impl Site {
         self.check_programs("static", true);
     }
 
+    /// The archive offers nothing but the C interface. So a host keeps the C library's maths, and
+    /// can link another Rust archive, in either order.
+    fn check_static_library(&self, prefix: &str) {
+        let archive = format!("{prefix}/lib/libworldgate.a");
+        let globals = self.shell(&format!("nm --extern-only --defined-only -j {archive}"));
+        let exported = self.shell(&format!("nm -D --defined-only -j {prefix}/lib/{SONAME}"));
+        assert_eq!(globals, exported);
+        let output = self.shell(&format!(
+            "cc consumer/own_maths.c -I{prefix}/include {archive} -pthread -ldl -lm -o own_maths
+            ./own_maths
+            rustc --crate-type staticlib consumer/other.rs
+            for archives in '{archive} libother.a' 'libother.a {archive}'; do
+                cc consumer/drift.c -I{prefix}/include -Wl,--whole-archive $archives \
+                    -Wl,--no-whole-archive -pthread -ldl -lm -o beside
+                ./beside
+            done"
+        ));
+        assert_eq!(output, PROGRAMS[0].1.repeat(2));
+    }
+
     fn check_cmake(&self, route: &str, from: &str, options: &str) {
         self.shell(&format!(
-            "cmake -S consumer -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON {options} \
+            "cmake -S consumer -B build -Werror=dev -DCMAKE_EXPORT_COMPILE_COMMANDS=ON {options} \
                 -DROUTE={route} -DFROM=\"$PWD/{from}\" -DWORLDGATE_CARGO_TARGET_DIR=\"$CARGO_TARGET_DIR\"
             cmake --build build --parallel 2"
         ));
@@ -138,6 +159,30 @@ fn make_install_serves_pkg_config() {
     site.shell("make -C source library; make -C source install PREFIX=$PWD/prefix CARGO=false");
     site.end_turn();
     site.check_pkg_config("prefix/lib");
+    site.check_static_library("prefix");
+}
+
+/// conda-forge's Rust sets the variable, and Cargo then builds in another folder.
+#[test]
+fn every_route_builds_with_cargo_build_target_set() {
+    let site = Site::new();
+    site.end_turn();
+    let output = site.shell(&format!(
+        "export CARGO_BUILD_TARGET={target} CARGO_TARGET_DIR=$CARGO_TARGET_DIR/named-target
+        rm -f $CARGO_TARGET_DIR/release/libworldgate.*
+        cmake -S consumer -B build -DFROM=$PWD/source -DWORLDGATE_CARGO_TARGET_DIR=$CARGO_TARGET_DIR
+        cmake --build build --target drift
+        python3 -m venv env
+        env/bin/pip wheel --quiet --no-deps ./source
+        make -C source library
+        CARGO_BUILD_TARGET= make -C source install PREFIX=$PWD/prefix CARGO=false
+        cmp prefix/lib/{SONAME} build/worldgate/lib/{SONAME}
+        python3 -m zipfile --extract worldgate-*.whl wheel
+        cmp prefix/lib/{SONAME} wheel/worldgate/libworldgate.so
+        build/drift",
+        target = env!("WORLDGATE_TARGET")
+    ));
+    assert!(output.ends_with(PROGRAMS[0].1), "{output}");
 }
 
 #[test]
@@ -182,6 +227,11 @@ fn add_subdirectory_builds_with_ninja() {
     site.shell("mv source 'the source'");
     site.check_cmake("add_subdirectory", "the source", "-G Ninja -DWORLDGATE_STATIC=ON");
     assert!(!site.path("the source/target").exists());
+    site.shell(
+        "cmake --install build --prefix by-cmake
+        'the source/packaging/install' \"$CARGO_TARGET_DIR/release\" by-make
+        diff --recursive --no-dereference by-cmake by-make",
+    );
 }
 
 #[test]

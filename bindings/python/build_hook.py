@@ -1,6 +1,6 @@
 """Adds the library to the wheel, with declarations made from its header."""
 
-import os
+import json
 import re
 import shutil
 import subprocess
@@ -19,6 +19,15 @@ def declarations(header: str) -> str:
     return re.sub(r"(?m)^#(?!define \w+ -?\d+$).*$", "", header)
 
 
+def build_library(root: Path) -> Path:
+    """Cargo says where the shared library is, since that depends on its settings and the system."""
+    cargo = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics"]
+    output = subprocess.run(cargo, cwd=root, check=True, stdout=subprocess.PIPE).stdout
+    artifacts = [m for m in map(json.loads, output.splitlines()) if "filenames" in m]
+    files = [Path(f) for a in artifacts if "cdylib" in a["target"]["kind"] for f in a["filenames"]]
+    return next(file for file in files if file.suffix in (".so", ".dylib", ".dll"))
+
+
 class Hook(BuildHookInterface[Any]):  # type: ignore[type-arg, unused-ignore]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
@@ -26,22 +35,21 @@ class Hook(BuildHookInterface[Any]):  # type: ignore[type-arg, unused-ignore]
         if not shutil.which("cargo"):
             raise RuntimeError("building worldgate needs Rust: cargo is not on PATH")
         root = Path(self.root)
-        target = root / os.environ.get("CARGO_TARGET_DIR", "target")
-        cargo = ["cargo", "build", "--release", "--locked", "--target-dir", str(target)]
-        subprocess.run(cargo, cwd=root, check=True)
+        library = build_library(root)
 
         self.scratch = tempfile.TemporaryDirectory()
         module = f"{self.scratch.name}/_declarations.py"
         ffi = FFI()
-        ffi.cdef(declarations((root / "include/worldgate.h").read_text()))
+        ffi.cdef(declarations((root / "include/worldgate.h").read_text(encoding="utf-8")))
         ffi.set_source("worldgate._declarations", None)
         ffi.emit_python_code(module)
 
         build_data["force_include"] |= {
             module: "worldgate/_declarations.py",
-            str(target / "release/libworldgate.so"): "worldgate/libworldgate.so",
+            str(library): f"worldgate/{library.name}",
         }
         # The library does not link Python, so one wheel serves every version.
         # It needs only the system's C library, in the version that it was built with.
-        platform = next(t for t in platform_tags() if not t.startswith("linux_"))
+        # A plain `linux_` tag does not say which, so it is the last choice.
+        platform = min(platform_tags(), key=lambda tag: tag.startswith("linux_"))
         build_data |= {"pure_python": False, "tag": f"py3-none-{platform}"}

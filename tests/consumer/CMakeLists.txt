@@ -25,5 +25,16 @@ add_executable(host host.cpp)
 target_include_directories(host PRIVATE .)
 target_link_libraries(host PRIVATE worldgate::polaris)
 
+# A library that uses the Fortran module can be exported to further projects.
+add_library(model INTERFACE)
+target_link_libraries(model INTERFACE worldgate::fortran)
+export(TARGETS model FILE model-targets.cmake)
+
 add_executable(drift_fortran drift.f90)
-target_link_libraries(drift_fortran PRIVATE worldgate::fortran)
+target_link_libraries(drift_fortran PRIVATE model)
+
+# Windows looks for a DLL beside the program.
+if(WIN32 AND NOT WORLDGATE_STATIC)
+    add_custom_command(TARGET drift POST_BUILD
+        COMMAND "${CMAKE_COMMAND}" -E copy $<TARGET_FILE:worldgate::worldgate> $<TARGET_FILE_DIR:drift>)
+endif()
