@@ -5,6 +5,7 @@ mod common;
 use common::Build;
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 
 fn headers_in(folder: &str) -> impl Iterator<Item = PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -56,4 +57,17 @@ fn gcc_is_quiet_from_cpp11_to_cpp20() {
 #[test]
 fn clang_is_quiet_from_cpp11_to_cpp20() {
     check_every_dialect("clang++");
+}
+
+#[test]
+fn without_exceptions_there_is_one_error_that_says_so() {
+    for compiler in ["g++", "clang++"] {
+        for header in ["worldgate.hpp", "polaris/World.h", "polaris/Threads.h"] {
+            let mut command = Command::new(compiler);
+            command.args(["-fno-exceptions", "-fsyntax-only", "-xc++"]);
+            let output = common::run(command.arg(format!("include/{header}")));
+            let errors = Vec::from_iter(output.stderr.lines().filter(|l| l.contains("error:")));
+            assert!(matches!(errors[..], [only] if only.contains("need exceptions")), "{errors:?}");
+        }
+    }
 }

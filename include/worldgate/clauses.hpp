@@ -184,13 +184,15 @@ inline size_t part_length(size_t count) noexcept {
 template <class Clause>
 using ValueOf = typename std::decay<Clause>::type::Value;
 
-// Evaluates a pack from left to right.
-inline void in_turn(std::initializer_list<int>) noexcept {}
+// Making one evaluates a pack from left to right. nvcc garbles a braced pack in a function call.
+struct InTurn {
+    InTurn(std::initializer_list<int>) noexcept {}
+};
 
 template <class Body, class... Locals>
 void run_part(Body& body, size_t begin, size_t end, Locals... locals) {
     for (size_t index = begin; index < end; ++index) body(index, locals.value...);
-    in_turn({(locals.close(), 0)...});
+    InTurn{0, (locals.close(), 0)...};
 }
 
 }  // namespace detail

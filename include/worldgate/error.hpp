@@ -2,6 +2,11 @@
 #ifndef WORLDGATE_ERROR_HPP
 #define WORLDGATE_ERROR_HPP
 
+// A missing file stops the compiler, whereas #error would be followed by an error at each `try`.
+#if !defined(__cpp_exceptions) && !defined(__EXCEPTIONS) && !defined(_CPPUNWIND)
+#include "Worldgate's C++ headers need exceptions. Enable them, or use the C header worldgate.h"
+#endif
+
 #include <algorithm>
 #include <cstring>
 #include <exception>

@@ -159,14 +159,14 @@ public:
                       "a loop's body must take each clause as T& or auto&, or its work is lost");
         const size_t length = detail::part_length(detail::checked_count(count));
         const size_t parts = count / length + (count % length != 0);
-        detail::in_turn({(clauses.prepare(threads_, parts), 0)...});
+        detail::InTurn{0, (clauses.prepare(threads_, parts), 0)...};
         parallel_for_ranges(parts, [&](unsigned worker, size_t first, size_t last) {
             for (size_t part = first; part < last; ++part) {
                 const size_t begin = part * length, end = begin + (std::min)(length, count - begin);
                 detail::run_part(body, begin, end, clauses.open(worker, part)...);
             }
         });
-        detail::in_turn({(clauses.finish(), 0)...});
+        detail::InTurn{0, (clauses.finish(), 0)...};
     }
 
     // Calls body(worker, begin, end) on ranges that cover the indices once.
