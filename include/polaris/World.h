@@ -20,8 +20,14 @@ namespace polaris {
 class World;
 
 // The pointer lives in the library, so that all parts of a host share it.
+#ifdef _WIN32
+// A reference to a DLL's variable is bound only at run time, and so too late for the static
+// objects of other files. The DLL therefore exports the variable under this very name.
+extern "C" WG_DATA World* _world;
+#else
 extern "C" WG_DATA World* wg_polaris_world;
 static World*& _world = wg_polaris_world;
+#endif
 
 // One worker. To supply its own, a host derives from it and calls World::simulation_threads.
 class SimulationThread {

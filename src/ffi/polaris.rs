@@ -6,7 +6,8 @@ use std::ptr;
 use std::sync::atomic::AtomicPtr;
 
 /// The host's `_world`. Only the host reads and writes it.
-#[unsafe(no_mangle)]
+#[cfg_attr(not(windows), unsafe(no_mangle))]
+#[cfg_attr(windows, unsafe(export_name = "_world"), allow(non_upper_case_globals))]
 static wg_polaris_world: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 
 /// The address of the calling thread's id, valid for as long as the thread lives. In a World's

@@ -2,8 +2,10 @@
 
 #[cfg(target_os = "linux")]
 pub(super) use linux::{wait, wake_all};
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(any(target_os = "linux", windows)))]
 pub(super) use portable::{wait, wake_all};
+#[cfg(windows)]
+pub(super) use windows::{wait, wake_all};
 
 #[cfg(target_os = "linux")]
 mod linux {
@@ -31,7 +33,34 @@ mod linux {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(windows)]
+mod windows {
+    use std::ptr;
+    use std::sync::atomic::AtomicU32;
+    use std::time::Duration;
+    use windows_sys::Win32::System::Threading::{INFINITE, WaitOnAddress, WakeByAddressAll};
+
+    /// Sleeps if `word` still holds `expected`.
+    pub fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+        // Rounding down would turn a wait of less than a millisecond into a busy loop.
+        let milliseconds = timeout.map_or(INFINITE, |timeout| {
+            timeout.as_nanos().div_ceil(1_000_000).min(u128::from(INFINITE - 1)) as u32
+        });
+        let expected = ptr::from_ref(&expected);
+        // SAFETY: both words have the given size, and outlive the call.
+        unsafe {
+            WaitOnAddress(word.as_ptr().cast(), expected.cast(), size_of::<u32>(), milliseconds)
+        };
+    }
+
+    /// Takes an address, because a waiter that has already left may have freed the word.
+    pub fn wake_all(word: *const AtomicU32) {
+        // SAFETY: a wake uses the address as a key, and does not read it.
+        unsafe { WakeByAddressAll(word.cast()) };
+    }
+}
+
+#[cfg(not(any(target_os = "linux", windows)))]
 mod portable {
     use std::sync::atomic::{AtomicU32, Ordering};
     use std::sync::{Condvar, Mutex};

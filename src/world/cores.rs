@@ -34,6 +34,11 @@ pub(super) fn count() -> usize {
 }
 
 fn count_own() -> usize {
+    // On Windows the standard library passes over the affinity mask.
+    #[cfg(windows)]
+    if let Ok(cores) = os::allowed_cores() {
+        return cores.len();
+    }
     thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS)
 }
 

@@ -114,13 +114,13 @@ impl State {
             && self.phase.fetch_and(!STOP_REQUESTED, Ordering::Relaxed) & STOP_REQUESTED != 0
     }
 
-    /// Refuses a world whose threads stayed behind in the parent process.
+    /// Refuses a world whose threads are gone, as when they stayed behind in the parent process.
     #[inline]
     pub fn check_process(&self) -> Result {
         if self.process.is_current() {
             return Ok(());
         }
-        Err(Error::wrong_state("the world was inherited through fork(): create a new one"))
+        Err(Error::wrong_state(os::THREADS_GONE))
     }
 
     /// Makes this thread the only one that drives.

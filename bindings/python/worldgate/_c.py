@@ -1,6 +1,7 @@
 """The library, and conversions between its types and Python's."""
 
 import os
+import sys
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -15,7 +16,8 @@ from ._declarations import ffi as ffi  # noqa: PLC0414 - mypy's way to export a 
 Array = NDArray[Any]
 Dtype = np.dtype[Any]
 
-LIBRARY = str(Path(__file__).with_name("libworldgate.so"))
+_FILES = {"win32": "worldgate.dll", "darwin": "libworldgate.dylib"}
+LIBRARY = str(Path(__file__).with_name(_FILES.get(sys.platform, "libworldgate.so")))
 # Every call releases the GIL.
 lib: Any = ffi.dlopen(LIBRARY)
 

@@ -1,10 +1,10 @@
-//! What stands in for `linux` and `unix` on other systems.
+//! What stands in for `linux` on other systems.
 
-use crate::{Error, Result};
 use std::io;
 
-pub fn allowed_cores() -> Result<Vec<usize>> {
-    Err(Error::invalid("pinning is available only on Linux"))
+#[cfg(not(windows))]
+pub fn allowed_cores() -> crate::Result<Vec<usize>> {
+    Err(crate::Error::invalid("pinning is available only on Linux and Windows"))
 }
 
 pub fn parents_cores() -> Option<Vec<usize>> {
@@ -15,6 +15,7 @@ pub fn cores_behind_openmp() -> Option<Vec<usize>> {
     None
 }
 
+#[cfg(not(windows))]
 pub fn restrict_to(_cores: &[usize]) {}
 
 pub fn current_core() -> usize {
@@ -28,32 +29,4 @@ pub fn check_room(_stack_bytes: usize) -> io::Result<()> {
 /// These systems keep thread-local data apart from the stack.
 pub fn thread_local_bytes() -> usize {
     0
-}
-
-#[cfg(not(unix))]
-pub fn default_stack_bytes() -> usize {
-    super::LEAST_DEFAULT_STACK
-}
-
-#[cfg(not(unix))]
-pub fn on_fork(_in_child: extern "C" fn()) {}
-
-/// Only Unix has signal masks.
-#[cfg(not(unix))]
-#[derive(Clone, Copy)]
-pub struct SignalMask;
-
-#[cfg(not(unix))]
-impl SignalMask {
-    pub fn current() -> Self {
-        Self
-    }
-
-    pub fn block_process_signals() -> Self {
-        Self
-    }
-
-    pub fn apply(&self) -> Self {
-        Self
-    }
 }

@@ -1,7 +1,7 @@
 //! What the World needs from the operating system: threads, cores, signals and notice of a `fork`.
 //!
-//! `unix` holds what all Unix systems share, and `linux` what only Linux has. `fallback` has the
-//! same functions for the systems that lack them.
+//! `unix` holds what all Unix systems share, and `windows` the same for Windows. `linux` holds what
+//! only Linux has, and `fallback` stands in for it elsewhere.
 
 #[cfg(not(target_os = "linux"))]
 mod fallback;
@@ -13,6 +13,8 @@ mod process;
 mod thread;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 #[cfg(not(target_os = "linux"))]
 pub(super) use fallback::*;
@@ -24,5 +26,7 @@ pub(super) use process::Process;
 pub(crate) use thread::Thread;
 #[cfg(unix)]
 pub(super) use unix::*;
+#[cfg(windows)]
+pub(super) use windows::*;
 
 const LEAST_DEFAULT_STACK: usize = 8 << 20;

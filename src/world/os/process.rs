@@ -1,4 +1,4 @@
-//! Notice of a `fork`, which leaves the library's threads behind.
+//! Notice that the library's threads are gone: after a `fork`, or late in an exit on Windows.
 
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -16,12 +16,16 @@ impl Process {
             super::thread::give_signals_back();
         }
         static REGISTER: Once = Once::new();
-        REGISTER.call_once(|| super::on_fork(in_child));
+        REGISTER.call_once(|| {
+            super::stay_loaded();
+            super::on_fork(in_child);
+        });
         Self(FORKS.load(Ordering::Relaxed))
     }
 
+    /// Whether the threads that this process started can still run.
     #[inline]
     pub fn is_current(self) -> bool {
-        self.0 == FORKS.load(Ordering::Relaxed)
+        self.0 == FORKS.load(Ordering::Relaxed) && !super::exit_has_ended_threads()
     }
 }

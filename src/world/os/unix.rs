@@ -4,6 +4,9 @@ use super::LEAST_DEFAULT_STACK;
 use std::sync::LazyLock;
 use std::{mem, ptr};
 
+/// Why a World is refused once its threads are gone.
+pub const THREADS_GONE: &str = "the world was inherited through fork(): create a new one";
+
 pub fn default_stack_bytes() -> usize {
     /// What stands for `ulimit -s unlimited`. Only the pages that are touched take memory.
     const UNLIMITED_STACK: usize = 256 << 20;
@@ -14,6 +17,16 @@ pub fn default_stack_bytes() -> usize {
         libc::RLIM_INFINITY => UNLIMITED_STACK,
         bytes => LEAST_DEFAULT_STACK.max(bytes as usize),
     }
+}
+
+/// `dlclose` leaves the library in place anyway: `build.rs` asks that of an ELF linker, and macOS
+/// unloads no library that has thread-local data.
+pub fn stay_loaded() {}
+
+/// Threads go on while `exit` destroys the static objects.
+#[inline]
+pub fn exit_has_ended_threads() -> bool {
+    false
 }
 
 /// Has every child of a `fork` call `in_child`, which must be safe in a signal handler.
