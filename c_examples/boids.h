@@ -116,7 +116,8 @@ private:
 
 // The side of a torus on which this many boids have kNeighbours each, on average.
 inline double side_for(size_t count) {
-    return kRadius * std::sqrt(M_PI * static_cast<double>(count) / kNeighbours);
+    const double pi = 3.14159265358979323846;
+    return kRadius * std::sqrt(pi * static_cast<double>(count) / kNeighbours);
 }
 
 inline worldgate::octree_params params_for(size_t count) {

@@ -124,7 +124,7 @@ harness!(
 #[test]
 fn dlclose_is_safe_with_a_world_alive() {
     let program = build("unload.c").without_worldgate().flags(&["-Iinclude", "-ldl"]).compile();
-    program.run(&[common::library_dir().join("libworldgate.so")]).success();
+    program.run(&[common::shared_library()]).success();
 }
 
 #[test]

@@ -173,14 +173,6 @@ static wg_status read_blocks(void* user, void* state, const wg_cell* cell) {
     return WG_OK;
 }
 
-static long resident_bytes(void) {
-    long pages = 0;
-    FILE* file = fopen("/proc/self/statm", "r");
-    CHECK(file && fscanf(file, "%*d %ld", &pages) == 1);
-    fclose(file);
-    return pages * sysconf(_SC_PAGESIZE);
-}
-
 static void a_dense_clump_keeps_stored_lists_bounded(void) {
     prepare();
     params.skin = 1;
@@ -188,7 +180,7 @@ static void a_dense_clump_keeps_stored_lists_bounded(void) {
     callbacks.cell_tick = read_blocks;
     CHECK_OK(create());
     CHECK_OK(wg_space_spawn_fresh(space, CLUMP, NULL, NULL, NULL));
-    const long before = resident_bytes(), all_lists = (long)CLUMP / WG_LANES * CLUMP * 4;
+    const long long before = resident_bytes(), all_lists = (long long)CLUMP / WG_LANES * CLUMP * 4;
     CHECK_OK(wg_space_run(space, 2, NULL));
     CHECK(resident_bytes() - before < all_lists / 3);
 }

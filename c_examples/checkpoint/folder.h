@@ -2,29 +2,36 @@
 #ifndef FOLDER_H
 #define FOLDER_H
 
-#include <glob.h>
+#include <dirent.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "../harness/harness.h"
 
-static char folder[] = "/tmp/worldgate-XXXXXX";
+static char folder[] = "worldgate-XXXXXX";
 
 static size_t count_files(void) {
-    glob_t found;
-    const size_t count = glob("*", 0, NULL, &found) == 0 ? found.gl_pathc : 0;
-    globfree(&found);
+    DIR* files = opendir(".");
+    CHECK(files);
+    size_t count = 0;
+    for (struct dirent* file; (file = readdir(files));) count += file->d_name[0] != '.';
+    closedir(files);
     return count;
 }
 
 /* It fails if anything but the checkpoint is left. */
 static void leave_folder(void) {
     unlink("run");
-    CHECK(rmdir(folder) == 0);
+    CHECK(chdir("..") == 0 && rmdir(folder) == 0);
 }
 
 static void enter_folder(void) {
-    CHECK(mkdtemp(folder) && chdir(folder) == 0 && atexit(leave_folder) == 0);
+#ifdef _WIN32
+    CHECK(chdir(getenv("TEMP")) == 0 && mktemp(folder) && mkdir(folder) == 0);
+#else
+    CHECK(chdir("/tmp") == 0 && mkdtemp(folder));
+#endif
+    CHECK(chdir(folder) == 0 && atexit(leave_folder) == 0);
 }
 
 #endif

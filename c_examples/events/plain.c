@@ -1,6 +1,8 @@
 /* The event engine through the C ABI. */
 #include <stdatomic.h>
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include "../harness/harness.h"
 
@@ -202,6 +204,7 @@ static void a_callback_cannot_call_the_engine(void) {
     CHECK(batches == 1);
 }
 
+#ifndef _WIN32
 static wg_status multiply(void* user, wg_batch* batch, wg_event* event, void* data) {
     (void)user, (void)data;
     event->next = (wg_revision){batch->now.iteration + 1, 0};
@@ -226,7 +229,8 @@ static void running_out_of_memory_is_an_error(void) {
     CHECK(info_of(first).next.iteration > 3);
     finish();
 }
+#endif
 
 HARNESS_MAIN(CASE(callbacks_messages_and_children), CASE(a_batch_is_all_the_due_agents_of_a_block),
              CASE(bad_types_are_refused), CASE(bad_calls_are_refused),
-             CASE(a_callback_cannot_call_the_engine), CASE(running_out_of_memory_is_an_error))
+             CASE(a_callback_cannot_call_the_engine), UNIX_CASE(running_out_of_memory_is_an_error))

@@ -7,7 +7,7 @@ struct Car {
     int seats;
 };
 
-__attribute__((visibility("default"))) worldgate::Agent<Car> add_car(worldgate::Events& events);
+EXPORTED worldgate::Agent<Car> add_car(worldgate::Events& events);
 
 #ifdef PART
 worldgate::Agent<Car> add_car(worldgate::Events& events) {

@@ -15,6 +15,19 @@
 #define CHECK_ERROR(call, status, text) CHECK((call) == (status) && strstr(wg_last_error(), text))
 #define CASE(name) \
     { #name, name }
+/* A case that needs Unix, and whose code is left out elsewhere. scripts/cross skips it by name. */
+#ifdef _WIN32
+#define UNIX_CASE(name) \
+    { #name, abort }
+#else
+#define UNIX_CASE(name) CASE(name)
+#endif
+/* Marks what one part of a host offers to the others. */
+#ifdef _WIN32
+#define EXPORTED __declspec(dllexport)
+#else
+#define EXPORTED __attribute__((visibility("default")))
+#endif
 #define HARNESS_MAIN(...)                                                     \
     int main(int argc, char** argv) {                                         \
         static const harness_case cases[] = {__VA_ARGS__};                    \

@@ -4,7 +4,6 @@
 
 #include <dirent.h>
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,6 +15,12 @@
 /* If the condition never comes true, the test's deadline reports a hang. */
 #define AWAIT(condition) \
     while (!(condition)) usleep(50)
+
+#ifdef _WIN32
+#include "on_windows.h"
+#else
+#include <dlfcn.h>
+#include <sys/syscall.h>
 
 static inline long own_task(void) { return syscall(SYS_gettid); }
 
@@ -41,6 +46,15 @@ static inline bool is_asleep(long task) {
     fclose(file);
     return state == 'S';
 }
+
+static inline long long resident_bytes(void) {
+    long long pages = 0;
+    FILE* file = fopen("/proc/self/statm", "r");
+    CHECK(file && fscanf(file, "%*d %lld", &pages) == 1);
+    fclose(file);
+    return pages * sysconf(_SC_PAGESIZE);
+}
+#endif
 
 static inline double seconds_on(clockid_t clock) {
     struct timespec now;

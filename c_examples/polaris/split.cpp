@@ -1,11 +1,10 @@
 // A host that is linked with one copy of part.cpp, and loads the copy that its argument names.
-#include <dlfcn.h>
-
 #include "host.h"
 
 using namespace polaris;
 
 extern "C" int swap_id(World** world, int id);
+extern "C" void keep_a_world();
 
 static void compare_with(decltype(&swap_id) part) {
     World* seen = nullptr;
@@ -32,6 +31,7 @@ int main(int argc, char** argv) try {
     start_turning();
     finish();
     CHECK(calls == 1 + 4 + 3 * 4 && dlclose(library) == 0);
+    keep_a_world();
 } catch (...) {
     CHECK(!"an exception");
 }

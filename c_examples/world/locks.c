@@ -2,7 +2,9 @@
 #include "worlds.h"
 
 #include <sched.h>
+#ifndef _WIN32
 #include <sys/mman.h>
+#endif
 
 static wg_lock lock;
 static wg_gate gate;
@@ -109,18 +111,29 @@ static void the_inline_path_sees_the_claims_that_the_library_stakes(void) {
     }
 }
 
+#ifdef _WIN32
+static wg_lock* map_lock(void) { return VirtualAlloc(NULL, 1, MEM_COMMIT, PAGE_READWRITE); }
+
+static void unmap_lock(wg_lock* word) { CHECK(VirtualFree(word, 0, MEM_RELEASE)); }
+#else
+static wg_lock* map_lock(void) {
+    void* page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return page == MAP_FAILED ? NULL : page;
+}
+
+static void unmap_lock(wg_lock* word) { CHECK(munmap(word, 1) == 0); }
+#endif
+
 static void* take_and_unmap(void* user) {
     announce();
     while (wg_lock_try_acquire(user) == WG_BUSY) continue;
-    CHECK(munmap(user, sizeof(wg_lock)) == 0);
+    unmap_lock(user);
     return NULL;
 }
 
 static void a_lock_can_be_freed_right_after_its_release(void) {
     for (int round = 0; round < 100; ++round) {
-        wg_lock* word =
-            mmap(NULL, sizeof *word, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        CHECK(word != MAP_FAILED);
+        wg_lock* word = map_lock();
         CHECK_OK(wg_lock_acquire(word));
         pthread_t taker;
         waiter_task = 0;

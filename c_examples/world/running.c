@@ -88,7 +88,11 @@ static void on_interrupt(int signal) {
 
 static wg_status interrupt_at_4(void* user, uint32_t worker) {
     if (iteration_of(world) == 4) {
+#ifdef _WIN32
+        if (worker == 2) raise(SIGINT);
+#else
         if (worker == 2) kill(getpid(), SIGINT);
+#endif
         AWAIT(!is_running(world));
     }
     return count_call(user, worker);

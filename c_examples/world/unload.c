@@ -1,6 +1,10 @@
 /* Loads the library that its argument names, and closes it with a World alive. */
-#include <dlfcn.h>
 #include <worldgate.h>
+#ifdef _WIN32
+#include "../harness/on_windows.h"
+#else
+#include <dlfcn.h>
+#endif
 
 #define FIND(name) ((__typeof__(&(name)))dlsym(library, #name))
 

@@ -5,6 +5,7 @@
 pub mod checker;
 pub mod mpi;
 pub mod recorded;
+pub mod windows;
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -19,12 +20,19 @@ const DEADLINE: Duration = Duration::from_secs(180);
 
 /// Where Cargo put `libworldgate.so`, with a link under its SONAME beside it.
 pub fn library_dir() -> PathBuf {
+    if let Some(dir) = &*windows::LIBRARY_DIR {
+        return dir.clone();
+    }
     let dir = std::env::current_exe().unwrap().parent().unwrap().to_owned();
     let soname = concat!("libworldgate.so.", env!("CARGO_PKG_VERSION_MAJOR"));
     if let Err(error) = std::os::unix::fs::symlink("libworldgate.so", dir.join(soname)) {
         assert_eq!(error.kind(), std::io::ErrorKind::AlreadyExists);
     }
     dir
+}
+
+pub fn shared_library() -> PathBuf {
+    library_dir().join(if windows::is_target() { "worldgate.dll" } else { "libworldgate.so" })
 }
 
 /// A program to compile. It is C11 if its first source ends in `.c`, and otherwise C++17.
@@ -45,7 +53,8 @@ impl Build {
     }
 
     pub fn flags(mut self, flags: &[&str]) -> Self {
-        self.flags.extend(flags.iter().map(|flag| flag.to_string()));
+        let known = flags.iter().filter(|flag| !windows::lacks(flag));
+        self.flags.extend(known.map(|flag| flag.to_string()));
         self
     }
 
@@ -64,7 +73,11 @@ impl Build {
         let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs");
         let dir = dir.join(checker::CHECKER.as_deref().unwrap_or_default());
         fs::create_dir_all(&dir).unwrap();
-        let path = dir.join(&self.name);
+        let path = match &*windows::LIBRARY_DIR {
+            // Windows looks for a DLL beside the program.
+            Some(dir) => dir.join(format!("{}.exe", self.name)),
+            None => dir.join(&self.name),
+        };
         let mut command = self.command();
         command.arg("-o").arg(&path).arg("-lm");
         if self.linked {
@@ -82,7 +95,7 @@ impl Build {
 
     fn command(&self) -> Command {
         let is_c = self.sources[0].extension() == Some(OsStr::new("c"));
-        let target = env!("WORLDGATE_TARGET");
+        let target = if windows::is_target() { windows::TARGET } else { env!("WORLDGATE_TARGET") };
         let mut build = cc::Build::new();
         build.cargo_metadata(false).target(target).host(target).opt_level(1).debug(false);
         build.cpp(!is_c).std(if is_c { "c11" } else { "c++17" }).pic(false);
