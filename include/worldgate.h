@@ -16,11 +16,15 @@
 // Every change that starts completes before the next tick.
 #define WG_DISABLE_ASYNC_CELLS 1
 
-// New areas complete before the next tick, so there are no strays.
+// A new area is initialised when an entity is there, and before the next tick.
 #define WG_DISABLE_ASYNC_NEW_AREA_CELLS 2
 
 // No forced merges.
 #define WG_DISABLE_CELL_RESIZE_OR_ALLOCATE 4
+
+// An entity goes on in its old cell until its new area is ready, so no tick waits for that.
+// Either `ASYNC` flag overrides it.
+#define WG_ALLOW_STRAYS 8
 
 // SSE2 or NEON.
 #define WG_SIMD_BASELINE 0
@@ -111,7 +115,7 @@ typedef struct wg_cell_info {
     uint64_t depth;
     // The tick at which the change began that made this cell.
     uint64_t requested_tick;
-    // The cell's space, for `wg_space_get_tick`.
+    // The cell's space, for `wg_space_get_tick` and `wg_space_margin`.
     struct wg_space *space;
 } wg_cell_info;
 
@@ -189,7 +193,7 @@ typedef struct wg_cell_stats {
     uint64_t standby;
     // Workers inside `create_state`.
     uint64_t spawning;
-    // Workers that have an area, and wait for `initialise_cell` to end or for handover.
+    // Workers that have an area, and wait for `initialise_cell` to end or for entities.
     uint64_t initialising;
     // Workers whose cell is live, which is the number of cells.
     uint64_t live;
@@ -215,6 +219,12 @@ typedef struct wg_cell_stats {
     uint64_t bytes_sent;
     // The transport's messages that this rank has sent.
     uint64_t pieces_sent;
+    // Ticks that had to wait for cells to be initialised. The first tick's wait is not counted.
+    uint64_t paused_ticks;
+    // Areas that were asked for before anyone was there.
+    uint64_t look_aheads;
+    // Areas without a live cell that were kept ready, or were being made so, in the last tick.
+    uint64_t spare_areas;
 } wg_cell_stats;
 
 // A message as its receiver sees it.
@@ -393,7 +403,7 @@ typedef struct wg_octree_params {
     uint32_t worker_pool_max_refill;
     // The most cell workers that may exist. Default 65536.
     uint32_t max_workers;
-    // `WG_DISABLE_...` bits. `WORLDGATE_FLAGS` in the environment adds to them.
+    // `WG_ALLOW_STRAYS` and `WG_DISABLE_...` bits. `WORLDGATE_FLAGS` in the environment adds to them.
     uint64_t flags;
     // If not 0, each change completes exactly this many ticks after it began.
     uint64_t handover_after_ticks;
@@ -444,9 +454,11 @@ typedef struct wg_cell_callbacks {
     wg_status (*create_state)(void *user, void **state);
     // Follows every `create_state` that succeeded, on a background thread.
     void (*destroy_state)(void *user, void *state);
-    // Takes on an area, on a background thread, while the simulation goes on.
+    // Takes on an area, on a background thread, while the simulation goes on. It may be one that
+    // entities are only expected in. A failure then ends the run only if they come. Without this
+    // and `activate_cell`, no tick waits for a new area.
     wg_cell_info_fn initialise_cell;
-    // Runs at handover on the driving thread, while no step runs.
+    // Runs when the first entities are handed over, on the driving thread, while no step runs.
     wg_cell_info_fn activate_cell;
     // Steps the cell's entities, on a thread of the World. It must be set.
     wg_status (*cell_tick)(void *user, void *state, const struct wg_cell *cell);
@@ -1049,6 +1061,10 @@ wg_status wg_space_get_tick(const struct wg_space *space, uint64_t *tick);
 wg_status wg_space_params(const struct wg_space *space,
                           struct wg_octree_params *params,
                           size_t size);
+
+// Sets `*margin` to how far outside its cell an entity can be during a tick, unless it is a stray.
+// `initialise_cell` should load that much more on every side. Any thread may call it at any time.
+wg_status wg_space_margin(const struct wg_space *space, double *margin);
 
 // Moves every entity to rank 0, where it can be read until the next tick. It changes no result,
 // and in a single process it does nothing.

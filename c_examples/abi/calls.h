@@ -177,6 +177,7 @@ inline const Call calls[] = {
     CALL(destroys_space, wg_space_destroy(handle_or_null(space))),
     CALL(anywhere, wg_space_get_tick(SPACE, result<uint64_t>())),
     CALL(anywhere, wg_space_params(SPACE, FILLED(wg_octree_params))),
+    CALL(anywhere, wg_space_margin(SPACE, result<double>())),
     CALL(anywhere, wg_space_rank(SPACE, result<uint32_t>())),
     CALL(between_ticks, wg_space_gather(SPACE)),
     CALL(between_ticks, wg_space_state_hash(SPACE, result<uint64_t>())),

@@ -52,7 +52,8 @@ private:
 static std::unique_ptr<worldgate::CellSpace<Scripted>> space;
 
 // Entity i is at x = 10 i, in a cell of its own.
-static void attach(int iterations, int entities, const worldgate::Schema& schema = {}) {
+static void attach(int iterations, int entities, const worldgate::Schema& schema = {},
+ uint64_t flags = 0) {
     create_world();
     _world->worldgate_config().cores = 3;
     initialize(iterations, 3);
@@ -62,6 +63,7 @@ static void attach(int iterations, int entities, const worldgate::Schema& schema
     params.cell_size = 10;
     params.split_at = 8;
     params.merge_at = 2;
+    params.flags = flags;
     space.reset(
         new worldgate::CellSpace<Scripted>(_world->workers(), params, schema, std::ref(hooks)));
     for (int id = 0; id < entities; ++id) space->spawn(id, {{10.0 * id, 0, 0}});
@@ -198,7 +200,7 @@ static void a_cell_tick_throws_with_a_lock_that_others_wait_for() {
         AWAIT(PEEK(waiting));
         throw Token{1};
     };
-    attach(10, 9);
+    attach(10, 9, {}, WG_ALLOW_STRAYS);
     CHECK(token_from(start_turning) == 1);
     _world->Terminate();
     // The state of the call that never returned cannot be destroyed.
@@ -222,7 +224,7 @@ static void an_initialise_cell_throws_with_a_lock_that_ticks_wait_for() {
         LOCK(lost);
         CHECK(false);
     };
-    attach(10, 9);
+    attach(10, 9, {}, WG_ALLOW_STRAYS);
     CHECK(token_from(start_turning) == 2);
     finish_with(9);
 }

@@ -5,7 +5,7 @@
 #include "lattice.h"
 
 inline Site create_site{"create_state", Reach::background},
-    initialise_site{"initialise_cell", Reach::background},
+    initialise_site{"initialise_cell", Reach::if_needed},
     activate_site{"activate_cell", Reach::run}, tick_site{"cell_tick", Reach::run},
     ticked_site{"end of cell_tick", Reach::run}, load_site{"estimate_load", Reach::run},
     deinitialise_site{"deinitialise_cell", Reach::background},

@@ -67,7 +67,11 @@ public:
             }
         }
         const size_t thrown = count_struck([](const Strike& one) { return one.victim.load(); });
-        EXPECT(kept.size() == thrown && caught_ == (thrown > 0));
+        const size_t optional = count_struck([](const Strike& one) {
+            return one.victim.load() && one.site->reach == Reach::if_needed;
+        });
+        EXPECT(kept.size() <= thrown && kept.size() + optional >= thrown);
+        EXPECT(caught_ == !kept.empty());
     }
 
 private:

@@ -11,6 +11,7 @@
 enum class Reach {
     run,         // The call that runs the callback returns the World's failure.
     background,  // A later call may be the first to return it.
+    if_needed,   // The same, or none at all if the call was a look-ahead that nobody followed.
     call,        // Only that call fails, and the World goes on.
     system,      // A thread or a function of the transport is refused.
 };

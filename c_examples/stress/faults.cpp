@@ -79,7 +79,7 @@ static void a_transport() {
 static void a_growing_job() {
     const Scenario scenario = {
         "growth", run_ranks, {&thread_site, &recruit_site, &admit_site, &send_site, &tick_site}};
-    sweep(scenario, {{1, 0, 0, 0, 1, 6, 1, 3}}, 4);
+    sweep(scenario, {{1, 0, WG_ALLOW_STRAYS, 0, 1, 6, 1, 3}}, 4);
     expect_struck({&recruit_site, &admit_site});
 }
 

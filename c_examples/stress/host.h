@@ -174,11 +174,16 @@ private:
         // A bare status after the thread's own wg_world_fail may only pass that failure on.
         const bool may_pass_on =
             strikes[0].manner == Manner::quiet && strikes[1].manner == Manner::status;
-        EXPECT(own == own_failures() || (may_pass_on && own == 1));
+        const int optional = count_struck([&](const Strike& strike) {
+            return strike.victim == this && strike.site->reach == Reach::if_needed;
+        });
+        const int missing = own_failures() - own;
+        EXPECT((missing >= 0 && missing <= optional) || (may_pass_on && own == 1));
         EXPECT(own == 0 || errors > 0);
         for (const Strike& strike : strikes) {
             if (strike.victim != this) continue;
-            EXPECT(strike.payloads == 1 || strike.manner == Manner::status);
+            EXPECT(strike.payloads == 1 || strike.manner == Manner::status ||
+                   (missing > 0 && strike.site->reach == Reach::if_needed));
             EXPECT(strike.payloads == count_kept([&](const wg_failure& kept) {
                        return kept.payload.object == &strike &&
                               kept.payload.kind == WG_PAYLOAD_USER &&

@@ -26,10 +26,11 @@ inline const Scenario agents_scenario = {
 // Each flag, a fixed handover, and a pool that runs short.
 inline const std::vector<Setting> cell_settings = {
     {2},
+    {2, 0, WG_ALLOW_STRAYS},
     {1, 0, WG_DISABLE_ASYNC_CELLS},
     {3, 0, WG_DISABLE_ASYNC_NEW_AREA_CELLS, 0, 3},
     {2, WG_WORLD_OWN_DRIVER, WG_DISABLE_CELL_RESIZE_OR_ALLOCATE},
     {8, 0, WG_DISABLE_ASYNC_CELLS | WG_DISABLE_CELL_RESIZE_OR_ALLOCATE, 0, 2},
-    {1, 0, 0, 2, 2, 12}};
+    {1, 0, WG_ALLOW_STRAYS, 2, 2, 12}};
 
 #endif

@@ -20,7 +20,7 @@ static const char usage[] =
     "  --max-ranks N     under mpirun: start more processes as workers run low, up to N\n"
     "  --init-ms MS      initialise_cell sleeps this long\n"
     "  --tick-ms MS      ticks begin at least this far apart\n"
-    "  --flags A,B       DISABLE_ASYNC_CELLS, DISABLE_ASYNC_NEW_AREA_CELLS,\n"
+    "  --flags A,B       ALLOW_STRAYS, DISABLE_ASYNC_CELLS, DISABLE_ASYNC_NEW_AREA_CELLS,\n"
     "                    DISABLE_CELL_RESIZE_OR_ALLOCATE\n"
     "  --checkpoint PATH, --checkpoint-every K\n"
     "                    write a checkpoint every K ticks, or else after the last\n"

@@ -153,6 +153,8 @@ private:
         worldgate::octree_params params;
         params.dimensions = 2;
         params.max_depth = 8;
+        // A vehicle whose link is not in its district looks it up, so it need not wait for its own.
+        params.flags = WG_ALLOW_STRAYS;
         // Moving a vehicle costs far less than handing it over, so a cell should hold many, as long
         // as they fit in a core's cache.
         params.split_at = std::clamp(static_cast<double>(trips) / 40, 8000.0, 32000.0);

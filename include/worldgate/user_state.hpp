@@ -119,6 +119,21 @@ WORLDGATE_OPTIONAL(deinitialise_cell, void, (const CellInfo&), state.deinitialis
 #undef WORLDGATE_HAS
 #undef WORLDGATE_MISSPELLINGS
 
+// Whether a state learns anything of its area. One that only inherits UserState's callbacks does
+// not, and so no tick waits for its new areas.
+template <class State>
+auto only_inherits(int) -> std::integral_constant<
+    bool, std::is_same<decltype(&State::initialise_cell), decltype(&UserState::initialise_cell)>::value &&
+              std::is_same<decltype(&State::activate_cell), decltype(&UserState::activate_cell)>::value>;
+template <class State>
+std::false_type only_inherits(long);
+template <class State>
+constexpr bool has_area_state() {
+    return (decltype(has_initialise_cell<State>(0))::value ||
+            decltype(has_activate_cell<State>(0))::value) &&
+           !decltype(only_inherits<State>(0))::value;
+}
+
 // What the callbacks' `user` points to.
 struct Model {
     const wg_world* world = nullptr;
@@ -172,6 +187,7 @@ struct Model {
             const auto& callback = static_cast<Model*>(user)->after_tick;
             return callback ? run(user, callback) : WG_OK;
         };
+        if (!has_area_state<State>()) table.initialise_cell = table.activate_cell = nullptr;
         return table;
     }
 };

@@ -1,9 +1,9 @@
 //! The checking mode. It shares no search code with the index: it uses an R-tree.
 
 use super::engine::Engine;
-use super::index::{Index, Searcher};
-use super::store::{Parts, Table};
-use super::survey::rows_outside;
+use super::index::{Ghosts, Index, Searcher};
+use super::live_cell::LiveCell;
+use super::store::{Parts, Table, point_at};
 use super::tick::Report;
 use super::{Neighbours, Point};
 use crate::{Error, ErrorKind, Result};
@@ -67,12 +67,33 @@ fn layout(engine: &Engine) -> Result {
             "{:?} lies in another cell",
             cell.info
         );
-        // Between rebuilds, an entity stays with its owner.
-        if engine.index_is_stale && cell.worker.is_some() {
-            let outside = rows_outside(cell, &tree.geometry, tree.simd).len();
-            verify!(outside == cell.strays, "{:?} holds entities of other cells", cell.info);
+        if cell.worker.is_some() {
+            owner(engine, cell)?;
         }
     }
+    Ok(())
+}
+
+/// A cell holds the anchors of its entities, but for its strays, and they are within its margin.
+fn owner(engine: &Engine, cell: &LiveCell) -> Result {
+    let (table, info, dimensions) = (&cell.table, &cell.info, engine.params.dimensions);
+    let anchors = engine.index.as_ref().filter(|_| info.margin > 0.0).map(Index::anchors);
+    let mut outside = 0;
+    for (row, id) in table.ids().iter().enumerate() {
+        let point = table.point(row);
+        let anchor = anchors.map_or(point, |all| point_at(all, table.slots()[row] as usize));
+        if !cell.bounds().holds(anchor, dimensions) {
+            outside += 1;
+            continue;
+        }
+        let beyond = |axis: usize| (info.min[axis] - point[axis]).max(point[axis] - info.max[axis]);
+        verify!(
+            (0..dimensions).all(|axis| beyond(axis) <= info.margin),
+            "entity {id} is at {point:?}, beyond the margin of {info:?}"
+        );
+    }
+    verify!(outside == cell.strays, "{info:?} holds entities of other cells");
+    verify!(outside == 0 || !engine.lifecycle.rules_out_strays(), "{info:?} holds strays");
     Ok(())
 }
 
@@ -84,11 +105,10 @@ fn neighbours(engine: &mut Engine) -> Result {
     let own = Vec::from_iter(tree.tables().flat_map(entities));
     let mut copies = Vec::new();
     for (id, point) in link.share("checking neighbours", own)?.into_iter().flatten() {
-        let copy =
-            |shift: Point| GeomWithData::new(std::array::from_fn(|a| point[a] + shift[a]), id);
+        let copy = |shift| GeomWithData::new(shifted(point, shift, 1.0), (id, point, shift));
         copies.extend(tree.geometry.shifts().map(copy));
     }
-    let copies: RTree<GeomWithData<Point, u64>> = RTree::bulk_load(copies);
+    let copies = RTree::bulk_load(copies);
     let (radius, ghosts, mut searcher) = (params.radius, index.ghosts(), Searcher::default());
     for cell in &mut tree.cells {
         own_ghosts(&cell.table, index)?;
@@ -97,15 +117,16 @@ fn neighbours(engine: &mut Engine) -> Result {
         let mut lists = Neighbours::new(Some(index), slots, &mut cell.lists, &mut searcher);
         for (row, (&id, point)) in ids.iter().zip(points).enumerate() {
             let [min, max] = [-1.5, 1.5].map(|side| point.map(|c| c + side * radius));
-            let near = |other: &Point| {
-                (0..3).map(|axis| (other[axis] - point[axis]).powi(2)).sum::<f64>()
-                    <= radius * radius
-            };
-            let around = copies.locate_in_envelope(AABB::from_corners(min, max));
-            let mut expected: Vec<_> = around
-                .filter(|copy| copy.data != id && near(copy.geom()))
-                .map(|copy| copy.data)
-                .collect();
+            let mut expected = Vec::new();
+            for copy in copies.locate_in_envelope(AABB::from_corners(min, max)) {
+                // Each must find the other, so that the relation is mutual.
+                let (other, original, shift) = copy.data;
+                let is_found = is_near(point, *copy.geom(), radius);
+                if other != id && is_found && is_near(original, shifted(point, shift, -1.0), radius)
+                {
+                    expected.push(other);
+                }
+            }
             let mut found: Vec<_> =
                 lists.of(row)?.iter().map(|&slot| ghosts.ids[slot as usize]).collect();
             expected.sort_unstable();
@@ -115,6 +136,38 @@ fn neighbours(engine: &mut Engine) -> Result {
                 "entity {id} has the neighbours {found:?}, not {expected:?}"
             );
         }
+        blocks(&mut lists, ids, ghosts, radius)?;
+    }
+    Ok(())
+}
+
+fn shifted(point: Point, shift: Point, sign: f64) -> Point {
+    std::array::from_fn(|axis| point[axis] + sign * shift[axis])
+}
+
+fn is_near(point: Point, other: Point, radius: f64) -> bool {
+    (0..3).map(|axis| (other[axis] - point[axis]).powi(2)).sum::<f64>() <= radius * radius
+}
+
+/// A kernel that goes through the blocks finds every entity once, with the neighbours of its list.
+fn blocks(neighbours: &mut Neighbours, ids: &[u64], ghosts: Ghosts, radius: f64) -> Result {
+    let mut by_blocks = Vec::new();
+    for number in 0..neighbours.blocks()? {
+        let block = neighbours.block(number)?;
+        verify!(block.first == by_blocks.len(), "block {number} begins at row {}", block.first);
+        for lane in 0..block.count {
+            let point = block.position.map(|axis| axis[lane]);
+            let is_neighbour = |&slot: &u32| {
+                let other = point_at(ghosts.position, slot as usize);
+                slot != block.slots[lane] && is_near(point, other, radius)
+            };
+            by_blocks.push(Vec::from_iter(block.candidates.iter().copied().filter(is_neighbour)));
+        }
+    }
+    verify!(by_blocks.len() == ids.len(), "the blocks hold {} entities", by_blocks.len());
+    for (row, slots) in by_blocks.iter().enumerate() {
+        let id = ids[row];
+        verify!(neighbours.of(row)? == slots, "entity {id} has other neighbours in its block");
     }
     Ok(())
 }
@@ -161,7 +214,7 @@ mod tests {
         let sizes = OctreeParams { radius, skin: radius, cell_size: 50.0, ..Default::default() };
         let params = OctreeParams { dimensions: 2, check: true, ..sizes };
         let space = Space::new(&world, params, Vec::new(), Still).unwrap();
-        let values = Values { positions: Some(&[1.0, 1.0, 60.0, 1.0]), fields: &[] };
+        let values = Values { positions: Some(&[1.0, 1.0, 50.5, 1.0]), fields: &[] };
         space.access(|all| all.spawn(&[1, 2], values)).unwrap();
         space.run(2).unwrap();
         let planted = space.access(|all| {
@@ -178,7 +231,11 @@ mod tests {
     #[test]
     fn it_catches_planted_faults() {
         let teleport = |table: &mut Table| table.set_point(0, [60.5, 1.0, 0.0]);
-        assert!(verdict(1.0, teleport).contains("entity 1 has the neighbours [], not [2]"));
+        assert!(
+            verdict(1.0, teleport).contains("entity 1 is at [60.5, 1.0, 0.0], beyond the margin")
+        );
+        let creep = |table: &mut Table| table.set_point(0, [49.9, 1.0, 0.0]);
+        assert!(verdict(1.0, creep).contains("entity 1 has the neighbours [], not [2]"));
         assert!(verdict(0.0, teleport).contains("holds entities of other cells"));
         assert!(verdict(0.0, |table| table.ids_mut()[0] = 2).contains("entity 2 has two owners"));
     }

@@ -1,6 +1,7 @@
 //! One tick, from start to end: settle the cells, index the entities, tick, and gather the effects.
 
 use super::directory::Directory;
+use super::forecast::Forecaster;
 use super::geometry::Geometry;
 use super::host_order::HostOrder;
 use super::index::Index;
@@ -26,6 +27,8 @@ pub(super) struct Engine {
     pub params: OctreeParams,
     pub tree: Tree,
     pub lifecycle: Lifecycle,
+    /// `None` unless areas are initialised before entities arrive.
+    forecaster: Option<Forecaster>,
     pub index: Option<Index>,
     /// Entities have come, gone or moved too far since the index was built.
     pub index_is_stale: bool,
@@ -54,12 +57,16 @@ impl Engine {
         model: Arc<dyn Model>,
         link: &mut Link,
     ) -> Result<Self> {
+        let params = params.for_model(model.has_area_state());
         let schema = Schema::new(params.dimensions, fields, params.radius > 0.0)?;
+        let lifecycle = Lifecycle::new(world.state(), model, &params, link.roster())?;
+        let looks_ahead = lifecycle.looks_ahead();
         Ok(Self {
             index: schema.indexed.then(|| Index::new(&params, &schema, world.threads())),
             index_is_stale: true,
             tree: Tree::new(Geometry::new(&params), schema, params.simd),
-            lifecycle: Lifecycle::new(world.state(), model, &params, link.roster())?,
+            lifecycle,
+            forecaster: looks_ahead.then(|| Forecaster::new(&params, world.threads())).flatten(),
             directory: Directory::default(),
             outbox: Outbox::default(),
             host_order: HostOrder::default(),
@@ -84,11 +91,9 @@ impl Engine {
         whereabouts: &Whereabouts,
     ) -> Result<bool> {
         let (mut start, starting_up) = (Instant::now(), self.stats.peak_cells == 0);
-        self.admit_recruits(driver, iterations)?;
-        let Some(has_mail) = self.open(driver, iterations, may_stop)? else { return Ok(false) };
-        if !self.prepare(driver, may_stop)? {
-            return self.postpone().map(|()| false);
-        }
+        let Some(has_mail) = self.get_ready(driver, iterations, may_stop)? else {
+            return Ok(false);
+        };
         if starting_up {
             start = Instant::now();
         }
@@ -98,6 +103,10 @@ impl Engine {
             outbox = outbox.forward(&mut self.link, &self.tree, self.params.skin)?;
         }
         let post = Post::new(outbox, self.tree.geometry)?;
+        if let Some(forecaster) = &mut self.forecaster {
+            let own_cells = self.tree.cells.iter().filter(|cell| cell.worker.is_some());
+            forecaster.begin_tick(self.stats.ticks, || self.lifecycle.lead_time(own_cells.count()));
+        }
 
         // Cells that need nothing from other ranks tick while the halo is on its way.
         let checking = self.params.check;
@@ -113,6 +122,9 @@ impl Engine {
         })();
         drop(post);
         let outcome = self.close(driver, ticked, addressed)?;
+        if let Some(forecaster) = &mut self.forecaster {
+            self.tree.own_forecast = forecaster.end_tick(self.tree.cells.len())?;
+        }
         let stats = &mut self.stats;
         stats.last_tick_seconds = start.elapsed().as_secs_f64();
         stats.longest_tick_seconds = stats.longest_tick_seconds.max(stats.last_tick_seconds);
@@ -146,11 +158,14 @@ impl Engine {
         let (desks, link) =
             (&self.desks, (!self.link.is_alone()).then(|| Monitor::new(&mut self.link)));
         let ghost_shares = Monitor::new(Vec::new());
+        let forecaster = self.forecaster.as_ref().filter(|forecaster| forecaster.is_looking());
+        let has_cell = |area| self.tree.map.covers(area);
         let ticked = for_each_table(
             driver,
             &mut Vec::from_iter(own),
             |cell| &cell.table,
             |worker, cell| {
+                forecaster.map_or(Ok(()), |it| it.before_cell(worker, &cell.table))?;
                 let mark = |info| whereabouts[worker as usize].with(|place| *place = info);
                 mark(Some(cell.info));
                 let result = desks[worker as usize].with(|desk| {
@@ -161,12 +176,11 @@ impl Engine {
                     result
                 });
                 mark(None);
+                result?;
+                forecaster.map_or(Ok(()), |it| it.after_cell(worker, &cell.table, has_cell))?;
                 // Worker 0 is the driving thread, which alone may use the transport.
-                result.and_then(|()| {
-                    link.as_ref()
-                        .filter(|_| worker == 0)
-                        .map_or(Ok(()), |link| link.with(|link| link.poll()))
-                })
+                let link = link.as_ref().filter(|_| worker == 0);
+                link.map_or(Ok(()), |link| link.with(|link| link.poll()))
             },
         );
         // All cells read the same ghosts, so those cannot move any sooner.

@@ -54,6 +54,7 @@ impl Engine {
             new_areas: stats.new_areas,
             peak_cells: stats.peak_cells,
             starved_ticks: stats.starved_ticks,
+            paused_ticks: stats.paused_ticks,
         }
     }
 
@@ -105,7 +106,7 @@ impl Engine {
             let point = geometry.wrap(cell.table.point(row));
             !cell.bounds().holds(point, geometry.dimensions)
                 && geometry.in_range(point)
-                && cell.wanted.contains(&geometry.root_at(point))
+                && cell.wanted.binary_search(&geometry.root_at(point)).is_ok()
         })
     }
 

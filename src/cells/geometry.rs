@@ -59,11 +59,6 @@ impl Bounds {
         (0..3).all(|axis| self.min[axis] <= other.max[axis] && other.min[axis] <= self.max[axis])
     }
 
-    /// Whether the point is inside or on a face.
-    pub fn touches(&self, point: Point) -> bool {
-        self.meets(&Self { min: point, max: point })
-    }
-
     /// The nearest point inside.
     pub fn clamp(&self, point: Point) -> Point {
         std::array::from_fn(|axis| point[axis].min(self.max[axis].next_down()).max(self.min[axis]))
@@ -76,13 +71,13 @@ pub(crate) struct Geometry {
     pub period: Point,
     cell_size: f64,
     max_depth: u32,
+    margin: f64,
 }
 
 impl Geometry {
-    pub fn new(
-        &OctreeParams { dimensions, period, cell_size, max_depth, .. }: &OctreeParams,
-    ) -> Self {
-        Self { dimensions, period, cell_size, max_depth }
+    pub fn new(params: &OctreeParams) -> Self {
+        let OctreeParams { dimensions, period, cell_size, max_depth, .. } = *params;
+        Self { dimensions, period, cell_size, max_depth, margin: params.margin() }
     }
 
     /// The largest coordinate that an entity may have.
@@ -108,6 +103,38 @@ impl Geometry {
         }
         // A tiny negative coordinate rounds up to the period itself.
         Some(coordinate.rem_euclid(period)).filter(|&wrapped| wrapped < period).unwrap_or(0.0)
+    }
+
+    /// The shortest way from one point to another, which may cross the edge of the periodic box.
+    #[inline]
+    pub fn offset(&self, from: Point, to: Point) -> Point {
+        std::array::from_fn(|axis| {
+            let (way, period) = (to[axis] - from[axis], self.period[axis]);
+            let crosses = period > 0.0 && way.abs() > period / 2.0;
+            if crosses { way - period * (way / period).round() } else { way }
+        })
+    }
+
+    /// Whether there is more than one largest area along an axis.
+    pub fn has_borders_along(&self, axis: usize) -> bool {
+        self.period[axis] == 0.0 || self.period[axis] > self.cell_size
+    }
+
+    /// How many steps of this size take a point out of a largest area, if `most` are enough.
+    #[inline]
+    pub fn steps_to_leave(&self, area: Area, point: Point, step: Point, most: u64) -> Option<u64> {
+        let Bounds { min, max } = self.bounds_in_box(area);
+        let along = |axis: usize| {
+            let (speed, is_rising) = (step[axis].abs(), step[axis] > 0.0);
+            let way = if is_rising { max[axis] - point[axis] } else { point[axis] - min[axis] };
+            if speed == 0.0 || way > speed * most as f64 || !self.has_borders_along(axis) {
+                return None;
+            }
+            // The lower face is inside, and the upper one is outside.
+            let steps = if is_rising { (way / speed).ceil() } else { (way / speed).floor() + 1.0 };
+            Some((steps as u64).max(1))
+        };
+        (0..self.dimensions).filter_map(along).min().filter(|&steps| steps <= most)
     }
 
     /// The offsets of the periodic box and of its copies all around.
@@ -146,7 +173,7 @@ impl Geometry {
     /// What a worker is told of an area.
     pub fn info(&self, area: Area, requested_tick: u64) -> CellInfo {
         let Bounds { min, max } = self.bounds(area);
-        CellInfo { min, max, depth: area.depth.into(), requested_tick }
+        CellInfo { min, max, margin: self.margin, depth: area.depth.into(), requested_tick }
     }
 
     /// The largest area around a point that is in range.

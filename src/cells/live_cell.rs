@@ -90,8 +90,13 @@ impl LiveCell {
     }
 
     /// Where its entities were when they were last routed: its own area, and those of its strays.
+    pub fn areas(&self) -> impl Iterator<Item = Area> {
+        std::iter::once(self.area).chain(self.wanted.iter().copied())
+    }
+
+    /// The bounds of those [`areas`](Self::areas).
     pub fn zones(&self, geometry: &Geometry) -> impl Iterator<Item = Bounds> {
-        std::iter::once(&self.area).chain(&self.wanted).map(|&area| geometry.bounds_in_box(area))
+        self.areas().map(|area| geometry.bounds_in_box(area))
     }
 
     /// The part of the load that a split would spread. Strays would all go to one child.

@@ -6,6 +6,7 @@
 //! | `store` | entities in columns |
 //! | `index` | the ghosts, in one global order, and the search for neighbours among them |
 //! | `layout` | the octree, who owns which entity, the policy, and the pool of cell workers |
+//! | `forecast` | which areas entities are about to enter |
 //! | `tick` | what a cell sees and does in a tick |
 //! | `engine`, `opening`, `closing` | one tick from start to end |
 //! | `ranks`, `voting` | what the processes of a run do together, beside ticking |
@@ -19,6 +20,7 @@ mod closing;
 mod directory;
 mod engine;
 mod filming;
+mod forecast;
 mod geometry;
 mod host_order;
 mod index;

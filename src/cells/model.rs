@@ -10,6 +10,8 @@ pub struct CellInfo {
     pub min: Point,
     /// The highest corner, which is outside.
     pub max: Point,
+    /// How far beyond these corners its entities can be during a tick. It is half the skin.
+    pub margin: f64,
     /// How often a largest cell was halved to make this one.
     pub depth: u64,
     /// The tick at which the change began that made this cell.
@@ -21,6 +23,12 @@ pub trait Model: Send + Sync + 'static {
     /// Spawns a cell worker, on a background thread. The state is dropped on one too.
     fn create_state(&self) -> Result<Box<dyn UserState>>;
 
+    /// Whether its states learn anything from `initialise_cell` or `activate_cell`. If they do not,
+    /// any cell can tick any entity, and no tick waits for a new area.
+    fn has_area_state(&self) -> bool {
+        true
+    }
+
     /// Runs on the driving thread after each tick, and may use the whole space.
     fn after_tick(&self, _space: &Space) -> Result {
         Ok(())
@@ -29,12 +37,13 @@ pub trait Model: Send + Sync + 'static {
 
 /// What one cell worker knows: a cache for its area, which is neither handed over nor saved.
 pub trait UserState: Send {
-    /// Takes on an area, on a background thread, while the simulation goes on.
+    /// Takes on an area, on a background thread, while the simulation goes on. It may be one that
+    /// entities are only expected in. A failure then ends the run only if they come.
     fn initialise_cell(&mut self, _info: &CellInfo) -> Result {
         Ok(())
     }
 
-    /// Runs at handover on the driving thread, while no step runs.
+    /// Runs when the first entities are handed over, on the driving thread, while no step runs.
     fn activate_cell(&mut self, _info: &CellInfo) -> Result {
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::Stats;
 use super::engine::Engine;
-use super::layout::Round;
+use super::layout::{Round, Settled, Wait};
 use crate::world::Driver;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -40,12 +40,7 @@ fn require_same_clocks(all: &[Opening]) -> Result {
 impl Engine {
     /// Agrees with the other ranks on what this tick needs. It says whether any has mail, and
     /// nothing if they have agreed to stop instead.
-    pub fn open(
-        &mut self,
-        driver: &Driver,
-        iterations: u64,
-        may_stop: bool,
-    ) -> Result<Option<bool>> {
+    fn open(&mut self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<Option<bool>> {
         self.host_order.sort(&mut self.outbox)?;
         let ((settled, spawned), now) =
             (self.directory.spawned(), driver.state().revision().iteration);
@@ -97,42 +92,73 @@ impl Engine {
         Ok(Some(any(|opening| opening.has_mail)))
     }
 
-    /// Settles the cells and brings the index up to date. False if a stop request came first.
-    pub fn prepare(&mut self, driver: &Driver, may_stop: bool) -> Result<bool> {
+    /// Does all that comes before the cells tick, with more ranks if it needs their workers. It
+    /// says whether any rank has mail, and nothing if a stop request came first.
+    pub fn get_ready(
+        &mut self,
+        driver: &Driver,
+        iterations: u64,
+        may_stop: bool,
+    ) -> Result<Option<bool>> {
+        loop {
+            self.admit_recruits(driver, iterations)?;
+            let Some(has_mail) = self.open(driver, iterations, may_stop)? else { return Ok(None) };
+            let is_stopped = match self.prepare(driver, may_stop)? {
+                Settled::Ready => return Ok(Some(has_mail)),
+                Settled::Stopped => true,
+                Settled::OutOfWorkers(error) => {
+                    self.await_recruits(driver, may_stop, error)? == Wait::Stopped
+                }
+            };
+            if is_stopped {
+                return self.postpone().map(|()| None);
+            }
+        }
+    }
+
+    /// Settles the cells, and if they are ready, brings the index up to date.
+    fn prepare(&mut self, driver: &Driver, may_stop: bool) -> Result<Settled> {
         self.directory.forget();
         let laid_out = self.lay_out(driver, may_stop);
         // Whatever came of it, the host must find the entities where they are.
         let rewound = self.tree.fast_forward();
-        let Some(rebuilt) = laid_out? else { return Ok(false) };
+        let settled = laid_out?;
+        if !matches!(settled, Settled::Ready) {
+            return Ok(settled);
+        }
         self.tree.drop_anchors();
         if let Some(index) = &mut self.index {
-            if rewound || !rebuilt {
+            if rewound || !self.index_is_stale {
                 index.publish(driver, &mut self.tree.cells)?;
             }
             index.send_halo(&mut self.link)?;
             self.stats.rebuilds += u64::from(self.index_is_stale);
         }
-        self.take_stock().map(|()| true)
+        self.take_stock().map(|()| settled)
     }
 
-    /// The part that may have entities at their anchors. It says whether it built the index again,
-    /// and nothing if it stopped.
-    fn lay_out(&mut self, driver: &Driver, may_stop: bool) -> Result<Option<bool>> {
+    /// The part that may have entities at their anchors.
+    fn lay_out(&mut self, driver: &Driver, may_stop: bool) -> Result<Settled> {
         let Self { tree, stats, link, index, lifecycle, index_is_stale, .. } = self;
-        let rebuilding = *index_is_stale;
-        let mut round =
-            Round { driver, tree, stats, link, index: index.as_ref(), rebuilding, may_stop };
+        let mut round = Round {
+            index: index.as_ref(),
+            rebuilding: *index_is_stale,
+            may_stop,
+            ..Round::new(driver, tree, stats, link)
+        };
         if round.tree.schema.carries_anchors {
             round.rewind()?;
         }
-        if !lifecycle.settle(&mut round)? {
-            return Ok(None);
+        let settled = lifecycle.settle(&mut round)?;
+        let Round { rebuilding, has_paused, .. } = round;
+        if matches!(settled, Settled::Ready) {
+            let is_first_tick = stats.peak_cells == 0;
+            stats.paused_ticks += u64::from(has_paused && !is_first_tick);
+            if let Some(index) = index.as_mut().filter(|_| rebuilding) {
+                index.rebuild(driver, &mut tree.cells, link)?;
+            }
         }
-        let rebuilding = round.rebuilding;
-        if let Some(index) = index.as_mut().filter(|_| rebuilding) {
-            index.rebuild(driver, &mut tree.cells, link)?;
-        }
-        Ok(Some(rebuilding))
+        Ok(settled)
     }
 
     /// Notes the cells that this tick has, and asks for more ranks if they leave few workers.
@@ -150,8 +176,7 @@ impl Engine {
     }
 
     /// Leaves a tick that stopped before any cell ran. Entities may have changed ranks by then.
-    pub fn postpone(&mut self) -> Result {
-        self.tree.reopen_surveys();
+    fn postpone(&mut self) -> Result {
         let mut holdings = self.link.share("stopping", self.own_stats())?;
         holdings.remove(self.link.rank());
         self.elsewhere = Stats::default().with_shares_of(&holdings);

@@ -18,15 +18,18 @@ const DEFAULT_CELL_REACHES: f64 = 256.0;
 const STEADY_HANDOVER_TICKS: u64 = 8;
 
 bitflags::bitflags! {
-    /// Switches that trade background work for simplicity.
+    /// Switches for how cells change.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Flags: u64 {
         /// Every change that starts completes before the next tick.
         const DISABLE_ASYNC_CELLS = 1;
-        /// New areas complete before the next tick, so there are no strays.
+        /// A new area is initialised when an entity is there, and before the next tick.
         const DISABLE_ASYNC_NEW_AREA_CELLS = 2;
         /// No forced merges.
         const DISABLE_CELL_RESIZE_OR_ALLOCATE = 4;
+        /// An entity goes on in its old cell until its new area is ready, so no tick waits for
+        /// that. Either `ASYNC` flag overrides it.
+        const ALLOW_STRAYS = 8;
     }
 }
 
@@ -43,8 +46,23 @@ impl Flags {
         names.filter(|name| !name.is_empty()).map(flag).collect()
     }
 
-    pub(super) fn rule_out_strays(self) -> bool {
+    /// The flags that hold for a model. Strays cannot harm one that knows nothing of its area.
+    pub(super) fn in_force(self, has_area_state: bool) -> Self {
+        if has_area_state { self } else { self | Self::ALLOW_STRAYS }
+    }
+
+    /// Whether either `ASYNC` flag is set.
+    pub(super) fn disable_async(self) -> bool {
         self.intersects(Self::DISABLE_ASYNC_CELLS | Self::DISABLE_ASYNC_NEW_AREA_CELLS)
+    }
+
+    pub(super) fn rule_out_strays(self) -> bool {
+        self.disable_async() || !self.contains(Self::ALLOW_STRAYS)
+    }
+
+    /// Whether areas are initialised before entities arrive.
+    pub(super) fn look_ahead(self) -> bool {
+        self.rule_out_strays() && !self.disable_async()
     }
 
     /// Whether any split can be what makes the run end for lack of workers, as nothing undoes it.
@@ -129,6 +147,11 @@ impl OctreeParams {
         self.radius + self.skin
     }
 
+    /// How far outside its cell an entity can be during a tick, unless it is a stray.
+    pub fn margin(&self) -> f64 {
+        self.skin / 2.0
+    }
+
     /// Checks the settings, and fills in what follows from them and from the environment.
     pub(super) fn resolve(mut self) -> Result<Self> {
         self.check_lengths()?;
@@ -137,14 +160,20 @@ impl OctreeParams {
         let names = std::env::var_os(FLAGS_VARIABLE).unwrap_or_default();
         self.flags |= Flags::parse(&names.to_string_lossy())
             .map_err(|error| error.context(FLAGS_VARIABLE))?;
-        let in_background = !self.flags.contains(Flags::DISABLE_ASYNC_CELLS);
-        if self.handover_after_ticks == 0 && in_background && self.flags.make_layout_fatal() {
-            self.handover_after_ticks = STEADY_HANDOVER_TICKS;
-        }
         if self.cell_size == 0.0 {
             self.cell_size = self.default_cell_size();
         }
         Ok(self)
+    }
+
+    /// Fills in what follows from the model too.
+    pub(super) fn for_model(mut self, has_area_state: bool) -> Self {
+        let in_background = !self.flags.contains(Flags::DISABLE_ASYNC_CELLS);
+        let is_fatal = self.flags.in_force(has_area_state).make_layout_fatal();
+        if self.handover_after_ticks == 0 && in_background && is_fatal {
+            self.handover_after_ticks = STEADY_HANDOVER_TICKS;
+        }
+        self
     }
 
     fn default_cell_size(&self) -> f64 {
@@ -193,6 +222,8 @@ impl OctreeParams {
             0.0 <= merge_at && merge_at < split_at,
             "merge_at is {merge_at} and split_at is {split_at}, but 0 <= merge_at < split_at must hold"
         );
+        let delay = self.handover_after_ticks as i64;
+        require!(delay >= 0, "handover_after_ticks is negative: {delay}");
         require!(max_depth <= MAX_DEPTH, "max_depth is {max_depth}, but the limit is {MAX_DEPTH}");
         require!(
             (0.0..1.0).contains(&ratio),

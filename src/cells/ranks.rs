@@ -2,7 +2,7 @@
 
 use super::engine::Engine;
 use super::geometry::Area;
-use super::layout::Round;
+use super::layout::{Round, Wait, wait_together};
 use super::store::Table;
 use super::{Field, OctreeParams, SimdLevel, Stats, Total};
 use crate::cluster::Link;
@@ -49,7 +49,7 @@ impl Engine {
     pub fn meet(&mut self) -> Result<Option<Clock>> {
         let roster = self.link.roster();
         require!(
-            roster.max_ranks == roster.ranks || !self.params.flags.rule_out_strays(),
+            roster.max_ranks == roster.ranks || !self.params.flags.disable_async(),
             "a run that can grow cannot have the DISABLE_ASYNC flags, since whether it ran out of \
              workers would depend on timing"
         );
@@ -69,21 +69,37 @@ impl Engine {
         Ok(Some(Clock { revision: Revision::new(welcome.iteration, 0), ticked: welcome.iteration }))
     }
 
+    /// Waits for more ranks, for a tick that has run out of workers. It gives that error if none
+    /// can be had.
+    pub fn await_recruits(
+        &mut self,
+        driver: &Driver,
+        may_stop: bool,
+        error: Error,
+    ) -> Result<Wait> {
+        let roster = self.link.roster();
+        if roster.ranks == roster.max_ranks {
+            return Err(error);
+        }
+        self.link.recruit()?;
+        let mut are_ready = false;
+        let wait =
+            wait_together(driver, &mut self.link, may_stop, "new ranks", |link, timeout| {
+                let may_come = link.wait_for_recruiter(timeout);
+                are_ready = link.has_recruits()?;
+                Ok(are_ready || !may_come)
+            })?;
+        self.recruits_are_ready = are_ready;
+        if are_ready || wait == Wait::Stopped { Ok(wait) } else { Err(error) }
+    }
+
     /// Takes in recruits that are ready, as the first thing in a tick.
     pub fn admit_recruits(&mut self, driver: &Driver, iterations: u64) -> Result {
         if !std::mem::take(&mut self.recruits_are_ready) {
             return Ok(());
         }
         let Self { tree, stats, link, lifecycle, .. } = self;
-        lifecycle.start_afresh(&mut Round {
-            driver,
-            tree,
-            stats,
-            link,
-            index: None,
-            rebuilding: false,
-            may_stop: false,
-        });
+        lifecycle.start_afresh(&mut Round::new(driver, tree, stats, link));
         self.link.admit(&Welcome {
             model: describe(&self.params, &self.tree.schema.fields, &self.link),
             seed: self.params.seed,

@@ -43,7 +43,7 @@ pub struct Stats {
     pub standby: u64,
     /// Workers inside `create_state`.
     pub spawning: u64,
-    /// Workers that have an area, and wait for `initialise_cell` to end or for handover.
+    /// Workers that have an area, and wait for `initialise_cell` to end or for entities.
     pub initialising: u64,
     /// Workers whose cell is live, which is the number of cells.
     pub live: u64,
@@ -69,6 +69,12 @@ pub struct Stats {
     pub bytes_sent: u64,
     /// The transport's messages that this rank has sent.
     pub pieces_sent: u64,
+    /// Ticks that had to wait for cells to be initialised. The first tick's wait is not counted.
+    pub paused_ticks: u64,
+    /// Areas that were asked for before anyone was there.
+    pub look_aheads: u64,
+    /// Areas without a live cell that were kept ready, or were being made so, in the last tick.
+    pub spare_areas: u64,
 }
 
 impl Stats {

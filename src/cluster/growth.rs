@@ -19,7 +19,8 @@ use std::time::Duration;
 const SLOW: Duration = Duration::from_secs(10);
 /// The most that one tick counts for in that time. A longer one may have been a suspension.
 const LONGEST_TICK: Duration = Duration::from_secs(1);
-/// How long the end of a run waits for recruits, who would otherwise never learn of it.
+/// How long recruits are waited for: by a tick that needs their workers, and by the end of a run,
+/// which they would otherwise never learn of.
 const LAST_CALL: Duration = Duration::from_secs(60);
 /// How soon that wait notices a stop request.
 const POLL: Duration = Duration::from_millis(50);
@@ -70,6 +71,14 @@ impl Link {
         self.growth =
             Growth::Recruiting(Recruiting { count, thread, outcome, timer, called_slow: false });
         refusals.map(drop)
+    }
+
+    /// Waits for this rank's recruiter to end, but no longer than `timeout`. False if there is no
+    /// more hope of recruits.
+    pub fn wait_for_recruiter(&mut self, timeout: Duration) -> bool {
+        let Growth::Recruiting(recruiting) = &mut self.growth else { return false };
+        let has_ended = recruiting.outcome.wait_for(timeout, |outcome| outcome.clone()).is_some();
+        has_ended || recruiting.timer.waited() < LAST_CALL
     }
 
     /// Whether recruits are ready on every rank. All ranks must call it at the same tick.

@@ -4,7 +4,7 @@
 //! works for a world listens to that world's alarm, and leaves a wait once the alarm has rung for
 //! a grace period. Other threads listen to nothing, and keep waiting.
 
-use super::WaitTimer;
+use super::{Monitor, WaitTimer};
 use crate::{Error, ErrorKind};
 use std::cell::Cell;
 use std::ptr;
@@ -29,6 +29,10 @@ pub(crate) struct Alarm {
     /// The address of the lock or gate that was last given up. It gets no second grace period, or
     /// shutting down would take one for each cell whose callback needs it.
     lost: AtomicUsize,
+    /// What to do if a wait lasts that long before the alarm has rung.
+    long_wait: Monitor<Option<(Duration, Box<dyn FnOnce() + Send>)>>,
+    /// Spares waiters the mutex while there is no such thing.
+    minds_long_waits: AtomicBool,
 }
 
 thread_local! {
@@ -37,7 +41,22 @@ thread_local! {
 
 impl Alarm {
     pub fn new(grace: Duration) -> Self {
-        Self { ringing: AtomicBool::new(false), grace, lost: AtomicUsize::new(0) }
+        let (ringing, lost, long_wait, minds_long_waits) = Default::default();
+        Self { ringing, grace, lost, long_wait, minds_long_waits }
+    }
+
+    /// Has the first listener whose wait lasts for `limit` call `action`, in place of any earlier.
+    pub fn after_long_wait(&self, limit: Duration, action: impl FnOnce() + Send + 'static) {
+        self.long_wait.with(|long_wait| *long_wait = Some((limit, Box::new(action))));
+        self.minds_long_waits.store(true, Ordering::Relaxed);
+    }
+
+    #[cold]
+    fn note_wait(&self, waited: Duration) {
+        let due = self.long_wait.with(|long_wait| long_wait.take_if(|(limit, _)| waited >= *limit));
+        if let Some((_, action)) = due {
+            action();
+        }
     }
 
     pub fn ring(&self) {
@@ -54,10 +73,11 @@ impl Alarm {
     }
 }
 
-/// How long one wait has gone on under a ringing alarm.
+/// How long one wait has gone on under a ringing alarm, and before that.
 #[derive(Default)]
 pub(crate) struct Patience {
     ringing: Option<WaitTimer>,
+    before: Option<WaitTimer>,
 }
 
 impl Patience {
@@ -71,7 +91,11 @@ impl Patience {
             return Ok(None);
         };
         let awaited = ptr::from_ref(awaited).addr();
-        if alarm.ringing.load(Ordering::Relaxed)
+        let is_ringing = alarm.ringing.load(Ordering::Relaxed);
+        if !is_ringing && alarm.minds_long_waits.load(Ordering::Relaxed) {
+            alarm.note_wait(self.before.get_or_insert_with(WaitTimer::start).waited());
+        }
+        if is_ringing
             && (alarm.lost.load(Ordering::Relaxed) == awaited
                 || self.ringing.get_or_insert_with(WaitTimer::start).waited() >= alarm.grace)
         {
@@ -95,7 +119,7 @@ mod tests {
             while first.check(&words[0]).is_ok() {}
             assert_eq!(Patience::default().check(&words[0]), Err(GaveUp));
             let later = std::time::Instant::now() + Duration::from_secs(60);
-            let mut other = Patience { ringing: Some(WaitTimer::since(later)) };
+            let mut other = Patience { ringing: Some(WaitTimer::since(later)), before: None };
             assert_eq!(other.check(&words[1]), Ok(Some(Patience::POLL)));
         });
     }

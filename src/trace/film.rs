@@ -29,6 +29,7 @@ pub(crate) struct Counters {
     pub new_areas: u64,
     pub peak_cells: u64,
     pub starved_ticks: u64,
+    pub paused_ticks: u64,
 }
 
 /// Ticks in a row.

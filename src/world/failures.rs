@@ -4,8 +4,14 @@ use super::{Revision, State, context};
 use crate::error::catch_panic;
 use crate::sync::Monitor;
 use crate::{Error, ErrorKind, Result};
+use std::cell::Cell;
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+/// When a wait for a lock counts as stuck, in a World that calls no callback stuck.
+const LONGEST_LOCK_WAIT: Duration = Duration::from_secs(60);
 
 /// Where a failure happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,11 +55,27 @@ pub(super) struct Failures {
     reported: AtomicBool,
 }
 
+thread_local! {
+    /// While a background callback is on trial, how that has gone so far.
+    static TRIAL: Cell<Option<Result>> = const { Cell::new(None) };
+}
+
 impl State {
     /// Keeps a failure of the calling thread, and ends the run at the next gate.
     #[cold]
     pub fn fail(&self, error: Error) {
         let origin = context::with(|context| context.origin_in(self));
+        if origin == Origin::Background
+            && let Some(so_far) = TRIAL.take()
+        {
+            return TRIAL.set(Some(so_far.and(Err(error))));
+        }
+        self.fail_from(origin, error);
+    }
+
+    /// As [`Self::fail`], for a failure of any thread.
+    #[cold]
+    pub fn fail_from(&self, origin: Origin, error: Error) {
         // Giving up follows from a failure that is already kept, and must not hide it.
         if error.kind() == ErrorKind::GaveUp && self.has_failed() {
             return;
@@ -73,6 +95,27 @@ impl State {
     #[inline]
     pub fn attempt(&self, callback: impl FnOnce() -> Result) -> bool {
         catch_panic(callback).map_err(|error| self.fail_once(error)).is_ok()
+    }
+
+    /// Runs a callback on a background thread, and gives its failure in place of keeping it, also if
+    /// it calls [`Self::fail`] itself.
+    ///
+    /// Such a failure may have left a lock held. So a wait for a lock that then lasts as long as a
+    /// stuck callback does fail the World, where it would hang the run.
+    pub fn attempt_on_trial(self: &Arc<Self>, callback: impl FnOnce() -> Result) -> Result {
+        TRIAL.set(Some(Ok(())));
+        let returned = catch_panic(callback);
+        context::with(|context| context.take_accounted());
+        let result = TRIAL.take().unwrap_or(Ok(())).and(returned);
+        if let Err(error) = &result {
+            let message = format!("a lock seems to have been left held by this failure: {error}");
+            let (world, error) = (Arc::downgrade(self), Error::new(error.kind(), message));
+            let limit = Some(self.config.stuck_after).filter(|limit| !limit.is_zero());
+            self.alarm.after_long_wait(limit.unwrap_or(LONGEST_LOCK_WAIT), move || {
+                world.upgrade().inspect(|world| world.fail_from(Origin::Background, error));
+            });
+        }
+        result
     }
 
     /// As [`Self::attempt`], from inside another callback. That one can pass the error up without

@@ -111,7 +111,7 @@ fn strays_stay_with_their_old_cells_and_see_each_other() {
         }
         Ok(())
     };
-    let rig = Script::default().holding(&latch, is_late).tick(look).start(plane());
+    let rig = Script::default().holding(&latch, is_late).tick(look).start(straying());
     rig.add(&scattered(2)).run(1);
     rig.put(0, [500.0, 3.0]);
     rig.put(1, [501.0, 3.0]);
@@ -126,7 +126,7 @@ fn strays_stay_with_their_old_cells_and_see_each_other() {
 #[test]
 fn a_successor_takes_the_strays_of_a_cell_that_splits_or_merges() {
     let latch = Latch::default();
-    let params = OctreeParams { init_threads: 2, ..plane() };
+    let params = OctreeParams { init_threads: 2, ..straying() };
     let rig = Script::default().holding(&latch, is_late_area).start(params);
     rig.add(&spread(1)).run(1);
     rig.put(0, [100.0, 100.0]);
@@ -143,7 +143,7 @@ fn a_successor_takes_the_strays_of_a_cell_that_splits_or_merges() {
 #[test]
 fn an_entity_added_where_no_cell_is_strays_from_the_nearest() {
     let latch = Latch::default();
-    let rig = Script::default().holding(&latch, is_late).start(plane());
+    let rig = Script::default().holding(&latch, is_late).start(straying());
     rig.add(&scattered(3)).run(1);
     assert_eq!(rig.add(&[[20.0, 90.0], [900.0, 0.0], [-5.0, -5.0]]).run(1).strays, 3);
     assert_eq!([3, 4, 5].map(|id| rig.owner(id).min[0]), [16.0, 32.0, 0.0]);
@@ -152,9 +152,9 @@ fn an_entity_added_where_no_cell_is_strays_from_the_nearest() {
 }
 
 #[test]
-fn a_change_whose_reason_has_gone_is_deinitialised_and_nothing_moves() {
+fn a_change_whose_reason_has_gone_is_dropped_and_nothing_moves() {
     let latch = Latch::default();
-    let rig = Script::default().holding(&latch, is_late).start(plane());
+    let rig = Script::default().holding(&latch, is_late).start(straying());
     rig.add(&spread(12)).run(1);
     rig.put(0, [100.0, 0.0]);
     rig.run_until(|_| latch.arrivals() == 1);
@@ -162,7 +162,7 @@ fn a_change_whose_reason_has_gone_is_deinitialised_and_nothing_moves() {
     rig.remove(2..12);
     rig.run(2);
     latch.open();
-    let stats = rig.run_until(|stats| stats.deinitialised == 5);
+    let stats = rig.run_until(|stats| stats.deinitialised == 4 && stats.spare_areas == 1);
     assert_eq!((stats.discarded, stats.handovers, stats.live), (2, 0, 1));
     assert_eq!((stats.splits, stats.new_areas, rig.begun(Call::Activate)), (0, 1, 1));
     rig.finish();
@@ -228,7 +228,7 @@ fn handover_after_ticks_makes_each_change_take_exactly_that_long() {
             }
             Ok(())
         });
-        let rig = script.start(OctreeParams { handover_after_ticks: 5, ..plane() });
+        let rig = script.start(OctreeParams { handover_after_ticks: 5, ..straying() });
         rig.add(&spread(12)).run(3);
         rig.put(0, [100.0, 0.0]);
         rig.run(7);

@@ -55,7 +55,7 @@ fn a_split_that_is_dropped_halfway_gives_up_its_cells_and_can_come_again() {
 #[test]
 fn an_area_that_is_left_before_its_turn_is_never_initialised() {
     let latch = Latch::default();
-    let rig = Script::default().holding(&latch, |info| info.depth > 0).start(plane());
+    let rig = Script::default().holding(&latch, |info| info.depth > 0).start(straying());
     rig.add(&spread(12)).run_until(|_| latch.arrivals() == 1);
     rig.add(&[[100.0, 0.0]]).run(1);
     rig.remove(12..13);

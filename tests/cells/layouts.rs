@@ -39,13 +39,16 @@ impl Layout {
         use prop::sample::select;
         let timing = (select(&[1, 2, 3, 7][..]), select(&[0, 0, 20, 300][..]), 1..4usize);
         let sizes = (select(&[0.7, 3.0, 8.0, 1e6][..]), select(&[2.0, 9.0, 40.0][..]), 0.0..0.95);
-        let policy = (0..8u64, select(&[0, 0, 1, 4][..]), select(&[1, 2, 11, 40, 9999][..]));
+        let policy = (
+            select(&[0, 1, 2, 4, 5, 6, 8, 8, 12][..]),
+            select(&[0, 0, 1, 4][..]),
+            select(&[1, 2, 11, 40, 9999][..]),
+        );
         (timing, sizes, policy).prop_map(|(timing, sizes, (flags, handover_after_ticks, few))| {
             let ((threads, delay, init_threads), (cell_size, split_at, share)) = (timing, sizes);
             let flags = Flags::from_bits_truncate(flags);
-            // With these flags, running out of workers is an error.
-            let strict = Flags::DISABLE_ASYNC_CELLS | Flags::DISABLE_ASYNC_NEW_AREA_CELLS;
-            let max_workers = if flags.intersects(strict) { 1 << 20 } else { few };
+            // Without strays, running out of workers is an error.
+            let max_workers = if flags.contains(Flags::ALLOW_STRAYS) { few } else { 1 << 20 };
             let policy = OctreeParams { flags, handover_after_ticks, max_workers, ..plane() };
             let merge_at = split_at * share;
             let params = OctreeParams { cell_size, split_at, merge_at, init_threads, ..policy };

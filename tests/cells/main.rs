@@ -4,6 +4,7 @@
 mod common;
 
 mod access;
+mod areas;
 mod changes;
 mod checkpoint_files;
 mod checkpoints;
@@ -26,4 +27,5 @@ mod recorded_ranks;
 mod rig;
 mod stops;
 mod swarm;
+mod whole_models;
 mod workers;

@@ -22,7 +22,7 @@ fn counting(then: fn(&mut Cell) -> worldgate::Result) -> (Script, impl Fn() -> [
 
 #[test]
 fn cells_thinner_than_the_radius_and_jumps_over_a_hundred_of_them() {
-    for flags in [Flags::empty(), Flags::DISABLE_ASYNC_CELLS] {
+    for flags in [Flags::empty(), Flags::ALLOW_STRAYS, Flags::DISABLE_ASYNC_CELLS] {
         let (script, counts) = counting(|cell| {
             cell.position[0].iter_mut().for_each(|x| *x += 25.0);
             Ok(())
@@ -90,6 +90,35 @@ fn pairs_exactly_a_radius_apart_are_found_in_a_block_of_any_length() {
         rig.add(&Vec::from_iter((10..90).flat_map(pair))).run(1);
         assert_eq!(counts(), [160, 160], "at {simd:?}");
     }
+}
+
+#[test]
+fn a_pair_that_only_rounding_parts_across_a_periodic_edge_is_decided_alike_on_both_sides() {
+    // In the first pair, the upper entity alone would find the other.
+    for (lower, upper, neighbours) in [(0.01, 9.01, 0), (0.3, 9.3, 2)] {
+        for (simd, skin) in simd_levels().flat_map(|simd| [(simd, 0.0), (simd, 0.5)]) {
+            let (script, counts) = counting(|_| Ok(()));
+            let rig =
+                script.start(OctreeParams { period: [10.0, 0.0, 0.0], skin, simd, ..plane() });
+            rig.add(&[[lower, 0.0], [5.0, 0.0], [upper, 0.0]]).run(3);
+            assert_eq!(counts(), [3 * 3, 3 * neighbours], "{lower} and {upper}");
+        }
+    }
+}
+
+#[test]
+fn with_a_skin_an_entity_belongs_to_the_cell_of_its_anchor_also_after_a_split() {
+    let (script, _) = counting(|cell| {
+        assert_eq!(cell.info.margin, 1.0);
+        cell.position[0].iter_mut().for_each(|x| *x += 0.25);
+        Ok(())
+    });
+    let rig = script.start(OctreeParams { skin: 2.0, ..blocking() });
+    let stats = rig.add(&[[7.875, 1.0], [15.875, 1.0]]).add(&spread(12)).run(4);
+    assert_eq!((stats.splits, stats.new_areas, stats.rebuilds), (1, 1, 1));
+    assert_eq!([0, 1].map(|id| rig.owner(id).min[0]), [0.0, 8.0]);
+    rig.run(2);
+    assert_eq!([0, 1].map(|id| rig.owner(id).min[0]), [8.0, 16.0]);
 }
 
 #[test]

@@ -11,6 +11,11 @@ use worldgate::sync::Gate;
 use worldgate::world::{Config, World};
 use worldgate::{Error, ErrorKind, Result};
 
+/// So that a run can go on without the workers that it lacks.
+fn with_strays() -> OctreeParams {
+    OctreeParams { flags: Flags::ALLOW_STRAYS, ..small_cells() }
+}
+
 /// Runs on 2 ranks that may grow to 4. The recruiter ends as `recruit` does, once the run has
 /// reached `tick`, and until then the run goes on without it.
 fn grow(tick: u64, recruit: fn() -> Result) -> Vec<Result<Ending>> {
@@ -39,7 +44,7 @@ fn grow(tick: u64, recruit: fn() -> Result) -> Vec<Result<Ending>> {
             }
             Ok(())
         });
-        let params = OctreeParams { max_workers: 60, skin: 0.5, check: true, ..small_cells() };
+        let params = OctreeParams { max_workers: 60, skin: 0.5, check: true, ..with_strays() };
         let space = start(script, &OctreeParams { handover_after_ticks: 2, ..params }, transport)?;
         if !space.roster().is_recruit {
             load(&space, 2)?;
@@ -86,7 +91,7 @@ fn a_shutdown_that_gives_up_on_recruits_is_an_error() {
         });
         let world = Arc::new(World::new(Config { log, ..Config::with_threads(1) }).unwrap());
         own.set(Arc::downgrade(&world)).unwrap();
-        let params = OctreeParams { max_workers: 4, ..small_cells() };
+        let params = OctreeParams { max_workers: 4, ..with_strays() };
         let space = start_on(&world, busy_model(), &params, transport).unwrap();
         load(&space, 1).and_then(|()| space.run(3)).unwrap();
         assert_fails(space.shut_down(), ErrorKind::OutOfResources, "have not started");
@@ -143,7 +148,7 @@ fn a_transport_that_fails_at_shutdown_outlives_its_recruiter() {
         }
     });
     let world = Arc::new(World::new(Config { log, ..Config::with_threads(1) }).unwrap());
-    let params = OctreeParams { max_workers: 4, ..small_cells() };
+    let params = OctreeParams { max_workers: 4, ..with_strays() };
     let transport = Box::new(Fragile(Arc::clone(&story)));
     let space = start_on(&world, busy_model(), &params, transport).unwrap();
     load(&space, 1).and_then(|()| space.run(3)).unwrap();

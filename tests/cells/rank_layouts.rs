@@ -1,14 +1,14 @@
 //! Where cells go on several ranks, and what must not depend on that.
 
 use crate::ranks::*;
-use crate::rig::{Call, Script};
+use crate::rig::{Call, Script, at, straying};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use worldgate::cells::*;
 use worldgate::{Error, ErrorKind};
 
 #[test]
 fn any_number_of_ranks_gives_the_bits_of_one() {
-    let flags = [Flags::empty(), Flags::DISABLE_ASYNC_CELLS, Flags::DISABLE_ASYNC_NEW_AREA_CELLS];
+    let flags = [Flags::empty(), Flags::DISABLE_ASYNC_CELLS, Flags::ALLOW_STRAYS];
     for case in 0..12 {
         let (dimensions, periodic, skin) =
             (2 + case % 2, case / 2 % 2 == 1, (case / 4) as f64 * 0.4);
@@ -24,6 +24,34 @@ fn any_number_of_ranks_gives_the_bits_of_one() {
             }
         }
     }
+}
+
+#[test]
+fn strays_in_a_thousand_areas_have_their_neighbours_on_other_ranks() {
+    // The checking mode verifies the neighbours, and no area is ever handed over.
+    let params = OctreeParams { cell_size: 2.0, split_at: 5.0, merge_at: 0.0, ..straying() };
+    let params = OctreeParams { handover_after_ticks: 99, max_depth: 0, ..params };
+    let strays = on_fixed_ranks(2, |transport| {
+        let scatter = Script::default().tick(|cell| {
+            for row in 0..cell.ids.len() {
+                let point = [cell.position[0][row], cell.position[1][row], 0.0];
+                assert!(!cell.neighbours.around(point, 0.1)?.1.is_empty());
+                let mut random = cell.actions.random(row)?;
+                (0..2).for_each(|axis| cell.position[axis][row] = random.uniform() * 70.0);
+            }
+            Ok(())
+        });
+        let space = start(scatter, &params, transport).unwrap();
+        if space.roster().rank == 0 {
+            let points = Vec::from_iter((0..3000).map(|n| [f64::from(n) / 750.0, 0.0]));
+            space.access(|all| all.spawn_fresh(points.len(), at(&points))).unwrap();
+        }
+        space
+            .run(3)
+            .and_then(|_| space.access(|all| Ok((all.count(), all.stats().strays))))
+            .unwrap()
+    });
+    assert!(strays.iter().all(|&(here, strays)| here > 1000 && strays > 2900), "{strays:?}");
 }
 
 #[test]

@@ -289,6 +289,11 @@ pub fn plane() -> OctreeParams {
     OctreeParams { split_at: 8.0, merge_at: 4.0, check: true, ..sizes }
 }
 
+/// As [`plane`], with entities that go on in their old cells until their new areas are ready.
+pub fn straying() -> OctreeParams {
+    OctreeParams { flags: Flags::ALLOW_STRAYS, ..plane() }
+}
+
 /// As [`plane`], with every change complete before the next tick.
 pub fn blocking() -> OctreeParams {
     OctreeParams { flags: Flags::DISABLE_ASYNC_CELLS, ..plane() }

@@ -73,15 +73,15 @@ fn an_event_waits_for_the_tick_that_a_stop_put_off() {
 }
 
 #[test]
-fn a_rebuild_after_a_stop_wraps_what_was_handed_over_before_it() {
+fn a_rebuild_after_a_stop_wraps_what_had_left_the_box_before_it() {
     let latch = Latch::default();
     let drift = |cell: &mut Cell| {
         cell.position[..2].iter_mut().flat_map(|axis| axis.iter_mut()).for_each(|x| *x += 0.25);
         Ok(())
     };
-    let script = Script::default().holding(&latch, |info| info.min[1] == 16.0).tick(drift);
+    let script = Script::default().holding(&latch, |info| info.depth == 1).tick(drift);
     let rig = script.start(OctreeParams { period: [16.0, 0.0, 0.0], skin: 1.0, ..blocking() });
-    // The split of the second tick finds one entity past the period, and one in a new area.
+    // The split of the second tick finds one entity past the period, and one past its cell.
     rig.add(&[[15.875, 1.0], [1.0, 15.875]]).add(&spread(12)).run(1);
     std::thread::scope(|scope| {
         scope.spawn(|| {

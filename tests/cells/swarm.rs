@@ -8,8 +8,12 @@ use std::sync::LazyLock;
 use worldgate::Random;
 
 const RANGE: i128 = 1 << 52;
-const FLAGS: [&str; 3] =
-    ["DISABLE_ASYNC_CELLS", "DISABLE_ASYNC_NEW_AREA_CELLS", "DISABLE_CELL_RESIZE_OR_ALLOCATE"];
+const FLAGS: [&str; 4] = [
+    "DISABLE_ASYNC_CELLS",
+    "DISABLE_ASYNC_NEW_AREA_CELLS",
+    "DISABLE_CELL_RESIZE_OR_ALLOCATE",
+    "ALLOW_STRAYS",
+];
 
 static SWARM: LazyLock<Program> = LazyLock::new(|| {
     let sources =
@@ -103,7 +107,8 @@ proptest! {
         let input: String = flock.iter().map(|bird| bird.line() + "\n").collect();
         let (options, flags) = (options.join(" "), flags.join(","));
         let output = swarm(&input, &format!("--radius {radius} --ticks {ticks} {options} --flags={flags}"));
-        if output.code == Some(1) && flags.contains("ASYNC") && options.contains("max-workers") {
+        let has_no_strays = flags.contains("ASYNC") || !flags.contains("ALLOW_STRAYS");
+        if output.code == Some(1) && has_no_strays && options.contains("max-workers") {
             output.failure(1, "exhausted");
         } else {
             let output = output.success();

@@ -8,11 +8,14 @@ use worldgate::ErrorKind;
 use worldgate::cells::*;
 
 const BLOCKING: Flags = Flags::DISABLE_ASYNC_CELLS;
-const NO_STRAYS: Flags = BLOCKING.union(Flags::DISABLE_ASYNC_NEW_AREA_CELLS);
 const UNFORCED: Flags = Flags::DISABLE_CELL_RESIZE_OR_ALLOCATE;
 
+fn has_no_strays(flags: Flags) -> bool {
+    flags.difference(UNFORCED) != Flags::ALLOW_STRAYS
+}
+
 fn with_each_flags(max_workers: usize, test: impl Fn(Flags, &Rig)) {
-    for flags in (0..8).map(Flags::from_bits_truncate) {
+    for flags in (0..16).map(Flags::from_bits_truncate) {
         println!("{flags:?}");
         let rig = Script::default().start(OctreeParams { flags, max_workers, ..plane() });
         test(flags, &rig);
@@ -41,11 +44,11 @@ fn a_split_without_workers_waits_unless_both_strict_flags_are_set() {
 }
 
 #[test]
-fn a_new_area_without_workers_waits_unless_strays_are_ruled_out() {
+fn a_new_area_without_workers_waits_only_if_strays_are_allowed() {
     with_each_flags(3, |flags, rig| {
         rig.add(&spread(5)).run(1);
         (1..5).for_each(|id| rig.put(id, [100.0 * id as f64, 0.0]));
-        if flags.intersects(NO_STRAYS) {
+        if has_no_strays(flags) {
             return assert_exhausted(rig);
         }
         let cells = if flags.contains(UNFORCED) { 3 } else { 2 };
@@ -113,7 +116,7 @@ fn forced_merges_free_workers_for_new_areas_and_end_with_the_pressure() {
         rig.remove(7..12);
         assert_eq!(rig.run(30).merges, 0);
         (0..3).for_each(|id| rig.put(id, [100.0, 100.0 * id as f64]));
-        let stats = match (flags.intersects(NO_STRAYS), flags.contains(UNFORCED)) {
+        let stats = match (has_no_strays(flags), flags.contains(UNFORCED)) {
             (true, true) => return assert_exhausted(rig),
             (false, true) => {
                 rig.run_until(|stats| stats.live == 6);
@@ -227,7 +230,7 @@ fn a_new_area_is_initialised_before_the_rest_of_an_earlier_split() {
         }
         Ok(())
     });
-    let rig = script.start(plane());
+    let rig = script.start(straying());
     rig.add(&spread(12)).run_until(|_| latch.arrivals() == 1);
     rig.add(&[[100.0, 0.0]]).run(1);
     latch.open();

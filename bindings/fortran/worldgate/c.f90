@@ -12,6 +12,8 @@ module worldgate_c
 
     integer(c_int32_t), parameter :: WG_DISABLE_CELL_RESIZE_OR_ALLOCATE = 4
 
+    integer(c_int32_t), parameter :: WG_ALLOW_STRAYS = 8
+
     integer(c_int32_t), parameter :: WG_SIMD_BASELINE = 0
 
     integer(c_int32_t), parameter :: WG_SIMD_AVX2 = 1
@@ -173,6 +175,9 @@ module worldgate_c
         integer(c_int64_t) :: moves = 0
         integer(c_int64_t) :: bytes_sent = 0
         integer(c_int64_t) :: pieces_sent = 0
+        integer(c_int64_t) :: paused_ticks = 0
+        integer(c_int64_t) :: look_aheads = 0
+        integer(c_int64_t) :: spare_areas = 0
     end type
 
     type, bind(c) :: wg_message
@@ -932,6 +937,15 @@ module worldgate_c
             type(c_ptr), value :: params
             integer(c_size_t), value :: size
             integer(c_int32_t) :: wg_space_params
+        end function
+    end interface
+
+    interface
+        function wg_space_margin(space, margin) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: margin
+            integer(c_int32_t) :: wg_space_margin
         end function
     end interface
 

@@ -2,7 +2,7 @@
 
 use super::LANES;
 use super::halo::Halo;
-use super::images::Images;
+use super::images::{Image, Images};
 use super::rows::{RowGrid, Rows};
 use super::sort::Sorter;
 use crate::Result;
@@ -14,6 +14,7 @@ use crate::sync::Monitor;
 use crate::world::{Disjoint, Driver};
 use crossbeam_utils::CachePadded;
 use fearless_simd::Level;
+use std::sync::OnceLock;
 
 /// Covers the rounding of a distance, by us or by a kernel that sums in another order.
 const SLACK: f64 = 1.0 + 1e-9;
@@ -49,6 +50,8 @@ pub(crate) struct Index {
     /// First those of this rank's entities, and then those of the halo.
     pub(super) images: Vec<Images>,
     pub(super) own_images: usize,
+    /// Every image, by ascending slot. It is made when first needed after a rebuild.
+    pub(super) images_by_slot: OnceLock<Result<Vec<Image>>>,
     pub(super) halo: Halo,
     pub(super) sorters: Box<[CachePadded<Monitor<Sorter>>]>,
 }
@@ -70,6 +73,7 @@ impl Index {
             anchors: Default::default(),
             images: Vec::new(),
             own_images: 0,
+            images_by_slot: OnceLock::new(),
             halo: Halo::default(),
             sorters: (0..workers).map(|_| CachePadded::default()).collect(),
         }
@@ -127,15 +131,12 @@ impl Index {
         cells: &mut [LiveCell],
         first: usize,
     ) -> Result {
-        let (targets, sorters) = (open(&mut self.table), &self.sorters);
+        let targets = open(&mut self.table);
         for_each_table(
             driver,
             cells,
             |cell| &cell.table,
-            |worker, cell| {
-                if cell.lists.take_disorder() {
-                    sorters[worker as usize].with(|sorter| sorter.sort_by_slot(&mut cell.table))?;
-                }
+            |_, cell| {
                 for (column, (_, target)) in cell.table.columns().iter().zip(&targets).skip(first) {
                     // SAFETY: no two entities have the same slot.
                     unsafe { column.scatter(target, cell.table.slots()) };

@@ -11,11 +11,12 @@ use crate::cells::live_cell::LiveCell;
 use crate::cells::store::{Column, Field, Scalar, Schema, Table, Values};
 use crate::cluster::{Link, Parcel};
 use crate::error::require;
+use crate::fallible::try_push;
 use crate::world::{Disjoint, Driver};
 use fearless_simd::dispatch;
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// For each rank, the slots of the ghosts that are exchanged with it, in the order of their values.
 #[derive(Default)]
@@ -24,11 +25,17 @@ pub(super) struct Halo {
     pub imports: Vec<(usize, Vec<u32>)>,
 }
 
+/// With more zones than this near a cell, a search for each entity is faster than a pass for each.
+const FEW_ZONES: usize = 256;
+
+/// Bounds in a tree, each with a rank.
+type Zones = RTree<GeomWithData<Rectangle<Point>, usize>>;
+
 /// What a cell can see in a run on several ranks.
 #[derive(Default)]
 pub(crate) struct Horizon {
-    /// Where queries have all their ghosts. Empty in a single process, where that is everywhere.
-    pub(super) zones: Vec<Bounds>,
+    /// Where queries have all their ghosts. `None` in a single process, where that is everywhere.
+    zones: Option<Box<Zones>>,
     /// Some of the ghosts within reach are other ranks'.
     pub needs_halo: bool,
 }
@@ -44,10 +51,11 @@ impl Index {
 
     /// Refuses a query of a wrapped point whose ghosts this rank may lack.
     pub(super) fn check_query(&self, horizon: &Horizon, point: Point) -> Result {
-        let holds =
-            |zone: &Bounds| self.geometry.shifts().any(|shift| zone.shifted(shift).touches(point));
+        let Some(zones) = &horizon.zones else { return Ok(()) };
+        let holds = |point: Point| zones.locate_at_point_int(point).is_some();
+        let shifted = |shift: Point| std::array::from_fn(|axis| point[axis] + shift[axis]);
         require!(
-            horizon.zones.is_empty() || horizon.zones.iter().any(holds),
+            holds(point) || self.geometry.shifts().map(shifted).any(holds),
             "the point {point:?} of a query is too far from its cell for a run on several ranks: \
              raise query_reach"
         );
@@ -69,35 +77,37 @@ impl Index {
         else {
             return Ok(Exports::new());
         };
+        // Many cells of one rank can have strays in one area.
+        let others = cells.iter().filter(|cell| !own(cell));
+        let areas = others.flat_map(|cell| cell.areas().map(|area| (area, cell.rank)));
         let mut foreign = Vec::new();
-        for cell in cells.iter().filter(|cell| !own(cell)) {
-            for zone in self.zones(cell, width) {
-                let copies = shifts
-                    .iter()
-                    .map(|&shift| zone.shifted(shift))
-                    .filter(|copy| copy.meets(&extent));
-                foreign.extend(copies.map(|copy| {
-                    GeomWithData::new(Rectangle::from_corners(copy.min, copy.max), cell.rank)
-                }));
-            }
+        for (area, rank) in BTreeSet::from_iter(areas) {
+            let zone = self.geometry.bounds_in_box(area).widened(width);
+            let copies = shifts.iter().map(|&shift| zone.shifted(shift));
+            foreign.extend(copies.filter(|copy| copy.meets(&extent)).map(|copy| leaf(copy, rank)));
         }
-        let foreign = RTree::bulk_load(foreign);
+        let foreign = Zones::bulk_load(foreign);
 
         let own = cells.iter_mut().enumerate().filter(|(_, cell)| cell.rank == rank);
         let mut chosen: Vec<_> = own.map(|(index, cell)| (index, cell, Vec::new())).collect();
         driver.for_each(&mut chosen, |_, _, (_, cell, chosen)| {
             let mut near = BTreeMap::<usize, Vec<Bounds>>::new();
             // A little wider, so that rounding cannot hide from us a cell that sends us ghosts.
-            for zone in self.zones(cell, width * 1e-6) {
-                for other in
-                    foreign.locate_in_envelope_intersecting(AABB::from_corners(zone.min, zone.max))
-                {
-                    let (min, max) = (other.geom().lower(), other.geom().upper());
-                    near.entry(other.data).or_default().push(Bounds { min, max });
-                }
+            let hits = self.zones(cell, width * 1e-6).flat_map(|zone| {
+                foreign.locate_in_envelope_intersecting(AABB::from_corners(zone.min, zone.max))
+            });
+            for other in hits.take(FEW_ZONES + 1) {
+                let (min, max) = (other.geom().lower(), other.geom().upper());
+                near.entry(other.data).or_default().push(Bounds { min, max });
             }
-            let zones = self.zones(cell, self.skin / 2.0 + self.query_reach).collect();
-            cell.lists.horizon = Horizon { zones, needs_halo: !near.is_empty() };
+            let zones = self.zones(cell, self.skin / 2.0 + self.query_reach);
+            let zones = Zones::bulk_load(zones.map(|zone| leaf(zone, rank)).collect());
+            cell.lists.horizon =
+                Horizon { zones: Some(zones.into()), needs_halo: !near.is_empty() };
+            if near.values().map(Vec::len).sum::<usize>() > FEW_ZONES {
+                chosen.extend(rows_by_rank(&cell.table, &foreign)?);
+                return Ok(());
+            }
             let within =
                 |zones: Vec<Bounds>| dispatch!(self.level, _ => rows_within(&cell.table, &zones));
             chosen.extend(near.into_iter().map(|(rank, zones)| (rank, within(zones))));
@@ -178,6 +188,25 @@ impl Index {
         }
         self.refresh_images(driver, self.own_images..self.images.len(), Table::FIRST_CHANGING)
     }
+}
+
+fn leaf(Bounds { min, max }: Bounds, rank: usize) -> GeomWithData<Rectangle<Point>, usize> {
+    GeomWithData::new(Rectangle::from_corners(min, max), rank)
+}
+
+/// For each rank, the rows that are in or on any of its zones.
+fn rows_by_rank(table: &Table, zones: &Zones) -> Result<BTreeMap<usize, Vec<u32>>> {
+    let mut by_rank = BTreeMap::<usize, Vec<u32>>::new();
+    for row in 0..table.len() as u32 {
+        let point = AABB::from_point(table.point(row as usize));
+        for zone in zones.locate_in_envelope_intersecting(point) {
+            let rows = by_rank.entry(zone.data).or_default();
+            if rows.last() != Some(&row) {
+                try_push(rows, row)?;
+            }
+        }
+    }
+    Ok(by_rank)
 }
 
 /// The rows that are in or on any of the zones.

@@ -4,6 +4,7 @@ use super::Index;
 use super::ghosts::open;
 use super::sort::Outline;
 use crate::Result;
+use crate::cells::Point;
 use crate::cells::geometry::Bounds;
 use crate::cells::store::{Column, Field, Scalar, Schema, Table, Values, point_at};
 use crate::fallible::try_collect;
@@ -32,7 +33,27 @@ pub(super) struct Images {
     steps: Vec<[i8; 4]>,
 }
 
+/// One image: its slot, the slot that it copies, and its shift in periods.
+pub(super) type Image = (u32, u32, [i8; 4]);
+
 impl Index {
+    /// The slot that an image copies, and how far it is shifted from there.
+    pub(super) fn origin_of(&self, image: u32) -> Result<(u32, Point)> {
+        let list = || {
+            let mut all = Vec::new();
+            all.try_reserve_exact(self.images.iter().map(|images| images.slots.len()).sum())?;
+            for Images { slots, originals, steps } in &self.images {
+                all.extend((0..slots.len()).map(|row| (slots[row], originals[row], steps[row])));
+            }
+            all.sort_unstable();
+            Ok(all)
+        };
+        let all = self.images_by_slot.get_or_init(list).as_ref().map_err(Clone::clone)?;
+        let (_, original, steps) = all[all.partition_point(|&(slot, ..)| slot < image)];
+        let shift = |axis: usize| f64::from(steps[axis]) * self.geometry.period[axis];
+        Ok((original, std::array::from_fn(shift)))
+    }
+
     /// Copies those of a table's entities that are within reach of the box's edge. They are all
     /// within the `bounds`, if there are any.
     pub(super) fn copies_of(
@@ -97,6 +118,7 @@ impl Index {
             Ok(())
         })?;
         self.images = jobs.into_iter().map(|(_, images)| images).collect();
+        self.images_by_slot.take();
         Ok(())
     }
 

@@ -2,7 +2,6 @@
 
 use super::LANES;
 use super::halo::Horizon;
-use super::rows::RowKey;
 use super::sort::{Outline, spans};
 use crate::Result;
 use crate::advice::prefetch_start;
@@ -22,39 +21,31 @@ const NEW_RUN: u32 = 1 << 31;
 #[derive(Default)]
 pub(crate) struct Lists {
     pub horizon: Horizon,
-    /// Entities have come or gone since the cell was in slot order.
-    disordered: bool,
-    /// What the last sort found. It has no segments if entities have come or gone since.
+    /// Some of the entities are within reach of the edge of a periodic box.
+    pub(super) is_at_seam: bool,
+    /// What the last sort found.
     pub(super) outline: Outline,
     /// The first entity of each block, and then the number of entities, some with [`NEW_RUN`].
     /// Empty until needed.
     starts: Vec<u32>,
     /// Where each block's list is in `candidates`, if it is kept.
     kept: Vec<Option<Range<u32>>>,
+    /// The same for those of each block's candidates that are images.
+    kept_images: Vec<Option<Range<u32>>>,
     candidates: Vec<u32>,
 }
 
 impl Lists {
     /// The cell has been sorted anew.
     pub(super) fn reset(&mut self) {
-        self.disordered = false;
         self.outline.clear();
         self.starts.clear();
         self.kept.clear();
+        self.kept_images.clear();
         if !self.candidates.is_empty() {
             self.candidates.shrink_to(self.candidates.len() * 2);
             self.candidates.clear();
         }
-    }
-
-    /// Entities have come or gone.
-    pub fn forget(&mut self) {
-        self.reset();
-        self.disordered = true;
-    }
-
-    pub(super) fn take_disorder(&mut self) -> bool {
-        std::mem::take(&mut self.disordered)
     }
 
     pub(super) fn prefetch(&self) {
@@ -66,15 +57,12 @@ impl Lists {
 
     /// Divides the entities into blocks, unless that is done.
     #[inline]
-    pub(super) fn divide(&mut self, slots: &[u32], row_of: impl Fn(u32) -> RowKey) -> Result {
-        if self.starts.is_empty() { self.divide_anew(slots, row_of) } else { Ok(()) }
+    pub(super) fn divide(&mut self, slots: &[u32]) -> Result {
+        if self.starts.is_empty() { self.divide_anew(slots) } else { Ok(()) }
     }
 
     #[inline(never)]
-    fn divide_anew(&mut self, slots: &[u32], row_of: impl Fn(u32) -> RowKey) -> Result {
-        if self.outline.segments.is_empty() {
-            self.outline.trace(slots, |&a, &b| row_of(a) == row_of(b))?;
-        }
+    fn divide_anew(&mut self, slots: &[u32]) -> Result {
         let runs = || {
             spans(&self.outline.segments).flat_map(|rows| {
                 let mut rest = &slots[rows];
@@ -126,23 +114,53 @@ impl Lists {
 
     #[inline]
     pub(super) fn kept(&self, block: usize) -> Option<&[u32]> {
-        let Range { start, end } = self.kept.get(block)?.as_ref()?;
+        self.stored(self.kept.get(block)?)
+    }
+
+    #[inline]
+    pub(super) fn kept_images(&self, block: usize) -> Option<&[u32]> {
+        self.stored(self.kept_images.get(block)?)
+    }
+
+    #[inline]
+    fn stored(&self, place: &Option<Range<u32>>) -> Option<&[u32]> {
+        let Range { start, end } = place.as_ref()?;
         Some(&self.candidates[*start as usize..*end as usize])
     }
 
     /// Keeps a block's list, if there is room.
     pub(super) fn keep(&mut self, block: usize, list: &[u32]) {
+        let (blocks, place) = (self.blocks(), self.store(list));
+        note_place(&mut self.kept, blocks, block, place);
+    }
+
+    /// Keeps the images among a block's candidates, if there is room.
+    pub(super) fn keep_images(&mut self, block: usize, images: &[u32]) {
+        let (blocks, place) = (self.blocks(), self.store(images));
+        note_place(&mut self.kept_images, blocks, block, place);
+    }
+
+    fn store(&mut self, list: &[u32]) -> Option<Range<u32>> {
         let (start, end) = (self.candidates.len(), self.candidates.len() + list.len());
         let entities = self.start(self.blocks());
         let budget = (KEPT_PER_ENTITY * (entities + LANES)).min(u32::MAX as usize);
-        let blocks = self.blocks() - self.kept.len();
-        if end <= budget
-            && self.candidates.try_reserve(list.len()).is_ok()
-            && self.kept.try_reserve_exact(blocks).is_ok()
-        {
-            self.candidates.extend_from_slice(list);
-            self.kept.resize(self.blocks(), None);
-            self.kept[block] = Some(start as u32..end as u32);
+        if end > budget || self.candidates.try_reserve(list.len()).is_err() {
+            return None;
         }
+        self.candidates.extend_from_slice(list);
+        Some(start as u32..end as u32)
+    }
+}
+
+/// Without memory for the places of all `blocks`, the list is simply not kept.
+fn note_place(
+    places: &mut Vec<Option<Range<u32>>>,
+    blocks: usize,
+    block: usize,
+    place: Option<Range<u32>>,
+) {
+    if place.is_some() && places.try_reserve_exact(blocks - places.len()).is_ok() {
+        places.resize(blocks, None);
+        places[block] = place;
     }
 }

@@ -16,6 +16,7 @@ mod pick;
 mod rebuild;
 mod rows;
 mod scan;
+mod seam;
 mod simd;
 mod sort;
 mod vectors;

@@ -2,11 +2,13 @@
 
 use super::pick::Picked;
 use super::scan::Scanner;
+use super::seam::OneSided;
 use super::vectors::{Axes, by_dimensions, extent, lanes};
 use super::{Index, LANES, Lists};
 use crate::cells::Point;
 use crate::cells::store::point_at;
 use crate::error::require;
+use crate::fallible::try_push;
 use crate::{Error, Result};
 use fearless_simd::Simd;
 use std::ops::Range;
@@ -38,6 +40,20 @@ pub(crate) struct Searcher {
     /// The lists of one block, and its number and entities.
     picked: Picked,
     listed: (usize, Range<usize>),
+    /// The images among one block's candidates, and its pairs with them that are one-sided.
+    images: Vec<u32>,
+    one_sided: Vec<OneSided>,
+    /// If any block is handed out one entity at a time: all that is handed out, in order.
+    parts: Vec<Part>,
+    /// The candidates of the last such entity.
+    alone: Vec<u32>,
+}
+
+/// A block of the cell's lists, or only one lane of it.
+#[derive(Clone, Copy)]
+struct Part {
+    block: usize,
+    lane: Option<usize>,
 }
 
 /// What candidates are sought for.
@@ -64,6 +80,8 @@ pub struct Neighbours<'a> {
     searcher: &'a mut Searcher,
     /// Once it has, making a list must not move the candidates that are kept.
     has_lent_block: bool,
+    /// How many blocks are handed out in this tick, once that is known.
+    block_count: Option<usize>,
 }
 
 impl<'a> Neighbours<'a> {
@@ -78,7 +96,16 @@ impl<'a> Neighbours<'a> {
         lists.prefetch();
         let axes = index.map(|index| (index.table.position(), index.anchors()));
         let (position, anchors) = axes.unwrap_or_default();
-        Self { index, position, anchors, slots, lists, searcher, has_lent_block: false }
+        Self {
+            index,
+            position,
+            anchors,
+            slots,
+            lists,
+            searcher,
+            has_lent_block: false,
+            block_count: None,
+        }
     }
 
     #[inline]
@@ -94,25 +121,115 @@ impl<'a> Neighbours<'a> {
     /// How many blocks the cell's entities make.
     #[inline]
     pub fn blocks(&mut self) -> Result<usize> {
-        let (grid, anchors) = (self.index()?.grid, &self.anchors);
-        self.lists.divide(self.slots, |slot| grid.key(point_at(*anchors, slot as usize)))?;
-        Ok(self.lists.blocks())
+        self.block_count.map_or_else(|| self.count_blocks(), Ok)
+    }
+
+    fn count_blocks(&mut self) -> Result<usize> {
+        let index = self.index()?;
+        self.lists.divide(self.slots)?;
+        self.searcher.parts.clear();
+        if self.lists.is_at_seam {
+            self.part_one_sided_blocks(index)?;
+        }
+        Ok(*self.block_count.insert(self.lists.blocks().max(self.searcher.parts.len())))
+    }
+
+    /// Fills the parts, if any block has a one-sided pair.
+    fn part_one_sided_blocks(&mut self, index: &Index) -> Result {
+        let (blocks, mut next_whole) = (self.lists.blocks(), 0);
+        let add_whole = |parts: &mut Vec<Part>, mut blocks: Range<usize>| {
+            blocks.try_for_each(|block| try_push(parts, Part { block, lane: None }))
+        };
+        for block in 0..blocks {
+            self.find_one_sided(index, block, Way::Block, false)?;
+            if !self.searcher.one_sided.is_empty() {
+                add_whole(&mut self.searcher.parts, next_whole..block)?;
+                for lane in 0..self.lists.entities(block).len() {
+                    try_push(&mut self.searcher.parts, Part { block, lane: Some(lane) })?;
+                }
+                next_whole = block + 1;
+            }
+        }
+        if next_whole > 0 {
+            add_whole(&mut self.searcher.parts, next_whole..blocks)?;
+        }
+        Ok(())
     }
 
     /// One block. Taking them in order is fastest.
     #[inline]
-    pub fn block(&mut self, block: usize) -> Result<Block<'_>> {
+    pub fn block(&mut self, number: usize) -> Result<Block<'_>> {
         let (index, blocks) = (self.index()?, self.blocks()?);
-        require!(block < blocks, "there is no block {block}: the cell has {blocks}");
-        let entities = self.lists.entities(block);
+        require!(number < blocks, "there is no block {number}: the cell has {blocks}");
+        let whole = Part { block: number, lane: None };
+        let Part { block, lane } = self.searcher.parts.get(number).copied().unwrap_or(whole);
+        let mut entities = self.lists.entities(block);
+        self.find_candidates(index, block, Way::Block)?;
+        if let Some(lane) = lane {
+            self.find_candidates_alone(index, block, lane)?;
+            entities = entities.start + lane..entities.start + lane + 1;
+        }
+        self.has_lent_block = true;
         let (own, mut slots) = (&self.slots[entities.clone()], [0; LANES]);
         (0..LANES).for_each(|lane| slots[lane] = own[lane.min(own.len() - 1)]);
         let position = by_dimensions!(index, simd, D => lanes::<_, D>(simd, self.position, own));
-        self.has_lent_block = true;
-        self.find_candidates(index, block, Way::Block)?;
-        let found = self.searcher.sweeps[Way::Block as usize].scanner.found();
-        let candidates = self.lists.kept(block).unwrap_or(found);
+        let candidates = match lane {
+            None => candidates_of(self.lists, &self.searcher.sweeps, block, Way::Block),
+            Some(_) => &self.searcher.alone,
+        };
         Ok(Block { first: entities.start, count: own.len(), slots, position, candidates })
+    }
+
+    /// Copies a block's candidates for one lane, but for those that do not find it in turn.
+    #[cold]
+    fn find_candidates_alone(&mut self, index: &Index, block: usize, lane: usize) -> Result {
+        self.find_one_sided(index, block, Way::Block, true)?;
+        let Searcher { sweeps, one_sided, alone, .. } = &mut *self.searcher;
+        let candidates = candidates_of(self.lists, sweeps, block, Way::Block);
+        let is_mutual = |&&slot: &&u32| one_sided.binary_search(&OneSided { lane, slot }).is_err();
+        alone.clear();
+        alone.try_reserve(candidates.len())?;
+        alone.extend(candidates.iter().filter(is_mutual));
+        Ok(())
+    }
+
+    /// Leaves a block's one-sided pairs in the searcher, in order. If it `has_candidates`, they
+    /// have just been found in that way.
+    #[inline]
+    fn find_one_sided(
+        &mut self,
+        index: &Index,
+        block: usize,
+        way: Way,
+        has_candidates: bool,
+    ) -> Result {
+        self.searcher.one_sided.clear();
+        let own = &self.slots[self.lists.entities(block)];
+        if self.lists.kept_images(block).is_none() {
+            let edges = index.edges_near(own);
+            self.searcher.images.clear();
+            if edges.any() {
+                if !has_candidates {
+                    self.find_candidates(index, block, way)?;
+                    self.keep_candidates(block, way);
+                }
+                let Searcher { sweeps, images, .. } = &mut *self.searcher;
+                index.images_among(edges, candidates_of(self.lists, sweeps, block, way), images)?;
+            }
+            if index.has_skin() && self.may_keep(way) {
+                self.lists.keep_images(block, &self.searcher.images);
+            }
+        }
+        let Searcher { images, one_sided, .. } = &mut *self.searcher;
+        let images = self.lists.kept_images(block).unwrap_or(images);
+        if !images.is_empty()
+            && by_dimensions!(index, simd, D => {
+                index.any_in_doubt::<_, D>(simd, self.position, own, images)
+            })
+        {
+            index.find_one_sided(own, images, one_sided)?;
+        }
+        Ok(())
     }
 
     /// Exactly the other entities within the radius of one. Taking rows in order is fastest.
@@ -127,20 +244,25 @@ impl<'a> Neighbours<'a> {
     fn list_block_of(&mut self, row: usize) -> Result {
         let (index, rows) = (self.index()?, self.slots.len());
         require!(row < rows, "there is no row {row}: the cell has {rows}");
-        self.blocks()?;
+        self.lists.divide(self.slots)?;
         let (last, entities) = std::mem::take(&mut self.searcher.listed);
         let block =
             if row > 0 && row == entities.end { last + 1 } else { self.lists.block_of(row) };
         self.find_candidates(index, block, Way::List)?;
-        let (entities, Searcher { sweeps, picked, listed, .. }) =
-            (self.lists.entities(block), &mut *self.searcher);
-        let candidates =
-            self.lists.kept(block).unwrap_or(sweeps[Way::List as usize].scanner.found());
+        let entities = self.lists.entities(block);
+        let Searcher { sweeps, picked, .. } = &mut *self.searcher;
+        let candidates = candidates_of(self.lists, sweeps, block, Way::List);
         let own = &self.slots[entities.clone()];
         by_dimensions!(index, simd, D => {
             picked.pick::<_, D>(simd, self.position, own, candidates, index.radius)
         })?;
-        *listed = (block, entities);
+        if self.lists.is_at_seam {
+            self.find_one_sided(index, block, Way::List, true)?;
+            for &OneSided { lane, slot } in &self.searcher.one_sided {
+                self.searcher.picked.remove(lane, slot);
+            }
+        }
+        self.searcher.listed = (block, entities);
         Ok(())
     }
 
@@ -225,9 +347,34 @@ impl<'a> Neighbours<'a> {
             let centres = lanes::<S, D>(simd, anchors, &self.slots[entities]);
             scanner.scan::<S, D, LANES>(simd, anchors, &centres, index.reach)?;
         }
-        if index.has_skin() && (way == Way::Block || !self.has_lent_block) {
-            self.lists.keep(block, scanner.found());
+        if index.has_skin() {
+            self.keep_candidates(block, way);
         }
         Ok(())
     }
+
+    /// Keeps the candidates that have just been found in that way, until the next rebuild.
+    #[inline]
+    fn keep_candidates(&mut self, block: usize, way: Way) {
+        if self.may_keep(way) && self.lists.kept(block).is_none() {
+            self.lists.keep(block, self.searcher.sweeps[way as usize].scanner.found());
+        }
+    }
+
+    /// Keeping a list can move those that are kept, and a block's must stay until the next block.
+    #[inline]
+    fn may_keep(&self, way: Way) -> bool {
+        way == Way::Block || !self.has_lent_block
+    }
+}
+
+/// The candidates of a block, which are kept or have just been found in that way.
+#[inline]
+fn candidates_of<'a>(
+    lists: &'a Lists,
+    sweeps: &'a [Sweep; 2],
+    block: usize,
+    way: Way,
+) -> &'a [u32] {
+    lists.kept(block).unwrap_or(sweeps[way as usize].scanner.found())
 }

@@ -23,6 +23,15 @@ impl Picked {
         &self.memory[start..end]
     }
 
+    /// Takes a slot out of one lane's list.
+    pub fn remove(&mut self, lane: usize, slot: u32) {
+        let (start, end) = self.lists[lane];
+        if let Ok(at) = self.memory[start..end].binary_search(&slot) {
+            self.memory.copy_within(start + at + 1..end, start + at);
+            self.lists[lane].1 -= 1;
+        }
+    }
+
     /// Makes the lists of the entities at the `own` slots.
     #[inline(always)]
     pub fn pick<S: Simd, const D: usize>(

@@ -23,6 +23,9 @@ impl Index {
             ((cell.strays == 0).then(|| cell.bounds()), &mut cell.table, &mut cell.lists.outline)
         });
         let mut copies = self.sort(driver, own)?;
+        for (cell, copies) in cells.iter_mut().zip(&copies) {
+            cell.lists.is_at_seam = copies.is_some();
+        }
         self.own_images = copies.iter().flatten().count();
         let (mut exports, mut imports) = (Exports::new(), Vec::new());
         if !link.is_alone() {

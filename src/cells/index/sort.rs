@@ -105,15 +105,6 @@ impl Sorter {
         self.apply(table)
     }
 
-    /// Puts a table back in the order of its slots, after entities have come and gone.
-    pub fn sort_by_slot(&mut self, table: &mut Table) -> Result {
-        refill(&mut self.order, table.len())?;
-        self.order.iter_mut().zip(0..).for_each(|(place, row)| *place = row);
-        let slots = table.slots();
-        self.order.sort_by_key(|&row| slots[row as usize]);
-        self.apply(table)
-    }
-
     fn apply(&mut self, table: &mut Table) -> Result {
         if table.len() <= KEPT_ENTITIES {
             return table.permute(&self.order, &mut self.column);

@@ -1,18 +1,16 @@
 //! The threads that run the four background callbacks.
 
 use super::change::Round;
-use super::pool::{Job, Pool, Ticket};
+use super::pool::{Job, Pool, Stage, Worker};
+use super::queue::{Place, Priority, Ticket};
+use super::waiting::{Wait, wait_together};
 use crate::Result;
-use crate::cells::{Model, OctreeParams};
+use crate::cells::{CellInfo, Model, OctreeParams};
 use crate::sync::Monitor;
 use crate::trace::Activity;
-use crate::world::{FloatMode, State, Thread, context};
-use serde::{Deserialize, Serialize};
+use crate::world::{FloatMode, Origin, State, Thread, context};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-
-/// How soon a tick that waits for cells notices a stop request, or a failure elsewhere.
-const POLL: Duration = Duration::from_millis(50);
 
 pub(super) struct Background {
     shared: Arc<Shared>,
@@ -26,14 +24,6 @@ struct Shared {
     model: Arc<dyn Model>,
     world: Arc<State>,
     threads: usize,
-}
-
-/// How one rank stands in a wait for cells.
-#[derive(Serialize, Deserialize)]
-struct Vote {
-    ready: bool,
-    wants_stop: bool,
-    may_stop: bool,
 }
 
 impl Background {
@@ -67,45 +57,30 @@ impl Background {
         self.shared.pool.update(update)
     }
 
-    /// Waits until all ranks have their parts of these orders ready. False if they stop first.
+    /// Waits until all ranks have their parts of these orders ready.
     pub fn wait_for(
         &self,
         round: &mut Round,
         tickets: impl Iterator<Item = Ticket>,
-    ) -> Result<bool> {
-        self.update(|pool| tickets.for_each(|ticket| pool.hurry(ticket)));
-        let (world, may_stop) = (round.driver.state(), round.may_stop);
-        let limit = world.config.stuck_after;
-        let mut unreported_since = (!limit.is_zero()).then(Instant::now);
-        let mut timeout = if round.link.wants_stop(world) { Duration::ZERO } else { POLL };
-        loop {
-            let ready = self.is_ready_within(std::mem::replace(&mut timeout, POLL));
-            round.driver.check()?;
-            let own = Vote { ready, may_stop, wants_stop: round.link.wants_stop(world) };
-            let votes = round.link.share("waiting for cells", own)?;
-            let Some(slow) = votes.iter().position(|vote| !vote.ready) else { return Ok(true) };
-            if votes.iter().any(|vote| vote.wants_stop) && votes.iter().all(|vote| vote.may_stop) {
-                world.agree_to_stop();
-                return Ok(false);
-            }
-            if unreported_since.take_if(|since| since.elapsed() >= limit).is_some() {
-                let place =
-                    if votes.len() > 1 { format!(" on rank {slow}") } else { String::new() };
-                let revision = world.revision();
-                world.warn(&format!(
-                    "the tick at revision {revision} has waited over {limit:?} for new cells{place}"
-                ));
-                world.show_stuck();
-            }
-        }
+    ) -> Result<Wait> {
+        let first = Priority::TickIsWaiting.into();
+        self.update(|pool| tickets.for_each(|ticket| pool.reschedule(ticket, first)));
+        wait_together(round.driver, round.link, round.may_stop, "new cells", |_, timeout| {
+            Ok(self.is_ready_within(timeout))
+        })
     }
 
     /// It also ends if the World fails.
     fn is_ready_within(&self, timeout: Duration) -> bool {
         let Shared { pool, world, .. } = &*self.shared;
-        let _waiting = world.doing(Activity::CellWait);
-        let over = |pool: &mut Pool| (!pool.holds_up_a_tick() || world.has_failed()).then_some(());
-        pool.wait_for(timeout, over).is_some()
+        let over = |pool: &mut Pool| {
+            (!pool.holds_up_a_tick() || world.has_failed()).then(|| pool.take_due_failure())
+        };
+        let Some(failure) = pool.wait_for(timeout, over) else { return false };
+        if let Some(failure) = failure {
+            world.fail_from(Origin::Background, failure);
+        }
+        true
     }
 
     /// Waits for the callbacks that are running, and ends every worker that the pool has.
@@ -152,37 +127,73 @@ impl Shared {
     }
 
     fn run(&self, job: Job) {
-        let (stage, mut kept) = (job.stage(), None);
+        let stage = job.stage();
         let _running = self.world.doing(match job {
             Job::Create => Activity::CreateState,
-            Job::Initialise(..) => Activity::InitialiseCell,
+            Job::Initialise(..) | Job::InitialiseAhead(..) => Activity::InitialiseCell,
             Job::Deinitialise(..) => Activity::DeinitialiseCell,
-            Job::Destroy(_) => Activity::DestroyState,
+            Job::Destroy(_) | Job::Forget(_) => Activity::DestroyState,
         });
+        let (start, mut kept) = (Instant::now(), None);
         match job {
             Job::Create => {
                 self.world.attempt(|| self.model.create_state().map(|state| kept = Some(state)));
             }
             Job::Initialise(mut worker, info, place) => {
                 if self.world.attempt(|| worker.initialise_cell(&info)) {
-                    if self.pool.with(|pool| pool.finish_initialising(worker, info, place)) {
-                        self.wake();
-                    }
-                    return;
+                    return self.finish_initialising(worker, info, place, start);
                 }
                 kept = Some(worker);
+            }
+            Job::InitialiseAhead(worker, info, place) => {
+                return self.initialise_ahead(worker, info, place, start);
             }
             Job::Deinitialise(mut worker, info) => {
                 self.world.attempt(|| worker.deinitialise_cell(&info));
                 kept = Some(worker);
             }
-            Job::Destroy(worker) => {
-                self.world.attempt(|| {
-                    drop(worker);
-                    Ok(())
-                });
-            }
+            Job::Destroy(worker) => self.destroy(worker),
+            Job::Forget(failure) => self.destroy(failure),
         }
-        self.pool.with(|pool| pool.finish(stage, kept));
+        let time = start.elapsed();
+        self.pool.with(|pool| {
+            pool.note_job_time(time);
+            pool.finish(stage, kept);
+        });
+    }
+
+    fn destroy<T>(&self, object: T) {
+        self.world.attempt(|| {
+            drop(object);
+            Ok(())
+        });
+    }
+
+    fn initialise_ahead(&self, mut worker: Worker, info: CellInfo, place: Place, start: Instant) {
+        // A callback can fail the World and still return success.
+        let mut is_initialised = false;
+        let initialise = || worker.initialise_cell(&info).map(|()| is_initialised = true);
+        let Err(failure) = self.world.attempt_on_trial(initialise) else {
+            return self.finish_initialising(worker, info, place, start);
+        };
+        if is_initialised {
+            self.pool.with(|pool| pool.retire_initialised(worker, info));
+        } else {
+            // It may be half initialised, so it must not serve another area.
+            self.destroy(worker);
+            self.pool.with(|pool| pool.finish(Stage::Initialising, None));
+        }
+        self.pool.update(|pool| pool.hold_failure(failure, place));
+    }
+
+    fn finish_initialising(&self, worker: Worker, info: CellInfo, place: Place, start: Instant) {
+        let time = start.elapsed();
+        let ends_a_wait = self.pool.with(|pool| {
+            pool.note_job_time(time);
+            pool.finish_initialising(worker, info, place)
+        });
+        if ends_a_wait {
+            self.wake();
+        }
     }
 }

@@ -15,7 +15,7 @@ const BALANCE_EVERY: u64 = 8;
 
 impl Lifecycle {
     /// The workers that each rank has left for new cells.
-    fn room(&self, tree: &Tree, Roster { ranks, max_ranks, .. }: Roster) -> Vec<usize> {
+    pub(super) fn room(&self, tree: &Tree, Roster { ranks, max_ranks, .. }: Roster) -> Vec<usize> {
         let mut room: Vec<_> =
             (0..ranks).map(|rank| placement::share_of(self.max_workers, rank, max_ranks)).collect();
         tree.cells.iter().for_each(|cell| room[cell.rank] -= 1);
@@ -102,6 +102,8 @@ impl Lifecycle {
     pub fn start_afresh(&mut self, round: &mut Round) {
         let pending = std::mem::take(&mut self.pending);
         self.discard(round, &pending);
+        round.tree.forecast.clear();
+        self.drop_spares(&Vec::from_iter(self.spares.iter().map(|(area, _)| area)));
         (self.damping, self.pressure, self.balance_at) = Default::default();
     }
 }

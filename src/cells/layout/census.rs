@@ -5,6 +5,7 @@
 
 use super::Tree;
 use crate::Result;
+use crate::cells::forecast::Arrival;
 use crate::cells::geometry::Area;
 use crate::cells::live_cell::{LiveCell, Load};
 use crate::cluster::Link;
@@ -22,6 +23,8 @@ struct Return {
     unplaced: Vec<Area>,
     /// While arrivals are held back: how many are in each cell.
     held: Vec<usize>,
+    /// What the rank has foreseen since the last census.
+    forecast: Vec<Arrival>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,11 +56,16 @@ impl Tree {
         };
         let rank = link.rank();
         let own = self.cells.iter().filter(|cell| cell.rank == rank && !link.is_alone());
-        let own =
-            Return { cells: own.map(entry).collect(), unplaced: Vec::from_iter(unplaced), held };
+        let own = Return {
+            cells: own.map(entry).collect(),
+            unplaced: Vec::from_iter(unplaced),
+            held,
+            forecast: std::mem::take(&mut self.own_forecast),
+        };
         let returns = link.share("the census of cells", own)?;
 
         self.unplaced = returns.iter().flat_map(|from| from.unplaced.iter().copied()).collect();
+        self.forecast.extend(returns.iter().flat_map(|from| &from.forecast));
         if self.holding {
             self.count_held(&returns);
             return Ok(());

@@ -1,7 +1,7 @@
 //! A change of cells that has begun, and what a round of changes works on.
 
 use super::policy::Change;
-use super::pool::Ticket;
+use super::queue::Ticket;
 use super::{Lifecycle, Tree};
 use crate::Result;
 use crate::cells::geometry::Area;
@@ -25,11 +25,13 @@ pub(super) struct Pending {
     pub began: u64,
     /// The next tick cannot begin before it is complete.
     pub awaited: bool,
+    /// Its cell was live before and has stayed ready since, so it is not activated again.
+    pub was_activated: bool,
 }
 
 impl Pending {
     pub fn new(change: Change, area: Area, began: u64) -> Self {
-        Self { change, area, ranks: [0; 8], ticket: 0, began, awaited: false }
+        Self { change, area, ranks: [0; 8], ticket: 0, began, awaited: false, was_activated: false }
     }
 
     pub fn is_merge(&self) -> bool {
@@ -103,14 +105,31 @@ pub(crate) struct Round<'a> {
     pub rebuilding: bool,
     /// Whether a stop request may end a wait for cells.
     pub may_stop: bool,
+    /// Whether the tick has had to wait for cells.
+    pub has_paused: bool,
 }
 
-impl Round<'_> {
-    pub(super) fn route(&mut self) -> Result {
-        self.tree.route(self.driver, self.link, self.rebuilding)
+impl<'a> Round<'a> {
+    /// A round in which the index is kept, and no stop request ends a wait.
+    pub fn new(
+        driver: &'a Driver<'a>,
+        tree: &'a mut Tree,
+        stats: &'a mut Stats,
+        link: &'a mut Link,
+    ) -> Self {
+        let (index, rebuilding, may_stop, has_paused) = Default::default();
+        Self { driver, tree, stats, link, index, rebuilding, may_stop, has_paused }
     }
 
-    /// Has the index built again in the order that it has now, so that entities can change ranks.
+    pub(super) fn route(&mut self) -> Result {
+        // An entity belongs to the cell of its anchor, which stays until the index is rebuilt.
+        if self.rebuilding {
+            self.tree.route(self.driver, self.link)?;
+        }
+        self.tree.take_census(self.link)
+    }
+
+    /// Has the index built again in the order that it has now, so that entities can change cells.
     pub fn rewind(&mut self) -> Result {
         if let Some(index) = self.index.filter(|_| !self.rebuilding) {
             self.tree.carry_anchors(index)?;

@@ -3,6 +3,7 @@
 use super::change::{Pending, Round};
 use super::policy::{Change, Reason};
 use super::situation::wanted_areas;
+use super::spares::Spare;
 use super::{Lifecycle, Tree};
 use crate::Result;
 use crate::cells::geometry::Area;
@@ -18,22 +19,22 @@ impl Lifecycle {
         let wanted = wanted_areas(round.tree);
         let (sound, moot): (Vec<_>, Vec<_>) =
             changes.iter().partition(|pending| self.makes_sense(round.tree, pending, &wanted));
+        let (unclaimed, moot): (Vec<Pending>, Vec<_>) =
+            moot.into_iter().partition(|pending: &Pending| pending.change == Change::NewArea);
+        self.keep_unclaimed(round, &unclaimed);
         self.discard(round, &moot);
         if sound.is_empty() {
             return Ok(());
         }
-        // Ranks hand over by anchors, and so must a process whose cells have to be the same.
-        if !round.link.is_alone() || self.params.flags.make_layout_fatal() {
-            round.rewind()?;
-        }
+        round.rewind()?;
 
-        let (mut heirs, mut new) = (FxHashMap::default(), Vec::new());
+        let (mut heirs, mut new, mut fresh) = (FxHashMap::default(), Vec::new(), Vec::new());
         for pending in &sound {
             let load = pending.guessed_load(round.tree);
             let mut workers =
                 self.background.update(|pool| pool.collect(pending.ticket)).into_iter();
             for (area, rank, info) in pending.new_cells(round.tree) {
-                let worker = (rank == round.link.rank()).then(|| workers.next()?.1).flatten();
+                let worker = (rank == round.link.rank()).then(|| Some(workers.next()?.0)).flatten();
                 let mut cell = LiveCell {
                     rank,
                     ..LiveCell::new(area, info, worker, load, &round.tree.schema)
@@ -43,12 +44,16 @@ impl Lifecycle {
                     (cell.load, cell.empty_ticks) = (old.load, old.empty_ticks);
                 }
                 new.push(cell);
+                if !pending.was_activated {
+                    fresh.push(area);
+                }
             }
             heirs.extend(pending.old_areas(round.tree).into_iter().map(|old| (old, pending.area)));
             self.count(round, pending);
         }
-        let fresh: Vec<Area> = new.iter().map(|cell| cell.area).collect();
-        self.replace(round.tree, |area| heirs.get(&area).copied(), new);
+        let retire =
+            |old: LiveCell| self.leaving.extend(old.worker.map(|worker| (worker, old.info)));
+        round.tree.replace(|area| heirs.get(&area).copied(), new, retire);
         if sound.iter().any(|pending| pending.change == Change::NewArea) {
             let holders = round.tree.cells.iter_mut().filter(|cell| cell.strays > 0);
             holders.for_each(|cell| cell.survey = Survey::Unknown);
@@ -110,24 +115,47 @@ impl Lifecycle {
         }
     }
 
-    /// Ends largest cells that are empty.
-    pub(super) fn release(&mut self, round: &mut Round, areas: &[Area]) {
-        if !areas.is_empty() {
-            let areas: FxHashSet<_> = areas.iter().collect();
-            self.replace(round.tree, |area| areas.contains(&area).then_some(area), Vec::new());
-            round.stats.releases += areas.len() as u64;
-            self.send_back();
+    /// Keeps new areas ready whose entities have left before they were.
+    fn keep_unclaimed(&mut self, round: &mut Round, changes: &[Pending]) {
+        for &Pending { area, ranks: [rank, ..], ticket, began, was_activated, .. } in changes {
+            let wanted_until = round.stats.ticks;
+            let spare = Spare { rank, ticket, requested_tick: began, was_activated, wanted_until };
+            self.spares.insert(area, spare);
+            round.stats.discarded += 1;
+        }
+        if !changes.is_empty() {
+            self.trim_spares(round);
         }
     }
 
-    fn replace(
-        &mut self,
-        tree: &mut Tree,
-        heir: impl Fn(Area) -> Option<Area>,
-        new: Vec<LiveCell>,
-    ) {
-        tree.replace(heir, new, |old| {
-            self.leaving.extend(old.worker.map(|worker| (worker, old.info)))
+    /// Makes spare areas of largest cells that are empty.
+    pub(super) fn release(&mut self, round: &mut Round, areas: &[Area]) {
+        if areas.is_empty() {
+            return;
+        }
+        let (areas, mut released) = (FxHashSet::from_iter(areas), Vec::new());
+        let heir = |area| areas.contains(&area).then_some(area);
+        round.tree.replace(heir, Vec::new(), |cell| {
+            released.push((cell.area, cell.rank, cell.worker, cell.info));
+        });
+        round.stats.releases += released.len() as u64;
+        if !self.has_area_state {
+            let workers =
+                released.into_iter().filter_map(|(.., worker, info)| Some((worker?, info)));
+            self.leaving.extend(workers);
+            return self.send_back();
+        }
+        self.background.update(|pool| {
+            for (area, rank, worker, info) in released {
+                let spare = Spare {
+                    rank,
+                    ticket: pool.keep(worker, info),
+                    requested_tick: info.requested_tick,
+                    was_activated: true,
+                    wanted_until: round.stats.ticks,
+                };
+                self.spares.insert(area, spare);
+            }
         });
     }
 

@@ -4,8 +4,10 @@ use super::background::Background;
 use super::change::{Pending, Round};
 use super::damping::Damping;
 use super::policy::{self, Change, PRESSURE_STEPS, Plan};
-use super::pool::Priority;
+use super::queue::Priority;
 use super::situation::wanted_areas;
+use super::spares::Spares;
+use super::waiting::Wait;
 use super::{Tree, Worker, placement};
 use crate::cells::{CellInfo, Flags, Model, OctreeParams, Stats};
 use crate::cluster::Roster;
@@ -13,13 +15,26 @@ use crate::world::State;
 use crate::{Error, ErrorKind, Result};
 use std::sync::Arc;
 
+/// How bringing the cells up to date ended. After any but the first, it can be tried again, and
+/// goes on from there.
+pub(crate) enum Settled {
+    /// Every entity has an owner.
+    Ready,
+    /// A stop request ended a wait.
+    Stopped,
+    /// The tick needs more workers than the present ranks may have.
+    OutOfWorkers(Error),
+}
+
 pub(crate) struct Lifecycle {
-    /// Its `max_workers` is what the present ranks may have.
+    /// Its `max_workers` is what the present ranks may have, and its flags are those in force.
     pub(super) params: OctreeParams,
     /// The user's limit, for all ranks that may come.
     pub(super) max_workers: usize,
+    pub(super) has_area_state: bool,
     pub(super) background: Background,
     pub(super) pending: Vec<Pending>,
+    pub(super) spares: Spares,
     /// Workers whose entities have left, on their way back to the pool.
     pub(super) leaving: Vec<(Worker, CellInfo)>,
     pub(super) damping: Damping,
@@ -36,11 +51,14 @@ impl Lifecycle {
         roster: Roster,
     ) -> Result<Self> {
         let share = placement::share_of(params.max_workers, roster.rank, roster.max_ranks);
+        let has_area_state = model.has_area_state();
         let mut lifecycle = Self {
-            params: params.clone(),
+            params: OctreeParams { flags: params.flags.in_force(has_area_state), ..params.clone() },
+            has_area_state,
             max_workers: params.max_workers,
             background: Background::new(world, model, params, share)?,
             pending: Vec::new(),
+            spares: Spares::default(),
             leaving: Vec::new(),
             damping: Damping::default(),
             pressure: 0,
@@ -50,9 +68,8 @@ impl Lifecycle {
         Ok(lifecycle)
     }
 
-    /// Brings the cells up to date before a tick. Afterwards every entity has an owner. False if a
-    /// stop request ended a wait; the next call goes on from there, and ends with the same cells.
-    pub fn settle(&mut self, round: &mut Round) -> Result<bool> {
+    /// Brings the cells up to date before a tick.
+    pub fn settle(&mut self, round: &mut Round) -> Result<Settled> {
         // Otherwise the first cell's rank would get every entity.
         round.tree.holding |=
             round.tree.cells.is_empty() && round.tree.adoption_due && !round.link.is_alone();
@@ -64,13 +81,13 @@ impl Lifecycle {
         let flags = self.params.flags;
         let plan = loop {
             if !self.complete_awaited(round)? {
-                return Ok(false);
+                return Ok(Settled::Stopped);
             }
             // With no cell at all, nobody could look after a stray.
             let areas_block = flags.rule_out_strays() || round.tree.cells.is_empty();
             let situation = self.situation(round);
             let plan = policy::plan(&self.params, situation);
-            self.carry_out(round, &plan);
+            let has_claimed_spares = self.carry_out(round, &plan);
             let all_block = flags.contains(Flags::DISABLE_ASYNC_CELLS) || round.tree.holding;
             let short = flags.rule_out_strays() && plan.areas_waiting > 0;
             let blocks = |pending: &Pending| match pending.change {
@@ -83,7 +100,10 @@ impl Lifecycle {
             if self.is_awaiting() {
                 continue;
             }
-            if short && !self.pending.is_empty() {
+            if has_claimed_spares {
+                // An area that is ready takes its entities at once, so that they never stray.
+                self.complete_due(round)?;
+            } else if short && !self.pending.is_empty() {
                 // Only splits and moves are left. The outcome must not depend on whether they
                 // had finished: a forced merge could undo them, and otherwise nothing could.
                 if flags.contains(Flags::DISABLE_CELL_RESIZE_OR_ALLOCATE) {
@@ -100,7 +120,13 @@ impl Lifecycle {
             }
         };
         self.damping.age(round.stats.ticks);
-        self.note_shortage(round, &plan).map(|()| true)
+        if let Some(error) = self.exhaustion(round, &plan) {
+            return Ok(Settled::OutOfWorkers(error));
+        }
+        self.note_shortage(round, &plan);
+        self.look_ahead(round);
+        round.stats.spare_areas = self.spares.len() as u64;
+        Ok(Settled::Ready)
     }
 
     fn await_those(&mut self, which: impl Fn(&Pending) -> bool) {
@@ -113,9 +139,14 @@ impl Lifecycle {
 
     /// False if a stop request came first.
     fn complete_awaited(&mut self, round: &mut Round) -> Result<bool> {
+        if !self.is_awaiting() {
+            return Ok(true);
+        }
         let awaited = self.pending.iter().filter(|pending| pending.awaited);
-        if self.is_awaiting() && !self.background.wait_for(round, awaited.map(|p| p.ticket))? {
-            return Ok(false);
+        match self.background.wait_for(round, awaited.map(|pending| pending.ticket))? {
+            Wait::Stopped => return Ok(false),
+            Wait::Over => round.has_paused = true,
+            Wait::Needless => {}
         }
         let ready = Vec::from_iter(self.pending.extract_if(.., |pending| pending.awaited));
         self.hand_over(round, &ready).map(|()| true)
@@ -126,6 +157,7 @@ impl Lifecycle {
         if self.params.flags.make_layout_fatal() && !round.tree.holding {
             let moves = self.rebalance(round).into_iter();
             self.begin(round, moves.map(|each| Pending { awaited: true, ..each }).collect());
+            self.trim_spares(round);
         }
     }
 
@@ -163,10 +195,17 @@ impl Lifecycle {
         self.hand_over(round, &ready)
     }
 
-    fn carry_out(&mut self, round: &mut Round, plan: &Plan) {
+    /// True if some of the plan's new areas were spare.
+    fn carry_out(&mut self, round: &mut Round, plan: &Plan) -> bool {
+        let pending_before = self.pending.len();
         self.release(round, &plan.releases);
-        let change = |&(change, area)| Pending::new(change, area, round.stats.ticks);
-        let mut changes: Vec<_> = plan.begin.iter().map(change).collect();
+        let mut changes = Vec::new();
+        for &(change, area) in &plan.begin {
+            if !(change == Change::NewArea && self.claim_spare(area)) {
+                changes.push(Pending::new(change, area, round.stats.ticks));
+            }
+        }
+        let has_claimed_spares = changes.len() < plan.begin.len();
         self.place(round, &mut changes);
         self.begin(round, changes);
         let may_move = match round.tree.holding {
@@ -177,6 +216,10 @@ impl Lifecycle {
             let moves = self.rebalance(round);
             self.begin(round, moves);
         }
+        if self.pending.len() > pending_before || !plan.releases.is_empty() {
+            self.trim_spares(round);
+        }
+        has_claimed_spares
     }
 
     /// Orders this rank's workers for the changes.
@@ -195,14 +238,14 @@ impl Lifecycle {
                 };
                 let cells =
                     pending.new_cells(round.tree).filter(|&(_, rank, _)| rank == round.link.rank());
-                let cells: Vec<_> = cells.map(|(_, _, info)| info).collect();
-                self.pending.push(Pending { ticket: pool.order(priority, &cells), ..pending });
+                let ticket = pool.order(priority.into(), cells.map(|(_, _, info)| info));
+                self.pending.push(Pending { ticket, ..pending });
             }
         });
     }
 
-    /// Moves the pressure, and ends the run if the flags let nothing wait.
-    fn note_shortage(&mut self, round: &mut Round, plan: &Plan) -> Result {
+    /// Counts the changes that found no worker, and moves the pressure.
+    fn note_shortage(&mut self, round: &mut Round, plan: &Plan) {
         let waiting = plan.areas_waiting + plan.others_waiting;
         round.stats.waiting_changes = waiting as u64;
         round.stats.starved_ticks += u64::from(waiting > 0);
@@ -210,24 +253,43 @@ impl Lifecycle {
             0 => self.pressure.saturating_sub(1),
             _ => PRESSURE_STEPS.min(self.pressure + 1),
         };
+    }
+
+    /// The error for a change that found no worker, if it cannot wait for one.
+    fn exhaustion(&self, round: &Round, plan: &Plan) -> Option<Error> {
         let flags = self.params.flags;
         let strict = Flags::DISABLE_ASYNC_CELLS | Flags::DISABLE_CELL_RESIZE_OR_ALLOCATE;
         let need = if flags.rule_out_strays() && plan.areas_waiting > 0 {
             "a new area"
-        } else if flags.contains(strict) && waiting > 0 {
+        } else if flags.contains(strict) && plan.others_waiting > 0 {
             "a split or a merge"
         } else {
-            return Ok(());
+            return None;
+        };
+        let remedy = if flags.look_ahead() {
+            "no merge can free one. Raise max_workers or cell_size, or set ALLOW_STRAYS if \
+             entities may tick on another area's state"
+        } else {
+            "the flags do not let it wait"
         };
         let (tick, max, live) =
             (round.stats.ticks, self.params.max_workers, round.tree.cells.len());
-        Err(Error::new(
+        Some(Error::new(
             ErrorKind::PoolExhausted,
             format!(
                 "the pool of cell workers is exhausted before tick {tick}: {need} needs more, \
-                 max_workers is {max}, live cells are {live}, and the flags do not let it wait"
+                 max_workers is {max}, live cells are {live}, and {remedy}"
             ),
         ))
+    }
+
+    pub fn rules_out_strays(&self) -> bool {
+        self.params.flags.rule_out_strays()
+    }
+
+    /// Whether areas are initialised before entities arrive.
+    pub fn looks_ahead(&self) -> bool {
+        self.params.flags.look_ahead()
     }
 
     /// Deinitialises every cell and ends every worker. The entities stay where they are.

@@ -132,6 +132,7 @@ mod tests {
     }
 
     fn params(max_workers: usize, flags: Flags) -> OctreeParams {
+        let flags = flags | Flags::ALLOW_STRAYS;
         OctreeParams { split_at: 100.0, merge_at: 20.0, max_workers, flags, ..Default::default() }
     }
 

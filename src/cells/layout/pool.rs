@@ -1,49 +1,52 @@
 //! The cell workers that have no live cell, and which callback runs next. It has no threads.
 
+use super::queue::{Place, Priority, Queue, Ticket, Urgency};
+use crate::Error;
 use crate::cells::{CellInfo, OctreeParams, Stats, UserState};
 use rustc_hash::FxHashMap;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
+use std::time::Duration;
+
+/// This many workers can always wait for `deinitialise_cell` before a tick has to.
+const LEAST_BACKLOG: usize = 64;
 
 pub(crate) type Worker = Box<dyn UserState>;
 
-/// Names an order, for as long as it is neither collected nor cancelled.
-pub(super) type Ticket = u64;
-
-/// What goes first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Priority {
-    TickIsWaiting,
-    NewArea,
-    Merge,
-    Split,
-    Move,
+/// The workers for the new cells of one change, or for one spare area.
+struct Order {
+    urgency: Urgency,
+    cells: Vec<(CellInfo, Progress)>,
 }
 
-/// The workers for the new cells of one change.
-struct Order {
-    priority: Priority,
-    cells: Vec<(CellInfo, Option<Worker>)>,
+/// How far one cell of an order has come.
+enum Progress {
+    NotBegun,
+    Begun,
+    Ready(Worker),
+    /// It was initialised ahead of need, and the failure waits until the cell is needed.
+    Failed(Error),
 }
 
 impl Order {
     fn is_ready(&self) -> bool {
-        self.cells.iter().all(|(_, worker)| worker.is_some())
+        self.cells.iter().all(|(_, progress)| matches!(progress, Progress::Ready(_)))
     }
 
     fn holds_up_a_tick(&self) -> bool {
-        self.priority == Priority::TickIsWaiting && !self.is_ready()
+        self.urgency.priority == Priority::TickIsWaiting && !self.is_ready()
     }
 }
 
 pub(super) enum Job {
     Create,
     Initialise(Worker, CellInfo, Place),
+    /// The same for an area that nobody is in yet, so that a failure must not end the run.
+    InitialiseAhead(Worker, CellInfo, Place),
     Deinitialise(Worker, CellInfo),
     Destroy(Worker),
+    /// Drops the failure of a look-ahead, which may hold an object of the user's.
+    Forget(Error),
 }
-
-/// One cell of one order.
-pub(super) type Place = (Ticket, usize);
 
 /// Which count a running job's worker is under.
 #[derive(Clone, Copy)]
@@ -58,9 +61,9 @@ impl Job {
     pub fn stage(&self) -> Stage {
         match self {
             Self::Create => Stage::Spawning,
-            Self::Initialise(..) => Stage::Initialising,
+            Self::Initialise(..) | Self::InitialiseAhead(..) => Stage::Initialising,
             Self::Deinitialise(..) => Stage::Deinitialising,
-            Self::Destroy(_) => Stage::Gone,
+            Self::Destroy(_) | Self::Forget(_) => Stage::Gone,
         }
     }
 }
@@ -76,17 +79,22 @@ pub(super) struct Pool {
     next_ticket: Ticket,
     /// Orders that a tick is waiting for, and that are not ready.
     awaited: usize,
+    /// The failure of a look-ahead that a tick has come to wait for.
+    due_failure: Option<Error>,
     orders: FxHashMap<Ticket, Order>,
-    /// Cells of orders that have no worker yet.
-    requests: BTreeMap<(Priority, Place), CellInfo>,
+    queue: Queue,
     standby: Vec<Worker>,
     retiring: VecDeque<(Worker, CellInfo)>,
+    /// The failures of look-aheads that have been dropped.
+    needless_failures: Vec<Error>,
     all: usize,
     spawning: usize,
     initialising: usize,
     deinitialising: usize,
     initialised: u64,
     deinitialised: u64,
+    /// About the longest that a job has lately taken.
+    job_time: Duration,
 }
 
 impl Pool {
@@ -99,63 +107,97 @@ impl Pool {
         }
     }
 
-    pub fn order(&mut self, priority: Priority, cells: &[CellInfo]) -> Ticket {
+    /// Asks for an initialised worker for each of the cells.
+    pub fn order(&mut self, urgency: Urgency, cells: impl Iterator<Item = CellInfo>) -> Ticket {
+        let cells = Vec::from_iter(cells.map(|info| (info, Progress::NotBegun)));
+        (0..cells.len()).for_each(|part| self.queue.push(urgency, (self.next_ticket, part)));
+        self.add(Order { urgency, cells })
+    }
+
+    /// Makes an order that is ready from the worker of a live cell, if this rank has that.
+    pub fn keep(&mut self, worker: Option<Worker>, info: CellInfo) -> Ticket {
+        let cells = Vec::from_iter(worker.map(|worker| (info, Progress::Ready(worker))));
+        self.initialising += cells.len();
+        self.add(Order { urgency: Priority::LookAhead.into(), cells })
+    }
+
+    fn add(&mut self, order: Order) -> Ticket {
         let ticket = self.next_ticket;
         self.next_ticket += 1;
-        for (part, &info) in cells.iter().enumerate() {
-            self.requests.insert((priority, (ticket, part)), info);
-        }
-        let cells = cells.iter().map(|&info| (info, None)).collect();
-        self.orders.insert(ticket, Order { priority, cells });
+        self.orders.insert(ticket, order);
         ticket
     }
 
-    /// Moves an order to the front.
-    pub fn hurry(&mut self, ticket: Ticket) {
+    /// Gives an order another place in the queue.
+    pub fn reschedule(&mut self, ticket: Ticket, urgency: Urgency) {
         let Some(order) = self.orders.get_mut(&ticket) else { return };
-        let before = std::mem::replace(&mut order.priority, Priority::TickIsWaiting);
-        self.awaited += usize::from(before != order.priority && !order.is_ready());
-        for part in 0..order.cells.len() {
-            if let Some(info) = self.requests.remove(&(before, (ticket, part))) {
-                self.requests.insert((order.priority, (ticket, part)), info);
+        self.awaited -= usize::from(order.holds_up_a_tick());
+        let before = std::mem::replace(&mut order.urgency, urgency);
+        self.awaited += usize::from(order.holds_up_a_tick());
+        for (part, (_, progress)) in order.cells.iter().enumerate() {
+            match progress {
+                Progress::NotBegun => {
+                    self.queue.remove(before, (ticket, part));
+                    self.queue.push(urgency, (ticket, part));
+                }
+                Progress::Failed(error) if urgency.priority == Priority::TickIsWaiting => {
+                    self.due_failure.get_or_insert_with(|| error.clone());
+                }
+                _ => {}
             }
         }
+    }
+
+    /// Stops serving the look-aheads whose entities should have come before `tick`, and have not.
+    pub fn skip_overdue(&mut self, tick: u64) {
+        self.queue.remove_overdue(tick);
     }
 
     pub fn is_ready(&self, ticket: Ticket) -> bool {
         self.orders[&ticket].is_ready()
     }
 
-    /// Whether an order that was hurried is not ready yet.
+    /// Whether an order that a tick is waiting for is not ready, and may yet become so.
     pub fn holds_up_a_tick(&self) -> bool {
-        self.awaited > 0
+        self.awaited > 0 && self.due_failure.is_none()
+    }
+
+    /// The failure of a look-ahead whose area a tick is waiting for.
+    pub fn take_due_failure(&mut self) -> Option<Error> {
+        self.due_failure.take()
     }
 
     /// Whether any of its cells has been given to a worker.
     pub fn has_begun(&self, ticket: Ticket) -> bool {
-        let Order { priority, cells } = &self.orders[&ticket];
-        !cells.is_empty() && !self.requests.contains_key(&(*priority, (ticket, 0)))
+        let mut cells = self.orders[&ticket].cells.iter();
+        cells.any(|(_, progress)| !matches!(progress, Progress::NotBegun))
     }
 
-    /// Takes the workers of an order that is ready. They are live from now on.
-    pub fn collect(&mut self, ticket: Ticket) -> Vec<(CellInfo, Option<Worker>)> {
+    /// Ends an order, and gives those of its workers that are ready.
+    pub fn collect(&mut self, ticket: Ticket) -> Vec<(Worker, CellInfo)> {
         let Some(order) = self.orders.remove(&ticket) else { return Vec::new() };
         self.awaited -= usize::from(order.holds_up_a_tick());
-        let cells = order.cells;
-        self.initialising -= cells.iter().filter(|(_, worker)| worker.is_some()).count();
-        cells
+        let mut ready = Vec::new();
+        for (part, (info, progress)) in order.cells.into_iter().enumerate() {
+            match progress {
+                Progress::NotBegun => self.queue.remove(order.urgency, (ticket, part)),
+                Progress::Begun => {}
+                Progress::Ready(worker) => ready.push((worker, info)),
+                Progress::Failed(error) => self.needless_failures.push(error),
+            }
+        }
+        self.initialising -= ready.len();
+        ready
     }
 
     /// Drops an order. Its cells that are or become initialised are deinitialised.
     pub fn cancel(&mut self, ticket: Ticket) {
-        let Some(priority) = self.orders.get(&ticket).map(|order| order.priority) else { return };
-        for (part, (info, worker)) in self.collect(ticket).into_iter().enumerate() {
-            self.requests.remove(&(priority, (ticket, part)));
-            worker.into_iter().for_each(|worker| self.retire(worker, info));
+        for (worker, info) in self.collect(ticket) {
+            self.retire(worker, info);
         }
     }
 
-    /// Takes back a worker whose entities have left.
+    /// Takes back a worker that gives up its area.
     pub fn retire(&mut self, worker: Worker, info: CellInfo) {
         self.deinitialising += 1;
         self.retiring.push_back((worker, info));
@@ -174,11 +216,14 @@ impl Pool {
     }
 
     pub fn has_workers_to_end(&self) -> bool {
-        !(self.retiring.is_empty() && self.standby.is_empty())
+        !(self.retiring.is_empty() && self.standby.is_empty() && self.needless_failures.is_empty())
     }
 
     /// Begins the next job, if there is one. A `failed` world gets no new workers or cells.
     pub fn next_job(&mut self, failed: bool) -> Option<Job> {
+        if let Some(failure) = self.needless_failures.pop() {
+            return Some(Job::Forget(failure));
+        }
         if self.closing {
             return self.deinitialise().or_else(|| self.destroy());
         }
@@ -188,22 +233,35 @@ impl Pool {
         if let Some(job) = self.initialise() {
             return Some(job);
         }
-        let first = self.requests.first_key_value().map(|(&(priority, _), _)| priority);
-        let short = self.requests.len() > self.spawning && self.all < self.max_workers;
-        // Reusing a worker is cheaper than spawning one, unless the tick would wait for its
-        // `deinitialise_cell`, which may be slow.
-        if short && (first == Some(Priority::TickIsWaiting) || self.retiring.is_empty()) {
+        let short = self.queue.len() > self.spawning && self.all < self.max_workers;
+        if short && !self.should_reuse() {
             return Some(self.create());
         }
         self.deinitialise().or_else(|| self.refill())
     }
 
+    /// Reusing a worker is cheaper than spawning one, but a tick that is waiting would then wait
+    /// for a `deinitialise_cell` too. It is spared that while the workers that wait for that call
+    /// are no more than those in use.
+    fn should_reuse(&self) -> bool {
+        let in_use = self.all - self.deinitialising;
+        let allowed = if self.queue.holds_up_a_tick() { in_use.max(LEAST_BACKLOG) } else { 0 };
+        self.retiring.len() > allowed
+    }
+
     fn initialise(&mut self) -> Option<Job> {
-        let request = self.requests.first_entry()?;
+        if self.standby.is_empty() {
+            return None;
+        }
+        let (priority, place @ (ticket, part)) = self.queue.pop()?;
         let worker = self.standby.pop()?;
-        let ((_, place), info) = request.remove_entry();
+        let (info, progress) = &mut self.orders.get_mut(&ticket)?.cells[part];
+        *progress = Progress::Begun;
         self.initialising += 1;
-        Some(Job::Initialise(worker, info, place))
+        Some(match priority {
+            Priority::LookAhead => Job::InitialiseAhead(worker, *info, place),
+            _ => Job::Initialise(worker, *info, place),
+        })
     }
 
     fn deinitialise(&mut self) -> Option<Job> {
@@ -250,17 +308,43 @@ impl Pool {
 
     /// Ends an `initialise_cell` that succeeded. True if it was the last that a tick waited for.
     pub fn finish_initialising(&mut self, worker: Worker, info: CellInfo, place: Place) -> bool {
-        let ((ticket, part), awaited) = (place, self.awaited);
+        let (ticket, part) = place;
+        let Some(order) = self.orders.get_mut(&ticket) else {
+            self.retire_initialised(worker, info);
+            return false;
+        };
         self.initialised += 1;
-        if let Some(order) = self.orders.get_mut(&ticket) {
-            order.cells[part].1 = Some(worker);
-            self.awaited -=
-                usize::from(order.priority == Priority::TickIsWaiting && order.is_ready());
-        } else {
-            self.initialising -= 1;
-            self.retire(worker, info);
+        order.cells[part].1 = Progress::Ready(worker);
+        let ends_a_wait = order.urgency.priority == Priority::TickIsWaiting && order.is_ready();
+        self.awaited -= usize::from(ends_a_wait);
+        ends_a_wait && self.awaited == 0
+    }
+
+    /// Takes back a worker that has been initialised for nothing.
+    pub fn retire_initialised(&mut self, worker: Worker, info: CellInfo) {
+        self.initialised += 1;
+        self.initialising -= 1;
+        self.retire(worker, info);
+    }
+
+    /// Keeps the failure of a look-ahead until its area is needed.
+    pub fn hold_failure(&mut self, error: Error, (ticket, part): Place) {
+        let Some(order) = self.orders.get_mut(&ticket) else {
+            return self.needless_failures.push(error);
+        };
+        if order.urgency.priority == Priority::TickIsWaiting {
+            self.due_failure.get_or_insert_with(|| error.clone());
         }
-        awaited > 0 && self.awaited == 0
+        order.cells[part].1 = Progress::Failed(error);
+    }
+
+    /// Notes how long a job took. A slow one counts at once, and is forgotten gradually.
+    pub fn note_job_time(&mut self, time: Duration) {
+        self.job_time = time.max(self.job_time - self.job_time / 64);
+    }
+
+    pub fn job_time(&self) -> Duration {
+        self.job_time
     }
 
     pub fn report(&self, stats: &mut Stats) {

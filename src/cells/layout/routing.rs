@@ -36,22 +36,18 @@ fn empty(table: &mut Table, schema: &Schema) -> Result {
 
 impl Tree {
     /// Gives an owner to every entity that lacks one, and hands over those that have left their
-    /// cell. Unless `everywhere`, it looks only at cells whose entities have changed since their
-    /// tick, and leaves positions unwrapped, since the index still rests on them.
-    pub fn route(&mut self, driver: &Driver, link: &mut Link, everywhere: bool) -> Result {
-        if !(self.cells.is_empty() || self.holding) {
-            if std::mem::take(&mut self.adoption_due) {
-                self.adopt(driver, link)?;
-            }
-            // On several ranks, entities change owner only when the index is built again.
-            if everywhere || link.is_alone() {
-                self.hand_over(driver, link, everywhere)?;
-            }
+    /// cell. It wraps positions, so the index must be built again afterwards.
+    pub(super) fn route(&mut self, driver: &Driver, link: &mut Link) -> Result {
+        if self.cells.is_empty() || self.holding {
+            return Ok(());
         }
-        self.take_census(link)
+        if std::mem::take(&mut self.adoption_due) {
+            self.adopt(driver, link)?;
+        }
+        self.hand_over(driver, link)
     }
 
-    fn hand_over(&mut self, driver: &Driver, link: &mut Link, everywhere: bool) -> Result {
+    fn hand_over(&mut self, driver: &Driver, link: &mut Link) -> Result {
         let Self { cells, map, geometry, schema, simd, docks, .. } = self;
         let dock = || Dock {
             table: Table::new(schema),
@@ -61,7 +57,7 @@ impl Tree {
         docks.resize_with(driver.loop_workers(), || Monitor::new(dock()).into());
         let due = |cell: &&mut LiveCell| match cell.survey {
             Survey::Unknown => true,
-            Survey::Outside(ref rows) => everywhere && (!rows.is_empty() || cell.strays > 0),
+            Survey::Outside(ref rows) => !rows.is_empty() || cell.strays > 0,
             Survey::Routed => false,
         };
         let sources = cells.iter_mut().zip(0..).filter(|(cell, _)| due(cell));
@@ -77,7 +73,7 @@ impl Tree {
                 };
                 docks[worker as usize].with(|dock| {
                     dock.owners.try_reserve(rows.len())?;
-                    sort_out(cell, *index, rows, everywhere, map, geometry, &mut dock.owners);
+                    sort_out(cell, *index, rows, map, geometry, &mut dock.owners);
                     dock.table.reserve(rows.len()).map(|()| dock.table.append(&cell.table, rows))
                 })
             },
@@ -181,7 +177,6 @@ fn sort_out(
     cell: &mut LiveCell,
     index: u32,
     outside: &mut Vec<u32>,
-    wrap: bool,
     map: &Map,
     geometry: &Geometry,
     owners: &mut Vec<u32>,
@@ -190,9 +185,7 @@ fn sort_out(
     let bounds = cell.bounds();
     outside.retain(|&row| {
         let point = geometry.wrap(cell.table.point(row as usize));
-        if wrap {
-            cell.table.set_point(row as usize, point);
-        }
+        cell.table.set_point(row as usize, point);
         if bounds.holds(point, geometry.dimensions) {
             return false;
         }

@@ -199,7 +199,6 @@ pub(super) fn deliver<'a>(
             if steps[0].1.is_none() {
                 cell.table.trim();
             }
-            cell.lists.forget();
             after(cell, before);
             Ok(())
         },

@@ -2,11 +2,11 @@
 
 use super::routing::Dock;
 use crate::Result;
+use crate::cells::forecast::Arrival;
 use crate::cells::geometry::{Area, Geometry};
 use crate::cells::index::Index;
 use crate::cells::live_cell::{LiveCell, Survey};
 use crate::cells::store::{Column, Schema, Table};
-use crate::cells::survey::rows_outside;
 use crate::cells::{Point, SimdLevel};
 use crate::sync::Monitor;
 use crossbeam_utils::CachePadded;
@@ -18,7 +18,7 @@ pub(crate) struct Tree {
     pub simd: SimdLevel,
     /// Ordered by position, so that a worker's share of them is compact.
     pub cells: Vec<LiveCell>,
-    pub(super) map: Map,
+    pub map: Map,
     /// Entities that have been added and have no owner yet.
     pub arrivals: Table,
     /// The entities of cells that have been replaced, with the area that their successors cover.
@@ -29,6 +29,10 @@ pub(crate) struct Tree {
     pub(super) holding: bool,
     /// The largest areas in which any rank has arrivals and no cell is.
     pub(super) unplaced: Vec<Area>,
+    /// What this rank foresaw in the last tick, until the census has told the others.
+    pub own_forecast: Vec<Arrival>,
+    /// What all ranks foresaw, until it has been acted on.
+    pub(super) forecast: Vec<Arrival>,
     /// Each entity's position and its anchor have changed places.
     rewound: bool,
     /// One for each worker, with the columns that the other tables have.
@@ -38,7 +42,7 @@ pub(crate) struct Tree {
 
 /// Finds cells by place.
 #[derive(Default)]
-pub(super) struct Map(FxHashMap<Area, Node>);
+pub(crate) struct Map(FxHashMap<Area, Node>);
 
 #[derive(Clone, Copy)]
 enum Node {
@@ -49,6 +53,12 @@ enum Node {
 }
 
 impl Map {
+    /// Whether there are cells in a largest area.
+    #[inline]
+    pub fn covers(&self, area: Area) -> bool {
+        self.0.contains_key(&area)
+    }
+
     /// The cell at a point, or else the largest area around the point.
     #[inline]
     pub fn locate(&self, geometry: &Geometry, point: Point) -> std::result::Result<u32, Area> {
@@ -88,6 +98,8 @@ impl Tree {
             adoption_due,
             holding,
             unplaced,
+            own_forecast: Vec::new(),
+            forecast: Vec::new(),
             rewound,
             docks: Vec::new(),
             handovers,
@@ -219,13 +231,6 @@ impl Tree {
             self.tables_mut().for_each(Table::swap_anchors_and_positions);
         }
         rewound
-    }
-
-    /// After routing for a tick that did not come: has the next rebuild wrap what this did not.
-    pub fn reopen_surveys(&mut self) {
-        for cell in self.cells.iter_mut().filter(|cell| matches!(cell.survey, Survey::Routed)) {
-            cell.survey = Survey::Outside(rows_outside(cell, &self.geometry, self.simd));
-        }
     }
 
     pub fn entities(&self) -> usize {

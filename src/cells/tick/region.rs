@@ -20,8 +20,17 @@ const TOO_MANY: usize = 4096;
 /// Entities whose verdicts fit in one word.
 const WORD: usize = u64::BITS as usize;
 
-/// A region, or one periodic copy of it, and the number of its message.
-type Piece = GeomWithData<Rectangle<Point>, (Address, u32)>;
+/// A region, or one periodic copy of it.
+#[derive(Clone, Copy)]
+struct Shape {
+    address: Address,
+    /// On these axes the points move down by the period, where a ball would have moved up. So two
+    /// entities on either side of the box's edge measure one distance, and round it alike.
+    lowers_points: [bool; 3],
+}
+
+/// A shape, and the number of its message.
+type Piece = GeomWithData<Rectangle<Point>, (Shape, u32)>;
 
 pub(super) struct Regions {
     pieces: RTree<Piece>,
@@ -73,7 +82,7 @@ pub(super) struct Finder<'a> {
     geometry: &'a Geometry,
     /// The batch's wrapped positions, by axis.
     points: [[f64; BATCH]; 3],
-    near: Vec<&'a (Address, u32)>,
+    near: Vec<&'a (Shape, u32)>,
 }
 
 impl Finder<'_> {
@@ -101,11 +110,11 @@ impl Finder<'_> {
                 _ = self.search(simd, first..first + 1, usize::MAX);
             }
             self.near.sort_unstable_by_key(|piece| order(piece.1));
-            for &&(address, letter) in &self.near {
+            for &&(shape, letter) in &self.near {
                 found.try_reserve(size)?;
                 for start in (first..first + size).step_by(WORD) {
                     let mut inside =
-                        self.holds(simd, address, start..(first + size).min(start + WORD));
+                        self.holds(simd, shape, start..(first + size).min(start + WORD));
                     while inside != 0 {
                         found.push((start as u32 + inside.trailing_zeros(), letter));
                         inside &= inside - 1;
@@ -133,19 +142,23 @@ impl Finder<'_> {
 
     /// A bit for each of up to [`WORD`] points that the region holds.
     #[inline(always)]
-    fn holds<S: Simd>(&self, simd: S, address: Address, points: Range<usize>) -> u64 {
+    fn holds<S: Simd>(&self, simd: S, shape: Shape, points: Range<usize>) -> u64 {
+        let lowering: Point = std::array::from_fn(|axis| {
+            if shape.lowers_points[axis] { self.geometry.period[axis] } else { 0.0 }
+        });
         let (skipped, mut bits) = (points.start % LANES, 0);
         for vector in (points.start / LANES..points.end.div_ceil(LANES)).rev() {
             let mut along = [f64x8::splat(simd, 0.0); 3];
             for (along, points) in along.iter_mut().zip(&self.points) {
                 *along = f64x8::from_slice(simd, &points[vector * LANES..][..LANES]);
             }
-            let inside = match address {
+            let inside = match shape.address {
                 Address::Entity(_) => 0,
                 // In 2D a ball's centre has no z, as the points have none.
                 Address::Ball { centre, radius } => {
-                    let [x, y, z] =
-                        [along[0] - centre[0], along[1] - centre[1], along[2] - centre[2]];
+                    let x = along[0] - lowering[0] - centre[0];
+                    let y = along[1] - lowering[1] - centre[1];
+                    let z = along[2] - lowering[2] - centre[2];
                     (x * x + y * y + z * z).simd_le(radius * radius).to_bitmask()
                 }
                 Address::Box { min, max } => {
@@ -165,18 +178,22 @@ impl Finder<'_> {
 }
 
 /// A region brought into the periodic box and then shifted, with bounds that surely hold it.
-fn shifted(geometry: &Geometry, address: Address, shift: Point) -> Option<(Address, Bounds)> {
-    let moved = |point: Point| {
+fn shifted(geometry: &Geometry, address: Address, shift: Point) -> Option<(Shape, Bounds)> {
+    let moved = |point: Point, shift: Point| {
         let in_space = |axis| axis < geometry.dimensions;
         std::array::from_fn(|axis| if in_space(axis) { point[axis] + shift[axis] } else { 0.0 })
     };
     match address {
         Address::Entity(_) => None,
         Address::Ball { centre, radius } => {
-            let centre: Point = moved(geometry.wrap(centre));
-            let [min, max] =
-                [-1.0, 1.0].map(|side| centre.map(|c| c + side * radius * (1.0 + 1e-9)));
-            Some((Address::Ball { centre, radius }, Bounds { min, max }))
+            let wrapped = geometry.wrap(centre);
+            let place: Point = moved(wrapped, shift);
+            let rounding = shift.into_iter().fold(0.0, f64::max) * 4.0 * f64::EPSILON;
+            let bounds =
+                Bounds { min: place, max: place }.widened(radius * (1.0 + 1e-9) + rounding);
+            let centre = moved(wrapped, shift.map(|shift| shift.min(0.0)));
+            let lowers_points = shift.map(|shift| shift > 0.0);
+            Some((Shape { address: Address::Ball { centre, radius }, lowers_points }, bounds))
         }
         Address::Box { mut min, mut max } => {
             for (axis, period) in geometry.period.into_iter().enumerate().filter(|(_, p)| *p > 0.0)
@@ -188,8 +205,9 @@ fn shifted(geometry: &Geometry, address: Address, shift: Point) -> Option<(Addre
                     (0.0, period)
                 };
             }
-            let (min, max) = (moved(min), moved(max));
-            Some((Address::Box { min, max }, Bounds { min, max }))
+            let (min, max) = (moved(min, shift), moved(max, shift));
+            let shape = Shape { address: Address::Box { min, max }, lowers_points: [false; 3] };
+            Some((shape, Bounds { min, max }))
         }
     }
 }

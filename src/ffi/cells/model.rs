@@ -21,13 +21,13 @@ pub struct wg_cell_info {
     pub depth: u64,
     /// The tick at which the change began that made this cell.
     pub requested_tick: u64,
-    /// The cell's space, for `wg_space_get_tick`.
+    /// The cell's space, for `wg_space_get_tick` and `wg_space_margin`.
     pub space: *mut wg_space,
 }
 
 impl wg_cell_info {
     pub(super) fn new(
-        &CellInfo { min, max, depth, requested_tick }: &CellInfo,
+        &CellInfo { min, max, depth, requested_tick, .. }: &CellInfo,
         space: *mut wg_space,
     ) -> Self {
         Self { min, max, depth, requested_tick, space }
@@ -57,9 +57,11 @@ pub struct wg_cell_callbacks {
         Option<unsafe extern "C" fn(user: *mut c_void, state: *mut *mut c_void) -> wg_status>,
     /// Follows every `create_state` that succeeded, on a background thread.
     pub destroy_state: Option<unsafe extern "C" fn(user: *mut c_void, state: *mut c_void)>,
-    /// Takes on an area, on a background thread, while the simulation goes on.
+    /// Takes on an area, on a background thread, while the simulation goes on. It may be one that
+    /// entities are only expected in. A failure then ends the run only if they come. Without this
+    /// and `activate_cell`, no tick waits for a new area.
     pub initialise_cell: wg_cell_info_fn,
-    /// Runs at handover on the driving thread, while no step runs.
+    /// Runs when the first entities are handed over, on the driving thread, while no step runs.
     pub activate_cell: wg_cell_info_fn,
     /// Steps the cell's entities, on a thread of the World. It must be set.
     pub cell_tick: Option<
@@ -126,6 +128,10 @@ impl Model for ForeignModel {
             state: User(state),
             pointers: Pointers::default(),
         }))
+    }
+
+    fn has_area_state(&self) -> bool {
+        self.callbacks.initialise_cell.is_some() || self.callbacks.activate_cell.is_some()
     }
 
     fn after_tick(&self, _: &Space) -> Result {

@@ -10,15 +10,19 @@ use std::ffi::c_char;
 
 /// Every change that starts completes before the next tick.
 pub const WG_DISABLE_ASYNC_CELLS: u64 = 1;
-/// New areas complete before the next tick, so there are no strays.
+/// A new area is initialised when an entity is there, and before the next tick.
 pub const WG_DISABLE_ASYNC_NEW_AREA_CELLS: u64 = 2;
 /// No forced merges.
 pub const WG_DISABLE_CELL_RESIZE_OR_ALLOCATE: u64 = 4;
+/// An entity goes on in its old cell until its new area is ready, so no tick waits for that.
+/// Either `ASYNC` flag overrides it.
+pub const WG_ALLOW_STRAYS: u64 = 8;
 
 const _: () = assert!(
     WG_DISABLE_ASYNC_CELLS == Flags::DISABLE_ASYNC_CELLS.bits()
         && WG_DISABLE_ASYNC_NEW_AREA_CELLS == Flags::DISABLE_ASYNC_NEW_AREA_CELLS.bits()
         && WG_DISABLE_CELL_RESIZE_OR_ALLOCATE == Flags::DISABLE_CELL_RESIZE_OR_ALLOCATE.bits()
+        && WG_ALLOW_STRAYS == Flags::ALLOW_STRAYS.bits()
 );
 
 /// SSE2 or NEON.
@@ -57,7 +61,7 @@ pub struct wg_octree_params {
     pub worker_pool_max_refill: u32,
     /// The most cell workers that may exist. Default 65536.
     pub max_workers: u32,
-    /// `WG_DISABLE_...` bits. `WORLDGATE_FLAGS` in the environment adds to them.
+    /// `WG_ALLOW_STRAYS` and `WG_DISABLE_...` bits. `WORLDGATE_FLAGS` in the environment adds to them.
     pub flags: u64,
     /// If not 0, each change completes exactly this many ticks after it began.
     pub handover_after_ticks: u64,

@@ -128,6 +128,14 @@ pub unsafe extern "C" fn wg_space_params(
     guard(|| unsafe { write_growable(params, size, handle::get(space)?.params().into()) })
 }
 
+/// Sets `*margin` to how far outside its cell an entity can be during a tick, unless it is a stray.
+/// `initialise_cell` should load that much more on every side. Any thread may call it at any time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_space_margin(space: *const wg_space, margin: *mut f64) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe { read(space, margin, |space| space.params().margin()) }
+}
+
 /// Moves every entity to rank 0, where it can be read until the next tick. It changes no result,
 /// and in a single process it does nothing.
 #[unsafe(no_mangle)]

@@ -100,5 +100,9 @@ pub(super) fn verdict(recording: &Recording) -> Vec<String> {
         let ticks = count(starved, "tick");
         lines.push(format!("In {ticks}, cells could not change because max_workers was reached."));
     }
+    let paused: u64 = recording.films.iter().map(|film| film.counters().paused_ticks).sum();
+    if paused > 0 {
+        lines.push(format!("{} waited for cells that were not ready.", count(paused, "tick")));
+    }
     lines
 }

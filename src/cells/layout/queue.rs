@@ -1,0 +1,114 @@
+//! The order in which cells are initialised.
+//!
+//! What a tick is waiting for goes first. The other kinds of change take turns, one cell at a time,
+//! so that none starves another.
+
+use std::collections::BTreeSet;
+
+/// Names an order of the pool, for as long as it is neither collected nor cancelled.
+pub(super) type Ticket = u64;
+
+/// One cell of one order.
+pub(super) type Place = (Ticket, usize);
+
+/// Why a cell is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Priority {
+    TickIsWaiting,
+    NewArea,
+    LookAhead,
+    Merge,
+    Split,
+    Move,
+}
+
+const PRIORITIES: usize = Priority::Move as usize + 1;
+
+/// An order's place in the queue.
+#[derive(Clone, Copy)]
+pub(super) struct Urgency {
+    pub priority: Priority,
+    /// For a look-ahead, the tick at which entities are expected. The earliest goes first.
+    pub due: u64,
+}
+
+impl From<Priority> for Urgency {
+    fn from(priority: Priority) -> Self {
+        Self { priority, due: 0 }
+    }
+}
+
+/// The cells that wait for a worker to begin on them.
+#[derive(Default)]
+pub(super) struct Queue {
+    lines: [BTreeSet<(u64, Place, Priority)>; PRIORITIES],
+    /// The line whose turn was the last.
+    last_served: usize,
+}
+
+impl Queue {
+    pub fn len(&self) -> usize {
+        self.lines.iter().map(BTreeSet::len).sum()
+    }
+
+    pub fn holds_up_a_tick(&self) -> bool {
+        !self.lines[Priority::TickIsWaiting as usize].is_empty()
+    }
+
+    pub fn push(&mut self, Urgency { priority, due }: Urgency, place: Place) {
+        self.lines[priority as usize].insert((due, place, priority));
+    }
+
+    pub fn remove(&mut self, Urgency { priority, due }: Urgency, place: Place) {
+        self.lines[priority as usize].remove(&(due, place, priority));
+    }
+
+    /// Removes the look-aheads that were due before `tick`.
+    pub fn remove_overdue(&mut self, tick: u64) {
+        let line = &mut self.lines[Priority::LookAhead as usize];
+        while line.first().is_some_and(|&(due, ..)| due < tick) {
+            line.pop_first();
+        }
+    }
+
+    pub fn pop(&mut self) -> Option<(Priority, Place)> {
+        let line = if self.holds_up_a_tick() {
+            Priority::TickIsWaiting as usize
+        } else {
+            let mut turns = (1..=PRIORITIES).map(|turn| (self.last_served + turn) % PRIORITIES);
+            self.last_served = turns.find(|&line| !self.lines[line].is_empty())?;
+            self.last_served
+        };
+        self.lines[line].pop_first().map(|(_, place, priority)| (priority, place))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Priority::*;
+
+    fn drain(mut queue: Queue) -> Vec<Ticket> {
+        std::iter::from_fn(|| queue.pop()).map(|(_, (ticket, _))| ticket).collect()
+    }
+
+    #[test]
+    fn a_waiting_tick_goes_first_and_the_other_kinds_take_turns() {
+        let mut queue = Queue::default();
+        let kinds = [NewArea, NewArea, NewArea, Split, Split, Merge, TickIsWaiting, TickIsWaiting];
+        for (priority, ticket) in kinds.into_iter().zip(0..) {
+            queue.push(priority.into(), (ticket, 0));
+        }
+        assert_eq!(drain(queue), [6, 7, 0, 5, 3, 1, 4, 2]);
+    }
+
+    #[test]
+    fn look_aheads_go_by_their_arrivals_unless_those_are_overdue() {
+        let mut queue = Queue::default();
+        for (due, ticket) in [30, 9, 10].into_iter().zip(0..) {
+            queue.push(Urgency { priority: LookAhead, due }, (ticket, 0));
+        }
+        queue.remove_overdue(10);
+        assert_eq!(drain(queue), [2, 0]);
+    }
+}

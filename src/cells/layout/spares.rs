@@ -1,0 +1,55 @@
+//! Spare areas: largest areas that have a worker, and no live cell because nobody is there.
+//!
+//! An area becomes spare when it has been emptied, when its entities leave before it is ready, or
+//! when entities are expected there. The policy counts the workers of spare areas as free, so they
+//! never change which cells are live. All ranks keep the same list.
+
+use super::queue::Ticket;
+use crate::cells::geometry::Area;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy)]
+pub(super) struct Spare {
+    pub rank: usize,
+    /// The pool's order for its worker, which may not be ready yet.
+    pub ticket: Ticket,
+    pub requested_tick: u64,
+    /// It has been live, so its `activate_cell` has been called.
+    pub was_activated: bool,
+    /// Until this tick, it does not give way to another look-ahead.
+    pub wanted_until: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Spares {
+    by_area: FxHashMap<Area, Spare>,
+    /// The least wanted comes first.
+    by_want: BTreeSet<(u64, Area)>,
+}
+
+impl Spares {
+    pub fn len(&self) -> usize {
+        self.by_area.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_area.is_empty()
+    }
+
+    pub fn insert(&mut self, area: Area, spare: Spare) {
+        self.by_want.insert((spare.wanted_until, area));
+        self.by_area.insert(area, spare);
+    }
+
+    pub fn remove(&mut self, area: Area) -> Option<Spare> {
+        let spare = self.by_area.remove(&area)?;
+        self.by_want.remove(&(spare.wanted_until, area));
+        Some(spare)
+    }
+
+    /// All of them, the least wanted first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Area, Spare)> {
+        self.by_want.iter().map(|&(_, area)| (area, self.by_area[&area]))
+    }
+}
