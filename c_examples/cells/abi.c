@@ -137,6 +137,25 @@ static void bad_handles_and_arguments_are_refused(void) {
     CHECK_ERROR(wg_space_destroy(space), WG_INVALID_ARGUMENT, "destroyed");
 }
 
+/* Each call has a good request, and then one for a row that does not exist. */
+static wg_status ask_for_too_much(void* user, void* state, const wg_cell* cell) {
+    const uint32_t rows[] = {0, 2};
+    const wg_address to[] = {{.id = 4}, {.id = 9}};
+    CHECK(cell->count == 2 && cell->message_count == 0);
+    CHECK_ERROR(wg_cell_remove_all(cell, 2, rows), WG_INVALID_ARGUMENT, "no row 2");
+    CHECK_ERROR(wg_cell_send_all(cell, 2, rows, to, "ab", 1), WG_INVALID_ARGUMENT, "no row 2");
+    return WG_OK;
+}
+
+static void a_call_for_many_that_fails_changes_nothing(void) {
+    prepare();
+    callbacks.cell_tick = ask_for_too_much;
+    create_pair();
+    const wg_address to[] = {{.id = 4}, {.kind = 99}};
+    CHECK(wg_space_send_all(space, 2, to, "ab", 1) == WG_INVALID_ARGUMENT);
+    CHECK_OK(wg_space_run(space, 2, NULL));
+}
+
 static int states;
 
 static wg_status create_state(void* user, void** state) {
@@ -187,5 +206,6 @@ static void a_dense_clump_keeps_stored_lists_bounded(void) {
 
 HARNESS_MAIN(CASE(values_pass_in_and_out), CASE(bad_settings_are_refused),
              CASE(a_struct_from_an_older_header_works), CASE(bad_handles_and_arguments_are_refused),
+             CASE(a_call_for_many_that_fails_changes_nothing),
              CASE(a_status_from_a_callback_fails_the_run),
              CASE(a_dense_clump_keeps_stored_lists_bounded))

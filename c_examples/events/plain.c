@@ -231,6 +231,108 @@ static void running_out_of_memory_is_an_error(void) {
 }
 #endif
 
+static wg_status count_message(void* user, wg_batch* batch, wg_event* event, void* data,
+                               wg_agent from, const void* message) {
+    (void)user, (void)batch, (void)event, (void)from, (void)message;
+    ++*(int*)data;
+    return WG_OK;
+}
+
+/* Only an agent whose argument is not 0 can be made. */
+static wg_status make_picky(void* user, void* data, wg_agent agent, const void* argument) {
+    (void)user, (void)agent;
+    *(int*)data = 0;
+    return *(const int*)argument ? WG_OK : WG_FAILED;
+}
+
+/* Each call has a good request, and then one for the null agent or an unknown type. */
+static wg_status ask_for_too_much(void* user, wg_batch* batch) {
+    (void)user;
+    const int one = 1;
+    const wg_agent agents[] = {batch->events[0].agent, 0};
+    const wg_revision frees[] = {{WG_FREE, 0}, {WG_FREE, 0}};
+    const wg_birth births[] = {{0, 0, asleep, &one, sizeof one}, {.agent_type = 9}};
+    CHECK(wg_batch_reschedule_all(batch, 2, agents, frees) != WG_OK);
+    CHECK(wg_batch_swap_callback_all(batch, 2, agents, (uint32_t[]){1, 1}) != WG_OK);
+    CHECK(wg_batch_post_all(batch, 2, agents, agents, "ab", 1) != WG_OK);
+    CHECK(wg_batch_allocate_all(batch, 2, births, (wg_agent*[]){NULL, NULL}) != WG_OK);
+    return WG_OK;
+}
+
+static void a_call_for_many_that_fails_changes_nothing(void) {
+    const int one = 1, zero = 0;
+    const wg_birth good = {0, 0, {3, 0}, &one, sizeof one};
+    const wg_birth unmakeable = {0, 0, {3, 0}, &zero, sizeof zero};
+    wg_agent handles[2];
+    for (int fails = 0; fails < 2; ++fails) {
+        start(1);
+        CHECK_OK(define((wg_agent_type){.name = "picky",
+                                        .data_size = sizeof(int),
+                                        .callback_count = 2,
+                                        .batch = ask_for_too_much,
+                                        .message_size = 1,
+                                        .receive = count_message,
+                                        .construct = make_picky}));
+        if (fails) {
+            CHECK(wg_events_allocate_all(events, 2, (wg_birth[]){good, unmakeable}, NULL) != WG_OK);
+        }
+        CHECK_OK(wg_events_allocate_all(events, 1, &good, &handles[fails]));
+        if (!fails) finish();
+    }
+    CHECK(handles[0] == handles[1]);
+
+    const wg_agent agents[] = {handles[0], 0};
+    const wg_revision frees[] = {{WG_FREE, 0}, {WG_FREE, 0}};
+    CHECK(wg_events_reschedule_all(events, 2, agents, frees) != WG_OK);
+    CHECK_ERROR(wg_events_reschedule_all(events, 2, handles, frees), WG_NOT_FOUND, "same call");
+    CHECK(wg_events_swap_callback_all(events, 2, agents, (uint32_t[]){1, 1}) != WG_OK);
+    CHECK(wg_events_post_all(events, 2, agents, "ab", 1) != WG_OK);
+    CHECK_OK(wg_events_run(events, WG_SLEEP, NULL));
+
+    wg_events_counts counts;
+    CHECK_OK(wg_events_statistics(events, &counts, sizeof counts));
+    CHECK(counts.agents == 1 && counts.events == 1 && counts.messages == 0);
+    CHECK(info_of(handles[0]).callback == 0);
+    finish();
+}
+
+/* Adds two draws of its own to the agent's data, and asks for the stream of an agent asleep. */
+static wg_status draw_twice(void* user, wg_batch* batch, wg_event* event, void* data) {
+    double* draws = data;
+    wg_random random = wg_batch_random(batch, event->agent);
+    draws[0] = wg_random_uniform(&random);
+    CHECK_OK(wg_batch_random_columns(batch, 1, &event->agent, 1, &draws[1]));
+    CHECK_ERROR(wg_batch_random_columns(batch, 1, user, 1, &draws[0]), WG_INVALID_ARGUMENT,
+                "has no turn");
+    return WG_OK;
+}
+
+static void asking_again_gives_new_random_numbers_on_any_threads(void) {
+    enum { count = 5000 };
+    static wg_agent agents[count];
+    static double draws[2][count][2];
+    for (int run = 0; run < 2; ++run) {
+        const wg_event_fn callbacks[] = {draw_twice};
+        wg_agent sleeper;
+        start(run ? 5 : 1);
+        CHECK_OK(define((wg_agent_type){.name = "gambler",
+                                        .data_size = 2 * sizeof(double),
+                                        .user = &sleeper,
+                                        .callbacks = callbacks}));
+        sleeper = add(asleep);
+        for (int at = 0; at < count; ++at) agents[at] = add((wg_revision){0, 0});
+        CHECK_OK(wg_events_run(events, WG_SLEEP, NULL));
+        CHECK_OK(wg_events_get(events, 0, count, agents, draws[run], sizeof draws[run]));
+        finish();
+    }
+    for (int at = 0; at < count; ++at) {
+        CHECK(draws[0][at][0] != draws[0][at][1]);
+        CHECK(draws[0][at][0] == draws[1][at][0] && draws[0][at][1] == draws[1][at][1]);
+    }
+}
+
 HARNESS_MAIN(CASE(callbacks_messages_and_children), CASE(a_batch_is_all_the_due_agents_of_a_block),
              CASE(bad_types_are_refused), CASE(bad_calls_are_refused),
-             CASE(a_callback_cannot_call_the_engine), UNIX_CASE(running_out_of_memory_is_an_error))
+             CASE(a_callback_cannot_call_the_engine), UNIX_CASE(running_out_of_memory_is_an_error),
+             CASE(a_call_for_many_that_fails_changes_nothing),
+             CASE(asking_again_gives_new_random_numbers_on_any_threads))

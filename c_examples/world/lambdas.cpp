@@ -36,6 +36,15 @@ static void a_world_runs_steps_and_stops() {
     CHECK(world.run(step, [&](Turn&) { world.request_stop(); }) == Outcome::stopped);
     CHECK(world.run(idle, [](Turn& turn) { turn.finished = true; }) == Outcome::finished);
     CHECK(calls == 39 && world.revision().iteration == 13);
+    CHECK(throws_error(WG_INVALID_ARGUMENT, "negative: -1", [&] { world.run_for(-1, step); }));
+
+    // A step that was called is run, in full, and answers the request.
+    world.request_stop();
+    const auto polling = [&](unsigned worker) {
+        if (world.is_running()) step(worker);
+    };
+    CHECK(world.step(polling) == Outcome::stopped && calls == 42);
+    CHECK(world.step(polling) == Outcome::stepped && calls == 45);
 }
 
 static void a_loop_visits_each_index_once() {

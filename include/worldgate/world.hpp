@@ -123,11 +123,15 @@ public:
     // Runs this many steps, one iteration each.
     template <class Step>
     Outcome run_for(int64_t iterations, Step&& step) {
-        return run_from([&](Turn& turn) { turn.finished = iterations <= 0; }, step,
+        if (iterations < 0) {
+            throw Error(WG_INVALID_ARGUMENT,
+                        "the count of iterations is negative: " + std::to_string(iterations));
+        }
+        return run_from([&](Turn& turn) { turn.finished = iterations == 0; }, step,
                         [&](Turn& turn) { turn.finished = --iterations == 0; });
     }
 
-    // One round of run.
+    // One round of run. It runs even if a stop has been requested, and then gives Outcome::stopped.
     template <class Step, class Serial>
     Outcome step(Step&& step, Serial&& serial) {
         return drive(wg_world_step, serial, step, serial);

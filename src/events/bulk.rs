@@ -47,9 +47,8 @@ impl Engine {
         made.try_reserve_exact(births.len())?;
         for each in births {
             // SAFETY: promised by the caller.
-            match each
-                .and_then(|(birth, argument)| unsafe { self.construct(clock, birth, argument) })
-            {
+            let make = |(birth, argument)| unsafe { self.construct(clock, birth, argument) };
+            match each.and_then(make) {
                 Ok(agent) => made.push(agent),
                 Err(error) => {
                     made.iter().rev().for_each(|agent| self.agents.take_back(agent.slot()));

@@ -16,6 +16,7 @@ harness!(
         bad_settings_are_refused,
         a_struct_from_an_older_header_works,
         bad_handles_and_arguments_are_refused,
+        a_call_for_many_that_fails_changes_nothing,
         a_status_from_a_callback_fails_the_run,
         a_dense_clump_keeps_stored_lists_bounded
     ]

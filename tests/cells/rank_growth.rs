@@ -1,7 +1,7 @@
 //! Runs that take in more ranks.
 
 use crate::ranks::*;
-use crate::rig::{Latch, assert_fails};
+use crate::rig::{Latch, Script, assert_fails};
 use std::cell::OnceCell;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock, Weak, mpsc};
@@ -19,6 +19,21 @@ fn with_strays() -> OctreeParams {
 /// Runs on 2 ranks that may grow to 4. The recruiter ends as `recruit` does, once the run has
 /// reached `tick`, and until then the run goes on without it.
 fn grow(tick: u64, recruit: fn() -> Result) -> Vec<Result<Ending>> {
+    grow_in(tick, recruit, |script, params, transport| {
+        let space = start(script, params, transport)?;
+        if !space.roster().is_recruit {
+            load(&space, 2)?;
+        }
+        finish(&space)
+    })
+}
+
+/// As [`grow`], with a `host` that makes the space and runs it.
+fn grow_in(
+    tick: u64,
+    recruit: fn() -> Result,
+    host: fn(Script, &OctreeParams, Box<dyn Transport>) -> Result<Ending>,
+) -> Vec<Result<Ending>> {
     thread_local! {
         /// Dropped when a recruiter's thread has reported its outcome and ends.
         static ALIVE: OnceCell<mpsc::Sender<()>> = const { OnceCell::new() };
@@ -45,11 +60,7 @@ fn grow(tick: u64, recruit: fn() -> Result) -> Vec<Result<Ending>> {
             Ok(())
         });
         let params = OctreeParams { max_workers: 60, skin: 0.5, check: true, ..with_strays() };
-        let space = start(script, &OctreeParams { handover_after_ticks: 2, ..params }, transport)?;
-        if !space.roster().is_recruit {
-            load(&space, 2)?;
-        }
-        finish(&space)
+        host(script, &OctreeParams { handover_after_ticks: 2, ..params }, transport)
     })
 }
 
@@ -67,6 +78,28 @@ fn a_pool_that_runs_low_takes_in_more_ranks_or_goes_on_without() {
     let failed = grow(8, || Err(Error::callback("no room")));
     for (found, stats) in [&too_late[..2], &failed[..2]].concat().into_iter().map(Result::unwrap) {
         assert_eq!((found, stats.ranks), (expected, 2));
+    }
+}
+
+#[test]
+fn recruits_join_a_run_of_single_steps_with_the_streams_of_a_second_space() {
+    let host = |script, params: &OctreeParams, transport: Box<dyn Transport>| {
+        let (world, is_recruit) = (one_thread(), transport.roster().is_recruit);
+        let first = || Space::new(&world, params.clone(), vec![], Script::default().into_model());
+        let _first = (!is_recruit).then(first).transpose()?;
+        let space = start_on(&world, script, params, transport)?;
+        if !is_recruit {
+            load(&space, 2)?;
+        }
+        while space.get_tick() < TICKS {
+            world.step(|_| Ok(()), |_| Ok(()))?;
+        }
+        finish(&space)
+    };
+    let expected = grow_in(8, || Err(Error::callback("no room")), host).swap_remove(0).unwrap().0;
+    assert_ne!(expected, simulate(1, &OctreeParams { skin: 0.5, ..small_cells() })[0].0);
+    for (found, stats) in grow_in(8, || Ok(()), host).into_iter().map(Result::unwrap) {
+        assert_eq!((found, stats.ranks), (expected, 4));
     }
 }
 

@@ -297,3 +297,30 @@ fn engines_that_live_together_with_one_seed_draw_different_numbers() {
     drop(first);
     assert_eq!(draw(&replicate), alone);
 }
+
+#[test]
+fn an_answer_counts_even_if_it_equals_the_pending_time() {
+    struct Receiver;
+    impl Model for Receiver {
+        /// Whether it answers with a time of its own.
+        type Message = bool;
+        fn event(&mut self, _: &mut Event) -> Result<Next> {
+            Ok(Next::SLEEP)
+        }
+        fn receive(&mut self, answers: bool, _: Agent, event: &mut Event) -> Result<Next> {
+            assert_eq!(event.pending(), Next::at(10, 3));
+            Ok(if answers { Next::at(10, 3) } else { event.pending() })
+        }
+    }
+    for (messages, iteration) in [([false, false], 20), ([true, false], 10), ([false, true], 10)] {
+        let (_world, events) = closures(1);
+        events.define::<Receiver>("receiver").unwrap();
+        let receiver = events.allocate(Next::at(10, 3), Receiver).unwrap();
+        add(&events, Next::at(0, 0), move |event| {
+            event.reschedule(receiver, Next::at(20, 3)).map(|()| Next::SLEEP)
+        });
+        messages.into_iter().try_for_each(|message| events.post(receiver, message)).unwrap();
+        events.step().unwrap();
+        assert_eq!(events.info(receiver).unwrap().next, Next::at(iteration, 3));
+    }
+}

@@ -12,6 +12,8 @@ harness!(
         bad_types_are_refused,
         bad_calls_are_refused,
         a_callback_cannot_call_the_engine,
+        a_call_for_many_that_fails_changes_nothing,
+        asking_again_gives_new_random_numbers_on_any_threads,
         running_out_of_memory_is_an_error,
     ]
 );

@@ -57,7 +57,8 @@ impl<'a> Actions<'a> {
     #[inline]
     pub fn random(&mut self, row: usize) -> Result<Random> {
         let id = self.id(row)?;
-        if self.effects.column_streams.iter().any(|&stream| stream == 0) {
+        let drawn = &self.effects.column_streams;
+        if !drawn.is_empty() && drawn.contains(&0) {
             return Err(drawn_twice(0));
         }
         self.effects.asks.next(&self.tick.streams, row, id)
