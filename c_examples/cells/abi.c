@@ -100,7 +100,7 @@ static void bad_settings_are_refused(void) {
     const wg_octree_params good = params;
     const wg_field odd = {"odd", 99, 1, 0};
     CHECK_ERROR(wg_space_create(world, &params, &odd, 1, &callbacks, &space), bad, "\"odd\"");
-    CHECK_ERROR((params = good, params.flags = 8, create()), bad, "flags");
+    CHECK_ERROR((params = good, params.flags = 1 << 30, create()), bad, "flags");
     CHECK_ERROR((params = good, params.simd = 9, create()), bad, "simd");
     CHECK_ERROR((params = good, params.tick_seconds = -1, create()), bad, "tick_seconds");
     CHECK_ERROR((params = good, params.size = 0, create()), bad, "size");

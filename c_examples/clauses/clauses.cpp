@@ -38,16 +38,16 @@ void the_market_has_the_same_bits_on_any_threads() {
 void clauses_agree_with_a_plain_loop() {
     World world(crowd(5));
     for (const size_t count : {0, 1, 2, 63, 64, 65, 1000, 16385, 300001}) {
-        long sum = 7, least = 5, most = -5;
+        long long sum = 7, least = 5, most = -5;
         bool any = false;
         std::string digits = "x", expected = "x";
         std::vector<std::unique_ptr<size_t>> thirds(1);
         PerWorker<size_t> visits(world.threads());
         world.parallel_for(
             count,
-            [](size_t index, long& total, long& low, long& high, bool& found, std::string& text,
-               Appender<std::unique_ptr<size_t>>& list, size_t& mine) {
-                const auto value = static_cast<long>(index);
+            [](size_t index, long long& total, long long& low, long long& high, bool& found,
+               std::string& text, Appender<std::unique_ptr<size_t>>& list, size_t& mine) {
+                const auto value = static_cast<long long>(index);
                 total += value;
                 low = std::min(low, 9 - value);
                 high = std::max(high, value - 9);
@@ -60,9 +60,9 @@ void clauses_agree_with_a_plain_loop() {
             reduce_into(any, false, std::logical_or<bool>()),
             reduce_into(digits, "", std::plus<std::string>()), append_to(thirds), visits);
 
-        const auto n = static_cast<long>(count);
+        const auto n = static_cast<long long>(count);
         CHECK(sum == 7 + n * (n - 1) / 2 && any == (count > 64));
-        CHECK(least == std::min(5L, 10 - n) && most == std::max(-5L, n - 10));
+        CHECK(least == std::min(5LL, 10 - n) && most == std::max(-5LL, n - 10));
         for (size_t at = 0; at < count; ++at) expected += static_cast<char>('0' + at % 10);
         CHECK(digits == expected && thirds.size() == 1 + (count + 2) / 3);
         for (size_t at = 1; at < thirds.size(); ++at) CHECK(*thirds[at] == 3 * (at - 1));
