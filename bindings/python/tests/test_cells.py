@@ -401,3 +401,32 @@ def test_a_replicate_draws_what_the_space_that_it_replaces_did(world):
         space.run(1)
         sums.add(space.total(0).sum)
     assert sums == {worldgate.Random(0, 0, 0).uniform()}
+
+
+def test_walkers_tick_on_the_ground_of_their_own_area_and_may_stop_at_the_edge_of_the_map(
+    world,
+):
+    class Ground:
+        def initialise_cell(self, info):
+            assert info.margin == 0.25
+            self.speed = [2, 1][int(info.min[0] // 100)]
+
+        def cell_tick(self, cell):
+            cell.position[0] += self.speed
+
+    space = CellSpace(
+        world,
+        Ground,
+        dimensions=2,
+        cell_size=100,
+        radius=1,
+        skin=0.5,
+        handover_after_ticks=30,
+    )
+    space.spawn(7, (0, 0))
+    space.run(80)
+    assert space.positions()[0, 0] == 130
+    space.run(70)
+    assert (space.stats().look_aheads, space.stats().strays) == (2, 0)
+    with pytest.raises(IndexError):
+        space.run(1)

@@ -23,12 +23,16 @@ _F64, _U64, _U32 = np.dtype(np.float64), np.dtype(np.uint64), np.dtype(np.uint32
 
 @dataclass(frozen=True)
 class CellInfo:
-    """A cell's area, from `min` up to but not including `max`."""
+    """A cell's area, from `min` up to but not including `max`.
+
+    Its entities can be up to `margin` outside, which is half the skin.
+    """
 
     min: tuple[float, ...]
     max: tuple[float, ...]
     depth: int
     requested_tick: int
+    margin: float
 
 
 class Total(NamedTuple):
@@ -42,7 +46,8 @@ class Total(NamedTuple):
 
 def info_of(info: Any, dimensions: int) -> CellInfo:
     low, high = tuple(info.min[0:dimensions]), tuple(info.max[0:dimensions])
-    return CellInfo(low, high, info.depth, info.requested_tick)
+    margin = read("double", lib.wg_space_margin, info.space)
+    return CellInfo(low, high, info.depth, info.requested_tick, margin)
 
 
 def total_of(total: Any) -> Total:
