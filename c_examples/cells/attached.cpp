@@ -53,7 +53,7 @@ static std::unique_ptr<worldgate::CellSpace<Scripted>> space;
 
 // Entity i is at x = 10 i, in a cell of its own.
 static void attach(int iterations, int entities, const worldgate::Schema& schema = {},
- uint64_t flags = 0) {
+                   uint64_t flags = 0) {
     create_world();
     _world->worldgate_config().cores = 3;
     initialize(iterations, 3);

@@ -123,8 +123,9 @@ WORLDGATE_OPTIONAL(deinitialise_cell, void, (const CellInfo&), state.deinitialis
 // not, and so no tick waits for its new areas.
 template <class State>
 auto only_inherits(int) -> std::integral_constant<
-    bool, std::is_same<decltype(&State::initialise_cell), decltype(&UserState::initialise_cell)>::value &&
-              std::is_same<decltype(&State::activate_cell), decltype(&UserState::activate_cell)>::value>;
+    bool,
+    std::is_same<decltype(&State::initialise_cell), decltype(&UserState::initialise_cell)>::value &&
+        std::is_same<decltype(&State::activate_cell), decltype(&UserState::activate_cell)>::value>;
 template <class State>
 std::false_type only_inherits(long);
 template <class State>
