@@ -44,6 +44,13 @@
 // To everything from `point` up to but not including `corner`. Both may be infinite.
 #define WG_TO_BOX 2
 
+// The part's seed was chosen even if it is 0, so a file with another seed starts a new branch.
+#define WG_PART_ZERO_IS_A_SEED 1
+
+// The caller gives `wg_space_note_message` the type of each message that it reads. So a space
+// that has declared no type of message can be restored.
+#define WG_PART_CHECKS_MESSAGES 2
+
 // The batch callback treats its agents one after another, so workers may divide a block.
 #define WG_TYPE_DIVISIBLE 1
 
@@ -430,7 +437,8 @@ typedef uint32_t wg_scalar;
 
 // Plain data that every entity has. A field is known by its place in the list.
 typedef struct wg_field {
-    // Unique in its space. It is copied.
+    // Unique in its space. It is copied. It may end in braces that declare the type, such as
+    // `"pair {int a, b;}"` or `"tag {u8[4]}"`. For a checkpoint, several `WG_U8` need them.
     const char *name;
     // One of `WG_U8` to `WG_F64`.
     wg_scalar scalar;
@@ -475,6 +483,16 @@ typedef struct wg_cell_callbacks {
 
 // Why a run returned.
 typedef int32_t wg_outcome;
+
+// One of the things in a checkpoint. Set `space` or `events`, and leave the other null.
+typedef struct wg_part {
+    // A cell space.
+    struct wg_space *space;
+    // An event engine.
+    struct wg_events *events;
+    // `WG_PART_...` bits, which only a restore looks at.
+    uint32_t flags;
+} wg_part;
 
 // A moment of simulated time. Revisions are ordered by iteration, and then by sub-iteration.
 typedef struct wg_revision {
@@ -587,7 +605,8 @@ typedef wg_status (*wg_load_fn)(void *user,
 typedef struct wg_agent_type {
     // The size of this struct.
     size_t size;
-    // Names the type in errors. It is copied.
+    // Names the type in errors. It is copied. For a checkpoint, that of a plain type must end in
+    // braces that declare its members, as the name that `WG_STRUCT` makes does.
     const char *name;
     // Bytes of one agent's data, up to 2^30.
     size_t data_size;
@@ -615,6 +634,9 @@ typedef struct wg_agent_type {
     wg_save_fn save;
     // Given exactly if `save` is. It takes the place of `construct`.
     wg_load_fn load;
+    // For checkpoints: the type of a message, such as `"double"` or the name that `WG_STRUCT`
+    // makes. It is copied.
+    const char *message_type;
 } wg_agent_type;
 
 // What an engine holds and has done.
@@ -1087,9 +1109,17 @@ wg_status wg_checkpoint_save(const char *path,
                              const void *user,
                              size_t user_size);
 
+// As `wg_checkpoint_save`, for any number of spaces and engines of one World.
+wg_status wg_checkpoint_save_parts(const char *path,
+                                   const struct wg_part *parts,
+                                   size_t count,
+                                   const void *user,
+                                   size_t user_size);
+
 // Between runs, fills a new space, a new engine whose types are defined, or both, and sets their
 // World's clock. With both null it only reads the caller's bytes. `*user` is set to those, which
-// stay valid until this thread's next restore; `user` and `user_size` may be null. It gives
+// stay valid until this thread's next restore; `user` and `user_size` may be null. A part whose
+// seed is 0 or the file's resumes exactly, and any other seed starts a new branch. It gives
 // `WG_NOT_FOUND` if there is no file, and after any error nothing has changed. On several ranks
 // all call it and get the same status and bytes; only rank 0 reads the file.
 wg_status wg_checkpoint_restore(const char *path,
@@ -1097,6 +1127,32 @@ wg_status wg_checkpoint_restore(const char *path,
                                 struct wg_events *events,
                                 const void **user,
                                 size_t *user_size);
+
+// As `wg_checkpoint_restore`, for all of a file's spaces or none, and all of its engines or none.
+// Give the spaces in the order in which they were saved, and likewise the engines.
+wg_status wg_checkpoint_restore_parts(const char *path,
+                                      const struct wg_part *parts,
+                                      size_t count,
+                                      const void **user,
+                                      size_t *user_size);
+
+// Refuses now what a save would refuse later: a struct whose members are not declared. Ranks need
+// not call it together. So there it looks only at fields, which are the same on all.
+wg_status wg_checkpoint_check_types(const struct wg_part *parts, size_t count);
+
+// Declares a type of message that a space carries, such as `"double[2]"`, `"u8[]"` or the name
+// that `WG_STRUCT` makes. Only a checkpoint needs it: declare each type before a save or a
+// restore. Any thread may call it at any time.
+wg_status wg_space_declare_message(const struct wg_space *space, const char *message_type);
+
+// For a binding that learns a type of message only when one is sent or read. It declares the type,
+// whose values take `size` bytes. One that the library cannot understand is no error until a save.
+// With `is_read`, it gives `WG_BAD_CHECKPOINT` if the restored messages of that size have another
+// type. Any thread may call it at any time.
+wg_status wg_space_note_message(const struct wg_space *space,
+                                const char *message_type,
+                                size_t size,
+                                bool is_read);
 
 // Makes an agent at once, and sets `*agent` unless that is null.
 wg_status wg_events_allocate(struct wg_events *events,

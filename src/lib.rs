@@ -7,7 +7,7 @@
 //! - `checkpoint`: the stored format.
 //! - [`cells`]: space divided into cells that follow the load.
 //! - [`events`]: agents with one pending event each.
-//! - [`Simulation`]: saves and restores cells and events together.
+//! - [`Simulation`] and [`Parts`]: save and restore cells and events together.
 //!
 //! Each layer uses only those listed before it. The C ABI lies over all of them.
 
@@ -29,9 +29,10 @@ pub mod world;
 
 /// Turns slices of plain values into the bytes that [`cells::Values`] holds.
 pub use bytemuck;
+pub use checkpoint::Described;
 pub use error::{Error, ErrorKind, Payload, Result};
 pub use random::Random;
-pub use simulation::Simulation;
+pub use simulation::{Parts, Simulation};
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/rust.md")]

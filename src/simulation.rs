@@ -1,14 +1,24 @@
 //! Saves and restores everything that runs on one World, as one checkpoint.
+//!
+//! On several ranks, whatever one rank refuses all must refuse, or the others would wait for it.
+//! So each stage here ends with the ranks agreeing on how it went.
 
 use crate::cells::Space;
-use crate::checkpoint::{Preamble, Reader, Writer};
+use crate::checkpoint::{Reader, Resume, StoredClock, Writer};
 use crate::error::require;
-use crate::events::Events;
-use crate::world::{Clock, World};
+use crate::events::{Events, RestoredEvents};
+use crate::world::{Clock, Revision, Turn, World};
 use crate::{Error, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::path::Path;
+use std::ptr;
+
+const BEGINNING_A_SAVE: &str = "beginning to write a checkpoint";
+const BEGINNING_A_RESTORE: &str = "opening a checkpoint";
 
 /// What a checkpoint is written from, or read into: a cell space, an event engine, or both.
+/// [`Parts`] takes several of each.
 ///
 /// On several ranks, every rank makes the same call and gets the same result. Only rank 0 uses the
 /// path and the user's bytes, and only it can give an engine.
@@ -51,84 +61,269 @@ impl<'a> From<&'a Events> for Simulation<'a> {
 }
 
 impl Simulation<'_> {
-    /// Writes a checkpoint, with the World's clock and bytes of the user's own. It works between
-    /// runs, in the serial phase and in `after_tick`. After an error the earlier file is whole, and
-    /// the run can go on.
+    /// As [`Parts::save`].
     pub fn save(&self, path: impl AsRef<Path>, user: &[u8]) -> Result {
-        let path = path.as_ref();
-        let write = |clock| {
-            let writer = self.begin_writing(path, clock, user);
-            match self.space {
-                Some(space) => space.write(writer),
-                None => writer?.map_or(Ok(()), Writer::finish),
-            }
-        };
-        let saved = self.world().and_then(|world| world.at_rest(write));
-        saved.map_err(|error| error.context(format_args!("cannot save {}", path.display())))
+        Parts::from(*self).save(path, user)
     }
 
-    /// Fills a new space and a new engine from a checkpoint, sets the World's clock, and gives the
-    /// user's bytes. With neither, it only does the last. After an error nothing has changed.
+    /// As [`Parts::restore`].
     pub fn restore(&self, path: impl AsRef<Path>) -> Result<Vec<u8>> {
-        let path = path.as_ref();
-        let restored = if self.space.is_none() && self.events.is_none() {
-            self.read(path)
-        } else {
-            self.world().and_then(|world| {
-                world.between_runs(|| {
-                    self.read(path).inspect(|found| world.restore_clock(found.clock))
-                })
-            })
-        };
-        let context =
-            |error: Error| error.context(format_args!("cannot restore {}", path.display()));
-        restored.map(|found| found.user).map_err(context)
-    }
-
-    /// Writes what comes before the space, on the rank that has the file.
-    fn begin_writing(&self, path: &Path, clock: Clock, user: &[u8]) -> Result<Option<Writer>> {
-        if !self.has_file() {
-            return self.events.map_or(Ok(None), |_| Err(engine_without_file()));
-        }
-        let mut writer = Writer::create(path, clock, user)?;
-        self.events.map_or(Ok(()), |events| events.write(&mut writer))?;
-        Ok(Some(writer))
-    }
-
-    /// The space takes part whatever goes wrong before its turn, or other ranks would wait for it.
-    fn read(&self, path: &Path) -> Result<Preamble> {
-        let mut space = self.space;
-        let mut rest = |reader: Result<Reader>| match space.take() {
-            Some(space) => space.read(Some(reader)),
-            None => reader?.finish(),
-        };
-        match (self.events, self.space) {
-            (None, Some(space)) if !self.has_file() => space.read(None),
-            (None, _) => rest(Reader::open(path)),
-            (Some(_), _) if !self.has_file() => rest(Err(engine_without_file())),
-            (Some(events), _) => Reader::open(path)
-                .and_then(|reader| events.read_before(reader, |reader| rest(Ok(reader))))
-                .or_else(|error| rest(Err(error))),
-        }
-    }
-
-    fn has_file(&self) -> bool {
-        self.space.is_none_or(|space| space.roster().rank == 0)
-    }
-
-    fn world(&self) -> Result<&World> {
-        if let (Some(space), Some(events)) = (self.space, self.events) {
-            require!(
-                std::ptr::eq(space.world(), events.world()),
-                "the cell space and the event engine are on different worlds"
-            );
-        }
-        let world = self.space.map(Space::world).or(self.events.map(Events::world));
-        world.ok_or_else(|| Error::invalid("give a cell space, an event engine or both"))
+        Parts::from(*self).restore(path)
     }
 }
 
-/// Agents cannot be dealt out to another number of ranks, as entities are.
-fn engine_without_file() -> Error {
-    Error::invalid("only rank 0 can give an event engine: that of another needs a file of its own")
+/// Any number of cell spaces and event engines of one World, for one checkpoint. A restore takes
+/// the spaces in the order in which they were saved, and likewise the engines.
+#[derive(Clone, Default)]
+pub struct Parts<'a> {
+    spaces: Vec<(&'a Space, Resume)>,
+    engines: Vec<(&'a Events, Resume)>,
+}
+
+impl<'a> From<Simulation<'a>> for Parts<'a> {
+    fn from(Simulation { space, events }: Simulation<'a>) -> Self {
+        let parts = space.into_iter().fold(Self::default(), Self::with_space);
+        events.into_iter().fold(parts, Self::with_events)
+    }
+}
+
+impl<'a> Parts<'a> {
+    /// Adds a cell space.
+    #[must_use]
+    pub fn with_space(mut self, space: &'a Space) -> Self {
+        self.add_space(space, Resume::default());
+        self
+    }
+
+    /// Adds an event engine.
+    #[must_use]
+    pub fn with_events(mut self, events: &'a Events) -> Self {
+        self.add_events(events, Resume::default());
+        self
+    }
+
+    pub(crate) fn add_space(&mut self, space: &'a Space, resume: Resume) {
+        self.spaces.push((space, resume));
+    }
+
+    pub(crate) fn add_events(&mut self, events: &'a Events, resume: Resume) {
+        self.engines.push((events, resume));
+    }
+
+    /// Refuses now what a save would refuse later: a type whose members are not declared. Ranks
+    /// need not call it together. So there it looks only at fields, which are the same on all.
+    pub fn check_types(&self) -> Result {
+        match self.leader() {
+            Some(_) => self.spaces().try_for_each(Space::check_field_types),
+            None => self.check_all_types(),
+        }
+    }
+
+    /// Writes a checkpoint, with the World's clock and bytes of the user's own. It works between
+    /// runs, in the serial phase and in `after_tick`. After an error the earlier file is whole, and
+    /// the run can go on.
+    ///
+    /// A file from a serial phase gets that phase's `turn.next` when the phase returns.
+    pub fn save(&self, path: impl AsRef<Path>, user: &[u8]) -> Result {
+        self.save_or_refuse(Ok((path.as_ref(), user)), None)
+    }
+
+    /// As [`save`](Self::save) in a serial phase, but the file has `turn.next` at once. So it is
+    /// right even if the process ends before the phase does.
+    pub fn save_in_turn(&self, turn: &Turn, path: impl AsRef<Path>, user: &[u8]) -> Result {
+        self.save_or_refuse(Ok((path.as_ref(), user)), Some(turn.next))
+    }
+
+    /// Fills new spaces and new engines from a checkpoint, sets the World's clock, and gives the
+    /// user's bytes. With no parts, it only does the last. After an error nothing has changed.
+    ///
+    /// A part whose seed is 0 or the file's resumes exactly. Any other seed starts a new branch.
+    pub fn restore(&self, path: impl AsRef<Path>) -> Result<Vec<u8>> {
+        self.restore_or_refuse(Ok(path.as_ref()))
+    }
+
+    /// Whether this rank is the one that reads and writes the file.
+    pub(crate) fn has_file(&self) -> bool {
+        self.leader().is_none_or(|space| space.roster().rank == 0)
+    }
+
+    /// An error in place of the path and the user's bytes is passed on to the other ranks.
+    pub(crate) fn save_or_refuse(
+        &self,
+        arguments: Result<(&Path, &[u8])>,
+        next: Option<Revision>,
+    ) -> Result {
+        let (path, user) = arguments.or_else(|error| self.refuse(BEGINNING_A_SAVE, error))?;
+        let attempted = self.world().and_then(|world| {
+            world.at_rest(next, |clock| Ok(self.write(world, path, clock, user)))
+        });
+        let saved = attempted.unwrap_or_else(|error| self.refuse(BEGINNING_A_SAVE, error));
+        saved.map_err(|error| error.context(format_args!("cannot save {}", path.display())))
+    }
+
+    /// An error in place of the path is passed on to the other ranks.
+    pub(crate) fn restore_or_refuse(&self, path: Result<&Path>) -> Result<Vec<u8>> {
+        if self.spaces().any(|space| space.roster().is_recruit) {
+            // The others are in a run, and do not wait for it here.
+            return Err(Error::wrong_state("a recruit gets its state from the run that it joins"));
+        }
+        let path = path.or_else(|error| self.refuse(BEGINNING_A_RESTORE, error))?;
+        let restored = if self.spaces.is_empty() && self.engines.is_empty() {
+            Reader::open(path).and_then(Reader::finish)
+        } else {
+            let attempted =
+                self.world().and_then(|world| world.between_runs(|| Ok(self.read(world, path))));
+            attempted.unwrap_or_else(|error| self.refuse(BEGINNING_A_RESTORE, error))
+        };
+        restored.map_err(|error| error.context(format_args!("cannot restore {}", path.display())))
+    }
+
+    fn write(&self, world: &World, path: &Path, clock: Clock, user: &[u8]) -> Result {
+        let begun = self.begin_writing(path, clock, user);
+        let mut writer = self.agree_to_begin(BEGINNING_A_SAVE, begun)?;
+        self.spaces().try_for_each(|space| space.write(writer.as_mut()))?;
+        self.agree("having written a checkpoint", writer.map_or(Ok(()), Writer::finish))?;
+        if self.has_file() && world.is_choosing_next_revision() {
+            let stored = StoredClock::open(path, clock);
+            world.when_next_revision_is_chosen(Box::new(|next| stored.correct(next)));
+        }
+        Ok(())
+    }
+
+    /// Writes what comes before the spaces, on the rank that has the file.
+    fn begin_writing(&self, path: &Path, clock: Clock, user: &[u8]) -> Result<Option<Writer>> {
+        self.check_parts()?;
+        self.check_all_types()?;
+        if !self.has_file() {
+            return Ok(None);
+        }
+        let mut writer = Writer::create(path, clock, user)?;
+        self.engines().try_for_each(|events| events.write(&mut writer))?;
+        Ok(Some(writer))
+    }
+
+    /// Everything is put aside until all ranks have read their share without an error.
+    fn read(&self, world: &World, path: &Path) -> Result<Vec<u8>> {
+        let (mut reader, engines) =
+            self.agree_to_begin(BEGINNING_A_RESTORE, self.begin_reading(path))?;
+        let clock =
+            self.share_from_file("the clock", reader.as_ref().map(Reader::clock).map(Ok))?;
+        self.agree("checking the clock", world.check_restorable(clock))?;
+        let spaces = self.spaces.iter().map(|(space, how)| space.read(reader.as_mut(), *how));
+        let spaces = spaces.collect::<Result<Vec<_>>>()?;
+        let user = self.share_from_file("having read a checkpoint", reader.map(Reader::finish))?;
+        spaces.into_iter().try_for_each(|space| space.keep())?;
+        engines.into_iter().try_for_each(RestoredEvents::keep)?;
+        world.restore_clock(clock);
+        Ok(user)
+    }
+
+    /// Reads what comes before the spaces, on the rank that has the file.
+    fn begin_reading(&self, path: &Path) -> Result<(Option<Reader>, Vec<RestoredEvents<'a>>)> {
+        self.check_parts()?;
+        self.spaces().try_for_each(Space::check_new)?;
+        if !self.has_file() {
+            return Ok((None, Vec::new()));
+        }
+        let mut reader = Reader::open(path)?;
+        let engines = self.engines.iter().map(|(events, how)| events.fill(&mut reader, *how));
+        let engines = engines.collect::<Result<_>>()?;
+        Ok((Some(reader), engines))
+    }
+
+    fn check_all_types(&self) -> Result {
+        self.spaces().try_for_each(Space::check_field_types)?;
+        self.spaces().try_for_each(Space::check_message_types)?;
+        self.engines().try_for_each(Events::check_types)
+    }
+
+    fn check_parts(&self) -> Result {
+        require!(
+            are_distinct(self.spaces()) && are_distinct(self.engines()),
+            "a cell space or an event engine is given twice"
+        );
+        let place = |space: &Space| (space.roster().rank, space.roster().max_ranks);
+        let first = self.spaces().next().map(place);
+        require!(
+            self.spaces().all(|space| Some(place(space)) == first),
+            "the cell spaces of one checkpoint must be on the same ranks"
+        );
+        // Agents cannot be dealt out to another number of ranks, as entities are.
+        require!(
+            self.has_file() || self.engines.is_empty(),
+            "only rank 0 can give an event engine: that of another needs a file of its own"
+        );
+        self.spaces().try_for_each(Space::check_can_take_part)
+    }
+
+    /// Gives every rank's value, or else the error of the lowest rank that has one.
+    fn agree<T: Serialize + DeserializeOwned>(
+        &self,
+        purpose: &str,
+        own: Result<T>,
+    ) -> Result<Vec<T>> {
+        match self.leader() {
+            Some(space) => space.agree(purpose, own),
+            None => own.map(|value| vec![value]),
+        }
+    }
+
+    /// Gives `own` if it is no error on any rank, and all ranks have as many spaces.
+    fn agree_to_begin<T>(&self, purpose: &str, own: Result<T>) -> Result<T> {
+        let count = own.as_ref().map(|_| self.spaces.len()).map_err(Error::clone);
+        let counts = self.agree(purpose, count)?;
+        require!(
+            counts.iter().all(|&count| count == counts[0]),
+            "the ranks give different numbers of cell spaces: {counts:?}"
+        );
+        own
+    }
+
+    /// Gives all ranks what the one with the file has found.
+    fn share_from_file<T: Serialize + DeserializeOwned>(
+        &self,
+        purpose: &str,
+        found: Option<Result<T>>,
+    ) -> Result<T> {
+        let first = self.agree(purpose, found.transpose())?.into_iter().flatten().next();
+        first.ok_or_else(|| Error::wrong_state("no rank has the file"))
+    }
+
+    /// Gives an error that was found before the first stage, and lets the other ranks have it too.
+    fn refuse<T>(&self, purpose: &str, error: Error) -> Result<T> {
+        // Any other thread would get in the way of the rounds that the driving one makes.
+        if self.leader().is_some_and(|space| space.world().is_callers_to_drive()) {
+            self.agree_to_begin(purpose, Err(error))
+        } else {
+            Err(error)
+        }
+    }
+
+    /// The space through which the ranks agree, if there are ranks.
+    fn leader(&self) -> Option<&'a Space> {
+        self.spaces().find(|space| space.roster().max_ranks > 1)
+    }
+
+    fn spaces(&self) -> impl Iterator<Item = &'a Space> + Clone {
+        self.spaces.iter().map(|&(space, _)| space)
+    }
+
+    fn engines(&self) -> impl Iterator<Item = &'a Events> + Clone {
+        self.engines.iter().map(|&(events, _)| events)
+    }
+
+    pub(crate) fn world(&self) -> Result<&'a World> {
+        let mut worlds = self.spaces().map(Space::world).chain(self.engines().map(Events::world));
+        let first = worlds.next();
+        let first = first.ok_or_else(|| Error::invalid("give a cell space or an event engine"))?;
+        require!(
+            worlds.all(|world| ptr::eq(world, first)),
+            "the cell spaces and event engines are on different worlds"
+        );
+        Ok(first)
+    }
+}
+
+fn are_distinct<'a, T: 'a>(parts: impl Iterator<Item = &'a T> + Clone) -> bool {
+    parts.clone().all(|part| parts.clone().filter(|&other| ptr::eq(other, part)).count() == 1)
 }

@@ -120,6 +120,7 @@ harness!(
         the_hosts_mistakes_are_refused,
         a_mistake_in_a_tick_fails_the_world,
         a_restored_run_ends_as_an_unbroken_one,
+        several_spaces_and_their_messages_share_a_file,
         a_wrong_checkpoint_call_is_refused,
         an_observer_counts_steps_and_spans,
     ]

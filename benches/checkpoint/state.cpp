@@ -71,7 +71,7 @@ void entities(const Job& job, double skin) {
 }
 
 struct Walker {
-    std::array<std::uint64_t, 8> words;
+    WG_MEMBERS(std::array<std::uint64_t, 8> words;)
 };
 
 void agents(const Job& job) {

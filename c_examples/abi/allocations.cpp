@@ -88,6 +88,7 @@ wg_space* new_space(const wg_octree_params& params) {
         with(usual_callbacks(), &wg_cell_callbacks::cell_tick, busy_tick);
     wg_space* space = nullptr;
     RETRY(wg_space_create(world, &params, &field, 1, &calls, &space));
+    RETRY(wg_space_declare_message(space, "char"));
     return space;
 }
 
@@ -140,7 +141,7 @@ wg_status busy_events(void*, wg_batch* batch) {
 wg_events* new_engine() {
     wg_events* events = nullptr;
     RETRY(wg_events_create(world, 1, &events));
-    const wg_agent_type type = with(usual_type("a"), &wg_agent_type::batch, busy_events);
+    const wg_agent_type type = with(usual_type("a {uint64_t}"), &wg_agent_type::batch, busy_events);
     RETRY(wg_events_define(events, &type, at(0U)));
     return events;
 }

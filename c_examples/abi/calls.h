@@ -54,6 +54,13 @@ inline const Rule saves =
     Rule{{SERIAL | AFTER_TICK, nullptr}, {ACTIVATE, "ticks"}, {CONSTRUCTOR, "constructor"}} +
     Rule{{WORKER | BACKGROUND, "between runs"}} + drives;
 
+inline const wg_part* both_parts() {
+    static wg_part parts[2];
+    parts[0] = {handle(space), nullptr, either(0U, 4U, "unknown bits")};
+    parts[1] = {nullptr, handle(events), 0};
+    return parts;
+}
+
 // What good calls make, for the caller to end.
 inline wg_world* made_world;
 inline wg_space* made_space;
@@ -258,11 +265,19 @@ inline const Call calls[] = {
     CALL(in_event, BY_MESSAGE(wg_batch_find(BATCH, freed_agent))),
     CALL(in_event, BY_MESSAGE(wg_batch_random(BATCH, agent))),
 
-    CALL(saves, wg_checkpoint_save(FILE_NAMED("written"), handle_or_null(space),
+    CALL(saves, wg_checkpoint_save(FILE_NAMED("saved"), handle_or_null(space),
                                    handle_or_null(events), BYTES)),
     CALL(drives, wg_checkpoint_restore(either(needed("run"), "none", "none", WG_NOT_FOUND),
                                        handle_or_null<wg_space>(nullptr),
                                        handle_or_null(new_events), nullptr, nullptr)),
+    CALL(saves, wg_checkpoint_save_parts(FILE_NAMED("saved"), needed(both_parts()), 2, BYTES)),
+    CALL(drives, wg_checkpoint_restore_parts(needed("run"),
+                                             needed(at(wg_part{nullptr, handle(new_events), 0})), 1,
+                                             nullptr, nullptr)),
+    CALL(reads_agents, wg_checkpoint_check_types(needed(both_parts()), 2)),
+    CALL(anywhere, wg_space_declare_message(handle(space),
+                                            either(needed("u8[]"), "Vector", "does not know"))),
+    CALL(anywhere, wg_space_note_message(handle(space), needed("u8"), 1, false)),
 };
 
 #endif

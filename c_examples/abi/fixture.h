@@ -58,6 +58,7 @@ inline wg_agent_type usual_type(const char* name) {
     type.data_size = type.message_size = 8;
     type.batch = nothing;
     type.receive = nothing;
+    type.message_type = "uint64_t";
     return type;
 }
 

@@ -268,7 +268,7 @@ void memory_for_entities() {
 void memory_for_a_checkpoint() {
     enter_folder();
     cap();
-    wg_agent_type type = usual_type("a");
+    wg_agent_type type = usual_type("a {uint64_t}");
     CHECK_OK(new_engine(type));
     CHECK_OK(wg_checkpoint_save("run", nullptr, events, zeros, 8 * MIB));
     type.load = nothing;

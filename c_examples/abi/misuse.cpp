@@ -99,6 +99,7 @@ void misuse() {
         place, [] {}, [&](wg_status status) { undisturbed = state_after(status); });
     visit(place, bad_calls, [&](wg_status status) { CHECK(state_after(status) == undisturbed); });
     unlink("written");
+    unlink("saved");
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ inline void make_space() {
 }
 
 inline void make_engines() {
-    wg_agent_type type = usual_type("walker");
+    wg_agent_type type = usual_type("walker {wg_agent}");
     type.construct = [](void*, void* data, wg_agent made, const void*) {
         if (data) *static_cast<wg_agent*>(data) = made;
         return arrive(CONSTRUCTOR);

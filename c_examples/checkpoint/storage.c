@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <worldgate/members.h>
+
 #include "folder.h"
 
 /* They fill several chunks. */
@@ -204,7 +206,7 @@ static void destroy_text(void* user, void* data) {
 
 static const wg_event_fn callbacks[] = {count_up};
 static const wg_agent_type counter = {
-    .size = sizeof counter, .name = "counter", .data_size = 3, .callbacks = callbacks};
+    .size = sizeof counter, .name = "counter {uint8_t[3]}", .data_size = 3, .callbacks = callbacks};
 static const wg_agent_type text = {.size = sizeof text,
                                    .name = "text",
                                    .data_size = sizeof(char*),
@@ -256,6 +258,51 @@ static void agents_are_saved_as_bytes_or_through_callbacks(void) {
     CHECK(texts_alive == 0);
 }
 
+WG_STRUCT(
+    till, double cash; struct { int items, price; } last;)
+WG_STRUCT(basket, int items, price;)
+WG_STRUCT(swapped, int price, items;)
+
+static wg_status take_basket(void* user, wg_batch* batch, wg_event* event, void* data,
+                             wg_agent from, const void* message) {
+    (void)user, (void)batch, (void)event, (void)data, (void)from, (void)message;
+    return WG_OK;
+}
+
+static wg_part open_shop(const char* name, const char* message_type) {
+    const wg_agent_type type = {.size = sizeof type,
+                                .name = name,
+                                .data_size = sizeof(till),
+                                .callbacks = callbacks,
+                                .receive = take_basket,
+                                .message_size = sizeof(basket),
+                                .message_type = message_type};
+    wg_part shop = {0};
+    uint32_t number;
+    CHECK_OK(wg_events_create(create_world(), 0, &shop.events));
+    CHECK_OK(wg_events_define(shop.events, &type, &number));
+    return shop;
+}
+
+static void structs_are_declared_and_compared(void) {
+    enter_folder();
+    wg_part shop = open_shop("till", basket_name());
+    CHECK_ERROR(wg_checkpoint_check_types(&shop, 1), WG_INVALID_ARGUMENT, "are not declared");
+    shop = open_shop(till_name(), NULL);
+    CHECK_ERROR(wg_checkpoint_save_parts("run", &shop, 1, NULL, 0), WG_INVALID_ARGUMENT,
+                "a message to an agent of type \"till\"");
+    shop = open_shop(till_name(), basket_name());
+    CHECK_OK(wg_checkpoint_save_parts("run", &shop, 1, NULL, 0));
+    shop = open_shop(till_name(), swapped_name());
+    CHECK_ERROR(wg_checkpoint_restore_parts("run", &shop, 1, NULL, NULL), WG_BAD_CHECKPOINT,
+                "{i32 items @0; i32 price @4;}(8) there");
+    /* The type of the messages may also follow the name. */
+    char both[200];
+    snprintf(both, sizeof both, "%s%s", till_name(), basket_name());
+    shop = open_shop(both, NULL);
+    CHECK_OK(wg_checkpoint_restore_parts("run", &shop, 1, NULL, NULL));
+}
+
 static void bad_arguments_are_refused(void) {
     enter_folder();
     wg_events* events = create_events();
@@ -284,4 +331,5 @@ HARNESS_MAIN(CASE(a_killed_writer_leaves_the_last_checkpoint_whole),
              CASE(only_a_checkpoint_that_may_be_written_is_replaced),
              CASE(the_longest_name_works_in_the_deepest_folder),
              CASE(what_goes_to_a_closed_descriptor_stays_out_of_the_file),
-             CASE(agents_are_saved_as_bytes_or_through_callbacks), CASE(bad_arguments_are_refused))
+             CASE(agents_are_saved_as_bytes_or_through_callbacks),
+             CASE(structs_are_declared_and_compared), CASE(bad_arguments_are_refused))

@@ -33,6 +33,7 @@ public:
         senders.callbacks = callbacks;
         senders.receive = receive;
         senders.message_size = sizeof(uint64_t);
+        senders.message_type = "uint64_t";
         couriers.name = "courier";
         couriers.batch = deliver;
         uint32_t number = 0;
@@ -188,6 +189,7 @@ inline Answer run_agents_until(const Setting& setting, int64_t end, bool restore
     Agents agents(host);
     Cells cells(host, lattice, Lattice::params(setting));
     if (!host.ok(cells.created)) return {};
+    EXPECT_OK(wg_space_declare_message(cells.space, "uint64_t"));
     if (restores) {
         const auto restore = [&] {
             return wg_checkpoint_restore("run", cells.space, agents.events, nullptr, nullptr);

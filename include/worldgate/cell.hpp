@@ -46,6 +46,7 @@ template <class T>
 T content_of(const wg_message& message) {
     static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
     if (message.size != sizeof(T)) throw Error(WG_INVALID_ARGUMENT, "the message is another type");
+    detail::note_message<T, true>(detail::space_being_read());
     T content;
     std::memcpy(&content, message.data, sizeof content);
     return content;
@@ -143,11 +144,13 @@ public:
     template <class T>
     void send(size_t row, const wg_address& to, const T& content) const {
         static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
+        detail::note_message<T, false>(cell_.info.space);
         detail::throw_on_error(wg_cell_send(&cell_, row, &to, &content, sizeof content));
     }
 
     // By row, then the host's, then by source and sequence.
     Span<const wg_message> messages() const noexcept {
+        detail::space_being_read() = cell_.info.space;
         return {cell_.messages, cell_.message_count};
     }
 

@@ -140,7 +140,15 @@ public:
     template <class T>
     void send(const wg_address& to, const T& content) {
         static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
+        detail::note_message<T, false>(space_);
         finish(wg_space_send(space_, &to, &content, sizeof content));
+    }
+
+    // Optional. If all types of message are declared before a restore, that refuses a file with
+    // another type. Otherwise content_of() does, in the next tick.
+    template <class T>
+    void declare_message() {
+        finish(wg_space_declare_message(space_, detail::describe_part<T>("a message").c_str()));
     }
 
     // The cell that ticked an entity last.

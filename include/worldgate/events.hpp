@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "describe.hpp"
 #include "event.hpp"
-#include "members.h"
 #include "saved.hpp"
 #include "world.hpp"
 
@@ -77,13 +77,14 @@ struct Behaviour {
     }
     static void destroy(void*, void* data) { static_cast<T*>(data)->~T(); }
 
-    // Gives what the messages add to the type's name.
+    // Gives the description of the messages.
     template <class U, class Message = typename U::Message>
     static std::string take_messages(wg_agent_type& type, int) {
         static_assert(is_plain<Message>(), "a Message is copied as bytes, and aligned to 16");
         type.receive = receive;
         type.message_size = sizeof(Message);
-        return members_of<Message>();
+        const std::string text = Description<Message>::text();
+        return text.empty() ? unknown_type("its members are not declared") : text;
     }
     template <class U>
     static std::string take_messages(wg_agent_type&, long) {
@@ -109,7 +110,7 @@ public:
 
     // Makes T a type of agent. Each callback is Next(T&, Event&), and an agent begins with the
     // first. A T that names a type Message has Next receive(Message, Agent<> from, Event&).
-    // For checkpoints, one that is not trivially copyable has `std::string save() const` and
+    // For checkpoints, a T has WG_DESCRIBE, or else `std::string save() const` and
     // `static T load(const std::string&)`.
     template <class T, class... Callbacks>
     void define(const std::string& name, Callbacks... callbacks) {
@@ -221,9 +222,10 @@ private:
         type.batch = Behaviour::run;
         type.construct = Behaviour::construct;
         if (!std::is_trivially_destructible<T>::value) type.destroy = Behaviour::destroy;
-        const std::string stored =
-            name + detail::members_of<T>() + Behaviour::template take_messages<T>(type, 0);
-        type.name = stored.c_str();
+        const std::string full_name = name + detail::name_ending<T>();
+        const std::string message_type = Behaviour::template take_messages<T>(type, 0);
+        type.name = full_name.c_str();
+        type.message_type = message_type.c_str();
         detail::choose_storage<T>(type, 0);
         uint32_t number = 0;
         detail::throw_on_error(wg_events_define(events_, &type, &number));

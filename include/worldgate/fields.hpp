@@ -11,8 +11,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "describe.hpp"
 #include "error.hpp"
-#include "members.h"
 
 namespace worldgate {
 
@@ -67,6 +67,17 @@ constexpr wg_scalar scalar_of() {
            : sizeof(T) == 4                 ? (std::is_signed<T>::value ? WG_I32 : WG_U32)
            : sizeof(T) == 8                 ? (std::is_signed<T>::value ? WG_I64 : WG_U64)
                                             : (std::is_signed<T>::value ? WG_I8 : WG_U8);
+}
+
+// Declares a field's type, where its scalar alone would not.
+template <class T>
+std::string field_name_ending() {
+    const std::string text = Description<T>::text();
+    // The library takes one byte for a number, and several for a struct.
+    if (text.empty() && sizeof(T) == 1) return " " + unknown_type("its members are not declared");
+    const bool is_number =
+        std::is_arithmetic<T>::value && sizeof(T) <= 8 && text != "bool" && text != "char";
+    return is_number ? "" : name_ending<T>();
 }
 
 // The mark of each field of a space.
@@ -126,7 +137,7 @@ private:
         static_assert(std::is_trivially_copyable<T>::value, "a field must be plain data");
         static_assert(alignof(T) <= 64, "columns are aligned to 64 bytes");
         constexpr wg_scalar scalar = detail::scalar_of<T>();
-        names_.push_back(name + detail::members_of<T>());
+        names_.push_back(name + detail::field_name_ending<T>());
         fields_.push_back({nullptr, scalar, scalar <= WG_I8 ? uint32_t{sizeof(T)} : 1, shared});
         marks_.push_back(std::hash<std::string>()(name) ^ (sizeof(T) << 8 | scalar));
         return {fields_.size() - 1, marks_.back()};

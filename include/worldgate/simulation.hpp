@@ -5,39 +5,71 @@
 #include <exception>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "cell_space.hpp"
 #include "events.hpp"
 
 namespace worldgate {
 
-// What a checkpoint is written from, or read into. It borrows its parts.
+namespace detail {
+
+inline wg_part part_of(const Events& events) { return {nullptr, events.handle(), 0}; }
+
+template <class State>
+wg_part part_of(const CellSpace<State>& space) {
+    return {space.handle(), nullptr, WG_PART_CHECKS_MESSAGES};
+}
+
+}  // namespace detail
+
+// What a checkpoint is written from, or read into: any number of cell spaces and event engines of
+// one World. It borrows them. Making one throws if they hold a struct that is not described.
 class Simulation {
 public:
     // With no parts, restore() only reads the user's bytes.
     Simulation() = default;
-    explicit Simulation(Events& events) : events_(events.handle()) {}
-    template <class State>
-    explicit Simulation(CellSpace<State>& space) : space_(space.handle()) {}
-    template <class State>
-    Simulation(CellSpace<State>& space, Events& events)
-        : space_(space.handle()), events_(events.handle()) {}
+    template <class Part, class = decltype(detail::part_of(std::declval<Part&>()))>
+    explicit Simulation(Part& part) {
+        add(part);
+    }
+    template <class First, class Second, class... Rest>
+    Simulation(First& first, Second& second, Rest&... rest)
+        : parts_{detail::part_of(first), detail::part_of(second), detail::part_of(rest)...} {
+        check_types();
+    }
+
+    // Adds a space or an engine after the others.
+    template <class Part>
+    Simulation& add(Part& part) {
+        parts_.push_back(detail::part_of(part));
+        check_types();
+        return *this;
+    }
 
     // Between runs, in the serial phase or in after_tick. If it throws, the earlier file is whole
     // and the run can go on.
     void save(const std::string& path, const std::string& user = std::string()) const {
-        finish(wg_checkpoint_save(path.c_str(), space_, events_, user.data(), user.size()));
+        finish(wg_checkpoint_save_parts(path.c_str(), parts_.data(), parts_.size(), user.data(),
+                                        user.size()));
     }
 
     // Fills parts that are new, and gives the user's bytes. If it throws, nothing has changed.
     std::string restore(const std::string& path) const {
         const void* user = nullptr;
         size_t size = 0;
-        finish(wg_checkpoint_restore(path.c_str(), space_, events_, &user, &size));
+        finish(
+            wg_checkpoint_restore_parts(path.c_str(), parts_.data(), parts_.size(), &user, &size));
         return std::string(static_cast<const char*>(user), size);
     }
 
 private:
+    // An engine cannot be looked at during its events, and is then checked by save().
+    void check_types() const {
+        const wg_status status = wg_checkpoint_check_types(parts_.data(), parts_.size());
+        if (status != WG_WRONG_STATE) detail::throw_on_error(status);
+    }
+
     static void finish(wg_status status) {
         std::exception_ptr thrown;
         std::swap(thrown, detail::thrown_in_checkpoint());
@@ -45,8 +77,7 @@ private:
         detail::throw_on_error(status);
     }
 
-    wg_space* space_ = nullptr;
-    wg_events* events_ = nullptr;
+    std::vector<wg_part> parts_;
 };
 
 }  // namespace worldgate

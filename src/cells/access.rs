@@ -178,15 +178,19 @@ impl Entities<'_> {
         self.0.stats()
     }
 
-    /// A hash of every entity's id, position and fields, which does not depend on the layout.
+    /// A hash of every entity's id, position and fields, which does not depend on the layout, or
+    /// on the padding of a struct whose members are declared.
     pub fn state_hash(&self) -> u64 {
         let (mut hash, mut bytes) = (0u64, Vec::new());
+        let padding = self.0.tree.schema.padding();
         for table in self.0.tree.tables() {
             for (row, id) in table.ids().iter().enumerate() {
                 bytes.clear();
                 bytes.extend_from_slice(&id.to_ne_bytes());
                 bytes.extend_from_slice(bytemuck::bytes_of(&self.position(table, row)));
+                let start = bytes.len();
                 table.fields().iter().for_each(|column| bytes.extend_from_slice(column.value(row)));
+                padding.iter().for_each(|place| bytes[start + place] = 0);
                 hash = hash.wrapping_add(xxh3_64(&bytes));
             }
         }

@@ -4,36 +4,59 @@
 //! chunks, so that neither writing nor reading needs more memory than one chunk.
 //! docs/checkpoints.md gives every byte. Files of each earlier version must go on opening.
 
-mod members;
+mod clock;
 mod reader;
 mod replacement;
+mod resume;
+mod types;
 mod values;
 mod writer;
 
+pub(crate) use clock::StoredClock;
 pub(crate) use reader::Reader;
+pub(crate) use resume::{Resume, Streams};
+pub use types::Described;
+pub(crate) use types::{DataType, Declaration, HOW_TO_DECLARE, Parsed};
 pub(crate) use values::{Sink, Source};
 pub(crate) use writer::Writer;
 
-use crate::world::Clock;
 use crate::{Error, ErrorKind, Result};
-use serde::{Deserialize, Serialize};
 
-/// The name of a section.
-pub(crate) type Tag = [u8; 4];
+/// The name of a section. A reader may skip one that it does not know only if it begins with a
+/// small letter.
+type Tag = [u8; 4];
 
 /// The first and the last byte show a transfer as text.
 const MAGIC: [u8; 8] = *b"\x89WGCKPT\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The most bytes in a chunk. It stays in the cache while it is summed and copied.
 const CHUNK_BYTES: usize = 1 << 18;
-const PREAMBLE: Tag = *b"WRLD";
+const USER_BYTES: Tag = *b"WRLD";
 const END: Tag = *b"END.";
 
-/// What every checkpoint begins with.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Preamble {
-    pub clock: Clock,
-    pub user: Vec<u8>,
+/// A kind of section that holds a part of a simulation. A file may have several of each kind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Section {
+    Events,
+    Space,
+}
+
+impl Section {
+    const ALL: [Self; 2] = [Self::Events, Self::Space];
+
+    fn tag(self) -> Tag {
+        match self {
+            Self::Events => *b"EVNT",
+            Self::Space => *b"SPAC",
+        }
+    }
+
+    fn content(self) -> &'static str {
+        match self {
+            Self::Events => "event engine",
+            Self::Space => "cell space",
+        }
+    }
 }
 
 /// The file cannot be used.

@@ -1,10 +1,10 @@
 //! Reads sections. No byte is given out before its chunk's checksum has been verified.
 
-use super::{
-    CHUNK_BYTES, END, MAGIC, PREAMBLE, Preamble, Source, Tag, VERSION, check_byte_order, expect,
-    io_error, refusal,
-};
-use crate::world::{Clock, Revision};
+use super::clock::{self, CLOCK_BYTES};
+use super::{CHUNK_BYTES, END, MAGIC, Section, Source, Tag, USER_BYTES, VERSION};
+use super::{check_byte_order, expect, io_error, refusal};
+use crate::host_io;
+use crate::world::Clock;
 use crate::{Error, ErrorKind, Result};
 use std::fs::File;
 use std::io::{self, Read};
@@ -20,7 +20,13 @@ pub(crate) struct Reader {
     chunk: Vec<u8>,
     /// How much of the chunk has been given out.
     taken: usize,
-    preamble: Preamble,
+    /// Whether the next chunk may belong to the same section.
+    section_goes_on: bool,
+    /// The kinds of section that have been asked for.
+    wanted: Vec<Section>,
+    version: u32,
+    clock: Clock,
+    user: Vec<u8>,
 }
 
 impl Reader {
@@ -34,36 +40,52 @@ impl Reader {
         if !metadata.is_file() {
             return Err(refusal("it is not a regular file"));
         }
-        let file = File::open(path).map_err(io_error)?;
+        let file = host_io::open(path, File::options().read(true)).map_err(io_error)?;
         let size = file.metadata().map_err(io_error)?.len();
-        let (offset, checksum, chunk, taken, preamble) = Default::default();
-        let mut reader =
-            Self { file, size, offset, checksum, tag: PREAMBLE, chunk, taken, preamble };
+        let mut reader = Self {
+            file,
+            size,
+            offset: 0,
+            checksum: crc32fast::Hasher::new(),
+            tag: USER_BYTES,
+            chunk: Vec::new(),
+            taken: 0,
+            section_goes_on: true,
+            wanted: Vec::new(),
+            version: VERSION,
+            clock: Clock::default(),
+            user: Vec::new(),
+        };
         reader.read_header()?;
-        let [iteration, sub_iteration, ticked] =
-            [reader.u64()?, reader.u64()?, reader.u64()?].map(u64::cast_signed);
-        let clock = Clock { revision: Revision::new(iteration, sub_iteration), ticked };
         let mut user = Vec::new();
         reader.string_into(&mut user)?;
-        Ok(Self { preamble: Preamble { clock, user }, ..reader })
+        Ok(Self { user, ..reader })
     }
 
-    /// Moves on to a later section, which holds `what`.
-    pub fn section(&mut self, tag: Tag, what: &str) -> Result {
-        while self.tag != tag {
-            if self.tag == END {
-                return Err(refusal(format!("it holds no {what}")));
-            }
-            self.next_chunk()?;
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    /// Moves on to the next section of a kind. The one before must have been read to its end.
+    pub fn section(&mut self, section: Section) -> Result {
+        let further = if self.wanted.contains(&section) { "further " } else { "" };
+        self.wanted.push(section);
+        self.seek(section.tag())?;
+        if self.tag == END {
+            return Err(refusal(format!("it holds no {further}{}", section.content())));
         }
         Ok(())
     }
 
-    /// Verifies the rest of the file.
-    pub fn finish(mut self) -> Result<Preamble> {
-        self.section(END, "end")?;
+    /// Verifies the rest of the file, and gives the user's bytes.
+    pub fn finish(mut self) -> Result<Vec<u8>> {
+        self.seek(END)?;
         match self.size - self.offset {
-            0 => Ok(self.preamble),
+            0 => Ok(self.user),
             extra => Err(refusal(format!("it is damaged: {extra} bytes follow its end"))),
         }
     }
@@ -101,11 +123,68 @@ impl Reader {
         let mut version = [0; 4];
         self.read(&mut version)?;
         self.verify(0)?;
-        match u32::from_le_bytes(version) {
-            VERSION => Ok(()),
-            other => Err(refusal(format!(
-                "it has format version {other}, and this library reads up to version {VERSION}"
+        self.version = u32::from_le_bytes(version);
+        self.clock = match self.version {
+            1 => clock::get(self)?,
+            VERSION => self.read_clock()?,
+            other => {
+                return Err(refusal(format!(
+                    "it has format version {other}, and this library reads up to version {VERSION}"
+                )));
+            }
+        };
+        Ok(())
+    }
+
+    fn read_clock(&mut self) -> Result<Clock> {
+        let mut bytes = [0; CLOCK_BYTES];
+        self.read_plain(&mut bytes)?;
+        let found = clock::get(&mut &bytes[..])?;
+        if clock::encode(found) == bytes {
+            return Ok(found);
+        }
+        Err(refusal("it is damaged: its clock fails its checksum"))
+    }
+
+    /// Moves to the start of the next section. Gives whether the last one had bytes left.
+    fn next_section(&mut self) -> Result<bool> {
+        let mut had_more = false;
+        loop {
+            had_more |= self.taken < self.chunk.len();
+            let (tag, goes_on) = (self.tag, self.section_goes_on);
+            self.next_chunk()?;
+            if !goes_on || self.tag != tag {
+                return Ok(had_more);
+            }
+        }
+    }
+
+    /// Leaves a section that has been read, and passes others until one has this tag or the file
+    /// ends.
+    fn seek(&mut self, tag: Tag) -> Result {
+        let had_more = self.next_section()?;
+        expect(!had_more, "the length of a section")?;
+        while self.tag != tag && self.tag != END {
+            self.check_that_nothing_is_lost()?;
+            self.next_section()?;
+        }
+        Ok(())
+    }
+
+    /// Refuses to skip this section, if what is being restored could be incomplete without it.
+    fn check_that_nothing_is_lost(&self) -> Result {
+        match Section::ALL.into_iter().find(|section| section.tag() == self.tag) {
+            Some(section) if self.wanted.contains(&section) => Err(refusal(format!(
+                "it holds more {}s than were given: give all of them, or none",
+                section.content()
             ))),
+            None if !self.wanted.is_empty() && !self.tag[0].is_ascii_lowercase() => {
+                Err(refusal(format!(
+                    "it has a section {}, which only a later version of the library can restore",
+                    self.tag.escape_ascii()
+                )))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -117,7 +196,7 @@ impl Reader {
             return Err(refusal(format!("it is damaged: the chunk at byte {start} is too long")));
         }
         let mut chunk = std::mem::take(&mut self.chunk);
-        (self.tag, self.taken) = (tag, 0);
+        (self.tag, self.taken, self.section_goes_on) = (tag, 0, len == CHUNK_BYTES);
         chunk.try_reserve_exact(len.saturating_sub(chunk.len()))?;
         chunk.resize(len, 0);
         self.read(&mut chunk)?;
@@ -164,6 +243,7 @@ impl Reader {
             if rest.is_empty() {
                 return Ok(());
             }
+            expect(self.section_goes_on, "the length of a section")?;
             self.next_chunk()?;
             expect(self.tag == section, "the length of a section")?;
             bytes = rest;

@@ -1,7 +1,8 @@
 //! Cuts sections into chunks, and writes them.
 
 use super::replacement::Replacement;
-use super::{CHUNK_BYTES, END, MAGIC, PREAMBLE, Sink, Tag, VERSION, check_byte_order, io_error};
+use super::{CHUNK_BYTES, END, MAGIC, Section, Sink, Tag, USER_BYTES, VERSION};
+use super::{check_byte_order, clock, io_error};
 use crate::Result;
 use crate::world::Clock;
 use std::path::Path;
@@ -28,24 +29,34 @@ impl Writer {
         let file = Ok(Replacement::begin(path).map_err(io_error)?);
         let mut writer = Self { file, chunk, checksum: crc32fast::Hasher::new() };
         writer.write_with_checksum();
-        writer.open_chunk(PREAMBLE);
-        for number in [clock.revision.iteration, clock.revision.sub_iteration, clock.ticked] {
-            writer.put(&number.to_le_bytes());
+        if let Ok(file) = &mut writer.file {
+            file.write(&clock::encode(clock)).map_err(io_error)?;
         }
+        writer.open_chunk(USER_BYTES);
         writer.put_string(user);
         Ok(writer)
     }
 
     /// Ends the last section, and begins another.
-    pub fn section(&mut self, tag: Tag) {
-        self.close_chunk();
-        self.open_chunk(tag);
+    pub fn section(&mut self, section: Section) {
+        self.close_section();
+        self.open_chunk(section.tag());
     }
 
     pub fn finish(mut self) -> Result {
-        self.section(END);
+        self.close_section();
+        self.open_chunk(END);
         self.close_chunk();
         self.file?.commit().map_err(io_error)
+    }
+
+    /// A section ends with its first chunk that is not full.
+    fn close_section(&mut self) {
+        if self.room() == 0 {
+            self.close_chunk();
+            self.chunk.truncate(HEAD);
+        }
+        self.close_chunk();
     }
 
     fn open_chunk(&mut self, tag: Tag) {

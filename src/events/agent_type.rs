@@ -1,6 +1,6 @@
 //! A type of agent, as the engine sees it whatever its language.
 
-use super::{Agent, Batch, Call, Raw, Storage};
+use super::{Agent, Batch, Call, Declarations, Raw, Storage};
 use crate::Result;
 use crate::error::require;
 use std::alloc::Layout;
@@ -48,6 +48,7 @@ pub(crate) struct AgentType {
     /// For a type defined in Rust, what its data and its messages are.
     pub rust_types: Option<[TypeId; 2]>,
     pub storage: Storage,
+    pub declarations: Declarations,
     pub behaviour: Box<dyn Behaviour>,
 }
 

@@ -12,7 +12,7 @@ use super::memory::{Raw, bytes_of};
 use super::pace::Pace;
 use super::time::{FREED, Next, Present, Time, time_from};
 use crate::Result;
-use crate::world::{Revision, Twin};
+use crate::world::{ClockDependant, Revision, Twin};
 use std::any::TypeId;
 
 /// Logs up to this size are kept from one run to the next.
@@ -37,6 +37,8 @@ pub struct Statistics {
 pub(crate) struct Engine {
     pub(super) seed: u64,
     pub(super) twin: Twin,
+    /// It is set by a restore.
+    pub(super) restored_clock: Option<ClockDependant>,
     /// What follows from those two, during a run.
     pub(super) seed_of_streams: u64,
     pub(super) agents: Agents,

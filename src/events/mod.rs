@@ -40,6 +40,6 @@ pub use engine::Statistics;
 pub use interface::Events;
 pub(crate) use memory::Raw;
 pub use saving::Saved;
-pub(crate) use saving::{Codec, Storage};
+pub(crate) use saving::{Codec, Declarations, RestoredEvents, Storage};
 pub use time::Next;
 pub use typed::{Event, Model};

@@ -1,5 +1,6 @@
 //! Agents that are Rust values.
 
+use super::Declarations;
 use super::{Agent, AgentType, Batch, Behaviour, Birth, Call, Events, Next, Notify, Raw, Storage};
 use crate::error::require;
 use crate::world::Revision;
@@ -175,12 +176,19 @@ impl<T: Model> Behaviour for Typed<T> {
 impl Events {
     /// Makes `T` a type of agent, and gives its number.
     pub fn define<T: Model>(&self, name: &str) -> Result<u32> {
-        self.define_with::<T>(name, Storage::Refused)
+        self.define_with::<T>(name, Storage::Refused, None)
     }
 
-    pub(super) fn define_with<T: Model>(&self, name: &str, storage: Storage) -> Result<u32> {
+    pub(super) fn define_with<T: Model>(
+        &self,
+        name: &str,
+        storage: Storage,
+        message_type: Option<&str>,
+    ) -> Result<u32> {
+        let declarations =
+            Declarations::new(name, size_of::<T>(), message_type, size_of::<T::Message>());
         let agent_type = AgentType {
-            name: name.into(),
+            name: declarations.name().into(),
             layout: Layout::new::<T>(),
             callbacks: T::CALLBACKS,
             message_size: Some(size_of::<T::Message>()),
@@ -188,6 +196,7 @@ impl Events {
             whole_blocks: false,
             rust_types: Some([TypeId::of::<T>(), TypeId::of::<T::Message>()]),
             storage,
+            declarations,
             behaviour: Box::new(Typed::<T>(PhantomData)),
         };
         self.change(|engine, _| engine.define(agent_type))

@@ -111,6 +111,7 @@ fn worker_callback(
 }
 
 fn serial_callback(
+    world: &World,
     callback: wg_serial_fn,
     user: User,
     end: i64,
@@ -118,13 +119,21 @@ fn serial_callback(
     move |turn| {
         let mut answer = wg_turn { next: turn.next.into(), finished: 0 };
         if let Some(callback) = callback {
+            let lent = &raw mut answer;
             // SAFETY: the user's callback, with the arguments that the header describes.
-            returned("the serial callback", unsafe { callback(user.get(), &mut answer) })?;
+            let status = world.lending_turn(lent.cast(), || unsafe { callback(user.get(), lent) });
+            returned("the serial callback", status)?;
         }
         turn.next = answer.next.into();
         turn.finished = answer.finished != 0 || (end != 0 && turn.next.iteration >= end);
         Ok(())
     }
+}
+
+/// What the serial callback that the caller is in has put in its turn so far.
+pub(super) fn proposed_revision(world: &World) -> Option<Revision> {
+    // SAFETY: `serial_callback` lends the turn for as long as the callback runs, on this thread.
+    unsafe { world.lent_turn().cast::<wg_turn>().as_ref() }.map(|turn| turn.next.into())
 }
 
 /// The body of an exported function that reads one value of a World.
@@ -202,8 +211,10 @@ pub unsafe extern "C" fn wg_world_run(
         let (world, run) = (handle::get(world)?, read_growable(run)?);
         let (user, end) = (User(run.user), run.end_iteration);
         let step = worker_callback("the step callback", run.step, user)?;
-        let (begin, serial) =
-            (serial_callback(run.begin, user, end), serial_callback(run.serial, user, end));
+        let (begin, serial) = (
+            serial_callback(&world, run.begin, user, end),
+            serial_callback(&world, run.serial, user, end),
+        );
         offer(outcome, outcome_code(world.run_from(begin, step, serial)?));
         Ok(())
     })
@@ -221,8 +232,8 @@ pub unsafe extern "C" fn wg_world_step(
     guard(|| unsafe {
         let run = read_growable(run)?;
         let step = worker_callback("the step callback", run.step, User(run.user))?;
-        let serial = serial_callback(run.serial, User(run.user), run.end_iteration);
         with_world(world, |world| {
+            let serial = serial_callback(world, run.serial, User(run.user), run.end_iteration);
             world.step(step, serial).map(|ended| offer(outcome, outcome_code(ended)))
         })
     })

@@ -17,6 +17,9 @@ pub(crate) trait Attachment: Send + Sync {
     /// Makes a request on any of its ranks a stop on all of them.
     fn vote_on_stop(&self, driver: &Driver) -> Result;
 
+    /// Whether it has ticked or has been restored, so that its state belongs to the clock's time.
+    fn depends_on_clock(&self) -> bool;
+
     /// Once it has been, it gets no more ticks.
     fn is_shut_down(&self) -> bool;
 

@@ -1,17 +1,22 @@
 //! The clock as a checkpoint holds it, and the moments at which one can be written or read.
 
 use super::{Origin, Revision, World, context};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Where a run goes on from.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Clock {
     pub revision: Revision,
     /// The iteration up to which the attachments have ticked.
     pub ticked: i64,
 }
+
+/// While a copy of its World's lives, no checkpoint of another moment can be restored there.
+#[derive(Clone, Default)]
+pub(crate) struct ClockDependant(Arc<()>);
 
 /// What the driving thread is doing when it runs the user's code.
 #[derive(Clone, Copy, Default)]
@@ -36,8 +41,13 @@ impl World {
         body()
     }
 
-    /// Runs `body` while nothing moves, with the clock that a resumed run must begin with.
-    pub(crate) fn at_rest<T>(&self, body: impl FnOnce(Clock) -> Result<T>) -> Result<T> {
+    /// Runs `body` while nothing moves, with the clock that a resumed run must begin with. In the
+    /// serial phase after a step, `next` is the revision that it has chosen so far, if that is known.
+    pub(crate) fn at_rest<T>(
+        &self,
+        next: Option<Revision>,
+        body: impl FnOnce(Clock) -> Result<T>,
+    ) -> Result<T> {
         let clock = |revision| Clock { revision, ticked: self.shared.ticked.load(Relaxed) };
         match context::with(|context| context.origin_in(self.state())) {
             Origin::Outside => self.between_runs(|| body(clock(self.revision()))),
@@ -45,7 +55,9 @@ impl World {
                 self.state().check_process()?;
                 self.state().result()?;
                 match self.shared.moment.load() {
-                    Moment::AfterStep => body(clock(self.revision().next_iteration())),
+                    Moment::AfterStep => {
+                        body(clock(next.unwrap_or(self.revision().next_iteration())))
+                    }
                     Moment::BeforeStep => body(clock(self.revision())),
                     Moment::AmongTicks => Err(Error::wrong_state(
                         "a cell space has yet to tick: do it in the after_tick of the last one made",
@@ -56,6 +68,34 @@ impl World {
                 "{origin} cannot do this: do it between runs, in the serial phase or in after_tick"
             ))),
         }
+    }
+
+    /// Whether this thread drives the World, or could begin to.
+    pub(crate) fn is_callers_to_drive(&self) -> bool {
+        match context::with(|context| context.origin_in(self.state())) {
+            Origin::Outside => !self.state().is_driven(),
+            origin => origin == Origin::Serial || origin == Origin::Worker(0),
+        }
+    }
+
+    pub(crate) fn depend_on_clock(&self) -> ClockDependant {
+        self.shared.clock_dependant.clone()
+    }
+
+    /// Refuses the clock of a checkpoint, if something on this World is at another moment.
+    pub(crate) fn check_restorable(&self, saved: Clock) -> Result {
+        let own = Clock { revision: self.revision(), ticked: self.shared.ticked.load(Relaxed) };
+        let has_dependants = Arc::strong_count(&self.shared.clock_dependant.0) > 1
+            || self.shared.attachments.alive().iter().any(|each| each.depends_on_clock());
+        if saved == own || !has_dependants {
+            return Ok(());
+        }
+        let cause = format!(
+            "it is of another moment: it resumes at {} after the tick of iteration {}, but another \
+             cell space or event engine of this World is at {} after that of iteration {}",
+            saved.revision, saved.ticked, own.revision, own.ticked
+        );
+        Err(Error::new(ErrorKind::BadCheckpoint, cause))
     }
 
     /// Sets the clock between steps.

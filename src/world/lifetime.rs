@@ -2,10 +2,11 @@
 
 use super::attachment::{Attachment, Attachments};
 use super::callers::Callers;
-use super::clock::Moment;
+use super::clock::{ClockDependant, Moment};
 use super::context::{self, Context};
 use super::crew::Crew;
 use super::errand::Errand;
+use super::next_revision::NextRevision;
 use super::parallel_for::Loops;
 use super::twins::Register;
 use super::watchdog::Watchdog;
@@ -59,6 +60,9 @@ pub(super) struct Shared {
     /// The ranks have voted on a stop at the end of a run, and nothing has ticked since.
     pub has_voted_at_end: CachePadded<AtomicBool>,
     pub moment: CachePadded<AtomicCell<Moment>>,
+    pub next_revision: CachePadded<NextRevision>,
+    /// Each restored event engine has a copy.
+    pub clock_dependant: ClockDependant,
 }
 
 impl World {
@@ -76,6 +80,8 @@ impl World {
             ticked: CachePadded::default(),
             has_voted_at_end: CachePadded::default(),
             moment: CachePadded::default(),
+            next_revision: CachePadded::default(),
+            clock_dependant: ClockDependant::default(),
             crew,
             state,
         });

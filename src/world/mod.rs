@@ -19,6 +19,7 @@ mod float_mode;
 mod guarded;
 mod lifetime;
 mod lock_waits;
+mod next_revision;
 mod observing;
 mod os;
 mod parallel_for;
@@ -35,7 +36,7 @@ mod watchdog;
 
 pub(crate) use attachment::Attachment;
 pub(crate) use callers::Caller;
-pub(crate) use clock::Clock;
+pub(crate) use clock::{Clock, ClockDependant};
 pub(crate) use config::log_to_stderr;
 pub use config::{Config, Log, LogLevel, MAX_THREADS};
 pub(crate) use disjoint::Disjoint;

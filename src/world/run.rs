@@ -127,6 +127,7 @@ impl Driver<'_> {
     fn turn(&self, next: Revision, serial: impl FnOnce(&mut Turn) -> Result) -> Result<bool> {
         let mut turn = Turn { next, finished: false };
         self.serial(|| serial(&mut turn))?;
+        self.shared.next_revision.announce(turn.next)?;
         self.set_revision(turn.next);
         Ok(turn.finished)
     }

@@ -14,8 +14,12 @@ use worldgate::cells::{Address, Field, OctreeParams, Scalar};
 use worldgate::events::{Agent, Event, Events, Model, Next, Saved};
 use worldgate::{Error, ErrorKind, Result, Simulation};
 
-/// Written by `Town::founded` at iteration 6. It must never be written again.
+/// Each was written by `Town::founded` at iteration 6, and must never be written again.
 const VERSION_1: &str = "tests/fixtures/version-1.checkpoint";
+const VERSION_2: &str = "tests/fixtures/version-2.checkpoint";
+
+/// Where version 2 has its clock.
+const CLOCK: std::ops::Range<usize> = 16..40;
 
 /// Each one lives for three events, and leaves a successor.
 pub struct Crier(pub Vec<u8>);
@@ -82,6 +86,7 @@ impl Town {
         let params =
             OctreeParams { skin: 1.5, period: [8.0, 0.0, 0.0], seed, check: false, ..plane() };
         let rig = script.start_with(1, params, vec![Field::shared("mood", Scalar::F64)]);
+        rig.space.declare_message_as("u8[]").unwrap();
         let events = Events::new(Arc::clone(&rig.world), seed);
         events.define_saved::<Crier>("crier").unwrap();
         Self { rig, events }
@@ -111,14 +116,16 @@ impl Town {
 }
 
 #[test]
-fn a_version_1_file_resumes_as_the_run_that_wrote_it() {
-    let (whole, resumed) = (Town::founded(), Town::empty(0));
-    assert_eq!(resumed.simulation().restore(VERSION_1).unwrap(), b"the town's own");
-    for end in [6, 7, 30] {
-        [&whole, &resumed].iter().for_each(|town| _ = town.events.run_until(end).unwrap());
-        assert_eq!(resumed.state(), whole.state());
+fn a_file_of_each_version_resumes_as_the_run_that_wrote_it() {
+    for file in [VERSION_1, VERSION_2] {
+        let (whole, resumed) = (Town::founded(), Town::empty(0));
+        assert_eq!(resumed.simulation().restore(file).unwrap(), b"the town's own");
+        for end in [6, 7, 30] {
+            [&whole, &resumed].iter().for_each(|town| _ = town.events.run_until(end).unwrap());
+            assert_eq!(resumed.state(), whole.state());
+        }
+        assert_eq!((resumed.rig.ids().len(), resumed.state().3.len()), (6, 3));
     }
-    assert_eq!((resumed.rig.ids().len(), resumed.state().3.len()), (6, 3));
 }
 
 #[test]
@@ -145,6 +152,11 @@ fn reseal(bytes: &mut [u8]) {
         checksum.update(&bytes[start..end]);
         bytes[end..end + 4].copy_from_slice(&checksum.clone().finalize().to_le_bytes());
         start = end + 4;
+        if start == CLOCK.start && bytes[8] == 2 {
+            let checksum = crc32fast::hash(&bytes[CLOCK]).to_le_bytes();
+            bytes[CLOCK.end..][..4].copy_from_slice(&checksum);
+            start = CLOCK.end + 4;
+        }
         let Some(len) = bytes.get(start + 4..start + 8) else { return };
         end = start + 8 + u32::from_le_bytes(len.try_into().unwrap()) as usize;
     }
@@ -163,9 +175,9 @@ fn restore(bytes: &[u8]) -> std::result::Result<Town, Error> {
 
 #[test]
 fn each_sort_of_bad_file_is_named() {
-    let whole = fs::read(VERSION_1).unwrap();
+    let whole = fs::read(VERSION_2).unwrap();
     let mut later = whole.clone();
-    later[8] = 2;
+    later[8] = 3;
     reseal(&mut later);
     for (bytes, cause) in [
         (&b""[..], "cut short, at 0 bytes"),
@@ -173,11 +185,41 @@ fn each_sort_of_bad_file_is_named() {
         (&whole[..whole.len() - 12], "cut short"),
         (&[&whole[..], b"\n"].concat(), "1 bytes follow its end"),
         (&[&whole[..500], &[!whole[500]], &whole[501..]].concat(), "fail their checksum"),
-        (&later, "format version 2"),
+        (&[&whole[..20], &[1], &whole[21..]].concat(), "its clock fails its checksum"),
+        (&later, "format version 3"),
     ] {
         assert_fails(restore(bytes), ErrorKind::BadCheckpoint, cause);
     }
     assert_fails(Simulation::default().restore("tests"), ErrorKind::BadCheckpoint, "regular file");
+}
+
+#[test]
+fn an_unknown_section_is_skipped_only_if_its_name_allows_that() {
+    let with_section = |tag: &[u8; 4]| {
+        let mut bytes = fs::read(VERSION_2).unwrap();
+        let end = bytes.len() - 12;
+        bytes.splice(end..end, [&tag[..], &3u32.to_le_bytes(), b"new", &[0; 4]].concat());
+        reseal(&mut bytes);
+        bytes
+    };
+    assert_eq!(restore(&with_section(b"note")).unwrap().state(), Town::founded().state());
+    assert_fails(restore(&with_section(b"GRID")), ErrorKind::BadCheckpoint, "a section GRID");
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, with_section(b"GRID")).unwrap();
+    assert_eq!(Simulation::default().restore(&file).unwrap(), b"the town's own");
+}
+
+#[test]
+fn a_section_may_end_exactly_where_a_chunk_does() {
+    let folder = tempdir().unwrap();
+    let (path, whole) = (folder.path().join("run"), Town::founded());
+    for length in [-9, -8, -7].map(|less| (1 << 18) + less) {
+        let (user, resumed) = (vec![3; length as usize], Town::empty(0));
+        whole.simulation().save(&path, &user).unwrap();
+        assert!(resumed.simulation().restore(&path).unwrap() == user);
+        assert_eq!(resumed.state(), whole.state());
+    }
 }
 
 proptest! {
@@ -185,11 +227,12 @@ proptest! {
 
     #[test]
     fn any_damage_is_refused(
+        file in prop_oneof![Just(VERSION_1), Just(VERSION_2)],
         place: Index,
         removed in prop_oneof![0..9usize, 0..2000usize],
         added in prop::collection::vec(any::<u8>(), 0..9),
     ) {
-        let whole = fs::read(VERSION_1).unwrap();
+        let whole = fs::read(file).unwrap();
         let (mut bytes, start) = (whole.clone(), place.index(whole.len() + 1));
         bytes.splice(start..whole.len().min(start + removed), added);
         prop_assume!(bytes != whole);
@@ -198,11 +241,12 @@ proptest! {
 
     #[test]
     fn nonsense_with_right_checksums_is_refused_or_runs(
+        file in prop_oneof![Just(VERSION_1), Just(VERSION_2)],
         place: Index,
         value in prop_oneof![Just(0u8), Just(1), Just(0x7f), Just(0xff), any::<u8>()],
         width in prop_oneof![Just(1usize), Just(4), Just(8)],
     ) {
-        let mut bytes = fs::read(VERSION_1).unwrap();
+        let mut bytes = fs::read(file).unwrap();
         let start = place.index(bytes.len() - width);
         bytes[start..start + width].fill(value);
         reseal(&mut bytes);
@@ -250,6 +294,7 @@ harness!(
         the_longest_name_works_in_the_deepest_folder,
         what_goes_to_a_closed_descriptor_stays_out_of_the_file,
         agents_are_saved_as_bytes_or_through_callbacks,
+        structs_are_declared_and_compared,
         bad_arguments_are_refused
     ]
 );
@@ -262,6 +307,11 @@ harness!(
         objects_and_entities_resume_from_after_tick,
         an_exception_comes_back_and_nothing_is_lost,
         an_object_that_is_more_than_its_bytes_is_refused,
-        reordered_members_are_refused,
+        another_type_is_refused_wherever_it_is_stored,
+        a_message_of_another_type_is_not_read,
+        a_struct_that_is_not_described_is_refused_at_once,
+        padding_does_not_reach_the_hash,
+        version_1_names_with_members_are_matched,
+        several_spaces_resume_from_the_turn_of_a_serial_phase,
     ]
 );

@@ -1,15 +1,26 @@
 //! A resumed space goes on as if it had never stopped, on any ranks and from any moment.
 
 use crate::checkpoint_files::Crier;
-use crate::ranks::{busy_model, finish, load, on_fixed_ranks, small_cells, start};
+use crate::ranks::{busy_model, finish, load, on_fixed_ranks, small_cells};
 use crate::rig::*;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use tempfile::tempdir;
 use worldgate::cells::*;
+use worldgate::cluster::Transport;
 use worldgate::events::{Events, Next};
 use worldgate::world::{Config, Turn, World};
-use worldgate::{ErrorKind, Simulation};
+use worldgate::{ErrorKind, Result, Simulation};
+
+/// A space whose messages may be any bytes.
+fn start(
+    script: Script,
+    params: &OctreeParams,
+    transport: Box<dyn Transport>,
+) -> Result<Arc<Space>> {
+    let space = crate::ranks::start(script, params, transport)?;
+    space.declare_message_as("u8[]").map(|()| space)
+}
 
 #[test]
 fn a_run_resumes_with_the_same_bits_on_any_number_of_ranks() {
@@ -27,7 +38,7 @@ fn a_run_resumes_with_the_same_bits_on_any_number_of_ranks() {
         // Each leg goes on from the one before. Some end just after births, or without a tick.
         let legs = [(2, 0), (1, 3), (3, 0), (2, 3), (1, 2), (4, 11), (1, 1), (3, 14)];
         for (leg, (ranks, ticks)) in legs.into_iter().enumerate() {
-            let own = OctreeParams { seed: if leg == 0 { 9 } else { 1 }, ..params.clone() };
+            let own = OctreeParams { seed: if leg % 3 == 0 { 9 } else { 0 }, ..params.clone() };
             let own = OctreeParams { cell_size: [16.0, 5.0][leg % 2], check: leg == 3, ..own };
             let endings = on_fixed_ranks(ranks, |transport| {
                 let space = start(busy_model(), &own, transport).unwrap();
@@ -277,8 +288,8 @@ fn another_model_is_refused_by_name() {
     for (fields, cause) in [
         (Vec::new(), "number of fields is 1 there"),
         (vec![Field::shared("weight", Scalar::F64)], "\"mass\" there, and \"weight\" here"),
-        (vec![Field::shared("mass", Scalar::I64)], "scalar of field \"mass\""),
-        (vec![Field { count: 2, ..mass.clone() }], "count of field \"mass\""),
+        (vec![Field::shared("mass", Scalar::I64)], "\"mass\" has the type f64 there, and i64 here"),
+        (vec![Field { count: 2, ..mass.clone() }], "f64 there, and f64[2] here"),
         (vec![Field::private("mass", Scalar::F64)], "shared flag"),
     ] {
         refused(plane(), fields, ErrorKind::BadCheckpoint, cause);

@@ -7,6 +7,7 @@ mod access;
 mod areas;
 mod changes;
 mod checkpoint_files;
+mod checkpoint_parts;
 mod checkpoints;
 mod effects;
 mod failures;

@@ -105,7 +105,7 @@ fn an_engine_that_is_resumed_again_and_again_equals_one_that_never_stops() {
     for leg in 0..30 {
         Simulation::from(&resumed).save(&path, &[]).unwrap();
         let later = engine(1 + leg % 3).0;
-        resumed = defined(Events::new(later.clone(), 1234));
+        resumed = defined(Events::new(later.clone(), 0));
         Simulation::from(&resumed).restore(&path).unwrap();
         assert_eq!(later.revision(), world.revision());
         let end = world.revision().iteration + 3;

@@ -33,6 +33,8 @@ program main
         call a_mistake_in_a_tick_fails_the_world()
     if (chosen('a_restored_run_ends_as_an_unbroken_one')) &
         call a_restored_run_ends_as_an_unbroken_one()
+    if (chosen('several_spaces_and_their_messages_share_a_file')) &
+        call several_spaces_and_their_messages_share_a_file()
     if (chosen('a_wrong_checkpoint_call_is_refused')) &
         call a_wrong_checkpoint_call_is_refused()
     if (chosen('an_observer_counts_steps_and_spans')) &

@@ -95,6 +95,38 @@ contains
         call check(take_size(path) > 50*32, 'the file holds the entities')
     end subroutine
 
+    subroutine several_spaces_and_their_messages_share_a_file()
+        type(wg_space_t) :: other
+        type(wg_octree_params) :: params
+        type(wg_address) :: to
+        integer(int64) :: saved, restored
+        character(4096) :: path
+        path = scratch_name('.both')
+        params = wg_default_params()
+        params%cell_size = 4
+        to = wg_address(WG_TO_ENTITY, 7, 0, 0, 0)
+        call open_space(1)
+        call ok(other%create(world, params, walk_t()))
+        call ok(other%spawn([7_int64]))
+        call ok(other%send(to, transfer(1.5_dp, [0_int8])))
+        call ok(other%state_hash(saved))
+        call refused(wg_save(path, spaces=[space, other]), WG_INVALID_ARGUMENT, 'declare_message')
+        call ok(other%declare_message('f64'))
+        call ok(wg_save(path, spaces=[space, other]))
+
+        call ok(other%destroy())
+        call open_space(1)
+        call ok(other%create(world, params, walk_t()))
+        call ok(other%declare_message('i64'))
+        call refused(wg_restore(path, spaces=[space, other]), WG_BAD_CHECKPOINT, 'f64 there')
+        call ok(other%declare_message('f64'))
+        call ok(wg_restore(path, spaces=[space, other]))
+        call ok(other%state_hash(restored))
+        call check(restored == saved, 'the second space is back')
+        call check(take_size(path) > 0, 'one file')
+        call ok(other%destroy())
+    end subroutine
+
     subroutine a_wrong_checkpoint_call_is_refused()
         call refused(wg_save(scratch_name('.never'), space), WG_INVALID_ARGUMENT, 'does not exist')
         call open_space(1)

@@ -26,6 +26,10 @@ module worldgate_c
 
     integer(c_int32_t), parameter :: WG_TO_BOX = 2
 
+    integer(c_int32_t), parameter :: WG_PART_ZERO_IS_A_SEED = 1
+
+    integer(c_int32_t), parameter :: WG_PART_CHECKS_MESSAGES = 2
+
     integer(c_int32_t), parameter :: WG_TYPE_DIVISIBLE = 1
 
     integer(c_int32_t), parameter :: WG_TYPE_NOT_PLAIN = 2
@@ -303,6 +307,12 @@ module worldgate_c
         type(c_funptr) :: after_tick = c_null_funptr
     end type
 
+    type, bind(c) :: wg_part
+        type(c_ptr) :: space = c_null_ptr
+        type(c_ptr) :: events = c_null_ptr
+        integer(c_int32_t) :: flags = 0
+    end type
+
     type, bind(c) :: wg_revision
         integer(c_int64_t) :: iteration = 0
         integer(c_int64_t) :: sub_iteration = 0
@@ -432,6 +442,7 @@ module worldgate_c
         type(c_funptr) :: destroy = c_null_funptr
         type(c_funptr) :: save = c_null_funptr
         type(c_funptr) :: load = c_null_funptr
+        type(c_ptr) :: message_type = c_null_ptr
     end type
 
     type, bind(c) :: wg_events_counts
@@ -988,6 +999,18 @@ module worldgate_c
     end interface
 
     interface
+        function wg_checkpoint_save_parts(path, parts, count, user, user_size) bind(c)
+            import
+            type(c_ptr), value :: path
+            type(c_ptr), value :: parts
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: user
+            integer(c_size_t), value :: user_size
+            integer(c_int32_t) :: wg_checkpoint_save_parts
+        end function
+    end interface
+
+    interface
         function wg_checkpoint_restore(path, space, events, user, user_size) bind(c)
             import
             type(c_ptr), value :: path
@@ -996,6 +1019,47 @@ module worldgate_c
             type(c_ptr), value :: user
             type(c_ptr), value :: user_size
             integer(c_int32_t) :: wg_checkpoint_restore
+        end function
+    end interface
+
+    interface
+        function wg_checkpoint_restore_parts(path, parts, count, user, user_size) bind(c)
+            import
+            type(c_ptr), value :: path
+            type(c_ptr), value :: parts
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: user
+            type(c_ptr), value :: user_size
+            integer(c_int32_t) :: wg_checkpoint_restore_parts
+        end function
+    end interface
+
+    interface
+        function wg_checkpoint_check_types(parts, count) bind(c)
+            import
+            type(c_ptr), value :: parts
+            integer(c_size_t), value :: count
+            integer(c_int32_t) :: wg_checkpoint_check_types
+        end function
+    end interface
+
+    interface
+        function wg_space_declare_message(space, message_type) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: message_type
+            integer(c_int32_t) :: wg_space_declare_message
+        end function
+    end interface
+
+    interface
+        function wg_space_note_message(space, message_type, size, is_read) bind(c)
+            import
+            type(c_ptr), value :: space
+            type(c_ptr), value :: message_type
+            integer(c_size_t), value :: size
+            logical(c_bool), value :: is_read
+            integer(c_int32_t) :: wg_space_note_message
         end function
     end interface
 

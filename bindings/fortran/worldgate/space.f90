@@ -17,7 +17,7 @@ module worldgate_space
         type(setting_t), pointer, private :: setting => null()
     contains
         procedure, non_overridable :: create, run, shut_down, destroy
-        procedure, non_overridable :: spawn, remove, set, send
+        procedure, non_overridable :: spawn, remove, set, send, declare_message
         procedure, non_overridable :: ids => all_ids, positions => get_positions
         procedure, non_overridable :: total => get_total, stats => get_stats, state_hash
         procedure, non_overridable :: get_tick
@@ -155,6 +155,15 @@ contains
         type(wg_address), intent(in), target :: to
         integer(c_int8_t), intent(in), contiguous, target :: bytes(:)
         status = wg_space_send(self%handle, c_loc(to), c_loc(bytes), size(bytes, kind=c_size_t))
+    end function
+
+    ! For checkpoints: a type of message that the space carries, such as 'f64[2]' or 'u8[]'.
+    integer function declare_message(self, description) result(status)
+        class(wg_space_t), intent(in) :: self
+        character(*), intent(in) :: description
+        character(len(description) + 1, c_char), target :: text
+        text = to_c(description)
+        status = wg_space_declare_message(self%handle, c_loc(text))
     end function
 
     ! Every id, ascending.

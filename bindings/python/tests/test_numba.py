@@ -226,9 +226,8 @@ def test_restored_mail_of_another_size_is_refused(world, tmp_path):
         worldgate.save_checkpoint(tmp_path / "mail", space)
     read = numba.njit(lambda cell: len(cell.messages().rows) - 1)
     space = CellSpace(world, read, message=(int, 9), cell_size=1)
-    worldgate.restore_checkpoint(tmp_path / "mail", space)
-    with pytest.raises(TypeError, match="size"):
-        space.run(1)
+    with pytest.raises(worldgate.BadCheckpoint, match=r"i8 there, and i64\[9\] here"):
+        worldgate.restore_checkpoint(tmp_path / "mail", space)
 
 
 def test_an_agent_keeps_and_finds_its_child(world):

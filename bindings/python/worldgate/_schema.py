@@ -12,12 +12,6 @@ from ._c import Array, Dtype, ffi, lib, pointer
 from ._values import column, convert, plain
 
 
-def stored_name(name: str, dtype: Dtype) -> str:
-    """The library sees a struct as bytes, so its name carries its members. A checkpoint
-    with other members is then refused."""
-    return f"{name} {dtype}" if dtype.base.names else name
-
-
 class Field(NamedTuple):
     name: str
     dtype: Dtype

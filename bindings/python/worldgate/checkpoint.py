@@ -1,39 +1,85 @@
 """Saving a run, and going on from there."""
 
 import os
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ._c import c_path, ffi, lib
+from ._part import Part
 from .errors import check
 from .events import Events
 from .space import CellSpace
 
 Path = str | os.PathLike[str]
+Spaces = CellSpace | Sequence[CellSpace] | None
+Engines = Events | Sequence[Events] | None
 
 
 def save_checkpoint(
-    path: Path,
-    space: CellSpace | None = None,
-    events: Events | None = None,
-    user: bytes = b"",
+    path: Path | None, space: Spaces = None, events: Engines = None, user: bytes = b""
 ) -> None:
-    """Replaces the file with a space, an engine or both, their clock, and `user`."""
-    data = ffi.from_buffer(user)
-    check(lib.wg_checkpoint_save(*_arguments(path, space, events), data, len(data)))
+    """Replaces the file with spaces, engines or both, their clock, and `user`.
+
+    On ranks, only rank 0 needs a path.
+    """
+    parts = _listed(space) + _listed(events)
+    _call(lib.wg_checkpoint_save_parts, path, parts, lambda: _bytes(user))
 
 
 def restore_checkpoint(
-    path: Path, space: CellSpace | None = None, events: Events | None = None
+    path: Path | None, space: Spaces = None, events: Engines = None
 ) -> bytes:
-    """Fills a new space, a new engine whose types are defined, or both. Gives `user`."""
+    """Fills new spaces, new engines whose types are defined, or both. Gives `user`.
+
+    A part that was given no seed, or the file's, resumes exactly. Any other seed starts
+    a new branch from the saved state.
+    """
+    parts = _listed(space) + _listed(events)
     user, size = ffi.new("void**"), ffi.new("size_t*")
-    check(lib.wg_checkpoint_restore(*_arguments(path, space, events), user, size))
+    _call(lib.wg_checkpoint_restore_parts, path, parts, lambda: (user, size))
+    for part in parts:
+        if isinstance(part, CellSpace):
+            part._gathered_at = None
     return bytes(ffi.buffer(user[0], size[0]))
 
 
-def _arguments(
-    path: Path, space: CellSpace | None, events: Events | None
-) -> tuple[Any, ...]:
-    return c_path(path), *(
-        ffi.NULL if part is None else part._handle for part in (space, events)
-    )
+def _listed(parts: Spaces | Engines) -> list[Part]:
+    if parts is None:
+        return []
+    return [*parts] if isinstance(parts, Sequence) else [parts]
+
+
+def _bytes(user: bytes) -> tuple[Any, int]:
+    data = ffi.from_buffer(user)
+    return data, len(data)
+
+
+def _call(
+    function: Callable[..., int],
+    path: Path | None,
+    parts: list[Part],
+    last_arguments: Callable[[], tuple[Any, Any]],
+) -> None:
+    entries: list[dict[str, Any]] = []
+    try:
+        for part in parts:
+            entries.append(_entry(part))
+        name = ffi.NULL if path is None else c_path(path)
+        rest = last_arguments()
+        if parts:
+            parts[0].world._prepare_for_checkpoint()
+    except Exception:
+        # Other ranks wait for this call. An empty part makes all of them refuse it.
+        nothing = ffi.NULL if function == lib.wg_checkpoint_restore_parts else 0
+        function(ffi.NULL, [*entries, {}], len(entries) + 1, ffi.NULL, nothing)
+        raise
+    check(function(name, entries, len(entries), *rest))
+
+
+def _entry(part: Part) -> dict[str, Any]:
+    """The members of a `wg_part`."""
+    if not isinstance(part, CellSpace | Events):
+        raise TypeError(f"a checkpoint holds spaces and engines, and not {part!r}")
+    member = "space" if isinstance(part, CellSpace) else "events"
+    flags = lib.WG_PART_ZERO_IS_A_SEED if part._has_seed else 0
+    return {member: part._handle, "flags": flags}

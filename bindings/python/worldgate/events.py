@@ -14,7 +14,7 @@ from ._c import Array, c_text, ffi, layout, lib, numbers_of, pointer, scattered
 from ._callbacks import Callbacks, Function, is_compiled
 from ._part import Part
 from ._progress import showing
-from ._schema import stored_name
+from ._types import describe, name_with_type
 from ._values import column, fill, is_partial, natural, one_integer, plain
 from .agents import SLEEP, AgentType, Requests, When, check_defined, handles
 from .clock import Outcome, Revision, revision_of
@@ -36,16 +36,22 @@ class AgentInfo:
 class Events(Part, Requests):
     """An event engine on a World. `message` is the NumPy type of every message."""
 
-    __slots__ = ("_callbacks", "_message", "_types")
+    __slots__ = ("_callbacks", "_has_seed", "_message", "_types")
 
     _PREFIX = "wg_events"
 
     def __init__(
-        self, world: World, seed: int = 0, *, message: DTypeLike | None = None
+        self,
+        world: World,
+        seed: int | None = None,
+        *,
+        message: DTypeLike | None = None,
     ) -> None:
         self._message = None if message is None else plain(message, "a message")
         self._types: dict[int, AgentType] = {}
         self._callbacks: list[Callbacks] = []
+        self._has_seed = seed is not None
+        seed = 0 if seed is None else seed
         handle = read("wg_events*", lib.wg_events_create, world._handle, seed)
         super().__init__(world, handle, self._callbacks, lib.wg_events_destroy)
 
@@ -215,17 +221,19 @@ class Events(Part, Requests):
             (behaviour.dtype, self._message),
         )
         table = ffi.new("wg_agent_type*", {"size": ffi.sizeof("wg_agent_type")})
-        table.name = kept_name = c_text(stored_name(name, behaviour.dtype))
+        table.name = kept_name = c_text(name_with_type(name, behaviour.dtype))
         table.data_size, table.callback_count = behaviour.dtype.itemsize, callback_count
         table.flags = lib.WG_TYPE_DIVISIBLE if is_compiled(callback) else 0
         table.batch = made.either("event", callback, adapted, *detail)
+        kept_type = None
         if receive is not None:
             table.message_size = declared(self._message).itemsize
+            table.message_type = kept_type = c_text(describe(declared(self._message)))
             take = partial(behaviour.receive, receive)
             table.receive = made.either("receive", receive, take, *detail)
         table.user = made.user
         number = read("uint32_t", lib.wg_events_define, self._handle, table)
-        del kept_name
+        del kept_name, kept_type
         self._callbacks.append(made)
         self._types[number] = AgentType(name, number, behaviour.dtype)
         return self._types[number]

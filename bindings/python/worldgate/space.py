@@ -16,7 +16,8 @@ from ._callbacks import Function
 from ._model import describe_model
 from ._part import Part
 from ._progress import showing
-from ._schema import Schema, stored_name
+from ._schema import Schema
+from ._types import describe, name_with_type
 from ._values import fill, integers, is_partial, natural, one_integer, plain
 from .cell import CellInfo, Total, info_of, total_of
 from .clock import Outcome
@@ -62,7 +63,7 @@ class CellSpace(Part):
     until it has `max_ranks` processes.
     """
 
-    __slots__ = ("_gathered_at", "_is_recruit", "_is_spread", "_schema")
+    __slots__ = ("_gathered_at", "_has_seed", "_is_recruit", "_is_spread", "_schema")
 
     def __init__(
         self,
@@ -75,11 +76,13 @@ class CellSpace(Part):
         args: Sequence[object] = (),
         after_tick: Callable[[Self], object] | None = None,
         max_ranks: int = 0,
+        seed: int | None = None,
         **params: float | Sequence[float],
     ) -> None:
         settings = read_sized("wg_octree_params", lib.wg_octree_params_init)
         period = params.pop("period", 0)
-        configure(settings, params)
+        self._has_seed = seed is not None
+        configure(settings, params if seed is None else {**params, "seed": seed})
         configure(settings, {"period": _for_each_axis(period, settings.dimensions)})
         self._schema = schema = Schema(
             settings.dimensions,
@@ -102,7 +105,7 @@ class CellSpace(Part):
             self._is_spread = transport.table.max_ranks > 1
         elif max_ranks:
             raise ValueError("max_ranks needs a World with a communicator: pass comm")
-        names = [c_text(stored_name(f.name, f.dtype)) for f in schema.fields]
+        names = [c_text(name_with_type(f.name, f.dtype)) for f in schema.fields]
         declared = [(n, *f.scalars(), f.shared) for n, f in zip(names, schema.fields)]
         arguments = (world._handle, settings, declared, len(declared), table)
         world._caller.note()
@@ -113,6 +116,9 @@ class CellSpace(Part):
             lib.wg_space_destroy,
             lib.wg_space_shut_down,
         )
+        if schema.message is not None:
+            text, size = c_text(describe(schema.message)), schema.message.itemsize
+            check(lib.wg_space_note_message(self._handle, text, size, False))
 
     @property
     def is_recruit(self) -> bool:

@@ -54,6 +54,7 @@ class World(Unique):
         "_process",
         "_raised",
         "_ties",
+        "_turn",
     )
 
     def __init__(
@@ -77,6 +78,8 @@ class World(Unique):
         self._process = os.getpid()
         self._raised: list[BaseException] = []
         self._ties, self._caller = Ties(), Caller()
+        # In the serial phase: its turn, and the library's `next` that the turn sets.
+        self._turn: tuple[Turn, Any] | None = None
         self._handle = read("wg_world*", lib.wg_world_create, config)
         self._closed = False
         _worlds[self] = None
@@ -205,6 +208,15 @@ class World(Unique):
         """Closes the spaces and engines that the user no longer refers to."""
         self._ties.close_dropped(self._check, spared)
 
+    def _prepare_for_checkpoint(self) -> None:
+        """Lets the library see the parts and the next revision as the user does."""
+        if serial := self._turn:
+            turn, chosen = serial
+            chosen.iteration = turn.next.iteration
+            chosen.sub_iteration = turn.next.sub_iteration
+        if serial or not self.is_running():
+            self._close_dropped()
+
     def _fail(self, error: BaseException) -> int:
         """Gives the status for the callback that raised `error` to return."""
         if isinstance(error, GaveUp) and self.failures():
@@ -260,7 +272,11 @@ def _describe_run(
     def decide(answer: Any) -> None:
         preset = answer.next
         turn = Turn(Revision(preset.iteration))
-        choose(turn)
+        world._turn = turn, preset
+        try:
+            choose(turn)
+        finally:
+            world._turn = None
         chosen = turn.next
         preset.iteration, preset.sub_iteration = chosen.iteration, chosen.sub_iteration
         if turn.finished:

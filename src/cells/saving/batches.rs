@@ -120,9 +120,35 @@ fn check_positions(table: &Table, first: usize, geometry: &Geometry) -> Result {
     Err(bad_position(geometry, &format!("entity {}", table.ids()[row]), table.point(row)))
 }
 
-pub(super) fn put_message(sink: &mut impl Sink, sender: Option<u64>, to: Address, data: &[u8]) {
-    sink.put_u32(sender.is_some().into());
-    sink.put_u64(sender.unwrap_or(0));
+/// Who sent a stored message.
+#[derive(Clone, Copy)]
+pub(super) enum Sender {
+    Entity(u64),
+    Host { rank: u64 },
+}
+
+impl Sender {
+    pub fn entity(self) -> Option<u64> {
+        match self {
+            Self::Entity(id) => Some(id),
+            Self::Host { .. } => None,
+        }
+    }
+
+    /// The rank that holds the message after a restore. One sender's messages stay on one rank,
+    /// and so in their order. The host's arrive in order of rank, so they go back to their own.
+    pub fn rank_among(self, ranks: usize) -> usize {
+        match self {
+            Self::Entity(id) => id as usize % ranks,
+            Self::Host { rank } => (rank as usize).min(ranks - 1),
+        }
+    }
+}
+
+pub(super) fn put_message(sink: &mut impl Sink, sender: Sender, to: Address, data: &[u8]) {
+    let (Sender::Entity(number) | Sender::Host { rank: number }) = sender;
+    sink.put_u32(sender.entity().is_some().into());
+    sink.put_u64(number);
     match to {
         Address::Entity(id) => {
             sink.put_u32(TO_ENTITY);
@@ -145,8 +171,9 @@ pub(super) fn put_message(sink: &mut impl Sink, sender: Option<u64>, to: Address
 pub(super) fn get_message(
     source: &mut impl Source,
     data: &mut Vec<u8>,
-) -> Result<(Option<u64>, Address)> {
-    let sender = (source.u32()? != 0).then_some(source.u64()?);
+) -> Result<(Sender, Address)> {
+    let (is_entity, number) = (source.u32()? != 0, source.u64()?);
+    let sender = if is_entity { Sender::Entity(number) } else { Sender::Host { rank: number } };
     let to = match source.u32()? {
         TO_ENTITY => Address::Entity(source.u64()?),
         TO_BALL => Address::Ball { centre: source.f64s()?, radius: source.f64s::<1>()?[0] },
@@ -163,5 +190,5 @@ pub(super) fn send_next(
     data: &mut Vec<u8>,
 ) -> Result {
     let (sender, to) = get_message(source, data)?;
-    outbox.send(sender, to, data)
+    outbox.send(sender.entity(), to, data)
 }

@@ -1,14 +1,16 @@
 //! What is stored before the entities: the model, and the state of the whole space.
 
+use super::message_types::MessageType;
 use crate::Result;
 use crate::cells::{Field, MAX_TOTALS, OctreeParams, Scalar, Total};
-use crate::checkpoint::{Sink, Source, expect, require_same};
+use crate::checkpoint::{DataType, Reader, Sink, Source, Streams, expect, refusal, require_same};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// The same on all ranks.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Head {
-    pub seed: u64,
+    pub streams: Streams,
     pub ticks: u64,
     pub next_id: u128,
     pub messages_delivered: u64,
@@ -16,13 +18,15 @@ pub(super) struct Head {
     /// The order of neighbours still rests on earlier positions, so each entity has its anchor.
     pub anchored: bool,
     pub totals: Vec<Total>,
+    /// The types that its messages may have.
+    pub message_types: BTreeSet<MessageType>,
     pub entities: usize,
     pub messages: usize,
 }
 
 impl Head {
     pub fn put(&self, sink: &mut impl Sink) {
-        sink.put_u64(self.seed);
+        self.streams.put(sink);
         sink.put_u64(self.ticks);
         sink.put(&self.next_id.to_le_bytes());
         sink.put_u64(self.messages_delivered);
@@ -33,20 +37,23 @@ impl Head {
             sink.put_f64s(&[total.sum, total.min, total.max]);
             sink.put_u64(total.count);
         }
+        sink.put_u64(self.message_types.len() as u64);
+        self.message_types.iter().for_each(|each| sink.put_string(each.text().as_bytes()));
         sink.put_u64(self.entities as u64);
         sink.put_u64(self.messages as u64);
     }
 
     /// An entity takes at least `entity_bytes`.
-    pub fn get(source: &mut impl Source, entity_bytes: usize) -> Result<Self> {
+    pub fn get(source: &mut Reader, entity_bytes: usize) -> Result<Self> {
         let head = Self {
-            seed: source.u64()?,
+            streams: Streams::get(source)?,
             ticks: source.u64()?,
             next_id: u128::from_le_bytes(source.array()?),
             messages_delivered: source.u64()?,
             messages_undelivered: source.u64()?,
             anchored: source.u32()? != 0,
             totals: get_totals(source)?,
+            message_types: get_message_types(source)?,
             entities: source.count(entity_bytes)?,
             messages: source.count(1)?,
         };
@@ -65,6 +72,13 @@ fn get_totals(source: &mut impl Source) -> Result<Vec<Total>> {
     (0..count).map(total).collect()
 }
 
+fn get_message_types(reader: &mut Reader) -> Result<BTreeSet<MessageType>> {
+    let count = if reader.version() == 1 { 0 } else { reader.count(size_of::<u64>())? };
+    let malformed =
+        |reason| refusal(format!("it is malformed: in the type of a message, {reason}"));
+    (0..count).map(|_| MessageType::parse(&reader.text()?).map_err(malformed)).collect()
+}
+
 /// Stores every setting that a result can depend on.
 pub(super) fn put_model(sink: &mut impl Sink, params: &OctreeParams, fields: &[Field]) {
     sink.put_u32(params.dimensions as u32);
@@ -72,46 +86,45 @@ pub(super) fn put_model(sink: &mut impl Sink, params: &OctreeParams, fields: &[F
     sink.put_f64s(&params.period);
     sink.put_u64(fields.len() as u64);
     for field in fields {
-        sink.put_string(field.name.as_bytes());
-        sink.put_string(name_of(field.scalar).as_bytes());
-        sink.put_u64(field.count as u64);
+        let declaration = field.declaration();
+        sink.put_string(declaration.name().as_bytes());
+        declaration.put_type(sink);
         sink.put_u32(field.shared.into());
     }
 }
 
-pub(super) fn check_model(
-    source: &mut impl Source,
-    params: &OctreeParams,
-    fields: &[Field],
-) -> Result {
+pub(super) fn check_model(source: &mut Reader, params: &OctreeParams, fields: &[Field]) -> Result {
     require_same("the number of dimensions", source.u32()? as usize, params.dimensions)?;
     let [radius, skin] = source.f64s()?;
     require_same("the radius", radius, params.radius)?;
     require_same("the skin", skin, params.skin)?;
     require_same("the period", source.f64s()?, params.period)?;
     require_same("the number of fields", source.u64()?, fields.len() as u64)?;
-    for (number, Field { name, scalar, count, shared }) in fields.iter().enumerate() {
-        require_same(&format!("the name of field {number}"), &source.text()?, name)?;
-        let of_field = |what| format!("the {what} of field {name:?}");
-        require_same(&of_field("scalar"), &*source.text()?, name_of(*scalar))?;
-        require_same(&of_field("count"), source.u64()?, *count as u64)?;
-        require_same(&of_field("shared flag"), source.u32()? != 0, *shared)?;
+    for (number, field) in fields.iter().enumerate() {
+        let declaration = field.declaration();
+        declaration.check_name(source, &format!("field {number}"))?;
+        let of_field = |what: &str| format!("the {what} of field {:?}", declaration.name());
+        if source.version() == 1 {
+            check_version_1_scalars(source, field, of_field)?;
+        }
+        declaration.check_type(source, "field")?;
+        require_same(&of_field("shared flag"), source.u32()? != 0, field.shared)?;
     }
     Ok(())
 }
 
-/// Part of the format, whatever the variants come to be called.
-fn name_of(scalar: Scalar) -> &'static str {
-    match scalar {
-        Scalar::U8 => "u8",
-        Scalar::I8 => "i8",
-        Scalar::U16 => "u16",
-        Scalar::I16 => "i16",
-        Scalar::U32 => "u32",
-        Scalar::I32 => "i32",
-        Scalar::U64 => "u64",
-        Scalar::I64 => "i64",
-        Scalar::F32 => "f32",
-        Scalar::F64 => "f64",
+/// Version 1 has a scalar and a count in place of a type. There `u8` stands for any bytes.
+fn check_version_1_scalars(
+    reader: &mut Reader,
+    field: &Field,
+    of_field: impl Fn(&str) -> String,
+) -> Result {
+    let (scalar, count) = (reader.text()?, reader.u64()?);
+    if scalar == Scalar::U8.name() || field.scalar == Scalar::U8 {
+        let scalar_bytes = DataType::parse(&scalar).map_or(0, |it| it.size() as u64);
+        let bytes = count.saturating_mul(scalar_bytes);
+        return require_same(&of_field("size"), bytes, field.bytes() as u64);
     }
+    require_same(&of_field("scalar"), &*scalar, field.scalar.name())?;
+    require_same(&of_field("count"), count, field.count as u64)
 }

@@ -1,22 +1,24 @@
-//! Reads a space. Everything is put aside until all ranks have read their share without an error.
+//! Reads a space, and puts each rank's share aside until the whole checkpoint has been read.
 
 use super::batches::{entity_bytes, get_entities, get_message, get_rows, put_message, send_next};
 use super::head::{Head, check_model};
-use super::{PIECE_BYTES, SPACE, agree};
+use super::{MessageTypes, PIECE_BYTES, agree};
+use crate::Result;
 use crate::cells::directory::Directory;
 use crate::cells::engine::Engine;
 use crate::cells::geometry::Geometry;
 use crate::cells::store::{Column, Schema, Table, check_entity_count};
 use crate::cells::tick::Outbox;
-use crate::checkpoint::{Preamble, Reader, Sink, Source, expect};
+use crate::checkpoint::{Reader, Resume, Section, Sink, Source, expect};
 use crate::cluster::Link;
-use crate::{Error, Result};
 
 /// In place of a number of rows: the piece holds messages.
 const MESSAGES: u64 = 0;
+/// No message adds more to a piece than this and its content.
+const LONGEST_ENVELOPE: usize = 80;
 
 /// One rank's part of what has been read.
-struct Share {
+pub(super) struct Share {
     head: Head,
     geometry: Geometry,
     entity_bytes: usize,
@@ -27,17 +29,19 @@ struct Share {
 impl Engine {
     pub(super) fn read(
         &mut self,
-        reader: Option<Result<Reader>>,
-        can_resume: bool,
-    ) -> Result<Result<Preamble>> {
-        let mut opened = None;
-        let head = self
-            .check_new(can_resume)
-            .and_then(|()| reader.map(|reader| self.read_head(opened.insert(reader?))).transpose());
-        let head = match agree(&mut self.link, "opening a checkpoint", head)? {
+        mut reader: Option<&mut Reader>,
+        types: &MessageTypes,
+        resume: Resume,
+    ) -> Result<Result<Share>> {
+        let head = reader.as_deref_mut().map(|reader| self.read_head(reader)).transpose();
+        let head = match agree(&mut self.link, "reading a cell space", head)? {
             Ok(heads) => heads.into_iter().flatten().next().expect("rank 0 has a reader"),
             Err(error) => return Ok(Err(error)),
         };
+        let checked = types.check_saved(&head.message_types, resume);
+        if let Err(error) = agree(&mut self.link, "comparing the types of messages", checked)? {
+            return Ok(Err(error));
+        }
         let schema = &self.tree.schema;
         let schema =
             Schema { carries_anchors: head.anchored, fields: schema.fields.clone(), ..*schema };
@@ -48,39 +52,36 @@ impl Engine {
             outbox: Outbox::default(),
             head,
         };
-        let read = match opened {
-            Some(reader) => share.deal(reader, &mut self.link)?.map(Some),
-            None => share.take(&mut self.link)?.map(|()| None),
+        let read = match reader {
+            Some(reader) => share.deal(reader, &mut self.link)?,
+            None => share.take(&mut self.link)?,
         };
-        Ok(agree(&mut self.link, "having read a checkpoint", read)?.map(|preambles| {
-            self.adopt(share);
-            preambles.into_iter().flatten().next().expect("rank 0 has a reader")
-        }))
+        Ok(agree(&mut self.link, "having read a cell space", read)?.map(|_| share))
     }
 
-    fn check_new(&self, can_resume: bool) -> Result {
-        let is_new = self.stats.ticks == 0 && self.tree.entities() == 0 && self.outbox.is_empty();
-        if can_resume && is_new {
-            return Ok(());
-        }
-        Err(Error::wrong_state("the cell space must be new, without entities, messages or ticks"))
+    pub(super) fn is_new(&self) -> bool {
+        self.stats.ticks == 0 && self.tree.entities() == 0 && self.outbox.is_empty()
     }
 
     fn read_head(&self, reader: &mut Reader) -> Result<Head> {
-        reader.section(SPACE, "cell space")?;
+        reader.section(Section::Space)?;
         check_model(reader, &self.params, &self.tree.schema.fields)?;
         let head = Head::get(reader, entity_bytes(&self.tree.schema, false))?;
         expect(self.index.is_some() || !head.anchored, "having anchors").map(|()| head)
     }
 
     /// The entities are arrivals, so the next tick lays out cells as the first tick of a run does.
-    fn adopt(&mut self, Share { head, entities, outbox, .. }: Share) {
+    pub(super) fn adopt(&mut self, share: Share, resume: Resume, types: &MessageTypes) {
+        let Share { head, entities, outbox, .. } = share;
+        types.restore(head.message_types, head.ticks);
         self.elsewhere.entities = (head.entities - entities.len()) as u64;
         (self.tree.arrivals, self.outbox, self.totals) = (entities, outbox, head.totals);
         (self.tree.schema.carries_anchors, self.index_is_stale) = (head.anchored, !head.anchored);
         self.directory = Directory::default();
         self.directory.settle(head.next_id);
-        self.params.seed = head.seed;
+        let (seed, twin) = head.streams.resumed(self.params.seed, resume);
+        self.params.seed = seed;
+        self.twin.resume(seed, twin);
         self.stats.ticks = head.ticks;
         self.stats.messages_delivered = head.messages_delivered;
         self.stats.messages_undelivered = head.messages_undelivered;
@@ -89,12 +90,11 @@ impl Engine {
 
 impl Share {
     /// On rank 0. An empty piece tells a rank that no more will come.
-    fn deal(&mut self, mut reader: Reader, link: &mut Link) -> Result<Result<Preamble>> {
-        let dealt = self
-            .deal_entities(&mut reader, link)
-            .and_then(|()| self.deal_messages(&mut reader, link));
+    fn deal(&mut self, reader: &mut Reader, link: &mut Link) -> Result<Result> {
+        let dealt =
+            self.deal_entities(reader, link).and_then(|()| self.deal_messages(reader, link));
         (1..link.roster().ranks).try_for_each(|rank| link.send(rank, Vec::new()))?;
-        Ok(dealt.and_then(|()| reader.finish()))
+        Ok(dealt)
     }
 
     /// Each rank gets one stretch of the file, whose entities mostly lie together.
@@ -107,6 +107,7 @@ impl Share {
                 0 => get_entities(reader, rows, &mut self.entities, &self.head, &self.geometry)?,
                 rank => {
                     let mut piece = Vec::new();
+                    piece.try_reserve_exact(8 + rows * self.entity_bytes)?;
                     piece.put_u64(rows as u64);
                     piece.resize(8 + rows * self.entity_bytes, 0);
                     reader.fill(&mut piece[8..])?;
@@ -118,18 +119,18 @@ impl Share {
         Ok(())
     }
 
-    /// One sender's messages stay on one rank, and so in their order.
     fn deal_messages(&mut self, reader: &mut Reader, link: &mut Link) -> Result {
         let ranks = link.roster().ranks;
         let (mut pieces, mut data) = (vec![Vec::new(); ranks], Vec::new());
         for _ in 0..self.head.messages {
             let (sender, to) = get_message(reader, &mut data)?;
-            let rank = sender.map_or(0, |id| id as usize % ranks);
+            let rank = sender.rank_among(ranks);
             if rank == 0 {
-                self.outbox.send(sender, to, &data)?;
+                self.outbox.send(sender.entity(), to, &data)?;
                 continue;
             }
             let piece = &mut pieces[rank];
+            piece.try_reserve(LONGEST_ENVELOPE + data.len())?;
             if piece.is_empty() {
                 piece.put_u64(MESSAGES);
             }

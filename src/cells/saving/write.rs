@@ -1,13 +1,15 @@
 //! Writes a space, and changes nothing in it.
 
-use super::batches::{put_entities, put_message};
+use super::batches::{Sender, put_entities, put_message};
 use super::head::{Head, put_model};
-use super::{PIECE_BYTES, SPACE, agree};
+use super::message_types::{MessageType, MessageTypes};
+use super::{PIECE_BYTES, agree};
 use crate::Result;
 use crate::cells::engine::Engine;
-use crate::checkpoint::{Sink, Writer};
+use crate::checkpoint::{Section, Sink, Streams, Writer};
 use crate::cluster::Link;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// What one rank has.
 #[derive(Serialize, Deserialize)]
@@ -17,31 +19,35 @@ struct Holding {
     next_id: u128,
     entities: usize,
     messages: usize,
+    message_types: BTreeSet<MessageType>,
 }
 
 /// The entities of all ranks come first, and then their messages.
 #[derive(Clone, Copy)]
 enum Part {
     Entities { anchored: bool },
-    Messages,
+    Messages { rank: usize },
 }
 
 impl Engine {
-    pub(super) fn write(&mut self, writer: Result<Option<Writer>>) -> Result<Result> {
-        let mut opened = None;
-        let ready = writer.map(|writer| opened = writer);
-        if let Err(error) = agree(&mut self.link, "beginning a checkpoint", ready)? {
-            return Ok(Err(error));
-        }
-        let mut writer = opened;
-        let head = self.agree_on_head()?;
-        if let Some(writer) = &mut writer {
-            writer.section(SPACE);
+    /// An error of the file stays in the writer.
+    pub(super) fn write(
+        &mut self,
+        mut writer: Option<&mut Writer>,
+        types: &MessageTypes,
+    ) -> Result<Result> {
+        let head = match self.agree_on_head(types)? {
+            Ok(head) => head,
+            Err(error) => return Ok(Err(error)),
+        };
+        if let Some(writer) = writer.as_deref_mut() {
+            writer.section(Section::Space);
             put_model(writer, &self.params, &self.tree.schema.fields);
             head.put(writer);
         }
-        for part in [Part::Entities { anchored: head.anchored }, Part::Messages] {
-            if let Some(writer) = &mut writer {
+        let rank = self.link.rank();
+        for part in [Part::Entities { anchored: head.anchored }, Part::Messages { rank }] {
+            if let Some(writer) = writer.as_deref_mut() {
                 self.put(writer, part);
                 collect(&mut self.link, writer)?;
             } else {
@@ -53,25 +59,32 @@ impl Engine {
                 sent?;
             }
         }
-        let written = writer.map_or(Ok(()), Writer::finish);
-        Ok(agree(&mut self.link, "having written a checkpoint", written)?.map(drop))
+        Ok(Ok(()))
     }
 
-    fn agree_on_head(&mut self) -> Result<Head> {
-        let own = Holding {
+    fn agree_on_head(&mut self, types: &MessageTypes) -> Result<Result<Head>> {
+        let sizes = self.outbox.messages().map(|(_, _, data)| data.len());
+        let own = types.of_messages(sizes, self.stats.ticks).map(|message_types| Holding {
             index_is_stale: self.index_is_stale,
             has_spawned: self.directory.has_spawned(),
             next_id: self.directory.next_id(),
             entities: self.tree.entities(),
             messages: self.outbox.messages().len(),
+            message_types,
+        });
+        let all = match agree(&mut self.link, "writing a cell space", own)? {
+            Ok(all) => all,
+            Err(error) => return Ok(Err(error)),
         };
-        let all = self.link.share("writing a checkpoint", own)?;
         // The next tick would find an id that two ranks have, but a resumed run would not look.
         if all.len() > 1 && all.iter().any(|rank| rank.has_spawned) {
-            self.audit_ids()?;
+            let audited = self.audit_ids();
+            if let Err(error) = agree(&mut self.link, "having checked ids", audited)? {
+                return Ok(Err(error));
+            }
         }
-        Ok(Head {
-            seed: self.params.seed,
+        Ok(Ok(Head {
+            streams: Streams { seed: self.params.seed, twin: self.twin.number() },
             ticks: self.stats.ticks,
             next_id: all.iter().map(|rank| rank.next_id).max().unwrap_or(0),
             messages_delivered: self.stats.messages_delivered,
@@ -80,7 +93,8 @@ impl Engine {
             totals: self.totals.clone(),
             entities: all.iter().map(|rank| rank.entities).sum(),
             messages: all.iter().map(|rank| rank.messages).sum(),
-        })
+            message_types: all.into_iter().flat_map(|rank| rank.message_types).collect(),
+        }))
     }
 
     fn put(&self, sink: &mut impl Sink, part: Part) {
@@ -90,10 +104,11 @@ impl Engine {
                     (&self.tree.schema, self.index.as_ref().filter(|_| anchored));
                 self.tree.tables().for_each(|table| put_entities(sink, table, schema, anchors));
             }
-            Part::Messages => {
-                self.outbox
-                    .messages()
-                    .for_each(|(from, to, data)| put_message(sink, from, to, data));
+            Part::Messages { rank } => {
+                let host = Sender::Host { rank: rank as u64 };
+                for (source, to, data) in self.outbox.messages() {
+                    put_message(sink, source.map_or(host, Sender::Entity), to, data);
+                }
             }
         }
     }
@@ -141,6 +156,10 @@ impl Uplink<'_> {
 
 impl Sink for Uplink<'_> {
     fn put(&mut self, bytes: &[u8]) {
+        if let Err(error) = self.piece.try_reserve(bytes.len()) {
+            self.sent = Err(error.into());
+            return;
+        }
         self.piece.put(bytes);
         if self.piece.len() >= PIECE_BYTES {
             self.send();

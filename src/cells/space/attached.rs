@@ -69,6 +69,10 @@ impl Attachment for Space {
         self.engine.with(|engine| engine.vote(driver, true, None).map(drop))
     }
 
+    fn depends_on_clock(&self) -> bool {
+        !self.is_shut_down() && (self.get_tick() > 0 || self.resumed.get().is_some())
+    }
+
     fn is_shut_down(&self) -> bool {
         self.closed.load(Ordering::Relaxed)
     }

@@ -3,6 +3,7 @@
 mod attached;
 
 use super::engine::{Engine, Whereabouts};
+use super::saving::MessageTypes;
 use super::{Entities, Field, Model, OctreeParams};
 use crate::cluster::{Link, Roster, Transport};
 use crate::error::require;
@@ -55,6 +56,7 @@ pub struct Space {
     /// The same, with the seed of a checkpoint.
     resumed: OnceLock<OctreeParams>,
     fields: Vec<Field>,
+    message_types: MessageTypes,
     engine: Arc<Guarded<Engine>>,
     roster: Roster,
     ticks: AtomicU64,
@@ -113,6 +115,7 @@ impl Space {
             params,
             resumed: OnceLock::new(),
             fields,
+            message_types: MessageTypes::default(),
             engine: Arc::new(Guarded::new(engine)),
             roster,
             ticks: AtomicU64::new(ticks),
@@ -235,6 +238,10 @@ impl Space {
 
     pub(crate) fn world(&self) -> &World {
         &self.world
+    }
+
+    pub(super) fn message_types(&self) -> &MessageTypes {
+        &self.message_types
     }
 
     pub(super) fn can_resume(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The fields that the user declares, and values for them on their way in or out.
 
 use crate::Result;
+use crate::checkpoint::{DataType, Declaration, Described};
 use crate::error::require;
 use rustc_hash::FxHashSet;
 
@@ -24,6 +25,22 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    /// Its name in a checkpoint, whatever the variants come to be called.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::U8 => "u8",
+            Self::I8 => "i8",
+            Self::U16 => "u16",
+            Self::I16 => "i16",
+            Self::U32 => "u32",
+            Self::I32 => "i32",
+            Self::U64 => "u64",
+            Self::I64 => "i64",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+        }
+    }
+
     fn bytes(self) -> usize {
         match self {
             Self::U8 | Self::I8 => 1,
@@ -37,7 +54,8 @@ impl Scalar {
 /// Plain data that every entity has. A field is known by its place in the list.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
-    /// Unique in its space.
+    /// Unique in its space. It may end in braces that declare the type, as a struct needs for a
+    /// checkpoint.
     pub name: String,
     /// What the value is made of. A struct is a number of [`Scalar::U8`].
     pub scalar: Scalar,
@@ -56,6 +74,25 @@ impl Field {
     /// One scalar that neighbours may read.
     pub fn shared(name: &str, scalar: Scalar) -> Self {
         Self { shared: true, ..Self::private(name, scalar) }
+    }
+
+    /// A struct or an array that only its entity reads.
+    pub fn of<T: Described>(name: &str) -> Self {
+        let name = format!("{name} {{{}}}", T::description());
+        Self { name, scalar: Scalar::U8, count: size_of::<T>(), shared: false }
+    }
+
+    /// Its name without the braces, and its type.
+    pub(crate) fn declaration(&self) -> Declaration {
+        let (declared, _) = Declaration::from_name(&self.name, self.bytes());
+        // Several bytes may be any struct.
+        let may_be_struct =
+            self.scalar == Scalar::U8 && (self.count > 1 || self.name.contains('{'));
+        if declared.data_type().is_some() || may_be_struct {
+            return declared;
+        }
+        let shape = if self.count == 1 { String::new() } else { format!("[{}]", self.count) };
+        Declaration::new(&self.name, DataType::parse(&format!("{}{shape}", self.scalar.name())))
     }
 
     /// The size of one value.
@@ -103,8 +140,8 @@ impl Schema {
         check_field_count(fields.len())?;
         let mut names = FxHashSet::default();
         for field in &fields {
-            let (name, bytes) = (&field.name, field.bytes());
-            require!(names.insert(name), "two fields are named {name:?}");
+            let (name, bytes) = (field.declaration().name().to_owned(), field.bytes());
+            require!(names.insert(name.clone()), "two fields are named {name:?}");
             require!(
                 (1..=MAX_FIELD_BYTES).contains(&bytes),
                 "field {name:?} has {bytes} bytes, but must have from 1 to {MAX_FIELD_BYTES}"
@@ -116,6 +153,17 @@ impl Schema {
     /// For a table of the library's own.
     pub fn bare(dimensions: usize, fields: Vec<Field>) -> Self {
         Self { dimensions, fields, indexed: true, carries_anchors: false }
+    }
+
+    /// The places of the bytes that are known to be padding, in one entity's fields laid end to end.
+    pub fn padding(&self) -> Vec<usize> {
+        let (mut places, mut start) = (Vec::new(), 0);
+        for field in &self.fields {
+            let own = field.declaration().data_type().map(DataType::padding).unwrap_or_default();
+            places.extend(own.into_iter().map(|place| start + place));
+            start += field.bytes();
+        }
+        places
     }
 
     /// Checks the sizes of arrays that should hold `count` entities.

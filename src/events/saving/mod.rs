@@ -3,71 +3,112 @@
 
 mod blocks;
 mod storage;
+mod types;
 
 pub use storage::Saved;
 pub(crate) use storage::{Codec, Storage};
+pub(crate) use types::Declarations;
 
 use super::engine::Engine;
 use super::lanes::Lanes;
 use super::mail::Mail;
-use super::time::END;
+use super::time::{END, Time};
 use super::{Agent, AgentType, Events, Raw};
-use crate::checkpoint::{Reader, Sink, Source, Tag, Writer, expect, refusal, require_same};
+use crate::checkpoint::{Reader, Resume, Section, Sink, Source, Streams, Writer, expect};
 use crate::{Error, Result};
 
-const EVENTS: Tag = *b"EVNT";
-/// In place of a message's size.
-const NO_MESSAGES: u64 = u64::MAX;
+/// An engine that has been given the agents of a checkpoint. It loses them again unless this is kept.
+pub(crate) struct RestoredEvents<'a> {
+    events: &'a Events,
+    resume: Resume,
+    /// It is taken when it is kept.
+    rest: Option<Rest>,
+}
+
+/// What a checkpoint holds of an engine, beside the agents.
+struct Rest {
+    streams: Streams,
+    floor: Time,
+    revisions: u64,
+    lanes: Lanes,
+    mail: Mail,
+}
+
+impl RestoredEvents<'_> {
+    pub fn keep(mut self) -> Result {
+        let Some(rest) = self.rest.take() else { return Ok(()) };
+        self.events.read(|engine| {
+            let (seed, twin) = rest.streams.resumed(engine.seed, self.resume);
+            engine.twin.resume(seed, twin);
+            (engine.seed, engine.floor, engine.revisions) = (seed, rest.floor, rest.revisions);
+            (engine.lanes, engine.mail) = (rest.lanes, rest.mail);
+            engine.restored_clock = Some(self.events.world().depend_on_clock());
+            Ok(())
+        })
+    }
+}
+
+impl Drop for RestoredEvents<'_> {
+    fn drop(&mut self) {
+        if self.rest.is_some() {
+            // This thread has just had the engine, so only a World that has failed can refuse it.
+            let _ = self.events.read(|engine| {
+                engine.agents.clear();
+                Ok(())
+            });
+        }
+    }
+}
 
 impl Events {
+    /// Refuses a type of agent or of message that would be stored as bytes of unknown meaning.
+    pub(crate) fn check_types(&self) -> Result {
+        self.read(|engine| engine.agents.types.iter().try_for_each(AgentType::check_declared))
+    }
+
     /// Adds the engine to a checkpoint.
     pub(crate) fn write(&self, writer: &mut Writer) -> Result {
         self.read(|engine| engine.write(writer))
     }
 
-    /// Fills a new engine from a checkpoint, and empties it again unless `rest` succeeds too.
-    pub(crate) fn read_before<T>(
-        &self,
-        mut reader: Reader,
-        rest: impl FnOnce(Reader) -> Result<T>,
-    ) -> Result<T> {
-        self.read(|engine| {
+    /// Reads the next engine of a checkpoint into this one, which must be new.
+    pub(crate) fn fill(&self, reader: &mut Reader, resume: Resume) -> Result<RestoredEvents<'_>> {
+        let rest = self.read(|engine| {
             if engine.agents.slot_bound() > 0 {
                 return Err(Error::wrong_state("the event engine must be new, without agents"));
             }
-            reader.section(EVENTS, "event engine")?;
-            let (seed, floor, revisions) = (reader.u64()?, reader.u64()?, reader.u64()?);
-            let mut lanes = Lanes::default();
-            lanes.provide(1)?;
-            let lane = lanes.get(0);
-            (lane.events, lane.messages) = (reader.u64()?, reader.u64()?);
-            expect(floor <= END && revisions | lane.events | lane.messages < 1 << 63, "a counter")?;
-            let types = check_types(&mut reader, &engine.agents.types)?;
-
             let mut filling = scopeguard::guard(engine, |engine| engine.agents.clear());
-            filling.agents.get_blocks(&mut reader, types, floor)?;
-            let mail = filling.get_mail(&mut reader)?;
-            let value = rest(reader)?;
-            let engine = scopeguard::ScopeGuard::into_inner(filling);
-            (engine.seed, engine.floor, engine.revisions) = (seed, floor, revisions);
-            (engine.lanes, engine.mail) = (lanes, mail);
-            Ok(value)
-        })
+            let rest = filling.fill(reader)?;
+            scopeguard::ScopeGuard::into_inner(filling);
+            Ok(rest)
+        })?;
+        Ok(RestoredEvents { events: self, resume, rest: Some(rest) })
     }
 }
 
 impl Engine {
+    /// After an error, the agents that were read are there to be cleared.
+    fn fill(&mut self, reader: &mut Reader) -> Result<Rest> {
+        reader.section(Section::Events)?;
+        let (streams, floor, revisions) = (Streams::get(reader)?, reader.u64()?, reader.u64()?);
+        let mut lanes = Lanes::default();
+        lanes.provide(1)?;
+        let lane = lanes.get(0);
+        (lane.events, lane.messages) = (reader.u64()?, reader.u64()?);
+        expect(floor <= END && revisions | lane.events | lane.messages < 1 << 63, "a counter")?;
+        let type_count = types::compare_types(reader, &self.agents.types)?;
+        self.agents.get_blocks(reader, type_count, floor)?;
+        Ok(Rest { streams, floor, revisions, lanes, mail: self.get_mail(reader)? })
+    }
+
     fn write(&mut self, writer: &mut Writer) -> Result {
         let counts = self.statistics();
-        writer.section(EVENTS);
-        for number in [self.seed, self.floor, counts.revisions, counts.events, counts.messages] {
+        writer.section(Section::Events);
+        Streams { seed: self.seed, twin: self.twin.number() }.put(writer);
+        for number in [self.floor, counts.revisions, counts.events, counts.messages] {
             writer.put_u64(number);
         }
-        writer.put_u64(self.agents.types.len() as u64);
-        for agent_type in &self.agents.types {
-            writer.put_string(agent_type.name.as_bytes());
-            traits_of(agent_type).into_iter().for_each(|(_, value)| writer.put_u64(value));
-        }
+        types::put_types(writer, &self.agents.types);
         self.agents.put_blocks(writer)?;
         self.put_mail(writer);
         Ok(())
@@ -111,35 +152,4 @@ impl Engine {
         }
         Ok(mail)
     }
-}
-
-/// What is stored of a type after its name, and must be the same on resume.
-fn traits_of(agent_type: &AgentType) -> [(&'static str, u64); 4] {
-    let (kind, size) = match agent_type.storage {
-        Storage::Refused => (0, agent_type.layout.size()),
-        Storage::Plain(size) => (1, size),
-        Storage::Coded(_) => (2, agent_type.layout.size()),
-    };
-    [
-        ("the way of saving (0 none, 1 bytes, 2 callbacks)", kind),
-        ("the size", size as u64),
-        ("the number of callbacks", agent_type.callbacks.into()),
-        ("the message size", agent_type.message_size.map_or(NO_MESSAGES, |size| size as u64)),
-    ]
-}
-
-/// Gives the number of types in the file. The model may have more after those.
-fn check_types(reader: &mut Reader, types: &[AgentType]) -> Result<usize> {
-    let count = reader.count(1)?;
-    for number in 0..count {
-        let name = reader.text()?;
-        let missing =
-            || refusal(format!("it is of another model: type {name} is not defined here"));
-        let own = types.get(number).ok_or_else(missing)?;
-        require_same(&format!("the name of type {number}"), &name, &own.name)?;
-        for (what, value) in traits_of(own) {
-            require_same(&format!("{what} of type {name}"), reader.u64()?, value)?;
-        }
-    }
-    Ok(count)
 }

@@ -1,6 +1,6 @@
 //! How the agents of a type become bytes, and come back.
 
-use crate::checkpoint::{Reader, Sink, Source, Writer, expect};
+use crate::checkpoint::{Described, Reader, Sink, Source, Writer, expect};
 use crate::events::{Agent, AgentType, Events, Model};
 use crate::{Error, Result};
 use bytemuck::Pod;
@@ -77,7 +77,7 @@ impl AgentType {
 }
 
 /// A type of agent that a checkpoint can hold. Define it with [`Events::define_saved`].
-pub trait Saved: Model<Message: Pod> {
+pub trait Saved: Model<Message: Pod + Described> {
     /// Adds everything that [`load`](Self::load) needs to `bytes`, which is empty.
     fn save(&self, bytes: &mut Vec<u8>) -> Result;
 
@@ -102,6 +102,7 @@ impl<T: Saved> Codec for Typed<T> {
 impl Events {
     /// As [`define`](Self::define), for a type whose agents go into checkpoints.
     pub fn define_saved<T: Saved>(&self, name: &str) -> Result<u32> {
-        self.define_with::<T>(name, Storage::Coded(Box::new(Typed::<T>(PhantomData))))
+        let storage = Storage::Coded(Box::new(Typed::<T>(PhantomData)));
+        self.define_with::<T>(name, storage, Some(&T::Message::description()))
     }
 }

@@ -32,7 +32,8 @@ pub const WG_F64: wg_scalar = 9;
 /// Plain data that every entity has. A field is known by its place in the list.
 #[repr(C)]
 pub struct wg_field {
-    /// Unique in its space. It is copied.
+    /// Unique in its space. It is copied. It may end in braces that declare the type, such as
+    /// `"pair {int a, b;}"` or `"tag {u8[4]}"`. For a checkpoint, several `WG_U8` need them.
     pub name: *const c_char,
     /// One of `WG_U8` to `WG_F64`.
     pub scalar: wg_scalar,

@@ -6,7 +6,7 @@ use super::behaviour::{
 use super::codec::{ForeignCodec, wg_load_fn, wg_save_fn};
 use super::engine::wg_events;
 use crate::error::require;
-use crate::events::{AgentType, Storage};
+use crate::events::{AgentType, Declarations, Storage};
 use crate::ffi::handle;
 use crate::ffi::pointer::{Growable, User, array, output, read_growable, text};
 use crate::ffi::status::{guard, wg_status};
@@ -25,7 +25,8 @@ pub const WG_TYPE_NOT_PLAIN: u32 = 2;
 pub struct wg_agent_type {
     /// The size of this struct.
     pub size: usize,
-    /// Names the type in errors. It is copied.
+    /// Names the type in errors. It is copied. For a checkpoint, that of a plain type must end in
+    /// braces that declare its members, as the name that `WG_STRUCT` makes does.
     pub name: *const c_char,
     /// Bytes of one agent's data, up to 2^30.
     pub data_size: usize,
@@ -53,6 +54,9 @@ pub struct wg_agent_type {
     pub save: wg_save_fn,
     /// Given exactly if `save` is. It takes the place of `construct`.
     pub load: wg_load_fn,
+    /// For checkpoints: the type of a message, such as `"double"` or the name that `WG_STRUCT`
+    /// makes. It is copied.
+    pub message_type: *const c_char,
 }
 
 // SAFETY: it is `repr(C)`, begins with its size, ends without padding and holds only plain values.
@@ -77,10 +81,22 @@ impl wg_agent_type {
         })
     }
 
+    unsafe fn declarations(&self) -> Result<Declarations> {
+        // SAFETY: promised by the caller.
+        let read = |pointer, name| unsafe { text(pointer, name) };
+        let name = read(self.name, "wg_agent_type.name")?;
+        let message = (!self.message_type.is_null())
+            .then(|| read(self.message_type, "wg_agent_type.message_type"))
+            .transpose()?;
+        let message_size = self.receive.map_or(0, |_| self.message_size);
+        Ok(Declarations::new(&name, self.data_size, message.as_deref(), message_size))
+    }
+
     unsafe fn convert(self) -> Result<AgentType> {
         let Self { data_size, batch, receive, construct, destroy, .. } = self;
         // SAFETY: promised by the caller.
-        let name = unsafe { text(self.name, "wg_agent_type.name") }?.into_owned();
+        let declarations = unsafe { self.declarations() }?;
+        let name = declarations.name().to_owned();
         let unknown = self.flags & !(WG_TYPE_DIVISIBLE | WG_TYPE_NOT_PLAIN);
         require!(unknown == 0, "wg_agent_type.flags has the unknown bits {unknown:#x}");
         require!(
@@ -109,6 +125,7 @@ impl wg_agent_type {
             whole_blocks: batch.is_some() && self.flags & WG_TYPE_DIVISIBLE == 0,
             rust_types: None,
             storage: self.storage(&name)?,
+            declarations,
             behaviour: Box::new(Foreign {
                 name: format!("a callback of type {name}"),
                 user: User(self.user),

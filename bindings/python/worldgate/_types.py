@@ -1,0 +1,40 @@
+"""NumPy types as the text from which the library knows them, for checkpoints."""
+
+import json
+
+import numpy as np
+
+from ._c import Dtype
+
+
+def describe(dtype: Dtype) -> str:
+    """Gives the members with their offsets, the shapes, and the units of times."""
+    if dtype.subdtype:
+        element, shape = dtype.subdtype
+        return f"{{{describe(element)}}}" + "".join(f"[{length}]" for length in shape)
+    if dtype.names is not None:
+        places = dtype.fields or {}
+        members = (
+            f"{describe(places[name][0])} {json.dumps(name)} @{places[name][1]};"
+            for name in dtype.names
+        )
+        return f"{{{' '.join(members)}}}({dtype.itemsize})"
+    if dtype.type is np.longdouble:
+        return "long double"
+    if dtype.type is np.clongdouble:
+        return "{long double real, imag;}"
+    if dtype.kind == "b":
+        return "bool"
+    if is_number(dtype):
+        return f"{dtype.kind}{8 * dtype.itemsize}"
+    return f"{json.dumps(dtype.name)}({dtype.itemsize})"
+
+
+def is_number(dtype: Dtype) -> bool:
+    """Whether it is one of the library's own scalars."""
+    return dtype.kind in "iu" or (dtype.kind == "f" and dtype.itemsize in (4, 8))
+
+
+def name_with_type(name: str, dtype: Dtype) -> str:
+    """The name of a field or of a type of agent, as the library takes it."""
+    return name if is_number(dtype) else f"{name} {{{describe(dtype)}}}"

@@ -1,0 +1,41 @@
+//! How a part of a simulation goes on from a checkpoint.
+
+use super::{Reader, Sink, Source};
+use crate::Result;
+use serde::{Deserialize, Serialize};
+
+/// What a binding knows of a part, and the part itself does not.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Resume {
+    /// The user chose the part's seed even if it is 0, which otherwise stands for none.
+    pub zero_is_a_seed: bool,
+    /// The binding has the type of each message checked when it is read.
+    pub checks_messages: bool,
+}
+
+/// What a part's random streams follow from.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Streams {
+    pub seed: u64,
+    /// Its number among the parts of its World that have this seed.
+    pub twin: u64,
+}
+
+impl Streams {
+    pub fn put(self, sink: &mut impl Sink) {
+        sink.put_u64(self.seed);
+        sink.put_u64(self.twin);
+    }
+
+    pub fn get(reader: &mut Reader) -> Result<Self> {
+        let seed = reader.u64()?;
+        Ok(Self { seed, twin: if reader.version() == 1 { 0 } else { reader.u64()? } })
+    }
+
+    /// The seed and the twin's number to go on with, in a part that was made with the seed `given`.
+    /// A new branch has no number yet.
+    pub fn resumed(self, given: u64, resume: Resume) -> (u64, Option<u64>) {
+        let is_exact = given == self.seed || (given == 0 && !resume.zero_is_a_seed);
+        if is_exact { (self.seed, Some(self.twin)) } else { (given, None) }
+    }
+}

@@ -1,0 +1,109 @@
+//! The name of a field or of a type of agent, with the type that braces at its end declare.
+
+use super::{DataType, Parsed, parser};
+use crate::checkpoint::{Reader, Sink, Source, refusal, require_same};
+use crate::{Error, Result};
+
+/// Ends the error for a type that is not known.
+pub(crate) const HOW_TO_DECLARE: &str = "Declare its members, with WG_DESCRIBE in C++, WG_STRUCT \
+    in C or describe! in Rust, or end its name in a type such as {u8[16]}";
+
+/// Something whose values are stored as their bytes. Its type is needed only for a checkpoint, so
+/// one that is not known is no error before then.
+#[derive(Clone, Debug)]
+pub(crate) struct Declaration {
+    name: String,
+    data_type: Parsed,
+}
+
+impl Declaration {
+    pub fn new(name: impl Into<String>, data_type: Parsed) -> Self {
+        Self { name: name.into(), data_type }
+    }
+
+    /// Splits a name such as `walker {double x, y;}`, whose values take `size` bytes. Braces that
+    /// hold no type stay a part of the name. It also gives a second type that follows the first.
+    pub fn from_name(text: &str, size: usize) -> (Self, Option<DataType>) {
+        let mut first_reason = None;
+        for (start, _) in text.match_indices(" {") {
+            match one_or_two_types(&text[start..]) {
+                Ok((own, second)) => {
+                    return (Self::new(&text[..start], own.with_size(size)), second);
+                }
+                Err(reason) => _ = first_reason.get_or_insert(reason),
+            }
+        }
+        let data_type = match first_reason {
+            None if size == 0 => parser::whole("{}"),
+            reason => Err(reason.unwrap_or_else(|| "its members are not declared".into())),
+        };
+        (Self::new(text, data_type), None)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn data_type(&self) -> Option<&DataType> {
+        self.data_type.as_ref().ok()
+    }
+
+    /// Refuses a type that is not known. `what` is such as "field", and the name follows it.
+    pub fn require_known(&self, what: &str) -> Result {
+        let Err(reason) = &self.data_type else { return Ok(()) };
+        let name = &self.name;
+        Err(Error::invalid(format!(
+            "a checkpoint cannot hold {what} {name:?}: {reason}. {HOW_TO_DECLARE}"
+        )))
+    }
+
+    /// Stores the type, or an empty string if it is not known.
+    pub fn put_type(&self, sink: &mut impl Sink) {
+        sink.put_string(self.data_type().map(DataType::to_string).unwrap_or_default().as_bytes());
+    }
+
+    /// Compares with what [`Self::put_type`] stored. Version 1 stored nothing.
+    pub fn check_type(&self, reader: &mut Reader, what: &str) -> Result {
+        let saved = if reader.version() == 1 { String::new() } else { reader.text()? };
+        let own = match &self.data_type {
+            Ok(data_type) => data_type.to_string(),
+            Err(reason) => format!("unknown ({reason})"),
+        };
+        if saved.is_empty() || saved == own {
+            return Ok(());
+        }
+        let name = &self.name;
+        Err(refusal(format!(
+            "it is of another model: {what} {name:?} has the type {saved} there, and {own} here"
+        )))
+    }
+
+    /// Compares with the next string of a file, which is the name of `what`.
+    pub fn check_name(&self, reader: &mut Reader, what: &str) -> Result {
+        let saved = reader.text()?;
+        // In version 1, members could follow a name, in the words of the language that wrote it.
+        let members = saved.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix(' '));
+        match members.filter(|text| reader.version() == 1 && text.starts_with(['{', '[', '('])) {
+            Some(members) if self.keeps_the_order_of(members) => Ok(()),
+            Some(members) => Err(refusal(format!(
+                "it is of another model: {:?} has its members in another order there: {members}",
+                self.name
+            ))),
+            None => require_same(&format!("the name of {what}"), &saved, &self.name),
+        }
+    }
+
+    /// Whether the members that a text names come in the same order there as here.
+    fn keeps_the_order_of(&self, text: &str) -> bool {
+        let words = || text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let names = self.data_type().map(DataType::member_names).unwrap_or_default();
+        let mut later_words = words();
+        let mut named = names.into_iter().filter(|&name| words().any(|word| word == name));
+        named.all(|name| later_words.any(|word| word == name))
+    }
+}
+
+fn one_or_two_types(text: &str) -> Parsed<(DataType, Option<DataType>)> {
+    let (first, rest) = parser::leading(text)?;
+    Ok((first, (!rest.is_empty()).then(|| DataType::parse(rest)).transpose()?))
+}
