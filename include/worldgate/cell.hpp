@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 
 #include "block.hpp"
 #include "fields.hpp"
@@ -19,6 +20,13 @@ public:
     Point low() const noexcept { return {{info_.min[0], info_.min[1], info_.min[2]}}; }
     Point high() const noexcept { return {{info_.max[0], info_.max[1], info_.max[2]}}; }
     unsigned depth() const noexcept { return static_cast<unsigned>(info_.depth); }
+
+    // How far outside this area its entities can be during a tick. It is half the skin.
+    double margin() const {
+        double margin = 0;
+        detail::throw_on_error(wg_space_margin(info_.space, &margin));
+        return margin;
+    }
 
     bool contains(const Point& point) const noexcept {
         const auto inside = [&](size_t axis) {
@@ -91,12 +99,15 @@ public:
         return {found.slots, found.count};
     }
 
-    // The slots of exactly the entities within `radius` of any point, until the next call. The
-    // point is wrapped into the periodic box, where the ghosts are.
+    // The slots of exactly the entities within `radius` of any point. The point is wrapped into
+    // the periodic box, where the ghosts are.
     Span<const uint32_t> around(Point& point, double radius) const {
         wg_slots found;
         detail::throw_on_error(wg_cell_around(&cell_, point.data(), radius, &found));
-        return {found.slots, found.count};
+        // The library's list ends at the next probe, and a model may well compare two.
+        if (probe_.use_count() != 1) probe_ = std::make_shared<std::vector<uint32_t>>();
+        probe_->assign(found.slots, found.slots + found.count);
+        return Span<const uint32_t>(probe_);
     }
 
     // Calls body(const Block<Width>&) for every block. It is compiled for each SIMD level, with
@@ -176,6 +187,7 @@ private:
 
     const wg_cell& cell_;
     const detail::Marks& marks_;
+    mutable std::shared_ptr<std::vector<uint32_t>> probe_;
 };
 
 }  // namespace worldgate

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -24,6 +25,11 @@ template <class T>
 class Span {
 public:
     Span(T* data, size_t size) noexcept : data_(data), size_(size) {}
+    // It keeps the values alive.
+    template <class Values>
+    explicit Span(const std::shared_ptr<Values>& values) noexcept
+        : data_(values->data()), size_(values->size()), owner_(values) {}
+
     T* begin() const noexcept { return data_; }
     T* end() const noexcept { return data_ + size_; }
     T* data() const noexcept { return data_; }
@@ -34,6 +40,7 @@ public:
 private:
     T* data_;
     size_t size_;
+    std::shared_ptr<const void> owner_;
 };
 
 // Values for one field, on their way to one entity or to several.
