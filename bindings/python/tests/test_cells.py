@@ -430,3 +430,22 @@ def test_walkers_tick_on_the_ground_of_their_own_area_and_may_stop_at_the_edge_o
     assert (space.stats().look_aheads, space.stats().strays) == (2, 0)
     with pytest.raises(IndexError):
         space.run(1)
+
+
+@pytest.mark.parametrize("saved_at", [0, 2])
+def test_the_second_space_of_a_seed_resumes_alone(world, tmp_path, saved_at):
+    def wander(cell):
+        cell.position[0] += cell.random_columns(1)[0]
+
+    first, second = (CellSpace(world, wander, cell_size=10, seed=3) for _ in range(2))
+    for space in first, second:
+        space.once(space.spawn_fresh, np.zeros((5, 3)))
+    first.run(saved_at)
+    worldgate.save_checkpoint(tmp_path / "run", second)
+    first.run(3)
+    with worldgate.World(1) as another:
+        resumed = CellSpace(another, wander, cell_size=10, seed=3)
+        worldgate.restore_checkpoint(tmp_path / "run", resumed)
+        resumed.run(3)
+        assert len(resumed) == 5
+        assert resumed.state_hash() == second.state_hash() != first.state_hash()

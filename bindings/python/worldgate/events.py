@@ -18,7 +18,7 @@ from ._types import describe, name_with_type
 from ._values import column, fill, is_partial, natural, one_integer, plain
 from .agents import SLEEP, AgentType, Requests, When, check_defined, handles
 from .clock import Outcome, Revision, revision_of
-from .errors import Error, InvalidArgument, check, read, read_sized
+from .errors import InvalidArgument, check, read, read_sized
 from .messages import declared
 from .world import World
 
@@ -111,13 +111,7 @@ class Events(Part, Requests):
         """Makes an agent and gives its handle, or an array of them if either is an array."""
         births = self._births(kind, first, data, callback)
         agents = np.zeros(births.count, np.uint64)
-        try:
-            self._request("allocate_all", births.count, births.array, pointer(agents))
-        except Error:
-            # Those before the one at fault would run, and nobody has their handles.
-            if agents.any():
-                self.free(agents[agents != 0])
-            raise
+        self._request("allocate_all", births.count, births.array, pointer(agents))
         return int(agents[0]) if births.is_one else agents
 
     def post(self, to: ArrayLike, contents: Any) -> None:

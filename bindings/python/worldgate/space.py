@@ -246,6 +246,11 @@ class CellSpace(Part):
     def rank(self) -> int:
         return int(read("uint32_t", lib.wg_space_rank, self._handle))
 
+    def once(self, action: Callable[..., object], /, *args: object) -> None:
+        """For code that runs on every rank: calls `action` once for the whole space."""
+        if self.rank == 0:
+            action(*args)
+
     def gather(self) -> None:
         """Moves every entity to rank 0, where it can be read until the next tick."""
         self.world._check(lib.wg_space_gather(self._handle))
