@@ -22,6 +22,8 @@ impl From<GaveUp> for Error {
     }
 }
 
+type Action = Box<dyn FnOnce() + Send>;
+
 /// Rings, for good, when a world fails.
 pub(crate) struct Alarm {
     ringing: AtomicBool,
@@ -30,7 +32,7 @@ pub(crate) struct Alarm {
     /// shutting down would take one for each cell whose callback needs it.
     lost: AtomicUsize,
     /// What to do if a wait lasts that long before the alarm has rung.
-    long_wait: Monitor<Option<(Duration, Box<dyn FnOnce() + Send>)>>,
+    long_wait: Monitor<Option<(Duration, Action)>>,
     /// Spares waiters the mutex while there is no such thing.
     minds_long_waits: AtomicBool,
 }

@@ -9,7 +9,8 @@ use worldgate::cells::*;
 use worldgate::world::{Config, Origin};
 use worldgate::{Error, ErrorKind, Result};
 
-type Log = Arc<Mutex<Vec<(Call, [f64; 2], u64)>>>;
+/// The lowest corner and the requested tick of each of some areas.
+type Areas = Vec<([f64; 2], u64)>;
 
 /// Looks five ticks ahead, whatever the timing.
 fn five_ahead() -> OctreeParams {
@@ -30,8 +31,8 @@ fn moving(step: [f64; 2]) -> Script {
 }
 
 /// Notes each call with its area's corner and requested tick.
-fn logging(script: Script) -> (Script, impl Fn(Call) -> Vec<([f64; 2], u64)>) {
-    let log = Log::default();
+fn logging(script: Script) -> (Script, impl Fn(Call) -> Areas) {
+    let log = Arc::new(Mutex::new(Vec::new()));
     let record = Arc::clone(&log);
     let script = script.on(move |call, info| {
         let entry = info.map(|info| (call, [info.min[0], info.min[1]], info.requested_tick));
