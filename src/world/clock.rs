@@ -24,7 +24,9 @@ pub(super) enum Moment {
     /// The clock's revision has had its step.
     #[default]
     AfterStep,
-    /// That step is still to come.
+    /// A run is choosing the revision of its first step.
+    Beginning,
+    /// The step of the clock's revision is still to come.
     BeforeStep,
     /// So is the tick of some attachment.
     AmongTicks,
@@ -41,8 +43,8 @@ impl World {
         body()
     }
 
-    /// Runs `body` while nothing moves, with the clock that a resumed run must begin with. In the
-    /// serial phase after a step, `next` is the revision that it has chosen so far, if that is known.
+    /// Runs `body` while nothing moves, with the clock that a resumed run must begin with. In a
+    /// serial phase, `next` is the revision that it has chosen so far, if that is known.
     pub(crate) fn at_rest<T>(
         &self,
         next: Option<Revision>,
@@ -58,6 +60,7 @@ impl World {
                     Moment::AfterStep => {
                         body(clock(next.unwrap_or(self.revision().next_iteration())))
                     }
+                    Moment::Beginning => body(clock(next.unwrap_or(self.revision()))),
                     Moment::BeforeStep => body(clock(self.revision())),
                     Moment::AmongTicks => Err(Error::wrong_state(
                         "a cell space has yet to tick: do it in the after_tick of the last one made",

@@ -36,10 +36,10 @@ impl NextRevision {
 }
 
 impl World {
-    /// Whether the caller is the serial phase after a step.
+    /// Whether the caller is a serial phase that has a turn: after a step, or before the first.
     pub(crate) fn is_choosing_next_revision(&self) -> bool {
         context::with(|context| context.origin_in(self.state())) == Origin::Serial
-            && matches!(self.shared.moment.load(), Moment::AfterStep)
+            && matches!(self.shared.moment.load(), Moment::AfterStep | Moment::Beginning)
     }
 
     /// Calls `listener` when the serial phase that the caller is in has returned.

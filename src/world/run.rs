@@ -73,7 +73,7 @@ impl Driver<'_> {
         mut serial: impl FnMut(&mut Turn) -> Result,
     ) -> Result<Outcome> {
         let first = || self.turn(self.state().revision(), begin);
-        let finished = self.shared.during(Moment::BeforeStep, first)?;
+        let finished = self.shared.during(Moment::Beginning, first)?;
         let mut outcome = if finished { Outcome::Finished } else { Outcome::Stepped };
         while outcome == Outcome::Stepped {
             outcome = self.round(step, &mut serial)?;

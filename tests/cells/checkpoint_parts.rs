@@ -277,6 +277,21 @@ fn a_save_in_the_serial_phase_resumes_at_the_revision_that_the_phase_chose() {
 }
 
 #[test]
+fn a_save_at_the_beginning_of_a_run_resumes_at_its_first_step() {
+    let folder = tempdir().unwrap();
+    let (path, first) = (folder.path().join("run"), Revision::new(100, 2));
+    let [whole, resumed] = [0, 1].map(|_| new_world());
+    let space = walkers(&whole, 0);
+    let begin = |turn: &mut Turn| {
+        *turn = Turn { next: first, finished: true };
+        Simulation::from(&*space).save(&path, &[])
+    };
+    whole.run_from(begin, |_| Ok(()), |_| Ok(())).unwrap();
+    Simulation::from(&*walkers(&resumed, 0)).restore(&path).unwrap();
+    assert_eq!(resumed.revision(), first);
+}
+
+#[test]
 fn the_hosts_messages_keep_their_order_by_rank_across_a_restore() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("run");
