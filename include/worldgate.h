@@ -1140,6 +1140,10 @@ wg_status wg_checkpoint_restore_parts(const char *path,
 // not call it together. So there it looks only at fields, which are the same on all.
 wg_status wg_checkpoint_check_types(const struct wg_part *parts, size_t count);
 
+// Refuses now a path that a save would refuse later, such as one in a folder that does not exist.
+// It leaves the path as it is. On several ranks, only rank 0 should call it.
+wg_status wg_checkpoint_check_path(const char *path);
+
 // Declares a type of message that a space carries, such as `"double[2]"`, `"u8[]"` or the name
 // that `WG_STRUCT` makes. Only a checkpoint needs it: declare each type before a save or a
 // restore. Any thread may call it at any time.

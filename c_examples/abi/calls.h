@@ -270,6 +270,7 @@ inline const Call calls[] = {
     CALL(drives, wg_checkpoint_restore(either(needed("run"), "none", "none", WG_NOT_FOUND),
                                        handle_or_null<wg_space>(nullptr),
                                        handle_or_null(new_events), nullptr, nullptr)),
+    CALL(anywhere, wg_checkpoint_check_path(FILE_NAMED("saved"))),
     CALL(saves, wg_checkpoint_save_parts(FILE_NAMED("saved"), needed(both_parts()), 2, BYTES)),
     CALL(drives, wg_checkpoint_restore_parts(needed("run"),
                                              needed(at(wg_part{nullptr, handle(new_events), 0})), 1,

@@ -59,7 +59,7 @@ static bool is_same_file(const struct stat* a, const struct stat* b) {
 /* A checkpoint replaces its file, which may have other names. */
 static void protect_files(const swarm_options* options) {
     struct stat target, other;
-    if (!options->checkpoint || stat(options->checkpoint, &target) != 0) return;
+    if (stat(options->checkpoint, &target) != 0) return;
     if (options->path && stat(options->path, &other) == 0 && is_same_file(&target, &other)) {
         quit(FAILURE, "--checkpoint %s would overwrite the input", options->checkpoint);
     }
@@ -70,7 +70,10 @@ static void protect_files(const swarm_options* options) {
 
 static void simulate(const swarm_options* options) {
     uint64_t done;
-    if (ranks_is_first(&ranks)) protect_files(options);
+    if (ranks_is_first(&ranks) && options->checkpoint) {
+        protect_files(options);
+        check(wg_checkpoint_check_path(options->checkpoint));
+    }
     if (options->resume && !ranks.is_recruit) {
         check(wg_checkpoint_restore(options->resume, space, NULL, NULL, NULL));
     } else if (ranks_is_first(&ranks)) {
@@ -101,5 +104,5 @@ int main(int argc, char** argv) {
     }
     check(wg_world_destroy(model.world));
     ranks_end(&ranks);
-    return 0;
+    return model.has_failed_to_save ? FAILURE : 0;
 }

@@ -87,12 +87,18 @@ static wg_status initialise_cell(void* user, void* state, const wg_cell_info* in
 
 /* Every rank gets here after every tick, also one that has joined the run late. */
 static wg_status after_tick(void* user, wg_space* space) {
-    const swarm_model* model = user;
+    swarm_model* model = user;
     const swarm_options* options = model->options;
     uint64_t ticks;
     wg_status status = wg_space_get_tick(space, &ticks);
     if (status == WG_OK && options->checkpoint && ticks % options->checkpoint_every == 0) {
         status = wg_checkpoint_save(options->checkpoint, space, NULL, NULL, 0);
+    }
+    /* A disk that is full is no reason to give up the result. */
+    if (status == WG_IO_ERROR) {
+        model->has_failed_to_save = ranks_is_first(&ranks);
+        if (model->has_failed_to_save) fprintf(stderr, "swarm: %s\n", wg_last_error());
+        return WG_OK;
     }
     if (status != WG_OK) wg_world_fail(model->world, wg_last_error(), NULL);
     return status;

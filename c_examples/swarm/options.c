@@ -88,7 +88,7 @@ static double real(int option, double most, double otherwise) {
     if (!text) return otherwise;
     char* end;
     const double value = strtod(text, &end);
-    if (end == text || *end || !(value >= 0 && value <= most)) {
+    if (end == text || *end || isnan(value) || value < 0 || value > most) {
         quit(WRONG_COMMAND_LINE, "--%s is '%s', but must be a number from 0 to %g",
              known[option].name, text, most);
     }

@@ -28,6 +28,8 @@ typedef struct {
 typedef struct {
     const swarm_options* options;
     wg_world* world;
+    /* Set on the first rank only. */
+    bool has_failed_to_save;
 } swarm_model;
 
 /* main.c */

@@ -18,7 +18,7 @@ pub(crate) use resume::{Resume, Streams};
 pub use types::Described;
 pub(crate) use types::{DataType, Declaration, HOW_TO_DECLARE, Parsed};
 pub(crate) use values::{Sink, Source};
-pub(crate) use writer::Writer;
+pub(crate) use writer::{Writer, check_path};
 
 use crate::{Error, ErrorKind, Result};
 

@@ -7,6 +7,12 @@ use crate::Result;
 use crate::world::Clock;
 use std::path::Path;
 
+/// Gives the error that a save to this path would begin with, and changes nothing.
+pub(crate) fn check_path(path: &Path) -> Result {
+    let context = format_args!("cannot save {}", path.display());
+    Replacement::begin(path).map(drop).map_err(|error| io_error(error).context(context))
+}
+
 /// A chunk's tag and length.
 const HEAD: usize = 8;
 

@@ -7,7 +7,7 @@ use super::pointer::{array, offer, path as to_path, text};
 use super::status::{guard, wg_status};
 use super::world::proposed_revision;
 use crate::cells::Space;
-use crate::checkpoint::Resume;
+use crate::checkpoint::{Resume, check_path};
 use crate::error::require;
 use crate::events::Events;
 use crate::{Parts, Result};
@@ -190,6 +190,14 @@ pub unsafe extern "C" fn wg_checkpoint_check_types(
     guard(|| unsafe {
         with_parts(parts, count, |parts, validity| validity.and_then(|()| parts.check_types()))
     })
+}
+
+/// Refuses now a path that a save would refuse later, such as one in a folder that does not exist.
+/// It leaves the path as it is. On several ranks, only rank 0 should call it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_checkpoint_check_path(path: *const c_char) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| check_path(unsafe { to_path(path) }?))
 }
 
 /// Declares a type of message that a space carries, such as `"double[2]"`, `"u8[]"` or the name

@@ -1044,6 +1044,14 @@ module worldgate_c
     end interface
 
     interface
+        function wg_checkpoint_check_path(path) bind(c)
+            import
+            type(c_ptr), value :: path
+            integer(c_int32_t) :: wg_checkpoint_check_path
+        end function
+    end interface
+
+    interface
         function wg_space_declare_message(space, message_type) bind(c)
             import
             type(c_ptr), value :: space
