@@ -20,6 +20,7 @@ mod error;
 pub mod events;
 mod fallible;
 mod ffi;
+mod float_mode;
 mod host_io;
 mod random;
 mod simulation;

@@ -1,4 +1,6 @@
 // The C++ layer, on a drop-in World. It is built with ThreadSanitizer too.
+#include <cfenv>
+#include <limits>
 #include <memory>
 #include <vector>
 #include <worldgate.hpp>
@@ -295,7 +297,60 @@ static void typed_fields_and_messages_survive_a_busy_run() {
     finish_with(41);
 }
 
-HARNESS_MAIN(CASE(it_ticks_before_the_first_step_of_each_later_iteration),
+// A recorded run in a periodic box, on two workers. The model's own arithmetic is exact, but
+// wrapping a position and summing a total are not. It gives the state's hash and that total.
+static std::pair<uint64_t, double> run_in_mode(int rounding, unsigned traps) {
+    const double infinity = std::numeric_limits<double>::infinity();
+    const auto see_the_mode = [=] { CHECK(has_traps(traps) && std::fegetround() == rounding); };
+    hooks.initialise = hooks.activate = [=](const CellInfo&) { see_the_mode(); };
+    hooks.tick = [=](Cell& cell) {
+        see_the_mode();
+        const double extremes[] = {infinity, traps ? -infinity : infinity};
+        cell.add_to_total(0, cell.position(0), cell.size());
+        cell.add_to_total(1, extremes, 2);
+        for (size_t row = 0; row < cell.size(); ++row) {
+            worldgate::Point point = {{-0.1, 0.3, 0}};
+            cell.add_to_total(2, double(cell.neighbours(row).size() + cell.around(point, 1).size()));
+            cell.send(row, worldgate::to_ball(point, 1e200), 1);
+            cell.position(1)[row] = -0.1;
+        }
+        see_the_mode();
+    };
+    worldgate::octree_params params;
+    params.dimensions = 2;
+    params.radius = 1.1;
+    params.period[0] = params.period[1] = 7.3;
+    params.split_at = 8;
+    params.merge_at = 2;
+    params.tick_seconds = 1e-7;
+    worldgate::Config config(2);
+    config.grace_seconds = 0.1;
+
+    CHECK(std::fesetround(rounding) == 0);
+    set_traps(traps);
+    worldgate::World world(config);
+    const worldgate::Observer observer(world, WG_OBSERVE_TIMELINE | WG_OBSERVE_REPLAY);
+    worldgate::CellSpace<Scripted> crowd(world, params, {}, std::ref(hooks));
+    crowd.after_tick(see_the_mode);
+    for (int id = 0; id < 100; ++id) crowd.spawn(id, {{-0.375 * id, 0, 0}});
+    crowd.run(4);
+    for (int loop = 0; loop < 9; ++loop) world.parallel_for(9, [=](size_t) { see_the_mode(); });
+    CHECK(observer.stats().loops > 0 && !observer.report().empty());
+    see_the_mode();
+    CHECK(std::fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW) == 0);
+    const std::pair<uint64_t, double> answer(crowd.state_hash(), crowd.total(0).sum);
+    CHECK(std::fesetenv(FE_DFL_ENV) == 0);
+    return answer;
+}
+
+static void only_callbacks_compute_in_the_mode_of_the_host() {
+    const std::pair<uint64_t, double> plain = run_in_mode(FE_TONEAREST, 0);
+    CHECK(run_in_mode(FE_UPWARD, USUAL_TRAPS) == plain);
+    CHECK(run_in_mode(FE_DOWNWARD, EVERY_TRAP) == plain);
+}
+
+HARNESS_MAIN(CASE(only_callbacks_compute_in_the_mode_of_the_host),
+             CASE(it_ticks_before_the_first_step_of_each_later_iteration),
              CASE(ticks_go_on_after_the_clock_is_set_back),
              CASE(a_stop_during_a_tick_comes_before_the_step),
              CASE(only_the_worlds_threads_have_an_id),

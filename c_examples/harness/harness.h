@@ -8,6 +8,8 @@
 #include <string.h>
 #include <worldgate.h>
 
+#include "traps.h"
+
 /* Ends the process at once, from any thread, unless the condition holds. */
 #define CHECK(condition) harness_check(!!(condition), #condition, __FILE__, __LINE__)
 #define CHECK_OK(call) CHECK((call) == WG_OK)

@@ -170,7 +170,7 @@ static void run_part(const char* what, uint32_t threads, Part part) {
 int main(int argc, char** argv) {
     char* rest = nullptr;
     const double scale = argc > 1 ? strtod(argv[1], &rest) : 1;
-    if (argc > 2 || (rest && *rest) || !(scale > 0 && scale <= 1e6)) {
+    if (argc > 2 || (rest && *rest) || std::isnan(scale) || scale <= 0 || scale > 1e6) {
         fprintf(stderr, "usage: soak [SCALE]\nSCALE is above 0 and up to 1e6; 1 is 10^8 steps.\n");
         return 2;
     }

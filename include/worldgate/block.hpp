@@ -8,7 +8,46 @@
 #include "error.hpp"
 #include "lanes.hpp"
 
+#if defined(__x86_64__) || defined(_M_X64)
+#include <xmmintrin.h>
+#endif
+
 namespace worldgate {
+namespace detail {
+
+// Turns floating-point traps off while it lives. <cfenv> would take as long as a whole block.
+class TrapsOff {
+public:
+    WG_IN_KERNEL TrapsOff() noexcept : hosts_(control()) {
+        if (without_traps(hosts_) != hosts_) set_control(without_traps(hosts_));
+    }
+    WG_IN_KERNEL ~TrapsOff() {
+        if (without_traps(hosts_) != hosts_) set_control(hosts_);
+    }
+    TrapsOff(const TrapsOff&) = delete;
+    TrapsOff& operator=(const TrapsOff&) = delete;
+
+private:
+#if defined(__x86_64__) || defined(_M_X64)
+    static uint32_t control() noexcept { return _mm_getcsr(); }
+    static void set_control(uint32_t value) noexcept { _mm_setcsr(value); }
+    static uint32_t without_traps(uint32_t value) noexcept { return value | _MM_MASK_MASK; }
+#else
+    static uint32_t control() noexcept {
+        uint64_t value;
+        __asm__ volatile("mrs %0, fpcr" : "=r"(value));
+        return static_cast<uint32_t>(value);
+    }
+    static void set_control(uint64_t value) noexcept {
+        __asm__ volatile("msr fpcr, %0" : : "r"(value) : "memory");
+    }
+    static uint32_t without_traps(uint32_t value) noexcept { return value & ~0x9f00U; }
+#endif
+
+    const uint32_t hosts_;
+};
+
+}  // namespace detail
 
 // The entities of a block, and one ghost that may be a neighbour of some of them.
 template <size_t Width>
@@ -53,9 +92,11 @@ public:
         }
     }
 
-    // Calls kernel(const Pair&) for each candidate, in the order that plain lists have.
+    // Calls kernel(const Pair&) for each candidate, in the order that plain lists have. The kernel
+    // also computes lanes that are not neighbours, such as an entity with itself, so nothing traps.
     template <class Kernel>
     WG_IN_KERNEL void for_each_pair(Kernel&& kernel) const {
+        const detail::TrapsOff traps_off;
         if (cell_.dimensions == 3) {
             pairs<true>(kernel);
         } else {

@@ -150,6 +150,7 @@ pub(super) unsafe fn path<'a>(pointer: *const c_char) -> Result<&'a std::path::P
 }
 
 pub(super) fn seconds(value: f64, name: &str) -> Result<Duration> {
+    let _mode = crate::float_mode::plain();
     Duration::try_from_secs_f64(value)
         .map_err(|_| Error::invalid(format!("{name} is {value}, which is not a time")))
 }

@@ -91,6 +91,7 @@ impl wg_world_config {
                         LogLevel::Warning => WG_LOG_WARNING,
                         LogLevel::Info => WG_LOG_INFO,
                     };
+                    let _mode = crate::float_mode::host();
                     // SAFETY: the user's callback, with the arguments that the header describes.
                     unsafe { log(user.get(), level, c_string(line).as_ptr()) }
                 }),

@@ -6,7 +6,7 @@ use super::recording::Recording;
 use super::{Nanos, Recorder, report};
 use crate::error::catch_panic;
 use crate::sync::Monitor;
-use crate::{Result, host_io};
+use crate::{Result, float_mode, host_io};
 use std::ffi::c_int;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Weak};
@@ -70,6 +70,7 @@ impl Recorder {
         if progress.finished || !self.outputs.any() {
             return Vec::new();
         }
+        let _mode = float_mode::plain();
         let recordings = self.recordings();
         let Recording { facts, ledger, .. } = &recordings[0];
         // After a failure, rank 0 may not live to write what it was given.
@@ -97,6 +98,7 @@ impl Recorder {
     }
 
     pub fn write(&self, view: View, path: &Path) -> Result {
+        let _mode = float_mode::plain();
         view.write(&self.recordings(), path)
     }
 }

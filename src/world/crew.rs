@@ -7,8 +7,8 @@
 use super::context::Context;
 use super::spread::Spread;
 use super::{Config, FloatMode};
-use crate::Result;
 use crate::sync::{Gate, Generation, Muster, Waiter, tsan};
+use crate::{Result, float_mode};
 use crossbeam_utils::CachePadded;
 use std::cell::{RefCell, UnsafeCell};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -139,8 +139,10 @@ impl Crew {
                 // SAFETY: this worker is a member of the muster, so the job is posted and stays.
                 let Some(job) = (unsafe { *board.job.get() }) else { return };
                 mode.follow(job.mode);
+                let library_mode = job.mode.is_in_library().then(float_mode::library);
                 // SAFETY: the foreman keeps the work alive until every member has left.
                 attempt(unsafe { &*job.work });
+                drop(library_mode);
                 muster.leave();
             }
         };

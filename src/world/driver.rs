@@ -121,7 +121,7 @@ impl<'a> Driver<'a> {
     fn step_together(&self, callback: &(impl Fn(u32) -> Result + Sync)) {
         let lap = Lap::start(self.state.recorder());
         self.shared.callers.during(Teamwork::Step, || {
-            self.foreman.step(FloatMode::current(), callback, || {
+            self.foreman.step(FloatMode::outside_library(), callback, || {
                 self.as_worker(|| self.attempt(Origin::Worker(0), || callback(0)));
                 lap.end_share(0);
             });

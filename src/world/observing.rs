@@ -4,7 +4,7 @@ use super::{LogLevel, Origin, State, World, context};
 use crate::error::require;
 use crate::trace::{Activity, Detail, Label, Outputs, Recorder, Track, View};
 use crate::trace::{RunStats, SlowStep, WorkerStats};
-use crate::{Error, Result};
+use crate::{Error, Result, float_mode};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -108,26 +108,31 @@ impl World {
         })
     }
 
+    fn read_statistics<T>(&self, read: impl FnOnce(&Recorder) -> T) -> Result<T> {
+        let _mode = float_mode::plain();
+        self.recorder(Detail::empty(), "statistics").map(read)
+    }
+
     /// Where the time has gone so far.
     pub fn stats(&self) -> Result<RunStats> {
-        self.recorder(Detail::empty(), "statistics").map(Recorder::stats)
+        self.read_statistics(Recorder::stats)
     }
 
     /// One worker's part in that.
     pub fn worker_stats(&self, worker: usize) -> Result<WorkerStats> {
         let threads = self.threads();
         require!(worker < threads, "there is no worker {worker} in a world of {threads}");
-        Ok(self.recorder(Detail::empty(), "statistics")?.worker_stats(worker))
+        self.read_statistics(|recorder| recorder.worker_stats(worker))
     }
 
     /// Up to eight steps, slowest first.
     pub fn slowest_steps(&self) -> Result<Vec<SlowStep>> {
-        self.recorder(Detail::empty(), "statistics").map(Recorder::slowest_steps)
+        self.read_statistics(Recorder::slowest_steps)
     }
 
     /// One screen that says what has limited the runs.
     pub fn report(&self) -> Result<String> {
-        self.recorder(Detail::empty(), "statistics").map(Recorder::report)
+        self.read_statistics(Recorder::report)
     }
 
     /// Writes the timeline so far, as Chrome trace JSON.

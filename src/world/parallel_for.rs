@@ -4,7 +4,7 @@
 //! hand-over stays on the driver, which checks the clock on the way in case that was wrong.
 
 use super::sharing::{BITES, Body, Part};
-use super::stopwatch::Stopwatch;
+use super::stopwatch::{NANOSECOND, Picoseconds, Stopwatch};
 use super::{Disjoint, Driver, Origin, World, context};
 use crate::Result;
 use crate::error::require;
@@ -12,29 +12,29 @@ use crossbeam_utils::CachePadded;
 use std::ops::Range;
 use std::panic::Location;
 use std::ptr;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-/// Below this many nanoseconds of work, calling other workers costs more than it saves.
-const WORTH_SHARING: f32 = 1400.0;
+/// Below this much work, calling other workers costs more than it saves.
+const WORTH_SHARING: Picoseconds = 1400 * NANOSECOND;
 /// Each worker adds this to the threshold: it joins and leaves through one shared cache line.
-const PER_WORKER: f32 = 150.0;
-/// The least work, in nanoseconds, that is worth another look at the clock.
-const WORTH_TIMING: f32 = 500.0;
-/// A cheap run lowers the remembered cost only to this fraction, since overrating is harmless.
-const DECAY: f32 = 0.5;
+const PER_WORKER: Picoseconds = 150 * NANOSECOND;
+/// The least work that is worth another look at the clock.
+const WORTH_TIMING: Picoseconds = 500 * NANOSECOND;
+/// A cheap run lowers the remembered cost only by this factor, since overrating is harmless.
+const DECAY: u64 = 2;
 
 /// What a World keeps for its loops. Only the driver writes the costs.
 pub(super) struct Loops {
     costs: CachePadded<[Cost; 64]>,
     pub parts: Box<[CachePadded<Part>]>,
-    pub worth_sharing: f32,
+    pub worth_sharing: Picoseconds,
 }
 
 #[derive(Default)]
 struct Cost {
     site: AtomicUsize,
-    /// Nanoseconds per item, as the bits of an `f32`.
-    per_item: AtomicU32,
+    /// In picoseconds.
+    per_item: AtomicU64,
 }
 
 impl Loops {
@@ -42,7 +42,7 @@ impl Loops {
         Self {
             costs: std::array::from_fn(|_| Cost::default()).into(),
             parts: (0..front_row).map(|_| CachePadded::default()).collect(),
-            worth_sharing: WORTH_SHARING + PER_WORKER * front_row as f32,
+            worth_sharing: WORTH_SHARING + PER_WORKER * front_row as u64,
         }
     }
 
@@ -135,32 +135,34 @@ impl Driver<'_> {
         let cost = self.shared.loops.cost_at(site);
         let known = cost.site.load(Relaxed) == site;
         cost.site.store(site, Relaxed);
-        let expected = known.then(|| f32::from_bits(cost.per_item.load(Relaxed)));
+        let expected = known.then(|| cost.per_item.load(Relaxed));
         let measured = match expected {
-            Some(per_item) if per_item * (count as f32) < self.shared.loops.worth_sharing => {
+            Some(per_item)
+                if per_item.saturating_mul(count as u64) < self.shared.loops.worth_sharing =>
+            {
                 self.keep(count, per_item, body)
             }
-            _ => self.share(0..count, expected.unwrap_or(f32::MAX), body),
+            _ => self.share(0..count, expected.unwrap_or(Picoseconds::MAX), body),
         };
-        let remembered = measured.unwrap_or(0.0).max(expected.unwrap_or(0.0) * DECAY);
-        cost.per_item.store(remembered.to_bits(), Relaxed);
+        let remembered = measured.unwrap_or(0).max(expected.unwrap_or(0) / DECAY);
+        cost.per_item.store(remembered, Relaxed);
         measured.is_some()
     }
 
     /// Runs the loop here for as long as it stays cheap. Gives the cost of an item, on success.
     #[inline]
-    fn keep(&self, count: usize, per_item: f32, body: impl Body) -> Option<f32> {
+    fn keep(&self, count: usize, per_item: Picoseconds, body: impl Body) -> Option<Picoseconds> {
         let slice = count.div_ceil(BITES);
-        let stride = slice.max((WORTH_TIMING / per_item) as usize);
+        let stride = slice.max((WORTH_TIMING / per_item.max(1)) as usize);
         let (watch, mut next) = (Stopwatch::start(), 0..slice);
         loop {
             self.attempt(Origin::Worker(0), || body(0, next.clone())).then_some(())?;
-            let (done, spent) = (next.end, watch.nanoseconds());
+            let (done, spent) = (next.end, watch.elapsed());
             if done == count {
-                return Some(spent / count as f32);
+                return Some(spent / count as u64);
             }
             if spent > self.shared.loops.worth_sharing {
-                return self.share(done..count, spent / done as f32, body);
+                return self.share(done..count, spent / done as u64, body);
             }
             next = done..count.min(done.saturating_add(stride));
         }

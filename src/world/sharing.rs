@@ -6,7 +6,7 @@
 use super::callers::Teamwork;
 use super::crew::Work;
 use super::lifetime::Shared;
-use super::stopwatch::Stopwatch;
+use super::stopwatch::{NANOSECOND, Picoseconds, Stopwatch};
 use super::{Driver, FloatMode, context};
 use crate::Result;
 use crate::trace::{Lap, PhaseKind};
@@ -15,10 +15,10 @@ use std::hint;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-/// The least work, in nanoseconds, that is worth taking from a part at a time.
-const LEAST_BITE: f32 = 1000.0;
-/// How many nanoseconds a worker that has finished its part leaves the others to their owners.
-const HESITATION: f32 = 1500.0;
+/// The least work that is worth taking from a part at a time.
+const LEAST_BITE: Picoseconds = 1000 * NANOSECOND;
+/// How long a worker that has finished its part leaves the others to their owners.
+const HESITATION: Picoseconds = 1500 * NANOSECOND;
 /// A bite is at most this fraction of what is left of a part, so that uneven items even out.
 pub(super) const BITES: usize = 8;
 
@@ -47,7 +47,12 @@ impl Part {
 impl Driver<'_> {
     /// Runs the loop with whoever comes. Gives the cost of an item, on success.
     #[inline(never)]
-    pub(super) fn share(&self, items: Range<usize>, per_item: f32, body: impl Body) -> Option<f32> {
+    pub(super) fn share(
+        &self,
+        items: Range<usize>,
+        per_item: Picoseconds,
+        body: impl Body,
+    ) -> Option<Picoseconds> {
         let (shared, parts) = (self.shared, &*self.shared.loops.parts);
         let (each, extra) = (items.len() / parts.len(), items.len() % parts.len());
         let border = |part: usize| items.start + part * each + part.min(extra);
@@ -55,22 +60,23 @@ impl Driver<'_> {
             part.next.store(border(index), Relaxed);
             part.end.store(border(index + 1), Relaxed);
         }
-        let least = ((LEAST_BITE / per_item) as usize).clamp(1, each.div_ceil(2).max(1));
+        let least = ((LEAST_BITE / per_item.max(1)) as usize).clamp(1, each.div_ceil(2).max(1));
         let sharing =
             CachePadded::new(Sharing { shared, parts, least, body, failed: false.into() });
         let lap = Lap::start(self.state().recorder());
-        let (watch, mut own_rate) = (Stopwatch::start(), 0.0);
+        let (watch, mut own_rate) = (Stopwatch::start(), 0);
         shared.callers.during(Teamwork::Loop, || {
             self.foreman.share(FloatMode::current(), &*sharing, || {
                 let watch = Stopwatch::start();
                 let done = sharing.drain(0, &parts[0]);
-                own_rate = watch.nanoseconds() / done.max(1) as f32;
+                own_rate = watch.elapsed() / done.max(1) as u64;
                 sharing.help(0);
                 lap.end_share(0);
             });
         });
         // The driver's own part may have been the cheap one.
-        let overall = (watch.nanoseconds() - shared.loops.worth_sharing) / items.len() as f32;
+        let overall =
+            watch.elapsed().saturating_sub(shared.loops.worth_sharing) / items.len() as u64;
         self.end_phase(lap, PhaseKind::Loop);
         (!sharing.failed.load(Relaxed)).then_some(overall.max(own_rate))
     }
@@ -128,7 +134,7 @@ impl<B: Body> Sharing<'_, B> {
         let watch = Stopwatch::start();
         let (before, from) = self.parts.split_at(worker as usize);
         for part in from[1..].iter().chain(before) {
-            while !part.is_taken() && watch.nanoseconds() < HESITATION {
+            while !part.is_taken() && watch.elapsed() < HESITATION {
                 hint::spin_loop();
             }
             self.drain(worker, part);

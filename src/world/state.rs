@@ -7,7 +7,7 @@ use super::stopping::Proposal;
 use super::{Config, LogLevel, Origin, Revision, context};
 use crate::sync::Alarm;
 use crate::trace::Outputs;
-use crate::{Error, Result};
+use crate::{Error, Result, float_mode};
 use crossbeam_utils::CachePadded;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicU32, Ordering};
@@ -188,7 +188,10 @@ impl State {
         body: impl FnOnce() + Send + 'static,
     ) -> Result<Thread> {
         let state = Arc::clone(self);
-        let main = move || context::with(|c| c.serve(&state, Origin::Background, true, body));
+        let main = move || {
+            let _mode = float_mode::library();
+            context::with(|context| context.serve(&state, Origin::Background, true, body));
+        };
         // All cores, or the thread would inherit the one core of a pinned driver.
         Thread::spawn(name, self.config.stack_bytes, self.cores.clone(), main)
     }

@@ -1,7 +1,13 @@
 //! A rough clock that is cheap enough to time a loop of ten items.
 //!
 //! `Instant` takes about three times as long to read. This one only steers how work is shared
-//! out, so it may be wrong by a small factor.
+//! out, so it may be wrong by a small factor. Its times are integers, since it runs between the
+//! host's callbacks, in the host's floating-point mode.
+
+/// Fine enough for the cost of one item of a vectorised loop.
+pub(super) type Picoseconds = u64;
+
+pub(super) const NANOSECOND: Picoseconds = 1000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Stopwatch(i64);
@@ -14,8 +20,8 @@ impl Stopwatch {
 
     /// Since the start. Never negative, even if the thread has moved to another core.
     #[inline]
-    pub fn nanoseconds(self) -> f32 {
-        ticks().wrapping_sub(self.0).max(0) as f32 * nanoseconds_per_tick()
+    pub fn elapsed(self) -> Picoseconds {
+        (ticks().wrapping_sub(self.0).max(0) as u64).wrapping_mul(tick_length())
     }
 }
 
@@ -29,8 +35,8 @@ fn ticks() -> i64 {
 /// The counter runs at the processor's base frequency, which is usually 2 to 4 GHz.
 #[cfg(target_arch = "x86_64")]
 #[inline]
-fn nanoseconds_per_tick() -> f32 {
-    0.375
+fn tick_length() -> Picoseconds {
+    375
 }
 
 #[cfg(target_arch = "aarch64")]
@@ -44,9 +50,9 @@ fn ticks() -> i64 {
 
 #[cfg(target_arch = "aarch64")]
 #[inline]
-fn nanoseconds_per_tick() -> f32 {
+fn tick_length() -> Picoseconds {
     let hertz: u64;
     // SAFETY: it only reads the counter's frequency.
     unsafe { std::arch::asm!("mrs {}, cntfrq_el0", out(reg) hertz) }
-    1e9 / hertz as f32
+    1_000_000_000 * NANOSECOND / hertz.max(1)
 }

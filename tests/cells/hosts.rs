@@ -35,6 +35,7 @@ harness!(
         a_cell_tick_throws_with_a_lock_that_others_wait_for,
         an_initialise_cell_throws_with_a_lock_that_ticks_wait_for,
         a_field_of_another_schema_is_refused,
+        only_callbacks_compute_in_the_mode_of_the_host,
         typed_fields_and_messages_survive_a_busy_run
     ]
 );

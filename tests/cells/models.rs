@@ -5,9 +5,10 @@ use crate::layouts::simd_levels;
 use std::process::Command;
 use std::sync::LazyLock;
 
-/// At `-O2`, as users build it, so that the kernels are vectorised.
+/// At `-O2`, as users build it, so that the kernels are vectorised. Floating-point traps are on.
 fn build(name: &str) -> Program {
-    Build::new(name, &[format!("c_examples/{name}.cpp")]).flags(&["-O2"]).compile()
+    let flags = ["-O2", "-include", "c_examples/harness/traps.h"];
+    Build::new(name, &[format!("c_examples/{name}.cpp")]).flags(&flags).compile()
 }
 
 static MELT: LazyLock<Program> = LazyLock::new(|| build("melt"));

@@ -18,7 +18,7 @@ const FLAGS: [&str; 4] = [
 static SWARM: LazyLock<Program> = LazyLock::new(|| {
     let sources =
         ["main", "model", "options", "text"].map(|name| format!("c_examples/swarm/{name}.c"));
-    Build::new("swarm", &sources).compile()
+    Build::new("swarm", &sources).flags(&["-include", "c_examples/harness/traps.h"]).compile()
 });
 
 fn swarm_with(input: &str, options: &str, environment: &[(&str, &str)]) -> Output {
@@ -211,6 +211,30 @@ fn it_resumes_from_its_last_checkpoint() {
         assert_eq!(output.success().stdout, brute_force(flock.clone(), 3, ticks));
     }
     resume("--radius 3 --ticks 0").failure(1, "at tick 20");
+}
+
+#[test]
+fn a_bad_checkpoint_path_is_found_before_the_run() {
+    // The first save would come after the last tick, which is never.
+    let options = "--radius 1 --ticks 9000000000000 --checkpoint-every 9000000000000 --checkpoint";
+    for (path, cause) in [("absent/run", "No such file"), ("Cargo.toml", "not a checkpoint")] {
+        swarm("1 0 0 0 0 0 0\n", &format!("{options} {path}")).failure(1, cause);
+    }
+}
+
+#[test]
+fn a_save_that_fails_during_the_run_does_not_lose_the_result() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("input"), "1 0 0 0 0 0 0\n").unwrap();
+    // No file can grow, so the output goes through a pipe.
+    let script = "(ulimit -f 0; \"$@\" 2>&1; echo status $?) | cat";
+    let (program, mut command) = (SWARM.command(), std::process::Command::new("sh"));
+    command.args(["-c", script, "sh"]).arg(program.get_program()).args(program.get_args());
+    command.args(["input", "--radius", "1", "--ticks", "2", "--checkpoint", "run"]);
+    let printed = common::run(command.current_dir(&folder)).success().stdout;
+    for expected in ["File too large", "\n1 0 0 0 0 0 0 0\n", "status 1"] {
+        assert!(printed.contains(expected), "{printed}");
+    }
 }
 
 #[test]

@@ -242,6 +242,8 @@ impl<'a> Neighbours<'a> {
     }
 
     fn list_block_of(&mut self, row: usize) -> Result {
+        // A C host's call for one row comes here in its own floating-point mode.
+        let _mode = crate::float_mode::plain();
         let (index, rows) = (self.index()?, self.slots.len());
         require!(row < rows, "there is no row {row}: the cell has {rows}");
         self.lists.divide(self.slots)?;

@@ -1,6 +1,7 @@
 //! A cell space as the host sees it: made on a World, run, read and shut down.
 
 mod attached;
+mod engine_lock;
 
 use super::engine::{Engine, Whereabouts};
 use super::saving::MessageTypes;
@@ -8,8 +9,9 @@ use super::{Entities, Field, Model, OctreeParams};
 use crate::cluster::{Link, Roster, Transport};
 use crate::error::require;
 use crate::sync::Monitor;
-use crate::world::{Attachment, Driver, Guarded, Occasion, Origin, Outcome, World, context};
-use crate::{Error, Result};
+use crate::world::{Attachment, Driver, Occasion, Origin, Outcome, World, context};
+use crate::{Error, Result, float_mode};
+use engine_lock::EngineLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -57,7 +59,7 @@ pub struct Space {
     resumed: OnceLock<OctreeParams>,
     fields: Vec<Field>,
     message_types: MessageTypes,
-    engine: Arc<Guarded<Engine>>,
+    engine: Arc<EngineLock>,
     roster: Roster,
     ticks: AtomicU64,
     ticking: AtomicBool,
@@ -97,6 +99,7 @@ impl Space {
         mut link: Link,
     ) -> Result<Arc<Self>> {
         world.state().check_process()?;
+        let _mode = float_mode::library();
         let open = (!world.state().is_closed()).then_some(params);
         let params = open
             .ok_or_else(|| Error::wrong_state("the world has been closed"))
@@ -116,7 +119,7 @@ impl Space {
             resumed: OnceLock::new(),
             fields,
             message_types: MessageTypes::default(),
-            engine: Arc::new(Guarded::new(engine)),
+            engine: Arc::new(EngineLock::new(engine)),
             roster,
             ticks: AtomicU64::new(ticks),
             ticking: AtomicBool::new(false),

@@ -1,5 +1,6 @@
 //! A sum of `f64` values that is rounded once, and so does not depend on their order.
 
+use crate::float_mode;
 use serde::{Deserialize, Serialize};
 
 const DIGIT_BITS: usize = 32;
@@ -59,9 +60,16 @@ impl ExactSum {
     #[inline]
     pub fn add(&mut self, value: f64) {
         match decompose(value) {
-            (_, NOT_FINITE) => self.special += value,
+            (_, NOT_FINITE) => self.add_special(value),
             (integer, shift) => self.add_shifted(integer, shift),
         }
+    }
+
+    /// This is all the floating-point arithmetic of adding, which runs in the host's mode.
+    #[cold]
+    fn add_special(&mut self, value: f64) {
+        let _mode = float_mode::plain();
+        self.special += value;
     }
 
     #[inline]

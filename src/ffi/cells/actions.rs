@@ -1,6 +1,6 @@
 //! What `cell_tick` can do.
 
-use super::cell::{wg_cell, with_cell};
+use super::cell::{wg_cell, with_cell, with_cell_in_hosts_mode};
 use super::values::{Shape, message, wg_address, wg_total};
 use crate::cells::{Cell, FieldValues, Share};
 use crate::error::require;
@@ -18,7 +18,7 @@ pub unsafe extern "C" fn wg_cell_random(
     row: usize,
     random: *mut wg_random,
 ) -> wg_status {
-    with_cell(cell, |cell| {
+    with_cell_in_hosts_mode(cell, |cell| {
         // SAFETY: promised by the caller.
         unsafe { output(random, "random") }?.write(cell.actions.random(row)?.into());
         Ok(())
@@ -57,7 +57,7 @@ pub unsafe extern "C" fn wg_cell_random_columns_of(
 /// Removes an entity when the tick ends.
 #[unsafe(no_mangle)]
 pub extern "C" fn wg_cell_remove(cell: *const wg_cell, row: usize) -> wg_status {
-    with_cell(cell, |cell| cell.actions.remove(row))
+    with_cell_in_hosts_mode(cell, |cell| cell.actions.remove(row))
 }
 
 /// Adds one entity for each of the rows `parents` when the tick ends, with values as for
@@ -88,7 +88,7 @@ pub unsafe extern "C" fn wg_cell_send(
     data: *const c_void,
     size: usize,
 ) -> wg_status {
-    with_cell(cell, |cell| {
+    with_cell_in_hosts_mode(cell, |cell| {
         // SAFETY: promised by the caller.
         let (to, data) = unsafe { message(to, data, size) }?;
         cell.actions.send(row, to, data)
@@ -103,7 +103,7 @@ pub unsafe extern "C" fn wg_cell_add_to_total(
     values: *const f64,
     count: usize,
 ) -> wg_status {
-    with_cell(cell, |cell| {
+    with_cell_in_hosts_mode(cell, |cell| {
         // SAFETY: promised by the caller.
         cell.actions.add_to_total(number, unsafe { array(values, count, "values") }?)
     })
@@ -116,7 +116,7 @@ pub unsafe extern "C" fn wg_cell_last_total(
     number: usize,
     total: *mut wg_total,
 ) -> wg_status {
-    with_cell(cell, |cell| {
+    with_cell_in_hosts_mode(cell, |cell| {
         // SAFETY: promised by the caller.
         unsafe { output(total, "total") }?.write(cell.actions.last_total(number)?.into());
         Ok(())

@@ -3,11 +3,11 @@
 use super::model::wg_cell_info;
 use super::params::simd_code;
 use super::space::wg_space;
-use crate::Result;
 use crate::cells::{Cell, FieldValues, Message};
 use crate::fallible::try_collect;
 use crate::ffi::loan::{self, Lent, Loan};
 use crate::ffi::status::{guard, wg_status};
+use crate::{Result, float_mode};
 use std::ffi::c_void;
 use std::ptr;
 use std::thread::LocalKey;
@@ -136,6 +136,17 @@ impl Pointers {
 /// The body of an exported function that acts on the cell that this thread is ticking.
 #[inline]
 pub(super) fn with_cell(view: *const wg_cell, body: impl FnOnce(&mut Cell) -> Result) -> wg_status {
+    let _mode = float_mode::plain();
+    with_cell_in_hosts_mode(view, body)
+}
+
+/// As [`with_cell`], for a function that is called for each entity and takes nanoseconds. It stays
+/// in the host's floating-point mode, so any arithmetic that it reaches has a guard of its own.
+#[inline]
+pub(super) fn with_cell_in_hosts_mode(
+    view: *const wg_cell,
+    body: impl FnOnce(&mut Cell) -> Result,
+) -> wg_status {
     // SAFETY: `lend` is on this thread's stack, and does not use the cell until `body` is over.
     guard(|| body(unsafe { &mut *loan::behind(view)?.cast() }))
 }

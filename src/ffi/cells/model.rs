@@ -2,10 +2,10 @@
 
 use super::cell::{Pointers, wg_cell};
 use super::space::wg_space;
-use crate::Result;
 use crate::cells::{Cell, CellInfo, Model, Space, UserState};
 use crate::ffi::pointer::{Growable, User};
 use crate::ffi::status::{returned, wg_status};
+use crate::{Result, float_mode};
 use std::ffi::c_void;
 use std::sync::{Arc, OnceLock};
 
@@ -120,6 +120,7 @@ impl Model for ForeignModel {
     fn create_state(&self) -> Result<Box<dyn UserState>> {
         let mut state = std::ptr::null_mut();
         if let Some(create) = self.callbacks.create_state {
+            let _mode = float_mode::host();
             // SAFETY: the user's callback, with the arguments that the header describes.
             returned("create_state", unsafe { create(self.callbacks.user, &mut state) })?;
         }
@@ -137,6 +138,7 @@ impl Model for ForeignModel {
     fn after_tick(&self, _: &Space) -> Result {
         let Some(callback) = self.callbacks.after_tick else { return Ok(()) };
         let outer = AFTER_TICK_OF.replace(self.space());
+        let _mode = float_mode::host();
         // SAFETY: the user's callback, with the arguments that the header describes.
         let status = unsafe { callback(self.callbacks.user, self.space()) };
         AFTER_TICK_OF.set(outer);
@@ -154,6 +156,7 @@ impl ForeignState {
     fn tell(&self, name: &str, callback: wg_cell_info_fn, info: &CellInfo) -> Result {
         let Some(callback) = callback else { return Ok(()) };
         let info = wg_cell_info::new(info, self.model.space());
+        let _mode = float_mode::host();
         // SAFETY: the user's callback, with the arguments that the header describes.
         returned(name, unsafe { callback(self.model.callbacks.user, self.state.get(), &info) })
     }
@@ -172,9 +175,11 @@ impl UserState for ForeignState {
         let wg_cell_callbacks { user, cell_tick: Some(tick), .. } = self.model.callbacks else {
             return Ok(());
         };
-        // SAFETY: the user's callback, with the arguments that the header describes.
-        let tick =
-            |view: &wg_cell| returned("cell_tick", unsafe { tick(user, self.state.get(), view) });
+        let tick = |view: &wg_cell| {
+            let _mode = float_mode::host();
+            // SAFETY: the user's callback, with the arguments that the header describes.
+            returned("cell_tick", unsafe { tick(user, self.state.get(), view) })
+        };
         self.pointers.lend(cell, self.model.space(), tick)
     }
 
@@ -183,6 +188,7 @@ impl UserState for ForeignState {
         if let wg_cell_callbacks { user, estimate_load: Some(estimate), .. } = self.model.callbacks
         {
             let info = wg_cell_info::new(info, self.model.space());
+            let _mode = float_mode::host();
             // SAFETY: the user's callback, with the arguments that the header describes.
             returned("estimate_load", unsafe {
                 estimate(user, self.state.get(), &info, &mut load)
@@ -199,6 +205,7 @@ impl UserState for ForeignState {
 impl Drop for ForeignState {
     fn drop(&mut self) {
         if let Some(destroy) = self.model.callbacks.destroy_state {
+            let _mode = float_mode::host();
             // SAFETY: the user's callback, with the arguments that the header describes.
             unsafe { destroy(self.model.callbacks.user, self.state.get()) }
         }

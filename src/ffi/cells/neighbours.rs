@@ -1,6 +1,6 @@
 //! Reading neighbours in `cell_tick`.
 
-use super::cell::{wg_cell, with_cell};
+use super::cell::{wg_cell, with_cell, with_cell_in_hosts_mode};
 use crate::cells::{Block, LANES};
 use crate::ffi::pointer::{array_mut, in_out, output};
 use crate::ffi::status::wg_status;
@@ -50,7 +50,7 @@ pub unsafe extern "C" fn wg_cell_neighbours(
     row: usize,
     found: *mut wg_slots,
 ) -> wg_status {
-    with_cell(cell, |cell| {
+    with_cell_in_hosts_mode(cell, |cell| {
         // SAFETY: promised by the caller.
         unsafe { output(found, "found") }?.write(cell.neighbours.of(row)?.into());
         Ok(())
