@@ -119,6 +119,7 @@ impl Leg {
     fn run(&self, rules: &Rules, checkpoint: &Path, resumes: bool, end: u64) -> (Vec<Entity>, f64) {
         let on_rank = |transport| -> Result<_> {
             let space = self.start(rules, end, transport)?;
+            space.declare_message::<u64>()?;
             let (simulation, rank) = (Simulation::from(&*space), space.roster().rank);
             if resumes {
                 simulation.restore(checkpoint)?;
