@@ -103,7 +103,9 @@ impl Error {
 }
 
 impl From<TryReserveError> for Error {
+    #[cold]
     fn from(error: TryReserveError) -> Self {
+        crate::fallible::release_reserve();
         Self::new(ErrorKind::OutOfResources, format!("out of memory: {error}"))
     }
 }

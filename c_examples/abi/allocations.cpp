@@ -9,12 +9,13 @@
 #include <iterator>
 
 #include "../checkpoint/folder.h"
-#include "fixture.h"
+#include "spreading.h"
 
 namespace {
 
 // A list of 4 bytes for each entity is large.
-constexpr size_t MANY = 10000, LARGE = 3 * MANY;
+constexpr size_t MANY = 10000;
+size_t large = 3 * MANY;
 
 // While it is positive, it counts large allocations down to the one that is refused.
 std::atomic<long> countdown;
@@ -23,7 +24,8 @@ size_t fixed_sizes[64], fixed_count;
 bool learning;
 
 bool refused(size_t size) {
-    if (size < LARGE || std::count(fixed_sizes, fixed_sizes + fixed_count, size)) return false;
+    if (size < large || is_spared) return false;
+    if (std::count(fixed_sizes, fixed_sizes + fixed_count, size)) return false;
     if (learning) fixed_sizes[fixed_count++ % std::size(fixed_sizes)] = size;
     return countdown > 0 && --countdown == 0;
 }
@@ -176,30 +178,44 @@ void run(void (*use)(), size_t size) {
 }
 
 // Each attempt has a process of its own, so that one run shows every allocation that aborts.
-template <void (*use)()>
-void refuse_each() {
+void refuse_each_of(void (*attempt)()) {
     constexpr int NONE_LEFT = 7;
-    enter_folder();
-    learning = true;
-    run(use, 1);
-    learning = false;
     int status = 0, attempts = 0, faults = 0;
     while (!WIFEXITED(status) || WEXITSTATUS(status) != NONE_LEFT) {
         faults += status != 0;
         ++attempts;
         if (fork() == 0) {
             countdown = attempts;
-            run(use, MANY);
+            attempt();
             _exit(countdown > 0 ? NONE_LEFT : 0);
         }
-        CHECK(wait(&status) > 0 && attempts < 1000);
+        CHECK(wait(&status) > 0 && attempts < 3000);
     }
     fprintf(stderr, "%d of %d attempts failed\n", faults, attempts);
     CHECK(faults == 0 && attempts > 10);
+}
+
+template <void (*use)()>
+void refuse_each() {
+    enter_folder();
+    learning = true;
+    run(use, 1);
+    learning = false;
+    refuse_each_of([] { run(use, MANY); });
+}
+
+// No size is let off here.
+template <void (*attempt)()>
+void refuse_each_over_4_kib() {
+    large = 4097;
+    refuse_each_of(attempt);
 }
 
 }  // namespace
 
 HARNESS_MAIN({"in_one_cell", refuse_each<use_one_cell>},
              {"in_many_cells", refuse_each<use_many_cells>},
-             {"in_an_engine", refuse_each<use_an_engine>})
+             {"in_an_engine", refuse_each<use_an_engine>},
+             {"while_spreading", refuse_each_over_4_kib<spreading::alone>},
+             {"while_spreading_on_rank_0", refuse_each_over_4_kib<spreading::on_two_ranks<0>>},
+             {"while_spreading_on_rank_1", refuse_each_over_4_kib<spreading::on_two_ranks<1>>})

@@ -1,14 +1,15 @@
-//! The checking mode. It shares no search code with the index: it uses an R-tree.
+//! The checking mode. It shares no search code with the index: it uses a tree of boxes.
 
+use super::box_tree::BoxTree;
 use super::engine::Engine;
+use super::geometry::Bounds;
 use super::index::{Ghosts, Index, Searcher};
 use super::live_cell::LiveCell;
 use super::store::{Parts, Table, point_at};
 use super::tick::Report;
 use super::{Neighbours, Point};
+use crate::fallible::{List, check_headroom, try_collect, try_collect_set, try_extend, try_push};
 use crate::{Error, ErrorKind, Result};
-use rstar::primitives::GeomWithData;
-use rstar::{AABB, RTree};
 use rustc_hash::FxHashSet;
 
 macro_rules! verify {
@@ -39,6 +40,7 @@ pub(super) fn after_tick(engine: &Engine, before: usize, report: &Report, born: 
         "tick {tick} left {after} of {before} entities, with {born} spawned and {removed} removed"
     );
     let mut seen = FxHashSet::default();
+    seen.try_reserve(after)?;
     for id in engine.tree.tables().flat_map(Table::ids) {
         verify!(seen.insert(id), "after tick {tick}, entity {id} has two owners");
     }
@@ -58,7 +60,7 @@ fn workers(engine: &Engine) -> Result {
 
 fn layout(engine: &Engine) -> Result {
     let tree = &engine.tree;
-    let areas: FxHashSet<_> = tree.cells.iter().map(|cell| cell.area).collect();
+    let areas = try_collect_set(tree.cells.iter().map(|cell| cell.area))?;
     verify!(areas.len() == tree.cells.len(), "two cells have the same area");
     for cell in &tree.cells {
         let mut ancestors = std::iter::successors(cell.area.parent(), |area| area.parent());
@@ -99,36 +101,36 @@ fn owner(engine: &Engine, cell: &LiveCell) -> Result {
 
 fn neighbours(engine: &mut Engine) -> Result {
     let Engine { tree, index: Some(index), params, link, .. } = engine else { return Ok(()) };
-    let entities = |table: &Table| {
-        Vec::from_iter((0..table.len()).map(|row| (table.ids()[row], table.point(row))))
-    };
-    let own = Vec::from_iter(tree.tables().flat_map(entities));
+    let own = tree
+        .tables()
+        .flat_map(|table| (0..table.len()).map(|row| (table.ids()[row], table.point(row))));
+    let all = link.share("checking neighbours", List(try_collect(own)?))?;
     let mut copies = Vec::new();
-    for (id, point) in link.share("checking neighbours", own)?.into_iter().flatten() {
-        let copy = |shift| GeomWithData::new(shifted(point, shift, 1.0), (id, point, shift));
-        copies.extend(tree.geometry.shifts().map(copy));
+    for (id, point) in all.into_iter().flat_map(|List(entities)| entities) {
+        let copy = |shift| (Bounds::of_point(shifted(point, shift, 1.0)), (id, point, shift));
+        try_extend(&mut copies, tree.geometry.shifts().map(copy))?;
     }
-    let copies = RTree::bulk_load(copies);
+    let copies = BoxTree::new(copies)?;
     let (radius, ghosts, mut searcher) = (params.radius, index.ghosts(), Searcher::default());
     for cell in &mut tree.cells {
         own_ghosts(&cell.table, index)?;
-        let points: Vec<_> = (0..cell.table.len()).map(|row| cell.table.point(row)).collect();
+        let points = try_collect((0..cell.table.len()).map(|row| cell.table.point(row)))?;
         let Parts { ids, slots, .. } = cell.table.parts();
         let mut lists = Neighbours::new(Some(index), slots, &mut cell.lists, &mut searcher);
         for (row, (&id, point)) in ids.iter().zip(points).enumerate() {
-            let [min, max] = [-1.5, 1.5].map(|side| point.map(|c| c + side * radius));
             let mut expected = Vec::new();
-            for copy in copies.locate_in_envelope(AABB::from_corners(min, max)) {
+            for &(copy, (other, original, shift)) in
+                copies.meeting(Bounds::of_point(point).widened(1.5 * radius))
+            {
                 // Each must find the other, so that the relation is mutual.
-                let (other, original, shift) = copy.data;
-                let is_found = is_near(point, *copy.geom(), radius);
+                let is_found = is_near(point, copy.min, radius);
                 if other != id && is_found && is_near(original, shifted(point, shift, -1.0), radius)
                 {
-                    expected.push(other);
+                    try_push(&mut expected, other)?;
                 }
             }
-            let mut found: Vec<_> =
-                lists.of(row)?.iter().map(|&slot| ghosts.ids[slot as usize]).collect();
+            let mut found =
+                try_collect(lists.of(row)?.iter().map(|&slot| ghosts.ids[slot as usize]))?;
             expected.sort_unstable();
             found.sort_unstable();
             verify!(
@@ -161,7 +163,9 @@ fn blocks(neighbours: &mut Neighbours, ids: &[u64], ghosts: Ghosts, radius: f64)
                 let other = point_at(ghosts.position, slot as usize);
                 slot != block.slots[lane] && is_near(point, other, radius)
             };
-            by_blocks.push(Vec::from_iter(block.candidates.iter().copied().filter(is_neighbour)));
+            let slots = try_collect(block.candidates.iter().copied().filter(is_neighbour))?;
+            check_headroom(size_of_val(&*slots))?;
+            try_push(&mut by_blocks, slots)?;
         }
     }
     verify!(by_blocks.len() == ids.len(), "the blocks hold {} entities", by_blocks.len());

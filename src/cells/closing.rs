@@ -5,7 +5,7 @@ use super::engine::Engine;
 use super::store::{Table, check_entity_count};
 use super::tick::{Report, Totals, bad_position};
 use crate::Result;
-use crate::fallible::try_collect;
+use crate::fallible::{deserialize_list, try_collect, try_sort_by};
 use crate::world::Driver;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,7 @@ struct Closing {
     report: Report,
     totals: Totals,
     /// The parent of each new entity, ascending.
+    #[serde(deserialize_with = "deserialize_list")]
     parents: Vec<u64>,
     /// Messages to an id that were due in this tick.
     addressed: usize,
@@ -34,7 +35,7 @@ impl Engine {
         for desk in &self.desks[..driver.loop_workers()] {
             desk.with(|desk| {
                 own.report.absorb(std::mem::take(&mut desk.report));
-                own.totals.absorb(&mut desk.effects.totals);
+                own.totals.absorb(&mut desk.effects.totals)?;
                 births.extend(desk.effects.births.take());
                 self.outbox.absorb(&mut desk.effects.outbox)
             })?;
@@ -56,10 +57,10 @@ impl Engine {
         });
         // Even after a failure, so that entities spawned by the cells that did tick are not lost.
         let others = all.iter().flatten().enumerate().filter(|(rank, _)| *rank != self.link.rank());
-        let mut foreign: Vec<u64> =
-            others.clone().flat_map(|(_, other)| &other.parents).copied().collect();
-        foreign.sort();
-        let holdings: Vec<_> = others.filter_map(|(_, other)| other.holdings).collect();
+        let mut foreign =
+            try_collect(others.clone().flat_map(|(_, other)| &other.parents).copied())?;
+        try_sort_by(&mut foreign, u64::cmp)?;
+        let holdings = try_collect(others.filter_map(|(_, other)| other.holdings))?;
         let registered = self.register(&mut births, &order, &foreign);
         let all = all?;
         if all.iter().any(|closing| closing.stop_requested) {
@@ -100,10 +101,10 @@ impl Engine {
         let mut sum = Closing::default();
         for mut closing in all {
             sum.report.absorb(closing.report);
-            sum.totals.absorb(&mut closing.totals);
+            sum.totals.absorb(&mut closing.totals)?;
             sum.addressed += closing.addressed;
         }
-        self.totals = sum.totals.finish();
+        self.totals = sum.totals.finish()?;
         self.index_is_stale = sum.report.index_is_stale || born > 0;
         self.stats.ticks += 1;
         self.stats.messages_delivered += sum.report.delivered as u64;

@@ -12,6 +12,7 @@ use super::tick::{Desk, Outbox, Post, Tick};
 use super::{CellInfo, Field, Model, OctreeParams, Stats, Total, check};
 use crate::Result;
 use crate::cluster::{Link, Traffic};
+use crate::fallible::try_collect;
 use crate::random::{Branch, Streams};
 use crate::sync::Monitor;
 use crate::trace::film::Film;
@@ -162,7 +163,7 @@ impl Engine {
         let has_cell = |area| self.tree.map.covers(area);
         let ticked = for_each_table(
             driver,
-            &mut Vec::from_iter(own),
+            &mut try_collect(own)?,
             |cell| &cell.table,
             |worker, cell| {
                 forecaster.map_or(Ok(()), |it| it.before_cell(worker, &cell.table))?;

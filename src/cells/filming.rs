@@ -4,6 +4,8 @@ use super::engine::Engine;
 use super::geometry::Bounds;
 use super::live_cell::LiveCell;
 use super::store::Table;
+use crate::Result;
+use crate::fallible::{try_collect, try_extend};
 use crate::trace::film::{CELLS_PER_FRAME, ENTITIES_PER_FRAME, STRAYS_PER_FRAME};
 use crate::trace::film::{CellShot, CellState, Counters, Dots, Frame, Setting};
 use crate::world::State;
@@ -27,14 +29,14 @@ impl Engine {
         let (length, counters) =
             (Duration::from_secs_f64(self.stats.last_tick_seconds), self.counters());
         if let Some(film) = &self.film {
-            recorder.add_tick(film, (length, counters), || self.shoot(counters));
+            recorder.add_tick(film, (length, counters), || self.shoot(counters).ok());
         }
     }
 
     /// Makes the replay end with the space as it is now.
     pub fn film_closing(&self, world: &State) {
         if let Some((recorder, film)) = world.recorder().zip(self.film.as_ref()) {
-            recorder.add_closing(film, self.stats.ticks, || self.shoot(self.counters()));
+            recorder.add_closing(film, self.stats.ticks, || self.shoot(self.counters()).ok());
         }
     }
 
@@ -58,11 +60,12 @@ impl Engine {
         }
     }
 
-    fn shoot(&self, counters: Counters) -> Frame {
+    /// Without memory for a frame, the replay does without that frame.
+    fn shoot(&self, counters: Counters) -> Result<Frame> {
         let (geometry, link) = (&self.tree.geometry, &self.link);
         let mut frame = Frame { counters, ..Frame::default() };
-        let own = Vec::from_iter(self.tree.cells.iter().filter(|cell| cell.rank == link.rank()));
-        let changes = self.lifecycle.changing_cells(&self.tree);
+        let own = try_collect(self.tree.cells.iter().filter(|cell| cell.rank == link.rank()))?;
+        let changes = self.lifecycle.changing_cells(&self.tree)?;
         let shot = |Bounds { min, max }, load: f64, entities, strays, state: CellState| {
             let load = (load as f32).min(f32::MAX);
             CellShot(min, max[0] - min[0], load, entities, strays, state as u8)
@@ -71,31 +74,31 @@ impl Engine {
             let state = changes.get(&cell.area).copied().unwrap_or(CellState::Live);
             shot(cell.bounds(), cell.load.value(), cell.table.len(), cell.strays, state)
         });
-        let mut awaited = Vec::from_iter(own.iter().flat_map(|cell| &cell.wanted));
+        let mut awaited = try_collect(own.iter().flat_map(|cell| &cell.wanted))?;
         awaited.sort_unstable();
         awaited.dedup();
         awaited.truncate(STRAYS_PER_FRAME / link.roster().ranks);
         let awaited =
             awaited.iter().map(|&&area| shot(geometry.bounds(area), 0.0, 0, 0, CellState::Awaited));
         let room = CELLS_PER_FRAME * own.len() / self.tree.cells.len().max(1);
-        frame.cells = live.take(room).chain(awaited).collect();
+        frame.cells = try_collect(live.take(room).chain(awaited))?;
 
         let share = ENTITIES_PER_FRAME as f64 / counters.entities as f64;
         // Twice the expected number, in case the ids defeat the hash.
         let mut room = (2.0 * share.min(1.0) * self.tree.entities() as f64) as usize + 16;
         for table in own.iter().map(|cell| &cell.table).chain([&self.tree.arrivals]) {
-            let mut rows = sample(table.ids(), share);
+            let mut rows = sample(table.ids(), share)?;
             rows.truncate(room);
             room -= rows.len();
-            self.add_dots(&mut frame.entities, table, &rows);
+            self.add_dots(&mut frame.entities, table, &rows)?;
         }
         let mut room = STRAYS_PER_FRAME.div_ceil(link.roster().ranks);
         for cell in own {
             let rows = Vec::from_iter(self.strays_of(cell).take(room));
             room -= rows.len();
-            self.add_dots(&mut frame.strays, &cell.table, &rows);
+            self.add_dots(&mut frame.strays, &cell.table, &rows)?;
         }
-        frame
+        Ok(frame)
     }
 
     /// The rows that are still in an area that the cell has asked for.
@@ -110,22 +113,23 @@ impl Engine {
         })
     }
 
-    fn add_dots(&self, dots: &mut Dots, table: &Table, rows: &[usize]) {
+    fn add_dots(&self, dots: &mut Dots, table: &Table, rows: &[usize]) -> Result {
         let (ids, position, geometry) = (table.ids(), table.position(), &self.tree.geometry);
         let periodic = geometry.period != [0.0; 3];
         // Fetched first, in a loop so short that the cache misses overlap.
         let at = |row| position.map(|axis| axis.get(row).copied().unwrap_or(0.0));
-        let points = Vec::from_iter(rows.iter().map(|&row| at(row)));
+        let points = try_collect(rows.iter().map(|&row| at(row)))?;
         for (&row, point) in rows.iter().zip(points) {
             let point = if periodic { geometry.wrap(point) } else { point };
-            dots.push(ids[row], point, geometry.dimensions);
+            dots.push(ids[row], point, geometry.dimensions)?;
         }
+        Ok(())
     }
 }
 
 /// About this share of the rows. They are chosen by id, so that the same entities are in one frame
 /// after another.
-fn sample(ids: &[u64], share: f64) -> Vec<usize> {
+fn sample(ids: &[u64], share: f64) -> Result<Vec<usize>> {
     const CHUNK: usize = 256;
     let limit = (share * u64::MAX as f64) as u64;
     let (mut rows, mut found) = (Vec::new(), [0u8; CHUNK]);
@@ -136,7 +140,7 @@ fn sample(ids: &[u64], share: f64) -> Vec<usize> {
             found[count % CHUNK] = row as u8;
             count += usize::from(id.wrapping_mul(0x9e37_79b9_7f4a_7c15) <= limit);
         }
-        rows.extend(found[..count].iter().map(|&row| chunk * CHUNK + usize::from(row)));
+        try_extend(&mut rows, found[..count].iter().map(|&row| chunk * CHUNK + usize::from(row)))?;
     }
-    rows
+    Ok(rows)
 }

@@ -34,6 +34,10 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
+    pub fn of_point(point: Point) -> Self {
+        Self { min: point, max: point }
+    }
+
     pub fn widened(self, margin: f64) -> Self {
         Self { min: self.min.map(|c| c - margin), max: self.max.map(|c| c + margin) }
     }

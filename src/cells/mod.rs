@@ -15,6 +15,7 @@
 //! | `space`, `access`, `host_order` | what the host calls |
 
 mod access;
+mod box_tree;
 mod check;
 mod closing;
 mod directory;

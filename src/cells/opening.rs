@@ -3,6 +3,7 @@
 use super::Stats;
 use super::engine::Engine;
 use super::layout::{Round, Settled, Wait};
+use crate::fallible::try_collect;
 use crate::world::Driver;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -78,7 +79,7 @@ impl Engine {
         }
         self.directory.settle(all.iter().map(|opening| opening.next_id).max().unwrap_or(0));
 
-        let mut ranges: Vec<_> = all.iter().filter_map(|opening| opening.spawned).collect();
+        let mut ranges = try_collect(all.iter().filter_map(|opening| opening.spawned))?;
         ranges.sort_unstable();
         let reused = ranges.first().is_some_and(|range| u128::from(range.0) < settled);
         let doubtful = reused || ranges.windows(2).any(|pair| pair[1].0 <= pair[0].1);
@@ -169,7 +170,7 @@ impl Engine {
         stats.strays = tree.cells.iter().map(|cell| cell.strays as u64).sum();
         link.set_standby(tree.cells.iter().all(|cell| cell.worker.is_none()));
         let roster = link.roster();
-        if roster.max_ranks > roster.ranks && lifecycle.runs_low(tree, roster, stats) {
+        if roster.max_ranks > roster.ranks && lifecycle.runs_low(tree, roster, stats)? {
             link.recruit()?;
         }
         Ok(())

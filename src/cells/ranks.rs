@@ -7,6 +7,7 @@ use super::store::Table;
 use super::{Field, OctreeParams, SimdLevel, Stats, Total};
 use crate::cluster::Link;
 use crate::error::require;
+use crate::fallible::{deserialize_list, try_collect, try_extend_from_slice, try_filled};
 use crate::random::mix;
 use crate::world::{Clock, Driver, Revision};
 use crate::{Error, Result};
@@ -23,6 +24,7 @@ pub(super) struct Welcome {
     stats: Stats,
     totals: Vec<Total>,
     /// Each cell's area, rank and requested tick.
+    #[serde(deserialize_with = "deserialize_list")]
     cells: Vec<(Area, usize, u64)>,
 }
 
@@ -65,7 +67,7 @@ impl Engine {
         let model = describe(&self.params, &self.tree.schema.fields, &self.link);
         require_same(&model, &welcome.model)?;
         (self.stats, self.totals, self.index_is_stale) = (welcome.stats, welcome.totals, false);
-        self.tree.add_foreign_cells(welcome.cells);
+        self.tree.add_foreign_cells(welcome.cells)?;
         Ok(Some(Clock { revision: Revision::new(welcome.iteration, 0), ticked: welcome.iteration }))
     }
 
@@ -99,19 +101,16 @@ impl Engine {
             return Ok(());
         }
         let Self { tree, stats, link, lifecycle, .. } = self;
-        lifecycle.start_afresh(&mut Round::new(driver, tree, stats, link));
+        lifecycle.start_afresh(&mut Round::new(driver, tree, stats, link))?;
         self.link.admit(&Welcome {
             model: describe(&self.params, &self.tree.schema.fields, &self.link),
             seed: self.params.seed,
             iteration: driver.state().revision().iteration.wrapping_sub_unsigned(iterations),
             stats: self.stats,
             totals: self.totals.clone(),
-            cells: self
-                .tree
-                .cells
-                .iter()
-                .map(|cell| (cell.area, cell.rank, cell.info.requested_tick))
-                .collect(),
+            cells: try_collect(
+                self.tree.cells.iter().map(|cell| (cell.area, cell.rank, cell.info.requested_tick)),
+            )?,
         })?;
         self.lifecycle.count_ranks(self.link.roster());
         Ok(())
@@ -161,15 +160,16 @@ impl Engine {
 
     /// Refuses an id that two ranks both have. Each id is checked by the rank that it hashes to.
     pub fn audit_ids(&mut self) -> Result {
-        let mut piles = vec![Vec::new(); self.link.roster().ranks];
+        let mut piles = try_filled(Vec::new(), self.link.roster().ranks)?;
         let ranks = piles.len() as u64;
         for &id in self.tree.tables().flat_map(Table::ids) {
-            piles[(mix(id) % ranks) as usize].extend_from_slice(&id.to_ne_bytes());
+            try_extend_from_slice(&mut piles[(mix(id) % ranks) as usize], &id.to_ne_bytes())?;
         }
-        let piles = self.link.exchange("checking ids", piles.into_iter().enumerate().collect())?;
+        let piles =
+            self.link.exchange("checking ids", try_collect(piles.into_iter().enumerate())?)?;
         let ids =
             piles.iter().flat_map(|(_, pile)| pile.as_chunks().0).map(|&id| u64::from_ne_bytes(id));
-        let mut ids = Vec::from_iter(ids);
+        let mut ids = try_collect(ids)?;
         ids.sort_unstable();
         match ids.windows(2).find(|pair| pair[0] == pair[1]) {
             Some(pair) => {

@@ -8,6 +8,7 @@
 use super::engine::Engine;
 use super::opening::Opening;
 use crate::Result;
+use crate::fallible::try_collect;
 use crate::world::Driver;
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,8 @@ impl Engine {
         if stops {
             driver.state().agree_to_stop();
         }
-        Ok(Vote { stops, openings: all.into_iter().map(|ballot| ballot.opening).collect() })
+        let ranks = all.len();
+        let openings = try_collect(all.into_iter().filter_map(|ballot| ballot.opening))?;
+        Ok(Vote { stops, openings: (openings.len() == ranks).then_some(openings) })
     }
 }

@@ -9,8 +9,10 @@ use super::mailbox::{Goodbye, Mailbox};
 use super::siblings::Siblings;
 use super::wire::{Channel, Traffic};
 use super::{Roster, Transport};
+use crate::fallible::{deserialize_list, try_collect, try_collect_results, try_extend_from_slice};
 use crate::world::State;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
+use postcard::ser_flavors::Flavor;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::hash::{BuildHasher, RandomState};
@@ -22,19 +24,55 @@ const BRANCHES: usize = 4;
 /// Bytes, and the rank that they go to or came from.
 pub(crate) type Parcel = (usize, Vec<u8>);
 
-pub(crate) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
-    postcard::to_allocvec(value)
-        .map_err(|error| Error::wrong_state(format!("cannot encode: {error}")))
+/// Bytes that grow without aborting.
+struct Encoded(Vec<u8>);
+
+impl Flavor for Encoded {
+    type Output = Vec<u8>;
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.try_extend(&[byte])
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        self.0.try_reserve(bytes.len()).map_err(|_| postcard::Error::SerializeBufferFull)?;
+        self.0.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<Vec<u8>> {
+        Ok(self.0)
+    }
 }
 
+fn out_of_memory() -> Error {
+    crate::fallible::release_reserve();
+    Error::new(ErrorKind::OutOfResources, "out of memory for a message between ranks")
+}
+
+pub(crate) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
+    postcard::serialize_with_flavor(value, Encoded(Vec::new())).map_err(|error| match error {
+        postcard::Error::SerializeBufferFull => out_of_memory(),
+        _ => Error::wrong_state(format!("cannot encode: {error}")),
+    })
+}
+
+/// A list that grows with the model must be a [`List`], or be marked with [`deserialize_list`].
+///
+/// [`List`]: crate::fallible::List
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     decode_first(bytes).map(|(value, _)| value)
 }
 
 /// Also gives the bytes that follow.
 fn decode_first<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T, &'a [u8])> {
-    postcard::take_from_bytes(bytes)
-        .map_err(|error| Error::wrong_state(format!("another rank's message is garbled: {error}")))
+    postcard::take_from_bytes(bytes).map_err(|error| match error {
+        // This is all that is left of the error of a list that was refused memory.
+        postcard::Error::SerdeDeCustom => out_of_memory(),
+        _ => Error::wrong_state(format!("another rank's message is garbled: {error}")),
+    })
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +80,7 @@ struct Entry<T> {
     rank: usize,
     note: T,
     /// The ranks that get a parcel from this one.
+    #[serde(deserialize_with = "deserialize_list")]
     addressees: Vec<usize>,
 }
 
@@ -112,7 +151,7 @@ impl Link {
         mailbox.siblings.iter().for_each(Siblings::note_use);
         let (rank, mut own) = (mailbox.roster.rank, None);
         let entry =
-            Entry { rank, note, addressees: parcels.iter().map(|parcel| parcel.0).collect() };
+            Entry { rank, note, addressees: try_collect(parcels.iter().map(|parcel| parcel.0))? };
         for (to, bytes) in parcels {
             if to == rank {
                 own = Some(bytes);
@@ -126,8 +165,8 @@ impl Link {
             Some(bytes) => Ok((from, bytes)),
             None => Ok((from, mailbox.receive(from, Channel::Parcel)?)),
         };
-        let parcels = senders.map(|entry| entry.rank).map(fetch).collect::<Result<_>>()?;
-        Ok((entries.into_iter().map(|entry| entry.note).collect(), parcels))
+        let parcels = try_collect_results(senders.map(|entry| entry.rank).map(fetch))?;
+        Ok((try_collect(entries.into_iter().map(|entry| entry.note))?, parcels))
     }
 
     /// Begins to send bytes to a rank that expects them, outside any round.
@@ -179,7 +218,7 @@ impl Link {
             Some((kind, message)) => Err(Error::new(kind, message)),
             None => decode(&goodbye.note),
         };
-        goodbyes?.into_iter().map(note).collect()
+        try_collect_results(goodbyes?.into_iter().map(note))
     }
 }
 
@@ -211,7 +250,8 @@ fn circulate<T: Serialize + DeserializeOwned>(
         tell(mailbox, (to, Channel::Down), purpose, news)?;
     }
 
-    let mut entries = Vec::with_capacity(ranks);
+    let mut entries = Vec::new();
+    entries.try_reserve_exact(ranks)?;
     entries.push(own);
     for mut rest in parts[1..].iter().map(Vec::as_slice) {
         while !rest.is_empty() {
@@ -231,7 +271,7 @@ fn tell<'a>(
     parts: impl IntoIterator<Item = &'a Vec<u8>>,
 ) -> Result {
     let mut message = encode(&purpose)?;
-    parts.into_iter().for_each(|part| message.extend_from_slice(part));
+    parts.into_iter().try_for_each(|part| try_extend_from_slice(&mut message, part))?;
     mailbox.send(to, channel, message)
 }
 

@@ -7,6 +7,7 @@ use super::idling::Idling;
 use super::siblings::Siblings;
 use super::wire::{Channel, Wire};
 use super::{Roster, Transport, decode, encode};
+use crate::fallible::{deserialize_list, try_collect, try_collect_results};
 use crate::sync::{Monitor, WaitTimer};
 use crate::trace::Activity;
 use crate::world::{SharedStops, State};
@@ -21,6 +22,7 @@ pub(super) struct Goodbye {
     pub failure: Option<(ErrorKind, String)>,
     pub note: Vec<u8>,
     /// For rank 0 alone: what the rank has recorded of the run.
+    #[serde(deserialize_with = "deserialize_list")]
     pub recording: Vec<u8>,
 }
 
@@ -53,7 +55,7 @@ impl Mailbox {
         roster.check()?;
         world.recorder().inspect(|recorder| recorder.set_rank(roster.rank, roster.max_ranks));
         Ok(Self {
-            wire: Arc::new(Monitor::new(Wire::new(transport, roster))),
+            wire: Arc::new(Monitor::new(Wire::new(transport, roster)?)),
             stops: (roster.max_ranks > 1).then(|| SharedStops::new(&world)),
             roster,
             world,
@@ -146,7 +148,7 @@ impl Mailbox {
             Some(parting) => parting,
             None => (
                 Goodbye { failure: self.heard.clone().or(own), note, recording: Vec::new() },
-                self.wire.with(|wire| wire.others()),
+                try_collect(self.wire.with(|wire| wire.others()))?,
             ),
         };
         let mut sent = Ok(());
@@ -165,18 +167,18 @@ impl Mailbox {
     pub fn hear_goodbyes(&mut self) -> Result<Vec<Goodbye>> {
         self.siblings.iter().for_each(Siblings::announce_closing);
         self.idling.on_standby = true;
-        let others = self.wire.with(|wire| wire.others());
+        let mut others = self.wire.with(|wire| wire.others());
         let hear = |from| {
             let goodbye: Goodbye = decode(&self.receive(from, Channel::Goodbye)?)?;
             self.world.recorder().inspect(|recorder| recorder.take_in(&goodbye.recording));
             Ok(goodbye)
         };
-        let goodbyes: Result<_> = others.iter().copied().map(hear).collect();
+        let goodbyes = try_collect_results(others.clone().map(hear));
         if goodbyes.is_err() {
             // A second goodbye says that this rank has stopped listening.
-            let _ = self.wire.with(|wire| {
-                others.iter().try_for_each(|&to| wire.send(to, Channel::Goodbye, Vec::new()))
-            });
+            let _ = self
+                .wire
+                .with(|wire| others.try_for_each(|to| wire.send(to, Channel::Goodbye, Vec::new())));
         }
         goodbyes
     }
@@ -185,10 +187,7 @@ impl Mailbox {
     pub fn flush(&mut self) -> Result {
         let over = |wire: &mut Wire| {
             !wire.transport.is_sending()
-                || wire
-                    .others()
-                    .into_iter()
-                    .any(|rank| !wire.inbox(rank, Channel::Goodbye).is_empty())
+                || wire.others().any(|rank| !wire.inbox(rank, Channel::Goodbye).is_empty())
         };
         self.wait(None, |mailbox| mailbox.wire.with(over).then_some(()))
     }

@@ -69,8 +69,7 @@ impl Siblings {
         self.note_use();
         let announce = |wire: &mut Wire| {
             let name = self.name().to_ne_bytes();
-            let others = wire.others();
-            others.into_iter().try_for_each(|to| wire.send(to, Channel::Closing, name.to_vec()))?;
+            wire.others().try_for_each(|to| wire.send(to, Channel::Closing, name.to_vec()))?;
             wire.take_in_all()
         };
         OPEN.with(|open| {

@@ -52,18 +52,18 @@ pub(super) struct Wire {
 }
 
 impl Wire {
-    pub fn new(transport: Box<dyn Transport>, roster: Roster) -> Self {
-        Self {
+    pub fn new(transport: Box<dyn Transport>, roster: Roster) -> Result<Self> {
+        Ok(Self {
             transport,
             traffic: Traffic { ranks: roster.ranks, ..Traffic::default() },
             rank: roster.rank,
             piece_bytes: roster.piece_bytes,
-            peers: (0..roster.max_ranks).map(|_| Peer::default()).collect(),
-        }
+            peers: try_collect((0..roster.max_ranks).map(|_| Peer::default()))?,
+        })
     }
 
-    pub fn others(&self) -> Vec<usize> {
-        (0..self.traffic.ranks).filter(|&other| other != self.rank).collect()
+    pub fn others(&self) -> impl Iterator<Item = usize> + Clone + use<> {
+        (0..self.rank).chain(self.rank + 1..self.traffic.ranks)
     }
 
     pub fn send(&mut self, to: usize, channel: Channel, message: Vec<u8>) -> Result {
@@ -96,7 +96,9 @@ impl Wire {
             piece = earlier;
         }
         if tag & MORE == 0 {
-            peer.queues.get_mut(usize::from(tag & !LATER)).ok_or_else(foreign)?.push_back(piece);
+            let queue = peer.queues.get_mut(usize::from(tag & !LATER)).ok_or_else(foreign)?;
+            queue.try_reserve(1)?;
+            queue.push_back(piece);
         } else {
             peer.partial = piece;
         }

@@ -155,6 +155,7 @@ impl ForeignTransport {
         call!(self.table, probe(&mut found, &mut from, &mut tag, &mut size))?;
         if found != 0 {
             let mut piece = Vec::new();
+            self.receiving.try_reserve(1)?;
             piece.try_reserve_exact(size)?;
             piece.resize(size, 0u8);
             call!(self.table, receive(from, tag, piece.as_mut_ptr().cast(), size, &mut request))?;
@@ -177,6 +178,7 @@ impl Transport for ForeignTransport {
 
     fn send(&mut self, to: usize, tag: u8, piece: Vec<u8>) -> Result {
         let mut request = 0;
+        self.sending.try_reserve(1)?;
         call!(
             self.table,
             send(to as u32, tag.into(), piece.as_ptr().cast(), piece.len(), &mut request)

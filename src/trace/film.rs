@@ -2,6 +2,8 @@
 
 use super::Nanos;
 use super::thinned::Thinned;
+use crate::Result;
+use crate::fallible::try_extend_from_slice;
 use serde::{Deserialize, Serialize};
 
 const MOST_STRETCHES: usize = 512;
@@ -79,7 +81,7 @@ pub(crate) struct Dots {
 
 impl Dots {
     #[inline]
-    pub fn push(&mut self, id: u64, point: [f64; 3], dimensions: usize) {
+    pub fn push(&mut self, id: u64, point: [f64; 3], dimensions: usize) -> Result {
         if point.iter().all(|value| value.is_finite()) {
             let origin = *self.origin.get_or_insert(point);
             let mut record = [0; 20];
@@ -87,9 +89,10 @@ impl Dots {
             for (axis, bytes) in record[8..].as_chunks_mut().0.iter_mut().enumerate() {
                 *bytes = ((point[axis] - origin[axis]) as f32).to_le_bytes();
             }
-            self.bytes.extend_from_slice(&record);
+            try_extend_from_slice(&mut self.bytes, &record)?;
             self.bytes.truncate(self.bytes.len() - 4 * (3 - dimensions));
         }
+        Ok(())
     }
 }
 
@@ -172,13 +175,13 @@ impl Film {
     }
 
     /// Which ticks are filmed follows from counters that all ranks agree on.
-    pub(super) fn add_frame_if_due(&mut self, ticks: u64, shoot: impl FnOnce() -> Frame) {
+    pub(super) fn add_frame_if_due(&mut self, ticks: u64, shoot: impl FnOnce() -> Option<Frame>) {
         let due = |ticks: u64, halvings| ticks.wrapping_sub(1).trailing_zeros() >= halvings;
         if !(due(ticks, self.frame_halvings) && self.lacks_frame(ticks)) {
             return;
         }
         self.closing = None;
-        self.frames.push(shoot());
+        self.frames.extend(shoot());
         let cells = |frame: &Frame| frame.counters.live.min(CELLS_PER_FRAME as u64);
         while self.frames.len() > MOST_FRAMES
             || self.frames.iter().map(cells).sum::<u64>() > MOST_CELLS
@@ -188,9 +191,9 @@ impl Film {
         }
     }
 
-    pub(super) fn add_closing_frame(&mut self, ticks: u64, shoot: impl FnOnce() -> Frame) {
+    pub(super) fn add_closing_frame(&mut self, ticks: u64, shoot: impl FnOnce() -> Option<Frame>) {
         if self.lacks_frame(ticks) {
-            self.closing = Some(shoot());
+            self.closing = shoot();
         }
     }
 

@@ -179,7 +179,7 @@ impl Recorder {
         &self,
         film: &Monitor<Film>,
         (length, counters): (Duration, Counters),
-        shoot: impl FnOnce() -> Frame,
+        shoot: impl FnOnce() -> Option<Frame>,
     ) {
         film.with(|film| {
             film.add_tick(self.capacity(), length.as_nanos() as Nanos, self.now(), counters);
@@ -190,7 +190,12 @@ impl Recorder {
     }
 
     /// Makes the replay end with the space as it is now.
-    pub fn add_closing(&self, film: &Monitor<Film>, ticks: u64, shoot: impl FnOnce() -> Frame) {
+    pub fn add_closing(
+        &self,
+        film: &Monitor<Film>,
+        ticks: u64,
+        shoot: impl FnOnce() -> Option<Frame>,
+    ) {
         if self.detail().contains(Detail::REPLAY) {
             film.with(|film| film.add_closing_frame(ticks, shoot));
         }

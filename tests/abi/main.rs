@@ -51,7 +51,18 @@ harness!(
     ]
 );
 
-harness!(allocations, build("allocations"), [in_one_cell, in_many_cells, in_an_engine]);
+harness!(
+    allocations,
+    build("allocations"),
+    [
+        in_one_cell,
+        in_many_cells,
+        in_an_engine,
+        while_spreading,
+        while_spreading_on_rank_0,
+        while_spreading_on_rank_1
+    ]
+);
 
 #[test]
 fn every_limit_in_the_first_table_of_the_docs_is_tried() {

@@ -6,17 +6,18 @@
 use super::Index;
 use crate::Result;
 use crate::cells::Point;
+use crate::cells::box_tree::BoxTree;
 use crate::cells::geometry::Bounds;
 use crate::cells::live_cell::LiveCell;
 use crate::cells::store::{Column, Field, Scalar, Schema, Table, Values};
 use crate::cluster::{Link, Parcel};
 use crate::error::require;
-use crate::fallible::try_push;
+use crate::fallible::{
+    CELL_BYTES, check_headroom, try_collect, try_collect_results, try_extend, try_filled, try_push,
+};
 use crate::world::{Disjoint, Driver};
 use fearless_simd::dispatch;
-use rstar::primitives::{GeomWithData, Rectangle};
-use rstar::{AABB, RTree};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// For each rank, the slots of the ghosts that are exchanged with it, in the order of their values.
 #[derive(Default)]
@@ -29,7 +30,7 @@ pub(super) struct Halo {
 const FEW_ZONES: usize = 256;
 
 /// Bounds in a tree, each with a rank.
-type Zones = RTree<GeomWithData<Rectangle<Point>, usize>>;
+type Zones = BoxTree<usize>;
 
 /// What a cell can see in a run on several ranks.
 #[derive(Default)]
@@ -52,7 +53,7 @@ impl Index {
     /// Refuses a query of a wrapped point whose ghosts this rank may lack.
     pub(super) fn check_query(&self, horizon: &Horizon, point: Point) -> Result {
         let Some(zones) = &horizon.zones else { return Ok(()) };
-        let holds = |point: Point| zones.locate_at_point_int(point).is_some();
+        let holds = |point: Point| zones.meeting(Bounds::of_point(point)).next().is_some();
         let shifted = |shift: Point| std::array::from_fn(|axis| point[axis] + shift[axis]);
         require!(
             holds(point) || self.geometry.shifts().map(shifted).any(holds),
@@ -79,44 +80,46 @@ impl Index {
         };
         // Many cells of one rank can have strays in one area.
         let others = cells.iter().filter(|cell| !own(cell));
-        let areas = others.flat_map(|cell| cell.areas().map(|area| (area, cell.rank)));
+        let mut areas =
+            try_collect(others.flat_map(|cell| cell.areas().map(|area| (area, cell.rank))))?;
+        areas.sort_unstable();
+        areas.dedup();
         let mut foreign = Vec::new();
-        for (area, rank) in BTreeSet::from_iter(areas) {
+        for (area, rank) in areas {
             let zone = self.geometry.bounds_in_box(area).widened(width);
             let copies = shifts.iter().map(|&shift| zone.shifted(shift));
-            foreign.extend(copies.filter(|copy| copy.meets(&extent)).map(|copy| leaf(copy, rank)));
+            try_extend(
+                &mut foreign,
+                copies.filter(|copy| copy.meets(&extent)).map(|copy| (copy, rank)),
+            )?;
         }
-        let foreign = Zones::bulk_load(foreign);
+        let foreign = Zones::new(foreign)?;
 
         let own = cells.iter_mut().enumerate().filter(|(_, cell)| cell.rank == rank);
-        let mut chosen: Vec<_> = own.map(|(index, cell)| (index, cell, Vec::new())).collect();
+        let mut chosen = try_collect(own.map(|(index, cell)| (index, cell, Vec::new())))?;
         driver.for_each(&mut chosen, |_, _, (_, cell, chosen)| {
+            check_headroom(CELL_BYTES)?;
             let mut near = BTreeMap::<usize, Vec<Bounds>>::new();
             // A little wider, so that rounding cannot hide from us a cell that sends us ghosts.
-            let hits = self.zones(cell, width * 1e-6).flat_map(|zone| {
-                foreign.locate_in_envelope_intersecting(AABB::from_corners(zone.min, zone.max))
-            });
-            for other in hits.take(FEW_ZONES + 1) {
-                let (min, max) = (other.geom().lower(), other.geom().upper());
-                near.entry(other.data).or_default().push(Bounds { min, max });
+            let hits = self.zones(cell, width * 1e-6).flat_map(|zone| foreign.meeting(zone));
+            for &(zone, rank) in hits.take(FEW_ZONES + 1) {
+                try_push(near.entry(rank).or_default(), zone)?;
             }
             let zones = self.zones(cell, self.skin / 2.0 + self.query_reach);
-            let zones = Zones::bulk_load(zones.map(|zone| leaf(zone, rank)).collect());
+            let zones = Zones::new(try_collect(zones.map(|zone| (zone, rank)))?)?;
             cell.lists.horizon =
                 Horizon { zones: Some(zones.into()), needs_halo: !near.is_empty() };
             if near.values().map(Vec::len).sum::<usize>() > FEW_ZONES {
-                chosen.extend(rows_by_rank(&cell.table, &foreign)?);
-                return Ok(());
+                return try_extend(chosen, rows_by_rank(&cell.table, &foreign)?);
             }
             let within =
                 |zones: Vec<Bounds>| dispatch!(self.level, _ => rows_within(&cell.table, &zones));
-            chosen.extend(near.into_iter().map(|(rank, zones)| (rank, within(zones))));
-            Ok(())
+            near.into_iter().try_for_each(|(rank, zones)| try_push(chosen, (rank, within(zones)?)))
         })?;
         let mut exports = Exports::new();
         for (index, _, chosen) in chosen {
             for (rank, rows) in chosen.into_iter().filter(|(_, rows)| !rows.is_empty()) {
-                exports.entry(rank).or_default().push((index, rows));
+                try_push(exports.entry(rank).or_default(), (index, rows))?;
             }
         }
         Ok(exports)
@@ -146,12 +149,12 @@ impl Index {
             let mut table =
                 Table::new(&Schema::bare(dimensions, vec![Field::private("", Scalar::U32)]));
             let (rows, points) =
-                (Vec::from_iter(0..bare.len() as u32), (0..bare.len()).map(|row| bare.point(row)));
+                (try_collect(0..bare.len() as u32)?, (0..bare.len()).map(|row| bare.point(row)));
             let values = Values { positions: None, fields: &[Some(bytemuck::cast_slice(&rows))] };
             table.push(bare.ids().iter().copied(), points, values).map(|()| (rank, table))
         };
-        let parcels = exports.iter().map(pack).collect::<Result<_>>()?;
-        link.exchange("choosing ghosts", parcels)?.into_iter().map(unpack).collect()
+        let parcels = try_collect_results(exports.iter().map(pack))?;
+        try_collect_results(link.exchange("choosing ghosts", parcels)?.into_iter().map(unpack))
     }
 
     /// Begins to send this tick's values to the ranks that need them.
@@ -190,17 +193,13 @@ impl Index {
     }
 }
 
-fn leaf(Bounds { min, max }: Bounds, rank: usize) -> GeomWithData<Rectangle<Point>, usize> {
-    GeomWithData::new(Rectangle::from_corners(min, max), rank)
-}
-
 /// For each rank, the rows that are in or on any of its zones.
 fn rows_by_rank(table: &Table, zones: &Zones) -> Result<BTreeMap<usize, Vec<u32>>> {
     let mut by_rank = BTreeMap::<usize, Vec<u32>>::new();
     for row in 0..table.len() as u32 {
-        let point = AABB::from_point(table.point(row as usize));
-        for zone in zones.locate_in_envelope_intersecting(point) {
-            let rows = by_rank.entry(zone.data).or_default();
+        let point = Bounds::of_point(table.point(row as usize));
+        for &(_, rank) in zones.meeting(point) {
+            let rows = by_rank.entry(rank).or_default();
             if rows.last() != Some(&row) {
                 try_push(rows, row)?;
             }
@@ -211,9 +210,10 @@ fn rows_by_rank(table: &Table, zones: &Zones) -> Result<BTreeMap<usize, Vec<u32>
 
 /// The rows that are in or on any of the zones.
 #[inline(always)]
-fn rows_within(table: &Table, zones: &[Bounds]) -> Vec<u32> {
+fn rows_within(table: &Table, zones: &[Bounds]) -> Result<Vec<u32>> {
     let [x, y, z] = table.position();
-    let (mut within, flat) = (vec![false; table.len()], vec![0.0; table.len() - z.len()]);
+    let (mut within, flat) =
+        (try_filled(false, table.len())?, try_filled(0.0, table.len() - z.len())?);
     let z = if z.is_empty() { &flat } else { z };
     for Bounds { min, max } in zones {
         let between = |value: f64, axis: usize| (min[axis] <= value) & (value <= max[axis]);
@@ -221,5 +221,5 @@ fn rows_within(table: &Table, zones: &[Bounds]) -> Vec<u32> {
             *within |= between(x, 0) & between(y, 1) & between(z, 2);
         }
     }
-    (0..).zip(within).filter_map(|(row, within)| within.then_some(row)).collect()
+    try_collect((0..).zip(within).filter_map(|(row, within)| within.then_some(row)))
 }

@@ -107,7 +107,7 @@ impl Index {
         driver: &Driver,
         tables: impl Iterator<Item = (&'a Table, Box<Copies>)>,
     ) -> Result {
-        let mut jobs = Vec::from_iter(tables.map(|job| (job, Images::default())));
+        let mut jobs = try_collect(tables.map(|job| (job, Images::default())))?;
         driver.for_each(&mut jobs, |_, _, ((table, copies), images)| {
             let (slots, origins) = (table.slots(), copies.table.fields()[0].values::<Origin>());
             *images = Images {
@@ -117,7 +117,7 @@ impl Index {
             };
             Ok(())
         })?;
-        self.images = jobs.into_iter().map(|(_, images)| images).collect();
+        self.images = try_collect(jobs.into_iter().map(|(_, images)| images))?;
         self.images_by_slot.take();
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::rows::{RowGrid, RowKey, Rows, rank};
 use super::sort::{Outline, along_row, span, spans};
 use crate::Result;
 use crate::cells::store::{Parts, check_entity_count, point_at};
-use crate::fallible::refill;
+use crate::fallible::{refill, try_sort_by};
 use crate::world::{Disjoint, Driver};
 use std::ops::Range;
 
@@ -157,6 +157,7 @@ impl Layer<'_> {
             return Ok(slot);
         }
         stretches.clear();
+        stretches.try_reserve(row.len())?;
         stretches.extend(row.iter().map(|piece| {
             let (x, rows) = (sources[piece.source as usize].position[0], rows_of(piece));
             Stretch { source: piece.source, x: [x[rows.start], x[rows.end - 1]], rows }
@@ -178,7 +179,7 @@ impl Layer<'_> {
                 entries.try_reserve(rows.len())?;
                 entries.extend(rows.clone().map(|row| ((x[row], ids[row]), *source, row as u32)));
             }
-            entries.sort_by(|a, b| along_row(a.0, b.0));
+            try_sort_by(entries, |a, b| along_row(a.0, b.0))?;
             entries
                 .iter()
                 .for_each(|&(_, source, row)| give(source, row as usize..row as usize + 1));

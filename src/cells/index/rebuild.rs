@@ -11,6 +11,7 @@ use crate::cells::geometry::Bounds;
 use crate::cells::live_cell::LiveCell;
 use crate::cells::store::{Table, for_each_table};
 use crate::cluster::Link;
+use crate::fallible::{try_collect, try_collect_results, try_extend, try_filled, try_push};
 use crate::world::Driver;
 use fearless_simd::dispatch;
 
@@ -32,18 +33,17 @@ impl Index {
             exports = self.choose_exports(driver, cells, link.rank())?;
             imports = self.exchange_anchors(link, cells, &exports)?;
         }
-        let mut outlines = Vec::from_iter(imports.iter().map(|_| Outline::default()));
+        let mut outlines = try_collect(imports.iter().map(|_| Outline::default()))?;
         let foreign = imports.iter_mut().zip(&mut outlines);
-        copies.extend(
-            self.sort(driver, foreign.map(|((_, table), outline)| (None, table, outline)))?,
-        );
+        let foreign = foreign.map(|((_, table), outline)| (None, table, outline));
+        try_extend(&mut copies, self.sort(driver, foreign)?)?;
 
         let own = cells.iter_mut().map(|cell| (&mut cell.table, &cell.lists.outline));
         let foreign = imports.iter_mut().map(|(_, table)| table).zip(&outlines);
         let copied = copies.iter_mut().flatten().map(|copies| (&mut copies.table, &copies.outline));
         let sources = own.chain(foreign).chain(copied).filter(|(table, _)| !table.is_empty());
         let sources =
-            Vec::from_iter(sources.map(|(table, outline)| Source::new(table.parts(), outline)));
+            try_collect(sources.map(|(table, outline)| Source::new(table.parts(), outline)))?;
         assign_slots(driver, self.grid, &sources, &mut self.rows)?;
         let tables =
             cells.iter().map(|cell| &cell.table).chain(imports.iter().map(|(_, table)| table));
@@ -75,7 +75,7 @@ impl Index {
         driver: &Driver,
         tables: impl Iterator<Item = (Option<Bounds>, &'a mut Table, &'a mut Outline)>,
     ) -> Result<Vec<Option<Box<Copies>>>> {
-        let mut jobs = Vec::from_iter(tables.map(|job| (job, None)));
+        let mut jobs = try_collect(tables.map(|job| (job, None)))?;
         for_each_table(
             driver,
             &mut jobs,
@@ -91,7 +91,7 @@ impl Index {
             })
             },
         )?;
-        Ok(jobs.into_iter().map(|(_, copies)| copies).collect())
+        try_collect(jobs.into_iter().map(|(_, copies)| copies))
     }
 
     /// Notes the slots of the halo, and writes the ids and anchors that came with it.
@@ -106,16 +106,18 @@ impl Index {
             let slots = cells[cell].table.slots();
             rows.into_iter().map(|row| slots[row as usize])
         };
-        let exports = exports
-            .into_iter()
-            .map(|(rank, lists)| (rank, lists.into_iter().flat_map(slots_of).collect()));
-        self.halo = Halo { exports: exports.collect(), imports: Vec::new() };
+        let exports = exports.into_iter().map(|(rank, lists)| {
+            let mut slots = Vec::new();
+            lists.into_iter().try_for_each(|list| try_extend(&mut slots, slots_of(list)))?;
+            Ok((rank, slots))
+        });
+        self.halo = Halo { exports: try_collect_results(exports)?, imports: Vec::new() };
         let targets = open(&mut self.table);
         for (rank, table) in imports {
-            let mut slots = vec![0; table.len()];
+            let mut slots = try_filled(0, table.len())?;
             let arrivals = table.fields()[0].values::<u32>().iter().zip(table.slots());
             arrivals.for_each(|(&arrival, &slot)| slots[arrival as usize] = slot);
-            self.halo.imports.push((rank, slots));
+            try_push(&mut self.halo.imports, (rank, slots))?;
             let fixed = table.columns().len() - table.fields().len();
             for (column, (_, target)) in table.columns()[..fixed].iter().zip(&targets) {
                 // SAFETY: no other thread has the table.

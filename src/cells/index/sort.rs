@@ -4,7 +4,7 @@ use super::rows::{RowGrid, RowKey, rank};
 use super::vectors::extent;
 use crate::Result;
 use crate::cells::store::{Column, Table, point_at};
-use crate::fallible::{refill, try_collect};
+use crate::fallible::{CELL_BYTES, check_headroom, refill, try_collect, try_sort_by};
 use fearless_simd::Simd;
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -90,6 +90,9 @@ impl Sorter {
         if table.is_empty() {
             return Ok(());
         }
+        if outline.segments.capacity() == 0 {
+            check_headroom(CELL_BYTES)?;
+        }
         refill(&mut self.order, table.len())?;
         let [_, y, z] = table.position();
         let ((y_low, y_high), (z_low, z_high)) = (extent(simd, y), extent(simd, z));
@@ -157,7 +160,7 @@ impl Sorter {
         for span in spans(segments) {
             let rows = &mut order[span];
             if largest > SMALL_BUCKET {
-                rows.sort_by(|&a, &b| along_row(key(a), key(b)));
+                try_sort_by(rows, |&a, &b| along_row(key(a), key(b)))?;
             } else {
                 insertion_sort(rows, x, ids);
             }

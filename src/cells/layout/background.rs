@@ -137,7 +137,10 @@ impl Shared {
         let (start, mut kept) = (Instant::now(), None);
         match job {
             Job::Create => {
-                self.world.attempt(|| self.model.create_state().map(|state| kept = Some(state)));
+                self.world.attempt(|| {
+                    self.pool.with(Pool::make_room_for_workers)?;
+                    self.model.create_state().map(|state| kept = Some(state))
+                });
             }
             Job::Initialise(mut worker, info, place) => {
                 if self.world.attempt(|| worker.initialise_cell(&info)) {

@@ -9,6 +9,7 @@ use crate::cells::forecast::Arrival;
 use crate::cells::geometry::Area;
 use crate::cells::live_cell::{LiveCell, Load};
 use crate::cluster::Link;
+use crate::fallible::{deserialize_list, try_collect, try_collect_results, try_extend, try_filled};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
@@ -18,12 +19,16 @@ const FIRST_CELLS_PER_RANK: usize = 16;
 #[derive(Serialize, Deserialize)]
 struct Return {
     /// The rank's own cells, in order.
+    #[serde(deserialize_with = "deserialize_list")]
     cells: Vec<Entry>,
     /// The largest areas of arrivals that are where no cell is.
+    #[serde(deserialize_with = "deserialize_list")]
     unplaced: Vec<Area>,
     /// While arrivals are held back: how many are in each cell.
+    #[serde(deserialize_with = "deserialize_list")]
     held: Vec<usize>,
     /// What the rank has foreseen since the last census.
+    #[serde(deserialize_with = "deserialize_list")]
     forecast: Vec<Arrival>,
 }
 
@@ -32,45 +37,51 @@ struct Entry {
     load: Load,
     population: usize,
     strays: usize,
+    #[serde(deserialize_with = "deserialize_list")]
     wanted: Vec<Area>,
     empty_ticks: u32,
 }
 
 impl Tree {
     pub(super) fn take_census(&mut self, link: &mut Link) -> Result {
-        let mut held = vec![0; if self.holding { self.cells.len() } else { 0 }];
+        let mut held = try_filled(0, if self.holding { self.cells.len() } else { 0 })?;
         let mut unplaced = FxHashSet::default();
         // Arrivals are left only while they are held back, or there is no cell to take them.
         for row in 0..self.arrivals.len() {
             match self.map.locate(&self.geometry, self.arrivals.point(row)) {
                 Ok(cell) => held[cell as usize] += 1,
-                Err(area) => _ = unplaced.insert(area),
+                Err(area) => {
+                    unplaced.try_reserve(1)?;
+                    unplaced.insert(area);
+                }
             }
         }
-        let entry = |cell: &LiveCell| Entry {
-            load: cell.load,
-            population: cell.population(),
-            strays: cell.strays,
-            wanted: cell.wanted.clone(),
-            empty_ticks: cell.empty_ticks,
+        let entry = |cell: &LiveCell| {
+            Ok(Entry {
+                load: cell.load,
+                population: cell.population(),
+                strays: cell.strays,
+                wanted: try_collect(cell.wanted.iter().copied())?,
+                empty_ticks: cell.empty_ticks,
+            })
         };
         let rank = link.rank();
         let own = self.cells.iter().filter(|cell| cell.rank == rank && !link.is_alone());
         let own = Return {
-            cells: own.map(entry).collect(),
-            unplaced: Vec::from_iter(unplaced),
+            cells: try_collect_results(own.map(entry))?,
+            unplaced: try_collect(unplaced)?,
             held,
             forecast: std::mem::take(&mut self.own_forecast),
         };
         let returns = link.share("the census of cells", own)?;
 
-        self.unplaced = returns.iter().flat_map(|from| from.unplaced.iter().copied()).collect();
-        self.forecast.extend(returns.iter().flat_map(|from| &from.forecast));
+        self.unplaced = try_collect(returns.iter().flat_map(|from| &from.unplaced).copied())?;
+        try_extend(&mut self.forecast, returns.iter().flat_map(|from| &from.forecast).copied())?;
         if self.holding {
             self.count_held(&returns);
             return Ok(());
         }
-        let mut entries: Vec<_> = returns.into_iter().map(|from| from.cells.into_iter()).collect();
+        let mut entries = try_collect(returns.into_iter().map(|from| from.cells.into_iter()))?;
         for cell in self.cells.iter_mut().filter(|cell| cell.rank != rank) {
             let entry = entries[cell.rank].next().expect("all ranks have the same cells");
             (cell.load, cell.elsewhere, cell.strays) = (entry.load, entry.population, entry.strays);

@@ -9,6 +9,7 @@ use crate::cells::index::Index;
 use crate::cells::live_cell::LiveCell;
 use crate::cells::{CellInfo, Stats};
 use crate::cluster::Link;
+use crate::fallible::try_insert;
 use crate::trace::film::CellState;
 use crate::world::Driver;
 use rustc_hash::FxHashMap;
@@ -81,7 +82,7 @@ impl Pending {
 
 impl Lifecycle {
     /// What is happening to each cell that is about to be replaced.
-    pub fn changing_cells(&self, tree: &Tree) -> FxHashMap<Area, CellState> {
+    pub fn changing_cells(&self, tree: &Tree) -> Result<FxHashMap<Area, CellState>> {
         let cells = |pending: &Pending| {
             let state = match pending.change {
                 Change::Split => CellState::Splitting,
@@ -91,7 +92,11 @@ impl Lifecycle {
             };
             pending.old_areas(tree).into_iter().map(move |area| (area, state))
         };
-        self.pending.iter().flat_map(cells).collect()
+        let mut states = FxHashMap::default();
+        for (area, state) in self.pending.iter().flat_map(cells) {
+            try_insert(&mut states, area, state)?;
+        }
+        Ok(states)
     }
 }
 

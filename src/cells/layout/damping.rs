@@ -4,7 +4,9 @@
 //! whenever a change of their area is dropped or soon undone, so such waste grows only with the
 //! logarithm of the run's length.
 
+use crate::Result;
 use crate::cells::geometry::Area;
+use crate::fallible::try_insert;
 use rustc_hash::FxHashMap;
 
 const FIRST_PATIENCE: u64 = 4;
@@ -32,21 +34,22 @@ impl Damping {
     }
 
     /// Notes that a family's load is below `merge_at`, and says whether it has been for long enough.
-    pub fn has_stayed_low(&mut self, parent: Area, tick: u64) -> bool {
+    pub fn has_stayed_low(&mut self, parent: Area, tick: u64) -> Result<bool> {
+        self.low.try_reserve(1)?;
         let (first, last) = self.low.entry(parent).or_insert((tick, tick));
         *last = tick;
         // A load that keeps dipping has not settled, even if patience outlasts each dip.
         self.unsteady.entry(parent).and_modify(|record| record.changed_at = tick);
-        tick - *first + 1 >= self.patience(parent)
+        Ok(tick - *first + 1 >= self.patience(parent))
     }
 
     pub fn may_split(&self, area: Area, tick: u64) -> bool {
         self.unsteady.get(&area).is_none_or(|record| tick >= record.split_from)
     }
 
-    pub fn merged(&mut self, area: Area, tick: u64) {
+    pub fn merged(&mut self, area: Area, tick: u64) -> Result {
         let patience = self.patience(area);
-        self.unsteady.insert(area, Record { patience, changed_at: tick, split_from: 0 });
+        try_insert(&mut self.unsteady, area, Record { patience, changed_at: tick, split_from: 0 })
     }
 
     pub fn split(&mut self, area: Area, tick: u64) {
@@ -55,10 +58,10 @@ impl Damping {
         }
     }
 
-    pub fn dropped(&mut self, area: Area, tick: u64) {
+    pub fn dropped(&mut self, area: Area, tick: u64) -> Result {
         let patience = self.patience(area) * 2;
         let split_from = tick + patience / 2;
-        self.unsteady.insert(area, Record { patience, changed_at: tick, split_from });
+        try_insert(&mut self.unsteady, area, Record { patience, changed_at: tick, split_from })
     }
 
     /// Forgets what no longer matters, at the end of planning.

@@ -11,6 +11,7 @@ use super::waiting::Wait;
 use super::{Tree, Worker, placement};
 use crate::cells::{CellInfo, Flags, Model, OctreeParams, Stats};
 use crate::cluster::Roster;
+use crate::fallible::{List, try_collect, try_push};
 use crate::world::State;
 use crate::{Error, ErrorKind, Result};
 use std::sync::Arc;
@@ -76,7 +77,7 @@ impl Lifecycle {
         round.route()?;
         if !self.is_awaiting() {
             self.complete_due(round)?;
-            self.move_unseen(round);
+            self.move_unseen(round)?;
         }
         let flags = self.params.flags;
         let plan = loop {
@@ -85,9 +86,9 @@ impl Lifecycle {
             }
             // With no cell at all, nobody could look after a stray.
             let areas_block = flags.rule_out_strays() || round.tree.cells.is_empty();
-            let situation = self.situation(round);
-            let plan = policy::plan(&self.params, situation);
-            let has_claimed_spares = self.carry_out(round, &plan);
+            let situation = self.situation(round)?;
+            let plan = policy::plan(&self.params, situation)?;
+            let has_claimed_spares = self.carry_out(round, &plan)?;
             let all_block = flags.contains(Flags::DISABLE_ASYNC_CELLS) || round.tree.holding;
             let short = flags.rule_out_strays() && plan.areas_waiting > 0;
             let blocks = |pending: &Pending| match pending.change {
@@ -110,7 +111,7 @@ impl Lifecycle {
                     self.await_those(|_| true);
                 } else {
                     let splits = std::mem::take(&mut self.pending);
-                    self.discard(round, &splits);
+                    self.discard(round, &splits)?;
                 }
             } else if round.tree.holding {
                 round.tree.stop_holding();
@@ -124,7 +125,7 @@ impl Lifecycle {
             return Ok(Settled::OutOfWorkers(error));
         }
         self.note_shortage(round, &plan);
-        self.look_ahead(round);
+        self.look_ahead(round)?;
         round.stats.spare_areas = self.spares.len() as u64;
         Ok(Settled::Ready)
     }
@@ -148,17 +149,19 @@ impl Lifecycle {
             Wait::Over => round.has_paused = true,
             Wait::Needless => {}
         }
-        let ready = Vec::from_iter(self.pending.extract_if(.., |pending| pending.awaited));
+        let ready = try_collect(self.pending.extract_if(.., |pending| pending.awaited))?;
         self.hand_over(round, &ready).map(|()| true)
     }
 
     /// Where the layout can end the run, cells change ranks before the policy looks at them.
-    fn move_unseen(&mut self, round: &mut Round) {
+    fn move_unseen(&mut self, round: &mut Round) -> Result {
         if self.params.flags.make_layout_fatal() && !round.tree.holding {
-            let moves = self.rebalance(round).into_iter();
-            self.begin(round, moves.map(|each| Pending { awaited: true, ..each }).collect());
-            self.trim_spares(round);
+            let mut moves = self.rebalance(round)?;
+            moves.iter_mut().for_each(|each| each.awaited = true);
+            self.begin(round, moves)?;
+            self.trim_spares(round)?;
         }
+        Ok(())
     }
 
     /// Completes the changes that are ready, or awaits those whose set time is up.
@@ -172,61 +175,61 @@ impl Lifecycle {
             return Ok(());
         }
         // Fast entities ask for areas faster than they can be initialised, and then leave them.
-        let wanted = wanted_areas(round.tree);
+        let wanted = wanted_areas(round.tree)?;
         let abandoned = |p: &Pending| p.change == Change::NewArea && !wanted.contains(&p.area);
-        let progress: Vec<_> = self.background.read(|pool| {
-            self.pending
-                .iter()
-                .map(|p| (pool.is_ready(p.ticket), pool.has_begun(p.ticket)))
-                .collect()
-        });
-        let progress = round.link.share("the progress of changes", progress)?;
+        let progress = self.background.read(|pool| {
+            try_collect(
+                self.pending.iter().map(|p| (pool.is_ready(p.ticket), pool.has_begun(p.ticket))),
+            )
+        })?;
+        let progress = round.link.share("the progress of changes", List(progress))?;
         let (mut ready, mut unwanted) = (Vec::new(), Vec::new());
         for (index, pending) in std::mem::take(&mut self.pending).into_iter().enumerate() {
-            if progress.iter().all(|rank| rank[index].0) {
-                ready.push(pending);
-            } else if abandoned(&pending) && !progress.iter().any(|rank| rank[index].1) {
-                unwanted.push(pending);
+            if progress.iter().all(|List(rank)| rank[index].0) {
+                try_push(&mut ready, pending)?;
+            } else if abandoned(&pending) && !progress.iter().any(|List(rank)| rank[index].1) {
+                try_push(&mut unwanted, pending)?;
             } else {
-                self.pending.push(pending);
+                try_push(&mut self.pending, pending)?;
             }
         }
-        self.discard(round, &unwanted);
+        self.discard(round, &unwanted)?;
         self.hand_over(round, &ready)
     }
 
     /// True if some of the plan's new areas were spare.
-    fn carry_out(&mut self, round: &mut Round, plan: &Plan) -> bool {
+    fn carry_out(&mut self, round: &mut Round, plan: &Plan) -> Result<bool> {
         let pending_before = self.pending.len();
-        self.release(round, &plan.releases);
+        self.release(round, &plan.releases)?;
         let mut changes = Vec::new();
         for &(change, area) in &plan.begin {
-            if !(change == Change::NewArea && self.claim_spare(area)) {
-                changes.push(Pending::new(change, area, round.stats.ticks));
+            if !(change == Change::NewArea && self.claim_spare(area)?) {
+                try_push(&mut changes, Pending::new(change, area, round.stats.ticks))?;
             }
         }
         let has_claimed_spares = changes.len() < plan.begin.len();
-        self.place(round, &mut changes);
-        self.begin(round, changes);
+        self.place(round, &mut changes)?;
+        self.begin(round, changes)?;
         let may_move = match round.tree.holding {
             true => self.pending.is_empty(),
             false => !self.params.flags.make_layout_fatal(),
         };
         if may_move && plan.areas_waiting + plan.others_waiting == 0 {
-            let moves = self.rebalance(round);
-            self.begin(round, moves);
+            let moves = self.rebalance(round)?;
+            self.begin(round, moves)?;
         }
         if self.pending.len() > pending_before || !plan.releases.is_empty() {
-            self.trim_spares(round);
+            self.trim_spares(round)?;
         }
-        has_claimed_spares
+        Ok(has_claimed_spares)
     }
 
     /// Orders this rank's workers for the changes.
-    fn begin(&mut self, round: &mut Round, changes: Vec<Pending>) {
+    fn begin(&mut self, round: &mut Round, changes: Vec<Pending>) -> Result {
         if changes.is_empty() {
-            return;
+            return Ok(());
         }
+        self.pending.try_reserve(changes.len())?;
         changes.iter().for_each(|pending| pending.mark_cells(round.tree, true));
         self.background.update(|pool| {
             for pending in changes {
@@ -238,10 +241,11 @@ impl Lifecycle {
                 };
                 let cells =
                     pending.new_cells(round.tree).filter(|&(_, rank, _)| rank == round.link.rank());
-                let ticket = pool.order(priority.into(), cells.map(|(_, _, info)| info));
+                let ticket = pool.order(priority.into(), cells.map(|(_, _, info)| info))?;
                 self.pending.push(Pending { ticket, ..pending });
             }
-        });
+            Ok(())
+        })
     }
 
     /// Counts the changes that found no worker, and moves the pressure.
@@ -297,11 +301,13 @@ impl Lifecycle {
         self.pending.clear();
         let workers =
             tree.cells.iter_mut().filter_map(|cell| Some((cell.worker.take()?, cell.info)));
-        self.leaving.extend(workers);
         // In one update: a thread that found the pool closed and empty would end.
         self.background.update(|pool| {
             pool.close();
-            self.leaving.drain(..).for_each(|(worker, info)| pool.retire(worker, info));
+            self.leaving
+                .drain(..)
+                .chain(workers)
+                .for_each(|(worker, info)| pool.retire(worker, info));
         });
         self.background.shut_down();
     }

@@ -3,8 +3,10 @@
 //! Cells are laid along a Z-order curve, which is cut into stretches of equal load. So a rank's
 //! cells lie together, and a small change of load moves only the cells at the cuts.
 
+use crate::Result;
 use crate::cells::geometry::Area;
 use crate::cells::params::MAX_DEPTH;
+use crate::fallible::{try_collect, try_filled, try_sort_by};
 use std::cmp::Ordering;
 
 /// Cells move only if that takes at least this much off the load of the busiest rank.
@@ -23,29 +25,34 @@ fn along_curve(a: Area, b: Area) -> Ordering {
 }
 
 /// The rank for each cell. A rank stays on standby until there is `least_load` for it.
-pub(super) fn targets(cells: &[(Area, f64)], ranks: usize, least_load: f64) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..cells.len()).collect();
-    order.sort_by(|&a, &b| along_curve(cells[a].0, cells[b].0));
+pub(super) fn targets(cells: &[(Area, f64)], ranks: usize, least_load: f64) -> Result<Vec<usize>> {
+    let mut order = try_collect(0..cells.len())?;
+    try_sort_by(&mut order, |&a, &b| along_curve(cells[a].0, cells[b].0))?;
     let total: f64 = cells.iter().map(|cell| cell.1).sum();
     let active = ((total / least_load).ceil() as usize).clamp(1, ranks);
-    let (mut targets, mut before) = (vec![0; cells.len()], 0.0);
+    let (mut targets, mut before) = (try_filled(0, cells.len())?, 0.0);
     for index in order {
         let load = cells[index].1;
         // NaN, where there is no load at all, converts to 0.
         targets[index] = (((before + load / 2.0) / total * active as f64) as usize).min(active - 1);
         before += load;
     }
-    targets
+    Ok(targets)
 }
 
 /// Whether cells with these loads should go from the ranks `now` to the ranks `then`.
-pub(super) fn is_worth_moving(loads: &[f64], now: &[usize], then: &[usize], ranks: usize) -> bool {
-    let busiest = |places: &[usize]| {
-        let mut sums = vec![0.0; ranks];
+pub(super) fn is_worth_moving(
+    loads: &[f64],
+    now: &[usize],
+    then: &[usize],
+    ranks: usize,
+) -> Result<bool> {
+    let busiest = |places: &[usize]| -> Result<f64> {
+        let mut sums = try_filled(0.0, ranks)?;
         places.iter().zip(loads).for_each(|(&rank, load)| sums[rank] += load);
-        sums.into_iter().fold(0.0, f64::max)
+        Ok(sums.into_iter().fold(0.0, f64::max))
     };
-    busiest(then) < busiest(now) * (1.0 - WORTH_MOVING)
+    Ok(busiest(then)? < busiest(now)? * (1.0 - WORTH_MOVING))
 }
 
 /// The workers that one rank may have. The shares of all ranks that may come add up to the limit.
@@ -73,14 +80,14 @@ mod tests {
     fn each_rank_gets_a_compact_stretch_of_equal_load() {
         let cells: Vec<_> = (0..16).map(|n| (area(2, n % 4 - 2, n / 4 - 2), 10.0)).collect();
         let quadrants = [0, 0, 1, 1, 0, 0, 1, 1, 2, 2, 3, 3, 2, 2, 3, 3];
-        assert_eq!(targets(&cells, 4, 1.0), quadrants);
+        assert_eq!(targets(&cells, 4, 1.0).unwrap(), quadrants);
     }
 
     #[test]
     fn ranks_stay_on_standby_while_the_load_is_small() {
         let cells = [(area(0, 0, 0), 30.0), (area(1, 2, 0), 30.0), (area(0, 5, 0), 60.0)];
-        assert_eq!(targets(&cells, 8, 200.0), [0, 0, 0]);
-        assert_eq!(targets(&cells, 8, 100.0), [0, 0, 1]);
+        assert_eq!(targets(&cells, 8, 200.0).unwrap(), [0, 0, 0]);
+        assert_eq!(targets(&cells, 8, 100.0).unwrap(), [0, 0, 1]);
     }
 
     #[test]

@@ -1,7 +1,9 @@
 //! Which changes to begin: a pure function of loads and free workers.
 
+use crate::Result;
 use crate::cells::geometry::Area;
 use crate::cells::{Flags, OctreeParams};
+use crate::fallible::{try_extend, try_push};
 
 /// Under pressure, the merge threshold takes this many ticks to reach `split_at`.
 pub(super) const PRESSURE_STEPS: u32 = 8;
@@ -64,7 +66,7 @@ pub(super) struct Plan {
     pub others_waiting: usize,
 }
 
-pub(super) fn plan(params: &OctreeParams, mut situation: Situation) -> Plan {
+pub(super) fn plan(params: &OctreeParams, mut situation: Situation) -> Result<Plan> {
     let Situation { committed, promised, children_per_cell: children, pressure, .. } = situation;
     let forcing = !params.flags.contains(Flags::DISABLE_CELL_RESIZE_OR_ALLOCATE);
     // A merge needs a worker before it frees any. With no cell at all, the first comes before that.
@@ -76,7 +78,7 @@ pub(super) fn plan(params: &OctreeParams, mut situation: Situation) -> Plan {
     let mut free = params.max_workers.saturating_sub(committed);
     for &(area, ripe) in &situation.empty {
         if ripe || free < for_all {
-            plan.releases.push(area);
+            try_push(&mut plan.releases, area)?;
             free += 1;
         }
     }
@@ -87,7 +89,9 @@ pub(super) fn plan(params: &OctreeParams, mut situation: Situation) -> Plan {
     let rise =
         (params.split_at - params.merge_at) * f64::from(pressure) / f64::from(PRESSURE_STEPS);
     let threshold = if pressure == 0 { params.merge_at } else { params.merge_at + rise };
-    situation.families.sort_by(|a, b| a.load.total_cmp(&b.load).then(a.parent.cmp(&b.parent)));
+    situation
+        .families
+        .sort_unstable_by(|a, b| a.load.total_cmp(&b.load).then(a.parent.cmp(&b.parent)));
     for family in &situation.families {
         let necessary = params.flags.rule_out_strays() && expected < for_areas;
         let reason = if necessary && (forcing || family.load < params.merge_at) {
@@ -100,7 +104,7 @@ pub(super) fn plan(params: &OctreeParams, mut situation: Situation) -> Plan {
             continue;
         };
         if free > set_aside {
-            plan.begin.push((Change::Merge(reason), family.parent));
+            try_push(&mut plan.begin, (Change::Merge(reason), family.parent))?;
             (free, expected) = (free - 1, expected + children - 1);
         } else {
             plan.others_waiting += usize::from(reason == Reason::LowLoad);
@@ -111,21 +115,26 @@ pub(super) fn plan(params: &OctreeParams, mut situation: Situation) -> Plan {
     let merging = promised > 0 || !plan.begin.is_empty();
     let mut spare = free.saturating_sub(if merging { 0 } else { reserve });
     let served = spare.min(situation.new_areas.len());
-    plan.begin.extend(situation.new_areas[..served].iter().map(|&area| (Change::NewArea, area)));
+    let new_areas = situation.new_areas[..served].iter();
+    try_extend(&mut plan.begin, new_areas.map(|&area| (Change::NewArea, area)))?;
     plan.areas_waiting = situation.new_areas.len() - served;
     spare -= served;
 
-    situation.overloaded.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    situation.overloaded.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
     let (now, later) =
         situation.overloaded.split_at(situation.overloaded.len().min(spare / children));
-    plan.begin.extend(now.iter().map(|&(area, _)| (Change::Split, area)));
+    try_extend(&mut plan.begin, now.iter().map(|&(area, _)| (Change::Split, area)))?;
     plan.others_waiting += later.len();
-    plan
+    Ok(plan)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn plan(params: &OctreeParams, situation: Situation) -> Plan {
+        super::plan(params, situation).unwrap()
+    }
 
     fn area(x: i64) -> Area {
         Area { depth: 0, index: [x, 0, 0] }

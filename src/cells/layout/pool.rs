@@ -1,8 +1,9 @@
 //! The cell workers that have no live cell, and which callback runs next. It has no threads.
 
 use super::queue::{Place, Priority, Queue, Ticket, Urgency};
-use crate::Error;
 use crate::cells::{CellInfo, OctreeParams, Stats, UserState};
+use crate::fallible::{CELL_BYTES, check_headroom};
+use crate::{Error, Result};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -108,13 +109,33 @@ impl Pool {
     }
 
     /// Asks for an initialised worker for each of the cells.
-    pub fn order(&mut self, urgency: Urgency, cells: impl Iterator<Item = CellInfo>) -> Ticket {
+    pub fn order(
+        &mut self,
+        urgency: Urgency,
+        cells: impl Iterator<Item = CellInfo>,
+    ) -> Result<Ticket> {
+        self.make_room_for_orders(1)?;
         let cells = Vec::from_iter(cells.map(|info| (info, Progress::NotBegun)));
         (0..cells.len()).for_each(|part| self.queue.push(urgency, (self.next_ticket, part)));
-        self.add(Order { urgency, cells })
+        Ok(self.add(Order { urgency, cells }))
     }
 
-    /// Makes an order that is ready from the worker of a live cell, if this rank has that.
+    pub fn make_room_for_orders(&mut self, count: usize) -> Result {
+        self.orders.try_reserve(count)?;
+        self.needless_failures.try_reserve(self.orders.len() + count)?;
+        check_headroom(CELL_BYTES)
+    }
+
+    /// Lets each list hold every worker, so that none is lost for want of memory as it moves on.
+    pub fn make_room_for_workers(&mut self) -> Result {
+        self.standby.try_reserve(self.all - self.standby.len())?;
+        self.retiring.try_reserve(self.all - self.retiring.len())?;
+        // When memory is short, glibc gives a background thread a whole page for each allocation.
+        check_headroom(8 * CELL_BYTES)
+    }
+
+    /// Makes an order that is ready from the worker of a live cell, if this rank has that. It needs
+    /// [`Self::make_room_for_orders`] first.
     pub fn keep(&mut self, worker: Option<Worker>, info: CellInfo) -> Ticket {
         let cells = Vec::from_iter(worker.map(|worker| (info, Progress::Ready(worker))));
         self.initialising += cells.len();
@@ -175,7 +196,10 @@ impl Pool {
 
     /// Ends an order, and gives those of its workers that are ready.
     pub fn collect(&mut self, ticket: Ticket) -> Vec<(Worker, CellInfo)> {
-        let Some(order) = self.orders.remove(&ticket) else { return Vec::new() };
+        self.orders.remove(&ticket).map_or(Vec::new(), |order| self.end(ticket, order))
+    }
+
+    fn end(&mut self, ticket: Ticket, order: Order) -> Vec<(Worker, CellInfo)> {
         self.awaited -= usize::from(order.holds_up_a_tick());
         let mut ready = Vec::new();
         for (part, (info, progress)) in order.cells.into_iter().enumerate() {
@@ -206,9 +230,11 @@ impl Pool {
     /// From now on the only jobs are those that end workers.
     pub fn close(&mut self) {
         self.closing = true;
-        let mut tickets: Vec<_> = self.orders.keys().copied().collect();
-        tickets.sort_unstable();
-        tickets.into_iter().for_each(|ticket| self.cancel(ticket));
+        for (ticket, order) in std::mem::take(&mut self.orders) {
+            for (worker, info) in self.end(ticket, order) {
+                self.retire(worker, info);
+            }
+        }
     }
 
     pub fn is_closing(&self) -> bool {

@@ -5,17 +5,15 @@ use super::shipping::{Manifest, deliver, exchange, unload};
 use super::tree::Map;
 use crate::Result;
 use crate::cells::Point;
+use crate::cells::box_tree::BoxTree;
 use crate::cells::geometry::{Bounds, Geometry};
 use crate::cells::live_cell::{LiveCell, Survey};
 use crate::cells::store::{Schema, Table, for_each_table};
 use crate::cells::survey::rows_outside;
 use crate::cluster::Link;
-use crate::fallible::try_collect;
+use crate::fallible::{CELL_BYTES, check_headroom, try_collect, try_extend, try_filled, try_push};
 use crate::sync::Monitor;
 use crate::world::Driver;
-use rstar::RTree;
-use rstar::primitives::{GeomWithData, Rectangle};
-use std::cell::LazyCell;
 
 /// Tables up to this size are emptied and used again, to spare the allocator.
 const REUSED_ROWS: usize = 4096;
@@ -61,7 +59,7 @@ impl Tree {
             Survey::Routed => false,
         };
         let sources = cells.iter_mut().zip(0..).filter(|(cell, _)| due(cell));
-        let mut sources: Vec<_> = sources.map(|(cell, index)| (cell, index, Vec::new())).collect();
+        let mut sources = try_collect(sources.map(|(cell, index)| (cell, index, Vec::new())))?;
         for_each_table(
             driver,
             &mut sources,
@@ -69,16 +67,16 @@ impl Tree {
             |worker, (cell, index, rows)| {
                 *rows = match std::mem::replace(&mut cell.survey, Survey::Routed) {
                     Survey::Outside(rows) => rows,
-                    _ => rows_outside(cell, geometry, *simd),
+                    _ => rows_outside(cell, geometry, *simd)?,
                 };
                 docks[worker as usize].with(|dock| {
                     dock.owners.try_reserve(rows.len())?;
-                    sort_out(cell, *index, rows, map, geometry, &mut dock.owners);
+                    sort_out(cell, *index, rows, map, geometry, &mut dock.owners)?;
                     dock.table.reserve(rows.len()).map(|()| dock.table.append(&cell.table, rows))
                 })
             },
         )?;
-        let leaving: Vec<_> = sources.into_iter().map(|(_, index, rows)| (index, rows)).collect();
+        let leaving = try_collect(sources.into_iter().map(|(_, index, rows)| (index, rows)))?;
         let mut docks: Vec<_> = docks.iter_mut().map(|dock| dock.get_mut()).collect();
         driver.for_each(&mut docks, |_, _, dock| {
             dock.manifest = Manifest::new(&dock.owners)?;
@@ -105,32 +103,36 @@ impl Tree {
     /// an orphan of the nearest successor, and an arrival of the nearest cell.
     fn adopt(&mut self, driver: &Driver, link: &mut Link) -> Result {
         let Self { cells, map, geometry, schema, arrivals, orphans, .. } = self;
-        let bounds: Vec<_> = cells.iter().map(LiveCell::bounds).collect();
+        let bounds = try_collect(cells.iter().map(LiveCell::bounds))?;
         let orphaned: usize = orphans.iter().map(|(table, _)| table.len()).sum();
-        let mut sources: Vec<_> =
-            orphans.iter_mut().map(|(table, heir)| (table, *heir, Manifest::default())).collect();
+        let mut sources = try_collect(
+            orphans.iter_mut().map(|(table, heir)| (table, *heir, Manifest::default())),
+        )?;
         driver.for_each(&mut sources, |_, _, (table, heir, manifest)| {
             let area = geometry.bounds(*heir);
             *manifest = plan(table, geometry, &bounds, |point| {
                 let successor = || map.descend(geometry, *heir, area.clamp(point));
-                map.locate(geometry, point)
-                    .or_else(|_| successor())
-                    .expect("successors cover the area")
+                let owner = map.locate(geometry, point).or_else(|_| successor());
+                Ok(owner.expect("successors cover the area"))
             })?;
             Ok(())
         })?;
-        let outlines = LazyCell::new(|| outlines(cells));
+        let mut outlines = None;
         let arriving = plan(arrivals, geometry, &bounds, |point| {
-            let nearest = |_| outlines.nearest_neighbor(point).expect("there is a cell").data;
-            map.locate(geometry, point).unwrap_or_else(nearest)
+            map.locate(geometry, point).or_else(|_| {
+                if outlines.is_none() {
+                    outlines = Some(BoxTree::new(try_collect(bounds.iter().copied().zip(0..))?)?);
+                }
+                Ok(*outlines.as_ref().and_then(|all| all.nearest(point)).expect("there is a cell"))
+            })
         })?;
         drop(outlines);
-        let mut cargo: Vec<_> =
-            sources.into_iter().map(|(table, _, manifest)| (table, manifest)).collect();
-        cargo.push((arrivals, arriving));
+        let cargo = sources.into_iter().map(|(table, _, manifest)| (table, manifest));
+        let mut cargo = try_collect(cargo.chain([(&mut *arrivals, arriving)]))?;
         let shipments = cargo.iter().map(|(table, manifest)| (&**table, manifest));
         let mut foreign = exchange(link, cells, schema, shipments)?;
-        cargo.extend(foreign.iter_mut().map(|(table, manifest)| (table, std::mem::take(manifest))));
+        let foreign = foreign.iter_mut().map(|(table, manifest)| (table, std::mem::take(manifest)));
+        try_extend(&mut cargo, foreign)?;
         // The new rows may be strays.
         unload(driver, cells, cargo, |cell, first| {
             if let Survey::Outside(rows) = &mut cell.survey
@@ -147,28 +149,25 @@ impl Tree {
     }
 }
 
-fn outlines(cells: &[LiveCell]) -> RTree<GeomWithData<Rectangle<Point>, u32>> {
-    let outline = |cell: &LiveCell| Rectangle::from_corners(cell.info.min, cell.info.max);
-    RTree::bulk_load(cells.iter().zip(0..).map(|(c, i)| GeomWithData::new(outline(c), i)).collect())
-}
-
 /// Sends every row of a table to the cell that `owner` names for its position.
 fn plan(
     table: &Table,
     geometry: &Geometry,
     cells: &[Bounds],
-    owner: impl Fn(Point) -> u32,
+    mut owner: impl FnMut(Point) -> Result<u32>,
 ) -> Result<Manifest> {
     let (position, mut last) = (table.position(), 0);
-    let owners = (0..table.len()).map(|row| {
+    check_headroom(CELL_BYTES)?;
+    let mut owners = try_filled(0, table.len())?;
+    for (row, place) in owners.iter_mut().enumerate() {
         let point = geometry.wrap(position.map(|axis| axis.get(row).copied().unwrap_or(0.0)));
         // Rows that follow each other mostly go to one cell.
         if !cells[last as usize].holds(point, geometry.dimensions) {
-            last = owner(point);
+            last = owner(point)?;
         }
-        last
-    });
-    Manifest::new(&try_collect(owners)?)
+        *place = last;
+    }
+    Manifest::new(&owners)
 }
 
 /// Counts the strays among the rows `outside` a cell. It keeps only those that leave, and adds
@@ -180,9 +179,9 @@ fn sort_out(
     map: &Map,
     geometry: &Geometry,
     owners: &mut Vec<u32>,
-) {
+) -> Result {
     cell.wanted.clear();
-    let bounds = cell.bounds();
+    let (bounds, mut noted) = (cell.bounds(), Ok(()));
     outside.retain(|&row| {
         let point = geometry.wrap(cell.table.point(row as usize));
         cell.table.set_point(row as usize, point);
@@ -192,7 +191,8 @@ fn sort_out(
         let before = owners.len();
         match map.locate(geometry, point) {
             Ok(owner) => owners.extend((owner != index).then_some(owner)),
-            Err(area) => cell.wanted.push(area),
+            Err(area) if noted.is_ok() => noted = try_push(&mut cell.wanted, area),
+            Err(_) => {}
         }
         owners.len() > before
     });
@@ -200,4 +200,5 @@ fn sort_out(
     cell.wanted.sort_unstable();
     cell.wanted.dedup();
     cell.wanted.shrink_to_fit();
+    noted
 }

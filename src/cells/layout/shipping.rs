@@ -6,7 +6,10 @@ use crate::Result;
 use crate::cells::live_cell::LiveCell;
 use crate::cells::store::{Schema, Table, for_each_table};
 use crate::cluster::{Link, decode, encode};
-use crate::fallible::try_collect;
+use crate::fallible::{
+    List, try_collect, try_collect_results, try_extend, try_extend_from_slice, try_filled,
+    try_push, try_sort_by,
+};
 use crate::world::Driver;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -39,17 +42,17 @@ impl Manifest {
             end += group.len();
             (cells[group[0] as usize], end)
         });
-        Ok(Self { groups: groups.collect(), rows })
+        Ok(Self { groups: try_collect(groups)?, rows })
     }
 
     fn count_out(cells: &[u32], lowest: u32, spread: usize) -> Result<Self> {
-        let mut next = vec![0; spread + 1];
+        let mut next = try_filled(0, spread + 1)?;
         cells.iter().for_each(|cell| next[(cell - lowest) as usize] += 1);
-        let mut rows = try_collect(std::iter::repeat_n(0, cells.len()))?;
+        let mut rows = try_filled(0, cells.len())?;
         let (mut groups, mut end) = (Vec::new(), 0);
         for (next, cell) in next.iter_mut().zip(lowest..).filter(|(count, _)| **count > 0) {
             end += std::mem::replace(next, end);
-            groups.push((cell, end));
+            try_push(&mut groups, (cell, end))?;
         }
         for (cell, row) in cells.iter().zip(0..) {
             let next = &mut next[(cell - lowest) as usize];
@@ -60,15 +63,15 @@ impl Manifest {
     }
 
     /// The same for only some rows of the table.
-    fn part(&self, wanted: Range<usize>) -> Self {
+    fn part(&self, wanted: Range<usize>) -> Result<Self> {
         let mut part = Self::default();
         for (cell, rows) in self.parcels() {
             let [from, to] = [wanted.start, wanted.end]
                 .map(|bar| rows.partition_point(|&row| (row as usize) < bar));
-            part.rows.extend_from_slice(&rows[from..to]);
-            part.groups.extend((from < to).then_some((cell, part.rows.len())));
+            try_extend_from_slice(&mut part.rows, &rows[from..to])?;
+            try_extend(&mut part.groups, (from < to).then_some((cell, part.rows.len())))?;
         }
-        part
+        Ok(part)
     }
 
     fn parcels(&self) -> impl Iterator<Item = (u32, &[u32])> {
@@ -100,24 +103,24 @@ pub(super) fn exchange<'a>(
                     outgoing.entry(rank).or_insert_with(|| (Table::new(schema), Vec::new()));
                 table.reserve(rows.len())?;
                 table.append(source, rows);
-                groups.push((cell, table.len()));
+                try_push(groups, (cell, table.len()))?;
             }
         }
     }
     let pack = |(rank, (table, groups)): (usize, (Table, _))| {
         let mut bytes = Vec::new();
         table.pack(&mut bytes)?;
-        bytes.extend(encode(&groups)?);
+        try_extend_from_slice(&mut bytes, &encode(&groups)?)?;
         Ok((rank, bytes))
     };
-    let parcels = outgoing.into_iter().map(pack).collect::<Result<_>>()?;
+    let parcels = try_collect_results(outgoing.into_iter().map(pack))?;
     let unpack = |(_, bytes): (usize, Vec<u8>)| {
         let mut table = Table::new(schema);
-        let groups = decode(table.unpack(&bytes)?)?;
+        let List(groups) = decode(table.unpack(&bytes)?)?;
         let rows = try_collect(0..table.len() as u32)?;
         Ok((table, Manifest { rows, groups }))
     };
-    link.exchange("handing over entities", parcels)?.into_iter().map(unpack).collect()
+    try_collect_results(link.exchange("handing over entities", parcels)?.into_iter().map(unpack))
 }
 
 /// As [`deliver`], for tables that give up all their rows and are of no more use.
@@ -132,7 +135,7 @@ pub(super) fn unload(
         let shipments = cargo.iter().map(|(table, manifest)| (&**table, manifest));
         return deliver(driver, cells, shipments, std::iter::empty(), after).map(drop);
     }
-    let mut coming = vec![0; cells.len()];
+    let mut coming = try_filled(0, cells.len())?;
     for (cell, rows) in cargo.iter().flat_map(|(_, manifest)| manifest.parcels()) {
         coming[cell as usize] += rows.len();
     }
@@ -145,7 +148,7 @@ pub(super) fn unload(
         for (table, manifest) in cargo.iter_mut().rev() {
             let kept = table.len().saturating_sub(room);
             room -= table.len() - kept;
-            batch.push((manifest.part(kept..table.len()), kept, table));
+            try_push(&mut batch, (manifest.part(kept..table.len())?, kept, table))?;
             if room == 0 {
                 break;
             }
@@ -169,12 +172,12 @@ pub(super) fn deliver<'a>(
 ) -> Result<u64> {
     // For each cell, the rows to remove come first, and then the rows to add.
     let mut moves: Vec<(u32, Option<&Table>, &[u32])> =
-        leaving.map(|(cell, rows)| (cell, None, rows)).collect();
+        try_collect(leaving.map(|(cell, rows)| (cell, None, rows)))?;
     for (table, manifest) in shipments {
         let own = manifest.parcels().filter(|&(cell, _)| cells[cell as usize].worker.is_some());
-        moves.extend(own.map(|(cell, rows)| (cell, Some(table), rows)));
+        try_extend(&mut moves, own.map(|(cell, rows)| (cell, Some(table), rows)))?;
     }
-    moves.sort_by_key(|step| step.0);
+    try_sort_by(&mut moves, |a, b| a.0.cmp(&b.0))?;
     let (mut touched, mut added) = (Vec::new(), 0);
     let mut cells = cells.iter_mut().zip(0..);
     for steps in moves.chunk_by(|a, b| a.0 == b.0) {
@@ -182,7 +185,7 @@ pub(super) fn deliver<'a>(
         let coming = steps.iter().filter(|step| step.1.is_some()).map(|step| step.2.len()).sum();
         cell.table.reserve(coming)?;
         added += coming as u64;
-        touched.push((cell, steps));
+        try_push(&mut touched, (cell, steps))?;
     }
     for_each_table(
         driver,

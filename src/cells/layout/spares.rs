@@ -5,6 +5,7 @@
 //! never change which cells are live. All ranks keep the same list.
 
 use super::queue::Ticket;
+use crate::Result;
 use crate::cells::geometry::Area;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
@@ -37,6 +38,11 @@ impl Spares {
         self.by_area.is_empty()
     }
 
+    pub fn make_room(&mut self, count: usize) -> Result {
+        Ok(self.by_area.try_reserve(count)?)
+    }
+
+    /// It needs [`Self::make_room`] first.
     pub fn insert(&mut self, area: Area, spare: Spare) {
         self.by_want.insert((spare.wanted_until, area));
         self.by_area.insert(area, spare);

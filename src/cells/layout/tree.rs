@@ -8,6 +8,7 @@ use crate::cells::index::Index;
 use crate::cells::live_cell::{LiveCell, Survey};
 use crate::cells::store::{Column, Schema, Table};
 use crate::cells::{Point, SimdLevel};
+use crate::fallible::{CELL_BYTES, check_headroom, try_collect_results};
 use crate::sync::Monitor;
 use crossbeam_utils::CachePadded;
 use rustc_hash::FxHashMap;
@@ -114,32 +115,48 @@ impl Tree {
     }
 
     /// Takes out the cells for which `heir` gives an area, and puts in the `new` ones. The
-    /// entities of the old cells become orphans of that area, until the next routing.
+    /// entities of the old cells become orphans of that area, until the next routing. After an
+    /// error nothing has changed.
     pub(super) fn replace(
         &mut self,
         heir: impl Fn(Area) -> Option<Area>,
-        new: Vec<LiveCell>,
+        mut new: Vec<LiveCell>,
         mut dispose: impl FnMut(LiveCell),
-    ) {
-        for mut old in self.cells.extract_if(.., |cell| heir(cell.area).is_some()) {
-            if let Some(heir) = heir(old.area).filter(|_| !old.table.is_empty()) {
+    ) -> Result {
+        let leaving = self.cells.iter().filter(|cell| heir(cell.area).is_some()).count();
+        let (count, mut cells) = (self.cells.len() - leaving + new.len(), Vec::new());
+        cells.try_reserve_exact(count)?;
+        self.orphans.try_reserve(leaving)?;
+        // A node that is split has four children or more.
+        self.map.0.try_reserve((count + count / 3).saturating_sub(self.map.0.len()))?;
+
+        let order = |a: &LiveCell, b: &LiveCell| {
+            let key = |cell: &LiveCell| ([2, 1, 0].map(|axis| cell.info.min[axis]), cell.area);
+            key(a).partial_cmp(&key(b)).expect("bounds are finite")
+        };
+        new.sort_unstable_by(order);
+        let mut new = new.into_iter().peekable();
+        for mut old in std::mem::take(&mut self.cells) {
+            let Some(heir) = heir(old.area) else {
+                cells.extend(std::iter::from_fn(|| new.next_if(|cell| order(cell, &old).is_lt())));
+                cells.push(old);
+                continue;
+            };
+            if !old.table.is_empty() {
                 let table = std::mem::replace(&mut old.table, Table::new(&self.schema));
                 self.orphans.push((table, heir));
             }
             dispose(old);
         }
-        self.adoption_due = true;
-        self.cells.extend(new);
-        self.cells.sort_by(|a, b| {
-            let key = |cell: &LiveCell| ([2, 1, 0].map(|axis| cell.info.min[axis]), cell.area);
-            key(a).partial_cmp(&key(b)).expect("bounds are finite")
-        });
+        cells.extend(new);
+        (self.cells, self.adoption_due) = (cells, true);
         self.map.0.clear();
         for (cell, index) in self.cells.iter().zip(0..) {
             self.map.0.insert(cell.area, Node::Cell(index));
             let mut ancestors = std::iter::successors(cell.area.parent(), |area| area.parent());
             ancestors.any(|area| self.map.0.insert(area, Node::Split).is_some());
         }
+        Ok(())
     }
 
     /// Every table that holds entities. Those of the cells come first.
@@ -179,12 +196,13 @@ impl Tree {
     }
 
     /// On a recruit: learns of the other ranks' cells, by area, rank and requested tick.
-    pub fn add_foreign_cells(&mut self, cells: Vec<(Area, usize, u64)>) {
-        let cell = |(area, rank, tick)| LiveCell {
-            rank,
-            ..LiveCell::new(area, self.geometry.info(area, tick), None, 0.0, &self.schema)
+    pub fn add_foreign_cells(&mut self, cells: Vec<(Area, usize, u64)>) -> Result {
+        let cell = |(area, rank, tick)| {
+            check_headroom(CELL_BYTES)?;
+            let info = self.geometry.info(area, tick);
+            Ok(LiveCell { rank, ..LiveCell::new(area, info, None, 0.0, &self.schema) })
         };
-        self.replace(|_| None, cells.into_iter().map(cell).collect(), drop);
+        self.replace(|_| None, try_collect_results(cells.into_iter().map(cell))?, drop)
     }
 
     /// All of [`Self::tables`], for a change that may move their entities or alter their columns.

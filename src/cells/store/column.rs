@@ -3,6 +3,7 @@
 use super::Scalar;
 use crate::Result;
 use crate::advice::{CACHE_LINE, discard, prefer_huge_pages};
+use crate::fallible::check_headroom;
 use bytemuck::{Pod, Zeroable};
 use std::sync::{Arc, OnceLock};
 
@@ -113,6 +114,7 @@ impl Column {
             self.part_from_heirs()?;
             let mut grown = Vec::new();
             grown.try_reserve_exact(lines + lines / 8)?;
+            check_headroom(lines * CACHE_LINE)?;
             // Piece by piece, so that a large column is never in memory twice.
             let mut pieces = self.lines.chunks_exact_mut(PIECE);
             for piece in &mut pieces {

@@ -7,6 +7,7 @@ use crate::cells::live_cell::{LiveCell, Load, Survey};
 use crate::cells::store::{Parts, Schema};
 use crate::cells::survey::rows_outside;
 use crate::cells::{CellInfo, Fields, Ghosts, Neighbours, OctreeParams, Point};
+use crate::fallible::{CELL_BYTES, check_headroom};
 use crate::random::Streams;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -88,6 +89,10 @@ impl Report {
 
 impl Tick<'_> {
     pub fn run(&self, cell: &mut LiveCell, desk: &mut Desk) -> Result {
+        if !cell.load.is_measured() {
+            // A cell's first tick makes the small lists that it keeps.
+            check_headroom(CELL_BYTES)?;
+        }
         let in_bounds = cell.strays == 0 && self.params.skin == 0.0;
         let mail =
             self.post.map(|post| post.deliver(cell, in_bounds, self.params.simd)).transpose()?;
@@ -133,14 +138,13 @@ impl Tick<'_> {
         cell.load = Load::Measured(load);
         cell.empty_ticks =
             if cell.table.is_empty() { cell.empty_ticks.saturating_add(1) } else { 0 };
-        self.survey(cell, report);
-        Ok(())
+        self.survey(cell, report)
     }
 
     /// Looks at the new positions while they are still in the cache.
-    fn survey(&self, cell: &mut LiveCell, report: &mut Report) {
+    fn survey(&self, cell: &mut LiveCell, report: &mut Report) -> Result {
         let (table, simd) = (&cell.table, self.params.simd);
-        let outside = rows_outside(cell, self.geometry, simd);
+        let outside = rows_outside(cell, self.geometry, simd)?;
         let entities =
             outside.iter().map(|&row| (table.ids()[row as usize], table.point(row as usize)));
         report.lose(entities.filter(|&(_, point)| !self.geometry.in_range(point)));
@@ -153,5 +157,6 @@ impl Tick<'_> {
                 )
             });
         cell.survey = Survey::Outside(outside);
+        Ok(())
     }
 }

@@ -6,7 +6,9 @@ use crate::Result;
 use crate::cells::layout::Tree;
 use crate::cells::store::Table;
 use crate::cluster::{Link, decode, encode};
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::fallible::{List, try_collect, try_collect_results, try_collect_set};
+use crate::fallible::{try_extend, try_insert, try_push};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 impl Outbox {
@@ -16,19 +18,16 @@ impl Outbox {
         let mut bound = BTreeMap::<usize, Vec<u32>>::new();
         let owners = self.find_owners(link, tree)?;
         for (letter, id) in self.addressees() {
-            owners
-                .get(&id)
-                .into_iter()
-                .for_each(|&rank| bound.entry(rank).or_default().push(letter));
+            if let Some(&rank) = owners.get(&id) {
+                try_push(bound.entry(rank).or_default(), letter)?;
+            }
         }
         let regions = Regions::new(&tree.geometry, self.regions())?;
         for cell in tree.cells.iter().filter(|_| !regions.is_empty()) {
             for zone in cell.zones(&tree.geometry).map(|zone| zone.widened(margin)) {
                 let copies = tree.geometry.shifts().map(|shift| zone.shifted(shift));
-                bound
-                    .entry(cell.rank)
-                    .or_default()
-                    .extend(copies.flat_map(|copy| regions.touching(copy)));
+                let letters = copies.flat_map(|copy| regions.touching(copy));
+                try_extend(bound.entry(cell.rank).or_default(), letters)?;
             }
         }
         let pack = |(rank, mut letters): (usize, Vec<u32>)| {
@@ -38,7 +37,7 @@ impl Outbox {
         };
         let parcels = bound.into_iter().filter(|(_, letters)| !letters.is_empty()).map(pack);
         let mut all = Self::default();
-        for (_, bytes) in link.exchange("forwarding messages", parcels.collect::<Result<_>>()?)? {
+        for (_, bytes) in link.exchange("forwarding messages", try_collect_results(parcels)?)? {
             all.absorb(&mut decode(&bytes)?)?;
         }
         Ok(all)
@@ -48,20 +47,24 @@ impl Outbox {
     /// are made known to the other ranks, and those that hold them answer.
     fn find_owners(&self, link: &mut Link, tree: &Tree) -> Result<FxHashMap<u64, usize>> {
         let here = || tree.tables().flat_map(Table::ids);
-        let mut sought: FxHashSet<u64> = self.addressees().map(|(_, id)| id).collect();
-        let mut owners: FxHashMap<_, _> =
-            here().filter(|id| sought.remove(id)).map(|&id| (id, link.rank())).collect();
-        let asked = link.share("seeking receivers", Vec::from_iter(sought))?;
-        let wanted: FxHashSet<u64> = asked.iter().flatten().copied().collect();
-        let held: FxHashSet<u64> = here().copied().filter(|id| wanted.contains(id)).collect();
-        let answers = asked
-            .into_iter()
-            .map(|ids| Vec::from_iter(ids.into_iter().filter(|id| held.contains(id))));
-        let answers = answers.enumerate().filter(|(_, ids)| !ids.is_empty());
-        let parcels =
-            answers.map(|(rank, ids)| Ok((rank, encode(&ids)?))).collect::<Result<_>>()?;
+        let mut sought = try_collect_set(self.addressees().map(|(_, id)| id))?;
+        let mut owners = FxHashMap::default();
+        for &id in here().filter(|id| sought.remove(id)) {
+            try_insert(&mut owners, id, link.rank())?;
+        }
+        let asked = link.share("seeking receivers", List(try_collect(sought)?))?;
+        let wanted = try_collect_set(asked.iter().flat_map(|List(ids)| ids).copied())?;
+        let held = try_collect_set(here().copied().filter(|id| wanted.contains(id)))?;
+        let mut parcels = Vec::new();
+        for (rank, List(mut ids)) in asked.into_iter().enumerate() {
+            ids.retain(|id| held.contains(id));
+            if !ids.is_empty() {
+                try_push(&mut parcels, (rank, encode(&ids)?))?;
+            }
+        }
         for (rank, bytes) in link.exchange("claiming receivers", parcels)? {
-            owners.extend(decode::<Vec<u64>>(&bytes)?.into_iter().map(|id| (id, rank)));
+            let List(ids) = decode::<List<u64>>(&bytes)?;
+            ids.into_iter().try_for_each(|id| try_insert(&mut owners, id, rank))?;
         }
         Ok(owners)
     }

@@ -1,8 +1,9 @@
 //! Messages, and the outbox in which they wait for the next tick.
 
-use crate::Result;
 use crate::cells::Point;
 use crate::error::require;
+use crate::fallible::deserialize_list;
+use crate::{Result, float_mode};
 use serde::{Deserialize, Serialize};
 
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
@@ -60,14 +61,18 @@ impl Letter {
 /// Messages in the order in which they were sent.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Outbox {
+    #[serde(deserialize_with = "deserialize_list")]
     pub(super) letters: Vec<Letter>,
+    #[serde(deserialize_with = "deserialize_list")]
     regions: Vec<Address>,
+    #[serde(deserialize_with = "deserialize_list")]
     words: Vec<u64>,
 }
 
 impl Address {
     #[inline]
     pub(crate) fn check(self) -> Result {
+        let _mode = float_mode::plain();
         let valid = match self {
             Self::Entity(_) => true,
             Self::Ball { centre, radius } => radius >= 0.0 && centre.iter().all(|c| c.is_finite()),

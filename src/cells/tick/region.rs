@@ -2,14 +2,14 @@
 
 use super::Address;
 use crate::Result;
+use crate::cells::box_tree::BoxTree;
 use crate::cells::geometry::{Bounds, Geometry};
 use crate::cells::index::extent;
 use crate::cells::{LANES, Point};
+use crate::fallible::try_push;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use rstar::primitives::{GeomWithData, Rectangle};
-use rstar::{AABB, RTree};
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
 /// Beyond every position, and small enough to square.
 const FAR: f64 = 1e120;
@@ -30,10 +30,10 @@ struct Shape {
 }
 
 /// A shape, and the number of its message.
-type Piece = GeomWithData<Rectangle<Point>, (Shape, u32)>;
+type Piece = (Shape, u32);
 
 pub(super) struct Regions {
-    pieces: RTree<Piece>,
+    pieces: BoxTree<Piece>,
 }
 
 impl Regions {
@@ -52,23 +52,20 @@ impl Regions {
                 };
                 if (0..3).all(meets_box) {
                     let [min, max] = [min, max].map(|corner| corner.map(|c| c.clamp(-FAR, FAR)));
-                    pieces.try_reserve(1)?;
-                    pieces.push(Piece::new(Rectangle::from_corners(min, max), (copy, letter)));
+                    try_push(&mut pieces, (Bounds { min, max }, (copy, letter)))?;
                 }
             }
         }
-        Ok(Self { pieces: RTree::bulk_load(pieces) })
+        Ok(Self { pieces: BoxTree::new(pieces)? })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.pieces.size() == 0
+        self.pieces.is_empty()
     }
 
     /// The messages whose regions may reach into the bounds, perhaps more than once.
-    pub fn touching(&self, Bounds { min, max }: Bounds) -> impl Iterator<Item = u32> {
-        self.pieces
-            .locate_in_envelope_intersecting(AABB::from_corners(min, max))
-            .map(|piece| piece.data.1)
+    pub fn touching(&self, bounds: Bounds) -> impl Iterator<Item = u32> {
+        self.pieces.meeting(bounds).map(|&(_, (_, letter))| letter)
     }
 
     pub fn finder<'a>(&'a self, geometry: &'a Geometry) -> Finder<'a> {
@@ -82,7 +79,7 @@ pub(super) struct Finder<'a> {
     geometry: &'a Geometry,
     /// The batch's wrapped positions, by axis.
     points: [[f64; BATCH]; 3],
-    near: Vec<&'a (Shape, u32)>,
+    near: Vec<&'a Piece>,
 }
 
 impl Finder<'_> {
@@ -103,11 +100,11 @@ impl Finder<'_> {
                 points.iter_mut().for_each(|c| *c = self.geometry.wrap_along(axis, *c));
             }
         }
-        let together = self.search(simd, 0..rows.len(), TOO_MANY).is_continue();
+        let together = self.search(simd, 0..rows.len(), TOO_MANY)?;
         let size = if together { rows.len() } else { 1 };
         for first in (0..rows.len()).step_by(size) {
             if !together {
-                _ = self.search(simd, first..first + 1, usize::MAX);
+                self.search(simd, first..first + 1, usize::MAX)?;
             }
             self.near.sort_unstable_by_key(|piece| order(piece.1));
             for &&(shape, letter) in &self.near {
@@ -125,19 +122,21 @@ impl Finder<'_> {
         Ok(())
     }
 
-    /// Notes the pieces that meet the bounds of some points, unless there are over `most`.
+    /// Notes the pieces that meet the bounds of some points. False if there are over `most`.
     #[inline(always)]
-    fn search<S: Simd>(&mut self, simd: S, points: Range<usize>, most: usize) -> ControlFlow<()> {
+    fn search<S: Simd>(&mut self, simd: S, points: Range<usize>, most: usize) -> Result<bool> {
         let (mut min, mut max) = ([0.0; 3], [0.0; 3]);
         for axis in 0..3 {
             (min[axis], max[axis]) = extent(simd, &self.points[axis][points.clone()]);
         }
         self.near.clear();
-        let bounds = AABB::from_corners(min, max);
-        self.regions.pieces.locate_in_envelope_intersecting_int(bounds, |piece| {
-            self.near.push(&piece.data);
-            if self.near.len() > most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        })
+        for (_, piece) in self.regions.pieces.meeting(Bounds { min, max }) {
+            try_push(&mut self.near, piece)?;
+            if self.near.len() > most {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// A bit for each of up to [`WORD`] points that the region holds.

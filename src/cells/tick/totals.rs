@@ -4,6 +4,7 @@ use super::exact_sum::ExactSum;
 use crate::Result;
 use crate::cells::SimdLevel;
 use crate::error::require;
+use crate::fallible::{deserialize_list, try_collect};
 use serde::{Deserialize, Serialize};
 
 /// Totals are numbered from 0 up to but not including this.
@@ -82,20 +83,21 @@ fn check(number: usize) -> Result {
 
 /// What one worker has added in this tick.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Totals(Vec<Running>);
+pub(crate) struct Totals(#[serde(deserialize_with = "deserialize_list")] Vec<Running>);
 
 impl Totals {
-    fn running(&mut self, number: usize) -> &mut Running {
+    fn running(&mut self, number: usize) -> Result<&mut Running> {
         if number >= self.0.len() {
+            self.0.try_reserve(number + 1 - self.0.len())?;
             self.0.resize_with(number + 1, Running::default);
         }
-        &mut self.0[number]
+        Ok(&mut self.0[number])
     }
 
     #[inline]
     pub fn add(&mut self, simd: SimdLevel, number: usize, values: &[f64]) -> Result {
         check(number)?;
-        let running = self.running(number);
+        let running = self.running(number)?;
         if values.len() < WORTH_VECTORS {
             values.iter().for_each(|&value| running.sum.add(value));
             running.note(values);
@@ -112,22 +114,23 @@ impl Totals {
     }
 
     /// Takes over what `other` holds.
-    pub fn absorb(&mut self, other: &mut Self) {
+    pub fn absorb(&mut self, other: &mut Self) -> Result {
         for (number, more) in other.0.drain(..).enumerate() {
-            let running = self.running(number);
+            let running = self.running(number)?;
             running.sum.absorb(&more.sum);
             running.least = running.least.min(more.least);
             running.greatest = running.greatest.max(more.greatest);
             running.count += more.count;
         }
+        Ok(())
     }
 
-    pub fn finish(self) -> Vec<Total> {
+    pub fn finish(self) -> Result<Vec<Total>> {
         let total = |Running { sum, least, greatest, count }: &Running| {
             let [min, max] = [least, greatest].map(|&ranked| f64::from_bits(rank(ranked) as u64));
             let [min, max] = if min.is_nan() || max.is_nan() { [f64::NAN; 2] } else { [min, max] };
             Total { sum: sum.value(), min, max, count: *count }
         };
-        self.0.iter().map(total).collect()
+        try_collect(self.0.iter().map(total))
     }
 }
