@@ -2,9 +2,11 @@
 #define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <errno.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
+#ifndef _WIN32
+#include <sys/resource.h>
 #include <sys/wait.h>
+#endif
 
 #include <worldgate/members.h>
 
@@ -60,6 +62,38 @@ static wg_status run_and_save(wg_space* space) {
     return wg_checkpoint_save("run", space, NULL, "mine", 5);
 }
 
+static void only_a_checkpoint_that_may_be_written_is_replaced(void) {
+    enter_folder();
+    wg_space* space = create_space(ENTITIES);
+    FILE* file = fopen("run", "w");
+    CHECK(file && fputs("a thesis", file) >= 0 && fclose(file) == 0);
+    CHECK_ERROR(run_and_save(space), WG_IO_ERROR, "not a checkpoint");
+    CHECK(truncate("run", 0) == 0);
+    CHECK_OK(run_and_save(space));
+    CHECK(chmod("run", 0444) == 0);
+    CHECK_ERROR(run_and_save(space), WG_IO_ERROR, "read-only");
+    check_that_the_file_is_of_tick(2);
+    CHECK(chmod("run", 0644) == 0);
+}
+
+/* Windows takes the name as UTF-8 too, whatever the program's code page is. */
+static void a_file_with_any_letters_in_its_name_is_saved_and_replaced(void) {
+    enter_folder();
+    const char* name = u8"Z\u00fcrich \u6771\u4eac";
+    wg_space* space = create_space(ENTITIES);
+    CHECK_OK(wg_checkpoint_save(name, space, NULL, NULL, 0));
+    CHECK_OK(wg_space_run(space, 2, NULL));
+    CHECK_OK(wg_checkpoint_save(name, space, NULL, "mine", 5));
+    CHECK_OK(wg_checkpoint_restore(name, create_space(0), NULL, NULL, NULL));
+#ifdef _WIN32
+    CHECK(_wrename(L"Z\u00fcrich \u6771\u4eac", L"run") == 0);
+#else
+    CHECK(rename(name, "run") == 0);
+#endif
+    check_that_the_file_is_of_tick(2);
+}
+
+#ifndef _WIN32
 /* A write past the limit fails as on a full disk, and raises SIGXFSZ if that has a handler. */
 static rlim_t limit_files(rlim_t bytes) {
     struct rlimit limit;
@@ -142,19 +176,6 @@ static void what_goes_to_a_closed_descriptor_stays_out_of_the_file(void) {
     check_that_the_file_is_of_tick(1);
 }
 
-static void only_a_checkpoint_that_may_be_written_is_replaced(void) {
-    enter_folder();
-    wg_space* space = create_space(ENTITIES);
-    FILE* file = fopen("run", "w");
-    CHECK(file && fputs("a thesis", file) >= 0 && fclose(file) == 0);
-    CHECK_ERROR(run_and_save(space), WG_IO_ERROR, "not a checkpoint");
-    CHECK(truncate("run", 0) == 0);
-    CHECK_OK(run_and_save(space));
-    CHECK(chmod("run", 0444) == 0);
-    CHECK_ERROR(run_and_save(space), WG_IO_ERROR, "read-only");
-    check_that_the_file_is_of_tick(2);
-}
-
 static void the_longest_name_works_in_the_deepest_folder(void) {
     enum { LONGEST = 255, LEVELS = 17 };
     enter_folder();
@@ -172,6 +193,7 @@ static void the_longest_name_works_in_the_deepest_folder(void) {
     name[LONGEST] = 'n';
     CHECK_ERROR(wg_checkpoint_save(name, space, NULL, NULL, 0), WG_IO_ERROR, "too long");
 }
+#endif
 
 static int texts_alive, loads_left;
 
@@ -193,7 +215,7 @@ static wg_status save_text(void* user, const void* data, void* bytes, size_t roo
 static wg_status load_text(void* user, void* data, wg_agent agent, const void* bytes, size_t size) {
     (void)user, (void)agent;
     if (loads_left-- == 0) return WG_FAILED;
-    *(char**)data = strndup(bytes, size);
+    *(char**)data = memcpy(calloc(size + 1, 1), bytes, size);
     ++texts_alive;
     return WG_OK;
 }
@@ -317,19 +339,24 @@ static void bad_arguments_are_refused(void) {
                 "user is null");
     CHECK_ERROR(wg_checkpoint_save("run", NULL, NULL, NULL, 0), WG_INVALID_ARGUMENT, "give a cell");
     CHECK_ERROR(wg_checkpoint_save("", NULL, events, NULL, 0), WG_IO_ERROR, "empty path");
-    CHECK_ERROR(wg_checkpoint_restore("run", NULL, events, NULL, NULL), WG_NOT_FOUND, "No such");
+    CHECK_ERROR(wg_checkpoint_restore("run", NULL, events, NULL, NULL), WG_NOT_FOUND, "error 2");
     CHECK(count_files() == 0);
 
+#ifdef _WIN32
+    CHECK_ERROR(wg_checkpoint_save("caf\xe9", NULL, events, NULL, 0), WG_INVALID_ARGUMENT, "UTF-8");
+#else
     /* A name need not be UTF-8. */
     CHECK_OK(wg_checkpoint_save("caf\xe9", NULL, events, NULL, 0));
     CHECK(unlink("caf\xe9") == 0);
+#endif
 }
 
-HARNESS_MAIN(CASE(a_killed_writer_leaves_the_last_checkpoint_whole),
-             CASE(a_full_disk_leaves_the_last_checkpoint_whole),
-             CASE(a_folder_that_cannot_be_flushed_fails_no_save),
+HARNESS_MAIN(CASE(a_file_with_any_letters_in_its_name_is_saved_and_replaced),
+             UNIX_CASE(a_killed_writer_leaves_the_last_checkpoint_whole),
+             UNIX_CASE(a_full_disk_leaves_the_last_checkpoint_whole),
+             UNIX_CASE(a_folder_that_cannot_be_flushed_fails_no_save),
              CASE(only_a_checkpoint_that_may_be_written_is_replaced),
-             CASE(the_longest_name_works_in_the_deepest_folder),
-             CASE(what_goes_to_a_closed_descriptor_stays_out_of_the_file),
+             UNIX_CASE(the_longest_name_works_in_the_deepest_folder),
+             UNIX_CASE(what_goes_to_a_closed_descriptor_stays_out_of_the_file),
              CASE(agents_are_saved_as_bytes_or_through_callbacks),
              CASE(structs_are_declared_and_compared), CASE(bad_arguments_are_refused))

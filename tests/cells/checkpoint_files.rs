@@ -287,6 +287,7 @@ harness!(
     from_c,
     Build::new("checkpoint-storage", &["c_examples/checkpoint/storage.c"]),
     [
+        a_file_with_any_letters_in_its_name_is_saved_and_replaced,
         a_killed_writer_leaves_the_last_checkpoint_whole,
         a_full_disk_leaves_the_last_checkpoint_whole,
         a_folder_that_cannot_be_flushed_fails_no_save,
