@@ -48,6 +48,7 @@ template <class T>
 std::string describe_part(const std::string& name) {
     const std::string text = Description<typename std::remove_cv<T>::type>::text();
     if (text.empty()) return unknown_type("the type of " + name + " is not described");
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer, which is refused later.
     return "{" + text + "}(" + std::to_string(sizeof(T)) + ")";
 }
 
@@ -55,7 +56,7 @@ std::string describe_part(const std::string& name) {
 template <class T>
 std::string name_ending() {
     const std::string text = Description<T>::text();
-    if (text.empty()) return text;
+    if (text.empty()) return "";
     return text.front() == '{' && text.back() != ']' ? " " + text : " {" + text + "}";
 }
 
@@ -113,6 +114,7 @@ uintptr_t address_of(const T& value) {
 
 template <class T, class... Types>
 std::string describe_record(const T& record, const char* names, const Types&... members) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a member may be a pointer.
     return describe_layout({MemberLayout{address_of(members) - address_of(record), sizeof(Types),
                                          alignof(Types), describe_part<Types>}...},
                            names, sizeof(T), alignof(T));

@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from conftest import MPIEXEC
 from worldgate import (
     BadCheckpoint,
     CellSpace,
@@ -141,3 +142,31 @@ def test_a_file_from_the_serial_phase_has_its_turn_at_once_and_in_the_end(tmp_pa
         with World(1) as world:
             restore_checkpoint(tmp_path / name, events=Events(world))
             assert world.revision == expected
+
+
+def test_a_bad_argument_on_one_rank_is_refused_on_all_and_only_rank_0_needs_a_path(
+    start,
+):
+    script = """
+    import pytest, worldgate
+    from mpi4py import MPI
+    from worldgate import InvalidArgument, restore_checkpoint, save_checkpoint
+
+    rank = MPI.COMM_WORLD.rank
+    with worldgate.World(1, comm=MPI.COMM_WORLD) as world:
+        space = worldgate.CellSpace(world, len, cell_size=1)
+        with pytest.raises(TypeError if rank else InvalidArgument):
+            save_checkpoint("run", space, user="text" if rank else b"")
+        with pytest.raises(InvalidArgument, match="path is null"):
+            save_checkpoint("run" if rank else None, space)
+        save_checkpoint(None if rank else "run", space, user=b"mine")
+        with pytest.raises(TypeError if rank else InvalidArgument):
+            restore_checkpoint(7 if rank else "run", space)
+        assert restore_checkpoint(None if rank else "run", space) == b"mine"
+        space.run(3)
+        if rank == 0:
+            print(space.get_tick())
+    """
+    child = start(script, *MPIEXEC)
+    out, err = child.communicate(timeout=60)
+    assert (child.returncode, out) == (0, "3\n"), err

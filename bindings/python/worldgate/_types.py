@@ -1,6 +1,8 @@
 """NumPy types as the text from which the library knows them, for checkpoints."""
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +15,7 @@ def describe(dtype: Dtype) -> str:
         element, shape = dtype.subdtype
         return f"{{{describe(element)}}}" + "".join(f"[{length}]" for length in shape)
     if dtype.names is not None:
-        places = dtype.fields or {}
+        places: Mapping[str, tuple[Any, ...]] = dtype.fields or {}
         members = (
             f"{describe(places[name][0])} {json.dumps(name)} @{places[name][1]};"
             for name in dtype.names
