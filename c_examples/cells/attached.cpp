@@ -310,7 +310,8 @@ static std::pair<uint64_t, double> run_in_mode(int rounding, unsigned traps) {
         cell.add_to_total(1, extremes, 2);
         for (size_t row = 0; row < cell.size(); ++row) {
             worldgate::Point point = {{-0.1, 0.3, 0}};
-            cell.add_to_total(2, double(cell.neighbours(row).size() + cell.around(point, 1).size()));
+            cell.add_to_total(2,
+                              double(cell.neighbours(row).size() + cell.around(point, 1).size()));
             cell.send(row, worldgate::to_ball(point, 1e200), 1);
             cell.position(1)[row] = -0.1;
         }

@@ -1,5 +1,6 @@
 /* Makes a program trap invalid operations, division by zero and overflow from its start, as one
- * that gfortran has built with -ffpe-trap does. Few Arm processors can trap, so it is for x86-64. */
+ * that gfortran has built with -ffpe-trap does. Few Arm processors can trap, so it is for x86-64.
+ */
 #ifndef TRAPS_H
 #define TRAPS_H
 

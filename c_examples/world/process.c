@@ -216,5 +216,5 @@ HARNESS_MAIN(CASE(a_standard_error_without_a_reader_raises_no_signal),
              CASE(a_child_can_make_a_world_but_not_use_an_inherited_one),
              CASE(a_signal_waits_for_the_host_that_blocked_it_late),
              CASE(workers_take_only_faults_and_a_profilers_signals),
-             CASE(a_suspension_is_not_taken_for_a_stuck_callback),
-             CASE(exit_works_from_any_worker), CASE(exit_works_with_an_idle_and_a_running_world))
+             CASE(a_suspension_is_not_taken_for_a_stuck_callback), CASE(exit_works_from_any_worker),
+             CASE(exit_works_with_an_idle_and_a_running_world))
