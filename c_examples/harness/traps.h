@@ -1,6 +1,5 @@
 /* Makes a program trap invalid operations, division by zero and overflow from its start, as one
- * that gfortran has built with -ffpe-trap does. Few Arm processors can trap, so it is for x86-64.
- */
+ * that gfortran has built with -ffpe-trap does. It is for x86-64: few Arm processors can trap. */
 #ifndef TRAPS_H
 #define TRAPS_H
 

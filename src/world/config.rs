@@ -92,8 +92,9 @@ impl Config {
         // Making a World reports a bad value.
         let Defaults { threads, pin, log } =
             Defaults::from_environment().unwrap_or(Defaults::PLAIN);
+        let limit = (cores > 1).then(cores::openmp_limit).flatten().unwrap_or(cores);
         Self {
-            threads: threads.unwrap_or_else(|| cores.min(cores::openmp_limit().unwrap_or(cores))),
+            threads: threads.unwrap_or(cores.min(limit)),
             cores,
             stack_bytes: os::default_stack_bytes().min(MOST_STACK),
             pin,
