@@ -1345,6 +1345,12 @@ wg_status wg_world_failure(const struct wg_world *world, size_t index, struct wg
 // so that short steps do not sleep on that lock. Steps may still wait for each other.
 wg_status wg_step_in_turn(void *user, uint32_t worker);
 
+// Has the thread that called the current run, or else the next, call `call(user)` once, before the
+// next step, tick or revision. It is for a language that runs signal handlers only on its main
+// thread. `call` may do what any other thread may do during a run, and replaces one that is still
+// waiting. Any thread may ask, but a signal handler may not.
+wg_status wg_world_interject(const struct wg_world *world, void (*call)(void *user), void *user);
+
 // The address of the calling thread's id, valid for as long as the thread lives. In a World's
 // callbacks it holds the worker's number, or the number of workers in the serial phase.
 // Elsewhere it holds what was last assigned, at first 0. It is null on a background thread.

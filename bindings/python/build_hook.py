@@ -21,10 +21,21 @@ def declarations(header: str) -> str:
 
 def build_library(root: Path) -> Path:
     """Cargo says where the shared library is, since that depends on its settings and the system."""
-    cargo = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics"]
+    cargo = [
+        "cargo",
+        "build",
+        "--release",
+        "--locked",
+        "--message-format=json-render-diagnostics",
+    ]
     output = subprocess.run(cargo, cwd=root, check=True, stdout=subprocess.PIPE).stdout
     artifacts = [m for m in map(json.loads, output.splitlines()) if "filenames" in m]
-    files = [Path(f) for a in artifacts if "cdylib" in a["target"]["kind"] for f in a["filenames"]]
+    files = [
+        Path(f)
+        for a in artifacts
+        if "cdylib" in a["target"]["kind"]
+        for f in a["filenames"]
+    ]
     return next(file for file in files if file.suffix in (".so", ".dylib", ".dll"))
 
 
@@ -40,7 +51,9 @@ class Hook(BuildHookInterface[Any]):  # type: ignore[type-arg, unused-ignore]
         self.scratch = tempfile.TemporaryDirectory()
         module = f"{self.scratch.name}/_declarations.py"
         ffi = FFI()
-        ffi.cdef(declarations((root / "include/worldgate.h").read_text(encoding="utf-8")))
+        ffi.cdef(
+            declarations((root / "include/worldgate.h").read_text(encoding="utf-8"))
+        )
         ffi.set_source("worldgate._declarations", None)
         ffi.emit_python_code(module)
 

@@ -155,6 +155,7 @@ inline const Call calls[] = {
     CALL(loops, wg_world_parallel_for(WORLD, either<size_t>(1, -3, "negative: -3"),
                                       needed(nothing<void*, uint32_t, size_t, size_t>), nullptr)),
     CALL(anywhere, wordless(wg_world_request_stop(WORLD))),
+    CALL(unforked, wg_world_interject(WORLD, needed(+[](void*) {}), nullptr)),
     CALL(anywhere, wg_world_running_word(WORLD, result<const uint32_t*>())),
     CALL(anywhere, wg_world_is_running(WORLD, result<bool>())),
     CALL(anywhere, wg_world_threads(WORLD, result<uint32_t>())),

@@ -1,8 +1,9 @@
-//! Steps in a language that has a global interpreter lock.
+//! What an interpreted language needs: steps under its global lock, and time for its signals.
 
-use super::pointer::input;
+use super::handle;
+use super::pointer::{User, input};
 use super::status::{guard, wg_status};
-use super::world::wg_worker_fn;
+use super::world::{wg_worker_fn, wg_world};
 use crate::Error;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -43,4 +44,24 @@ pub unsafe extern "C" fn wg_step_in_turn(user: *mut c_void, worker: u32) -> wg_s
         Ok(())
     });
     status.unwrap_or(checked)
+}
+
+/// Has the thread that called the current run, or else the next, call `call(user)` once, before the
+/// next step, tick or revision. It is for a language that runs signal handlers only on its main
+/// thread. `call` may do what any other thread may do during a run, and replaces one that is still
+/// waiting. Any thread may ask, but a signal handler may not.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_world_interject(
+    world: *const wg_world,
+    call: Option<unsafe extern "C" fn(user: *mut c_void)>,
+    user: *mut c_void,
+) -> wg_status {
+    guard(|| {
+        let (world, user) = (handle::get(world)?, User(user));
+        let call = call.ok_or_else(|| Error::invalid("call is null"))?;
+        world.state().check_process()?;
+        // SAFETY: the caller's own function, with the caller's own argument.
+        world.interject(move || unsafe { call(user.get()) });
+        Ok(())
+    })
 }

@@ -33,6 +33,8 @@ impl Driver<'_> {
     /// tick is still owed, because of a stop request that the caller has yet to take.
     #[inline]
     pub fn tick_attachments(&self, occasion: Occasion) -> Result<bool> {
+        // Every kind of run passes here once in each round.
+        self.allow_interjection();
         let Shared { ticked, attachments, .. } = self.shared;
         let (last, now) = (ticked.load(Relaxed), self.state().revision().iteration);
         if now != last {

@@ -1446,6 +1446,16 @@ module worldgate_c
     end interface
 
     interface
+        function wg_world_interject(world, call, user) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_funptr), value :: call
+            type(c_ptr), value :: user
+            integer(c_int32_t) :: wg_world_interject
+        end function
+    end interface
+
+    interface
         function wg_thread_id_slot() bind(c)
             import
             type(c_ptr) :: wg_thread_id_slot

@@ -1,3 +1,4 @@
+import pytest
 from conftest import GROWING, MPIEXEC
 
 SCRIPT = """
@@ -69,6 +70,58 @@ def test_an_exception_in_one_ranks_own_code_does_not_hang_the_others(start):
     child = start(script, *MPIEXEC)
     _, err = child.communicate(timeout=60)
     assert child.returncode != 0 and "only here" in err
+
+
+EARLY = """
+import sys, swarm, worldgate
+from mpi4py import MPI
+
+comm, worldgate._exit.EXIT_SECONDS = MPI.COMM_WORLD, 1
+def world():
+    return worldgate.World(1, comm=comm, stuck_seconds=1)
+def fail(leave=open):
+    if comm.rank == 0:
+        leave("absent input")
+"""
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "fail(); world()",
+        "with world() as w: fail(); swarm.make(w)",
+        "w = world(); fail(sys.exit); swarm.make(w)",
+        "with world() as w: first = swarm.make(w); fail(); swarm.make(w)",
+        "with world() as w: space = swarm.make(w); fail(); comm.Barrier()",
+        "with swarm.make(world()): fail(); comm.Barrier()",
+        "space = swarm.make(world()); fail(); comm.Barrier()",
+    ],
+)
+def test_the_job_ends_when_one_rank_raises_early(start, script):
+    child = start(EARLY + script, *MPIEXEC)
+    _, err = child.communicate(timeout=40)
+    assert child.returncode != 0 and "absent input" in err, err
+
+
+def test_a_rank_whose_worlds_are_its_own_does_not_end_the_job(start):
+    child = start(EARLY + "worldgate.World(1).close(); fail()", *MPIEXEC)
+    _, err = child.communicate(timeout=40)
+    assert "absent input" in err and "the job ends" not in err
+
+
+def test_ranks_hear_of_one_that_has_closed_its_world(start):
+    script = """
+with world() as w:
+    try:
+        comm.rank and swarm.make(w)
+    except worldgate.WrongState as error:
+        print(error)
+left_open = world()
+MPI.Finalize()
+"""
+    child = start(EARLY + script, *MPIEXEC)
+    out, err = child.communicate(timeout=40)
+    assert child.returncode == 0 and out.startswith("rank 0 has closed its World"), err
 
 
 def test_a_run_grows_onto_a_new_rank(start):

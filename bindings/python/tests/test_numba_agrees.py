@@ -1,5 +1,7 @@
 """Compiled code gives the answers of Python, and refuses what Python refuses."""
 
+from collections import namedtuple
+
 import numba
 import numpy as np
 import pytest
@@ -190,3 +192,25 @@ def test_a_record_that_was_found_can_be_read_and_passed_on():
             bell["pair"][0] += best["pair"][1]
 
     assert run_bell(numba.njit(imitate)) == run_bell(imitate) == [[[7, 4]], [[3, 4]]]
+
+
+def test_records_and_named_tuples_are_args(world):
+    def step(worker, settings, scale):
+        if worker == 0 and scale.is_on:
+            settings["beta"] *= scale.by
+
+    settings = np.array([(1, 0.5)], [("days", np.int8), ("beta", float)])
+    scale = namedtuple("Scale", "is_on by")(True, 3)
+    for callback in step, numba.njit(step):
+        world.step(callback, args=[settings[0], scale])
+    assert settings.tolist() == [(1, 4.5)]
+
+
+@pytest.mark.parametrize(
+    "value", [{"beta": 0.5}, np.ma.zeros(2), np.array([None]), [1], object()]
+)
+def test_an_argument_that_cannot_be_compiled_is_named(world, value):
+    with pytest.raises(
+        TypeError, match=rf"args\[1\]\[0\] has type {type(value).__name__}"
+    ):
+        world.step(store, args=[1, (value,)])

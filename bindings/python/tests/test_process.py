@@ -61,6 +61,51 @@ threading.Thread(target=lambda: (gate.wait(), print("ready")), daemon=True).star
     assert interrupt(child) == ["interrupted", "False", "FINISHED"]
 
 
+def test_a_handler_runs_during_a_run_that_never_enters_python(start):
+    script = """
+import numba
+from worldgate._c import lib
+step = numba.njit(lambda worker, gate: gate.open())
+@numba.njit
+def ring(bell, event, gate):
+    gate.open()
+    return event.now.iteration + 1
+
+def steps(world):
+    world.run(step, args=[gate])
+def ticks(world, **params):
+    space = CellSpace(world, len, cell_size=1, **params)
+    threading.Timer(0.05, gate.open).start()
+    with space:
+        space.run(10**15)
+def paced(world):
+    ticks(world, tick_seconds=1000)
+def revisions(world):
+    events = Events(world)
+    events.allocate(events.define("bell", [], ring, args=[gate]), 0)
+    events.run()
+
+def stop(*_):
+    assert threading.current_thread() is threading.main_thread()
+    world.request_stop()
+
+own_driver = lib.WG_WORLD_OWN_DRIVER
+for run, flags in (steps, 0), (steps, own_driver), (ticks, 0), (paced, 0), (revisions, 0):
+    for number, handler in (signal.SIGINT, stop), (signal.SIGTERM, lambda *_: sys.exit(3)):
+        gate.close()
+        signal.signal(number, handler)
+        threading.Thread(target=lambda: gate.wait() and os.kill(os.getpid(), number)).start()
+        with World(2, flags=flags) as world:
+            try:
+                run(world)
+                print("stopped")
+            except SystemExit as exit:
+                print(exit.code)
+            assert world.run(step, args=[Gate()], iterations=1) == Outcome.FINISHED
+"""
+    assert finish(start(PRELUDE + script)) == ["stopped", "3"] * 5
+
+
 def test_ctrl_c_ends_a_step_that_waits_for_ever(start):
     wait = "world.run(lambda worker: worker and (ready(), lock.acquire()))"
     assert interrupt(start(PRELUDE + CATCH.format(wait))) == ["interrupted", "True"]

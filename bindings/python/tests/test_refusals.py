@@ -50,6 +50,7 @@ def test_no_object_takes_an_assignment_that_would_do_nothing(world):
     assert_sealed(world, world.revision, observer)
     assert_sealed(space, *space.cells())
     assert_sealed(events, bell, events.info(agent).next)
+    assert_sealed(space.params, space.stats(), events.statistics(), observer.stats())
     assert_sealed(Lock(), Locks(1), Gate())
     assert len(kept) >= 4 and not any(array.flags.writeable for array in kept)
 
@@ -130,6 +131,8 @@ def test_exact_ids_and_arrays_without_masked_values_pass(world):
         (lambda c: c.__setitem__("depth", HIDDEN), "masked"),
         (lambda c: c.position.__iadd__((HIDDEN, 0)), "masked"),
         (lambda c: setattr(c, "position", (HIDDEN, 0)), "masked"),
+        (lambda c: c.pairs().own(np.zeros(9)), "each row"),
+        (lambda c: c.pairs().theirs(np.zeros(9)), "each ghost"),
         (lambda c: c.neighbours(True), "integer"),
         (lambda c: c.random(np.False_), "integer"),
         (lambda c: c.around(c.positions(), 1), "one point"),

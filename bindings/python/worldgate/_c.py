@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._declarations import ffi as ffi  # noqa: PLC0414 - mypy's way to export a name
+from ._sealed import Snapshot
 
 Array = NDArray[Any]
 Dtype = np.dtype[Any]
@@ -61,14 +62,12 @@ def configure(struct: Any, settings: Mapping[str, object]) -> None:
 
 def numbers_of(struct: Any) -> SimpleNamespace:
     """A copy of the members that hold numbers, but for the struct's own size."""
-    numbers = SimpleNamespace()
+    numbers = {}
     for name, member in ffi.typeof(struct).item.fields:
         if name != "size" and member.type.kind in ("primitive", "array"):
             value = getattr(struct, name)
-            setattr(
-                numbers, name, tuple(value) if member.type.kind == "array" else value
-            )
-    return numbers
+            numbers[name] = tuple(value) if member.type.kind == "array" else value
+    return Snapshot(**numbers)
 
 
 @cache

@@ -1,21 +1,27 @@
-"""Ctrl-C during a run.
-
-The first one stops the run before its next step, so the World can go on later. The
-second fails the World, for a step that does not end.
+"""Signals during a run.
 
 Python runs a signal's handler only when the main thread runs Python code, which a
-compiled model never does. So a thread also watches the signals' wake-up descriptor.
+compiled model never does. So a thread watches the signals' wake-up descriptor, and has
+the library call into Python on the main thread before the next step.
+
+Unless the program has its own handler for Ctrl-C, the first one stops the run before
+its next step, so the World can go on later. The second fails the World, for a step that
+does not end.
 """
 
 import os
-import select
+import selectors
 import signal
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
+
+from ._c import ffi, lib
 
 # After Ctrl-C, how long a step may go on waiting for a lock or a gate.
 GRACE_SECONDS = 1.0
@@ -23,15 +29,18 @@ GRACE_SECONDS = 1.0
 
 @dataclass
 class Run:
-    stop: Callable[[], None]
+    world: Any
     fail: Callable[[BaseException], object]
+    takes_ctrl_c: bool = False
     interrupted_at: float | None = None
     seen_by_watcher: int = 0
     seen_by_handler: int = 0
+    # What a handler has raised between two steps.
+    raised: BaseException | None = None
 
     def interrupt(self) -> None:
         self.interrupted_at = self.interrupted_at or time.monotonic()
-        self.stop()
+        lib.wg_world_request_stop(self.world)
 
     def handle(self, *_: object) -> None:
         self.seen_by_handler += 1
@@ -39,33 +48,59 @@ class Run:
         if self.seen_by_handler > 1:
             raise KeyboardInterrupt
 
+    def watch_ctrl_c(self) -> None:
+        self.seen_by_watcher += 1
+        self.interrupt()
+        if self.seen_by_watcher == 2:
+            self.fail(KeyboardInterrupt())
+
+
+# Those of the main thread. Each but the first was called by a callback of the one before.
+_runs: list[Run] = []
+
+
+def _keep(_: object, error: BaseException, traceback: Any) -> None:
+    run = _runs[-1]
+    run.raised = error.with_traceback(traceback)
+    lib.wg_world_request_stop(run.world)
+
+
+# Python runs the handlers that are due when it enters any function.
+_run_handlers = ffi.callback("void(void*)", lambda _: None, onerror=_keep)
+
 
 class Watcher:
     def __init__(self) -> None:
-        self.signals, self.wake_up = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        self.signals, self._writer = socket.socketpair()
+        self.signals.setblocking(False)
+        self._writer.setblocking(False)
+        self.wake_up = self._writer.fileno()
         self.turn = threading.Lock()
-        self.run: Run | None = None
         self.displaced = -1
         threading.Thread(target=self.watch, name="wg-interrupt", daemon=True).start()
 
     def watch(self) -> None:
-        poll = select.poll()
-        poll.register(self.signals, select.POLLIN)
-        while poll.poll():
+        selector = selectors.DefaultSelector()
+        selector.register(self.signals, selectors.EVENT_READ)
+        while True:
+            selector.select()
             with self.turn:
                 self.take_signals()
 
     def take_signals(self) -> None:
         with suppress(BlockingIOError):
-            for number in os.read(self.signals, 4096):
-                if number == signal.SIGINT and self.run:
-                    self.run.seen_by_watcher += 1
-                    self.run.interrupt()
-                    if self.run.seen_by_watcher == 2:
-                        self.run.fail(KeyboardInterrupt())
-                elif self.displaced != -1:
-                    # An event loop was listening.
-                    os.write(self.displaced, bytes([number]))
+            for number in self.signals.recv(4096):
+                self.take_signal(number)
+
+    def take_signal(self, number: int) -> None:
+        for run in _runs.copy():
+            if number == signal.SIGINT and run.takes_ctrl_c:
+                return run.watch_ctrl_c()
+            lib.wg_world_interject(run.world, _run_handlers, ffi.NULL)
+        if self.displaced != -1:
+            # An event loop was listening.
+            with suppress(OSError):
+                os.write(self.displaced, bytes([number]))
 
 
 @cache
@@ -74,38 +109,38 @@ def _watcher(process: int) -> Watcher:
     return Watcher()
 
 
-_current: Run | None = None
-
-
 @contextmanager
 def interrupting(run: Run) -> Iterator[None]:
-    """Sends Ctrl-C to `run`, if it would otherwise raise KeyboardInterrupt here."""
-    global _current
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
+    """Attends to signals during `run`, if this is the thread that handles them."""
+    if threading.current_thread() is not threading.main_thread():
         yield
         return
-    watcher = _watcher(os.getpid())
-    signal.signal(signal.SIGINT, run.handle)
+    watcher, earlier = _watcher(os.getpid()), -1
+    run.takes_ctrl_c = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if run.takes_ctrl_c:
+        signal.signal(signal.SIGINT, run.handle)
     try:
-        watcher.run = _current = run
-        watcher.displaced = signal.set_wakeup_fd(watcher.wake_up)
+        _runs.append(run)
+        earlier = signal.set_wakeup_fd(watcher.wake_up)
+        if earlier != watcher.wake_up:
+            watcher.displaced = earlier
         yield
     finally:
         try:
-            signal.set_wakeup_fd(watcher.displaced)
+            signal.set_wakeup_fd(earlier)
             with watcher.turn:
                 watcher.take_signals()
-                watcher.run = None
         finally:
-            _current = None
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+            # The watcher must not stop a World whose run is over.
+            with watcher.turn:
+                _runs.pop()
+            # A callback or a handler may have set a handler of its own meanwhile.
+            if run.takes_ctrl_c and signal.getsignal(signal.SIGINT) == run.handle:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def check_overdue() -> None:
     """Ends a wait that keeps an interrupted run from reaching its next step."""
-    since = _current and _current.interrupted_at
-    if since and time.monotonic() - since > GRACE_SECONDS:
-        raise KeyboardInterrupt
+    for run in _runs.copy():
+        if run.interrupted_at and time.monotonic() - run.interrupted_at > GRACE_SECONDS:
+            raise KeyboardInterrupt

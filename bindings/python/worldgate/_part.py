@@ -49,5 +49,6 @@ class Part(Unique):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with self._world._leaving(after_error=kind is not None):
+            self.close()

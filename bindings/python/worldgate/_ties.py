@@ -8,7 +8,6 @@ the program and never by the garbage collector, whose timing must not change a r
 import gc
 import weakref
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Any
 
 from ._references import Search
@@ -88,6 +87,11 @@ class Ties:
 
 def _close(ties: list[Tie], check_callbacks: Check) -> None:
     """Closes the newest first, and all of them even if one raises."""
-    with ExitStack() as closing:
-        for tie in ties:
-            closing.callback(tie.close, check_callbacks)
+    errors = []
+    for tie in reversed(ties):
+        try:
+            tie.close(check_callbacks)
+        except BaseException as error:  # noqa: BLE001 - it is raised below
+            errors.append(error)
+    if errors:
+        raise errors[0]

@@ -184,7 +184,7 @@ class Cell:
 
     def pairs(self) -> Pairs:
         """Every entity's neighbours at once. A dense clump needs `pair_batches`."""
-        return join(self.pair_batches())
+        return join(self._loan.cell, self.pair_batches())
 
     def pair_batches(self, limit: int = BATCH_PAIRS) -> Iterator[Pairs]:
         """The same in runs of whole rows, each of about `limit` pairs."""

@@ -27,14 +27,16 @@ class Pairs:
         "_known_places",
         "_known_rows",
         "_offsets",
+        "_sizes",
         "_slots",
         "_span",
     )
 
     def __init__(
-        self, first: int, offsets: NDArray[np.intp], slots: NDArray[np.intp]
+        self, cell: Any, first: int, offsets: NDArray[np.intp], slots: NDArray[np.intp]
     ) -> None:
         self._span = slice(first, first + len(offsets) - 1)
+        self._sizes = cell.count, cell.ghost_count
         self._offsets, self._slots = offsets, slots
         self._counts: NDArray[np.intp] = offsets[1:] - offsets[:-1]
         self._known_places: NDArray[np.intp] | None = None
@@ -74,10 +76,14 @@ class Pairs:
 
     def own(self, column: Array) -> Array:
         """The entity's value in one of the cell's columns, for each pair."""
+        _check_length(column, self._sizes[0], "own needs a value for each row")
         return column[self.span].take(self._places, axis=0)
 
     def theirs(self, ghost_column: Array) -> Array:
         """The neighbour's value in one of the ghosts' columns, for each pair."""
+        _check_length(
+            ghost_column, self._sizes[1], "theirs needs a value for each ghost"
+        )
         return ghost_column.take(self.slots, axis=0)
 
     def sum(self, values: ArrayLike) -> Array:
@@ -92,6 +98,12 @@ class Pairs:
         return sums
 
 
+def _check_length(column: Array, wanted: int, rule: str) -> None:
+    """A column of the other kind would silently give the values of other entities."""
+    if len(column) != wanted:
+        raise ValueError(f"{rule}: that is {wanted} values, and not {len(column)}")
+
+
 def batch_from(cell: Any, first: int, limit: int) -> Pairs:
     """As many whole rows as have `limit` pairs together, and at least one."""
     offsets = np.zeros(min(cell.count - first, limit) + 1, np.intp)
@@ -101,11 +113,11 @@ def batch_from(cell: Any, first: int, limit: int) -> Pairs:
     if not rows[0]:
         return batch_from(cell, first, int(offsets[1]))
     return Pairs(
-        first, offsets[: rows[0] + 1], slots[: offsets[rows[0]]].astype(np.intp)
+        cell, first, offsets[: rows[0] + 1], slots[: offsets[rows[0]]].astype(np.intp)
     )
 
 
-def join(batches: Iterator[Pairs]) -> Pairs:
+def join(cell: Any, batches: Iterator[Pairs]) -> Pairs:
     offsets, slots, total = [np.zeros(1, np.intp)], [np.zeros(0, np.intp)], 0
     for batch in batches:
         offsets.append(batch.offsets[1:] + total)
@@ -115,4 +127,4 @@ def join(batches: Iterator[Pairs]) -> Pairs:
             raise OutOfResources(
                 f"the cell has over {MOST_PAIRS} pairs: use pair_batches"
             )
-    return Pairs(0, np.concatenate(offsets), np.concatenate(slots))
+    return Pairs(cell, 0, np.concatenate(offsets), np.concatenate(slots))

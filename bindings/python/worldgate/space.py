@@ -30,6 +30,7 @@ class Flags(enum.IntFlag):
     DISABLE_ASYNC_CELLS = lib.WG_DISABLE_ASYNC_CELLS
     DISABLE_ASYNC_NEW_AREA_CELLS = lib.WG_DISABLE_ASYNC_NEW_AREA_CELLS
     DISABLE_CELL_RESIZE_OR_ALLOCATE = lib.WG_DISABLE_CELL_RESIZE_OR_ALLOCATE
+    ALLOW_STRAYS = lib.WG_ALLOW_STRAYS
 
 
 @dataclass(frozen=True)
@@ -96,10 +97,12 @@ class CellSpace(Part):
         table = describe_model(callbacks, model, schema, hook)
         self._is_recruit = self._is_spread = False
         self._gathered_at: int | None = None
-        if world.comm is not None:
+        if world.comm is not None and world._roll:
             from ._cluster import Transport
 
-            transport = Transport(world.comm, natural(max_ranks, "max_ranks"))
+            transport = Transport(
+                world.comm, world._roll, natural(max_ranks, "max_ranks")
+            )
             settings.transport = transport.table
             self._is_recruit = bool(transport.table.is_recruit)
             self._is_spread = transport.table.max_ranks > 1

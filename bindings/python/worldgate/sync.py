@@ -70,15 +70,14 @@ class Lock(_Words):
 
         A `timeout` of -1 or None waits for ever.
         """
-        if timeout == -1:
-            timeout = None
-        elif timeout is not None:
+        if timeout != -1 and timeout is not None:
             _check_timeout(blocking, timeout)
         if not _try_acquire(self._word):
             return True
         if not blocking or timeout == 0:
             return False
-        return _wait(lib.wg_lock_acquire_polling, self._word, timeout)
+        limit = None if timeout == -1 else timeout
+        return _wait(lib.wg_lock_acquire_polling, self._word, limit)
 
     def release(self) -> None:
         if not self._word[0]:

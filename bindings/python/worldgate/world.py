@@ -1,29 +1,26 @@
 """A pool of workers in lock-step, with a clock."""
 
-import atexit
 import logging
 import os
-import time
-import weakref
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from ._c import address, c_text, configure, ffi, lib, text
 from ._callbacks import Callbacks, Caller, Function, is_compiled
+from ._exit import close_at_exit
 from ._interrupt import Run, interrupting
 from ._progress import showing
 from ._sealed import Unique
 from ._ties import Tie, Ties
 from ._values import natural
 from .clock import Failure, Outcome, Revision, Turn, revision_of
-from .errors import GaveUp, WrongState, check, error_for, read, read_sized
+from .errors import GaveUp, check, error_for, read, read_sized
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-# How long the interpreter's exit waits for a run on another thread to stop.
-EXIT_SECONDS = 5.0
+    from ._roll import Roll
 
 
 def _write_log(_: object, level: int, line: Any) -> None:
@@ -32,10 +29,6 @@ def _write_log(_: object, level: int, line: Any) -> None:
 
 
 _log = ffi.callback("wg_log_fn", _write_log)
-# In the order of their making, so that all ranks close them in the same order.
-_worlds: "weakref.WeakKeyDictionary[World, None]" = weakref.WeakKeyDictionary()
-# Ranks must close a World together, so the garbage collector must not choose the time.
-_on_ranks: set["World"] = set()
 
 
 class World(Unique):
@@ -53,6 +46,7 @@ class World(Unique):
         "_handle",
         "_process",
         "_raised",
+        "_roll",
         "_ties",
         "_turn",
     )
@@ -75,6 +69,7 @@ class World(Unique):
             config, settings if threads is None else {"threads": threads, **settings}
         )
         config.log = _log
+        self._roll: Roll | None = None
         self._process = os.getpid()
         self._raised: list[BaseException] = []
         self._ties, self._caller = Ties(), Caller()
@@ -82,9 +77,11 @@ class World(Unique):
         self._turn: tuple[Turn, Any] | None = None
         self._handle = read("wg_world*", lib.wg_world_create, config)
         self._closed = False
-        _worlds[self] = None
         if comm is not None:
-            _on_ranks.add(self)
+            from . import _roll
+
+            self._roll = _roll.Roll(comm, config.stuck_seconds)
+        close_at_exit(self)
 
     @property
     def comm(self) -> "MPI.Intracomm | None":
@@ -180,9 +177,8 @@ class World(Unique):
         if self._closed:
             return
         self._caller.note()
-        check(lib.wg_world_close(self._handle))
+        check(self._stop_workers())
         self._closed = True
-        _on_ranks.discard(self)
         self._ties.close_all(self._check)
         # A cell's last callbacks can fail with no run left to tell of it.
         self._check(lib.wg_world_unreported_failure(self._handle))
@@ -190,8 +186,9 @@ class World(Unique):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with self._leaving(after_error=kind is not None):
+            self.close()
 
     def __del__(self, getpid: Callable[[], int] = os.getpid, lib: Any = lib) -> None:
         # The defaults outlast the module's globals, when the interpreter exits.
@@ -200,6 +197,24 @@ class World(Unique):
                 self.close()
             finally:
                 lib.wg_world_destroy(self._handle)
+
+    def _stop_workers(self) -> int:
+        """Gives a status, since it is refused during a run."""
+        # Its spaces wait for the other ranks, which may be waiting to make another.
+        if self._roll and not self.is_running():
+            self._roll.leave()
+        return int(lib.wg_world_close(self._handle))
+
+    def _has_failed_together(self) -> bool:
+        return bool(self._roll and self._roll.shares_failures and self.failures())
+
+    def _leaving(
+        self, after_error: bool, seconds: float | None = None
+    ) -> AbstractContextManager[None]:
+        """Limits the waits for other ranks, after an error that they have not heard of."""
+        if self._roll and after_error and not self._has_failed_together():
+            return self._roll.impatient(seconds)
+        return nullcontext()
 
     def _make_callbacks(self, args: Sequence[object]) -> Callbacks:
         return Callbacks(self._fail, self._caller, args)
@@ -241,15 +256,17 @@ class World(Unique):
     def _drive(self, function: Callable[..., int], *arguments: object) -> None:
         """Makes a call that runs callbacks, and attends to Ctrl-C meanwhile."""
         self._caller.note()
-        run = Run(self.request_stop, self._fail)
+        run = Run(self._handle, self._fail)
         try:
             with interrupting(run):
                 status = function(*arguments)
         finally:
-            if run.interrupted_at:
+            if run.interrupted_at or run.raised:
                 # A request that came too late would stop the next run.
                 lib.wg_world_cancel_stop(self._handle)
         self._check(status)
+        if run.raised:
+            raise run.raised
         if run.interrupted_at:
             raise KeyboardInterrupt
 
@@ -293,21 +310,3 @@ def _describe_run(
         run.step = callbacks.in_turn(run.step)
     run.user = callbacks.user
     return run
-
-
-@atexit.register
-def _close_all() -> None:
-    """No library thread may call Python once the interpreter has begun to shut down."""
-    with ExitStack() as closing:
-        for world in list(_worlds):
-            if world._process == os.getpid():
-                closing.callback(_close_at_exit, world)
-
-
-def _close_at_exit(world: World) -> None:
-    deadline = time.monotonic() + EXIT_SECONDS
-    while lib.wg_world_close(world._handle) and time.monotonic() < deadline:
-        world.request_stop()
-        time.sleep(0.001)
-    with suppress(WrongState):
-        world.close()

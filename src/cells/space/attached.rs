@@ -30,6 +30,7 @@ impl Space {
             && !driver.state().stop_is_proposed()
         {
             std::thread::sleep(left.min(PACING_POLL));
+            driver.allow_interjection();
         }
     }
 }

@@ -5,6 +5,7 @@ World, and then the arguments.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -21,27 +22,35 @@ from .abi import Function, Handle, at, signature_of, type_of
 from .cell import CellType
 
 FAIL_AT, ARGUMENTS_AT = 8, 16
+PLAIN = types.Array, types.Number, types.Boolean, types.Record, Handle
 
 
-def _is_plain(kind: Any) -> bool:
-    if isinstance(kind, types.BaseTuple):
-        return all(map(_is_plain, kind))
-    return isinstance(
-        kind, types.Array | types.Number | types.Boolean | types.Record | Handle
+def _check_argument(value: object, name: str) -> None:
+    if isinstance(value, tuple):
+        for number, part in enumerate(value):
+            _check_argument(part, f"{name}[{number}]")
+        return
+    with suppress(ValueError, numba.NumbaError):
+        kind = numba.typeof(value)
+        if isinstance(kind, PLAIN) and getattr(kind, "dtype", None) != types.pyobject:
+            return
+    raise TypeError(
+        f"{name} has type {type(value).__name__}, but the args of a compiled callback "
+        "must be arrays, numbers, NumPy records, locks, gates, agent types, or tuples "
+        "of them. Give named values as a namedtuple or a record"
     )
 
 
 def _place(context: Any, builder: Any, user: Any, kind: Any) -> Any:
+    """An array or a record is stored as a pointer, so writes reach the user's own."""
     place = builder.add(user, user.type(ARGUMENTS_AT))
-    return builder.inttoptr(place, context.get_data_type(kind).as_pointer())
+    return builder.inttoptr(place, context.get_value_type(kind).as_pointer())
 
 
 @intrinsic
 def _store(_: Any, user: Any, args: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        context.pack_value(
-            builder, args, values[1], _place(context, builder, values[0], args)
-        )
+        builder.store(values[1], _place(context, builder, values[0], args))
 
     return types.void(types.uintp, args), generate
 
@@ -70,9 +79,7 @@ def _load(_: Any, user: Any, kind: Any) -> Any:
     args = kind.instance_type
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        value = context.unpack_value(
-            builder, args, _place(context, builder, values[0], args)
-        )
+        value = builder.load(_place(context, builder, values[0], args))
         return _borrowed(context, builder, args, value)
 
     return args(types.uintp, kind), generate
@@ -80,15 +87,10 @@ def _load(_: Any, user: Any, kind: Any) -> Any:
 
 def pack(fail: Callable[[BaseException], int], args: tuple[object, ...]) -> Any:
     """The `user` pointer. The caller keeps `fail` and `args` alive."""
-    kind = numba.typeof(args)
-    if not _is_plain(kind):
-        raise TypeError(
-            "the args of a compiled callback must be arrays, numbers, locks, gates "
-            f"or tuples of them, and not {kind}"
-        )
-    context = _fill.targetctx
+    _check_argument(args, "args")
+    kind, context = numba.typeof(args), _fill.targetctx
     user = ffi.new(
-        "char[]", ARGUMENTS_AT + context.get_abi_sizeof(context.get_data_type(kind))
+        "char[]", ARGUMENTS_AT + context.get_abi_sizeof(context.get_value_type(kind))
     )
     ffi.cast("uintptr_t*", user + FAIL_AT)[0] = id(fail)
     if args:

@@ -91,19 +91,13 @@ def _acquire(lock: Any, blocking: bool = True) -> bool:
     return True
 
 
-@method(LockType, "release")
-def _release(lock: Any) -> None:
-    if not _is_held(lock):
-        raise RuntimeError("release unlocked lock")
-    _free(lock)
-
-
 @method(GateType, "wait")
 def _pass(gate: Any) -> bool:
     check(_wait(address_of(gate)))
     return True
 
 
+method(LockType, "release")(lambda lock: _free(lock))
 method(LockType, "locked")(lambda lock: _is_held(lock))
 method(GateType, "open")(lambda gate: check(_open(address_of(gate))))
 method(GateType, "close")(lambda gate: check(_close(address_of(gate))))

@@ -1,0 +1,90 @@
+"""The interpreter's exit: every World is closed, and a failed rank ends its job."""
+
+import atexit
+import logging
+import os
+import signal
+import sys
+import time
+import weakref
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
+
+from .errors import WrongState
+
+if TYPE_CHECKING:
+    from .world import World
+
+# How long the exit waits for a run on another thread, or a failed rank for the others.
+EXIT_SECONDS = 5.0
+
+# In the order of their making, so that all ranks close them in the same order.
+_worlds: "weakref.WeakKeyDictionary[World, None]" = weakref.WeakKeyDictionary()
+# Ranks must close a World together, so the garbage collector must not choose the time.
+# The last one stays after it is closed, to tell whether it had failed.
+_on_ranks: list["World"] = []
+# The numbers of ranks that the Worlds of this process have had.
+_sizes: set[int] = set()
+
+
+def close_at_exit(world: "World") -> None:
+    _worlds[world] = None
+    _sizes.add(1 if world.comm is None else world.comm.size)
+    if world.comm is not None:
+        _on_ranks[:] = [*(other for other in _on_ranks if not other._closed), world]
+
+
+@atexit.register
+def _close_all() -> None:
+    """No library thread may call Python once the interpreter has begun to shut down."""
+    failed_alone = _has_failed_alone()
+    with ExitStack() as closing:
+        if _on_ranks and _on_ranks[-1]._process == os.getpid():
+            from ._roll import finish_all
+
+            closing.callback(finish_all)
+        if failed_alone:
+            closing.callback(_end_job_soon)
+        for world in list(_worlds):
+            if world._process == os.getpid():
+                closing.callback(_close, world, failed_alone)
+
+
+def _close(world: "World", failed_alone: bool) -> None:
+    deadline = time.monotonic() + EXIT_SECONDS
+    with world._leaving(failed_alone, EXIT_SECONDS):
+        while world._stop_workers() and time.monotonic() < deadline:
+            world.request_stop()
+            time.sleep(0.001)
+        with suppress(WrongState):
+            world.close()
+
+
+def _has_failed_alone() -> bool:
+    """Whether an exception ends this rank, and the others may not have heard of it."""
+    mpi, traceback = sys.modules.get("mpi4py.MPI"), getattr(sys, "last_traceback", None)
+    is_uncaught = (
+        traceback and not traceback.tb_frame.f_back and not hasattr(sys, "ps1")
+    )
+    return bool(
+        is_uncaught
+        and mpi
+        and mpi.Is_initialized()
+        and not mpi.Is_finalized()
+        and mpi.COMM_WORLD.size > 1
+        # Where each rank runs Worlds of its own, the others can finish their work.
+        and _sizes != {1}
+        and not (_on_ranks and _on_ranks[-1]._has_failed_together())
+    )
+
+
+def _end_job_soon() -> None:
+    """MPI's own end waits for every rank, and comes after Python's threads have gone.
+
+    So the wait is limited by an alarm. The launcher ends the job when a rank is killed.
+    """
+    logging.getLogger("worldgate").warning(
+        "this rank has failed: the job ends in %g s at the latest", EXIT_SECONDS
+    )
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_REAL, EXIT_SECONDS)
