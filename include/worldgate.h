@@ -103,6 +103,11 @@
 // agent's callback uses the `wg_batch_...` functions.
 typedef struct wg_events wg_events;
 
+// An engine whose agents the host knows by address, as in POLARIS. `wg_world_run_events` runs it.
+// Its functions are for any thread, and take the address of any part of an object. What an event
+// asks for takes effect when the revision ends, in the order of the agents that asked.
+typedef struct wg_objects wg_objects;
+
 // Entities in cells that split, merge and appear as load moves.
 typedef struct wg_space wg_space;
 
@@ -654,6 +659,41 @@ typedef struct wg_events_counts {
     // Memory for blocks, calendars and logs. It varies with the threads.
     uint64_t bytes;
 } wg_events_counts;
+
+// An event of the host's, cast to this type. The library only hands it back.
+typedef void (*wg_object_event_fn)(void);
+
+// Calls `event` on the object, on any worker. It answers in `*next`, as in `wg_event.next`.
+typedef wg_status (*wg_object_run_fn)(void *user,
+                                      void *object,
+                                      wg_object_event_fn event,
+                                      struct wg_revision *next);
+
+// Ends an object. It may call the engine.
+typedef wg_status (*wg_object_destroy_fn)(void *user, void *object);
+
+// Says that an object with an id is gone, while no worker runs. It must not call the engine.
+typedef void (*wg_object_forget_fn)(void *user, void *object, int32_t id);
+
+// A type of object.
+typedef struct wg_object_type {
+    // The size of this struct.
+    size_t size;
+    // Names the type in errors. It is copied.
+    const char *name;
+    // Bytes of one object, from 1 to 2^30.
+    size_t data_size;
+    // A power of two.
+    size_t data_align;
+    // Passed to every callback, until the engine is destroyed.
+    void *user;
+    // It must not be null.
+    wg_object_run_fn run;
+    // May be null.
+    wg_object_destroy_fn destroy;
+    // May be null.
+    wg_object_forget_fn forget;
+} wg_object_type;
 
 // One failure of a World.
 typedef struct wg_failure {
@@ -1322,6 +1362,57 @@ wg_status wg_events_run(struct wg_events *events, int64_t end_iteration, wg_outc
 // Runs the next revision at which anything is due. If there is none, the outcome is `WG_FINISHED`.
 // It runs even if a stop has been requested, and the outcome is then `WG_STOPPED`.
 wg_status wg_events_step(struct wg_events *events, wg_outcome *outcome);
+
+// Sets `*word` to the address of a word that is 0 until an engine is made on the World. Until then
+// the two functions below have nothing to do. Read it atomically, until the World is destroyed.
+wg_status wg_world_engines_word(const struct wg_world *world, const uint32_t **word);
+
+// In the serial phase: sets `*next` to the first revision before `end` at which any engine of the
+// World has an event or a message, or else to `end`. The clock must not go past it.
+wg_status wg_world_next_events(struct wg_world *world,
+                               struct wg_revision end,
+                               struct wg_revision *next);
+
+// In the serial phase: runs the clock's revision in each engine of the World, on all workers, in
+// the order in which the engines were made. An error in it fails the World.
+wg_status wg_world_run_events(struct wg_world *world);
+
+// Sets `*objects` to a new engine, which the caller must destroy.
+wg_status wg_objects_create(struct wg_world *world, struct wg_objects **objects);
+
+// Ends the handle. Objects that were not freed are not destroyed, and their memory stays valid for
+// good. It is refused during a run. Null is ignored.
+wg_status wg_objects_destroy(struct wg_objects *objects);
+
+// Adds a type of object, between runs or in the serial phase, and sets `*number`.
+wg_status wg_objects_define(struct wg_objects *objects,
+                            const struct wg_object_type *definition,
+                            uint32_t *number);
+
+// Sets `*object` to zeroed memory, at once, for the caller to make an object in. It sleeps, and has
+// no event. `id` names it in errors, and -1 is none.
+wg_status wg_objects_allocate(struct wg_objects *objects,
+                              uint32_t object_type,
+                              int32_t id,
+                              void **object);
+
+// Sets an object's event and its time. Either may be null, and then stays. The last request wins,
+// also over the object's own answer, but an event cannot set its own time except by answering.
+// The iteration `WG_FREE` destroys the object before the next revision.
+wg_status wg_objects_schedule(struct wg_objects *objects,
+                              const void *object,
+                              wg_object_event_fn event,
+                              const struct wg_revision *revision);
+
+// Frees an object. If it `was_made`, it is destroyed at once, or when the revision ends if its
+// event could be running on another thread.
+wg_status wg_objects_free(struct wg_objects *objects, const void *object, bool was_made);
+
+// Sets `*revision` to an object's pending event, or to the iteration `WG_SLEEP`. An event is told
+// the one that the object had when the revision began.
+wg_status wg_objects_next(const struct wg_objects *objects,
+                          const void *object,
+                          struct wg_revision *revision);
 
 // Fails the World, from any thread: the run ends when every worker has returned from its current
 // callback. A callback calls this to give its own message, and then returns `WG_FAILED`.

@@ -62,6 +62,68 @@ harness!(
     ]
 );
 
+macro_rules! beside_event_engines {
+    ($module:ident, $flags:expr) => {
+        harness!(
+            $module,
+            build(stringify!($module), "beside.cpp").flags($flags),
+            [
+                the_clock_visits_the_revisions_of_every_engine,
+                update_can_make_an_engine_and_schedule,
+                an_event_can_wake_the_hosts_engine,
+                a_space_ticks_only_where_something_is_due,
+                an_events_exception_ends_the_run
+            ]
+        );
+    };
+}
+
+beside_event_engines!(beside_any_engine, &["-std=c++17"]);
+beside_event_engines!(beside_polaris, &["-std=c++17", "-DENGINE_TELLS_ITS_NEXT_REVISION"]);
+
+fn build_on_our_engine(name: &str) -> Build {
+    let source = format!("c_examples/polaris_engine/{name}.cpp");
+    let flags = ["-Ic_examples/polaris_engine", "-Iinclude/polaris/execution"];
+    Build::new(&format!("polaris-{name}"), &[source]).flags(&flags)
+}
+
+harness!(
+    agents,
+    build_on_our_engine("agents").flags(&["-O0", "-DENABLE_MEMORY_LOGGING"]),
+    [
+        events_see_the_clock_and_their_worker,
+        end_is_after_the_run_however_long_that_is,
+        a_run_without_events_ends,
+        the_last_request_wins,
+        an_answer_replaces_the_time_that_an_event_set_for_itself,
+        visiting_holds_all_through_a_revision,
+        free_destroys_at_once_unless_the_agent_is_due,
+        a_lazy_free_waits_for_the_end_of_the_revision,
+        destructors_free_allocate_and_schedule,
+        lookup_finds_an_agent_until_it_is_freed,
+        any_class_can_be_an_agent,
+        agents_outlive_the_simulation,
+        a_time_in_the_past_names_the_agent,
+        a_double_free_names_the_agent,
+        a_stale_pointer_names_the_agent,
+        a_missing_event_names_the_agent,
+        an_events_exception_comes_back,
+        a_stopped_run_goes_on,
+        other_threads_and_engines_can_call,
+        the_result_is_the_same_on_any_threads,
+        memory_is_logged
+    ]
+);
+
+#[test]
+fn the_ferries_give_one_result_on_any_threads() {
+    let program = build_on_our_engine("ferries").flags(&["-std=c++11"]).compile();
+    for threads in ["1", "3"] {
+        let output = program.run(&[threads]).success();
+        assert_eq!(output.stdout.trim(), "312396 trips took 7297812 minutes");
+    }
+}
+
 #[test]
 fn the_parts_of_a_split_host_share_one_world_and_one_id() {
     let shared = ["-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-Bsymbolic"];

@@ -45,6 +45,9 @@ public:
     void Step(Revision& next) { script.step(next); }
     // Moves the clock to `due`, and `due` to the iteration after.
     void Update();
+#ifdef ENGINE_TELLS_ITS_NEXT_REVISION
+    const Revision& ex_next_revision() { return due; }
+#endif
 
     Revision due{0, 0};
 };

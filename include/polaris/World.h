@@ -11,23 +11,15 @@
 #include "../worldgate/world.hpp"
 #include "Simulation_Configuration.h"
 #include "Threads.h"
+#include "World_Pointer.h"
 
 // From the host.
 #include "Simulation_Engine.h"
 
+// It needs what the host's headers declare.
+#include "Memory_Log.h"
+
 namespace polaris {
-
-class World;
-
-// The pointer lives in the library, so that all parts of a host share it.
-#ifdef _WIN32
-// A reference to a DLL's variable is bound only at run time, and so too late for the static
-// objects of other files. The DLL therefore exports the variable under this very name.
-extern "C" WG_DATA World* _world;
-#else
-extern "C" WG_DATA World* wg_polaris_world;
-static World*& _world = wg_polaris_world;
-#endif
 
 // One worker. To supply its own, a host derives from it and calls World::simulation_threads.
 class SimulationThread {
@@ -84,7 +76,7 @@ public:
         _max_free_blocks = cfg._max_free_blocks;
         _num_free_blocks_buffer = cfg._num_free_blocks_buffer;
         _revision = Revision(0, 0);
-        _started = false;
+        _started = _is_update_due = false;
         __thread_id = cfg._num_sim_threads;
 
         _config.threads = _num_sim_threads;
@@ -114,8 +106,11 @@ public:
             ~Turning() { flag = false; }
         } turning{_turning};
         const auto* const threads = _crew->threads.data();
-        _crew->workers.run_from([this](worldgate::Turn& turn) { before_steps(turn); },
-                                [threads](unsigned worker) { threads[worker]->do_work(); },
+        const bool* const is_step_due = &_crew->is_step_due;
+        const auto step = [threads, is_step_due](unsigned worker) {
+            if (*is_step_due) threads[worker]->do_work();
+        };
+        _crew->workers.run_from([this](worldgate::Turn& turn) { before_steps(turn); }, step,
                                 [this](worldgate::Turn& turn) { after_step(turn); });
     }
 
@@ -149,7 +144,8 @@ public:
     // Every failure, with its worker and revision.
     std::vector<worldgate::Failure> failures() { return workers().failures(); }
 
-    // The World underneath: for attaching a cell space, or for parallel_for in Update.
+    // The World underneath: for attaching a cell space or an event engine, or for parallel_for in
+    // Update.
     worldgate::World& workers() {
         if (!_crew) refuse("the World needs Initialize first");
         return _crew->workers;
@@ -176,9 +172,16 @@ private:
     friend Simulation_Engine;
 
     struct Crew {
-        explicit Crew(const worldgate::Config& config) : workers(config) {}
+        explicit Crew(const worldgate::Config& config) : workers(config) {
+            wg_world_engines_word(workers.handle(), &engines_word);
+        }
+        bool has_event_engines() const { return WG_LOAD_RELAXED(uint32_t, engines_word) != 0; }
+
         worldgate::World workers;
         std::vector<std::unique_ptr<SimulationThread>> threads;
+        const uint32_t* engines_word = nullptr;
+        // False at a revision that has only events.
+        bool is_step_due = true;
     };
 
     [[noreturn]] static void refuse(const char* why) {
@@ -186,6 +189,7 @@ private:
     }
 
     void build_engine_and_threads(int count) {
+        memory_log::size_counters(_num_sim_threads);
         _simulation_engine = new Simulation_Engine();
         _simulation_engine->Initialize();
         _crew->threads.resize(count);
@@ -197,16 +201,84 @@ private:
     // An Update with no Step before it would skip the events that are due, so only the first
     // call of Start_Turning begins with one.
     void before_steps(worldgate::Turn& turn) {
-        turn.finished = _started && at_end();
-        if (!_started) _simulation_engine->Update();
+        const bool is_first = !_started;
         _started = true;
-        turn.next = wg_revision{iteration(), sub_iteration()};
+        if (is_first) {
+            memory_log::write_heading();
+            update();
+        }
+        // The engine's first step runs wherever its clock begins.
+        turn.finished = at_end() && !(is_first && _crew->is_step_due);
+        turn.next = clock();
     }
 
     void after_step(worldgate::Turn& turn) {
-        _simulation_engine->Update();
+        if (_crew->has_event_engines()) {
+            run_events_and_move_clock();
+        } else {
+            update();
+        }
         turn.finished = at_end();
-        turn.next = wg_revision{iteration(), sub_iteration()};
+        turn.next = clock();
+        if (!turn.finished) memory_log::note(_revision);
+    }
+
+    // The clock visits the revisions of both the host's engine and the event engines. Step and
+    // Update are called only for the host's.
+    void run_events_and_move_clock() {
+        worldgate::detail::throw_on_error(wg_world_run_events(_crew->workers.handle()));
+        _is_update_due = _is_update_due || _crew->is_step_due;
+        if (!_is_update_due) return go_to_events_or_step(_next_step);
+        if (goes_to_events_before_update(*_simulation_engine, 0)) return;
+        _is_update_due = false;
+        update();
+    }
+
+    void update() {
+        const wg_revision last = clock();
+        _simulation_engine->Update();
+        if (!_crew->has_event_engines()) return;
+        // The search can run agents' destructors, which must not see a later time.
+        const wg_revision step = clock();
+        set_clock(last, _crew->is_step_due);
+        go_to_events_or_step(step);
+    }
+
+    // POLARIS's own engine says where its Update will go. That is then put off until the events
+    // before it have run, since they may give its agents an earlier time.
+    template <class Engine>
+    auto goes_to_events_before_update(Engine& engine, int)
+        -> decltype(void(engine.ex_next_revision()), true) {
+        const Revision& planned = engine.ex_next_revision();
+        return goes_to_events_before({planned._iteration, planned._sub_iteration});
+    }
+    template <class Engine>
+    bool goes_to_events_before_update(Engine&, long) {
+        return false;
+    }
+
+    void go_to_events_or_step(wg_revision step) {
+        _next_step = step;
+        if (!goes_to_events_before(step)) set_clock(step, true);
+    }
+
+    bool goes_to_events_before(wg_revision end) {
+        wg_revision next;
+        worldgate::detail::throw_on_error(
+            wg_world_next_events(_crew->workers.handle(), end, &next));
+        if (next.iteration == end.iteration && next.sub_iteration == end.sub_iteration)
+            return false;
+        set_clock(next, false);
+        return true;
+    }
+
+    wg_revision clock() const { return {iteration(), sub_iteration()}; }
+
+    void set_clock(wg_revision revision, bool is_step_due) {
+        iteration(static_cast<int>(revision.iteration));
+        sub_iteration(static_cast<int>(revision.sub_iteration));
+        // Every worker reads the flag, so writing it without need would cost each a cache miss.
+        if (_crew->is_step_due != is_step_due) _crew->is_step_due = is_step_due;
     }
 
     // The clock cannot pass INT_MAX, so any later end is there.
@@ -234,6 +306,9 @@ private:
     long long _preallocation_bytes = 0;
     std::atomic<bool> _turning{false};
     bool _started = false;
+    // Beside event engines: the last Step has had no Update yet, or else that chose this revision.
+    bool _is_update_due = false;
+    wg_revision _next_step = {0, 0};
 
     worldgate::Config _config;
     std::function<SimulationThread*(int)> _make_thread;

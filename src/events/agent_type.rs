@@ -8,7 +8,7 @@ use std::any::TypeId;
 
 const MOST_CALLBACKS: u32 = 256;
 const LARGEST_MESSAGE: usize = 1024;
-const LARGEST_AGENT: usize = 1 << 30;
+pub(super) const LARGEST_AGENT: usize = 1 << 30;
 
 /// The user's code for one type.
 ///

@@ -48,6 +48,8 @@ pub(crate) struct Engine {
     pub(super) revisions: u64,
     pub(super) lanes: Lanes,
     pub(super) due: Due,
+    /// The revision whose entries have left the calendars for `due`, while the host has the clock.
+    pub(super) confirmed: Option<Time>,
     pub(super) chapters: Vec<Chapter>,
     pub(super) pace_of_mail: Pace,
     pub(super) pace_of_events: Pace,

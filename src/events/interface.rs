@@ -5,7 +5,7 @@ use super::engine::{Engine, Statistics};
 use super::revision::Upcoming;
 use super::time::{END, Next, Time, time_from};
 use crate::world::{
-    Driver, Guarded, Occasion, Origin, Outcome, Revision, SeedUser, Twin, World, context,
+    Driver, Guarded, Occasion, Origin, Outcome, Revision, SeedUser, Timetable, Twin, World, context,
 };
 use crate::{Error, Result};
 use std::ptr;
@@ -229,5 +229,28 @@ impl Events {
             engine.run_revision(driver, now)
         })?;
         Ok(Ok(Outcome::Stepped))
+    }
+
+    /// Holds the engine for the serial phase of a host that moves the clock itself.
+    fn for_host<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.check_caller()?;
+        if self.running.load(Relaxed) {
+            return Err(Error::wrong_state("an engine cannot be run from inside its own run"));
+        }
+        self.hold(EVERYBODY, body)
+    }
+}
+
+impl Timetable for Events {
+    fn earliest(&self, driver: &Driver) -> Result<Option<Revision>> {
+        self.for_host(|engine| engine.earliest(driver))
+    }
+
+    fn confirm(&self, driver: &Driver, revision: Revision) -> Result<bool> {
+        self.for_host(|engine| engine.confirm(driver, revision))
+    }
+
+    fn run(&self, driver: &Driver) -> Result {
+        self.for_host(|engine| engine.follow(driver))
     }
 }

@@ -18,6 +18,9 @@ pub(super) struct Lanes {
     lanes: Vec<CachePadded<Lane>>,
     /// The calendars have an entry for every pending event. If not, they are due to be rebuilt.
     complete: bool,
+    /// The calendars cannot take a time before this. It is set only where the host has the clock,
+    /// and may leave it behind a search.
+    searched: Time,
     pages: Pages,
 }
 
@@ -70,8 +73,14 @@ impl Lanes {
     #[inline]
     pub fn schedule(&mut self, slot: u32, time: Time) {
         if self.complete && time < END {
-            self.complete = self.get(0).calendar.push(time, Run::single(slot)).is_ok();
+            self.complete =
+                time >= self.searched && self.get(0).calendar.push(time, Run::single(slot)).is_ok();
         }
+    }
+
+    /// The entries up to `time` have been taken, though the clock may stay before it.
+    pub fn note_search(&mut self, time: Time) {
+        self.searched = self.searched.max(time);
     }
 
     pub fn forget_calendars(&mut self) {
@@ -100,7 +109,7 @@ impl Lanes {
         let calendar = &mut self.get(0).calendar;
         let mut pending = agents.iter(|_| true).filter(|&(_, time)| time < END);
         pending.try_for_each(|(agent, time)| calendar.push(time, Run::single(agent.slot())))?;
-        self.complete = true;
+        (self.complete, self.searched) = (true, 0);
         Ok(())
     }
 }

@@ -18,6 +18,9 @@ pub(super) enum Upcoming {
 impl Engine {
     pub(super) fn prepare_to_run(&mut self, driver: &Driver) -> Result {
         self.seed_of_streams = Branch::Twin.of(self.seed, self.twin.number());
+        if self.confirmed.take().is_some() {
+            self.lanes.forget_calendars();
+        }
         self.lanes.provide(driver.loop_workers())
     }
 
@@ -73,7 +76,9 @@ impl Engine {
             }
             self.due.collect(self.lanes.calendars(), &self.agents, time)?;
             match self.due.first(&self.agents, time) {
-                Some(slot) if time < earliest => return Ok(self.missed(slot, time, clock)),
+                Some(slot) if time < earliest => {
+                    return Ok(Upcoming::Pause(Err(self.missed(slot, time, clock))));
+                }
                 Some(_) => return Ok(Upcoming::At(time)),
                 None => {}
             }
@@ -81,13 +86,13 @@ impl Engine {
     }
 
     #[cold]
-    fn missed(&mut self, slot: u32, time: Time, clock: Revision) -> Upcoming {
+    pub(super) fn missed(&mut self, slot: u32, time: Time, clock: Revision) -> Error {
         self.lanes.forget_calendars();
         let generation = self.agents.slot(slot).map_or(0, |slot| slot.generation());
         let (agent, due) = (Agent::new(slot as usize, generation), revision_at(time));
-        Upcoming::Pause(Err(Error::wrong_state(format!(
+        Error::wrong_state(format!(
             "{agent} is due at {due}, but something else has moved the clock to {clock}"
-        ))))
+        ))
     }
 
     /// Adds what an attachment has scheduled for this very revision.

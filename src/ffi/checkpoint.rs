@@ -38,7 +38,7 @@ pub struct wg_part {
 #[derive(Default)]
 struct Held {
     spaces: Vec<(InUse<Arc<Space>>, Resume)>,
-    engines: Vec<(InUse<Events>, Resume)>,
+    engines: Vec<(InUse<Arc<Events>>, Resume)>,
 }
 
 impl Held {
@@ -208,9 +208,10 @@ pub unsafe extern "C" fn wg_space_declare_message(
     space: *const wg_space,
     message_type: *const c_char,
 ) -> wg_status {
-    // SAFETY: promised by the caller.
     guard(|| {
-        handle::get(space)?.declare_message_as(&unsafe { text(message_type, "message_type") }?)
+        // SAFETY: promised by the caller.
+        let message_type = unsafe { text(message_type, "message_type") }?;
+        handle::get(space)?.declare_message_as(&message_type)
     })
 }
 

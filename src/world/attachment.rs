@@ -1,5 +1,6 @@
 //! Things that follow a World's clock, such as cell spaces.
 
+use super::timetable::Timetables;
 use super::{Driver, State};
 use crate::sync::Monitor;
 use crate::{Error, Result};
@@ -41,6 +42,7 @@ pub(super) struct Attachments {
     list: Monitor<Vec<Weak<dyn Attachment>>>,
     /// Spares a World without attachments the mutex.
     any: AtomicBool,
+    timetables: Timetables,
 }
 
 impl Attachments {
@@ -50,6 +52,10 @@ impl Attachments {
             list.push(attachment);
         });
         self.any.store(true, Ordering::Relaxed);
+    }
+
+    pub fn timetables(&self) -> &Timetables {
+        &self.timetables
     }
 
     #[inline]

@@ -30,6 +30,7 @@ mod state;
 mod stopping;
 mod stopwatch;
 mod ticking;
+mod timetable;
 mod twins;
 mod watchdog;
 
@@ -52,4 +53,5 @@ pub use run::{Outcome, Turn};
 pub(crate) use state::State;
 pub(crate) use stopping::SharedStops;
 pub(crate) use ticking::Occasion;
+pub(crate) use timetable::Timetable;
 pub(crate) use twins::{SeedUser, Twin};

@@ -454,6 +454,52 @@ module worldgate_c
         integer(c_int64_t) :: bytes = 0
     end type
 
+    abstract interface
+        subroutine wg_object_event_fn() bind(c)
+            import
+        end subroutine
+    end interface
+
+    abstract interface
+        function wg_object_run_fn(user, object, event, next) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: object
+            type(c_funptr), value :: event
+            type(c_ptr), value :: next
+            integer(c_int32_t) :: wg_object_run_fn
+        end function
+    end interface
+
+    abstract interface
+        function wg_object_destroy_fn(user, object) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: object
+            integer(c_int32_t) :: wg_object_destroy_fn
+        end function
+    end interface
+
+    abstract interface
+        subroutine wg_object_forget_fn(user, object, id) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(c_ptr), value :: object
+            integer(c_int32_t), value :: id
+        end subroutine
+    end interface
+
+    type, bind(c) :: wg_object_type
+        integer(c_size_t) :: size = 0
+        type(c_ptr) :: name = c_null_ptr
+        integer(c_size_t) :: data_size = 0
+        integer(c_size_t) :: data_align = 0
+        type(c_ptr) :: user = c_null_ptr
+        type(c_funptr) :: run = c_null_funptr
+        type(c_funptr) :: destroy = c_null_funptr
+        type(c_funptr) :: forget = c_null_funptr
+    end type
+
     type, bind(c) :: wg_failure
         integer(c_int32_t) :: status = 0
         integer(c_int32_t) :: origin = 0
@@ -1396,6 +1442,102 @@ module worldgate_c
             type(c_ptr), value :: events
             type(c_ptr), value :: outcome
             integer(c_int32_t) :: wg_events_step
+        end function
+    end interface
+
+    interface
+        function wg_world_engines_word(world, word) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: word
+            integer(c_int32_t) :: wg_world_engines_word
+        end function
+    end interface
+
+    interface
+        function wg_world_next_events(world, end, next) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(wg_revision), value :: end
+            type(c_ptr), value :: next
+            integer(c_int32_t) :: wg_world_next_events
+        end function
+    end interface
+
+    interface
+        function wg_world_run_events(world) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_int32_t) :: wg_world_run_events
+        end function
+    end interface
+
+    interface
+        function wg_objects_create(world, objects) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: objects
+            integer(c_int32_t) :: wg_objects_create
+        end function
+    end interface
+
+    interface
+        function wg_objects_destroy(objects) bind(c)
+            import
+            type(c_ptr), value :: objects
+            integer(c_int32_t) :: wg_objects_destroy
+        end function
+    end interface
+
+    interface
+        function wg_objects_define(objects, definition, number) bind(c)
+            import
+            type(c_ptr), value :: objects
+            type(c_ptr), value :: definition
+            type(c_ptr), value :: number
+            integer(c_int32_t) :: wg_objects_define
+        end function
+    end interface
+
+    interface
+        function wg_objects_allocate(objects, object_type, id, object) bind(c)
+            import
+            type(c_ptr), value :: objects
+            integer(c_int32_t), value :: object_type
+            integer(c_int32_t), value :: id
+            type(c_ptr), value :: object
+            integer(c_int32_t) :: wg_objects_allocate
+        end function
+    end interface
+
+    interface
+        function wg_objects_schedule(objects, object, event, revision) bind(c)
+            import
+            type(c_ptr), value :: objects
+            type(c_ptr), value :: object
+            type(c_funptr), value :: event
+            type(c_ptr), value :: revision
+            integer(c_int32_t) :: wg_objects_schedule
+        end function
+    end interface
+
+    interface
+        function wg_objects_free(objects, object, was_made) bind(c)
+            import
+            type(c_ptr), value :: objects
+            type(c_ptr), value :: object
+            logical(c_bool), value :: was_made
+            integer(c_int32_t) :: wg_objects_free
+        end function
+    end interface
+
+    interface
+        function wg_objects_next(objects, object, revision) bind(c)
+            import
+            type(c_ptr), value :: objects
+            type(c_ptr), value :: object
+            type(c_ptr), value :: revision
+            integer(c_int32_t) :: wg_objects_next
         end function
     end interface
 

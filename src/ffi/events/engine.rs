@@ -1,11 +1,12 @@
 //! Making, running and ending an event engine.
 
-use crate::Error;
 use crate::events::{Events, Statistics};
 use crate::ffi::handle::{self, Handle};
 use crate::ffi::pointer::{Growable, offer, output, write_growable};
 use crate::ffi::status::{guard, wg_status};
 use crate::ffi::world::{outcome_code, wg_outcome, wg_world};
+use crate::world::World;
+use crate::{Error, Result};
 use std::sync::Arc;
 
 /// An event engine on a World. Its functions are for use between runs and in the serial phase. An
@@ -13,7 +14,7 @@ use std::sync::Arc;
 pub struct wg_events;
 
 impl Handle for wg_events {
-    type Object = Events;
+    type Object = Arc<Events>;
     const NAME: &str = "wg_events";
 }
 
@@ -40,6 +41,16 @@ unsafe impl Growable for wg_events_counts {
     const NAME: &str = "wg_events_counts";
 }
 
+/// The World of a handle, if an engine can be made on it.
+pub(super) fn open_world(world: *const wg_world) -> Result<Arc<World>> {
+    let world = Arc::clone(&*handle::get(world)?);
+    world.state().check_process()?;
+    if world.state().is_closed() {
+        return Err(Error::wrong_state("the world has been closed"));
+    }
+    Ok(world)
+}
+
 /// Sets `*events` to a new engine, which the caller must destroy. `seed` sets its random streams.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_events_create(
@@ -50,12 +61,9 @@ pub unsafe extern "C" fn wg_events_create(
     guard(|| {
         // SAFETY: promised by the caller.
         let events = unsafe { output(events, "events") }?.write(std::ptr::null_mut());
-        let world = Arc::clone(&*handle::get(world)?);
-        world.state().check_process()?;
-        if world.state().is_closed() {
-            return Err(Error::wrong_state("the world has been closed"));
-        }
-        *events = handle::insert(Events::new(world, seed))?;
+        let made = Arc::new(Events::new(open_world(world)?, seed));
+        made.world().add_timetable(Arc::<Events>::downgrade(&made));
+        *events = handle::insert(made)?;
         Ok(())
     })
 }

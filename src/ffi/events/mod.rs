@@ -7,6 +7,8 @@ mod bulk;
 mod codec;
 mod definition;
 mod engine;
+mod following;
+mod objects;
 mod values;
 
 pub(super) use engine::wg_events;

@@ -1,0 +1,150 @@
+// Event engines beside a host's own engine, under Start_Turning.
+#include <string>
+#include <worldgate.hpp>
+
+#include "host.h"
+
+using namespace polaris;
+using worldgate::at;
+using worldgate::Event;
+using worldgate::Events;
+
+namespace {
+
+std::string diary;
+
+void write(const char* word) {
+    diary += word + ("@" + std::to_string(iteration()));
+    diary += sub_iteration() ? "." + std::to_string(sub_iteration()) + " " : " ";
+}
+
+bool diary_is(const std::string& expected) {
+    std::fprintf(stderr, "diary: %s\n", diary.c_str());
+    return diary == expected;
+}
+
+struct Bell {
+    using Message = int;
+
+    explicit Bell(const char* name) : name(name) {}
+    worldgate::Next receive(int, worldgate::Agent<>, Event& event) {
+        write("letter");
+        return event.pending();
+    }
+    const char* name;
+};
+
+void define_bell(Events& events) {
+    events.define<Bell>("bell", [](Bell& bell, Event& event) {
+        CHECK(event.now().iteration == iteration() && thread_id() < 2);
+        write(bell.name);
+        return worldgate::asleep();
+    });
+}
+
+// The host's engine steps at every tenth iteration.
+void initialize_host(int iterations) {
+    script.step = [](Revision&) {
+        if (thread_id() == 0) write("step");
+    };
+    script.update = [] { _world->simulation_engine()->due = Revision(iteration() + 10, 0); };
+    initialize(iterations, 2);
+}
+
+void the_clock_visits_the_revisions_of_every_engine() {
+    initialize_host(25);
+    Events one(_world->workers());
+    Events other(_world->workers());
+    define_bell(one);
+    define_bell(other);
+    one.post(one.allocate<Bell>(at(0), "a"), 1);
+    other.allocate<Bell>(at(3, 2), "b");
+    other.allocate<Bell>(at(10), "d");
+    one.allocate<Bell>(at(10), "c");
+    one.allocate<Bell>(at(24), "e");
+    other.allocate<Bell>(at(25), "late");
+    start_turning();
+    CHECK(diary_is("step@0 letter@0 a@0 b@3.2 step@10 c@10 d@10 step@20 e@24 "));
+    CHECK(iteration() == 25);
+    other.run();
+    CHECK(diary.substr(diary.size() - 8) == "late@25 ");
+    finish();
+}
+
+void update_can_make_an_engine_and_schedule() {
+    initialize_host(25);
+    std::unique_ptr<Events> events;
+    script.update = [&] {
+        _world->simulation_engine()->due = Revision(iteration() + 10, 0);
+        if (iteration() == 10) {
+            events.reset(new Events(_world->workers()));
+            define_bell(*events);
+        }
+        if (events) events->allocate<Bell>(at(iteration() - 4), "early");
+    };
+    start_turning();
+    CHECK(diary_is("step@0 early@6 step@10 early@16 step@20 "));
+    finish();
+}
+
+// The engine of POLARIS says where its Update will go, and an event can make that earlier.
+void an_event_can_wake_the_hosts_engine() {
+    initialize_host(20);
+    Events events(_world->workers());
+    events.define<int>("waker", [](int& when, Event&) {
+        write("waker");
+        _world->simulation_engine()->due = Revision(when, 0);
+        return worldgate::freed();
+    });
+    events.allocate<int>(at(3), 5);
+    start_turning();
+#ifdef ENGINE_TELLS_ITS_NEXT_REVISION
+    CHECK(diary_is("step@0 waker@3 step@5 step@15 "));
+#else
+    CHECK(diary_is("step@0 waker@3 step@10 step@5 step@15 "));
+#endif
+    finish();
+}
+
+struct District {
+    void cell_tick(worldgate::Cell&) { write("tick"); }
+};
+
+void a_space_ticks_only_where_something_is_due() {
+    initialize_host(15);
+    worldgate::octree_params params;
+    params.dimensions = 2;
+    params.cell_size = 10;
+    worldgate::CellSpace<District> space(_world->workers(), params, worldgate::Schema());
+    space.spawn(1, {0, 0});
+    Events events(_world->workers());
+    define_bell(events);
+    using Handle = worldgate::Agent<Bell>;
+    // This leaves a stale entry at iteration 4.
+    events.define<Handle>("mover", [](Handle& bell, Event& event) {
+        event.reschedule(bell, at(7));
+        return worldgate::freed();
+    });
+    events.allocate<Handle>(at(2), events.allocate<Bell>(at(4), "moved"));
+    start_turning();
+    CHECK(diary_is("step@0 tick@2 tick@7 moved@7 tick@10 step@10 "));
+    finish();
+}
+
+void an_events_exception_ends_the_run() {
+    initialize_host(25);
+    Events events(_world->workers());
+    events.define<int>("thrower",
+                       [](int& number, Event&) -> worldgate::Next { throw Token{number}; });
+    events.allocate<int>(at(13), 8);
+    CHECK(token_from(start_turning) == 8 && _world->failures().size() == 1);
+    CHECK(diary_is("step@0 step@10 "));
+    finish();
+}
+
+}  // namespace
+
+HARNESS_MAIN(CASE(the_clock_visits_the_revisions_of_every_engine),
+             CASE(update_can_make_an_engine_and_schedule), CASE(an_event_can_wake_the_hosts_engine),
+             CASE(a_space_ticks_only_where_something_is_due),
+             CASE(an_events_exception_ends_the_run))
