@@ -8,7 +8,7 @@ project(worldgate VERSION ${version} LANGUAGES C)
 
 option(WORLDGATE_STATIC "Link the static library" OFF)
 set(WORLDGATE_CARGO_TARGET_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where Cargo builds")
-find_program(WORLDGATE_CARGO cargo HINTS "$ENV{CARGO_HOME}/bin" "$ENV{HOME}/.cargo/bin")
+find_program(WORLDGATE_CARGO cargo PATHS "$ENV{CARGO_HOME}/bin" "$ENV{HOME}/.cargo/bin")
 if(NOT WORLDGATE_CARGO)
     message(FATAL_ERROR "Building Worldgate needs Rust, and cargo was not found. Set "
                         "WORLDGATE_CARGO, or use find_package on an archive from `make dist`.")

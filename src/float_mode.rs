@@ -17,7 +17,7 @@
 use std::cell::Cell;
 
 thread_local! {
-    /// Inside [`library`] and outside [`host`]: the host's value of the control register.
+    /// Inside [`library`] and outside [`host`]: the host's control register and exception flags.
     static HOSTS_CONTROL: Cell<Option<u32>> = const { Cell::new(None) };
 }
 
@@ -54,7 +54,7 @@ pub(crate) fn host() -> impl Drop {
 
 #[inline]
 fn enter_library() {
-    HOSTS_CONTROL.set(Some(switch_to_plain()));
+    HOSTS_CONTROL.set(Some(switch_to_plain() | registers::separate_flags()));
 }
 
 /// False if the thread was not in the library.
@@ -62,8 +62,10 @@ fn enter_library() {
 fn leave_library() -> bool {
     let Some(hosts) = HOSTS_CONTROL.take() else { return false };
     // Nearly all arithmetic is inexact, and clearing that flag each time would be slow.
-    if (registers::control() ^ hosts) & !registers::INEXACT_FLAG != 0 {
+    let found = registers::control() | registers::separate_flags();
+    if (found ^ hosts) & !registers::INEXACT_FLAG != 0 {
         registers::set_control(hosts);
+        registers::set_separate_flags(hosts);
     }
     true
 }
@@ -157,6 +159,15 @@ mod registers {
         unsafe { asm!("ldmxcsr [{}]", in(reg) &control) }
     }
 
+    /// The exception flags are part of the control register.
+    #[inline(always)]
+    pub fn separate_flags() -> u32 {
+        0
+    }
+
+    #[inline(always)]
+    pub fn set_separate_flags(_flags: u32) {}
+
     #[inline]
     pub fn x87_control() -> u16 {
         let mut control = 0;
@@ -171,14 +182,16 @@ mod registers {
     }
 }
 
-/// The control register is FPCR, whose upper half is unused. The flags are in another register.
+/// The control register is FPCR, which uses no bit above the 26th. The five exception flags are in
+/// FPSR, and are carried in the bits above that.
 #[cfg(target_arch = "aarch64")]
 mod registers {
     use std::arch::asm;
 
     pub const PLAIN: u32 = 0;
-    pub const FLAGS: u32 = 0;
-    pub const INEXACT_FLAG: u32 = 0;
+    const FLAGS_SHIFT: u32 = 27;
+    pub const FLAGS: u32 = 0x1f << FLAGS_SHIFT;
+    pub const INEXACT_FLAG: u32 = 0x10 << FLAGS_SHIFT;
 
     #[inline(always)]
     pub fn control() -> u32 {
@@ -191,7 +204,27 @@ mod registers {
     #[cold]
     pub fn set_control(control: u32) {
         // SAFETY: the value is the plain mode, or came from this register as the host had set it.
-        unsafe { asm!("msr fpcr, {}", in(reg) u64::from(control)) }
+        unsafe { asm!("msr fpcr, {}", in(reg) u64::from(control & !FLAGS)) }
+    }
+
+    #[inline(always)]
+    fn status() -> u32 {
+        let status: u64;
+        // SAFETY: it only reads the register.
+        unsafe { asm!("mrs {}, fpsr", out(reg) status, options(nostack, preserves_flags)) }
+        status as u32
+    }
+
+    #[inline(always)]
+    pub fn separate_flags() -> u32 {
+        status() << FLAGS_SHIFT
+    }
+
+    #[cold]
+    pub fn set_separate_flags(flags: u32) {
+        let status = status() & !(FLAGS >> FLAGS_SHIFT) | flags >> FLAGS_SHIFT;
+        // SAFETY: the flags only record what has happened, and the other bits stay.
+        unsafe { asm!("msr fpsr, {}", in(reg) u64::from(status)) }
     }
 
     #[inline]

@@ -105,8 +105,12 @@ impl Geometry {
         if period == 0.0 || (0.0..period).contains(&coordinate) {
             return coordinate;
         }
+        // The compiler would run `%` ahead of the test above, also for a period of 0, and MinGW
+        // computes it in the x87 unit, whose traps are the host's.
+        let remainder = libm::fmod(coordinate, period);
+        let wrapped = if remainder < 0.0 { remainder + period } else { remainder };
         // A tiny negative coordinate rounds up to the period itself.
-        Some(coordinate.rem_euclid(period)).filter(|&wrapped| wrapped < period).unwrap_or(0.0)
+        if wrapped < period { wrapped } else { 0.0 }
     }
 
     /// The shortest way from one point to another, which may cross the edge of the periodic box.

@@ -257,7 +257,7 @@ fn a_checkpoint_does_not_replace_the_input_or_the_output() {
     std::fs::write(&input, "1 0 0 0 0 0 0\n").unwrap();
     std::os::unix::fs::symlink(&input, &link).unwrap();
     for (path, what) in [(&*input, "input"), (&*link, "input"), ("/dev/stdout", "output")] {
-        let output = SWARM.run(&[&input, "--radius", "1", "--ticks", "1", "--checkpoint", path]);
+        let output = SWARM.run(&[&*input, "--radius", "1", "--ticks", "1", "--checkpoint", path]);
         output.failure(1, &format!("would overwrite the {what}"));
     }
     assert_eq!(std::fs::read_to_string(input).unwrap(), "1 0 0 0 0 0 0\n");
