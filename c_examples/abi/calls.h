@@ -38,7 +38,6 @@ inline const Rule observes =
     unforked + Rule{{DRIVER | WORKER | BACKGROUND | BESIDE, "during a run"}};
 inline const Rule between_ticks =
     unforked + Rule{{BACKGROUND, "background"}, {CELL_TICK | ACTIVATE | BESIDE_TICK, "ticks"}};
-inline const Rule spawns_fresh = between_ticks + Rule{{LOOP | EVENT, "timing of threads"}};
 inline const Rule in_tick = {{~CELL_TICK, "has returned", WG_INVALID_ARGUMENT}};
 inline const Rule in_event = {{~EVENT, "has returned", WG_INVALID_ARGUMENT}};
 inline const Rule in_receive = in_event + Rule{{EVENT, "only a receive", WG_INVALID_ARGUMENT}};
@@ -192,7 +191,7 @@ inline const Call calls[] = {
     CALL(between_ticks, wg_space_stats(SPACE, FILLED(wg_cell_stats))),
     CALL(between_ticks,
          wg_space_spawn(SPACE, ONE, needed(at(either<uint64_t>(9, entity, "exists"))), VALUES)),
-    CALL(spawns_fresh, wg_space_spawn_fresh(SPACE, ONE, VALUES, nullptr)),
+    CALL(between_ticks, wg_space_spawn_fresh(SPACE, ONE, VALUES, nullptr)),
     CALL(between_ticks, wg_space_remove(SPACE, ONE, ID)),
     CALL(between_ticks, wg_space_get(SPACE, ONE, ID, aligned(std::array{0.0, 0.0}.data()),
                                      aligned(at<void*>(nullptr)))),

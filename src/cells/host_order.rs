@@ -27,14 +27,14 @@ struct Sending {
     messages: Range<u32>,
 }
 
-/// The spawns of one step that can move the fresh ids.
+/// The spawns of one step, loop or revision that can move the fresh ids.
 #[derive(Clone, Copy)]
 struct Spawning {
     phase: u64,
-    /// The first fresh id when the step began.
+    /// The first fresh id when the phase began.
     first_fresh: u128,
-    first_worker: u32,
-    has_other_workers: bool,
+    first_place: usize,
+    has_other_places: bool,
     has_fresh_ids: bool,
 }
 
@@ -55,22 +55,29 @@ impl HostOrder {
         Ok(())
     }
 
-    /// Checks a spawn with these ids, or else with fresh ones, which begin at `next_id`.
+    /// The caller's phase and its place among the workers of that, if other workers run beside it.
     #[inline]
-    pub fn check_spawn(&mut self, ids: Option<&[u64]>, next_id: u128) -> Result {
+    fn place_in_phase(&self) -> Option<(u64, usize)> {
         match self.caller {
-            Caller::Step { phase, worker } => self.check_spawn_in_step(phase, worker, ids, next_id),
-            Caller::Loop { .. } if ids.is_none() => {
-                Err(fresh_ids_depend_on_timing("a loop or an event cannot call spawn_fresh"))
-            }
-            _ => self.check_change(),
+            Caller::Step { phase, worker } => Some((phase, worker as usize)),
+            Caller::Loop { phase, first_item } => Some((phase, first_item)),
+            Caller::Alone | Caller::Cell => None,
         }
     }
 
-    fn check_spawn_in_step(
+    /// Checks a spawn with these ids, or else with fresh ones, which begin at `next_id`.
+    #[inline]
+    pub fn check_spawn(&mut self, ids: Option<&[u64]>, next_id: u128) -> Result {
+        match self.place_in_phase() {
+            Some((phase, place)) => self.check_spawn_in_phase(phase, place, ids, next_id),
+            None => self.check_change(),
+        }
+    }
+
+    fn check_spawn_in_phase(
         &mut self,
         phase: u64,
-        worker: u32,
+        place: usize,
         ids: Option<&[u64]>,
         next_id: u128,
     ) -> Result {
@@ -78,18 +85,20 @@ impl HostOrder {
         let mut spawning = earlier.unwrap_or(Spawning {
             phase,
             first_fresh: next_id,
-            first_worker: worker,
-            has_other_workers: false,
+            first_place: place,
+            has_other_places: false,
             has_fresh_ids: false,
         });
         if ids.is_some_and(|ids| ids.iter().all(|&id| u128::from(id) < spawning.first_fresh)) {
             return Ok(());
         }
-        spawning.has_other_workers |= worker != spawning.first_worker;
+        spawning.has_other_places |= place != spawning.first_place;
         spawning.has_fresh_ids |= ids.is_none();
-        if spawning.has_other_workers && spawning.has_fresh_ids {
-            return Err(fresh_ids_depend_on_timing(
-                "a worker that calls spawn_fresh must be the only one to spawn in its step",
+        if spawning.has_other_places && spawning.has_fresh_ids {
+            return Err(Error::wrong_state(
+                "whoever calls spawn_fresh must be the only one to spawn in its step, loop or \
+                 revision, or the ids would follow the timing of threads: give ids of your own, \
+                 or spawn in the serial phase or in after_tick",
             ));
         }
         self.spawning = Some(spawning);
@@ -99,11 +108,7 @@ impl HostOrder {
     /// Notes that the caller has sent the messages with these numbers.
     #[inline]
     pub fn note_sent(&mut self, messages: Range<u32>) -> Result {
-        let (phase, place) = match self.caller {
-            Caller::Step { phase, worker } => (phase, worker as usize),
-            Caller::Loop { phase, first_item } => (phase, first_item),
-            Caller::Alone | Caller::Cell => return Ok(()),
-        };
+        let Some((phase, place)) = self.place_in_phase() else { return Ok(()) };
         if let Some(last) = self.sendings.last_mut()
             && (last.phase, last.place, last.messages.end) == (phase, place, messages.start)
         {
@@ -128,12 +133,4 @@ impl HostOrder {
         self.sendings.clear();
         Ok(())
     }
-}
-
-#[cold]
-fn fresh_ids_depend_on_timing(rule: &str) -> Error {
-    Error::wrong_state(format!(
-        "{rule}, since the ids would follow the timing of threads: give ids of your own, or spawn \
-         in the serial phase or in after_tick"
-    ))
 }

@@ -72,13 +72,14 @@ fn messages_of_a_loop_are_ordered_by_item() {
 }
 
 #[test]
-fn messages_of_events_are_ordered_by_agent() {
+fn messages_of_events_are_ordered_by_agent_and_one_of_them_may_spawn() {
     struct Teller(Arc<Space>, u32);
     impl events::Model for Teller {
         type Message = ();
         fn event(&mut self, event: &mut Event) -> Result<Next> {
-            let fresh = self.0.access(|all| all.spawn_fresh(1, Values::default()));
-            assert_fails(fresh, ErrorKind::WrongState, "timing of threads");
+            for _ in (0..2).filter(|_| self.1 == 2500) {
+                self.0.access(|all| all.spawn_fresh(1, at(&[[9.0, 9.0]])))?;
+            }
             tell(&self.0, self.1).map(|()| event.after(1))
         }
     }
@@ -90,6 +91,22 @@ fn messages_of_events_are_ordered_by_agent() {
     }
     events.run_until(6).unwrap();
     assert_eq!(*heard.lock().unwrap(), Vec::from_iter(0..3000).repeat(5));
+    assert_eq!(rig.ids(), Vec::from_iter(0..13));
+}
+
+#[test]
+fn fresh_ids_in_a_loop_are_refused_to_a_second_range() {
+    let (rig, has_spawned) = (listener().0, Latch::default());
+    let body = |_, items: std::ops::Range<usize>| {
+        if items.start == 0 {
+            has_spawned.wait();
+        }
+        let fresh = rig.space.access(|all| all.spawn_fresh(1, Values::default()));
+        has_spawned.open();
+        fresh.map(drop)
+    };
+    assert_fails(rig.world.parallel_for(3000, body), ErrorKind::WrongState, "timing of threads");
+    assert_eq!(rig.ids(), [0, 1]);
 }
 
 #[test]

@@ -69,14 +69,10 @@ def simulate(
         period=side,
     )
 
-    arrivals: list[tuple[float, float]] = []
-
     def arrive(_: object, event: Event) -> int:
         luck = event.random()
-        for _ in range(10):
-            arrivals.append((side * luck.uniform(), side * luck.uniform()))
-        # Events may run in parallel, so fresh ids are given out between two runs.
-        world.request_stop()
+        places = [(side * luck.uniform(), side * luck.uniform()) for _ in range(10)]
+        town.spawn_fresh(places, health=INFECTED)
         return event.now.iteration + 30
 
     # The town ticks on the days that have an event, so one agent is due on each.
@@ -94,9 +90,7 @@ def simulate(
         )
         events.allocate(dawn, 1)
         events.allocate(travellers, 10)
-    while events.run(until=days + 1) == worldgate.Outcome.STOPPED:
-        town.spawn_fresh(arrivals, health=INFECTED)
-        arrivals.clear()
+    events.run(until=days + 1)
     if checkpoint:
         worldgate.save_checkpoint(checkpoint, town, events)
     return town
