@@ -231,6 +231,70 @@ static void an_initialise_cell_throws_with_a_lock_that_ticks_wait_for() {
     finish_with(9);
 }
 
+static worldgate::octree_params strip(double radius) {
+    worldgate::octree_params params;
+    params.dimensions = 2;
+    params.radius = radius;
+    params.cell_size = 10;
+    return params;
+}
+
+static void the_exception_of_a_look_ahead_waits_for_an_arrival() {
+    hooks.initialise = [](const CellInfo& info) {
+        CHECK(info.margin() == 0.25);
+        if (info.low()[0] > 0) throw Token{7};
+    };
+    hooks.tick = [](Cell& cell) { cell.position(0)[0] += 1; };
+    worldgate::octree_params params = strip(1);
+    params.skin = 0.5;
+    params.handover_after_ticks = 5;
+    worldgate::World world(1);
+    worldgate::CellSpace<Scripted> walk(world, params, {}, std::ref(hooks));
+    walk.spawn(1, {{0, 0, 0}});
+    walk.run(10);
+    CHECK(walk.stats().look_aheads == 1);
+    CHECK(token_from([&] { walk.run(1); }) == 7);
+}
+
+struct Runner : worldgate::UserState {
+    void cell_tick(Cell& cell) const { cell.position(0)[0] += 10; }
+};
+
+struct LocalRunner : Runner {
+    void initialise_cell(const CellInfo&) override {}
+};
+
+// Gives the strays after two ticks with one cell worker.
+template <class State>
+static uint64_t strays_of() {
+    worldgate::octree_params params = strip(0);
+    params.max_workers = 1;
+    worldgate::World world(1);
+    worldgate::CellSpace<State> run(world, params, {});
+    run.spawn(1, {{0, 0, 0}});
+    run.run(2);
+    return run.stats().strays;
+}
+
+static void only_a_state_that_learns_of_its_area_needs_its_own_cell() {
+    CHECK(strays_of<Runner>() == 1);
+    CHECK(throws_error(WG_POOL_EXHAUSTED, "ALLOW_STRAYS", strays_of<LocalRunner>));
+}
+
+static void the_list_of_a_probe_outlasts_the_next_probe() {
+    hooks.tick = [](Cell& cell) {
+        worldgate::Point left = {{1, 0, 0}}, right = {{5, 0, 0}};
+        const auto first = cell.around(left, 0.1), second = cell.around(right, 0.1);
+        cell.add_to_total(0, static_cast<double>(cell.ghost_ids()[first[0]]));
+        cell.add_to_total(0, static_cast<double>(cell.ghost_ids()[second[0]]));
+    };
+    worldgate::World world(1);
+    worldgate::CellSpace<Scripted> pair(world, strip(1), {}, std::ref(hooks));
+    pair.spawn_all({10, 30}, {{{1, 0, 0}}, {{5, 0, 0}}});
+    pair.run(1);
+    CHECK(pair.total(0).sum == 40);
+}
+
 struct Cargo {
     short crates;
     double weight;
@@ -359,5 +423,8 @@ HARNESS_MAIN(CASE(only_callbacks_compute_in_the_mode_of_the_host),
              CASE(the_original_exception_comes_out_of_each_callback),
              CASE(a_cell_tick_throws_with_a_lock_that_others_wait_for),
              CASE(an_initialise_cell_throws_with_a_lock_that_ticks_wait_for),
+             CASE(the_exception_of_a_look_ahead_waits_for_an_arrival),
+             CASE(only_a_state_that_learns_of_its_area_needs_its_own_cell),
+             CASE(the_list_of_a_probe_outlasts_the_next_probe),
              CASE(a_field_of_another_schema_is_refused),
              CASE(typed_fields_and_messages_survive_a_busy_run))

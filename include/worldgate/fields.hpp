@@ -20,7 +20,7 @@ namespace worldgate {
 // A position. In 2D the last coordinate is ignored, and reads as 0.
 using Point = std::array<double, 3>;
 
-// Elements that somebody else owns.
+// Elements that somebody else owns, or that it shares with them.
 template <class T>
 class Span {
 public:

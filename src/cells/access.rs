@@ -178,7 +178,7 @@ impl Entities<'_> {
         self.0.stats()
     }
 
-    /// A hash of every entity's id, position and fields, which does not depend on the layout, or
+    /// A hash of each of this rank's entities' id, position and fields, which does not depend on the layout, or
     /// on the padding of a struct whose members are declared.
     pub fn state_hash(&self) -> u64 {
         let (mut hash, mut bytes) = (0u64, Vec::new());

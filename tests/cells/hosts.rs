@@ -34,6 +34,9 @@ harness!(
         the_original_exception_comes_out_of_each_callback,
         a_cell_tick_throws_with_a_lock_that_others_wait_for,
         an_initialise_cell_throws_with_a_lock_that_ticks_wait_for,
+        the_exception_of_a_look_ahead_waits_for_an_arrival,
+        only_a_state_that_learns_of_its_area_needs_its_own_cell,
+        the_list_of_a_probe_outlasts_the_next_probe,
         a_field_of_another_schema_is_refused,
         only_callbacks_compute_in_the_mode_of_the_host,
         typed_fields_and_messages_survive_a_busy_run

@@ -2,7 +2,7 @@
 
 use crate::common::recorded::{named, replay, timeline};
 use std::sync::Arc;
-use worldgate::cells::{Cell, Model, OctreeParams, Space, UserState, Values};
+use worldgate::cells::{Cell, Flags, Model, OctreeParams, Space, UserState, Values};
 use worldgate::trace::Detail;
 use worldgate::world::{Config, World};
 use worldgate::{Random, Result};
@@ -38,6 +38,7 @@ pub fn cloud(world: &Arc<World>, dimensions: usize, entities: u64, speed: f64) -
         split_at: 200.0,
         merge_at: 50.0,
         handover_after_ticks: 3,
+        flags: Flags::ALLOW_STRAYS,
         ..OctreeParams::default()
     };
     let space = Space::new(world, params, Vec::new(), Drift(speed)).unwrap();
