@@ -178,8 +178,8 @@ impl Entities<'_> {
         self.0.stats()
     }
 
-    /// A hash of each of this rank's entities' id, position and fields, which does not depend on the layout, or
-    /// on the padding of a struct whose members are declared.
+    /// A hash of the id, position and fields of every entity on this rank. It does not depend on the
+    /// layout, or on the padding of a struct whose members are declared.
     pub fn state_hash(&self) -> u64 {
         let (mut hash, mut bytes) = (0u64, Vec::new());
         let padding = self.0.tree.schema.padding();
