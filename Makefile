@@ -27,7 +27,7 @@ build/swarm: CC := $(MPICC) -DWITH_MPI
 build/boids build/melt: CXX := $(MPICXX) -DWITH_MPI -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX
 endif
 
-EXAMPLES := boids melt swarm traffic traffic_legacy queueing market
+EXAMPLES := boids melt swarm traffic traffic_legacy queueing market ferries
 TRAFFIC := $(wildcard c_examples/traffic/*)
 
 .PHONY: examples demo library test test-python sanitize repeat soak bench chart lint format header clean install dist cross
@@ -56,6 +56,10 @@ build/traffic: $(TRAFFIC) $(HEADERS) | library
 build/traffic_legacy: $(TRAFFIC) $(wildcard benches/legacy/*)
 	@mkdir -p build
 	$(CXX) -std=c++17 $(COMMON) $(CXXFLAGS) -Ic_examples/traffic -Ibenches/legacy -DTRAFFIC_NO_CELLS $(filter %.cpp,$^) -o $@
+
+build/ferries: $(wildcard c_examples/polaris_engine/*) $(HEADERS) | library
+	$(CXX) -std=c++17 $(COMMON) $(CXXFLAGS) -Ic_examples/polaris_engine -Iinclude/polaris/execution $(INCLUDE) \
+		c_examples/polaris_engine/ferries.cpp -o $@ $(LINK)
 
 build/swarm: $(wildcard c_examples/swarm/*) c_examples/ranks.h $(HEADERS) | library
 	$(CC) -std=c11 $(COMMON) $(CFLAGS) $(INCLUDE) $(filter %.c,$^) -o $@ $(LINK)

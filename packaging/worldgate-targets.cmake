@@ -35,6 +35,11 @@ function(worldgate_add_targets)
         add_library(worldgate::polaris INTERFACE IMPORTED GLOBAL)
         target_include_directories(worldgate::polaris INTERFACE "${arg_INCLUDE}/polaris")
         target_link_libraries(worldgate::polaris INTERFACE worldgate::worldgate)
+
+        add_library(worldgate::polaris_engine INTERFACE IMPORTED GLOBAL)
+        target_include_directories(worldgate::polaris_engine INTERFACE
+            "${arg_INCLUDE}/polaris/execution")
+        target_link_libraries(worldgate::polaris_engine INTERFACE worldgate::polaris)
     endif()
 
     # A compiled module suits only one compiler, so the user's project builds its own.

@@ -5,6 +5,7 @@
 //! - A block with a `main`, and any Fortran block, is run, in an empty folder, and must succeed.
 //!   If the next block is marked `output`, standard output must equal it.
 //! - One that includes `worldgate_mpi.h` is built with Open MPI, and is run on three ranks.
+//! - One that includes `Core.h` is a POLARIS host on our engine, with the examples' small core.
 //! - Any other block must compile.
 //!
 //! `PAGE=threading cargo test --test docs` checks only the pages whose path holds that word.
@@ -83,7 +84,10 @@ fn check_page(page: &Path) -> usize {
             Some(mpi) => mpi.build(&name, &[source]),
             None => Build::new(&name, &[source]),
         };
-        let build = build.flags(&["-O0", &include]);
+        let mut build = build.flags(&["-O0", &include]);
+        if block.text.contains("\"Core.h\"") {
+            build = build.flags(&["-Ic_examples/polaris_engine", "-Iinclude/polaris/execution"]);
+        }
         compiled += 1;
         if block.text.contains("int main(") { run(build.compile()) } else { build.check_syntax() }
     }

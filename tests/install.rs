@@ -93,11 +93,13 @@ impl Site {
 
     /// Compiles with the flags of pkg-config alone.
     fn check_pkg_config(&self, libdir: &str) {
+        let core = concat!(env!("CARGO_MANIFEST_DIR"), "/c_examples/polaris_engine");
         let flags = self.shell(&format!(
             "export PKG_CONFIG_PATH=$PWD/{libdir}/pkgconfig
             mkdir shared static
             cc -c consumer/drift.c $(pkg-config --cflags worldgate)
             c++ -c consumer/host.cpp -Iconsumer $(pkg-config --cflags worldgate-polaris)
+            c++ -fsyntax-only -I{core} {core}/ferries.cpp $(pkg-config --cflags worldgate-polaris-engine)
             gfortran -c -frecursive $(pkg-config --variable=fortran_source worldgate)
             gfortran -c -frecursive consumer/drift.f90 -o drift_fortran.o
             link() {{

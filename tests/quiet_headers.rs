@@ -42,6 +42,15 @@ fn each_header_stands_alone() {
     check_alone(&headers, "cpp", "g++", "-std=c++11");
 }
 
+#[test]
+fn the_engine_for_polaris_is_quiet_in_the_oldest_and_the_newest_dialect() {
+    for (compiler, standard) in [("clang++", "-std=c++11"), ("g++", "-std=c++20")] {
+        let build = Build::new("ferries", &["c_examples/polaris_engine/ferries.cpp"]);
+        let folders = ["-Ic_examples/polaris_engine", "-Iinclude/polaris/execution"];
+        build.compiler(compiler).flags(&[standard, "-pedantic"]).flags(&folders).check_syntax();
+    }
+}
+
 fn check_every_dialect(compiler: &'static str) {
     for standard in ["-std=c++11", "-std=c++14", "-std=c++17", "-std=c++20"] {
         let build = Build::new("crowded", &["c_examples/polaris/crowded.cpp"]).compiler(compiler);
