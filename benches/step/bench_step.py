@@ -74,11 +74,17 @@ def contests() -> Iterator[Contest]:
         peers = {name: peers[name] for name in ("std::barrier", "rayon")}
         yield Contest("short-lived", threads, "ns", {"": ours[""]}, peers, runs=3)
 
+    for threads in (2, 4, 8):
+        ours, _ = sides("hogged", threads)
+        ours = {name: hogged(ours[name]) for name in ("", "one-at-a-time")}
+        peers = {"condvar": hogged(program(pools, "hogged", threads, "condvar"))}
+        yield Contest("hogged", threads, "ns", ours, peers)
+
     for threads in (2, 8):
-        ours, peers = sides("hogged", threads)
+        ours, peers = sides("hogged-5us", threads)
         ours = {"": hogged(ours[""])}
         peers = {name: hogged(peers[name]) for name in ("legacy", "pthread_barrier")}
-        yield Contest("hogged", threads, "ns", ours, peers, runs=3)
+        yield Contest("hogged-5us", threads, "ns", ours, peers, runs=3)
 
     for case in ("idle", "slow-serial"):
         for threads in (2, 64):

@@ -2,7 +2,9 @@
 #include <pthread.h>
 
 #include <barrier>
+#include <condition_variable>
 #include <map>
+#include <mutex>
 
 #include <omp.h>
 #include <worldgate.hpp>
@@ -60,6 +62,39 @@ void standard_barrier(Workload& load) {
             barrier.arrive_and_wait();
         }
     });
+}
+
+// The pool that most programs write for themselves. The caller sleeps while the workers work.
+void condition_variables(Workload& load) {
+    std::mutex mutex;
+    std::condition_variable started, finished;
+    std::int64_t steps = 0;
+    int working = 0;
+    bool more = true;
+    const auto serve = [&](int worker) {
+        std::unique_lock lock(mutex);
+        for (std::int64_t step = 1;; ++step) {
+            started.wait(lock, [&] { return steps == step || !more; });
+            if (!more) return;
+            lock.unlock();
+            load.work(worker);
+            lock.lock();
+            if (--working == 0) finished.notify_one();
+        }
+    };
+    std::vector<std::jthread> workers;
+    workers.reserve(load.threads());
+    for (int worker = 0; worker < load.threads(); ++worker) workers.emplace_back(serve, worker);
+    do {
+        std::unique_lock lock(mutex);
+        working = load.threads();
+        ++steps;
+        started.notify_all();
+        finished.wait(lock, [&] { return working == 0; });
+    } while (load.serial());
+    const std::lock_guard lock(mutex);
+    more = false;
+    started.notify_all();
 }
 
 void openmp(Workload& load) {
@@ -126,6 +161,7 @@ int main(int argc, char** argv) try {
         {"step", worldgate_step},
         {"pthread_barrier", posix_barrier},
         {"std::barrier", standard_barrier},
+        {"condvar", condition_variables},
         {"openmp", openmp},
         {"rayon", rayon},
         {"alone", work_alone},

@@ -23,7 +23,12 @@ public:
     }
 
     // Whether another step follows.
-    bool serial() { return !brief_ && (meter_.more() || (resting_ && rest())); }
+    bool serial() {
+        if (plain_) return meter_.more() || (resting_ && rest());
+        if (brief_) return false;
+        states_[0].value = churn(states_[0].value, serial_rounds);
+        return meter_.more();
+    }
 
     // Whether the side must make its threads once more, for one step.
     bool again() { return brief_ && meter_.more(); }
@@ -38,12 +43,21 @@ public:
 
 private:
     Workload(const std::string& name, int threads)
-        : meter_([this] { return checksum(); }, name == "hogged" ? 200ms : 40ms),
+        : meter_([this] { return checksum(); }, name.rfind("hogged", 0) == 0 ? 300ms : 40ms),
           name_(name),
-          rounds_(name == "5us" || name == "hogged" ? 4400 : 0),
+          rounds_(rounds_of(name, threads)),
           states_(threads),
           brief_(name == "short-lived"),
+          plain_(!brief_ && name != "hogged"),
           resting_(name == "idle" || name == "slow-serial") {}
+
+    // In `hogged`, the workers share about 30 µs of work, and the serial phase has half as much.
+    static constexpr std::uint64_t serial_rounds = 13200;
+
+    static std::uint64_t rounds_of(const std::string& name, int threads) {
+        if (name == "hogged") return 2 * serial_rounds / threads;
+        return name == "5us" || name == "hogged-5us" ? 4400 : 0;
+    }
 
     struct alignas(128) State {
         std::uint64_t value = 0;
@@ -72,7 +86,7 @@ private:
     const std::string name_;
     const std::uint64_t rounds_;
     std::vector<State> states_;
-    const bool brief_, resting_;
+    const bool brief_, plain_, resting_;
     int paused_ = 0;
     std::clock_t rest_began_ = 0;
     double percent_of_core_ = 0;

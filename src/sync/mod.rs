@@ -6,6 +6,7 @@
 mod alarm;
 mod backoff;
 mod claim;
+mod crowding;
 mod futex;
 mod gate;
 pub mod lock;

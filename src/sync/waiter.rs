@@ -1,22 +1,22 @@
 //! How a thread passes the time at a gate: spin, then yield, then sleep.
 
-use std::time::{Duration, Instant};
+use super::crowding::{CROWDING, MICROSECOND, MILLISECOND, Nanoseconds, now};
 use std::{hint, thread};
 
 /// Polls between two readings of the clock while spinning.
 const POLLS_PER_READING: u32 = 64;
 /// Spinning covers the wait for a thread that is running on another core.
-const SPIN: Duration = Duration::from_micros(10);
+const SPIN: Nanoseconds = 10 * MICROSECOND;
 /// Longer than waking an idle core takes, or every step would pay for one wake-up.
-const STAY_AWAKE: Duration = Duration::from_micros(100);
+const STAY_AWAKE: Nanoseconds = 100 * MICROSECOND;
 /// With more threads than cores, each needs a few turns before a step can end.
 const LEAST_YIELDS: u32 = 8;
 /// Beside a wait this long, the cost of a wake-up does not matter.
-const LONG: Duration = Duration::from_millis(1);
+const LONG: Nanoseconds = MILLISECOND;
 /// Waits that go without spinning, after a sign that the awaited thread needs this very core.
 const SPINLESS: u32 = 15;
-/// The most waits in a row that go without yielding, after yields have proved costly.
-const MOST_PENALTY: u32 = 1024;
+/// The most waits in a row that go without spinning, after spins on a busy machine have failed.
+const MOST_PENALTY: u32 = 256;
 
 /// One thread's way of waiting, which learns from its last waits.
 #[derive(Clone, Copy)]
@@ -26,16 +26,16 @@ pub(crate) struct Waiter {
     drowsy: bool,
     /// Waits left that must not spin.
     spinless: u32,
-    /// Waits left that must not yield. A yield to another program's busy thread costs a whole
-    /// time slice, while a thread woken from sleep gets the core at once.
-    yieldless: u32,
+    /// Grows with each spin that fails on a busy machine, and shrinks with each that succeeds.
     penalty: u32,
+    /// When this waiter last read the clock, if it has.
+    last_look: Option<Nanoseconds>,
 }
 
 impl Waiter {
     /// For a thread that may be using a core that another needs.
     pub const fn yielding() -> Self {
-        Self { spins: false, drowsy: false, spinless: 0, yieldless: 0, penalty: 0 }
+        Self { spins: false, drowsy: false, spinless: 0, penalty: 0, last_look: None }
     }
 
     /// Spinning pays only if each of the threads that wait for each other has a core.
@@ -50,7 +50,7 @@ impl Waiter {
         super::backoff::start_afresh();
         let spins = self.spins && self.spinless == 0;
         self.spinless = self.spinless.saturating_sub(1);
-        let early = if spins { spin(&poll) } else { poll() };
+        let early = if spins { self.spin(&poll) } else { poll() };
         early.unwrap_or_else(|| self.wait_longer(spins, poll, sleep))
     }
 
@@ -60,61 +60,83 @@ impl Waiter {
         poll: impl Fn() -> Option<T>,
         sleep: impl FnOnce() -> T,
     ) -> T {
-        let start = Instant::now();
+        let (earlier, start) = (self.last_look, self.look());
+        if earlier.is_some_and(|earlier| start.saturating_sub(earlier) > LONG / 2) {
+            CROWDING.note_long_work(start);
+        }
         if !self.drowsy
             && let Some(value) = self.stay_awake(start, spins, poll)
         {
             return value;
         }
         let value = sleep();
-        self.drowsy = start.elapsed() > LONG;
+        self.drowsy = self.look() > start + LONG;
         value
     }
 
     fn stay_awake<T>(
         &mut self,
-        start: Instant,
+        start: Nanoseconds,
         spins: bool,
         poll: impl Fn() -> Option<T>,
     ) -> Option<T> {
-        let spin_for = if self.yieldless > 0 { STAY_AWAKE } else { SPIN };
-        while spins && start.elapsed() < spin_for {
-            if let Some(value) = spin(&poll) {
+        let is_crowded = CROWDING.forbids_yielding(start);
+        let spin_until = start + if is_crowded { STAY_AWAKE } else { SPIN };
+        while spins && self.look() < spin_until {
+            if let Some(value) = self.spin(&poll) {
                 return Some(value);
             }
         }
-        if self.yieldless > 0 {
-            self.yieldless -= 1;
-            return None;
+        if !is_crowded {
+            return self.give_way(start, spins, poll);
         }
-        let (mut yields, mut before) = (0, start);
-        while yields < LEAST_YIELDS || before - start < STAY_AWAKE {
+        if spins {
+            // The awaited thread has probably lost its core, and spinning uses up this one's share.
+            self.penalty = (self.penalty * 4 + 1).min(MOST_PENALTY);
+            self.spinless = self.penalty - 1;
+        }
+        None
+    }
+
+    fn give_way<T>(
+        &mut self,
+        start: Nanoseconds,
+        spins: bool,
+        poll: impl Fn() -> Option<T>,
+    ) -> Option<T> {
+        let (mut yields, mut before) = (0, self.last_look.unwrap_or(start));
+        while yields < LEAST_YIELDS || before < start + STAY_AWAKE {
             thread::yield_now();
-            let after = Instant::now();
-            if after - before > LONG {
-                self.penalty = (self.penalty * 4 + 1).min(MOST_PENALTY);
-                self.yieldless = self.penalty - 1;
-                return None;
+            let (value, after) = (poll(), self.look());
+            if after > before + LONG {
+                // Nothing is lost if there is still nothing to do.
+                return value.inspect(|_| CROWDING.note_slow_yield(before, after));
             }
-            if let Some(value) = poll() {
-                self.penalty = self.penalty.saturating_sub(1);
+            if value.is_some() {
                 if spins && yields == 0 {
                     self.spinless = SPINLESS;
                 }
-                return Some(value);
+                return value;
             }
             (yields, before) = (yields + 1, after);
         }
         None
     }
-}
 
-#[inline]
-fn spin<T>(poll: &impl Fn() -> Option<T>) -> Option<T> {
-    (0..POLLS_PER_READING).find_map(|_| {
-        poll().or_else(|| {
-            hint::spin_loop();
-            None
-        })
-    })
+    #[inline]
+    fn spin<T>(&mut self, poll: &impl Fn() -> Option<T>) -> Option<T> {
+        let poll_or_pause = |_| {
+            poll().or_else(|| {
+                hint::spin_loop();
+                None
+            })
+        };
+        let value = (0..POLLS_PER_READING).find_map(poll_or_pause)?;
+        self.penalty = self.penalty.saturating_sub(1);
+        Some(value)
+    }
+
+    fn look(&mut self) -> Nanoseconds {
+        *self.last_look.insert(now())
+    }
 }
