@@ -101,10 +101,14 @@ static void the_default_count_follows_the_cpu_quota(void) {
     write_file("cgroup.controllers", "%s\n", "cpu");
     write_file("cpu.max", "%s 100000\n", "100000");
     const uint32_t with_one_core = default_threads();
+    /* The library keeps a count for a moment. */
+    const cpu_set_t allowed = own_cores();
+    write_file("cpu.max", "%s 100000\n", "max");
+    AWAIT(default_threads() == (uint32_t)CPU_COUNT(&allowed));
     write_file("cpu.max", "%s 100000\n", "30000");
-    const uint32_t with_less = default_threads();
+    AWAIT(default_threads() == 1);
     CHECK(!unlink("cgroup") && !unlink("cgroup.controllers") && !unlink("cpu.max"));
-    CHECK(rmdir(group) == 0 && with_one_core == 1 && with_less == 1);
+    CHECK(rmdir(group) == 0 && with_one_core == 1);
 }
 
 static wg_status note_cores(void* user, uint32_t worker) {

@@ -2,8 +2,10 @@
 
 use super::{MAX_THREADS, os};
 use crate::environment;
+use std::cell::Cell;
 use std::num::NonZero;
 use std::thread;
+use std::time::{Duration, Instant};
 
 /// An MPI launcher that can bind its ranks.
 struct Launcher {
@@ -39,7 +41,21 @@ fn count_own() -> usize {
     if let Ok(cores) = os::allowed_cores() {
         return cores.len();
     }
-    thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS)
+    // Reading the quota takes about as long as starting a thread, so a fresh count is used again.
+    const FRESH_FOR: Duration = Duration::from_millis(100);
+    thread_local! {
+        /// When the count was made, for how many cores in the mask, and the count.
+        static LAST: Cell<Option<(Instant, Option<usize>, usize)>> = const { Cell::new(None) };
+    }
+    let in_mask = os::count_allowed_cores();
+    match LAST.get() {
+        Some((made, for_mask, count)) if for_mask == in_mask && made.elapsed() < FRESH_FOR => count,
+        _ => {
+            let count = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+            LAST.set(Some((Instant::now(), in_mask, count)));
+            count
+        }
+    }
 }
 
 /// The standard library applies the quota only to the calling thread's own mask.

@@ -29,7 +29,8 @@ pub(super) struct Lodger<'a> {
     company: usize,
     moves_seen: u32,
     rest: Duration,
-    rested_since: Option<Instant>,
+    rested_since: Instant,
+    has_moved: bool,
 }
 
 impl Spread {
@@ -49,8 +50,17 @@ impl Spread {
     }
 
     pub fn lodger(&self, worker: usize, company: usize) -> Lodger<'_> {
-        let rest = SHORTEST_REST;
-        Lodger { spread: self, worker, company, moves_seen: 0, rest, rested_since: None }
+        // It begins with a rest, since a move costs more than a short-lived World could gain.
+        let (rest, rested_since) = (SHORTEST_REST, Instant::now());
+        Lodger {
+            spread: self,
+            worker,
+            company,
+            moves_seen: 0,
+            rest,
+            rested_since,
+            has_moved: false,
+        }
     }
 }
 
@@ -67,7 +77,7 @@ impl Lodger<'_> {
 
     #[cold]
     fn look_around(&mut self, moves: u32) {
-        let rested = self.rested_since.map_or(Duration::MAX, |since| since.elapsed());
+        let rested = self.rested_since.elapsed();
         if rested < self.rest {
             return;
         }
@@ -78,7 +88,7 @@ impl Lodger<'_> {
         if ahead == 0 || here == NOWHERE {
             return;
         }
-        self.rested_since = Some(Instant::now());
+        self.rested_since = Instant::now();
         let allowed = os::allowed_cores().unwrap_or_default();
         let places = self.company.div_ceil(allowed.len().max(1));
         if ahead >= places {
@@ -86,7 +96,8 @@ impl Lodger<'_> {
             os::restrict_to(&Vec::from_iter(allowed.iter().copied().filter(has_room)));
             os::restrict_to(&allowed);
             self.spread.note(self.worker);
-            let brought_back = rested < self.rest * 8;
+            let brought_back =
+                std::mem::replace(&mut self.has_moved, true) && rested < self.rest * 8;
             self.rest = if brought_back { LONGEST_REST.min(self.rest * 2) } else { SHORTEST_REST };
         }
     }
@@ -103,7 +114,7 @@ mod tests {
         let parted = (0..20).filter(|_| {
             let spread = Spread::new(2);
             spread.note(0);
-            spread.lodger(1, 2).settle();
+            Lodger { rest: Duration::ZERO, ..spread.lodger(1, 2) }.settle();
             assert_eq!(os::allowed_cores().unwrap(), allowed);
             spread.cores[0].load(Relaxed) != spread.cores[1].load(Relaxed)
         });

@@ -7,6 +7,10 @@ pub fn allowed_cores() -> crate::Result<Vec<usize>> {
     Err(crate::Error::invalid("pinning is available only on Linux and Windows"))
 }
 
+pub fn count_allowed_cores() -> Option<usize> {
+    None
+}
+
 pub fn parents_cores() -> Option<Vec<usize>> {
     None
 }

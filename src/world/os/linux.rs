@@ -13,6 +13,10 @@ pub fn allowed_cores() -> Result<Vec<usize>> {
     })
 }
 
+pub fn count_allowed_cores() -> Option<usize> {
+    sched_getaffinity(None).ok().map(|mask| mask.count() as usize)
+}
+
 /// The cores that the process which started this one may run on.
 pub fn parents_cores() -> Option<Vec<usize>> {
     cores_of(Some(Pid::from_raw(std::os::unix::process::parent_id() as i32)?)).ok()
