@@ -703,7 +703,8 @@ typedef struct wg_failure {
     int32_t origin;
     // The clock at that moment.
     struct wg_revision revision;
-    // Borrowed from the World, until that is destroyed.
+    // Borrowed from the World, until that is destroyed. If the World has outlived the failure, it
+    // is valid only until the World next runs, saves or restores anything.
     struct wg_payload payload;
     // Names the origin, the revision and the cause. Valid until this thread's next call of
     // `wg_world_failure`.
@@ -843,6 +844,15 @@ typedef struct wg_run {
     // the current revision.
     wg_serial_fn begin;
 } wg_run;
+
+// A worker's callback that carries its own data. That reaches the workers together with the call,
+// which is faster than their fetching it from memory that the caller has just written.
+typedef struct wg_closure {
+    // Its `user` points to the worker's own copy of `data`.
+    wg_worker_fn function;
+    // Any bytes.
+    void *data[3];
+} wg_closure;
 
 // Handles the items from `begin` up to but not including `end`.
 typedef wg_status (*wg_range_fn)(void *user, uint32_t worker, size_t begin, size_t end);
@@ -1564,9 +1574,30 @@ wg_status wg_world_run(struct wg_world *world, const struct wg_run *run, wg_outc
 // then `WG_STOPPED`. `outcome` may be null.
 wg_status wg_world_step(struct wg_world *world, const struct wg_run *run, wg_outcome *outcome);
 
+// As `wg_world_step`, with a closure for the step. `serial` gets `user`, and may be null.
+wg_status wg_world_step_closure(struct wg_world *world,
+                                const struct wg_closure *step,
+                                wg_serial_fn serial,
+                                void *user,
+                                wg_outcome *outcome);
+
+// Calls `body` once on every worker, all at the same time, and waits for all. The clock stays, and
+// no cell space ticks. It can be called between runs or in the serial phase. Between runs, a
+// failure of `body` ends this call alone, and the World can go on.
+wg_status wg_world_for_each_worker(struct wg_world *world, wg_worker_fn body, void *user);
+
+// As `wg_world_for_each_worker`, with a closure.
+wg_status wg_world_for_each_worker_closure(struct wg_world *world, const struct wg_closure *body);
+
+// In a step or in `wg_world_for_each_worker`: waits until every worker has called it, and then
+// sees what each wrote before. A failure ends the wait at once with `WG_GAVE_UP`, which the
+// callback should return. It is a failure too if a worker returns while others wait.
+wg_status wg_world_barrier(const struct wg_world *world);
+
 // Calls `body` on ranges that cover 0 to `count` once, and waits for all. It can be called
 // between runs or in the serial phase. Inside a step or another loop it runs on the calling
-// worker alone. Items must not wait for each other: a short loop stays on one thread.
+// worker alone. Items must not wait for each other: a short loop stays on one thread. Between
+// runs, a failure of `body` ends this call alone, and the World can go on.
 wg_status wg_world_parallel_for(struct wg_world *world, size_t count, wg_range_fn body, void *user);
 
 // Ends the current run, or else the next, before its next step. Any thread may call it, and so

@@ -110,6 +110,7 @@ harness!(
         workers_share_a_lock_and_the_serial_phase_ends_the_run,
         a_gate_holds_workers_until_it_opens,
         a_loop_covers_1_to_n_once,
+        workers_meet_at_a_barrier,
         every_failure_has_its_message,
         a_waiter_of_a_failed_world_gives_up,
         searches_agree_with_brute_force,

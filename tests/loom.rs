@@ -1,7 +1,10 @@
-//! Explores the interleavings of the gate, the muster and the lock, compiled from their real files.
+//! Explores the interleavings of the gate, the barrier, the muster and the lock, compiled from their
+//! real files.
 //!
 //! Loom fails a test on a deadlock, and on two accesses to a `Plain` that nothing orders.
 
+#[path = "../src/sync/barrier.rs"]
+mod barrier;
 #[path = "../src/sync/claim.rs"]
 mod claim;
 #[path = "../src/sync/gate.rs"]
@@ -16,6 +19,7 @@ mod platform;
 #[path = "../src/sync/sleep.rs"]
 mod sleep;
 
+use barrier::{Barrier, Unmet};
 use gate::{Gate, Generation};
 use loom::thread::{self, JoinHandle};
 use muster::Muster;
@@ -40,6 +44,7 @@ impl Plain {
 #[derive(Default)]
 struct Scene {
     gate: Gate,
+    barrier: Barrier,
     muster: Muster,
     lock: AtomicU32,
     input: Plain,
@@ -61,6 +66,10 @@ impl Scene {
         self.input.increment();
         lock::release(&self.lock);
         Ok(())
+    }
+
+    fn meet(&self, parties: u32) -> Result<(), Unmet> {
+        self.barrier.wait(parties, &mut Waiter, || false)
     }
 
     fn claims(&self) -> u64 {
@@ -191,6 +200,74 @@ fn whoever_joins_a_job_is_waited_for() {
         let outputs = scene.outputs.each_ref().map(Plain::get);
         join_all(helpers);
         assert_eq!(scene.outputs.each_ref().map(Plain::get), outputs);
+    });
+}
+
+#[test]
+fn a_barrier_publishes_what_every_party_wrote() {
+    explore(2, |scene| {
+        let others = [0, 1].map(|party| {
+            scene.spawn(move |scene| {
+                scene.outputs[party].increment();
+                scene.meet(3).unwrap();
+                assert_eq!((scene.input.get(), scene.outputs[1 - party].get()), (1, 1));
+            })
+        });
+        scene.input.increment();
+        scene.meet(3).unwrap();
+        assert_eq!(scene.outputs.each_ref().map(Plain::get), [1, 1]);
+        join_all(others);
+    });
+}
+
+#[test]
+fn nobody_runs_a_round_ahead_at_a_barrier() {
+    explore(3, |scene| {
+        let other = scene.spawn(|scene| {
+            scene.meet(2).unwrap();
+            scene.input.increment();
+            scene.meet(2).unwrap();
+        });
+        scene.input.increment();
+        scene.meet(2).unwrap();
+        scene.meet(2).unwrap();
+        assert_eq!(scene.input.get(), 2);
+        join_all([other]);
+    });
+}
+
+#[test]
+fn breaking_a_barrier_ends_every_wait_until_it_is_mended() {
+    explore(2, |scene| {
+        let waiters = [(); 2].map(|()| {
+            scene.spawn(|scene| {
+                assert_eq!(scene.meet(3), Err(Unmet::Broken));
+                assert_eq!(scene.input.get(), 1);
+            })
+        });
+        scene.input.increment();
+        scene.barrier.break_up();
+        join_all(waiters);
+        scene.barrier.mend();
+        assert_eq!(scene.meet(1), Ok(()));
+    });
+}
+
+/// The worker may leave the job, or the driver fall asleep, before the other has seen the round end.
+#[test]
+fn a_party_that_has_passed_a_barrier_is_no_deserter() {
+    explore(3, |scene| {
+        let meet = |scene: &Scene| {
+            scene.barrier.wait(2, &mut Waiter, || scene.muster.has_anyone_finished(1)).unwrap();
+        };
+        scene.muster.expect(1);
+        let worker = scene.spawn(move |scene| {
+            meet(scene);
+            scene.muster.leave();
+        });
+        meet(scene);
+        scene.muster.wait(&mut Waiter);
+        join_all([worker]);
     });
 }
 

@@ -35,7 +35,7 @@ harness!(
         giving_up_is_a_status_and_hides_no_failure,
         a_wait_within_the_grace_period_succeeds,
         other_threads_keep_waiting,
-        a_failed_loop_fails_the_world_once,
+        a_failed_loop_is_one_failure,
         another_thread_can_fail_a_run_but_not_take_it_over,
         run_and_destroy_are_refused_inside_a_callback,
         a_stuck_worker_is_named_once
@@ -116,6 +116,14 @@ harness!(
         only_the_callers_thread_throws_when_it_gives_up,
         workers_can_be_parked_inside_a_loop,
         a_loop_that_lost_a_worker_does_not_pass_for_complete,
+        a_barrier_parts_the_phases_of_a_step,
+        a_failure_breaks_the_barrier_at_once,
+        a_barrier_that_a_worker_skips_is_a_failure,
+        a_barrier_is_refused_outside_a_step,
+        phases_leave_the_clock_alone,
+        only_a_small_temporary_is_copied_to_the_workers,
+        a_world_outlives_what_a_loop_throws_between_runs,
+        a_lock_that_a_loop_left_held_fails_the_world,
         a_log_that_throws_does_no_harm,
         exit_from_a_worker_destroys_a_static_world_safely
     ]

@@ -34,6 +34,8 @@ inline const Rule idle =
 inline const Rule healthy = {{CLOSED, "world has been"}, {FAILED, "failed"}};
 inline const Rule drives = idle + healthy;
 inline const Rule loops = Rule{{DRIVER | WORKER, nullptr}} + drives;
+inline const Rule forks = Rule{{DRIVER, nullptr}} + drives;
+inline const Rule in_step = unforked + Rule{{~STEP, "of a step"}};
 inline const Rule observes =
     unforked + Rule{{DRIVER | WORKER | BACKGROUND | BESIDE, "during a run"}};
 inline const Rule between_ticks =
@@ -101,6 +103,7 @@ inline wg_status wordless(wg_status status) {
 #define RUN       \
     needed(sized( \
         wg_run{sizeof(wg_run), nullptr, needed(nothing<void*, uint32_t>), nullptr, 3, nullptr}))
+#define CLOSURE needed(at(wg_closure{needed(nothing<void*, uint32_t>), {}}))
 #define FILLED(Struct) result<Struct>(), size_of<Struct>()
 #define FILE_NAMED(name) either(needed(name), "missing/file", "missing/file", WG_IO_ERROR)
 
@@ -149,6 +152,10 @@ inline const Call calls[] = {
     CALL(drives, wg_world_init_workers(WORLD, needed(nothing<void*, uint32_t>), nullptr)),
     CALL(drives, wg_world_run(WORLD, RUN, nullptr)),
     CALL(drives, wg_world_step(WORLD, RUN, nullptr)),
+    CALL(drives, wg_world_step_closure(WORLD, CLOSURE, nullptr, nullptr, nullptr)),
+    CALL(forks, wg_world_for_each_worker(WORLD, needed(nothing<void*, uint32_t>), nullptr)),
+    CALL(forks, wg_world_for_each_worker_closure(WORLD, CLOSURE)),
+    CALL(in_step, wg_world_barrier(visiting::with_company(WORLD))),
     CALL(anywhere, wg_step_in_turn(needed(at(needed(nothing<void*, uint32_t>))), 0)),
     CALL(drives, wg_world_cancel_stop(WORLD)),
     CALL(loops, wg_world_parallel_for(WORLD, either<size_t>(1, -3, "negative: -3"),

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <functional>
 #include <thread>
 #include <utility>
@@ -60,6 +61,26 @@ inline wg_status arrive(unsigned here, unsigned beside = 0) {
     return WG_OK;
 }
 
+inline std::atomic<bool> wants_company, has_left_step;
+
+// Has worker 0 come to the barrier too, if this is the World and the place is a step.
+inline wg_world* with_company(wg_world* given) {
+    wants_company = place == STEP && given == world;
+    return given;
+}
+
+inline wg_status step(void*, uint32_t worker) {
+    if (worker != 0) {
+        arrive(STEP, BESIDE_STEP);
+        has_left_step = true;
+    }
+    while (worker == 0 && !has_left_step.exchange(false)) {
+        if (wants_company.exchange(false)) CHECK_OK(wg_world_barrier(world));
+        std::this_thread::yield();
+    }
+    return WG_OK;
+}
+
 inline void make_space() {
     wg_cell_callbacks calls = usual_callbacks();
     calls.initialise_cell = [](void*, void*, const wg_cell_info*) { return arrive(BACKGROUND); };
@@ -96,7 +117,7 @@ inline void make_engines() {
 // Passes through the place. A call there may have ended anything, so the status is passed on.
 inline wg_status travel() {
     wg_run run = {sizeof run, nullptr, nullptr, nullptr, 0, nullptr};
-    run.step = [](void*, uint32_t worker) { return worker ? arrive(STEP, BESIDE_STEP) : WG_OK; };
+    run.step = step;
     run.serial = [](void*, wg_turn*) { return arrive(SERIAL); };
     const auto body = [](void*, uint32_t, size_t, size_t) { return arrive(LOOP); };
     switch (place) {

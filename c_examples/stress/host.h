@@ -89,8 +89,9 @@ public:
     // The same for a callback that returns nothing.
     void visit(Site& site) { carry_out(strike_at(site), false); }
 
-    // Checks the status of any call that can return a failure.
-    bool ok(wg_status status) {
+    // Checks the status of any call that can return a failure. The World may outlive that of a loop
+    // between runs, and another call would then make it forget the failure.
+    bool ok(wg_status status, bool may_outlive = false) {
         if (status == WG_OK) {
             EXPECT(errors > 0 || count_struck([&](const Strike& strike) {
                                      return strike.victim == this &&
@@ -105,7 +106,8 @@ public:
         } else if (alone_) {
             EXPECT(status == WG_FAILED && own_failures() > 0 && ++reports_ == 1);
             EXPECT(is_kept(wg_last_error()));
-            EXPECT(wg_world_parallel_for(world, 1, never_runs, nullptr) == WG_WRONG_STATE);
+            EXPECT(may_outlive ||
+                   wg_world_parallel_for(world, 1, never_runs, nullptr) == WG_WRONG_STATE);
         }
         return false;
     }

@@ -6,7 +6,8 @@
 
 inline Site init_site{"init", Reach::run}, begin_site{"begin", Reach::run},
     step_site{"step", Reach::run}, locked_site{"step that holds a lock", Reach::run},
-    serial_site{"serial", Reach::run}, loop_site{"loop body", Reach::run};
+    serial_site{"serial", Reach::run}, loop_site{"loop body", Reach::run},
+    phase_site{"phase before a barrier", Reach::run};
 
 struct Steps {
     static constexpr int64_t end = 3;
@@ -31,6 +32,12 @@ struct Steps {
         return WG_OK;
     }
 
+    static wg_status phase(void* user, uint32_t) {
+        Host& host = of(user).host;
+        if (const wg_status status = host.status_at(phase_site)) return status;
+        return wg_world_barrier(host.world);
+    }
+
     static wg_status begin(void* user, wg_turn* turn) {
         turn->finished = of(user).iteration == end;
         return of(user).host.status_at(begin_site);
@@ -51,6 +58,9 @@ struct Steps {
         Steps& self = of(user);
         EXPECT(turn->next.iteration == ++self.iteration);
         if (const wg_status status = self.host.status_at(serial_site)) return status;
+        if (const wg_status status = wg_world_for_each_worker(self.host.world, phase, user)) {
+            return status;
+        }
         return wg_world_parallel_for(self.host.world, items, body, user);
     }
 };
@@ -61,7 +71,8 @@ inline Answer run_steps(const Setting& setting) {
     const wg_run run = {sizeof run, &steps, Steps::step, Steps::serial, Steps::end, Steps::begin};
     const bool done =
         host.world && host.ok(wg_world_init_workers(host.world, Steps::init, &steps)) &&
-        host.ok(wg_world_parallel_for(host.world, Steps::items, Steps::body, &steps)) &&
+        host.ok(wg_world_parallel_for(host.world, Steps::items, Steps::body, &steps), true) &&
+        host.ok(wg_world_for_each_worker(host.world, Steps::phase, &steps), true) &&
         host.ok(wg_world_step(host.world, &run, nullptr)) &&
         host.resume([&](wg_outcome* outcome) { return wg_world_run(host.world, &run, outcome); });
     if (!done) return {};

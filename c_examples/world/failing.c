@@ -144,16 +144,18 @@ static wg_status ignore_a_failed_loop(void* user, uint32_t worker) {
     return WG_OK;
 }
 
-static void a_failed_loop_fails_the_world_once(void) {
+static void a_failed_loop_is_one_failure(void) {
     world = world_of(4);
     CHECK_ERROR(wg_world_parallel_for(world, 1000, fail_item_500, NULL), WG_FAILED, "status 9");
     CHECK(failure_count(world) == 1);
-    CHECK_ERROR(wg_world_parallel_for(world, 1, fail_item_500, NULL), WG_WRONG_STATE, "failed");
+    CHECK_OK(wg_world_parallel_for(world, 1, fail_item_500, NULL));
+    CHECK(failure_count(world) == 0);
 
     world = world_of(4);
     const wg_run run = {sizeof run, NULL, count_call, loop_in_serial, 10, NULL};
     CHECK_ERROR(wg_world_run(world, &run, NULL), WG_FAILED, "status 9");
     CHECK(failure_count(world) == 1);
+    CHECK_ERROR(wg_world_parallel_for(world, 1, fail_item_500, NULL), WG_WRONG_STATE, "failed");
 
     world = world_of(4);
     CHECK_ERROR(run_until(world, 10, ignore_a_failed_loop, NULL), WG_FAILED, "status 9");
@@ -220,7 +222,7 @@ HARNESS_MAIN(CASE(every_failure_is_kept_with_its_payload),
              CASE(a_thread_that_used_a_world_keeps_neither_its_handle_nor_its_payloads),
              CASE(giving_up_is_a_status_and_hides_no_failure),
              CASE(a_wait_within_the_grace_period_succeeds), CASE(other_threads_keep_waiting),
-             CASE(a_failed_loop_fails_the_world_once),
+             CASE(a_failed_loop_is_one_failure),
              CASE(another_thread_can_fail_a_run_but_not_take_it_over),
              CASE(run_and_destroy_are_refused_inside_a_callback),
              CASE(a_stuck_worker_is_named_once))

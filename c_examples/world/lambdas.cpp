@@ -1,5 +1,6 @@
 // The C++ interface: lambdas in, and the original exceptions out.
 #include <algorithm>
+#include <memory>
 #include <mutex>
 #include <vector>
 #include <worldgate.hpp>
@@ -166,6 +167,167 @@ static void a_loop_that_lost_a_worker_does_not_pass_for_complete() {
     CHECK(world.failures().size() == 1);
 }
 
+// Each worker reads what its neighbour wrote in the phase before.
+static void pass_values_round(World& world) {
+    const unsigned threads = world.threads();
+    std::vector<unsigned> values(threads);
+    world.step([&](unsigned worker) {
+        for (unsigned phase = 0; phase < 100; ++phase) {
+            const unsigned neighbours = values[(worker + 1) % threads];
+            CHECK(neighbours == phase);
+            world.barrier();
+            values[worker] = neighbours + 1;
+            world.barrier();
+        }
+    });
+    CHECK(values == std::vector<unsigned>(threads, 100));
+}
+
+static void a_barrier_parts_the_phases_of_a_step() {
+    for (const unsigned threads : {1U, 2U, 5U}) {
+        worldgate::Config config = config_of(threads);
+        config.cores = 2;
+        World world(config);
+        pass_values_round(world);
+    }
+}
+
+static void a_failure_breaks_the_barrier_at_once() {
+    for (const unsigned culprit : {0U, 2U}) {
+        worldgate::Config config = config_of(3);
+        config.grace_seconds = 1e6;
+        World world(config);
+        int arrived = 0, unwound = 0;
+        const auto step = [&](unsigned worker) {
+            if (worker == culprit) {
+                AWAIT(PEEK(arrived) == 2);
+                throw Token{7};
+            }
+            BUMP(arrived);
+            CHECK(throws_error(WG_GAVE_UP, "barrier", [&] { world.barrier(); }));
+            BUMP(unwound);
+            world.barrier();
+        };
+        CHECK(token_from([&] { world.step(step); }) == 7);
+        CHECK(unwound == 2 && world.failures().size() == 1);
+    }
+}
+
+static void a_barrier_that_a_worker_skips_is_a_failure() {
+    for (const unsigned culprit : {0U, 2U}) {
+        World world(config_of(3));
+        const auto step = [&](unsigned worker) {
+            world.barrier();
+            if (worker != culprit) world.barrier();
+        };
+        CHECK(throws_error(WG_WRONG_STATE, "equally often", [&] { world.step(step); }));
+    }
+}
+
+static void a_barrier_is_refused_outside_a_step() {
+    for (const unsigned threads : {1U, 3U}) {
+        World world(config_of(threads));
+        const auto refused = [&] {
+            CHECK(throws_error(WG_WRONG_STATE, "of a step", [&] { world.barrier(); }));
+        };
+        refused();
+        world.step(idle, [&](Turn&) { refused(); });
+        world.parallel_for(20, [&](size_t) { refused(); });
+    }
+}
+
+static void phases_leave_the_clock_alone() {
+    World world(config_of(3));
+    std::vector<int> calls(3);
+    int64_t iteration = 0;
+    const auto phase = [&](unsigned worker) {
+        CHECK(world.revision().iteration == iteration);
+        world.barrier();
+        ++calls[worker];
+    };
+    for (; iteration < 10; ++iteration) {
+        world.for_each_worker(phase);
+        world.step(phase, [&](Turn&) { world.for_each_worker(phase); });
+    }
+    CHECK(calls == std::vector<int>(3, 30) && world.revision().iteration == 10);
+}
+
+static void only_a_small_temporary_is_copied_to_the_workers() {
+    World world(config_of(2));
+    int calls = 0, count = 0;
+    world.step([&calls, count](unsigned) mutable {
+        BUMP(count);
+        BUMP(calls);
+        AWAIT(PEEK(count) == 2);
+    });
+    world.step([&calls](unsigned) { BUMP(calls); });
+    struct Counter {
+        mutable int calls;
+        void operator()(unsigned) const { BUMP(calls); }
+    } counter = {0};
+    world.step(counter);
+    CHECK(calls == 4 && counter.calls == 2);
+}
+
+static void a_world_outlives_what_a_loop_throws_between_runs() {
+    for (const uint64_t flags : {0, WG_WORLD_OWN_DRIVER}) {
+        worldgate::Config config = config_of(3);
+        config.flags = flags;
+        World world(config);
+        for (int round = 0; round < 3; ++round) {
+            const auto body = [&](size_t index) {
+                if (index == 500) throw Token{round};
+            };
+            CHECK(token_from([&] { world.parallel_for(1000, body); }) == round);
+            CHECK(world.failures().size() == 1);
+            world.throw_unreported_failure();
+        }
+        const auto witness = std::make_shared<int>();
+        const auto phase = [&](unsigned worker) {
+            if (worker == 1) throw std::shared_ptr<int>(witness);
+            world.barrier();
+        };
+        try {
+            world.for_each_worker(phase);
+            CHECK(false);
+        } catch (const std::shared_ptr<int>& thrown) {
+            CHECK(thrown == witness);
+        }
+        pass_values_round(world);
+        CHECK(world.failures().empty() && witness.use_count() == 1);
+
+        CHECK(token_from([&] { world.parallel_for(1, [](size_t) { throw Token{1}; }); }) == 1);
+        world.fail("cancelled");
+        CHECK(throws_error(WG_FAILED, "cancelled", [&] { world.step(idle); }));
+    }
+}
+
+static void a_lock_that_a_loop_left_held_fails_the_world() {
+    worldgate::Config config = config_of(2);
+    config.stuck_seconds = 0.05;
+    worldgate::Lock lock, other;
+    const auto lose_lock = [&](size_t) {
+        lock.lock();
+        throw Token{3};
+    };
+    World later(config);
+    CHECK(token_from([&] { later.parallel_for(1, lose_lock); }) == 3);
+    CHECK(throws_error(WG_FAILED, "left held", [&] { later.parallel_for(1, lose_lock); }));
+    CHECK(throws_error(WG_WRONG_STATE, "left held", [&] { later.step(idle); }));
+
+    World at_once(config);
+    const auto compete = [&](unsigned worker) {
+        if (worker == 0) other.lock();
+        if (worker == 1) {
+            AWAIT(!at_once.is_running());
+            other.lock();
+        }
+        throw Token{4};
+    };
+    CHECK(token_from([&] { at_once.for_each_worker(compete); }) == 4);
+    CHECK(throws_error(WG_WRONG_STATE, "failed", [&] { at_once.step(idle); }));
+}
+
 static void a_log_that_throws_does_no_harm() {
     int lines = 0;
     const auto sink = [&](int level, const std::string& line) {
@@ -195,5 +357,11 @@ HARNESS_MAIN(CASE(a_world_runs_steps_and_stops), CASE(a_loop_visits_each_index_o
              CASE(only_the_callers_thread_throws_when_it_gives_up),
              CASE(workers_can_be_parked_inside_a_loop),
              CASE(a_loop_that_lost_a_worker_does_not_pass_for_complete),
+             CASE(a_barrier_parts_the_phases_of_a_step), CASE(a_failure_breaks_the_barrier_at_once),
+             CASE(a_barrier_that_a_worker_skips_is_a_failure),
+             CASE(a_barrier_is_refused_outside_a_step), CASE(phases_leave_the_clock_alone),
+             CASE(only_a_small_temporary_is_copied_to_the_workers),
+             CASE(a_world_outlives_what_a_loop_throws_between_runs),
+             CASE(a_lock_that_a_loop_left_held_fails_the_world),
              CASE(a_log_that_throws_does_no_harm),
              CASE(exit_from_a_worker_destroys_a_static_world_safely))

@@ -30,6 +30,17 @@ std::is_same<F, void (*)(T)> try_copy(...);
 template <class F, class T>
 using TakesCopy = decltype(try_copy<typename std::decay<F>::type, T>(0));
 
+template <class Result, class F, class... Arguments>
+std::true_type is_const_member(Result (F::*)(Arguments...) const);
+template <class F>
+auto try_const_call(int) -> decltype(is_const_member(&F::operator()));
+template <class F>
+std::false_type try_const_call(long);
+
+// Whether F has just one call operator, which is const.
+template <class F>
+using HasConstCall = decltype(try_const_call<F>(0));
+
 // For `Call` = F&(Before...): whether F takes each further parameter only as a T&.
 template <class Call, class... Ts>
 struct TakesReferences : std::true_type {};

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -59,13 +60,47 @@ struct Callback {
     }
 };
 
+// The same for a worker's lambda, as a wg_closure. `Held` is the lambda or a reference to it.
+template <class Held>
+struct Closure {
+    const wg_world* world;
+    Held body;
+
+    static wg_status call(void* user, uint32_t worker) {
+        Closure& self = *static_cast<Closure*>(user);
+        return guarded(self.world, [&] { self.body(worker); });
+    }
+    wg_closure pack() const {
+        wg_closure closure = {call, {}};
+        std::memcpy(static_cast<void*>(closure.data), static_cast<const void*>(this), sizeof *this);
+        return closure;
+    }
+};
+
+// A small temporary that its call does not change travels to the workers as a copy.
+template <class Body, bool IsTemporary = std::is_class<Body>::value>
+struct ClosureOf {
+    using Type = Closure<Body&>;
+};
+template <class Body>
+struct ClosureOf<Body, true> {
+    static constexpr bool is_copied = std::is_trivially_copyable<Body>::value &&
+                                      sizeof(Body) <= 2 * sizeof(void*) &&
+                                      alignof(Body) <= alignof(void*) && HasConstCall<Body>::value;
+    using Type = Closure<typename std::conditional<is_copied, const Body, Body&>::type>;
+};
+
+template <class Serial>
+struct IsSerialPhase : std::true_type {
+    static_assert(Callable<Serial, Turn&>::value, "a serial phase must take (worldgate::Turn&)");
+    static_assert(!TakesCopy<Serial, Turn>::value,
+                  "a serial phase must take its Turn by reference, or it could not end the run");
+};
+
 template <class Begin, class Step, class Serial>
 struct Run {
     static_assert(Callable<Step, uint32_t&>::value, "a step must take (unsigned worker)");
-    static_assert(Callable<Begin, Turn&>::value && Callable<Serial, Turn&>::value,
-                  "a serial phase must take (worldgate::Turn&)");
-    static_assert(!TakesCopy<Begin, Turn>::value && !TakesCopy<Serial, Turn>::value,
-                  "a serial phase must take its Turn by reference, or it could not end the run");
+    static_assert(IsSerialPhase<Begin>::value && IsSerialPhase<Serial>::value, "");
 
     const wg_world* world;
     Begin& on_begin;
@@ -87,7 +122,8 @@ struct Run {
 }  // namespace detail
 
 // When a callback throws, every worker stops at the gate and the call that ran the callback
-// rethrows the original object. The destructor joins the workers.
+// rethrows the original object. The World has then failed, unless that call was a loop or
+// for_each_worker between runs. The destructor joins the workers.
 class World {
 public:
     explicit World(const wg_world_config& config = Config()) {
@@ -117,7 +153,12 @@ public:
     // As run, after one serial phase that can set the first revision.
     template <class Begin, class Step, class Serial>
     Outcome run_from(Begin&& begin, Step&& step, Serial&& serial) {
-        return drive(wg_world_run, begin, step, serial);
+        using Run = detail::Run<Begin, Step, Serial>;
+        Run callbacks{world_, begin, step, serial};
+        const wg_run run = {sizeof run, &callbacks, Run::step, Run::serial, 0, Run::begin};
+        wg_outcome outcome = WG_FINISHED;
+        finish(wg_world_run(world_, &run, &outcome));
+        return static_cast<Outcome>(outcome);
     }
 
     // Runs this many steps, one iteration each.
@@ -134,12 +175,27 @@ public:
     // One round of run. It runs even if a stop has been requested, and then gives Outcome::stopped.
     template <class Step, class Serial>
     Outcome step(Step&& step, Serial&& serial) {
-        return drive(wg_world_step, serial, step, serial);
+        static_assert(detail::IsSerialPhase<Serial>::value, "");
+        const auto decide = [&serial](Turn* turn) { serial(*turn); };
+        detail::Callback<decltype(decide)> callback{world_, decide};
+        return take_step(closure_of<Step>(step), callback.template call<Turn*>, &callback);
     }
     template <class Step>
     Outcome step(Step&& step) {
-        return this->step(step, [](Turn&) {});
+        return take_step(closure_of<Step>(step), nullptr, nullptr);
     }
+
+    // Calls body(worker) once on every worker, all at the same time. The clock stays, and no cell
+    // space ticks. Call it between runs or in the serial phase.
+    template <class Body>
+    void for_each_worker(Body&& body) {
+        const wg_closure closure = closure_of<Body>(body);
+        finish(wg_world_for_each_worker_closure(world_, &closure));
+    }
+
+    // In a step or in for_each_worker: waits until every worker has called it. After a failure it
+    // throws an Error, which the callback should let pass.
+    void barrier() const { detail::throw_on_error(wg_world_barrier(world_)); }
 
     // Calls body(index) for every index below count. Items must not wait for each other.
     template <class Body>
@@ -220,13 +276,16 @@ private:
         if (status != WG_OK) detail::rethrow_on_error(world_, status);
     }
 
-    template <class Entry, class Begin, class Step, class Serial>
-    Outcome drive(Entry entry, Begin& begin, Step& step, Serial& serial) {
-        using Run = detail::Run<Begin, Step, Serial>;
-        Run callbacks{world_, begin, step, serial};
-        const wg_run run = {sizeof run, &callbacks, Run::step, Run::serial, 0, Run::begin};
+    template <class Step>
+    wg_closure closure_of(Step& step) const {
+        static_assert(detail::Callable<Step, uint32_t&>::value,
+                      "a step must take (unsigned worker)");
+        return typename detail::ClosureOf<Step>::Type{world_, step}.pack();
+    }
+
+    Outcome take_step(const wg_closure& step, wg_serial_fn serial, void* user) {
         wg_outcome outcome = WG_FINISHED;
-        finish(entry(world_, &run, &outcome));
+        finish(wg_world_step_closure(world_, &step, serial, user, &outcome));
         return static_cast<Outcome>(outcome);
     }
 

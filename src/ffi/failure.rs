@@ -46,7 +46,8 @@ pub struct wg_failure {
     pub origin: i32,
     /// The clock at that moment.
     pub revision: wg_revision,
-    /// Borrowed from the World, until that is destroyed.
+    /// Borrowed from the World, until that is destroyed. If the World has outlived the failure, it
+    /// is valid only until the World next runs, saves or restores anything.
     pub payload: wg_payload,
     /// Names the origin, the revision and the cause. Valid until this thread's next call of
     /// `wg_world_failure`.

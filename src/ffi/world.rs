@@ -1,11 +1,11 @@
 //! Making, running and ending a World.
 
 use super::handle::{self, Handle};
-use super::pointer::{Growable, User, offer, output, read_growable};
+use super::pointer::{Growable, User, input, offer, output, read_growable};
 use super::recent::{self, with_world};
 use super::status::{WG_INVALID_ARGUMENT, WG_OK, guard, returned, wg_status};
 use super::world_config::wg_world_config;
-use crate::world::{Outcome, Revision, Turn, World};
+use crate::world::{Outcome, Revision, Turn, Work, World};
 use crate::{Error, Result};
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -92,6 +92,17 @@ unsafe impl Growable for wg_run {
     const NAME: &str = "wg_run";
 }
 
+/// A worker's callback that carries its own data. That reaches the workers together with the call,
+/// which is faster than their fetching it from memory that the caller has just written.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct wg_closure {
+    /// Its `user` points to the worker's own copy of `data`.
+    pub function: wg_worker_fn,
+    /// Any bytes.
+    pub data: [*mut c_void; 3],
+}
+
 pub(super) fn outcome_code(outcome: Outcome) -> wg_outcome {
     match outcome {
         Outcome::Finished => WG_FINISHED,
@@ -104,10 +115,23 @@ fn worker_callback(
     name: &'static str,
     callback: wg_worker_fn,
     user: User,
-) -> Result<impl Fn(u32) -> Result + Sync> {
+) -> Result<impl Work + Send> {
     let callback = callback.ok_or_else(|| Error::invalid(format!("{name} is null")))?;
     // SAFETY: the user's callback, with the arguments that the header describes.
     Ok(move |worker| returned(name, unsafe { callback(user.get(), worker) }))
+}
+
+#[inline(always)]
+unsafe fn closure_callback(closure: *const wg_closure) -> Result<impl Work + Send> {
+    // SAFETY: promised by the caller.
+    let wg_closure { function, data } = *unsafe { input(closure, "the closure") }?;
+    let function = function.ok_or_else(|| Error::invalid("the closure's function is null"))?;
+    let data = data.map(User);
+    Ok(move |worker| {
+        let mut own = data.map(User::get);
+        // SAFETY: the user's callback, with the arguments that the header describes.
+        returned("the closure", unsafe { function(own.as_mut_ptr().cast(), worker) })
+    })
 }
 
 fn serial_callback(
@@ -234,14 +258,70 @@ pub unsafe extern "C" fn wg_world_step(
         let step = worker_callback("the step callback", run.step, User(run.user))?;
         with_world(world, |world| {
             let serial = serial_callback(world, run.serial, User(run.user), run.end_iteration);
-            world.step(step, serial).map(|ended| offer(outcome, outcome_code(ended)))
+            world.step_by_value(step, serial).map(|ended| offer(outcome, outcome_code(ended)))
         })
     })
 }
 
+/// As `wg_world_step`, with a closure for the step. `serial` gets `user`, and may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_world_step_closure(
+    world: *mut wg_world,
+    step: *const wg_closure,
+    serial: wg_serial_fn,
+    user: *mut c_void,
+    outcome: *mut wg_outcome,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe {
+        let step = closure_callback(step)?;
+        with_world(world, |world| {
+            let serial = serial_callback(world, serial, User(user), 0);
+            world.step_by_value(step, serial).map(|ended| offer(outcome, outcome_code(ended)))
+        })
+    })
+}
+
+/// Calls `body` once on every worker, all at the same time, and waits for all. The clock stays, and
+/// no cell space ticks. It can be called between runs or in the serial phase. Between runs, a
+/// failure of `body` ends this call alone, and the World can go on.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_world_for_each_worker(
+    world: *mut wg_world,
+    body: wg_worker_fn,
+    user: *mut c_void,
+) -> wg_status {
+    guard(|| {
+        let body = worker_callback("body", body, User(user))?;
+        with_world(world, |world| world.for_each_worker_by_value(body))
+    })
+}
+
+/// As `wg_world_for_each_worker`, with a closure.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_world_for_each_worker_closure(
+    world: *mut wg_world,
+    body: *const wg_closure,
+) -> wg_status {
+    guard(|| {
+        // SAFETY: promised by the caller.
+        let body = unsafe { closure_callback(body) }?;
+        with_world(world, |world| world.for_each_worker_by_value(body))
+    })
+}
+
+/// In a step or in `wg_world_for_each_worker`: waits until every worker has called it, and then
+/// sees what each wrote before. A failure ends the wait at once with `WG_GAVE_UP`, which the
+/// callback should return. It is a failure too if a worker returns while others wait.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_world_barrier(world: *const wg_world) -> wg_status {
+    guard(|| with_world(world, World::barrier))
+}
+
 /// Calls `body` on ranges that cover 0 to `count` once, and waits for all. It can be called
 /// between runs or in the serial phase. Inside a step or another loop it runs on the calling
-/// worker alone. Items must not wait for each other: a short loop stays on one thread.
+/// worker alone. Items must not wait for each other: a short loop stays on one thread. Between
+/// runs, a failure of `body` ends this call alone, and the World can go on.
 #[unsafe(no_mangle)]
 pub extern "C" fn wg_world_parallel_for(
     world: *mut wg_world,

@@ -7,7 +7,7 @@
 use super::{Monitor, WaitTimer};
 use crate::{Error, ErrorKind};
 use std::cell::Cell;
-use std::ptr;
+use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ impl From<GaveUp> for Error {
 
 type Action = Box<dyn FnOnce() + Send>;
 
-/// Rings, for good, when a world fails.
+/// Rings from the moment of a failure, and for good unless the world outlives that.
 pub(crate) struct Alarm {
     ringing: AtomicBool,
     grace: Duration,
@@ -65,13 +65,34 @@ impl Alarm {
         self.ringing.store(true, Ordering::Relaxed);
     }
 
+    pub fn silence(&self) {
+        self.ringing.store(false, Ordering::Relaxed);
+    }
+
+    /// Whether any listener has given up a wait.
+    pub fn has_lost_a_wait(&self) -> bool {
+        self.lost.load(Ordering::Relaxed) != 0
+    }
+}
+
+/// One thread's means of hearing an alarm. In a shared library, each use of a thread-local is a
+/// call, so a thread that listens often keeps this.
+#[derive(Clone, Copy)]
+pub(crate) struct Ear(NonNull<Cell<*const Alarm>>);
+
+impl Ear {
+    #[cold]
+    pub fn of_this_thread() -> Self {
+        Self(HEARD.with(|heard| NonNull::from(heard)))
+    }
+
     /// Runs `body` with this thread listening to the alarm.
     #[inline]
-    pub fn listen<T>(&self, body: impl FnOnce() -> T) -> T {
-        HEARD.with(|heard| {
-            let _restore = scopeguard::guard(heard.replace(self), |outer| heard.set(outer));
-            body()
-        })
+    pub fn listen<T>(self, alarm: &Alarm, body: impl FnOnce() -> T) -> T {
+        // SAFETY: an ear cannot leave its thread, and the cell has no destructor.
+        let heard = unsafe { self.0.as_ref() };
+        let _restore = scopeguard::guard(heard.replace(alarm), |outer| heard.set(outer));
+        body()
     }
 }
 
@@ -116,7 +137,7 @@ mod tests {
     fn what_was_given_up_once_gets_no_second_grace_period() {
         let (alarm, words) = (Alarm::new(Duration::from_millis(1)), [0_u32; 2]);
         alarm.ring();
-        alarm.listen(|| {
+        Ear::of_this_thread().listen(&alarm, || {
             let mut first = Patience::default();
             while first.check(&words[0]).is_ok() {}
             assert_eq!(Patience::default().check(&words[0]), Err(GaveUp));

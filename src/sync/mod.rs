@@ -1,10 +1,11 @@
 //! The lock, the gate, and how a thread waits. This layer knows nothing above it.
 //!
-//! `lock`, `claim`, `gate`, `muster` and `sleep` reach the machine only through `platform`, so
-//! that `tests/loom.rs` can compile the same files over loom.
+//! `lock`, `claim`, `gate`, `barrier`, `muster` and `sleep` reach the machine only through
+//! `platform`, so that `tests/loom.rs` can compile the same files over loom.
 
 mod alarm;
 mod backoff;
+mod barrier;
 mod claim;
 mod crowding;
 mod futex;
@@ -17,8 +18,9 @@ pub(crate) mod tsan;
 mod wait_timer;
 mod waiter;
 
-pub(crate) use alarm::Alarm;
 pub use alarm::GaveUp;
+pub(crate) use alarm::{Alarm, Ear};
+pub(crate) use barrier::{Barrier, Unmet};
 pub use gate::Gate;
 pub(crate) use gate::Generation;
 pub(crate) use monitor::Monitor;

@@ -52,6 +52,12 @@ impl Muster {
         }
     }
 
+    /// Whether one of the `members` that the job began with has left, or the one who waits for them
+    /// has gone to sleep, as it does in any long wait. A yes sees what that thread wrote before.
+    pub fn has_anyone_finished(&self, members: u32) -> bool {
+        self.word.load(Ordering::Acquire) != members * ONE_MEMBER
+    }
+
     /// Returns once every member has left.
     #[inline]
     pub fn wait(&self, waiter: &mut Waiter) {

@@ -1,7 +1,8 @@
 //! Each thread's own identity: which world it works for, as what, and how it can stop for good.
 
 use super::{LogLevel, Origin, State, log_to_stderr};
-use std::cell::Cell;
+use crate::sync::Ear;
+use std::cell::{Cell, OnceCell};
 use std::ptr;
 
 pub(crate) struct Context {
@@ -15,6 +16,7 @@ pub(crate) struct Context {
     may_park: Cell<bool>,
     parking: Cell<bool>,
     duties: Cell<*const Duty<'static>>,
+    ear: OnceCell<Ear>,
 }
 
 /// What a frame of this thread's stack would have done for others, had it returned.
@@ -33,6 +35,7 @@ thread_local! {
             may_park: Cell::new(false),
             parking: Cell::new(false),
             duties: Cell::new(ptr::null()),
+            ear: OnceCell::new(),
         }
     };
 }
@@ -75,7 +78,7 @@ impl Context {
             self.may_park.set(may_park);
         });
         self.act_as(origin, world);
-        world.alarm.listen(body)
+        self.ear.get_or_init(Ear::of_this_thread).listen(&world.alarm, body)
     }
 
     #[inline]
@@ -121,7 +124,7 @@ impl Context {
     pub fn park(&self) {
         // SAFETY: the pointer is set only while `serve` borrows the world on this thread.
         let world = unsafe { self.world.get().as_ref() };
-        let Some(world) = world.filter(|world| self.may_park.get() && world.has_failed()) else {
+        let Some(world) = world.filter(|world| self.may_park.get() && world.fail_for_good()) else {
             return;
         };
         let line = format!(

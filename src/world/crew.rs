@@ -5,6 +5,7 @@
 //! workers as there are cores, takes part in loops; the rest wait at a gate of their own.
 
 use super::context::Context;
+use super::job::{Job, Work};
 use super::spread::Spread;
 use super::{Config, FloatMode};
 use crate::sync::{Gate, Generation, Muster, Waiter, tsan};
@@ -13,20 +14,9 @@ use crossbeam_utils::CachePadded;
 use std::cell::{RefCell, UnsafeCell};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-pub(super) trait Work: Sync {
-    fn run(&self, worker: u32) -> Result;
-}
-
-impl<F: Fn(u32) -> Result + Sync> Work for F {
-    #[inline]
-    fn run(&self, worker: u32) -> Result {
-        self(worker)
-    }
-}
-
 #[derive(Clone, Copy)]
-struct Job {
-    work: *const dyn Work,
+struct Posting {
+    job: Job,
     mode: FloatMode,
 }
 
@@ -34,16 +24,18 @@ struct Job {
 #[derive(Default)]
 struct Board {
     /// `None` sends the workers home.
-    job: UnsafeCell<Option<Job>>,
+    job: UnsafeCell<Option<Posting>>,
     steps: AtomicU32,
     front_gate: Gate,
     muster: Muster,
 }
 
+const _: () = assert!(size_of::<Board>() <= 64);
+
 // SAFETY: `job` is written only by the one driver while the muster is empty, and read only by
-// members of the muster. The work that it points to is `Sync`.
+// members of the muster. The work that it holds is `Sync`.
 unsafe impl Sync for Board {}
-// SAFETY: as above; the pointer is not followed outside a job.
+// SAFETY: as above; the work is not called outside a job.
 unsafe impl Send for Board {}
 
 /// What the driver keeps from one job to the next, whichever thread it is.
@@ -91,8 +83,14 @@ impl Crew {
 
     /// Whether every worker has a core. Those of a loop always have.
     #[inline]
-    fn fits(&self) -> bool {
+    pub fn fits(&self) -> bool {
         self.threads == self.front_row
+    }
+
+    /// In a step: whether some worker, which may be the driver, has finished its part. It may take
+    /// a moment to say yes, and then sees what that worker did.
+    pub fn has_anyone_finished_step(&self) -> bool {
+        self.muster().has_anyone_finished(self.threads - 1)
     }
 
     /// How many workers can take part in a loop.
@@ -117,7 +115,7 @@ impl Crew {
     }
 
     /// The life of a worker other than 0. `attempt` does the work, and must not unwind.
-    pub fn serve(&self, worker: u32, context: &Context, attempt: impl Fn(&dyn Work)) {
+    pub fn serve(&self, worker: u32, context: &Context, attempt: impl Fn(&dyn Fn() -> Result)) {
         let (board, muster) = (&*self.board, self.muster());
         let in_front = worker < self.front_row;
         let gate = if in_front { &board.front_gate } else { &*self.back_gate };
@@ -137,11 +135,11 @@ impl Crew {
                 }
                 tsan::acquire(&board.job);
                 // SAFETY: this worker is a member of the muster, so the job is posted and stays.
-                let Some(job) = (unsafe { *board.job.get() }) else { return };
-                mode.follow(job.mode);
-                let library_mode = job.mode.is_in_library().then(float_mode::library);
+                let Some(posting) = (unsafe { *board.job.get() }) else { return };
+                mode.follow(posting.mode);
+                let library_mode = posting.mode.is_in_library().then(float_mode::library);
                 // SAFETY: the foreman keeps the work alive until every member has left.
-                attempt(unsafe { &*job.work });
+                attempt(&|| unsafe { posting.job.run(worker) });
                 drop(library_mode);
                 muster.leave();
             }
@@ -152,7 +150,7 @@ impl Crew {
     /// # Safety
     /// The muster must be empty, and the caller the only one who posts.
     #[inline]
-    unsafe fn post(&self, job: Option<Job>) {
+    unsafe fn post(&self, job: Option<Posting>) {
         // SAFETY: only members read the job, and there are none.
         unsafe { *self.board.job.get() = job };
         tsan::release(&self.board.job);
@@ -175,14 +173,14 @@ impl Crew {
 impl Foreman<'_> {
     /// Runs `work` on every other worker, and `own` here.
     #[inline]
-    pub fn step(&self, mode: FloatMode, work: &dyn Work, own: impl FnOnce()) {
+    pub fn step(&self, mode: FloatMode, work: impl Work, own: impl FnOnce()) {
         self.seat.0.borrow_mut().allow_spinning(self.crew.fits());
         self.oversee(mode, work, || self.crew.start_step(), own, || {});
     }
 
     /// Runs `own` here, and `work` on each worker of the front row that comes before `own` ends.
     #[inline]
-    pub fn share(&self, mode: FloatMode, work: &dyn Work, own: impl FnOnce()) {
+    pub fn share(&self, mode: FloatMode, work: impl Work, own: impl FnOnce()) {
         let muster = self.crew.muster();
         let start = || {
             muster.admit();
@@ -196,7 +194,7 @@ impl Foreman<'_> {
     fn oversee(
         &self,
         mode: FloatMode,
-        work: &dyn Work,
+        work: impl Work,
         start: impl FnOnce(),
         own: impl FnOnce(),
         close: impl Fn(),
@@ -211,10 +209,7 @@ impl Foreman<'_> {
         self.crew.spread.note(0);
         // SAFETY: the last job has finished, and this is the only foreman. The lifetime can be
         // erased because `finish` runs however `own` ends: by returning, unwinding or parking.
-        unsafe {
-            let work = std::mem::transmute::<*const (dyn Work + '_), *const dyn Work>(work);
-            self.crew.post(Some(Job { work, mode }));
-        }
+        unsafe { self.crew.post(Some(Posting { job: Job::new(work), mode })) };
         start();
         let _finish = scopeguard::guard((), |()| finish());
         self.context.if_parked(&finish, own);

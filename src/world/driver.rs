@@ -4,8 +4,8 @@ use super::callers::Teamwork;
 use super::context::{self, Context};
 use super::crew::Foreman;
 use super::lifetime::Shared;
-use super::watchdog::Pulse;
-use super::{FloatMode, Origin, Revision, State, World};
+use super::watchdog::{Pulse, Task};
+use super::{FloatMode, Origin, Revision, State, Work, World};
 use crate::Result;
 use crate::sync::tsan;
 use crate::trace::{Lap, PhaseKind};
@@ -21,20 +21,23 @@ pub(crate) struct Driver<'a> {
 
 impl World {
     /// Runs `body` on the driving thread. An error from it fails the World, and the error that
-    /// comes back is always the World's first failure.
+    /// comes back is always the first failure.
     #[inline(always)]
     pub(crate) fn drive<T: Send>(
         &self,
         body: impl FnOnce(&Driver) -> Result<T> + Send,
     ) -> Result<T> {
-        let (shared, state) = (&*self.shared, &**self.state());
+        let (shared, state) = (&*self.shared, self.state());
         state.begin_driving()?;
-        tsan::acquire(state);
+        tsan::acquire(&**state);
         let recorder = state.recorder().inspect(|recorder| recorder.begin_run());
-        // SAFETY: `begin_driving` lets in one driver at a time, and none after a failure, which is
-        // the only way to lose a worker.
+        // SAFETY: `begin_driving` lets in one driver at a time, and none in a failed World, which
+        // is the only kind to lose a worker.
         let value = unsafe {
             if state.config.own_driver {
+                // A type of its own leaves the other branch the only use of its code, which is
+                // then inlined.
+                let body = |driver: &Driver| body(driver);
                 let call = |context: &Context| Driver::new(shared, context).carry_out(body);
                 shared.errand.send(call).flatten()
             } else {
@@ -45,9 +48,10 @@ impl World {
             }
         };
         recorder.inspect(|recorder| state.end_recorded_run(recorder));
-        tsan::release(state);
+        let result = state.result().inspect_err(|_| state.outlive_confined_failures());
+        tsan::release(&**state);
         state.end_driving();
-        state.result().map(|()| value.expect("a body that gave no value has failed the world"))
+        result.map(|()| value.expect("a body that gave no value has failed the world"))
     }
 
     /// As [`Self::drive`], but in the serial phase it carries on with the run that is under way.
@@ -84,8 +88,8 @@ impl<'a> Driver<'a> {
     fn carry_out<T>(self, body: impl FnOnce(&Driver) -> Result<T>) -> Option<T> {
         let mut value = None;
         self.state.attempt(|| body(&self).map(|result| value = Some(result)));
-        if self.state.has_failed() {
-            self.shared.attachments.run_failed(self.state);
+        if self.state.is_failing() {
+            self.wind_up();
         }
         value
     }
@@ -104,25 +108,29 @@ impl<'a> Driver<'a> {
 
     /// Calls `callback` once on every worker, and waits for all of them.
     #[inline(always)]
-    pub fn step(&self, callback: &(impl Fn(u32) -> Result + Sync)) -> Result {
+    pub fn step(&self, callback: impl Work) -> Result {
         // A failed world may have lost a worker, which a step would wait for.
         self.check()?;
+        self.step_unchecked(callback)
+    }
+
+    /// As [`Self::step`], if the caller has seen since the last job that the World has not failed.
+    #[inline(always)]
+    pub(super) fn step_unchecked(&self, callback: impl Work) -> Result {
         if self.state.observer.is_bare() {
-            self.as_worker(|| self.attempt(Origin::Worker(0), || callback(0)));
+            self.as_worker(|| self.attempt(Task::Step, || callback(0)));
         } else {
             self.step_together(callback);
         }
         self.check()
     }
 
-    /// The workers get `callback` itself. A closure built here would be written anew in every
-    /// step, and cost each of them another cache miss.
     #[inline(never)]
-    fn step_together(&self, callback: &(impl Fn(u32) -> Result + Sync)) {
+    fn step_together(&self, callback: impl Work) {
         let lap = Lap::start(self.state.recorder());
         self.shared.callers.during(Teamwork::Step, || {
             self.foreman.step(FloatMode::outside_library(), callback, || {
-                self.as_worker(|| self.attempt(Origin::Worker(0), || callback(0)));
+                self.as_worker(|| self.attempt(Task::Step, || callback(0)));
                 lap.end_share(0);
             });
         });
@@ -140,15 +148,15 @@ impl<'a> Driver<'a> {
     /// Runs a callback on this thread, under the watchdog, and keeps its failure. True if it
     /// succeeded.
     #[inline(always)]
-    pub(super) fn attempt(&self, origin: Origin, callback: impl FnOnce() -> Result) -> bool {
-        let _timing = self.pulse.time(origin);
+    pub(super) fn attempt(&self, task: Task, callback: impl FnOnce() -> Result) -> bool {
+        let _timing = self.pulse.time(task);
         self.state.attempt(callback)
     }
 
     /// Runs one of the user's callbacks here, in the serial phase.
     #[inline(always)]
     pub fn serial(&self, callback: impl FnOnce() -> Result) -> Result {
-        self.attempt(Origin::Serial, callback);
+        self.attempt(Task::Serial, callback);
         self.check()
     }
 
@@ -172,15 +180,21 @@ impl Shared {
     pub(super) fn serve(&self, worker: u32, context: &Context) {
         self.crew.serve(worker, context, |work| {
             let lap = Lap::start(self.state.recorder());
-            self.attempt(worker, || work.run(worker));
+            // In a loop, each range of items is a task of its own inside this one.
+            self.attempt(worker, Task::Step, work);
             lap.end_share(worker);
         });
     }
 
     /// As [`Driver::attempt`], on any worker.
     #[inline]
-    pub(super) fn attempt(&self, worker: u32, callback: impl FnOnce() -> Result) -> bool {
-        let _timing = self.watchdog.pulse(worker).time(Origin::Worker(worker));
+    pub(super) fn attempt(
+        &self,
+        worker: u32,
+        task: Task,
+        callback: impl FnOnce() -> Result,
+    ) -> bool {
+        let _timing = self.watchdog.pulse(worker).time(task);
         self.state.attempt(callback)
     }
 }

@@ -119,10 +119,15 @@ impl World {
 }
 
 impl Driver<'_> {
+    #[inline(always)]
+    pub(super) fn has_interjection(&self) -> bool {
+        self.shared.errand.has_interjection.load(Relaxed)
+    }
+
     /// Makes the interjection that is waiting, if this thread is the caller of the run.
     #[inline(always)]
     pub fn allow_interjection(&self) {
-        if self.shared.errand.has_interjection.load(Relaxed) {
+        if self.has_interjection() {
             self.make_interjection();
         }
     }

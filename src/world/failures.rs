@@ -4,6 +4,7 @@ use super::{Revision, State, context};
 use crate::error::catch_panic;
 use crate::sync::Monitor;
 use crate::{Error, ErrorKind, Result};
+use crossbeam_utils::CachePadded;
 use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
@@ -50,7 +51,13 @@ pub struct Failure {
 
 #[derive(Default)]
 pub(super) struct Failures {
+    /// Those of the World, or of the call that is under way. The phase says that there are any
+    /// only while this is not empty, and both change under its mutex.
     list: Monitor<Vec<Failure>>,
+    /// Those of the last call, if the World has outlived them.
+    outlived: Monitor<Vec<Failure>>,
+    /// A worker's failure now ends only the call. The driver writes it while no worker runs.
+    are_confined: CachePadded<AtomicBool>,
     /// Some call has returned the first failure to the host.
     reported: AtomicBool,
 }
@@ -77,18 +84,76 @@ impl State {
     #[cold]
     pub fn fail_from(&self, origin: Origin, error: Error) {
         // Giving up follows from a failure that is already kept, and must not hide it.
-        if error.kind() == ErrorKind::GaveUp && self.has_failed() {
+        // Only a worker's callback may be cut short in a World that goes on.
+        let is_worker = matches!(origin, Origin::Worker(_));
+        if error.kind() == ErrorKind::GaveUp
+            && self.is_failing()
+            && (is_worker || self.fail_for_good())
+        {
             return;
         }
         let revision = self.revision();
         let error = error.context(format_args!("{origin} failed at revision {revision}"));
+        let is_confined = is_worker && self.failures.are_confined.load(Ordering::Relaxed);
         self.failures.list.with(|failures| {
             let place = failures.partition_point(|kept| kept.origin <= origin);
             failures.insert(place, Failure { error, origin, revision });
-            self.recorder()
-                .inspect(|recorder| recorder.note_failure(failures[0].error.to_string()));
+            self.announce(&failures[0], !is_confined || self.has_failed());
         });
-        self.mark_failed();
+    }
+
+    fn announce(&self, first: &Failure, for_good: bool) {
+        if for_good {
+            self.recorder().inspect(|recorder| recorder.note_failure(first.error.to_string()));
+        }
+        self.mark_failed(for_good);
+    }
+
+    /// Makes any failure of the call that is under way one of the World. False if there is none.
+    #[cold]
+    pub(super) fn fail_for_good(&self) -> bool {
+        self.failures
+            .list
+            .with(|list| list.first().map(|first| self.announce(first, true)).is_some())
+    }
+
+    /// Runs `body`, in which a failure of a worker ends only the call that is under way.
+    #[inline(always)]
+    pub(super) fn confining_failures<T>(&self, body: impl FnOnce() -> T) -> T {
+        self.failures.are_confined.store(true, Ordering::Relaxed);
+        scopeguard::defer!(self.failures.are_confined.store(false, Ordering::Relaxed));
+        body()
+    }
+
+    /// At the end of a call that has failed: lets the World go on, unless it has failed too.
+    #[cold]
+    pub(super) fn outlive_confined_failures(self: &Arc<Self>) {
+        self.failures.list.with(|list| {
+            if !self.has_failed() {
+                self.mind_locks_left_by(&list[0].error);
+                self.failures.outlived.with(|outlived| outlived.append(list));
+                self.mark_outlived();
+            }
+        });
+    }
+
+    #[cold]
+    pub(super) fn forget_outlived_failures(&self) {
+        // They are dropped outside the lock, since that runs the user's code.
+        drop(self.failures.outlived.with(std::mem::take));
+    }
+
+    /// A failure that the World outlives may have left a lock held. So a later wait that lasts as
+    /// long as a stuck callback does fail the World, where it would hang the run.
+    fn mind_locks_left_by(self: &Arc<Self>, error: &Error) {
+        let message = format!("a lock seems to have been left held by this failure: {error}");
+        let (world, error) = (Arc::downgrade(self), Error::new(error.kind(), message));
+        let limit = Some(self.config.stuck_after).filter(|limit| !limit.is_zero());
+        self.alarm.after_long_wait(limit.unwrap_or(LONGEST_LOCK_WAIT), move || {
+            if let Some(world) = world.upgrade() {
+                world.fail_from(context::with(|context| context.origin_in(&world)), error);
+            }
+        });
     }
 
     /// Runs a callback and keeps its failure. True if it succeeded.
@@ -99,23 +164,12 @@ impl State {
 
     /// Runs a callback on a background thread, and gives its failure in place of keeping it, also if
     /// it calls [`Self::fail`] itself.
-    ///
-    /// Such a failure may have left a lock held. So a wait for a lock that then lasts as long as a
-    /// stuck callback does fail the World, where it would hang the run.
     pub fn attempt_on_trial(self: &Arc<Self>, callback: impl FnOnce() -> Result) -> Result {
         TRIAL.set(Some(Ok(())));
         let returned = catch_panic(callback);
         context::with(|context| context.take_accounted());
         let result = TRIAL.take().unwrap_or(Ok(())).and(returned);
-        if let Err(error) = &result {
-            let message = format!("a lock seems to have been left held by this failure: {error}");
-            let (world, error) = (Arc::downgrade(self), Error::new(error.kind(), message));
-            let limit = Some(self.config.stuck_after).filter(|limit| !limit.is_zero());
-            self.alarm.after_long_wait(limit.unwrap_or(LONGEST_LOCK_WAIT), move || {
-                world.upgrade().inspect(|world| world.fail_from(Origin::Background, error));
-            });
-        }
-        result
+        result.inspect_err(|error| self.mind_locks_left_by(error))
     }
 
     /// As [`Self::attempt`], from inside another callback. That one can pass the error up without
@@ -131,35 +185,41 @@ impl State {
 
     #[cold]
     fn fail_once(&self, error: Error) {
-        if !(context::with(|context| context.take_accounted()) && self.has_failed()) {
+        if !(context::with(|context| context.take_accounted()) && self.is_failing()) {
             self.fail(error);
         }
     }
 
-    /// The first failure, as an error, if there is one.
+    /// The first failure of the World or of the call that is under way, if there is one.
     #[inline]
     pub fn result(&self) -> Result {
-        if self.has_failed() { Err(self.first_error()) } else { Ok(()) }
+        if self.is_failing() { self.report_first() } else { Ok(()) }
     }
 
     /// The first failure, if it came between two runs and the host has not been told.
     pub fn unreported_failure(&self) -> Result {
-        if self.failures.reported.load(Ordering::Relaxed) { Ok(()) } else { self.result() }
+        let is_news = self.has_failed() && !self.failures.reported.load(Ordering::Relaxed);
+        if is_news { self.result() } else { Ok(()) }
     }
 
     #[cold]
-    pub(super) fn first_error(&self) -> Error {
-        self.failures.reported.store(true, Ordering::Relaxed);
-        self.failures.list.with(|failures| failures[0].error.clone())
+    fn report_first(&self) -> Result {
+        self.failures.list.with(|failures| {
+            self.failures.reported.store(self.has_failed(), Ordering::Relaxed);
+            failures.first().map_or(Ok(()), |first| Err(first.error.clone()))
+        })
     }
 
-    /// Every failure: those of workers first, lowest worker first.
+    /// Every failure: those of workers first, lowest worker first. Any that the World has outlived
+    /// come after the others.
     pub fn failures(&self) -> Vec<Failure> {
-        self.failures.list.with(|failures| failures.clone())
+        let Failures { list, outlived, .. } = &self.failures;
+        list.with(|list| outlived.with(|outlived| [&list[..], &outlived[..]].concat()))
     }
 
     /// Lets go of the user's objects that came with the failures.
     pub fn drop_payloads(&self) {
+        self.forget_outlived_failures();
         let strip = |Failure { error, .. }: &mut Failure| {
             std::mem::replace(error, Error::new(error.kind(), error.to_string()))
         };

@@ -134,7 +134,9 @@ impl World {
         self.shared.attachments.alive().iter().for_each(|attachment| attachment.shut_down());
         // SAFETY: a closed world is never driven, and only one caller gets the threads.
         unsafe { self.shared.crew.dismiss() };
-        self.shared.errand.dismiss();
+        if self.state().config.own_driver {
+            self.shared.errand.dismiss();
+        }
         self.shared.watchdog.dismiss();
         threads.into_iter().for_each(Thread::join);
         self.state().deliver(Recorder::finish);
@@ -161,7 +163,8 @@ impl World {
         self.state().fail(error);
     }
 
-    /// Every failure so far. Those of workers come first, lowest worker first.
+    /// Every failure so far. Those of workers come first, lowest worker first. Those that the World
+    /// has outlived are kept only until it is next used.
     pub fn failures(&self) -> Vec<Failure> {
         self.state().failures()
     }

@@ -5,6 +5,7 @@
 //! sleeps.
 
 mod attachment;
+mod barrier;
 mod callers;
 mod clock;
 mod config;
@@ -16,12 +17,14 @@ mod driver;
 mod errand;
 mod failures;
 mod guarded;
+mod job;
 mod lifetime;
 mod lock_waits;
 mod next_revision;
 mod observing;
 mod os;
 mod parallel_for;
+mod recovery;
 mod revision;
 mod run;
 mod sharing;
@@ -44,6 +47,7 @@ pub(crate) use disjoint::Disjoint;
 pub(crate) use driver::Driver;
 pub use failures::{Failure, Origin};
 pub(crate) use guarded::Guarded;
+pub(crate) use job::Work;
 pub use lifetime::World;
 pub use lock_waits::acquire;
 pub(crate) use lock_waits::{record_wait, wait_for_lock};

@@ -5,6 +5,7 @@
 
 use super::sharing::{BITES, Body, Part};
 use super::stopwatch::{NANOSECOND, Picoseconds, Stopwatch};
+use super::watchdog::Task;
 use super::{Disjoint, Driver, Origin, World, context};
 use crate::Result;
 use crate::error::require;
@@ -57,7 +58,8 @@ impl World {
     /// Calls `body(worker, range)` on ranges that cover `0..count` once, and waits for all.
     ///
     /// It can be called between runs or in the serial phase. Inside a step or another loop it runs
-    /// on the calling worker alone. Items must not wait for each other.
+    /// on the calling worker alone. Items must not wait for each other. Between runs, a failure of
+    /// `body` ends this call alone, and the World can go on.
     #[track_caller]
     pub fn parallel_for(
         &self,
@@ -79,7 +81,7 @@ impl World {
         match context::with(|context| context.origin_in(self.state())) {
             Origin::Worker(_) if count == 0 => Ok(()),
             Origin::Worker(worker) => self.state().attempt_nested(|| body(worker, 0..count)),
-            _ => self.drive_or_continue(
+            _ => self.fork_and_join(
                 #[inline(always)]
                 |driver| driver.parallel_for_at(site, count, body),
             ),
@@ -122,7 +124,7 @@ impl Driver<'_> {
         let succeeded = match count {
             0 => true,
             _ if count == 1 || self.loop_workers() == 1 => {
-                self.as_worker(|| self.attempt(Origin::Worker(0), || body(0, 0..count)))
+                self.as_worker(|| self.attempt(Task::Loop, || body(0, 0..count)))
             }
             _ => self.as_worker(|| self.measure(site, count, body)),
         };
@@ -156,7 +158,7 @@ impl Driver<'_> {
         let stride = slice.max((WORTH_TIMING / per_item.max(1)) as usize);
         let (watch, mut next) = (Stopwatch::start(), 0..slice);
         loop {
-            self.attempt(Origin::Worker(0), || body(0, next.clone())).then_some(())?;
+            self.attempt(Task::Loop, || body(0, next.clone())).then_some(())?;
             let (done, spent) = (next.end, watch.elapsed());
             if done == count {
                 return Some(spent / count as u64);

@@ -4,9 +4,9 @@
 //! stays warm, and then helps with the others.
 
 use super::callers::Teamwork;
-use super::crew::Work;
 use super::lifetime::Shared;
 use super::stopwatch::{NANOSECOND, Picoseconds, Stopwatch};
+use super::watchdog::Task;
 use super::{Driver, FloatMode, context};
 use crate::Result;
 use crate::trace::{Lap, PhaseKind};
@@ -66,13 +66,17 @@ impl Driver<'_> {
         let lap = Lap::start(self.state().recorder());
         let (watch, mut own_rate) = (Stopwatch::start(), 0);
         shared.callers.during(Teamwork::Loop, || {
-            self.foreman.share(FloatMode::current(), &*sharing, || {
-                let watch = Stopwatch::start();
-                let done = sharing.drain(0, &parts[0]);
-                own_rate = watch.elapsed() / done.max(1) as u64;
-                sharing.help(0);
-                lap.end_share(0);
-            });
+            self.foreman.share(
+                FloatMode::current(),
+                |worker| sharing.run(worker),
+                || {
+                    let watch = Stopwatch::start();
+                    let done = sharing.drain(0, &parts[0]);
+                    own_rate = watch.elapsed() / done.max(1) as u64;
+                    sharing.help(0);
+                    lap.end_share(0);
+                },
+            );
         });
         // The driver's own part may have been the cheap one.
         let overall =
@@ -96,7 +100,8 @@ struct Sharing<'a, B> {
     failed: AtomicBool,
 }
 
-impl<B: Body> Work for Sharing<'_, B> {
+impl<B: Body> Sharing<'_, B> {
+    /// The part of a worker other than 0.
     fn run(&self, worker: u32) -> Result {
         let work = || {
             self.drain(worker, &self.parts[worker as usize]);
@@ -106,16 +111,14 @@ impl<B: Body> Work for Sharing<'_, B> {
         context::with(|context| context.if_parked(&|| self.abandon(), work));
         Ok(())
     }
-}
 
-impl<B: Body> Sharing<'_, B> {
     /// Runs what is left of a part, and says how many items that was.
     fn drain(&self, worker: u32, part: &Part) -> usize {
         let mut done = 0;
         while let Some(range) = part.bite(self.least) {
             done += range.len();
             self.shared.callers.begin_range(worker, range.start);
-            if !self.shared.attempt(worker, || (self.body)(worker, range)) {
+            if !self.shared.attempt(worker, Task::Loop, || (self.body)(worker, range)) {
                 self.abandon();
             }
         }

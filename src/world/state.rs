@@ -5,7 +5,7 @@ use super::observing::Observer;
 use super::os::{self, Process, Thread};
 use super::stopping::Proposal;
 use super::{Config, LogLevel, Origin, Revision, context};
-use crate::sync::Alarm;
+use crate::sync::{Alarm, Barrier};
 use crate::trace::Outputs;
 use crate::{Error, Result, float_mode};
 use crossbeam_utils::CachePadded;
@@ -17,10 +17,15 @@ const DRIVEN: u32 = 1;
 const STOP_REQUESTED: u32 = 2;
 const FAILED: u32 = 4;
 const CLOSED: u32 = 8;
+/// The call that is under way has a failure, which the World may outlive.
+const CALL_FAILED: u32 = 16;
+/// The World has outlived the failures of the last call, and still keeps them.
+const OUTLIVED: u32 = 32;
 
 pub(crate) struct State {
     pub config: Config,
     pub(super) alarm: Alarm,
+    pub(super) barrier: CachePadded<Barrier>,
     pub(super) observer: Observer,
     phase: CachePadded<AtomicU32>,
     clock: CachePadded<[AtomicI64; 2]>,
@@ -44,6 +49,7 @@ impl State {
         let state = Self {
             observer: Observer::new(config.threads),
             alarm: Alarm::new(config.grace),
+            barrier: CachePadded::default(),
             phase: CachePadded::default(),
             clock: CachePadded::default(),
             failures: Failures::default(),
@@ -60,6 +66,11 @@ impl State {
 
     pub fn warn(&self, line: &str) {
         (self.config.log)(LogLevel::Warning, line);
+    }
+
+    #[inline]
+    pub fn iteration(&self) -> i64 {
+        self.clock[0].load(Ordering::Relaxed)
     }
 
     #[inline]
@@ -88,14 +99,30 @@ impl State {
         self.phase.load(Ordering::Relaxed) & DRIVEN != 0
     }
 
+    /// Whether the World has failed for good.
     #[inline]
     pub fn has_failed(&self) -> bool {
         self.phase.load(Ordering::Acquire) & FAILED != 0
     }
 
-    pub(super) fn mark_failed(&self) {
-        self.phase.fetch_or(FAILED, Ordering::Release);
+    /// Whether the World has failed, or at least the call that is under way.
+    #[inline]
+    pub(super) fn is_failing(&self) -> bool {
+        self.phase.load(Ordering::Acquire) & (FAILED | CALL_FAILED) != 0
+    }
+
+    pub(super) fn mark_failed(&self, for_good: bool) {
+        self.phase.fetch_or(if for_good { FAILED } else { CALL_FAILED }, Ordering::Release);
         self.alarm.ring();
+        self.barrier.break_up();
+    }
+
+    /// Undoes [`Self::mark_failed`], for a failure that was not for good.
+    pub(super) fn mark_outlived(&self) {
+        self.barrier.mend();
+        self.alarm.silence();
+        self.phase.fetch_or(OUTLIVED, Ordering::Relaxed);
+        self.phase.fetch_and(!CALL_FAILED, Ordering::Relaxed);
     }
 
     pub(super) fn stop(&self) {
@@ -126,7 +153,14 @@ impl State {
     /// Makes this thread the only one that drives.
     #[inline]
     pub(super) fn begin_driving(&self) -> Result {
-        self.enter(DRIVEN, DRIVEN | FAILED | CLOSED)
+        const REFUSED_IN: u32 = DRIVEN | FAILED | CLOSED;
+        self.check_caller()?;
+        if self.enter(DRIVEN, REFUSED_IN | OUTLIVED).is_err() {
+            self.enter(DRIVEN, REFUSED_IN).map_err(|now| self.refusal(now))?;
+            self.phase.fetch_and(!OUTLIVED, Ordering::Relaxed);
+            self.forget_outlived_failures();
+        }
+        Ok(())
     }
 
     #[inline]
@@ -136,7 +170,8 @@ impl State {
 
     /// Refuses all driving from now on.
     pub(super) fn close(&self) -> Result {
-        self.enter(CLOSED, DRIVEN)
+        self.check_caller()?;
+        self.enter(CLOSED, DRIVEN).map_err(|now| self.refusal(now))
     }
 
     pub fn is_closed(&self) -> bool {
@@ -144,16 +179,21 @@ impl State {
     }
 
     #[inline]
-    fn enter(&self, phase: u32, refused_in: u32) -> Result {
+    fn check_caller(&self) -> Result {
         self.check_process()?;
         if context::with(|context| context.origin_in(self)) != Origin::Outside {
             return Err(Error::wrong_state(
                 "a world cannot be run or destroyed from inside one of its callbacks",
             ));
         }
+        Ok(())
+    }
+
+    /// Adds `phase`, or gives the present one if that is among those that refuse it.
+    #[inline]
+    fn enter(&self, phase: u32, refused_in: u32) -> std::result::Result<(), u32> {
         let next = |now: u32| (now & refused_in == 0).then_some(now | phase);
-        let entered = self.phase.fetch_update(Ordering::Acquire, Ordering::Relaxed, next);
-        entered.map(drop).map_err(|now| self.refusal(now))
+        self.phase.fetch_update(Ordering::Acquire, Ordering::Relaxed, next).map(drop)
     }
 
     #[cold]
@@ -168,7 +208,7 @@ impl State {
         } else if phase & CLOSED != 0 {
             "the world has been closed".into()
         } else {
-            format!("a failed world cannot run again; {}", self.first_error())
+            format!("a failed world cannot run again; {}", self.failures()[0].error)
         })
     }
 

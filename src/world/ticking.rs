@@ -28,15 +28,27 @@ impl Driver<'_> {
         self.shared.attachments.any()
     }
 
+    /// Begins a round in the shortest way, if the World is healthy and has no stop request, no
+    /// attachment and no interjection. Otherwise it does nothing, and gives false.
+    #[inline(always)]
+    pub(super) fn begin_plain_round(&self) -> bool {
+        let state = self.state();
+        let is_plain = state.is_running() && !self.has_attachments() && !self.has_interjection();
+        if is_plain {
+            self.shared.ticked.store(state.iteration(), Relaxed);
+        }
+        is_plain
+    }
+
     /// Ticks the attachments once, if the clock is at a later iteration than at the last call.
     /// Call it just before that iteration's work. False means that the work must not begin: the
     /// tick is still owed, because of a stop request that the caller has yet to take.
     #[inline]
     pub fn tick_attachments(&self, occasion: Occasion) -> Result<bool> {
-        // Every kind of run passes here once in each round.
+        // Every kind of run passes here once in each round that is not plain.
         self.allow_interjection();
         let Shared { ticked, attachments, .. } = self.shared;
-        let (last, now) = (ticked.load(Relaxed), self.state().revision().iteration);
+        let (last, now) = (ticked.load(Relaxed), self.state().iteration());
         if now != last {
             // A host may set its clock back, as for another day, and ticks go on from there.
             ticked.store(now, Relaxed);

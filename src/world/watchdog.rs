@@ -8,8 +8,14 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 const IDLE: u32 = 0;
-const WORKING: u32 = 1;
-const SERIAL: u32 = 2;
+
+/// The sort of callback that a worker is in.
+#[derive(Clone, Copy)]
+pub(super) enum Task {
+    Step = 1,
+    Loop,
+    Serial,
+}
 
 /// Only its own worker writes it, so a callback costs three plain stores and reads no clock.
 #[derive(Default)]
@@ -21,11 +27,17 @@ pub(super) struct Pulse {
 impl Pulse {
     /// A callback of a worker or of the serial phase runs until the result is dropped.
     #[inline(always)]
-    pub fn time(&self, origin: Origin) -> impl Drop {
+    pub fn time(&self, task: Task) -> impl Drop {
         let (begun, outer) = self.read();
         self.callbacks.store(begun.wrapping_add(1), Relaxed);
-        self.activity.store(if origin == Origin::Serial { SERIAL } else { WORKING }, Relaxed);
+        self.activity.store(task as u32, Relaxed);
         scopeguard::guard((), move |()| self.activity.store(outer, Relaxed))
+    }
+
+    /// Only its own worker may ask.
+    #[inline]
+    pub fn is_in(&self, task: Task) -> bool {
+        self.activity.load(Relaxed) == task as u32
     }
 
     pub fn rest(&self) {
@@ -73,9 +85,10 @@ impl Watchdog {
                 if std::mem::replace(last, beat) != beat {
                     *timer = (activity != IDLE).then(WaitTimer::start);
                 } else if timer.take_if(is_over).is_some() {
-                    let origin = match activity {
-                        SERIAL => Origin::Serial,
-                        _ => Origin::Worker(worker as u32),
+                    let origin = if activity == Task::Serial as u32 {
+                        Origin::Serial
+                    } else {
+                        Origin::Worker(worker as u32)
                     };
                     let place = attachments.place_of(worker).unwrap_or("one callback".into());
                     let revision = state.revision();

@@ -13,6 +13,8 @@ program main
         call a_gate_holds_workers_until_it_opens()
     if (chosen('a_loop_covers_1_to_n_once')) &
         call a_loop_covers_1_to_n_once()
+    if (chosen('workers_meet_at_a_barrier')) &
+        call workers_meet_at_a_barrier()
     if (chosen('every_failure_has_its_message')) &
         call every_failure_has_its_message()
     if (chosen('a_waiter_of_a_failed_world_gives_up')) &

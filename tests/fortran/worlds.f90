@@ -46,6 +46,13 @@ contains
             if (worker == 3) call self%gate%open()
             call ok(self%gate%wait())
             call check(self%total == 42, 'a write before the gate is seen after it')
+        case ('barrier')
+            self%started(worker) = worker
+            call ok(world%barrier())
+            call check(sum(self%started) == 6, 'all have written before the barrier')
+        case ('broken')
+            if (worker == 2) call world%fail('no such lane')
+            if (worker /= 2) call check(world%barrier() == WG_GAVE_UP, 'the barrier is broken')
         case ('fail')
             if (worker == 1) call world%fail('no such link   ')
             if (worker == 3) call world%fail('no such node')
@@ -112,6 +119,19 @@ contains
         call check(all(loop%visits == 1), 'each item once')
         loop%fail_at = size(loop%visits)
         call refused(world%parallel_for(size(loop%visits), loop), WG_FAILED, 'a bad item')
+        call ok(world%parallel_for(10, loop))
+    end subroutine
+
+    subroutine workers_meet_at_a_barrier()
+        type(script_t) :: script
+        type(wg_revision) :: now
+        call ok(world%create(threads=4))
+        script%plot = 'broken'
+        call refused(world%for_each_worker(script), WG_FAILED, 'no such lane')
+        script%plot = 'barrier'
+        call ok(world%for_each_worker(script))
+        now = world%revision()
+        call check(now%iteration == 0 .and. script%started(3) == 3, 'the clock stays')
     end subroutine
 
     subroutine every_failure_has_its_message()

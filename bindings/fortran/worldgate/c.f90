@@ -606,6 +606,11 @@ module worldgate_c
         type(c_funptr) :: begin = c_null_funptr
     end type
 
+    type, bind(c) :: wg_closure
+        type(c_funptr) :: function = c_null_funptr
+        type(c_ptr) :: data(3) = c_null_ptr
+    end type
+
     abstract interface
         function wg_range_fn(user, worker, begin, end) bind(c)
             import
@@ -1883,6 +1888,45 @@ module worldgate_c
             type(c_ptr), value :: run
             type(c_ptr), value :: outcome
             integer(c_int32_t) :: wg_world_step
+        end function
+    end interface
+
+    interface
+        function wg_world_step_closure(world, step, serial, user, outcome) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: step
+            type(c_funptr), value :: serial
+            type(c_ptr), value :: user
+            type(c_ptr), value :: outcome
+            integer(c_int32_t) :: wg_world_step_closure
+        end function
+    end interface
+
+    interface
+        function wg_world_for_each_worker(world, body, user) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_funptr), value :: body
+            type(c_ptr), value :: user
+            integer(c_int32_t) :: wg_world_for_each_worker
+        end function
+    end interface
+
+    interface
+        function wg_world_for_each_worker_closure(world, body) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: body
+            integer(c_int32_t) :: wg_world_for_each_worker_closure
+        end function
+    end interface
+
+    interface
+        function wg_world_barrier(world) bind(c)
+            import
+            type(c_ptr), value :: world
+            integer(c_int32_t) :: wg_world_barrier
         end function
     end interface
 

@@ -11,6 +11,7 @@ module worldgate_world
         type(c_ptr) :: handle = c_null_ptr
     contains
         procedure, non_overridable :: create, destroy, init_workers, run, step, parallel_for
+        procedure, non_overridable :: for_each_worker, barrier
         procedure, non_overridable :: fail, failure_count, failure_message, request_stop
         procedure, non_overridable :: is_running, threads => thread_count, revision
     end type
@@ -79,6 +80,22 @@ contains
         type(user_t), target :: user
         user%simulation => simulation
         status = wg_world_init_workers(self%handle, c_funloc(call_init), c_loc(user))
+    end function
+
+    ! Calls simulation%step once on every worker, with no serial phase. The clock stays, and no cell
+    ! space ticks.
+    integer function for_each_worker(self, simulation) result(status)
+        class(wg_world_t), intent(in) :: self
+        class(wg_simulation_t), intent(inout), target :: simulation
+        type(user_t), target :: user
+        user%simulation => simulation
+        status = wg_world_for_each_worker(self%handle, c_funloc(call_step), c_loc(user))
+    end function
+
+    ! In a step: waits until every worker has called it. Unless it gives WG_OK, the step must end.
+    integer function barrier(self) result(status)
+        class(wg_world_t), intent(in) :: self
+        status = wg_world_barrier(self%handle)
     end function
 
     ! Repeats the step and the serial phase until that sets turn%finished, or until the clock has

@@ -58,6 +58,24 @@ def test_ranks_give_the_same_swarm_and_share_a_failure(start):
     assert (child.returncode, out) == (0, "True\n"), err
 
 
+def test_a_loop_that_fails_on_one_rank_fails_the_others(start):
+    script = """
+    import pytest, swarm, worldgate
+    from mpi4py import MPI
+
+    with worldgate.World(comm=MPI.COMM_WORLD) as world:
+        space = swarm.make(world)
+        if space.rank == 1:
+            with pytest.raises(ZeroDivisionError):
+                world.parallel_for(1, lambda *_: 1 / 0)
+        with pytest.raises(worldgate.Error, match="ZeroDivisionError"):
+            space.run(5)
+    """
+    child = start(script, *MPIEXEC)
+    _, err = child.communicate(timeout=60)
+    assert child.returncode == 0, err
+
+
 def test_an_exception_in_one_ranks_own_code_does_not_hang_the_others(start):
     script = """
     import swarm, worldgate

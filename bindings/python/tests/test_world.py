@@ -3,6 +3,7 @@ import threading
 import traceback
 import weakref
 
+import numba
 import numpy as np
 import pytest
 import worldgate
@@ -38,6 +39,55 @@ def test_a_stopped_world_runs_again(world):
     assert world.run(lambda _: world.request_stop()) == Outcome.STOPPED
     assert world.run(lambda _: 1 / 0, iterations=0) == Outcome.FINISHED
     assert world.run(lambda _: None, iterations=2) == Outcome.FINISHED
+
+
+def test_phases_meet_at_a_barrier_and_leave_the_clock_alone(world):
+    arrived, seen = [], []
+
+    def phase(worker):
+        arrived.append(worker)
+        world.barrier()
+        seen.append((len(arrived), world.revision.iteration))
+
+    world.for_each_worker(phase)
+    world.step(phase, lambda _: world.for_each_worker(phase))
+    assert seen == [(3, 0)] * 3 + [(6, 0)] * 3 + [(9, 0)] * 3
+
+
+def test_phases_tick_no_space_and_a_failed_one_leaves_it_whole(world):
+    ticks = []
+    space = worldgate.CellSpace(
+        world, lambda _: None, radius=1, after_tick=ticks.append
+    )
+
+    def other_phases(_):
+        for _ in range(5):
+            world.for_each_worker(lambda _: None)
+
+    for _ in range(10):
+        world.step(lambda _: None, other_phases)
+        with pytest.raises(ZeroDivisionError):
+            world.for_each_worker(lambda _: 1 / 0)
+    assert ticks == [space] * 9
+
+
+def test_a_world_outlives_what_a_loop_raises_and_then_lets_go_of_it(world):
+    class Lost(Exception):
+        pass
+
+    def phase(worker):
+        if worker == 2:
+            raise Lost
+        world.barrier()
+
+    with pytest.raises(ZeroDivisionError):
+        world.parallel_for(1000, lambda *_: 1 / 0)
+    with pytest.raises(Lost):
+        world.for_each_worker(phase)
+    (raised,) = [weakref.ref(failure.exception) for failure in world.failures()]
+    assert world.step(lambda _: world.barrier()) == Outcome.STEPPED
+    gc.collect()
+    assert raised() is None and not world.failures()
 
 
 def test_a_loop_covers_every_item_once(world):
@@ -191,3 +241,21 @@ def test_a_stuck_worker_is_named_in_the_log(caplog):
 def test_a_progress_bar_reaches_its_end(world, capsys):
     world.run(lambda _: None, iterations=7, progress=True)
     assert "7/7" in capsys.readouterr().err
+
+
+@numba.njit
+def add_up_after_barrier(worker, world, values, sums, culprit):
+    if worker == culprit:
+        raise ValueError("no such lane")
+    values[worker] = worker + 1
+    world.barrier()
+    sums[worker] = values.sum()
+
+
+def test_compiled_workers_meet_at_a_barrier_that_a_failure_breaks(world):
+    values, sums = np.zeros(3), np.zeros(3)
+    with pytest.raises(ValueError, match="no such lane"):
+        world.for_each_worker(add_up_after_barrier, args=(world, values, sums, 2))
+    assert len(world.failures()) == 1 and not sums.any()
+    world.step(add_up_after_barrier, args=(world, values, sums, -1))
+    assert list(sums) == [6] * 3

@@ -15,7 +15,7 @@ from ._sealed import Unique
 from ._ties import Tie, Ties
 from ._values import natural
 from .clock import Failure, Outcome, Revision, Turn, revision_of
-from .errors import GaveUp, check, error_for, read, read_sized
+from .errors import GaveUp, WrongState, check, error_for, read, read_sized
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -71,7 +71,8 @@ class World(Unique):
         config.log = _log
         self._roll: Roll | None = None
         self._process = os.getpid()
-        self._raised: list[BaseException] = []
+        # What the callbacks have raised, by the `id` that the library keeps.
+        self._raised: dict[int, BaseException] = {}
         self._ties, self._caller = Ties(), Caller()
         # In the serial phase: its turn, and the library's `next` that the turn sets.
         self._turn: tuple[Turn, Any] | None = None
@@ -140,6 +141,22 @@ class World(Unique):
         entry = callbacks.either("step", init)
         self._drive(lib.wg_world_init_workers, self._handle, entry, callbacks.user)
 
+    def for_each_worker(self, body: Function, *, args: Sequence[object] = ()) -> None:
+        """Calls `body(worker)` once on every worker, all at the same time.
+
+        The clock stays, and no cell space ticks. Call it between runs or in `serial`.
+        """
+        callbacks = self._make_callbacks(args)
+        entry = callbacks.either("step", body)
+        self._drive(lib.wg_world_for_each_worker, self._handle, entry, callbacks.user)
+
+    def barrier(self) -> None:
+        """In a step: waits until every worker has called it.
+
+        After a failure it raises `GaveUp`, which the step should let pass.
+        """
+        check(lib.wg_world_barrier(self._handle))
+
     def parallel_for(
         self, count: int, body: Function, *, args: Sequence[object] = ()
     ) -> None:
@@ -166,7 +183,7 @@ class World(Unique):
             message = text(found.message)
             exception: BaseException = error_for(found.status, message)
             if found.payload.kind == lib.WG_PAYLOAD_USER:
-                exception = self._raised[address(found.payload.object)]
+                exception = self._raised.get(address(found.payload.object), exception)
             failures.append(
                 Failure(exception, found.origin, revision_of(found.revision), message)
             )
@@ -197,6 +214,16 @@ class World(Unique):
                 self.close()
             finally:
                 lib.wg_world_destroy(self._handle)
+
+    @property
+    def _address(self) -> int:
+        return address(self._handle)
+
+    @property
+    def _numba_type_(self) -> object:
+        from .jit.sync import WorldType
+
+        return WorldType()
 
     def _stop_workers(self) -> int:
         """Gives a status, since it is refused during a run."""
@@ -236,16 +263,22 @@ class World(Unique):
         """Gives the status for the callback that raised `error` to return."""
         if isinstance(error, GaveUp) and self.failures():
             return int(lib.WG_GAVE_UP)
-        self._raised.append(error)
-        number = next(n for n, other in enumerate(self._raised) if other is error)
+        self._raised[id(error)] = error
         payload = ffi.new(
-            "wg_payload*", (lib.WG_PAYLOAD_USER, ffi.cast("void*", number))
+            "wg_payload*", (lib.WG_PAYLOAD_USER, ffi.cast("void*", id(error)))
         )
         message = type(error).__name__
         with suppress(Exception):
             message = f"{message}: {error}".removesuffix(": ")
         lib.wg_world_fail(self._handle, c_text(message), payload)
         return int(lib.WG_FAILED)
+
+    def _release_outlived(self, numbers: list[int]) -> None:
+        """Lets go of those among these exceptions that the library no longer lists."""
+        with suppress(WrongState):
+            listed = {id(failure.exception) for failure in self.failures()}
+            for number in set(numbers) - listed:
+                self._raised.pop(number, None)
 
     def _check(self, status: int) -> None:
         """As `check`, but a callback's failure is the exception that it raised."""
@@ -257,14 +290,17 @@ class World(Unique):
         """Makes a call that runs callbacks, and attends to Ctrl-C meanwhile."""
         self._caller.note()
         run = Run(self._handle, self._fail)
+        earlier = [*self._raised]
         try:
             with interrupting(run):
                 status = function(*arguments)
+            if earlier:
+                self._release_outlived(earlier)
+            self._check(status)
         finally:
             if run.interrupted_at or run.raised:
                 # A request that came too late would stop the next run.
                 lib.wg_world_cancel_stop(self._handle)
-        self._check(status)
         if run.raised:
             raise run.raised
         if run.interrupted_at:

@@ -1,4 +1,4 @@
-"""Locks and gates in compiled code."""
+"""Locks, gates and a World's barrier in compiled code."""
 
 import ctypes
 import operator
@@ -27,6 +27,10 @@ class GateType(Handle):
     pass
 
 
+class WorldType(Handle):
+    pass
+
+
 class LocksType(Handle):
     """It points to the first lock, and the word before that holds their number."""
 
@@ -36,6 +40,7 @@ _contended, _try = (
     external("wg_lock_acquire_contended"),
     external("wg_lock_try_acquire"),
 )
+_barrier = external("wg_world_barrier")
 _open, _close, _wait = (
     external(f"wg_gate_{verb}") for verb in ("open", "close", "wait")
 )
@@ -99,6 +104,7 @@ def _pass(gate: Any) -> bool:
 
 method(LockType, "release")(lambda lock: _free(lock))
 method(LockType, "locked")(lambda lock: _is_held(lock))
+method(WorldType, "barrier")(lambda world: check(_barrier(address_of(world))))
 method(GateType, "open")(lambda gate: check(_open(address_of(gate))))
 method(GateType, "close")(lambda gate: check(_close(address_of(gate))))
 
