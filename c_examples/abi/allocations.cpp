@@ -153,6 +153,7 @@ void use_an_engine() {
     for (size_t index = 0; index < count; ++index) {
         RETRY(wg_events_allocate(events, at(birth_at({})), &ids[index]));
         RETRY(wg_events_post(events, ids[index], "8 bytes", 8));
+        RETRY(wg_events_post_at(events, ids[index], {1000, 0}, "8 bytes", 8));
     }
     if (ran(wg_events_step(events, nullptr))) {
         RETRY(wg_checkpoint_save("run", nullptr, events, nullptr, 0));

@@ -287,6 +287,8 @@ static void a_call_for_many_that_fails_changes_nothing(void) {
     CHECK_ERROR(wg_events_reschedule_all(events, 2, handles, frees), WG_NOT_FOUND, "same call");
     CHECK(wg_events_swap_callback_all(events, 2, agents, (uint32_t[]){1, 1}) != WG_OK);
     CHECK(wg_events_post_all(events, 2, agents, "ab", 1) != WG_OK);
+    CHECK(wg_events_post_at_all(events, 2, agents, (wg_revision[]){{5, 0}, {6, 0}}, "ab", 1) !=
+          WG_OK);
     CHECK_OK(wg_events_run(events, WG_SLEEP, NULL));
 
     wg_events_counts counts;

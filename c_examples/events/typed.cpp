@@ -268,6 +268,45 @@ void events_and_cells_share_one_clock() {
     }
 }
 
+struct Echo {
+    using Message = int;
+
+    Next receive(int delay, Agent<>, Event& event) {
+        heard += std::to_string(event.now().iteration) + " ";
+        event.post_at(event.agent<Echo>(), event.after(delay), 2 * delay);
+        return event.pending();
+    }
+    std::string heard;
+};
+
+void a_hook_sees_each_delayed_message_coming() {
+    World world(with_workers(2));
+    Events events(world);
+    events.define<Echo>("echo", [](Echo&, Event&) { return asleep(); });
+    const Agent<Echo> echo = events.allocate<Echo>(asleep());
+    CHECK(events.next_revision().iteration == WG_SLEEP);
+    CHECK(is_refused("a message to agent", [&] { events.post_at(echo, asleep(), 1); }));
+    events.post_at(echo, at(5), 1);
+
+    std::string announced;
+    events.before_revision(
+        [&](wg_revision now) { announced += std::to_string(now.iteration) + " "; });
+    events.run_until(13);
+    CHECK(announced == "5 6 8 12 " && events[echo].heard == announced);
+    CHECK(events.next_revision().iteration == 20);
+    events.before_revision(nullptr);
+    events.step();
+    CHECK(announced == "5 6 8 12 ");
+
+    events.before_revision([](wg_revision) { throw Token{7}; });
+    try {
+        events.step();
+        CHECK(false);
+    } catch (const Token&) {
+        CHECK(events[echo].heard == "5 6 8 12 20 ");
+    }
+}
+
 }  // namespace
 
 HARNESS_MAIN(CASE(objects_are_aligned_and_never_move), CASE(callbacks_can_be_swapped_and_batched),
@@ -275,4 +314,4 @@ HARNESS_MAIN(CASE(objects_are_aligned_and_never_move), CASE(callbacks_can_be_swa
              CASE(another_thread_gets_an_error_and_no_stream),
              CASE(an_answer_that_equals_the_pending_time_counts),
              CASE(an_exception_comes_back_and_nothing_leaks), CASE(a_constructor_may_throw),
-             CASE(events_and_cells_share_one_clock))
+             CASE(events_and_cells_share_one_clock), CASE(a_hook_sees_each_delayed_message_coming))

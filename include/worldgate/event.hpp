@@ -146,6 +146,12 @@ public:
         detail::throw_on_error(
             wg_batch_post(&batch_, event_.agent, to.id, &message, sizeof message));
     }
+    // The message arrives at any later revision, such as after(5).
+    template <class T>
+    void post_at(Agent<T> to, Next arrival, const typename T::Message& message) {
+        detail::throw_on_error(
+            wg_batch_post_at(&batch_, event_.agent, to.id, arrival, &message, sizeof message));
+    }
 
 private:
     template <class T, class Body>

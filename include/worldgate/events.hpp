@@ -3,6 +3,7 @@
 #define WORLDGATE_EVENTS_HPP
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -157,6 +158,11 @@ public:
     void post(Agent<T> to, const typename T::Message& message) {
         detail::throw_on_error(wg_events_post(events_, to.id, &message, sizeof message));
     }
+    template <class T>
+    void post_at(Agent<T> to, Next arrival, const typename T::Message& message) {
+        detail::throw_on_error(
+            wg_events_post_at(events_, to.id, arrival, &message, sizeof message));
+    }
 
     wg_agent_info info(Agent<> agent) const {
         wg_agent_info info;
@@ -187,6 +193,21 @@ public:
         return counts;
     }
 
+    // The revision that would run next, or asleep() if nothing is due.
+    wg_revision next_revision() const {
+        wg_revision revision;
+        detail::throw_on_error(wg_events_next_revision(events_, &revision));
+        return revision;
+    }
+
+    // Calls hook(revision) once before each revision, with the clock already there. It may call the
+    // engine, and schedule and post for that very revision. An empty function sets none.
+    void before_revision(std::function<void(wg_revision)> hook) {
+        const wg_revision_fn call = hook ? call_hook : nullptr;
+        detail::throw_on_error(wg_events_before_revision(events_, call, this));
+        hook_ = std::move(hook);
+    }
+
     // Runs until nothing is due. The clock stays at the last revision.
     Outcome run() { return run_until(WG_SLEEP); }
 
@@ -207,6 +228,11 @@ public:
     wg_events* handle() const noexcept { return events_; }
 
 private:
+    static wg_status call_hook(void* user, wg_revision revision) {
+        const Events& self = *static_cast<Events*>(user);
+        return detail::guarded(self.types_->world, [&] { self.hook_(revision); });
+    }
+
     template <class T, class Body>
     void add(const std::string& name, Body body, uint32_t callbacks, uint32_t flags) {
         if (types_->find<T>()) throw Error(WG_INVALID_ARGUMENT, name + " is already defined");
@@ -234,6 +260,7 @@ private:
     }
 
     std::unique_ptr<detail::AgentTypes> types_;
+    std::function<void(wg_revision)> hook_;
     wg_events* events_ = nullptr;
 };
 

@@ -1,5 +1,6 @@
 //! A type of agent, as the engine sees it whatever its language.
 
+use super::mail::LARGEST_MESSAGE;
 use super::{Agent, Batch, Call, Declarations, Raw, Storage};
 use crate::Result;
 use crate::error::require;
@@ -7,7 +8,6 @@ use std::alloc::Layout;
 use std::any::TypeId;
 
 const MOST_CALLBACKS: u32 = 256;
-const LARGEST_MESSAGE: usize = 1024;
 pub(super) const LARGEST_AGENT: usize = 1 << 30;
 
 /// The user's code for one type.

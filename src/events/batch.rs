@@ -4,6 +4,7 @@ use super::agent::Agent;
 use super::agents::Agents;
 use super::block::Block;
 use super::effects::{Birth, Effect, Effects, Notify};
+use super::mail::Post;
 use super::memory::Raw;
 use super::time::{FREED, Next, Present, Time};
 use crate::error::require;
@@ -11,7 +12,6 @@ use crate::fallible::try_push;
 use crate::random::{Streams, mix};
 use crate::world::Revision;
 use crate::{Error, Random, Result};
-use std::any::TypeId;
 
 /// One agent's turn.
 #[repr(C)]
@@ -113,7 +113,10 @@ impl Batch<'_> {
     /// Runs `body`, and takes back its requests if it fails.
     pub fn all_or_none(&mut self, body: impl FnOnce(&mut Self) -> Result) -> Result {
         let (requests, frees) = (self.effects.list.len(), self.effects.frees.len());
+        let mark = self.effects.outbox.mark();
         body(self).inspect_err(|_| {
+            // SAFETY: a batch can only post to its outbox.
+            unsafe { self.effects.outbox.go_back_to(mark) };
             self.effects.list.truncate(requests);
             self.effects.frees.truncate(frees);
         })
@@ -147,20 +150,10 @@ impl Batch<'_> {
         try_push(&mut self.effects.list, Effect::SwapCallback { slot: agent.slot(), callback })
     }
 
-    /// # Safety
-    /// `message` must be a value of `rust_type`, if there is one.
-    #[inline]
-    pub unsafe fn post(
-        &mut self,
-        from: Agent,
-        to: Agent,
-        message: &Raw,
-        rust_type: Option<TypeId>,
-    ) -> Result {
-        let agents = self.scene.agents;
-        agents.type_of(agents.get(to)?).check_message(message, rust_type)?;
-        let message = self.effects.parcels.push(message)?;
-        try_push(&mut self.effects.list, Effect::Post { to, from, message })
+    #[inline(always)]
+    pub fn post(&mut self, from: Agent, post: Post) -> Result {
+        let (envelope, message) = post.check(from, self.scene.agents, &self.scene.present)?;
+        self.effects.outbox.post(envelope, message)
     }
 
     /// On success the engine owns `argument`.

@@ -2,7 +2,7 @@
 
 use super::engine::Engine;
 use super::time::FREED;
-use super::{Agent, Birth, Next, Raw};
+use super::{Agent, Birth, Next, Post, Raw};
 use crate::world::Revision;
 use crate::{Error, ErrorKind, Result};
 use rustc_hash::FxHashSet;
@@ -91,10 +91,19 @@ impl Engine {
         changes.try_for_each(|(agent, callback)| self.swap_callback(agent, callback))
     }
 
-    pub fn post_all<'a>(&mut self, mut letters: impl Iterator<Item = (Agent, &'a Raw)>) -> Result {
-        let earlier = self.mail.letters.len();
-        // SAFETY: no Rust type is claimed for the messages.
-        let posted = letters.try_for_each(|(to, message)| unsafe { self.post(to, message, None) });
-        posted.inspect_err(|_| self.mail.letters.truncate(earlier))
+    pub fn post_all<'a>(
+        &mut self,
+        clock: Revision,
+        mut posts: impl Iterator<Item = Post<'a>>,
+    ) -> Result {
+        let present = self.present(clock);
+        let outbox = self.lanes.hosts_outbox()?;
+        let mark = outbox.mark();
+        let posted = posts.try_for_each(|post| {
+            let (envelope, message) = post.check(Agent::NULL, &self.agents, &present)?;
+            outbox.post(envelope, message)
+        });
+        // SAFETY: the outbox has only been posted to.
+        posted.inspect_err(|_| unsafe { outbox.go_back_to(mark) })
     }
 }

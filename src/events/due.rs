@@ -70,9 +70,7 @@ impl Due {
     ) -> Result {
         self.cover(agents)?;
         for calendar in calendars {
-            while calendar.earliest() == now {
-                calendar.open_first(agents, |run| self.add(run))?;
-            }
+            calendar.take(now, agents, |run| self.add(run))?;
         }
         if !self.marks.is_empty() {
             self.sort();

@@ -2,6 +2,7 @@
 
 use super::agent::Agent;
 use super::agents::Agents;
+use super::mail::Outbox;
 use super::memory::bytes_of;
 use super::parcels::{Parcel, Parcels};
 use super::time::{Next, Present, Time};
@@ -54,11 +55,6 @@ pub(super) enum Effect {
         slot: u32,
         callback: u8,
     },
-    Post {
-        to: Agent,
-        from: Agent,
-        message: Parcel,
-    },
     /// An allocation whose argument is used up.
     Spent,
 }
@@ -67,6 +63,7 @@ pub(super) enum Effect {
 pub(super) struct Effects {
     pub list: Vec<Effect>,
     pub parcels: Parcels,
+    pub outbox: Outbox,
     /// Slots, whose order does not matter.
     pub frees: Vec<u32>,
     /// The agent that is receiving has answered with a time, which may equal its pending one.
@@ -104,7 +101,19 @@ impl Effects {
         self.clear();
     }
 
-    pub fn bytes(&self) -> usize {
+    /// Gives back the memory of empty logs that have more than this.
+    pub fn shrink_to(&mut self, bytes: usize) {
+        if self.bytes_of_logs() > bytes {
+            (self.list, self.parcels, self.frees) = Default::default();
+        }
+        self.outbox.shrink_to(bytes);
+    }
+
+    fn bytes_of_logs(&self) -> usize {
         bytes_of(&self.list) + self.parcels.bytes() + bytes_of(&self.frees)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes_of_logs() + self.outbox.bytes()
     }
 }

@@ -4,16 +4,15 @@ use super::AgentType;
 use super::agent::{Agent, AgentInfo};
 use super::agents::Agents;
 use super::due::Due;
-use super::effects::{Birth, Effects};
+use super::effects::Birth;
 use super::lane::Chapter;
 use super::lanes::Lanes;
-use super::mail::Mail;
-use super::memory::{Raw, bytes_of};
+use super::mail::{Inbox, Post};
+use super::memory::bytes_of;
 use super::pace::Pace;
 use super::time::{FREED, Next, Present, Time, time_from};
 use crate::Result;
 use crate::world::{ClockDependant, Revision, Twin};
-use std::any::TypeId;
 
 /// Logs up to this size are kept from one run to the next.
 const KEPT_BYTES: usize = 1 << 20;
@@ -42,9 +41,13 @@ pub(crate) struct Engine {
     /// What follows from those two, during a run.
     pub(super) seed_of_streams: u64,
     pub(super) agents: Agents,
-    pub(super) mail: Mail,
+    pub(super) inbox: Inbox,
     /// Every time before this is over.
     pub(super) floor: Time,
+    /// The last time for which the hook was called. That revision runs, and is not announced again.
+    pub(super) announced: Option<Time>,
+    /// The clock is at a revision that is about to run, and the host's callbacks have their turn.
+    pub(super) is_about_to_run: bool,
     pub(super) revisions: u64,
     pub(super) lanes: Lanes,
     pub(super) due: Due,
@@ -98,11 +101,8 @@ impl Engine {
         Ok(())
     }
 
-    /// # Safety
-    /// `message` must be a value of `rust_type`, if there is one.
-    pub unsafe fn post(&mut self, to: Agent, message: &Raw, rust_type: Option<TypeId>) -> Result {
-        self.agents.type_of(self.agents.get(to)?).check_message(message, rust_type)?;
-        self.mail.post(Agent::NULL, to, message)
+    pub fn post(&mut self, clock: Revision, post: Post) -> Result {
+        self.post_all(clock, std::iter::once(post))
     }
 
     /// What is known of an agent, and the address of its data.
@@ -132,7 +132,7 @@ impl Engine {
         let mut statistics = Statistics {
             agents: self.agents.count as u64,
             revisions: self.revisions,
-            bytes: (self.agents.bytes() + self.mail.bytes() + bytes_of(&self.due.groups)) as u64,
+            bytes: (self.agents.bytes() + self.inbox.bytes() + bytes_of(&self.due.groups)) as u64,
             ..Statistics::default()
         };
         for lane in self.lanes.iter() {
@@ -146,11 +146,9 @@ impl Engine {
     /// Gives back what only a busy revision needs.
     pub(super) fn rest(&mut self) {
         self.agents.trim();
-        for lane in self.lanes.iter().filter(|lane| lane.effects.bytes() > KEPT_BYTES) {
-            lane.effects = Effects::default();
-        }
-        if self.mail.letters.is_empty() && self.mail.bytes() > KEPT_BYTES {
-            self.mail = Mail::default();
+        self.lanes.iter().for_each(|lane| lane.effects.shrink_to(KEPT_BYTES));
+        if self.inbox.bytes() > KEPT_BYTES {
+            self.inbox = Inbox::default();
         }
     }
 }

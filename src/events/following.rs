@@ -10,40 +10,40 @@ impl Engine {
     pub(super) fn earliest(&mut self, driver: &Driver) -> Result<Option<Revision>> {
         self.prepare_to_run(driver)?;
         self.lanes.complete(&self.agents, self.floor)?;
-        let time = self.lanes.earliest().min(self.time_of_mail(driver));
+        let soon = self.present(driver.state().revision()).earliest;
+        let time = self.lanes.earliest().min(self.first_duty(soon));
         Ok((time < END).then(|| revision_at(time)))
-    }
-
-    fn time_of_mail(&self, driver: &Driver) -> Time {
-        if self.mail.letters.is_empty() {
-            return END;
-        }
-        self.present(driver.state().revision()).earliest
     }
 
     /// Takes the entries of the earliest revision from the calendars, and says whether anything is
     /// really due then.
     pub(super) fn confirm(&mut self, driver: &Driver, revision: Revision) -> Result<bool> {
         let (clock, time) = (driver.state().revision(), time_from(revision));
+        let soon = self.present(clock).earliest;
+        let has_duty = self.first_duty(soon) == time;
+        if has_duty && time < soon {
+            return Err(self.missed_letter(time, clock));
+        }
         self.due.clear();
         self.due.collect(self.lanes.calendars(), &self.agents, time)?;
         self.lanes.note_search(time);
         let Some(slot) = self.due.first(&self.agents, time) else {
-            return Ok(self.time_of_mail(driver) == time);
+            return Ok(has_duty);
         };
-        if time < self.present(clock).earliest {
-            return Err(self.missed(slot, time, clock));
+        if time < soon {
+            return Err(self.missed_event(slot, time, clock));
         }
         self.confirmed = Some(time);
         Ok(true)
     }
 
-    /// Runs the clock's revision, unless that has run already or is one that no event can have.
-    pub(super) fn follow(&mut self, driver: &Driver) -> Result {
+    /// Collects what is due at the clock's revision, and gives its time if it is to run. It is not if
+    /// it has run already, or is one that no event can have.
+    pub(super) fn follow(&mut self, driver: &Driver) -> Result<Option<Time>> {
         let clock = driver.state().revision();
         let now = time_from(clock);
         if !(self.floor..END).contains(&now) || revision_at(now) != clock {
-            return Ok(());
+            return Ok(None);
         }
         if self.confirmed.take_if(|time| *time == now).is_none() {
             // What is left of earlier revisions is stale, or else an error.
@@ -53,10 +53,11 @@ impl Engine {
             self.due.clear();
         }
         self.collect_late(now)?;
-        if self.mail.letters.is_empty() && self.due.first(&self.agents, now).is_none() {
+        if self.first_duty(now) != now && self.due.first(&self.agents, now).is_none() {
             self.floor = now + 1;
-            return Ok(());
+            return Ok(None);
         }
-        self.run_revision(driver, now)
+        self.is_about_to_run = true;
+        Ok(Some(now))
     }
 }

@@ -3,9 +3,10 @@
 use super::agent::{Agent, AgentInfo};
 use super::engine::{Engine, Statistics};
 use super::revision::Upcoming;
-use super::time::{END, Next, Time, time_from};
+use super::time::{END, Next, Time, revision_at, time_from};
 use crate::world::{
-    Driver, Guarded, Occasion, Origin, Outcome, Revision, SeedUser, Timetable, Twin, World, context,
+    Driver, Guarded, Moment, Occasion, Origin, Outcome, Revision, SeedUser, Timetable, Twin, World,
+    context,
 };
 use crate::{Error, Result};
 use std::ptr;
@@ -51,7 +52,13 @@ pub struct Events {
     /// ever: nobody, everybody, or the thread whose context has this address.
     refused: AtomicUsize,
     running: AtomicBool,
+    /// It has a lock of its own, because it runs without the engine's.
+    hook: Guarded<Option<Hook>>,
+    has_hook: AtomicBool,
 }
+
+/// What [`Events::before_revision`] is given.
+pub(crate) type Hook = Box<dyn FnMut(&Events, Revision) -> Result + Send>;
 
 fn this_thread() -> usize {
     context::with(|context| ptr::from_ref(context).addr())
@@ -63,7 +70,14 @@ impl Events {
         let mut engine = Engine::default();
         engine.seed = seed;
         engine.twin = Twin::new(&world, SeedUser::Engine, seed);
-        Self { world, engine: Guarded::new(engine), refused: NOBODY.into(), running: false.into() }
+        Self {
+            world,
+            engine: Guarded::new(engine),
+            refused: NOBODY.into(),
+            running: false.into(),
+            hook: Guarded::new(None),
+            has_hook: false.into(),
+        }
     }
 
     pub(crate) fn world(&self) -> &World {
@@ -136,6 +150,28 @@ impl Events {
         self.read(|engine| Ok(engine.statistics()))
     }
 
+    /// The revision that would run next, or `None` if nothing is due.
+    pub fn next_revision(&self) -> Result<Option<Revision>> {
+        self.read(|engine| engine.next_revision(self.world.revision()))
+    }
+
+    /// Has `hook` called once before each revision, in the serial phase, in place of any earlier
+    /// one. The clock is at that revision, and the hook can still schedule and post for it.
+    pub fn before_revision(
+        &self,
+        hook: impl FnMut(&Self, Revision) -> Result + Send + 'static,
+    ) -> Result {
+        self.set_hook(Some(Box::new(hook)))
+    }
+
+    pub(crate) fn set_hook(&self, hook: Option<Hook>) -> Result {
+        self.check_caller()?;
+        self.world.between_runs(|| {
+            self.has_hook.store(hook.is_some(), Relaxed);
+            self.hook.with(|kept| Ok(drop(std::mem::replace(kept, hook))))
+        })
+    }
+
     /// Destroys all agents and types now. It is refused during a run.
     pub(crate) fn close(&self) -> Result {
         self.read(|engine| {
@@ -196,14 +232,18 @@ impl Events {
     /// Up to `count` revisions. The inner error is a refusal, which does not fail the World.
     fn rounds(&self, driver: &Driver, end: Time, count: u32) -> Result<Result<Outcome>> {
         let before = driver.state().revision();
+        let has_hook = self.has_hook.load(Relaxed);
         let upcoming = self.hold(EVERYBODY, |engine| {
             for _ in 0..count {
                 match engine.advance(driver, end)? {
-                    Upcoming::At(now) if !driver.has_attachments() => {
+                    Upcoming::At(now) if !has_hook && !driver.has_attachments() => {
                         driver.tick_attachments(Occasion::Work)?;
                         engine.run_revision(driver, now)?;
                     }
-                    upcoming => return Ok(upcoming),
+                    upcoming => {
+                        engine.is_about_to_run = matches!(upcoming, Upcoming::At(_));
+                        return Ok(upcoming);
+                    }
                 }
             }
             Ok(Upcoming::Pause(Ok(Outcome::Stepped)))
@@ -219,16 +259,37 @@ impl Events {
             // The revision's entries have left the calendars, and are still to run.
             self.engine.with(|engine| {
                 engine.lanes.forget_calendars();
+                engine.is_about_to_run = false;
                 Ok(())
             })?;
             driver.state().take_stop_request();
             return Ok(Ok(Outcome::Stopped));
         }
+        self.announce_and_run(driver, now, Moment::BeforeStep)?;
+        Ok(Ok(Outcome::Stepped))
+    }
+
+    /// Runs the revision that the engine has found, with whatever has been added to it since.
+    fn announce_and_run(&self, driver: &Driver, now: Time, moment: Moment) -> Result {
+        if self.has_hook.load(Relaxed) {
+            self.announce(driver, now, moment)?;
+        }
         self.hold(EVERYBODY, |engine| {
+            engine.is_about_to_run = false;
             engine.collect_late(now)?;
             engine.run_revision(driver, now)
-        })?;
-        Ok(Ok(Outcome::Stepped))
+        })
+    }
+
+    /// Calls the hook, unless this run resumes from a checkpoint that the hook wrote at `now`.
+    fn announce(&self, driver: &Driver, now: Time, moment: Moment) -> Result {
+        if self.engine.with(|engine| Ok(engine.announced.replace(now)))? == Some(now) {
+            return Ok(());
+        }
+        self.hook.with(|hook| match hook {
+            Some(hook) => driver.serial_at(moment, || hook(self, revision_at(now))),
+            None => Ok(()),
+        })
     }
 
     /// Holds the engine for the serial phase of a host that moves the clock itself.
@@ -251,6 +312,11 @@ impl Timetable for Events {
     }
 
     fn run(&self, driver: &Driver) -> Result {
-        self.for_host(|engine| engine.follow(driver))
+        let Some(now) = self.for_host(|engine| engine.follow(driver))? else { return Ok(()) };
+        self.running.store(true, Relaxed);
+        let finish = || self.running.store(false, Relaxed);
+        let _finish = scopeguard::guard((), |()| finish());
+        let run = || self.announce_and_run(driver, now, Moment::BeforeEvents);
+        context::with(|context| context.if_parked(&finish, run))
     }
 }

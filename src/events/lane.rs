@@ -7,7 +7,7 @@ use super::block::{BLOCK_SLOTS, Block};
 use super::calendar::{Calendar, Run};
 use super::due::{Group, LOOK_AHEAD};
 use super::effects::Effects;
-use super::mail::Mail;
+use super::mail::Arrival;
 use super::memory::bytes_of;
 use super::slot::Slot;
 use super::time::{ASLEEP, END, FREED, Next};
@@ -24,7 +24,7 @@ const STREAM_AHEAD: usize = 64;
 
 /// A part of a lane's log, and its place among the parts of all lanes.
 pub(super) struct Chapter {
-    pub order: usize,
+    pub order: u64,
     pub lane: usize,
     pub effects: Range<usize>,
 }
@@ -75,9 +75,11 @@ impl Lane {
 
     /// Runs `body`, and files what it logs under `order`.
     #[inline]
-    pub fn chapter(&mut self, order: usize, body: impl FnOnce(&mut Self) -> Result) -> Result {
+    pub fn chapter(&mut self, order: u64, body: impl FnOnce(&mut Self) -> Result) -> Result {
         let start = self.effects.list.len();
+        self.effects.outbox.set_stamp(order);
         body(self)?;
+        self.effects.outbox.file()?;
         let effects = start..self.effects.list.len();
         if effects.is_empty() {
             return Ok(());
@@ -85,50 +87,80 @@ impl Lane {
         try_push(&mut self.chapters, Chapter { order, lane: self.worker as usize, effects })
     }
 
-    /// Delivers sorted letters.
+    /// Delivers letters that are sorted by slot.
     ///
     /// # Safety
-    /// Calls that overlap in time must have the same mail and ranges that do not overlap, and
+    /// Calls that overlap in time must have the same letters and ranges that do not overlap, and
     /// nothing else may use the agents' data.
-    pub unsafe fn deliver(&mut self, scene: &Scene, mail: &Mail, range: Range<usize>) -> Result {
-        let range = between_borders(&mail.letters, range, |one, other| one.to == other.to);
-        let mut ahead = mail.letters[range.clone()].iter().skip(LOOK_AHEAD);
-        for letters in mail.letters[range].chunk_by(|one, other| one.to == other.to) {
-            let agent = letters[0].to;
-            let Some(block) = scene.agents.find(agent) else { continue };
-            let (slot, agent_type) = (&block.slots[agent.index()], scene.agents.type_of(block));
-            let (index, callback) = (agent.index() as u32, slot.callback().into());
-            let pending = Next::of(slot.time());
-            let mut call = Call { agent, index, callback, next: pending };
-            let (effects, worker) = (&mut self.effects, self.worker);
-            let mut batch = Batch { scene, block, effects, turn: 0, worker };
-            batch.effects.has_answered = false;
-            for letter in letters {
-                // A later answer may go back to the pending time.
-                if batch.turn > 0 && !call.next.is_identical(pending) {
-                    batch.effects.has_answered = true;
-                }
-                if let Some(later) = ahead.next() {
-                    scene.agents.prefetch(later.to.slot());
-                    prefetch(mail.message(later).as_ptr());
-                }
-                batch.turn += 1;
-                self.messages += 1;
-                let message = mail.message(letter);
-                // SAFETY: this worker has all the agent's letters, which were checked when posted.
-                unsafe {
-                    agent_type.behaviour.receive(&mut batch, &mut call, letter.from, message)
-                }?;
-                if scene.present.time(call.next) == Some(FREED) {
+    pub unsafe fn deliver(
+        &mut self,
+        scene: &Scene,
+        all: &[Arrival],
+        range: Range<usize>,
+    ) -> Result {
+        let same_slot = |one: &Arrival, other: &Arrival| one.slot == other.slot;
+        let share = &all[between_borders(all, range, same_slot)];
+        let fetch = |arrival: &Arrival| {
+            scene.agents.prefetch(arrival.slot);
+            arrival.letter.prefetch();
+        };
+        let (first, later) = share.split_at(LOOK_AHEAD.min(share.len()));
+        first.iter().skip(1).for_each(fetch);
+        let (mut later, mut sorted) = (later.iter(), Vec::new());
+        for mut arrivals in share.chunk_by(same_slot) {
+            later.by_ref().take(arrivals.len()).for_each(fetch);
+            if !arrivals.is_sorted_by_key(Arrival::turn) {
+                sorted.clear();
+                sorted.try_reserve(arrivals.len())?;
+                sorted.extend_from_slice(arrivals);
+                sorted.sort_unstable_by_key(Arrival::turn);
+                arrivals = &sorted;
+            }
+            // SAFETY: this worker has all the slot's letters.
+            unsafe { self.deliver_to_one(scene, arrivals) }?;
+        }
+        Ok(())
+    }
+
+    /// Delivers the letters of one slot. Those to agents that it had before are dropped.
+    ///
+    /// # Safety
+    /// Nothing else may use the data of the slot's agent.
+    #[inline(always)]
+    unsafe fn deliver_to_one(&mut self, scene: &Scene, arrivals: &[Arrival]) -> Result {
+        let number = arrivals[0].slot;
+        let index = number as usize % BLOCK_SLOTS;
+        let Some(block) = scene.agents.block_of(number) else { return Ok(()) };
+        let Some(slot) = block.slots.get(index).filter(|slot| !slot.is_vacant()) else {
+            return Ok(());
+        };
+        let (agent, time) = (Agent::new(number as usize, slot.generation()), slot.time());
+        let (behaviour, pending) = (&scene.agents.type_of(block).behaviour, Next::of(time));
+        let mut call =
+            Call { agent, index: index as u32, callback: slot.callback().into(), next: pending };
+        let (effects, worker) = (&mut self.effects, self.worker);
+        let mut batch = Batch { scene, block, effects, turn: 0, worker };
+        batch.effects.has_answered = false;
+        for Arrival { letter, .. } in arrivals.iter().filter(|it| it.letter.envelope().to == agent)
+        {
+            if batch.turn > 0 {
+                if call.next.revision().iteration == Next::FREE.revision().iteration {
                     break;
                 }
+                // A later answer may go back to the pending time.
+                batch.effects.has_answered |= !call.next.is_identical(pending);
             }
-            // An event that is due now runs in any case, and sleep loses to every other time.
-            let insists = batch.effects.has_answered && (scene.now + 1..END).contains(&slot.time());
-            if insists || !call.next.is_identical(pending) {
-                batch.reschedule(agent, call.next)?;
-                slot.set_time(ASLEEP);
-            }
+            batch.turn += 1;
+            self.messages += 1;
+            let (from, message) = (letter.envelope().from, letter.message());
+            // SAFETY: promised by the caller, and the message was checked when it was posted.
+            unsafe { behaviour.receive(&mut batch, &mut call, from, message) }?;
+        }
+        // An event that is due now runs in any case, and sleep loses to every other time.
+        let insists = batch.effects.has_answered && (scene.now + 1..END).contains(&time);
+        if insists || !call.next.is_identical(pending) {
+            batch.reschedule(agent, call.next)?;
+            slot.set_time(ASLEEP);
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use super::agents::Agents;
 use super::calendar::{Calendar, Pages, Run};
 use super::lane::Lane;
+use super::mail::Outbox;
 use super::time::{END, Time};
 use crate::Result;
 use crate::fallible::try_push;
@@ -22,6 +23,8 @@ pub(super) struct Lanes {
     /// and may leave it behind a search.
     searched: Time,
     pages: Pages,
+    /// Numbers all that has been shared out so far, so that later requests can be told from it.
+    order: u64,
 }
 
 impl Lanes {
@@ -42,23 +45,37 @@ impl Lanes {
         self.iter().map(|lane| &mut lane.calendar)
     }
 
-    /// Runs `count` items, on the driver alone if `workers` is 1. What they log is ordered as
-    /// `first_order` plus their number.
+    pub fn outboxes(&mut self) -> impl Iterator<Item = &mut Outbox> {
+        self.iter().map(|lane| &mut lane.effects.outbox)
+    }
+
+    /// The outbox for letters that are posted between revisions.
+    pub fn hosts_outbox(&mut self) -> Result<&mut Outbox> {
+        self.provide(1)?;
+        let outbox = &mut self.lanes[0].effects.outbox;
+        outbox.set_stamp(self.order);
+        Ok(outbox)
+    }
+
+    /// Runs `count` items, on the driver alone if `workers` is 1. What they ask for is ordered by
+    /// their numbers, and after all that was asked for before.
     #[inline(always)]
     #[track_caller]
     pub fn share(
         &mut self,
         (driver, workers): (&Driver, usize),
-        (first_order, count): (usize, usize),
+        count: usize,
         body: impl Fn(&mut Lane, Range<usize>) -> Result + Sync,
     ) -> Result {
+        let first_order = self.order + 1;
+        self.order = first_order + count as u64;
         let lanes = Disjoint::new(&mut self.lanes);
         let parts = if workers > 1 { count } else { count.min(1) };
         driver.parallel_for(parts, |worker, range| {
             let range = if workers > 1 { range } else { 0..count };
             // SAFETY: a worker runs one range at a time.
             let lane = unsafe { lanes.get_mut(worker as usize) };
-            lane.chapter(first_order + range.start, |lane| body(lane, range))
+            lane.chapter(first_order + range.start as u64, |lane| body(lane, range))
         })?;
         driver.check()
     }
@@ -67,6 +84,20 @@ impl Lanes {
     #[inline]
     pub fn earliest(&mut self) -> Time {
         self.calendars().map(|calendar| calendar.earliest()).fold(END, Time::min)
+    }
+
+    /// When the first letter arrives, or [`END`]. `soon` is the first time that has not run.
+    #[inline]
+    pub fn first_arrival(&mut self, soon: Time) -> Time {
+        self.outboxes().map(|outbox| outbox.first_arrival(soon)).fold(END, Time::min)
+    }
+
+    /// The time of the first event, or [`END`]. The calendars must be complete.
+    pub fn first_event(&mut self, agents: &Agents) -> Result<Time> {
+        let earlier =
+            |first: Time, calendar: &mut Calendar| Ok(first.min(calendar.first_event(agents)?));
+        let first = self.calendars().try_fold(END, earlier);
+        first.inspect_err(|_| self.forget_calendars())
     }
 
     /// Notes the new time of a slot.

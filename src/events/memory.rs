@@ -10,6 +10,12 @@ use std::sync::Arc;
 /// The bytes of a value of the user's, which may have padding.
 pub(crate) type Raw = [MaybeUninit<u8>];
 
+#[inline]
+pub(super) fn raw<T>(value: &T) -> &Raw {
+    // SAFETY: any bytes are valid as `MaybeUninit`.
+    unsafe { std::slice::from_raw_parts(std::ptr::from_ref(value).cast(), size_of::<T>()) }
+}
+
 const SLAB_BYTES: usize = 16 * HUGE_PAGE;
 
 /// Uninitialised bytes that begin on a cache line and never move.

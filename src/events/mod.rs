@@ -4,8 +4,9 @@
 //! there a callback changes only its own agent, and logs what it asks for others. Then the driver
 //! applies the logs in the order of the agents that wrote them.
 //!
-//! Between revisions the whole state is `agents`, `mail`, the seed and the first time that has not
-//! run. The calendars are only an index over the agents' times, and are rebuilt from them.
+//! Between revisions the whole state is `agents`, the letters in the outboxes, the seed and the
+//! first time that has not run. The calendars are only an index over the agents' times, and are
+//! rebuilt from them.
 
 mod agent;
 mod agent_type;
@@ -13,6 +14,7 @@ mod agents;
 mod batch;
 mod bits;
 mod block;
+mod buckets;
 mod bulk;
 mod calendar;
 mod due;
@@ -31,6 +33,7 @@ mod requests;
 mod revision;
 mod saving;
 mod slot;
+mod sorting;
 mod time;
 mod typed;
 
@@ -40,6 +43,8 @@ pub(crate) use batch::{Batch, Call};
 pub(crate) use effects::{Birth, Notify};
 pub use engine::Statistics;
 pub use interface::Events;
+pub(crate) use interface::Hook;
+pub(crate) use mail::Post;
 pub(crate) use memory::Raw;
 pub(crate) use objects::{EventFn, ObjectType, Objects};
 pub use saving::Saved;

@@ -1,4 +1,4 @@
-//! Messages and arguments, from their request until their use.
+//! The arguments of new agents, from their request until their use.
 
 use super::memory::{Raw, bytes_of};
 use crate::{Error, ErrorKind, Result};
@@ -24,8 +24,8 @@ impl Parcels {
     pub fn push(&mut self, value: &Raw) -> Result<Parcel> {
         let (start, units) = (self.0.len(), value.len().div_ceil(size_of::<Unit>()).max(1));
         let (Ok(first), Ok(size)) = (start.try_into(), value.len().try_into()) else {
-            let message = "an argument must be below 4 GiB, and one revision's messages and \
-                           arguments below 64 GiB";
+            let message =
+                "an argument must be below 4 GiB, and one revision's arguments below 64 GiB";
             return Err(Error::new(ErrorKind::OutOfResources, message));
         };
         self.0.try_reserve(units)?;

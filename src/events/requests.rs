@@ -3,11 +3,9 @@
 use super::due::{Group, LOOK_AHEAD};
 use super::effects::Effect;
 use super::engine::Engine;
-use super::mail::Letter;
 use crate::Result;
 use crate::advice::prefetch;
-use crate::fallible::try_push;
-use std::mem::{replace, swap, take};
+use std::mem::{replace, take};
 
 impl Engine {
     pub(super) fn apply_effects(&mut self) -> Result {
@@ -30,12 +28,7 @@ impl Engine {
         self.chapters = chapters;
         // Freeing comes last: it beats any reschedule, and a parent can be told of its child.
         self.free_agents()?;
-        for (number, lane) in self.lanes.iter().enumerate() {
-            if !self.mail.letters.is_empty() {
-                swap(&mut lane.effects.parcels, self.mail.bag(number)?);
-            }
-            lane.effects.clear();
-        }
+        self.lanes.iter().for_each(|lane| lane.effects.clear());
         self.lanes.limit_stale(&self.agents);
         Ok(())
     }
@@ -87,9 +80,6 @@ impl Engine {
                 }
             }
             Effect::SwapCallback { slot, callback } => self.agents.set_callback(slot, callback),
-            Effect::Post { to, from, message } => {
-                try_push(&mut self.mail.letters, Letter { to, from, message, bag: lane })?;
-            }
             Effect::Spent => {}
         }
         Ok(())

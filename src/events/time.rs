@@ -149,6 +149,13 @@ impl Present {
         time.ok_or_else(|| self.refusal(next, agent, type_name))
     }
 
+    /// The time of a letter to `to` that is to arrive at `arrival`.
+    #[inline]
+    pub(super) fn check_arrival(&self, arrival: Next, to: Agent) -> Result<Time> {
+        let time = self.time(arrival).filter(|&time| time < END);
+        time.ok_or_else(|| self.out_of_range(&format!("a message to {to}"), arrival))
+    }
+
     #[cold]
     fn refusal(&self, next: Next, agent: Agent, type_name: &str) -> Error {
         let who = match agent {
@@ -158,6 +165,11 @@ impl Present {
         if next.iteration == Next::FREE.iteration {
             return Error::invalid(format!("{who} cannot begin by being freed"));
         }
+        self.out_of_range(&who, next)
+    }
+
+    #[cold]
+    fn out_of_range(&self, who: &str, next: Next) -> Error {
         let (wanted, clock) = (next.revision(), self.clock);
         let reason = if wanted.iteration >= ITERATIONS {
             format!("the last iteration is {}", ITERATIONS - 1)

@@ -1,14 +1,15 @@
 //! Agents that are Rust values.
 
-use super::Declarations;
+use super::memory::raw;
 use super::{Agent, AgentType, Batch, Behaviour, Birth, Call, Events, Next, Notify, Raw, Storage};
+use super::{Declarations, Post};
 use crate::error::require;
 use crate::world::Revision;
 use crate::{Random, Result};
 use std::alloc::Layout;
 use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
-use std::{mem, ptr, slice};
+use std::mem;
 
 /// The data of one type of agent, and its callbacks.
 pub trait Model: Send + Sized + 'static {
@@ -42,11 +43,6 @@ pub struct Event<'a, 'b> {
     call: Call,
     parent: Notify,
     random: Option<Random>,
-}
-
-fn raw<T>(value: &T) -> &Raw {
-    // SAFETY: any bytes are valid as `MaybeUninit`.
-    unsafe { slice::from_raw_parts(ptr::from_ref(value).cast(), size_of::<T>()) }
 }
 
 impl Event<'_, '_> {
@@ -97,8 +93,12 @@ impl Event<'_, '_> {
 
     /// Sends a message, which arrives in the next sub-iteration.
     pub fn post<M: Copy + 'static>(&mut self, to: Agent, message: M) -> Result {
-        // SAFETY: the message is an `M`.
-        unsafe { self.batch.post(self.call.agent, to, raw(&message), Some(TypeId::of::<M>())) }
+        self.batch.post(self.call.agent, Post::of_value(to, None, &message))
+    }
+
+    /// Sends a message, which arrives at a later revision.
+    pub fn post_at<M: Copy + 'static>(&mut self, to: Agent, arrival: Next, message: M) -> Result {
+        self.batch.post(self.call.agent, Post::of_value(to, Some(arrival), &message))
     }
 
     /// Makes an agent, and gives its handle to [`Model::allocated`].
@@ -218,8 +218,12 @@ impl Events {
 
     /// Sends a message from no agent, which arrives in the first revision that has not run.
     pub fn post<M: Copy + 'static>(&self, to: Agent, message: M) -> Result {
-        // SAFETY: the message is an `M`.
-        self.change(|engine, _| unsafe { engine.post(to, raw(&message), Some(TypeId::of::<M>())) })
+        self.change(|engine, clock| engine.post(clock, Post::of_value(to, None, &message)))
+    }
+
+    /// Sends a message from no agent, which arrives at a revision that has not run.
+    pub fn post_at<M: Copy + 'static>(&self, to: Agent, arrival: Next, message: M) -> Result {
+        self.change(|engine, clock| engine.post(clock, Post::of_value(to, Some(arrival), &message)))
     }
 
     /// Lends an agent's data to `body`, which cannot call the engine.

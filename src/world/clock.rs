@@ -20,7 +20,7 @@ pub(crate) struct ClockDependant(Arc<()>);
 
 /// What the driving thread is doing when it runs the user's code.
 #[derive(Clone, Copy, Default)]
-pub(super) enum Moment {
+pub(crate) enum Moment {
     /// The clock's revision has had its step.
     #[default]
     AfterStep,
@@ -30,6 +30,8 @@ pub(super) enum Moment {
     BeforeStep,
     /// So is the tick of some attachment.
     AmongTicks,
+    /// The host has the clock, and the revision has had its step but not its events.
+    BeforeEvents,
 }
 
 impl World {
@@ -62,6 +64,9 @@ impl World {
                     }
                     Moment::Beginning => body(clock(next.unwrap_or(self.revision()))),
                     Moment::BeforeStep => body(clock(self.revision())),
+                    Moment::BeforeEvents => Err(Error::wrong_state(
+                        "this revision has had its step but not its events: do it after them",
+                    )),
                     Moment::AmongTicks => Err(Error::wrong_state(
                         "a cell space has yet to tick: do it in the after_tick of the last one made",
                     )),
@@ -112,8 +117,15 @@ impl World {
 impl super::lifetime::Shared {
     /// Runs `body` at another moment than the usual one, which costs the step loop nothing.
     pub(super) fn during<T>(&self, moment: Moment, body: impl FnOnce() -> T) -> T {
-        self.moment.store(moment);
-        scopeguard::defer!(self.moment.store(Moment::default()));
+        let usual = self.moment.swap(moment);
+        scopeguard::defer!(self.moment.store(usual));
         body()
+    }
+}
+
+impl super::Driver<'_> {
+    /// Runs one of the user's callbacks in the serial phase, at a moment of its own.
+    pub fn serial_at(&self, moment: Moment, callback: impl FnOnce() -> Result) -> Result {
+        self.shared.during(moment, || self.serial(callback))
     }
 }

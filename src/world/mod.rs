@@ -40,7 +40,7 @@ mod watchdog;
 pub(crate) use crate::float_mode::FloatMode;
 pub(crate) use attachment::Attachment;
 pub(crate) use callers::Caller;
-pub(crate) use clock::{Clock, ClockDependant};
+pub(crate) use clock::{Clock, ClockDependant, Moment};
 pub(crate) use config::log_to_stderr;
 pub use config::{Config, Log, LogLevel, MAX_THREADS};
 pub(crate) use disjoint::Disjoint;

@@ -34,6 +34,7 @@ impl<const PADDING: usize> Player<PADDING> {
                 Request::Reschedule(agent, next) => event.reschedule(agent, next),
                 Request::Swap(agent, callback) => event.swap_callback(agent, callback),
                 Request::Post(agent, message) => event.post(agent, message),
+                Request::PostAt(agent, at, message) => event.post_at(agent, at, message),
                 Request::Allocate(first, child) if child.name.is_multiple_of(3) => {
                     event.allocate(first, Large::new([child.name, 0, 0, 0]))
                 }
@@ -117,6 +118,7 @@ fn an_engine_that_is_resumed_again_and_again_equals_one_that_never_stops() {
             .unwrap();
         }
         assert!(state(&resumed) == state(&whole), "leg {leg}");
+        assert_eq!(resumed.next_revision().unwrap(), whole.next_revision().unwrap());
     }
     let counts = whole.statistics().unwrap();
     assert!(counts.agents > 100 && counts.messages > 1000, "{counts:?}");
@@ -141,6 +143,36 @@ fn a_freed_agent_stays_freed_and_a_letter_to_it_still_moves_the_clock() {
     resumed.run().unwrap();
     let counts = resumed.statistics().unwrap();
     assert_eq!((counts.revisions, counts.messages, world.revision()), (1, 0, Revision::new(5, 0)));
+}
+
+#[test]
+fn a_checkpoint_from_the_hook_resumes_after_that_call() {
+    let folder = tempfile::tempdir().unwrap();
+    let [whole, resumed] = [2, 1].map(|threads| defined(engine(threads).1));
+    for events in [&whole, &resumed] {
+        let path = folder.path().join("run");
+        let hook = move |events: &Events, now: Revision| {
+            let first = events.list::<Small>()?[0];
+            if now.sub_iteration == 0 {
+                events.post(first, 1u64)?;
+                events.post_at(first, Next::at(now.iteration + 2, 0), 2u64)?;
+            }
+            if now == Revision::new(4, 0) {
+                assert!(!path.exists(), "the hook was called twice");
+                Simulation::from(events).save(&path, &[])?;
+            }
+            Ok(())
+        };
+        events.before_revision(hook).unwrap();
+    }
+    for name in 0..500 {
+        whole.allocate(Next::at(name as i64 % 9, 0), Small::new([name, 0, 0, 0])).unwrap();
+    }
+    whole.run_until(10).unwrap();
+    Simulation::from(&resumed).restore(folder.path().join("run")).unwrap();
+    assert_eq!(resumed.next_revision().unwrap(), Some(Revision::new(4, 0)));
+    resumed.run_until(10).unwrap();
+    assert!(state(&resumed) == state(&whole));
 }
 
 #[test]

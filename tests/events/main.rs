@@ -6,6 +6,7 @@ mod checkpoints;
 mod common;
 mod faults;
 mod memory;
+mod messages;
 mod programs;
 mod property;
 mod script;

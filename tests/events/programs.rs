@@ -34,6 +34,7 @@ harness!(
         an_exception_comes_back_and_nothing_leaks,
         a_constructor_may_throw,
         events_and_cells_share_one_clock,
+        a_hook_sees_each_delayed_message_coming,
     ]
 );
 

@@ -4,7 +4,7 @@ use crate::script::{Actor, Request, Script};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem::{MaybeUninit, take};
+use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex};
 use worldgate::events::{Agent, Event, Events, Model, Next};
 use worldgate::world::{Outcome, Revision};
@@ -44,6 +44,7 @@ impl<const PADDING: usize> Player<PADDING> {
             Request::Reschedule(agent, next) => event.reschedule(agent, next),
             Request::Swap(agent, callback) => event.swap_callback(agent, callback),
             Request::Post(agent, message) => event.post(agent, message),
+            Request::PostAt(agent, at, message) => event.post_at(agent, at, message),
             Request::Allocate(first, actor) if is_large(&actor) => {
                 event.allocate(first, Large::new(actor, &self.births))
             }
@@ -72,11 +73,21 @@ impl<const PADDING: usize> Model for Player<PADDING> {
     }
 }
 
+/// The receiver, the sender and the message.
+type Letter = (Agent, Agent, u64);
+
+fn is_news(revision: Revision) -> bool {
+    revision.iteration % 3 == 0 && revision.sub_iteration == 0
+}
+
 /// The rules as the manual gives them. It takes its handles from the engine.
 #[derive(Default)]
 struct List {
     agents: BTreeMap<Agent, (Actor, u32, Next)>,
-    mail: Vec<(Agent, Agent, u64)>,
+    mail: Vec<Letter>,
+    delayed_mail: BTreeMap<Revision, Vec<Letter>>,
+    /// Whom the hook tells of some revisions.
+    listener: Option<Agent>,
     given_out: BTreeSet<Agent>,
     clock: Revision,
     earliest: Revision,
@@ -91,12 +102,16 @@ impl List {
 
     fn upcoming(&self) -> Option<Revision> {
         let times = self.agents.values().filter(|it| it.2 != Next::SLEEP).map(|it| it.2.revision());
+        let times = times.chain(self.delayed_mail.keys().next().copied());
         times.chain(self.mail.first().map(|_| self.earliest)).min()
     }
 
     fn run(&mut self, now: Revision, births: &BTreeMap<u64, Agent>) {
         (self.clock, self.earliest) = (now, Revision::new(now.iteration, now.sub_iteration + 1));
-        let (mut requests, mut mail) = (Vec::new(), take(&mut self.mail));
+        let (mut requests, mut mail) =
+            (Vec::new(), self.delayed_mail.remove(&now).unwrap_or_default());
+        mail.append(&mut self.mail);
+        mail.extend(self.listener.filter(|_| is_news(now)).map(|to| (to, Agent::NULL, 0)));
         let mut act = |list: &mut Self, me, input, pending| {
             let mut actor = list.agents[&me].0;
             let (next, asked) =
@@ -136,6 +151,7 @@ impl List {
                 }
                 Request::Swap(agent, callback) => self.agents.get_mut(&agent).unwrap().1 = callback,
                 Request::Post(to, message) => self.mail.push((to, me, message)),
+                Request::PostAt(to, at, message) => self.post_at(at, (to, me, message)),
                 Request::Allocate(first, actor) => {
                     self.add(births[&actor.name], actor, first);
                     self.agents.get_mut(&me).unwrap().0.adopt(births[&actor.name]);
@@ -143,6 +159,13 @@ impl List {
             }
         }
         answers.into_iter().for_each(|(agent, next)| self.reschedule(agent, next));
+    }
+
+    fn post_at(&mut self, arrival: Next, letter: Letter) {
+        match arrival.revision() {
+            soon if soon == self.earliest => self.mail.push(letter),
+            later => self.delayed_mail.entry(later).or_default().push(letter),
+        }
     }
 
     fn reschedule(&mut self, agent: Agent, next: Next) {
@@ -173,6 +196,10 @@ impl List {
             Request::Post(to, message) if self.agents.contains_key(&to) => {
                 self.mail.push((to, Agent::NULL, message));
                 events.post(to, message)?;
+            }
+            Request::PostAt(to, at, message) if self.agents.contains_key(&to) => {
+                self.post_at(at, (to, Agent::NULL, message));
+                events.post_at(to, at, message)?;
             }
             _ => {}
         }
@@ -209,6 +236,14 @@ fn play(script: Script, population: u64, threads: usize) -> Result<(BTreeSet<Age
         list.meddle(&events, &births, Request::Allocate(Next::at(0, 0), actor))?;
         known.extend(list.given_out.last());
     }
+    if script.seed.is_multiple_of(3) {
+        let listener = *list.listener.insert(known[1]);
+        events.before_revision(move |events, now| {
+            assert_eq!(events.next_revision()?, Some(now));
+            let is_told = is_news(now) && events.info(listener).is_ok();
+            if is_told { events.post(listener, 0u64) } else { Ok(()) }
+        })?;
+    }
     let mut digest = 0;
     for round in 1..=300 {
         let end = list.clock.iteration + (random.bits() % 4) as i64;
@@ -224,6 +259,9 @@ fn play(script: Script, population: u64, threads: usize) -> Result<(BTreeSet<Age
             list.upcoming().inspect(|&now| list.run(now, &births.lock().unwrap()));
         }
         assert_eq!(world.revision(), list.clock);
+        if random.bits().is_multiple_of(2) {
+            assert_eq!(events.next_revision()?, list.upcoming());
+        }
         // So many leave enough stale entries for the calendar to be rebuilt.
         let meddlings = if round % 100 == 50 { 3000 } else { random.bits() % 2 };
         for _ in 0..meddlings {

@@ -21,6 +21,7 @@ pub enum Request {
     Reschedule(Agent, Next),
     Swap(Agent, u32),
     Post(Agent, u64),
+    PostAt(Agent, Next, u64),
     Allocate(Next, Actor),
 }
 
@@ -64,10 +65,13 @@ impl Script {
     ) -> Request {
         let [target, a, b, c] = [(); 4].map(|()| known[random.bits() as usize % known.len()]);
         let next = self.next(now, random);
-        match random.bits() % 8 {
+        match random.bits() % 10 {
             0 if next != Next::FREE => Request::Allocate(next, Actor::new(self, name, [a, b, c])),
             1 => Request::Swap(target, random.bits() as u32 % 3),
             2 | 3 => Request::Post(target, random.bits()),
+            4 | 5 if next != Next::FREE && next != Next::SLEEP => {
+                Request::PostAt(target, next, random.bits())
+            }
             _ => Request::Reschedule(target, next),
         }
     }

@@ -208,3 +208,33 @@ def test_a_refused_allocation_leaves_no_agents(world):
     with pytest.raises(worldgate.InvalidArgument):
         events.allocate(bell, [1, 2, -3, 4])
     assert events.list(bell).tolist() == [kept]
+
+
+def echo(record, delay, sender, event):
+    record["rung"] += event.now.iteration
+    event.post_at(event.agent, event.now.iteration + delay, 2 * delay)
+
+
+def test_a_hook_sees_each_delayed_message_coming(world):
+    def start(records, batch):
+        batch.post_at(batch.agents, batch.agents, [5, 6], 1)
+
+    events, seen = Events(world, message=np.int64), []
+    kind = events.define_batch("echo", COUNTER, start, receive=echo)
+    assert events.next_revision() is None
+    agents = events.allocate(kind, [0, 0])
+    events.post_at(agents[0], Revision(9, 2), 100)
+    with pytest.raises(worldgate.InvalidArgument, match="a message to agent"):
+        events.post_at(agents, [3, -1], 1)
+    events.before_revision(lambda its, now: seen.append((now.iteration, its is events)))
+    events.run(until=10)
+    assert seen == [(iteration, True) for iteration in (0, 5, 6, 7, 8, 9, 9)]
+    assert events.get(kind)["rung"].tolist() == [5 + 6 + 8 + 9, 6 + 7 + 9]
+    assert events.next_revision() == Revision(12)
+
+    events.before_revision(None)
+    events.step()
+    assert len(seen) == 7
+    events.before_revision(lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        events.step()

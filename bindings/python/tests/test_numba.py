@@ -279,3 +279,20 @@ def test_an_answer_that_equals_the_pending_time_counts(world, compiled):
     events.post(receivers, [1, 0])
     events.step()
     assert [events.info(agent).next.iteration for agent in receivers] == [10, 20]
+
+
+def test_a_compiled_callback_posts_with_a_delay(world):
+    @numba.njit
+    def start(record, event):
+        event.post_at(event.agent, (5, 2), 1)
+
+    @numba.njit
+    def echo(record, delay, sender, event):
+        record["rung"] += event.now.iteration
+        event.post_at(sender, event.now.iteration + delay, 2 * delay)
+
+    events = worldgate.Events(world, message=np.int64)
+    kind = events.define("echo", [("rung", np.int64)], start, receive=echo)
+    events.allocate(kind, [0] * 100)
+    events.run(until=13)
+    assert events.get(kind)["rung"].tolist() == [5 + 6 + 8 + 12] * 100

@@ -74,6 +74,13 @@ def set_times(revisions: Array, when: When) -> None:
     fill(revisions["sub_iteration"], time.sub_iteration, "the sub-iteration")
 
 
+def times_of(when: When, count: int) -> Array:
+    """An array of `wg_revision`."""
+    times = np.empty(count, layout("wg_revision"))
+    set_times(times, when)
+    return times
+
+
 class Births:
     """An array of `wg_birth`. By default the times and the data set its length."""
 
@@ -135,8 +142,7 @@ class Requests(ABC):
         if is_integer(agents) and (time := one_time(when)):
             return self._request("reschedule", agents, time)
         chosen = handles(agents)
-        times = np.empty(len(chosen), layout("wg_revision"))
-        set_times(times, when)
+        times = times_of(when, len(chosen))
         self._request("reschedule_all", len(chosen), pointer(chosen), pointer(times))
 
     def free(self, agents: ArrayLike) -> None:

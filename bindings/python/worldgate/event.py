@@ -9,7 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 from ._c import Array, Dtype, address, borrow, ffi, gather, layout, lib, pointer
 from ._sealed import Unique
 from ._values import column, integers, is_integer, natural, one_integer, rows_of
-from .agents import AgentType, Births, Requests, When, check_defined, handles
+from .agents import (
+    AgentType,
+    Births,
+    Requests,
+    When,
+    check_defined,
+    handles,
+    one_time,
+    times_of,
+)
 from .clock import Revision, revision_of
 from .errors import WrongState, error_for
 from .messages import declared
@@ -99,18 +108,24 @@ class InCallback(Unique, Requests):
         places = pointer(start + indices.astype(np.uintp) * self._dtype.itemsize)
         self._request("allocate_all", births.count, births.array, places)
 
-    def _post(self, senders: ArrayLike, to: ArrayLike, contents: Any) -> None:
+    def _post(
+        self, senders: ArrayLike, to: ArrayLike, arrival: When | None, contents: Any
+    ) -> None:
         dtype = declared(self._message)
-        if is_integer(senders) and is_integer(to):
+        name, time = "post" if arrival is None else "post_at", one_time(arrival)
+        if is_integer(senders) and is_integer(to) and (time or arrival is None):
             message = ffi.from_buffer(column(contents, dtype, 1, "contents"))
-            return self._request("post", senders, to, message, dtype.itemsize)
+            when = [time] if time else []
+            return self._request(name, senders, to, *when, message, dtype.itemsize)
         count = np.size(senders if np.ndim(senders) else to)
-        ends = (
-            column(integers(agents, np.uint64, name), np.uint64, count, name)
-            for name, agents in (("senders", senders), ("to", to))
-        )
-        data = pointer(column(contents, dtype, count, "contents"))
-        self._request("post_all", count, *map(pointer, ends), data, dtype.itemsize)
+        columns = [
+            column(integers(agents, np.uint64, end), np.uint64, count, end)
+            for end, agents in (("senders", senders), ("to", to))
+        ]
+        if arrival is not None:
+            columns.append(times_of(arrival, count))
+        columns.append(column(contents, dtype, count, "contents"))
+        self._request(f"{name}_all", count, *map(pointer, columns), dtype.itemsize)
 
 
 class Event(InCallback):
@@ -127,7 +142,11 @@ class Event(InCallback):
 
     def post(self, to: ArrayLike, contents: Any) -> None:
         """Sends a message, which arrives in the next sub-iteration."""
-        self._post(self._agent, to, contents)
+        self._post(self._agent, to, None, contents)
+
+    def post_at(self, to: ArrayLike, arrival: When, contents: Any) -> None:
+        """Sends a message, which arrives at a later time."""
+        self._post(self._agent, to, arrival, contents)
 
     def allocate_into(
         self,
@@ -167,7 +186,13 @@ class Batch(InCallback):
 
     def post(self, senders: ArrayLike, to: ArrayLike, contents: Any) -> None:
         """Sends messages, which arrive in the next sub-iteration."""
-        self._post(senders, to, contents)
+        self._post(senders, to, None, contents)
+
+    def post_at(
+        self, senders: ArrayLike, to: ArrayLike, arrival: When, contents: Any
+    ) -> None:
+        """Sends messages, which arrive at later times."""
+        self._post(senders, to, arrival, contents)
 
     def allocate_into(
         self,

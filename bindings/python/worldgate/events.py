@@ -1,10 +1,11 @@
 """The event engine, and its agents between revisions."""
 
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -16,7 +17,7 @@ from ._part import Part
 from ._progress import showing
 from ._types import describe, name_with_type
 from ._values import column, fill, is_partial, natural, one_integer, plain
-from .agents import SLEEP, AgentType, Requests, When, check_defined, handles
+from .agents import SLEEP, AgentType, Requests, When, check_defined, handles, times_of
 from .clock import Outcome, Revision, revision_of
 from .errors import InvalidArgument, check, read, read_sized
 from .messages import declared
@@ -31,6 +32,11 @@ class AgentInfo:
     agent_type: AgentType
     callback: int
     next: Revision
+
+
+def _call(hook: Function, reference: "weakref.ref[Events]", revision: Any) -> None:
+    """The reference is weak, so that an engine that is dropped needs no collection."""
+    hook(reference(), revision_of(revision))
 
 
 class Events(Part, Requests):
@@ -49,7 +55,8 @@ class Events(Part, Requests):
     ) -> None:
         self._message = None if message is None else plain(message, "a message")
         self._types: dict[int, AgentType] = {}
-        self._callbacks: list[Callbacks] = []
+        # Those of the hook, and then those of each type.
+        self._callbacks: list[Callbacks | None] = [None]
         self._has_seed = seed is not None
         seed = 0 if seed is None else seed
         handle = read("wg_events*", lib.wg_events_create, world._handle, seed)
@@ -120,6 +127,13 @@ class Events(Part, Requests):
         data = pointer(column(contents, dtype, len(chosen), "contents"))
         self._request("post_all", len(chosen), pointer(chosen), data, dtype.itemsize)
 
+    def post_at(self, to: ArrayLike, arrival: When, contents: Any) -> None:
+        """Sends from agent 0. It arrives at a time that has not run."""
+        chosen, dtype = handles(to), declared(self._message)
+        data = column(contents, dtype, len(chosen), "contents")
+        columns = map(pointer, (chosen, times_of(arrival, len(chosen)), data))
+        self._request("post_at_all", len(chosen), *columns, dtype.itemsize)
+
     def list(self, kind: AgentType) -> NDArray[np.uint64]:
         """The handles of a type's agents."""
         check_defined(self._types, kind)
@@ -182,6 +196,23 @@ class Events(Part, Requests):
     def step(self) -> Outcome:
         """Runs the next revision at which anything is due."""
         return self._run(lib.wg_events_step)
+
+    def next_revision(self) -> Revision | None:
+        """The revision that would run next, or None if nothing is due."""
+        found = read("wg_revision", lib.wg_events_next_revision, self._handle)
+        return None if found.iteration == SLEEP else revision_of(found)
+
+    def before_revision(self, hook: Callable[[Self, Revision], object] | None) -> None:
+        """Has `hook(events, revision)` called once before each revision, or none."""
+        made, entry = self.world._make_callbacks(()), ffi.NULL
+        if hook is not None:
+            if not callable(hook):
+                raise TypeError(f"the hook is {hook!r}, which cannot be called")
+            entry = made.python(
+                "wg_revision_fn", partial(_call, hook, weakref.ref(self))
+            )
+        self._request("before_revision", entry, ffi.NULL)
+        self._callbacks[0] = made
 
     def statistics(self) -> SimpleNamespace:
         """The members of `wg_events_counts`."""

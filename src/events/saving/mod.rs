@@ -11,10 +11,11 @@ pub(crate) use types::Declarations;
 
 use super::engine::Engine;
 use super::lanes::Lanes;
-use super::mail::Mail;
+use super::mail::{Envelope, SOON};
 use super::time::{END, Time};
 use super::{Agent, AgentType, Events, Raw};
 use crate::checkpoint::{Reader, Resume, Section, Sink, Source, Streams, Writer, expect};
+use crate::fallible::try_push;
 use crate::{Error, Result};
 
 /// An engine that has been given the agents of a checkpoint. It loses them again unless this is kept.
@@ -29,9 +30,9 @@ pub(crate) struct RestoredEvents<'a> {
 struct Rest {
     streams: Streams,
     floor: Time,
+    announced: Option<Time>,
     revisions: u64,
     lanes: Lanes,
-    mail: Mail,
 }
 
 impl RestoredEvents<'_> {
@@ -41,7 +42,7 @@ impl RestoredEvents<'_> {
             let (seed, twin) = rest.streams.resumed(engine.seed, self.resume);
             engine.twin.resume(seed, twin);
             (engine.seed, engine.floor, engine.revisions) = (seed, rest.floor, rest.revisions);
-            (engine.lanes, engine.mail) = (rest.lanes, rest.mail);
+            (engine.lanes, engine.announced) = (rest.lanes, rest.announced);
             engine.restored_clock = Some(self.events.world().depend_on_clock());
             Ok(())
         })
@@ -98,7 +99,16 @@ impl Engine {
         expect(floor <= END && revisions | lane.events | lane.messages < 1 << 63, "a counter")?;
         let type_count = types::compare_types(reader, &self.agents.types)?;
         self.agents.get_blocks(reader, type_count, floor)?;
-        Ok(Rest { streams, floor, revisions, lanes, mail: self.get_mail(reader)? })
+        self.get_letters(reader, &mut lanes, floor)?;
+        let announced = if reader.version() > 1 { reader.u64()? } else { END };
+        expect((floor..=END).contains(&announced), "the time of a revision")?;
+        Ok(Rest {
+            streams,
+            floor,
+            announced: (announced < END).then_some(announced),
+            revisions,
+            lanes,
+        })
     }
 
     fn write(&mut self, writer: &mut Writer) -> Result {
@@ -110,46 +120,50 @@ impl Engine {
         }
         types::put_types(writer, &self.agents.types);
         self.agents.put_blocks(writer)?;
-        self.put_mail(writer);
+        self.put_letters(writer)?;
+        writer.put_u64(self.announced.filter(|&time| time >= self.floor).unwrap_or(END));
         Ok(())
     }
 
-    fn put_mail(&self, writer: &mut Writer) {
-        writer.put_u64(self.mail.letters.len() as u64);
-        for letter in &self.mail.letters {
+    /// They are stored in the order of their delivery, so they need no stamps.
+    fn put_letters(&mut self, writer: &mut Writer) -> Result {
+        let mut letters = Vec::new();
+        for letter in self.lanes.outboxes().flat_map(|outbox| outbox.letters()) {
+            let number = letters.len();
+            try_push(&mut letters, (number, letter))?;
+        }
+        letters.sort_unstable_by_key(|&(number, letter)| (letter.rank(), number));
+        writer.put_u64(letters.len() as u64);
+        for (_, letter) in letters {
+            let Envelope { from, to, time } = *letter.envelope();
             // A letter to an agent that was freed is never read, but it still causes a revision.
-            let (to, message) = match self.agents.find(letter.to) {
-                Some(_) => (letter.to, self.mail.message(letter)),
+            let (to, message) = match self.agents.find(to) {
+                Some(_) => (to, letter.message()),
                 None => (Agent::NULL, &[][..]),
             };
-            writer.put_u64(letter.from.0);
-            writer.put_u64(to.0);
+            [time, from.0, to.0].into_iter().for_each(|number| writer.put_u64(number));
             // SAFETY: the receiver has been saved, so its messages are plain bytes.
             writer.put_string(unsafe { &*(message as *const Raw as *const [u8]) });
         }
+        Ok(())
     }
 
-    fn get_mail(&self, reader: &mut Reader) -> Result<Mail> {
-        let (mut mail, mut bytes) = (Mail::default(), Vec::new());
-        let mut has_dead_letter = false;
+    fn get_letters(&self, reader: &mut Reader, lanes: &mut Lanes, floor: Time) -> Result {
+        let (outbox, mut bytes) = (lanes.hosts_outbox()?, Vec::new());
         for _ in 0..reader.u64()? {
+            let time = if reader.version() > 1 { reader.u64()? } else { SOON };
             let (from, to) = (Agent(reader.u64()?), Agent(reader.u64()?));
             reader.string_into(&mut bytes)?;
-            let size =
-                self.agents.find(to).and_then(|block| self.agents.type_of(block).message_size);
-            expect(to == Agent::NULL || size == Some(bytes.len()), "a message")?;
-            if to == Agent::NULL {
-                has_dead_letter = true;
-            } else {
-                // SAFETY: any bytes are valid as `MaybeUninit`.
-                mail.post(from, to, unsafe { &*(&*bytes as *const [u8] as *const Raw) })?;
-            }
+            let size = match to {
+                Agent::NULL => Some(0),
+                _ => self.agents.find(to).and_then(|block| self.agents.type_of(block).message_size),
+            };
+            expect(size == Some(bytes.len()) && (floor..=SOON).contains(&time), "a message")?;
+            // SAFETY: any bytes are valid as `MaybeUninit`.
+            let message = unsafe { &*(&*bytes as *const [u8] as *const Raw) };
+            outbox.post(Envelope { from, to, time }, message)?;
+            outbox.file()?;
         }
-        if has_dead_letter {
-            // One stands for all. It goes first, or it could part the letters of the first slot.
-            mail.post(Agent::NULL, Agent::NULL, &[])?;
-            mail.letters.rotate_right(1);
-        }
-        Ok(mail)
+        Ok(())
     }
 }

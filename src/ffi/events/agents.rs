@@ -3,7 +3,7 @@
 use super::engine::wg_events;
 use super::values::{next, raw, wg_agent, wg_birth};
 use crate::error::require;
-use crate::events::{Agent, AgentInfo};
+use crate::events::{Agent, AgentInfo, Post};
 use crate::ffi::handle;
 use crate::ffi::pointer::{array, array_mut, input, offer, output};
 use crate::ffi::status::{guard, wg_status};
@@ -96,8 +96,24 @@ pub unsafe extern "C" fn wg_events_post(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        let message = raw(message, size, "message")?;
-        handle::get(events)?.change(|engine, _| engine.post(Agent(to), message, None))
+        let post = Post::of_bytes(Agent(to), None, raw(message, size, "message")?);
+        handle::get(events)?.change(|engine, clock| engine.post(clock, post))
+    })
+}
+
+/// As `wg_events_post`, but the message arrives at any revision that has not run.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_events_post_at(
+    events: *mut wg_events,
+    to: wg_agent,
+    arrival: wg_revision,
+    message: *const c_void,
+    size: usize,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe {
+        let post = Post::of_bytes(Agent(to), Some(next(arrival)), raw(message, size, "message")?);
+        handle::get(events)?.change(|engine, clock| engine.post(clock, post))
     })
 }
 

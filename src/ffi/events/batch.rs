@@ -2,7 +2,7 @@
 
 use super::values::{next, raw, wg_agent, wg_birth};
 use crate::error::require;
-use crate::events::{Agent, Batch, Call, Notify};
+use crate::events::{Agent, Batch, Call, Notify, Post};
 use crate::ffi::loan::{self, Lent, Loan};
 use crate::ffi::pointer::{input, offer};
 use crate::ffi::random::wg_random;
@@ -167,7 +167,25 @@ pub unsafe extern "C" fn wg_batch_post(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        open(batch)?.post(Agent(from), Agent(to), raw(message, size, "message")?, None)
+        let post = Post::of_bytes(Agent(to), None, raw(message, size, "message")?);
+        open(batch)?.post(Agent(from), post)
+    })
+}
+
+/// As `wg_batch_post`, but the message arrives at any later revision.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_batch_post_at(
+    batch: *mut wg_batch,
+    from: wg_agent,
+    to: wg_agent,
+    arrival: wg_revision,
+    message: *const c_void,
+    size: usize,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe {
+        let post = Post::of_bytes(Agent(to), Some(next(arrival)), raw(message, size, "message")?);
+        open(batch)?.post(Agent(from), post)
     })
 }
 

@@ -5,7 +5,7 @@ use super::batch::{allocate, calls_of, open, wg_batch};
 use super::engine::wg_events;
 use super::values::{next, raw, wg_agent, wg_birth};
 use crate::Result;
-use crate::events::{Agent, Batch, Raw};
+use crate::events::{Agent, Batch, Post};
 use crate::ffi::handle;
 use crate::ffi::pointer::{array, array_mut};
 use crate::ffi::status::{guard, wg_status};
@@ -14,15 +14,24 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr;
 
-/// Each of `count` messages that lie side by side.
-unsafe fn each_message<'a>(
-    messages: *const c_void,
+/// Each of `count` messages that lie side by side, with its receiver and its arrival, if given.
+unsafe fn each_post<'a>(
     count: usize,
-    size: usize,
-) -> Result<impl Iterator<Item = &'a Raw>> {
+    (to, arrivals): (*const wg_agent, Option<*const wg_revision>),
+    (messages, size): (*const c_void, usize),
+) -> Result<impl Iterator<Item = Post<'a>>> {
     // SAFETY: promised by the caller.
-    let bytes = unsafe { raw(messages, count.saturating_mul(size), "messages") }?;
-    Ok((0..count).map(move |index| &bytes[index * size..][..size]))
+    let (to, arrivals, bytes) = unsafe {
+        (
+            array(to, count, "to")?,
+            arrivals.map(|arrivals| array(arrivals, count, "arrivals")).transpose()?,
+            raw(messages, count.saturating_mul(size), "messages")?,
+        )
+    };
+    Ok((0..count).map(move |index| {
+        let arrival = arrivals.map(|arrivals| next(arrivals[index]));
+        Post::of_bytes(Agent(to[index]), arrival, &bytes[index * size..][..size])
+    }))
 }
 
 /// The body of an exported function that makes many requests in a callback.
@@ -78,8 +87,27 @@ pub unsafe extern "C" fn wg_events_post_all(
     // SAFETY: promised by the caller.
     guard(|| unsafe {
         let events = handle::get(events)?;
-        let all = array(to, count, "to")?.iter().zip(each_message(messages, count, size)?);
-        events.change(|engine, _| engine.post_all(all.map(|(&to, message)| (Agent(to), message))))
+        let posts = each_post(count, (to, None), (messages, size))?;
+        events.change(|engine, clock| engine.post_all(clock, posts))
+    })
+}
+
+/// `wg_events_post_at` for each of `count` agents and arrivals, with messages as for
+/// `wg_events_post_all`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_events_post_at_all(
+    events: *mut wg_events,
+    count: usize,
+    to: *const wg_agent,
+    arrivals: *const wg_revision,
+    messages: *const c_void,
+    size: usize,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| unsafe {
+        let events = handle::get(events)?;
+        let posts = each_post(count, (to, Some(arrivals)), (messages, size))?;
+        events.change(|engine, clock| engine.post_all(clock, posts))
     })
 }
 
@@ -173,11 +201,31 @@ pub unsafe extern "C" fn wg_batch_post_all(
     // SAFETY: promised by the caller.
     unsafe {
         request_all(batch, |batch| {
-            let ends = array(from, count, "from")?.iter().zip(array(to, count, "to")?);
-            let mut all = ends.zip(each_message(messages, count, size)?);
-            all.try_for_each(|((&from, &to), message)| {
-                batch.post(Agent(from), Agent(to), message, None)
-            })
+            let posts = each_post(count, (to, None), (messages, size))?;
+            let mut all = array(from, count, "from")?.iter().zip(posts);
+            all.try_for_each(|(&from, post)| batch.post(Agent(from), post))
+        })
+    }
+}
+
+/// `wg_batch_post_at` for each of `count` senders, receivers and arrivals, with messages as for
+/// `wg_events_post_all`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_batch_post_at_all(
+    batch: *mut wg_batch,
+    count: usize,
+    from: *const wg_agent,
+    to: *const wg_agent,
+    arrivals: *const wg_revision,
+    messages: *const c_void,
+    size: usize,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    unsafe {
+        request_all(batch, |batch| {
+            let posts = each_post(count, (to, Some(arrivals)), (messages, size))?;
+            let mut all = array(from, count, "from")?.iter().zip(posts);
+            all.try_for_each(|(&from, post)| batch.post(Agent(from), post))
         })
     }
 }

@@ -1,12 +1,13 @@
 //! Making, running and ending an event engine.
 
-use crate::events::{Events, Statistics};
+use crate::events::{Events, Hook, Next, Statistics};
 use crate::ffi::handle::{self, Handle};
-use crate::ffi::pointer::{Growable, offer, output, write_growable};
-use crate::ffi::status::{guard, wg_status};
-use crate::ffi::world::{outcome_code, wg_outcome, wg_world};
+use crate::ffi::pointer::{Growable, User, offer, output, write_growable};
+use crate::ffi::status::{guard, returned, wg_status};
+use crate::ffi::world::{outcome_code, wg_outcome, wg_revision, wg_world};
 use crate::world::World;
 use crate::{Error, Result};
+use std::ffi::c_void;
 use std::sync::Arc;
 
 /// An event engine on a World. Its functions are for use between runs and in the serial phase. An
@@ -125,5 +126,43 @@ pub unsafe extern "C" fn wg_events_step(
         // SAFETY: promised by the caller.
         unsafe { offer(outcome, outcome_code(ended)) };
         Ok(())
+    })
+}
+
+/// Sets `*revision` to the one that would run next. Its iteration is `WG_SLEEP` if nothing is due.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_events_next_revision(
+    events: *const wg_events,
+    revision: *mut wg_revision,
+) -> wg_status {
+    guard(|| {
+        let next = handle::get(events)?.next_revision()?.unwrap_or(Next::SLEEP.revision());
+        // SAFETY: promised by the caller.
+        unsafe { output(revision, "revision") }?.write(next.into());
+        Ok(())
+    })
+}
+
+/// Runs in the serial phase, when the clock has moved to a revision that is about to run. It may
+/// call the engine, and schedule and post for that very revision.
+pub type wg_revision_fn =
+    Option<unsafe extern "C" fn(user: *mut c_void, revision: wg_revision) -> wg_status>;
+
+/// Has `hook` called once before each revision, in place of any earlier one. Null sets none. Call
+/// it between runs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_events_before_revision(
+    events: *mut wg_events,
+    hook: wg_revision_fn,
+    user: *mut c_void,
+) -> wg_status {
+    let user = User(user);
+    guard(|| {
+        handle::get(events)?.set_hook(hook.map(|hook| -> Hook {
+            Box::new(move |_, revision| {
+                // SAFETY: the user's callback, with the arguments that the header describes.
+                returned("before_revision", unsafe { hook(user.get(), revision.into()) })
+            })
+        }))
     })
 }

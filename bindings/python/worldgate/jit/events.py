@@ -52,6 +52,7 @@ NOW, NOW_AT = read_only(type_of("wg_revision")), np.uintp(FRAME.offset("now"))
 _turns_at = viewer(layout("wg_event"))
 _reschedule, _post = external("wg_batch_reschedule"), external("wg_batch_post")
 _allocate, _find = external("wg_batch_allocate"), external("wg_batch_find_all")
+_post_at = external("wg_batch_post_at")
 _insist = external("wg_batch_answer")
 RANDOM = external("wg_batch_random").symbol
 
@@ -137,6 +138,22 @@ def _post_one(event: Any, to: Any, contents: Any) -> Any:
             _frame(event).batch, event.agent, unsigned(to), spill(contents, kind), size
         )
     )
+
+
+@overload_method(EventType, "post_at", strict=False)
+def _post_one_at(event: Any, to: Any, arrival: Any, contents: Any) -> Any:
+    dtype = declared(event.detail[0])
+    kind, size = value_type(dtype), dtype.itemsize
+
+    def post_at(event: Any, to: int, arrival: Any, contents: Any) -> None:
+        batch, sender, receiver = _frame(event).batch, event.agent, unsigned(to)
+        iteration, sub_iteration = _revision(arrival)
+        message = spill(contents, kind)
+        check(
+            _post_at(batch, sender, receiver, iteration, sub_iteration, message, size)
+        )
+
+    return post_at
 
 
 class AgentTypeType(Handle):
