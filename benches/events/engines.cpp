@@ -1,4 +1,5 @@
-// engines AGENTS HORIZON ITERATIONS keep|churn THREADS c++|c|queue
+// engines AGENTS HORIZON ITERATIONS keep|churn|phold THREADS c++|c|queue
+// Only c++ runs phold.
 #include <malloc.h>
 
 #include <queue>
@@ -10,12 +11,13 @@
 namespace {
 
 using bench::Body;
+using bench::Kind;
 using bench::Workload;
 using worldgate::detail::throw_on_error;
 
 void typed(const Workload& load, worldgate::Events& events) {
     const std::uint64_t horizon = load.horizon;
-    if (load.churn) {
+    if (load.kind == Kind::churn) {
         events.define<Body>("body", [horizon](Body& body, worldgate::Event& event) {
             const worldgate::Next next = event.after(body.act(horizon));
             event.allocate<Body>(next, body.state, body.events);
@@ -33,10 +35,38 @@ void typed(const Workload& load, worldgate::Events& events) {
     }
 }
 
+// An agent of PHOLD. Its events are messages, as any number can be on their way to it.
+struct Station : Body {
+    struct Message {};
+
+    using Body::Body;
+
+    worldgate::Next receive(Message, worldgate::Agent<>, worldgate::Event& event) {
+        const worldgate::Next arrival = event.after(act(horizon));
+        event.post_at(all[below(all.size())], arrival, Message());
+        return event.pending();
+    }
+
+    static inline std::uint64_t horizon;
+    static inline std::vector<worldgate::Agent<Station>> all;
+};
+
+void stations(const Workload& load, worldgate::Events& events) {
+    Station::horizon = load.horizon;
+    events.define<Station>("station",
+                           [](Station&, worldgate::Event&) { return worldgate::asleep(); });
+    for (std::uint64_t number = 0; number < load.agents; ++number) {
+        Station station(Workload::body(number).state);
+        const worldgate::Next arrival = worldgate::at(station.act(load.horizon));
+        Station::all.push_back(events.allocate<Station>(worldgate::asleep(), station));
+        events.post_at(Station::all.back(), arrival, Station::Message());
+    }
+}
+
 wg_status plain_event(void* user, wg_batch* batch, wg_event* event, void* data) {
     const Workload& load = *static_cast<Workload*>(user);
     event->next = {batch->now.iteration + static_cast<Body*>(data)->act(load.horizon), 0};
-    if (!load.churn) return WG_OK;
+    if (load.kind == Kind::keep) return WG_OK;
     const wg_birth birth = {0, 0, event->next, data, sizeof(Body)};
     event->next.iteration = WG_FREE;
     return wg_batch_allocate(batch, &birth, nullptr);
@@ -64,7 +94,13 @@ void run_worldgate(Workload& load, unsigned threads, bool is_typed) {
     worldgate::World world(threads);
     load.before = bench::resident_bytes();
     worldgate::Events events(world);
-    is_typed ? typed(load, events) : plain(load, events.handle());
+    if (load.kind == Kind::phold) {
+        stations(load, events);
+    } else if (is_typed) {
+        typed(load, events);
+    } else {
+        plain(load, events.handle());
+    }
     const auto each = [&](auto visit) {
         {
             std::vector<wg_agent> agents(load.agents);
@@ -93,7 +129,7 @@ void run_queue(const Workload& load) {
             queue.pop();
             Body& body = bodies[entry & 0xffffffff];
             queue.push(entry + (body.act(load.horizon) << 32));
-            if (load.churn) body = Body(body.state, body.events);
+            if (load.kind == Kind::churn) body = Body(body.state, body.events);
         }
     };
     load.measure(run_until,

@@ -20,7 +20,7 @@ int sc_main(int argc, char** argv) {
         Body& body = bodies.emplace_back(bench::Workload::body(number));
         const auto event = [&load, &body, ticks] {
             sc_core::next_trigger(ticks(body.act(load.horizon)));
-            if (load.churn) body = Body(body.state, body.events);
+            if (load.kind == bench::Kind::churn) body = Body(body.state, body.events);
         };
         sc_core::sc_spawn(event, std::to_string(number).c_str(), &options);
     }

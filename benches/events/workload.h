@@ -15,11 +15,15 @@ namespace bench {
 struct Body {
     explicit Body(std::uint64_t seed, std::uint64_t so_far = 0) : state(seed), events(so_far) {}
 
+    std::uint64_t below(std::uint64_t bound) {
+        state = state * 6364136223846793005 + 1442695040888963407;
+        return (state >> 32) * bound >> 32;
+    }
+
     // One event. Gives the iterations until the next, from 1 to the horizon.
     std::int64_t act(std::uint64_t horizon) {
-        state = state * 6364136223846793005 + 1442695040888963407;
         ++events;
-        return static_cast<std::int64_t>(1 + ((state >> 32) * horizon >> 32));
+        return static_cast<std::int64_t>(1 + below(horizon));
     }
 
     std::uint64_t state, events, unused[6] = {};
@@ -31,13 +35,24 @@ inline double resident_bytes() {
     return resident * static_cast<double>(sysconf(_SC_PAGESIZE));
 }
 
-// The arguments: agents, horizon, iterations, and "churn" if each event replaces its agent.
+// Who has the event that follows from an event.
+enum class Kind {
+    keep,   // The same agent.
+    churn,  // A new agent, which replaces it.
+    phold,  // A random agent, as in the PHOLD benchmark.
+};
+
+inline Kind kind_named(const std::string& name) {
+    return name == "churn" ? Kind::churn : name == "phold" ? Kind::phold : Kind::keep;
+}
+
+// The arguments: agents, horizon, iterations, and the kind.
 struct Workload {
     explicit Workload(char** argv)
         : agents(std::stoull(argv[1])),
           horizon(std::stoull(argv[2])),
           end(std::stoll(argv[3])),
-          churn(std::string(argv[4]) == "churn") {}
+          kind(kind_named(argv[4])) {}
 
     static Body body(std::uint64_t number) { return Body(bench::churn(number + 1, 2)); }
 
@@ -62,7 +77,7 @@ struct Workload {
 
     std::uint64_t agents, horizon;
     std::int64_t end;
-    bool churn;
+    Kind kind;
     double before = resident_bytes();
 };
 
