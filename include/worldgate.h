@@ -660,6 +660,10 @@ typedef struct wg_events_counts {
     uint64_t bytes;
 } wg_events_counts;
 
+// Runs in the serial phase, when the clock has moved to a revision that is about to run. It may
+// call the engine, and schedule and post for that very revision.
+typedef wg_status (*wg_revision_fn)(void *user, struct wg_revision revision);
+
 // An event of the host's, cast to this type. The library only hands it back.
 typedef void (*wg_object_event_fn)(void);
 
@@ -1231,6 +1235,13 @@ wg_status wg_events_swap_callback(struct wg_events *events, wg_agent agent, uint
 // Sends a copy of a message from agent 0. It arrives in the first revision that has not run.
 wg_status wg_events_post(struct wg_events *events, wg_agent to, const void *message, size_t size);
 
+// As `wg_events_post`, but the message arrives at any revision that has not run.
+wg_status wg_events_post_at(struct wg_events *events,
+                            wg_agent to,
+                            struct wg_revision arrival,
+                            const void *message,
+                            size_t size);
+
 // Fills `*info`, or gives `WG_NOT_FOUND` if the agent is not alive.
 wg_status wg_events_info(const struct wg_events *events,
                          wg_agent agent,
@@ -1273,6 +1284,14 @@ wg_status wg_batch_post(struct wg_batch *batch,
                         const void *message,
                         size_t size);
 
+// As `wg_batch_post`, but the message arrives at any later revision.
+wg_status wg_batch_post_at(struct wg_batch *batch,
+                           wg_agent from,
+                           wg_agent to,
+                           struct wg_revision arrival,
+                           const void *message,
+                           size_t size);
+
 // The data of any agent, or null if it is not alive. Its own callback may be running.
 void *wg_batch_find(const struct wg_batch *batch, wg_agent agent);
 
@@ -1299,6 +1318,15 @@ wg_status wg_events_post_all(struct wg_events *events,
                              const wg_agent *to,
                              const void *messages,
                              size_t size);
+
+// `wg_events_post_at` for each of `count` agents and arrivals, with messages as for
+// `wg_events_post_all`.
+wg_status wg_events_post_at_all(struct wg_events *events,
+                                size_t count,
+                                const wg_agent *to,
+                                const struct wg_revision *arrivals,
+                                const void *messages,
+                                size_t size);
 
 // `wg_events_info` for each of `count` agents.
 wg_status wg_events_info_all(const struct wg_events *events,
@@ -1332,6 +1360,16 @@ wg_status wg_batch_post_all(struct wg_batch *batch,
                             const wg_agent *to,
                             const void *messages,
                             size_t size);
+
+// `wg_batch_post_at` for each of `count` senders, receivers and arrivals, with messages as for
+// `wg_events_post_all`.
+wg_status wg_batch_post_at_all(struct wg_batch *batch,
+                               size_t count,
+                               const wg_agent *from,
+                               const wg_agent *to,
+                               const struct wg_revision *arrivals,
+                               const void *messages,
+                               size_t size);
 
 // Sets `data[i]` to what `wg_batch_find` gives for each of `count` agents. One that is alive must
 // be of the given type.
@@ -1372,6 +1410,13 @@ wg_status wg_events_run(struct wg_events *events, int64_t end_iteration, wg_outc
 // Runs the next revision at which anything is due. If there is none, the outcome is `WG_FINISHED`.
 // It runs even if a stop has been requested, and the outcome is then `WG_STOPPED`.
 wg_status wg_events_step(struct wg_events *events, wg_outcome *outcome);
+
+// Sets `*revision` to the one that would run next. Its iteration is `WG_SLEEP` if nothing is due.
+wg_status wg_events_next_revision(const struct wg_events *events, struct wg_revision *revision);
+
+// Has `hook` called once before each revision, in place of any earlier one. Null sets none. Call
+// it between runs.
+wg_status wg_events_before_revision(struct wg_events *events, wg_revision_fn hook, void *user);
 
 // Sets `*word` to the address of a word that is 0 until an engine is made on the World. Until then
 // the two functions below have nothing to do. Read it atomically, until the World is destroyed.

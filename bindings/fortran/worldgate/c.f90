@@ -455,6 +455,15 @@ module worldgate_c
     end type
 
     abstract interface
+        function wg_revision_fn(user, revision) bind(c)
+            import
+            type(c_ptr), value :: user
+            type(wg_revision), value :: revision
+            integer(c_int32_t) :: wg_revision_fn
+        end function
+    end interface
+
+    abstract interface
         subroutine wg_object_event_fn() bind(c)
             import
         end subroutine
@@ -1175,6 +1184,18 @@ module worldgate_c
     end interface
 
     interface
+        function wg_events_post_at(events, to, arrival, message, size) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_int64_t), value :: to
+            type(wg_revision), value :: arrival
+            type(c_ptr), value :: message
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_events_post_at
+        end function
+    end interface
+
+    interface
         function wg_events_info(events, agent, info) bind(c)
             import
             type(c_ptr), value :: events
@@ -1261,6 +1282,19 @@ module worldgate_c
     end interface
 
     interface
+        function wg_batch_post_at(batch, from, to, arrival, message, size) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_int64_t), value :: from
+            integer(c_int64_t), value :: to
+            type(wg_revision), value :: arrival
+            type(c_ptr), value :: message
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_batch_post_at
+        end function
+    end interface
+
+    interface
         function wg_batch_find(batch, agent) bind(c)
             import
             type(c_ptr), value :: batch
@@ -1309,6 +1343,19 @@ module worldgate_c
             type(c_ptr), value :: messages
             integer(c_size_t), value :: size
             integer(c_int32_t) :: wg_events_post_all
+        end function
+    end interface
+
+    interface
+        function wg_events_post_at_all(events, count, to, arrivals, messages, size) bind(c)
+            import
+            type(c_ptr), value :: events
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: to
+            type(c_ptr), value :: arrivals
+            type(c_ptr), value :: messages
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_events_post_at_all
         end function
     end interface
 
@@ -1366,6 +1413,21 @@ module worldgate_c
             type(c_ptr), value :: messages
             integer(c_size_t), value :: size
             integer(c_int32_t) :: wg_batch_post_all
+        end function
+    end interface
+
+    interface
+        function wg_batch_post_at_all(batch, count, from, to, arrivals, messages, &
+                size) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: from
+            type(c_ptr), value :: to
+            type(c_ptr), value :: arrivals
+            type(c_ptr), value :: messages
+            integer(c_size_t), value :: size
+            integer(c_int32_t) :: wg_batch_post_at_all
         end function
     end interface
 
@@ -1447,6 +1509,25 @@ module worldgate_c
             type(c_ptr), value :: events
             type(c_ptr), value :: outcome
             integer(c_int32_t) :: wg_events_step
+        end function
+    end interface
+
+    interface
+        function wg_events_next_revision(events, revision) bind(c)
+            import
+            type(c_ptr), value :: events
+            type(c_ptr), value :: revision
+            integer(c_int32_t) :: wg_events_next_revision
+        end function
+    end interface
+
+    interface
+        function wg_events_before_revision(events, hook, user) bind(c)
+            import
+            type(c_ptr), value :: events
+            type(c_funptr), value :: hook
+            type(c_ptr), value :: user
+            integer(c_int32_t) :: wg_events_before_revision
         end function
     end interface
 
