@@ -5,12 +5,15 @@ use std::mem::MaybeUninit;
 
 pub(crate) const CACHE_LINE: usize = 64;
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
+pub(crate) const HAS_HUGE_PAGES: bool = cfg!(target_os = "linux");
 /// Beyond this many bytes, the processor fetches ahead by itself.
 const PREFETCHED: usize = 24 * CACHE_LINE;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Advice {
     HugePages,
+    /// Small pages that are in use are copied to huge ones at once. It takes Linux 6.1.
+    HugePagesNow,
     SmallPages,
     /// The pages become zeros that take no memory.
     Unused,
@@ -27,6 +30,8 @@ pub(crate) unsafe fn advise(start: *mut u8, len: usize, advice: Advice) {
     unsafe {
         let (page, advice) = match advice {
             Advice::HugePages => (HUGE_PAGE, libc::MADV_HUGEPAGE),
+            // This is `MADV_COLLAPSE`, which `libc` has only for glibc.
+            Advice::HugePagesNow => (HUGE_PAGE, 25),
             Advice::SmallPages => (HUGE_PAGE, libc::MADV_NOHUGEPAGE),
             // rustix's `page_size` reads the vDSO's header, which crashes under Valgrind.
             Advice::Unused => (libc::sysconf(libc::_SC_PAGESIZE) as usize, libc::MADV_DONTNEED),

@@ -69,6 +69,7 @@ macro_rules! beside_event_engines {
             build(stringify!($module), "beside.cpp").flags($flags),
             [
                 the_clock_visits_the_revisions_of_every_engine,
+                the_clock_visits_delayed_messages_and_the_hook_sees_each,
                 update_can_make_an_engine_and_schedule,
                 an_event_can_wake_the_hosts_engine,
                 a_space_ticks_only_where_something_is_due,

@@ -71,6 +71,24 @@ void the_clock_visits_the_revisions_of_every_engine() {
     finish();
 }
 
+void the_clock_visits_delayed_messages_and_the_hook_sees_each() {
+    initialize_host(15);
+    Events events(_world->workers());
+    define_bell(events);
+    const worldgate::Agent<Bell> bell = events.allocate<Bell>(at(12), "rung");
+    events.post_at(bell, at(3), 1);
+    events.before_revision([&](wg_revision now) {
+        write("hook");
+        CHECK(events.next_revision().iteration == now.iteration);
+        CHECK_ERROR(wg_checkpoint_save("early", nullptr, events.handle(), nullptr, 0),
+                    WG_WRONG_STATE, "not its events");
+        if (now.iteration == 3) events.post_at(bell, at(10), 1);
+    });
+    start_turning();
+    CHECK(diary_is("step@0 hook@3 letter@3 step@10 hook@10 letter@10 hook@12 rung@12 "));
+    finish();
+}
+
 void update_can_make_an_engine_and_schedule() {
     initialize_host(25);
     std::unique_ptr<Events> events;
@@ -145,6 +163,7 @@ void an_events_exception_ends_the_run() {
 }  // namespace
 
 HARNESS_MAIN(CASE(the_clock_visits_the_revisions_of_every_engine),
+             CASE(the_clock_visits_delayed_messages_and_the_hook_sees_each),
              CASE(update_can_make_an_engine_and_schedule), CASE(an_event_can_wake_the_hosts_engine),
              CASE(a_space_ticks_only_where_something_is_due),
              CASE(an_events_exception_ends_the_run))

@@ -31,6 +31,16 @@ pub(crate) trait Behaviour: Send + Sync {
     unsafe fn construct(&self, data: *mut u8, agent: Agent, argument: &Raw) -> Result;
 
     unsafe fn destroy(&self, data: *mut u8);
+
+    /// False if [`Self::construct`] only copies bytes, so that any worker may call it in any order.
+    fn has_constructor(&self) -> bool {
+        true
+    }
+
+    /// False if [`Self::destroy`] does nothing.
+    fn has_destructor(&self) -> bool {
+        true
+    }
 }
 
 pub(crate) struct AgentType {

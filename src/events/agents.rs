@@ -5,7 +5,7 @@
 
 use super::bits::BitSet;
 use super::block::{BLOCK_SLOTS, Block, WORN_OUT};
-use super::memory::{Memory, bytes_of};
+use super::memory::{Supply, bytes_of};
 use super::slot::Slot;
 use super::time::{FREED, Time};
 use super::{Agent, AgentType};
@@ -27,6 +27,8 @@ pub(super) struct Agents {
     pub types: Vec<AgentType>,
     /// For each type, its blocks that have room.
     pub with_room: Vec<BitSet>,
+    /// For each type, where the memory of its blocks comes from.
+    supplies: Vec<Supply>,
     pub blocks: Vec<Option<Block>>,
     /// For each block number, a generation that its earlier blocks never gave out.
     pub first_generations: Vec<u32>,
@@ -47,8 +49,10 @@ impl Agents {
         };
         require!(!self.types.iter().any(same), "type {} is already defined", agent_type.name);
         self.with_room.try_reserve(1)?;
+        self.supplies.try_reserve(1)?;
         try_push(&mut self.types, agent_type)?;
         self.with_room.push(BitSet::default());
+        self.supplies.push(Supply::default());
         Ok(self.types.len() as u32 - 1)
     }
 
@@ -143,10 +147,7 @@ impl Agents {
         (time, callback): (Time, u8),
         construct: impl FnOnce(&AgentType, *mut u8, Agent) -> Result,
     ) -> Result<Agent> {
-        let number = match self.with_room[agent_type as usize].first() {
-            Some(number) => number,
-            None => self.add_block(agent_type)?,
-        };
+        let number = self.block_with_room(agent_type)?;
         let block = self.blocks[number].as_mut().expect("a block with room exists");
         if self.fetched.0 != number || self.fetched.1 == 0 {
             block.prefetch_room(ROOM_FETCHED);
@@ -164,6 +165,38 @@ impl Agents {
         Ok(agent)
     }
 
+    /// Sets each of `slots` to the lowest free one of a defined type, which it takes. The agents are
+    /// not counted yet.
+    #[inline]
+    pub fn reserve<'a>(
+        &mut self,
+        agent_type: u32,
+        slots: impl Iterator<Item = &'a mut u32>,
+    ) -> Result {
+        let mut slots = slots.peekable();
+        while slots.peek().is_some() {
+            let number = self.block_with_room(agent_type)?;
+            let block = self.blocks[number].as_mut().expect("a block with room exists");
+            while let Some(slot) = slots.peek_mut() {
+                let Some(index) = block.reserve() else { break };
+                **slot = (number * BLOCK_SLOTS + index) as u32;
+                slots.next();
+            }
+            if block.room().is_none() {
+                self.with_room[agent_type as usize].remove(number);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn block_with_room(&mut self, agent_type: u32) -> Result<usize> {
+        match self.with_room[agent_type as usize].first() {
+            Some(number) => Ok(number),
+            None => self.add_block(agent_type),
+        }
+    }
+
     #[cold]
     fn add_block(&mut self, agent_type: u32) -> Result<usize> {
         let number = self.free_numbers.first().unwrap_or(self.blocks.len());
@@ -173,7 +206,13 @@ impl Agents {
         }
         let mut block = match self.spare.iter().rposition(|block| block.agent_type == agent_type) {
             Some(spare) => self.spare.swap_remove(spare),
-            None => Block::new(agent_type, self.types[agent_type as usize].layout, Memory::new)?,
+            None => {
+                let (layout, supply) = (
+                    self.types[agent_type as usize].layout,
+                    &mut self.supplies[agent_type as usize],
+                );
+                Block::new(agent_type, layout, |size, align| supply.obtain(size, align))?
+            }
         };
         self.free_numbers.cover(number + 1)?;
         self.with_room[agent_type as usize].cover(number + 1)?;
@@ -220,6 +259,16 @@ impl Agents {
         unsafe { self.types[agent_type].behaviour.destroy(block.data(index)) };
         if block.is_empty() {
             self.remove_block(number);
+        }
+    }
+
+    /// Must follow when slots of a block were vacated other than by [`Self::free`].
+    pub fn note_vacancies(&mut self, number: usize) {
+        let block = self.blocks[number].as_ref().expect("the block had agents");
+        if block.is_empty() {
+            self.remove_block(number);
+        } else if block.room().is_some() {
+            self.with_room[block.agent_type as usize].insert(number);
         }
     }
 

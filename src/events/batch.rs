@@ -3,7 +3,7 @@
 use super::agent::Agent;
 use super::agents::Agents;
 use super::block::Block;
-use super::effects::{Birth, Effect, Effects, Notify};
+use super::effects::{Birth, Effect, Effects, NewAgent, Notify};
 use super::mail::Post;
 use super::memory::Raw;
 use super::time::{FREED, Next, Present, Time};
@@ -113,11 +113,13 @@ impl Batch<'_> {
     /// Runs `body`, and takes back its requests if it fails.
     pub fn all_or_none(&mut self, body: impl FnOnce(&mut Self) -> Result) -> Result {
         let (requests, frees) = (self.effects.list.len(), self.effects.frees.len());
+        let births = self.effects.births.len();
         let mark = self.effects.outbox.mark();
         body(self).inspect_err(|_| {
             // SAFETY: a batch can only post to its outbox.
             unsafe { self.effects.outbox.go_back_to(mark) };
             self.effects.list.truncate(requests);
+            self.effects.births.truncate(births);
             self.effects.frees.truncate(frees);
         })
     }
@@ -161,7 +163,7 @@ impl Batch<'_> {
     /// # Safety
     /// `argument` must suit the type's constructor, and `notify` must be sound to call for as long
     /// as this block's agents live.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn allocate(
         &mut self,
         birth: Birth,
@@ -172,7 +174,9 @@ impl Batch<'_> {
         let (time, callback) = birth.check(agents, present)?;
         agents.agent_type(agent_type)?.check_argument(argument)?;
         let argument = self.effects.parcels.push(argument)?;
-        let effect = Effect::Allocate { agent_type, time, callback, argument, notify };
-        try_push(&mut self.effects.list, effect)
+        self.effects.has_notices |= notify.is_some();
+        let birth =
+            NewAgent { agent_type, time, callback, argument, is_spent: false, notify, slot: 0 };
+        try_push(&mut self.effects.births, birth)
     }
 }

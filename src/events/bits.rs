@@ -30,7 +30,7 @@ impl SmallSet {
     }
 
     #[inline]
-    fn insert_word(&mut self, word: usize, mask: u64) {
+    pub fn insert_word(&mut self, word: usize, mask: u64) {
         self.words[word] |= mask;
         self.summary |= 1 << word;
     }
@@ -40,6 +40,17 @@ impl SmallSet {
         let word = &mut self.words[number / 64];
         *word &= !(1 << (number % 64));
         self.summary &= !(u64::from(*word == 0) << (number / 64));
+    }
+
+    /// Removes the lowest number, and gives it.
+    #[inline]
+    pub fn pop_first(&mut self) -> Option<usize> {
+        let word = ones(self.summary).next()?;
+        let bits = self.words[word];
+        let rest = bits & bits.wrapping_sub(1);
+        self.words[word] = rest;
+        self.summary &= self.summary - u64::from(rest == 0);
+        Some(word * 64 + bits.trailing_zeros() as usize)
     }
 
     #[inline]
@@ -74,11 +85,6 @@ impl BitSet {
             self.parts.resize(parts, SmallSet::EMPTY);
         }
         Ok(())
-    }
-
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.summary.iter().all(|&word| word == 0)
     }
 
     /// False if the number was there already.

@@ -1,6 +1,6 @@
 //! A block: agents of one type side by side, and twelve bytes about each.
 
-use super::bits::SmallSet;
+use super::bits::{SmallSet, ones};
 use super::memory::Memory;
 use super::slot::{Slot, Slots};
 use super::time::{FREED, Time};
@@ -89,6 +89,20 @@ impl Block {
         self.agents += 1;
     }
 
+    /// Takes the lowest free index. Its slot looks vacant until it is given a time.
+    #[inline]
+    pub fn reserve(&mut self) -> Option<usize> {
+        let index = self.vacant.pop_first().or_else(|| {
+            let unused = self.slots.len();
+            let has_room = unused < self.slots.capacity();
+            has_room
+                .then(|| self.slots.push(Slot::new(self.first_generation, FREED)))
+                .map(|()| unused)
+        })?;
+        self.agents += 1;
+        Some(index)
+    }
+
     /// Adds the next slot as a checkpoint has it, vacant or not.
     #[inline]
     pub fn append(&mut self, generation: u32, time: Time, callback: u8) {
@@ -112,6 +126,31 @@ impl Block {
             self.vacant.insert(index);
         }
         generation < WORN_OUT
+    }
+
+    /// Frees agents that need no destructor, and says how many. They are given as a multiple of 64
+    /// and a mask of the indices from there on.
+    #[inline]
+    pub fn vacate_all(&mut self, words: impl Iterator<Item = (usize, u64)> + Clone) -> usize {
+        for (first, mask) in words.clone() {
+            prefetch(self.slots.as_ptr().wrapping_add(first + mask.trailing_zeros() as usize));
+        }
+        let mut count = 0;
+        for (first, mask) in words {
+            let mut usable = mask;
+            for bit in ones(mask) {
+                let slot = &mut self.slots[first + bit];
+                let generation = slot.generation() + 1;
+                *slot = Slot::new(generation, FREED);
+                usable ^= u64::from(generation == WORN_OUT) << bit;
+                count += 1;
+            }
+            if usable != 0 {
+                self.vacant.insert_word(first / 64, usable);
+            }
+        }
+        self.agents -= count;
+        count as usize
     }
 
     #[inline]

@@ -2,16 +2,36 @@
 
 use super::agents::Agents;
 use super::bits::{BitSet, ones};
+use super::block::BLOCK_SLOTS;
 use super::calendar::{Calendar, Run};
 use super::time::Time;
 use crate::Result;
 use crate::fallible::try_push;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// How many groups before their turn agents are fetched from memory.
 pub(super) const LOOK_AHEAD: usize = 24;
 /// With fewer groups than this for each worker, slow callbacks could not be shared evenly.
 const GROUPS_PER_WORKER: usize = 8;
+
+/// The items from the first border in `range` up to the first border after it. So ranges that cover
+/// a list still do, and none parts two items that are `joined`.
+#[inline]
+pub(super) fn between_borders<T>(
+    items: &[T],
+    range: Range<usize>,
+    joined: impl Fn(&T, &T) -> bool,
+) -> Range<usize> {
+    if range.len() == items.len() {
+        return range;
+    }
+    let is_border = |&at: &usize| at == 0 || !joined(&items[at - 1], &items[at]);
+    match range.clone().find(is_border) {
+        Some(start) => start..(range.end..items.len()).find(is_border).unwrap_or(items.len()),
+        None => 0..0,
+    }
+}
 
 /// Some of 64 neighbouring slots.
 pub(super) struct Group {
@@ -35,10 +55,23 @@ impl Group {
         ones(self.mask.load(Relaxed)).map(|bit| self.base + bit as u32)
     }
 
-    /// Fetches its first agents from memory. The processor finds those of a crowded group itself.
     #[inline]
+    pub fn is_in_block_of(&self, other: &Self) -> bool {
+        (self.base ^ other.base) < BLOCK_SLOTS as u32
+    }
+
+    /// Fetches its first agents from memory. The processor finds those of a crowded group itself.
+    #[inline(always)]
     pub fn prefetch(&self, agents: &Agents) {
-        self.slots().take(4).for_each(|slot| agents.prefetch(slot));
+        let Some(block) = agents.block_of(self.base) else { return };
+        let (first, mut mask) = (self.base as usize % BLOCK_SLOTS, self.mask.load(Relaxed));
+        for _ in 0..4 {
+            block.prefetch(first + mask.trailing_zeros() as usize);
+            mask &= mask.wrapping_sub(1);
+            if mask == 0 {
+                break;
+            }
+        }
     }
 }
 
@@ -49,6 +82,8 @@ pub(super) struct Due {
     pub count: usize,
     /// Sorts slots, and later tells which have a new time. It is empty between these uses.
     marks: BitSet,
+    /// Slots have been added since the last sort.
+    has_marks: bool,
     /// The slots that the groups and the marks have room for.
     bound: usize,
 }
@@ -72,7 +107,7 @@ impl Due {
         for calendar in calendars {
             calendar.take(now, agents, |run| self.add(run))?;
         }
-        if !self.marks.is_empty() {
+        if self.has_marks {
             self.sort();
         }
         if agents.are_many() {
@@ -86,7 +121,9 @@ impl Due {
         self.clear();
         self.cover(agents)?;
         slots.for_each(|slot| self.add(Run::single(slot)));
-        self.sort();
+        if self.has_marks {
+            self.sort();
+        }
         Ok(())
     }
 
@@ -103,20 +140,23 @@ impl Due {
         Ok(())
     }
 
-    /// Slots that come in order go straight to the groups, and others to the marks.
+    /// The first run needs no sorting, and in a small revision it is the only one.
     #[inline(always)]
     fn add(&mut self, Run { first, len }: Run) {
         let (word, mask) = (first as usize / 64, ((1 << len) - 1) << (first % 64));
         self.count += len as usize;
-        match self.groups.last_mut() {
-            Some(last) if last.word() > word => self.marks.insert_word(word, mask),
-            Some(last) if last.word() == word => *last.mask.get_mut() |= mask,
-            _ => self.groups.push(Group::new(word, mask)),
+        if self.groups.is_empty() {
+            self.groups.push(Group::new(word, mask));
+        } else {
+            self.marks.insert_word(word, mask);
+            self.has_marks = true;
         }
     }
 
     /// Merges the marks into the groups.
+    #[inline]
     fn sort(&mut self) {
+        self.has_marks = false;
         self.mark_groups();
         self.groups.clear();
         self.marks.drain(|word, mask| self.groups.push(Group::new(word, mask)));
@@ -153,6 +193,7 @@ impl Due {
         self.cover(agents).map(|()| self.mark_groups())
     }
 
+    #[inline]
     fn mark_groups(&mut self) {
         for group in &mut self.groups {
             if *group.mask.get_mut() != 0 {

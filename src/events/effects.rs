@@ -38,30 +38,31 @@ pub(crate) struct Notify {
 // SAFETY: the place is in an agent's data, which any thread of the World may use in its turn.
 unsafe impl Send for Notify {}
 
+/// An agent that a callback has asked for.
+pub(super) struct NewAgent {
+    pub agent_type: u32,
+    pub time: Time,
+    pub callback: u8,
+    pub argument: Parcel,
+    /// The argument is used up.
+    pub is_spent: bool,
+    pub notify: Option<Notify>,
+    /// It is set when the revision ends.
+    pub slot: u32,
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Effect {
-    Allocate {
-        agent_type: u32,
-        time: Time,
-        callback: u8,
-        argument: Parcel,
-        notify: Option<Notify>,
-    },
-    Reschedule {
-        slot: u32,
-        time: Time,
-    },
-    SwapCallback {
-        slot: u32,
-        callback: u8,
-    },
-    /// An allocation whose argument is used up.
-    Spent,
+    Reschedule { slot: u32, time: Time },
+    SwapCallback { slot: u32, callback: u8 },
 }
 
 #[derive(Default)]
 pub(super) struct Effects {
     pub list: Vec<Effect>,
+    pub births: Vec<NewAgent>,
+    /// Some parent is to be told of its child.
+    pub has_notices: bool,
     pub parcels: Parcels,
     pub outbox: Outbox,
     /// Slots, whose order does not matter.
@@ -75,28 +76,26 @@ pub(super) struct Effects {
 
 impl Effects {
     pub fn is_empty(&self) -> bool {
-        self.list.is_empty() && self.frees.is_empty()
+        self.list.len() | self.births.len() | self.frees.len() == 0
     }
 
     pub fn clear(&mut self) {
         self.list.clear();
+        self.births.clear();
+        self.has_notices = false;
         self.parcels.clear();
         self.frees.clear();
     }
 
     /// After a failure, lets go of the arguments of agents that will never be made.
     pub fn discard(&mut self, agents: &Agents) {
-        for effect in self.list.drain(..) {
-            if let Effect::Allocate { agent_type, argument, .. } = effect {
-                let argument = self.parcels.get(argument);
-                // The failure that led here is the one to report.
-                let _ = agents.agent_type(agent_type).and_then(|agent_type| {
-                    // SAFETY: the argument was given for this type, and has left the list.
-                    unsafe {
-                        agent_type.behaviour.construct(ptr::null_mut(), Agent::NULL, argument)
-                    }
-                });
-            }
+        for birth in self.births.drain(..).filter(|birth| !birth.is_spent) {
+            let argument = self.parcels.get(birth.argument);
+            // The failure that led here is the one to report.
+            let _ = agents.agent_type(birth.agent_type).and_then(|agent_type| {
+                // SAFETY: the argument was given for this type, and has left the list.
+                unsafe { agent_type.behaviour.construct(ptr::null_mut(), Agent::NULL, argument) }
+            });
         }
         self.clear();
     }
@@ -104,13 +103,13 @@ impl Effects {
     /// Gives back the memory of empty logs that have more than this.
     pub fn shrink_to(&mut self, bytes: usize) {
         if self.bytes_of_logs() > bytes {
-            (self.list, self.parcels, self.frees) = Default::default();
+            (self.list, self.births, self.parcels, self.frees) = Default::default();
         }
         self.outbox.shrink_to(bytes);
     }
 
     fn bytes_of_logs(&self) -> usize {
-        bytes_of(&self.list) + self.parcels.bytes() + bytes_of(&self.frees)
+        bytes_of(&self.list) + bytes_of(&self.births) + self.parcels.bytes() + bytes_of(&self.frees)
     }
 
     pub fn bytes(&self) -> usize {

@@ -5,12 +5,12 @@ use super::batch::{Batch, Call, Scene};
 use super::bits::ones;
 use super::block::{BLOCK_SLOTS, Block};
 use super::calendar::{Calendar, Run};
-use super::due::{Group, LOOK_AHEAD};
+use super::due::{Group, LOOK_AHEAD, between_borders};
 use super::effects::Effects;
 use super::mail::Arrival;
 use super::memory::bytes_of;
 use super::slot::Slot;
-use super::time::{ASLEEP, END, FREED, Next};
+use super::time::{ASLEEP, END, FREED, Next, Time};
 use crate::Result;
 use crate::advice::prefetch;
 use crate::fallible::try_push;
@@ -27,6 +27,7 @@ pub(super) struct Chapter {
     pub order: u64,
     pub lane: usize,
     pub effects: Range<usize>,
+    pub births: Range<usize>,
 }
 
 pub(super) struct Lane {
@@ -36,28 +37,9 @@ pub(super) struct Lane {
     pub chapters: Vec<Chapter>,
     pub events: u64,
     pub messages: u64,
+    /// Agents that it has made, and that are not counted yet.
+    pub made: usize,
     calls: Vec<Call>,
-}
-
-/// The items from the first border in `range` up to the first border after it. So ranges that cover
-/// a list still do, and none parts two items that are `joined`.
-fn between_borders<T>(
-    items: &[T],
-    range: Range<usize>,
-    joined: impl Fn(&T, &T) -> bool,
-) -> Range<usize> {
-    if range.len() == items.len() {
-        return range;
-    }
-    let is_border = |&at: &usize| at == 0 || !joined(&items[at - 1], &items[at]);
-    match range.clone().find(is_border) {
-        Some(start) => start..(range.end..items.len()).find(is_border).unwrap_or(items.len()),
-        None => 0..0,
-    }
-}
-
-fn same_block(one: &Group, other: &Group) -> bool {
-    (one.base ^ other.base) < BLOCK_SLOTS as u32
 }
 
 impl Lane {
@@ -69,22 +51,24 @@ impl Lane {
             chapters: Vec::new(),
             events: 0,
             messages: 0,
+            made: 0,
             calls: Vec::new(),
         }
     }
 
     /// Runs `body`, and files what it logs under `order`.
-    #[inline]
+    #[inline(always)]
     pub fn chapter(&mut self, order: u64, body: impl FnOnce(&mut Self) -> Result) -> Result {
-        let start = self.effects.list.len();
+        let starts = (self.effects.list.len(), self.effects.births.len());
         self.effects.outbox.set_stamp(order);
         body(self)?;
         self.effects.outbox.file()?;
-        let effects = start..self.effects.list.len();
-        if effects.is_empty() {
+        let (effects, births) =
+            (starts.0..self.effects.list.len(), starts.1..self.effects.births.len());
+        if effects.is_empty() && births.is_empty() {
             return Ok(());
         }
-        try_push(&mut self.chapters, Chapter { order, lane: self.worker as usize, effects })
+        try_push(&mut self.chapters, Chapter { order, lane: self.worker as usize, effects, births })
     }
 
     /// Delivers letters that are sorted by slot.
@@ -169,117 +153,163 @@ impl Lane {
     ///
     /// # Safety
     /// As for [`Self::deliver`].
+    #[inline(always)]
     pub unsafe fn run(&mut self, scene: &Scene, groups: &[Group], range: Range<usize>) -> Result {
-        let is_whole = |block| scene.agents.type_of(block).whole_blocks;
+        let agents = scene.agents;
+        let is_whole = |block| agents.type_of(block).whole_blocks;
         let joined = |one: &Group, other: &Group| {
-            same_block(one, other) && scene.agents.block_of(one.base).is_some_and(is_whole)
+            one.is_in_block_of(other) && agents.block_of(one.base).is_some_and(is_whole)
         };
         let range = between_borders(groups, range, joined);
-        // The list's first groups were fetched when it was made.
-        let unfetched = range.start.max(LOOK_AHEAD)..range.end.min(range.start + LOOK_AHEAD);
-        unfetched.for_each(|at| groups[at].prefetch(scene.agents));
-        let groups = &groups[range];
-        let mut count = 0;
-        for (at, group) in groups.iter().enumerate() {
-            groups.get(at + LOOK_AHEAD).inspect(|later| later.prefetch(scene.agents));
-            let Some(block) = scene.agents.block_of(group.base) else { continue };
-            count += self.prepare(scene, block, group, count)?;
-            let goes_on = groups.get(at + 1).is_some_and(|next| same_block(group, next));
-            if count == 0 || goes_on && (count < SHORT_BATCH || is_whole(block)) {
+        if range.start > 0 {
+            // Only the list's first groups were fetched when it was made.
+            groups[range.clone()].iter().take(LOOK_AHEAD).for_each(|group| group.prefetch(agents));
+        }
+        let mut groups = &groups[range];
+        while let [first, rest @ ..] = groups {
+            let Some(block) = agents.block_of(first.base) else {
+                groups = rest;
                 continue;
+            };
+            let agent_type = agents.type_of(block);
+            let enough = if agent_type.whole_blocks { BLOCK_SLOTS } else { SHORT_BATCH };
+            let count = self.prepare_batch(scene, block, &mut groups, enough)?;
+            if count > 0 {
+                let (effects, worker) = (&mut self.effects, self.worker);
+                let mut batch = Batch { scene, block, effects, turn: 0, worker };
+                // SAFETY: the agents are alive, and each is in one group, which only this worker has.
+                unsafe { agent_type.behaviour.run(&mut batch, &mut self.calls[..count]) }?;
+                self.settle(scene, block, count)?;
             }
-            let (effects, worker) = (&mut self.effects, self.worker);
-            let mut batch = Batch { scene, block, effects, turn: 0, worker };
-            // SAFETY: the agents are alive, and each is in one group, which only this worker has.
-            unsafe {
-                scene.agents.type_of(block).behaviour.run(&mut batch, &mut self.calls[..count])
-            }?;
-            self.settle(scene, block, std::mem::take(&mut count))?;
         }
         Ok(())
     }
 
-    /// Writes a call for each due agent of the group, from `start` on. Gives their number.
-    #[inline]
-    fn prepare(
+    /// Takes the first groups, until it has `enough` due agents or leaves their block. Writes a call
+    /// for each, and gives their number.
+    #[inline(always)]
+    fn prepare_batch(
         &mut self,
         scene: &Scene,
         block: &Block,
-        group: &Group,
-        start: usize,
+        groups: &mut &[Group],
+        enough: usize,
     ) -> Result<usize> {
-        if self.calls.len() < start + 64 {
-            self.calls.try_reserve(start + 64 - self.calls.len())?;
-            let blank = Call { agent: Agent::NULL, index: 0, callback: 0, next: Next::SLEEP };
-            self.calls.resize(start + 64, blank);
-        }
-        let (calls, slots, now) = (&mut self.calls[start..start + 64], &*block.slots, scene.now);
-        let (base, mask) = (group.base as usize, group.mask.load(Relaxed));
-        let (first, data, stride) = (base % BLOCK_SLOTS, block.data(0), block.stride);
-        let call = |bit: usize, slot: &Slot| Call {
-            agent: Agent::new(base + bit, slot.generation()),
-            index: (first + bit) as u32,
-            callback: slot.callback().into(),
-            next: Next::SLEEP,
-        };
-        // A full group is likely to be followed by more, so fetch those.
-        if let (u64::MAX, Some(slots)) = (mask, slots.get(first..first + 64)) {
-            let mut differences = 0;
-            for (bit, (place, slot)) in calls.iter_mut().zip(slots).enumerate() {
-                prefetch(data.wrapping_add((first + bit + STREAM_AHEAD) * stride));
-                differences |= slot.time() ^ now;
-                *place = call(bit, slot);
+        let (first, mut count) = (&groups[0], 0);
+        while let [group, rest @ ..] = *groups {
+            if count >= enough || !group.is_in_block_of(first) {
+                break;
             }
-            if differences == 0 {
-                return Ok(64);
+            rest.get(LOOK_AHEAD - 1).inspect(|later| later.prefetch(scene.agents));
+            if self.calls.len() < count + 64 {
+                self.add_calls()?;
             }
-        }
-        let (mut count, mut stale) = (0, 0);
-        for bit in ones(mask) {
-            let Some(slot) = slots.get(first + bit).filter(|slot| slot.time() == now) else {
-                stale |= 1 << bit;
-                continue;
-            };
-            prefetch(data.wrapping_add((first + bit) * stride));
-            calls[count % 64] = call(bit, slot);
-            count += 1;
-        }
-        if stale != 0 {
-            group.mask.store(mask & !stale, Relaxed);
+            let calls = self.calls[count..].first_chunk_mut().expect("there is room for a group");
+            count += prepare(calls, block, group, scene.now);
+            *groups = rest;
         }
         Ok(count)
     }
 
+    #[cold]
+    fn add_calls(&mut self) -> Result {
+        let blank = Call { agent: Agent::NULL, index: 0, callback: 0, next: Next::SLEEP };
+        self.calls.try_reserve(64)?;
+        self.calls.extend([blank; 64]);
+        Ok(())
+    }
+
     /// Takes the answers of the first `count` calls.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, scene: &Scene, block: &Block, count: usize) -> Result {
         self.events += count as u64;
-        let (name, slots) = (&scene.agents.type_of(block).name, &*block.slots);
+        let (slots, present) = (&*block.slots, scene.present);
         let mut calls = &self.calls[..count];
-        while let [Call { agent, index, next, .. }, rest @ ..] = calls {
-            let (time, mut run) =
-                (scene.present.check(*next, *agent, name)?, Run::single(agent.slot()));
-            // An agent stays alive to the end of the revision.
-            slots[*index as usize].set_time(time.min(ASLEEP));
-            if time < END {
-                let room = Run::LONGEST - 1 - index % Run::LONGEST;
-                for (call, index) in rest.iter().take(room as usize).zip(index + 1..) {
-                    if !call.next.is_identical(*next) || call.index != index {
-                        break;
-                    }
-                    slots[index as usize].set_time(time);
-                    run.len += 1;
+        while let [first, rest @ ..] = calls {
+            let Some(time) = present.time(first.next) else {
+                return Err(present.refusal(
+                    first.next,
+                    first.agent,
+                    &scene.agents.type_of(block).name,
+                ));
+            };
+            let mut run = Run::single(first.agent.slot());
+            calls = rest;
+            if time >= END {
+                // An agent stays alive to the end of the revision.
+                slots[first.index as usize].set_time(ASLEEP);
+                if time == FREED {
+                    try_push(&mut self.effects.frees, run.first)?;
                 }
-                self.calendar.push(time, run)?;
-            } else if time == FREED {
-                try_push(&mut self.effects.frees, run.first)?;
+                continue;
             }
-            calls = &calls[run.len as usize..];
+            slots[first.index as usize].set_time(time);
+            // Neighbours with the same answer share an entry.
+            while let [call, rest @ ..] = calls {
+                let index = first.index + run.len;
+                if !call.next.is_identical(first.next)
+                    || call.index != index
+                    || index % Run::LONGEST == 0
+                {
+                    break;
+                }
+                slots[index as usize].set_time(time);
+                run.len += 1;
+                calls = rest;
+            }
+            self.calendar.push(time, run)?;
         }
         Ok(())
     }
 
     pub fn bytes(&self) -> usize {
         self.calendar.bytes() + self.effects.bytes() + bytes_of(&self.calls)
+    }
+}
+
+/// Writes a call for each agent of the group that is due, and gives their number.
+#[inline(always)]
+fn prepare(calls: &mut [Call; 64], block: &Block, group: &Group, now: Time) -> usize {
+    let (base, mask, slots) = (group.base as usize, group.mask.load(Relaxed), &*block.slots);
+    if mask == u64::MAX && prepare_all(calls, block, base, now) {
+        return 64;
+    }
+    let mut count = 0;
+    for bit in ones(mask) {
+        let index = base % BLOCK_SLOTS + bit;
+        let Some(slot) = slots.get(index).filter(|slot| slot.time() == now) else {
+            group.mask.store(group.mask.load(Relaxed) & !(1 << bit), Relaxed);
+            continue;
+        };
+        prefetch(block.data(index));
+        calls[count % 64] = call_for(base + bit, slot);
+        count += 1;
+    }
+    count
+}
+
+/// As [`prepare`], for the 64 slots from `base` on. False unless all are due.
+#[inline(never)]
+fn prepare_all(calls: &mut [Call; 64], block: &Block, base: usize, now: Time) -> bool {
+    let first = base % BLOCK_SLOTS;
+    let Some(slots) = block.slots.get(first..first + 64) else { return false };
+    // A full group is likely to be followed by more, so those are fetched.
+    let (ahead, stride) = (block.data(first + STREAM_AHEAD), block.stride);
+    let mut differences = 0;
+    for (bit, (call, slot)) in calls.iter_mut().zip(slots).enumerate() {
+        prefetch(ahead.wrapping_add(bit * stride));
+        differences |= slot.time() ^ now;
+        *call = call_for(base + bit, slot);
+    }
+    differences == 0
+}
+
+#[inline(always)]
+fn call_for(number: usize, slot: &Slot) -> Call {
+    Call {
+        agent: Agent::new(number, slot.generation()),
+        index: (number % BLOCK_SLOTS) as u32,
+        callback: slot.callback().into(),
+        next: Next::SLEEP,
     }
 }

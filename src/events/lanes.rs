@@ -70,14 +70,27 @@ impl Lanes {
         let first_order = self.order + 1;
         self.order = first_order + count as u64;
         let lanes = Disjoint::new(&mut self.lanes);
-        let parts = if workers > 1 { count } else { count.min(1) };
-        driver.parallel_for(parts, |worker, range| {
-            let range = if workers > 1 { range } else { 0..count };
+        let run_range = |worker: u32, range: Range<usize>| {
             // SAFETY: a worker runs one range at a time.
             let lane = unsafe { lanes.get_mut(worker as usize) };
             lane.chapter(first_order + range.start as u64, |lane| body(lane, range))
-        })?;
+        };
+        if workers > 1 {
+            driver.parallel_for(count, run_range)?;
+        } else if count > 0 {
+            driver.parallel_for(1, |worker, _| run_range(worker, 0..count))?;
+        }
         driver.check()
+    }
+
+    /// Calls `body` for every lane, on all workers.
+    #[track_caller]
+    pub fn for_each(
+        &mut self,
+        driver: &Driver,
+        body: impl Fn(&mut Lane) -> Result + Sync,
+    ) -> Result {
+        driver.for_each(&mut self.lanes, |_, _, lane| body(lane))
     }
 
     /// The time of the earliest entry, which may be stale, or [`END`].

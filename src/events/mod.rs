@@ -1,8 +1,8 @@
 //! Agents with one pending event each, on a World's clock. It knows `world` and `checkpoint`.
 //!
 //! A revision has three phases. Messages are delivered, and then events run, both on many workers;
-//! there a callback changes only its own agent, and logs what it asks for others. Then the driver
-//! applies the logs in the order of the agents that wrote them.
+//! there a callback changes only its own agent, and logs what it asks for others. Then the logs
+//! take effect in the order of the agents that wrote them.
 //!
 //! Between revisions the whole state is `agents`, the letters in the outboxes, the seed and the
 //! first time that has not run. The calendars are only an index over the agents' times, and are
@@ -12,6 +12,7 @@ mod agent;
 mod agent_type;
 mod agents;
 mod batch;
+mod births;
 mod bits;
 mod block;
 mod buckets;
@@ -21,6 +22,7 @@ mod due;
 mod effects;
 mod engine;
 mod following;
+mod frees;
 mod interface;
 mod lane;
 mod lanes;

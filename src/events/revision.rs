@@ -174,7 +174,7 @@ impl Engine {
             self.agents.trim();
             return Ok(());
         }
-        self.apply_effects()
+        self.apply_effects(driver)
     }
 }
 

@@ -10,13 +10,13 @@ pub(super) struct Slot {
     /// the agent writes it, and others only ask whether it is `FREED`, which no mix of halves is.
     time: [AtomicU32; 2],
     /// The generation above the callback's number.
-    tag: u32,
+    tag: AtomicU32,
 }
 
 impl Slot {
     #[inline]
     pub fn new(generation: u32, time: Time) -> Self {
-        let slot = Self { time: Default::default(), tag: generation << 8 };
+        let slot = Self { time: Default::default(), tag: (generation << 8).into() };
         slot.set_time(time);
         slot
     }
@@ -39,16 +39,18 @@ impl Slot {
 
     #[inline]
     pub fn generation(&self) -> u32 {
-        self.tag >> 8
+        self.tag.load(Relaxed) >> 8
     }
 
     #[inline]
     pub fn callback(&self) -> u8 {
-        self.tag as u8
+        self.tag.load(Relaxed) as u8
     }
 
-    pub fn set_callback(&mut self, callback: u8) {
-        self.tag = self.tag & !0xff | u32::from(callback);
+    /// Only one thread at a time may call it.
+    #[inline]
+    pub fn set_callback(&self, callback: u8) {
+        self.tag.store(self.generation() << 8 | u32::from(callback), Relaxed);
     }
 }
 

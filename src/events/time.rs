@@ -157,7 +157,7 @@ impl Present {
     }
 
     #[cold]
-    fn refusal(&self, next: Next, agent: Agent, type_name: &str) -> Error {
+    pub(super) fn refusal(&self, next: Next, agent: Agent, type_name: &str) -> Error {
         let who = match agent {
             Agent::NULL => format!("a new agent of type {type_name}"),
             _ => format!("{agent} of type {type_name}"),

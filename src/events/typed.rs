@@ -171,6 +171,14 @@ impl<T: Model> Behaviour for Typed<T> {
         // SAFETY: promised by the caller.
         unsafe { data.cast::<T>().drop_in_place() }
     }
+
+    fn has_constructor(&self) -> bool {
+        false
+    }
+
+    fn has_destructor(&self) -> bool {
+        mem::needs_drop::<T>()
+    }
 }
 
 impl Events {

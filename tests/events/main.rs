@@ -4,6 +4,7 @@ mod calendar;
 mod checkpoints;
 #[path = "../common/mod.rs"]
 mod common;
+mod crowds;
 mod faults;
 mod memory;
 mod messages;

@@ -117,4 +117,12 @@ impl Behaviour for Foreign {
             unsafe { destroy(self.user.get(), data.cast()) }
         }
     }
+
+    fn has_constructor(&self) -> bool {
+        self.construct.is_some()
+    }
+
+    fn has_destructor(&self) -> bool {
+        self.destroy.is_some()
+    }
 }
