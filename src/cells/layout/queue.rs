@@ -1,7 +1,7 @@
 //! The order in which cells are initialised.
 //!
 //! What a tick is waiting for goes first. The other kinds of change take turns, one cell at a time,
-//! so that none starves another.
+//! so that none starves another. Where tick after tick waits, they get a turn now and then too.
 
 use std::collections::BTreeSet;
 
@@ -24,6 +24,9 @@ pub(super) enum Priority {
 
 const PRIORITIES: usize = Priority::Move as usize + 1;
 
+/// The changes in the queue give way to at most this many waiting ticks in a row.
+const MOST_WAITS_FIRST: u32 = 8;
+
 /// An order's place in the queue.
 #[derive(Clone, Copy)]
 pub(super) struct Urgency {
@@ -44,6 +47,8 @@ pub(super) struct Queue {
     lines: [BTreeSet<(u64, Place, Priority)>; PRIORITIES],
     /// The line whose turn was the last.
     last_served: usize,
+    /// How many waiting ticks have been served ahead of a change since the last change's turn.
+    waits_first: u32,
 }
 
 impl Queue {
@@ -72,14 +77,26 @@ impl Queue {
     }
 
     pub fn pop(&mut self) -> Option<(Priority, Place)> {
-        let line = if self.holds_up_a_tick() {
-            Priority::TickIsWaiting as usize
-        } else {
-            let mut turns = (1..=PRIORITIES).map(|turn| (self.last_served + turn) % PRIORITIES);
-            self.last_served = turns.find(|&line| !self.lines[line].is_empty())?;
-            self.last_served
+        let (waiting, ahead) = (Priority::TickIsWaiting as usize, Priority::LookAhead as usize);
+        let is_change = |line: &usize| *line != waiting && *line != ahead;
+        let turns = (1..=PRIORITIES).map(|turn| (self.last_served + turn) % PRIORITIES);
+        let mut turns = turns.filter(|&line| !self.lines[line].is_empty());
+        let next_change = turns.clone().find(is_change);
+        let line = match next_change {
+            _ if !self.holds_up_a_tick() => turns.next()?,
+            Some(change) if self.waits_first >= MOST_WAITS_FIRST => change,
+            _ => waiting,
         };
-        self.lines[line].pop_first().map(|(_, place, priority)| (priority, place))
+        let (_, place, priority) = self.lines[line].pop_first()?;
+        if line != waiting {
+            self.last_served = line;
+        }
+        if next_change.is_none() || is_change(&line) {
+            self.waits_first = 0;
+        } else if line == waiting && !self.holds_up_a_tick() {
+            self.waits_first += 1;
+        }
+        Some((priority, place))
     }
 }
 
@@ -100,6 +117,24 @@ mod tests {
             queue.push(priority.into(), (ticket, 0));
         }
         assert_eq!(drain(queue), [6, 7, 0, 5, 3, 1, 4, 2]);
+    }
+
+    #[test]
+    fn a_split_gets_its_turns_although_every_worker_finds_a_tick_waiting() {
+        let mut queue = Queue::default();
+        (0..4).for_each(|part| queue.push(Split.into(), (0, part)));
+        queue.push(Urgency { priority: LookAhead, due: 99 }, (1, 0));
+        let mut ticks_of_turns = Vec::new();
+        for tick in 0..40 {
+            (0..3).for_each(|part| queue.push(TickIsWaiting.into(), (2 + tick, part)));
+            while queue.holds_up_a_tick() {
+                match queue.pop().unwrap().0 {
+                    Split => ticks_of_turns.push(tick),
+                    other => assert_eq!(other, TickIsWaiting),
+                }
+            }
+        }
+        assert_eq!(ticks_of_turns, [8, 16, 24, 32]);
     }
 
     #[test]
