@@ -33,7 +33,7 @@ pub(super) enum Teamwork {
     Loop = 2,
 }
 
-/// A phase's remainder by this is its kind of [`Teamwork`] work, or 0 between those.
+/// A phase's remainder by this is its kind of [`Teamwork`], or 0 between those.
 const KINDS: u64 = 4;
 
 /// Only the driver writes the phase. The start of a step or a loop makes it visible to the workers.

@@ -54,6 +54,15 @@ fn messages_of_a_step_are_ordered_by_worker() {
 }
 
 #[test]
+fn a_hash_in_the_middle_of_a_step_leaves_its_messages_in_that_order() {
+    let (rig, heard) = listener();
+    let hash_and_tell = |worker| rig.space.state_hash().and_then(|_| tell(&rig.space, worker));
+    step_backwards(&rig, hash_and_tell).unwrap();
+    rig.run(1);
+    assert_eq!(*heard.lock().unwrap(), [0, 1, 2]);
+}
+
+#[test]
 fn messages_of_a_loop_are_ordered_by_item() {
     let (rig, heard) = listener();
     let has_sent = Latch::default();

@@ -77,7 +77,10 @@ impl Space {
 
     /// Adds the space to a checkpoint. Only rank 0 has a writer.
     pub(crate) fn write(&self, writer: Option<&mut Writer>) -> Result {
-        self.together(|engine| engine.write(writer, self.message_types()))?
+        self.together(|engine| {
+            engine.host_order.sort(&mut engine.outbox)?;
+            engine.write(writer, self.message_types())
+        })?
     }
 
     /// Reads the next space of a checkpoint. Only rank 0 has a reader.

@@ -190,10 +190,6 @@ impl Space {
     pub(super) fn together<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
         self.check_between_ticks()?;
         self.engine.with(|engine| {
-            let body = |engine: &mut Engine| {
-                engine.host_order.sort(&mut engine.outbox)?;
-                body(engine)
-            };
             if self.roster.max_ranks == 1 {
                 return body(engine);
             }
