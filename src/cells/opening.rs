@@ -57,10 +57,11 @@ impl Engine {
         };
         let (all, stops) = loop {
             let vote = self.vote(driver, may_stop, Some(own.clone()))?;
-            match vote.openings {
-                Some(all) => break (all, vote.stops),
-                None if vote.stops => return Ok(None),
-                None => {}
+            if vote.openings.len() == self.link.roster().ranks {
+                break (vote.openings, vote.stops);
+            }
+            if vote.stops {
+                return Ok(None);
             }
         };
         require_same_clocks(&all)?;
@@ -102,8 +103,12 @@ impl Engine {
         may_stop: bool,
     ) -> Result<Option<bool>> {
         loop {
-            self.admit_recruits(driver, iterations)?;
             let Some(has_mail) = self.open(driver, iterations, may_stop)? else { return Ok(None) };
+            // Until the tick is open, another rank may still be voting on a stop.
+            if std::mem::take(&mut self.recruits_are_ready) {
+                self.admit_recruits(driver, iterations)?;
+                continue;
+            }
             let is_stopped = match self.prepare(driver, may_stop)? {
                 Settled::Ready => return Ok(Some(has_mail)),
                 Settled::Stopped => true,

@@ -95,11 +95,8 @@ impl Engine {
         if are_ready || wait == Wait::Stopped { Ok(wait) } else { Err(error) }
     }
 
-    /// Takes in recruits that are ready, as the first thing in a tick.
+    /// Takes in recruits that are ready. The tick must then be opened again, with them.
     pub fn admit_recruits(&mut self, driver: &Driver, iterations: u64) -> Result {
-        if !std::mem::take(&mut self.recruits_are_ready) {
-            return Ok(());
-        }
         let Self { tree, stats, link, lifecycle, .. } = self;
         lifecycle.start_afresh(&mut Round::new(driver, tree, stats, link))?;
         self.link.admit(&Welcome {

@@ -23,8 +23,8 @@ struct Ballot {
 pub(super) struct Vote {
     /// The ranks have agreed to stop, and the World has been told.
     pub stops: bool,
-    /// Every rank's opening, if all have come to open a tick.
-    pub openings: Option<Vec<Opening>>,
+    /// The openings of the ranks that have come to open a tick.
+    pub openings: Vec<Opening>,
 }
 
 impl Engine {
@@ -42,8 +42,7 @@ impl Engine {
         if stops {
             driver.state().agree_to_stop();
         }
-        let ranks = all.len();
         let openings = try_collect(all.into_iter().filter_map(|ballot| ballot.opening))?;
-        Ok(Vote { stops, openings: (openings.len() == ranks).then_some(openings) })
+        Ok(Vote { stops, openings })
     }
 }

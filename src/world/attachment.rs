@@ -15,8 +15,9 @@ pub(crate) trait Attachment: Send + Sync {
     /// Whether it lives on several ranks, which must agree on a stop.
     fn shares_stops(&self) -> bool;
 
-    /// Makes a request on any of its ranks a stop on all of them.
-    fn vote_on_stop(&self, driver: &Driver) -> Result;
+    /// Makes a request on any of its ranks a stop on all of them. True if some rank has voted from
+    /// the start of its next tick.
+    fn vote_on_stop(&self, driver: &Driver) -> Result<bool>;
 
     /// Whether it has ticked or has been restored, so that its state belongs to the clock's time.
     fn depends_on_clock(&self) -> bool;

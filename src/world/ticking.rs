@@ -92,8 +92,14 @@ impl Driver<'_> {
     }
 
     fn vote_on_stop(&self) -> Result {
-        let all = self.shared.attachments.alive();
-        all.iter().filter(|each| each.shares_stops()).try_for_each(|each| each.vote_on_stop(self))
+        for each in self.shared.attachments.alive().iter().filter(|each| each.shares_stops()) {
+            let a_rank_has_gone_on = each.vote_on_stop(self)?;
+            // That rank waits in this attachment's tick, and would never come to the next vote.
+            if a_rank_has_gone_on {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// A vote at the end of a run that all ranks make together.

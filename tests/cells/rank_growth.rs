@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak, mpsc};
 use worldgate::cells::*;
 use worldgate::cluster::{Roster, Transport};
 use worldgate::sync::Gate;
-use worldgate::world::{Config, World};
+use worldgate::world::{Config, Turn, World};
 use worldgate::{Error, ErrorKind, Result};
 
 /// So that a run can go on without the workers that it lacks.
@@ -98,6 +98,29 @@ fn recruits_join_a_run_of_single_steps_with_the_streams_of_a_second_space() {
     };
     let expected = grow_in(8, || Err(Error::callback("no room")), host).swap_remove(0).unwrap().0;
     assert_ne!(expected, simulate(1, &OctreeParams { skin: 0.5, ..small_cells() })[0].0);
+    for (found, stats) in grow_in(8, || Ok(()), host).into_iter().map(Result::unwrap) {
+        assert_eq!((found, stats.ranks), (expected, 4));
+    }
+}
+
+#[test]
+fn recruits_join_ranks_that_divide_their_run_differently() {
+    let host = |script, params: &OctreeParams, transport: Box<dyn Transport>| {
+        let (world, roster) = (one_thread(), transport.roster());
+        let space = start_on(&world, script, params, transport)?;
+        if !roster.is_recruit {
+            load(&space, 2)?;
+        }
+        let serial = |turn: &mut Turn| {
+            turn.finished = roster.rank == 0 || space.get_tick() == TICKS;
+            Ok(())
+        };
+        while space.get_tick() < TICKS {
+            world.run(|_| Ok(()), serial)?;
+        }
+        finish(&space)
+    };
+    let expected = simulate(1, &OctreeParams { skin: 0.5, ..small_cells() })[0].0;
     for (found, stats) in grow_in(8, || Ok(()), host).into_iter().map(Result::unwrap) {
         assert_eq!((found, stats.ranks), (expected, 4));
     }

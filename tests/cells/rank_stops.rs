@@ -2,8 +2,8 @@
 
 use crate::ranks::*;
 use crate::rig::*;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use worldgate::cells::*;
 use worldgate::events::{self, Event, Events, Next};
 use worldgate::world::{Outcome, Revision, Turn, World};
@@ -132,6 +132,21 @@ fn ranks_may_divide_a_run_with_steps_differently() {
         space.state_hash().map(|_| space.get_tick()).unwrap()
     });
     assert_eq!(ticks, [END as u64 - 1; 2]);
+}
+
+#[test]
+fn ranks_that_share_two_spaces_may_divide_a_run_differently_too() {
+    let second = Mutex::new(on_fixed_ranks(3, Some));
+    let ticks = on_fixed_ranks(3, |transport| {
+        let (rank, world) = (transport.roster().rank, one_thread());
+        let other = second.lock().unwrap()[rank].take().unwrap();
+        let spaces = [transport, other]
+            .map(|each| start_on(&world, Script::default(), &small_cells(), each).unwrap());
+        let (drive, work) = ([Drive::Steps, Drive::Run][rank % 2], Arc::new(|| {}) as Work);
+        go(drive, &world, &spaces[0], &Events::new(Arc::clone(&world), 0), &work).unwrap();
+        spaces.map(|space| space.shut_down().map(|()| space.get_tick()).unwrap())
+    });
+    assert_eq!(ticks, [[END as u64 - 1; 2]; 3]);
 }
 
 #[test]

@@ -66,8 +66,8 @@ impl Attachment for Space {
         self.roster.max_ranks > 1 && !self.is_shut_down()
     }
 
-    fn vote_on_stop(&self, driver: &Driver) -> Result {
-        self.engine.with(|engine| engine.vote(driver, true, None).map(drop))
+    fn vote_on_stop(&self, driver: &Driver) -> Result<bool> {
+        self.engine.with(|engine| Ok(!engine.vote(driver, true, None)?.openings.is_empty()))
     }
 
     fn depends_on_clock(&self) -> bool {
