@@ -22,6 +22,11 @@ const TRUST: u64 = 16;
 const LONGEST_PATH: usize = 8;
 /// The time between two looks is this many times what the last one cost.
 const REST: u32 = 100;
+/// About what a look costs in nanoseconds: at least, for each entity, and for each area on a path.
+/// A clock would also count the time in which a worker had no core.
+const LEAST_COST: u64 = 2000;
+const ENTITY_COST: u64 = 10;
+const AREA_COST: u64 = 40;
 /// The horizon of the first look, when the pace of the ticks is not known yet.
 const FIRST_HORIZON: u64 = 64;
 const LONGEST_HORIZON: u64 = 1 << 30;
@@ -67,7 +72,8 @@ struct Findings {
     /// For each such area, the ticks until its first arrival by one step, and who that is.
     first_comers: FxHashMap<Area, (u64, u64, Sighting)>,
     arrivals: Vec<Arrival>,
-    cost: Duration,
+    /// In nanoseconds.
+    cost: u64,
 }
 
 /// A look that is under way.
@@ -130,13 +136,12 @@ impl Forecaster {
 
     /// Notes where a cell's entities are before its tick.
     pub fn before_cell(&self, worker: u32, table: &Table) -> Result {
-        let start = Instant::now();
         self.findings[worker as usize].with(|findings| {
             copy_into(&mut findings.ids, table.ids())?;
             for (copy, axis) in findings.position.iter_mut().zip(table.position()) {
                 copy_into(copy, axis)?;
             }
-            findings.cost += start.elapsed();
+            findings.cost += ENTITY_COST * table.len() as u64;
             Ok(())
         })
     }
@@ -149,7 +154,6 @@ impl Forecaster {
         has_cell: impl Fn(Area) -> bool,
     ) -> Result {
         let Some(look) = self.look else { return Ok(()) };
-        let start = Instant::now();
         self.findings[worker as usize].with(|findings| {
             let position = table.position();
             for (row, &id) in table.ids().iter().enumerate() {
@@ -167,11 +171,11 @@ impl Forecaster {
                 if point != point_before {
                     for (ticks, area) in self.path(before, now, look.scouting_horizon(), &has_cell)
                     {
+                        findings.cost += AREA_COST;
                         findings.note_comer(area, (ticks, id, before))?;
                     }
                 }
             }
-            findings.cost += start.elapsed();
             Ok(())
         })
     }
@@ -232,7 +236,7 @@ impl Forecaster {
     /// Ends the tick. Gives the arrivals that its look foresaw, if it took one, the soonest first.
     pub fn end_tick(&mut self, live_cells: usize) -> Result<Vec<Arrival>> {
         let Some(look) = self.look.take() else { return Ok(Vec::new()) };
-        let (start, most_areas) = (Instant::now(), most_spare_areas(live_cells));
+        let most_areas = most_spare_areas(live_cells);
         let mut all = Findings::default();
         for findings in &mut self.findings {
             all.absorb(std::mem::take(findings.get_mut()))?;
@@ -253,7 +257,8 @@ impl Forecaster {
         all.arrivals.dedup_by_key(|arrival| arrival.area);
         all.arrivals.sort_unstable();
         all.arrivals.truncate(most_areas);
-        self.last_look = Some((look.tick, Instant::now(), all.cost + start.elapsed()));
+        let cost = Duration::from_nanos(LEAST_COST + all.cost);
+        self.last_look = Some((look.tick, Instant::now(), cost));
         Ok(all.arrivals)
     }
 }

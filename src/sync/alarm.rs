@@ -41,13 +41,20 @@ thread_local! {
     static HEARD: Cell<*const Alarm> = const { Cell::new(ptr::null()) };
 }
 
+/// Runs `body` with the alarm that this thread listens to, if any.
+fn with_heard_alarm<T>(body: impl FnOnce(Option<&Alarm>) -> T) -> T {
+    // SAFETY: the pointer is set only while `listen` borrows the alarm on this thread.
+    body(unsafe { HEARD.get().as_ref() })
+}
+
 impl Alarm {
     pub fn new(grace: Duration) -> Self {
         let (ringing, lost, long_wait, minds_long_waits) = Default::default();
         Self { ringing, grace, lost, long_wait, minds_long_waits }
     }
 
-    /// Has the first listener whose wait lasts for `limit` call `action`, in place of any earlier.
+    /// Has the first listener whose wait for a lock lasts for `limit` call `action`, in place of
+    /// any earlier one.
     pub fn after_long_wait(&self, limit: Duration, action: impl FnOnce() + Send + 'static) {
         self.long_wait.with(|long_wait| *long_wait = Some((limit, Box::new(action))));
         self.minds_long_waits.store(true, Ordering::Relaxed);
@@ -109,16 +116,24 @@ impl Patience {
 
     /// Gives up, or says how long the thread may sleep before it asks again.
     pub fn check<T>(&mut self, awaited: &T) -> Result<Option<Duration>, GaveUp> {
-        // SAFETY: the pointer is set only while `listen` borrows the alarm on this thread.
-        let Some(alarm) = (unsafe { HEARD.get().as_ref() }) else {
-            return Ok(None);
-        };
+        with_heard_alarm(|alarm| alarm.map_or(Ok(None), |alarm| self.check_under(alarm, awaited)))
+    }
+
+    /// Tells the alarm how long a wait for a lock has lasted, if it minds that.
+    pub fn note_lock_wait(&mut self) {
+        with_heard_alarm(|alarm| {
+            if let Some(alarm) = alarm
+                && alarm.minds_long_waits.load(Ordering::Relaxed)
+                && !alarm.ringing.load(Ordering::Relaxed)
+            {
+                alarm.note_wait(self.before.get_or_insert_with(WaitTimer::start).waited());
+            }
+        });
+    }
+
+    fn check_under<T>(&mut self, alarm: &Alarm, awaited: &T) -> Result<Option<Duration>, GaveUp> {
         let awaited = ptr::from_ref(awaited).addr();
-        let is_ringing = alarm.ringing.load(Ordering::Relaxed);
-        if !is_ringing && alarm.minds_long_waits.load(Ordering::Relaxed) {
-            alarm.note_wait(self.before.get_or_insert_with(WaitTimer::start).waited());
-        }
-        if is_ringing
+        if alarm.ringing.load(Ordering::Relaxed)
             && (alarm.lost.load(Ordering::Relaxed) == awaited
                 || self.ringing.get_or_insert_with(WaitTimer::start).waited() >= alarm.grace)
         {

@@ -60,6 +60,7 @@ pub fn acquire_polling<E: From<GaveUp>>(
             return Ok(());
         }
         if let Some(waited) = backoff.starved_for() {
+            patience.note_lock_wait();
             patience.check(lock)?;
             poll()?;
             if claim.stake(waited) {

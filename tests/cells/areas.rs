@@ -2,7 +2,7 @@
 
 use crate::ranks::{on_fixed_ranks, on_ranks, start};
 use crate::rig::*;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use worldgate::cells::*;
@@ -176,9 +176,29 @@ fn the_failure_of_a_look_ahead_waits_for_an_arrival() {
             rig.remove(0..1);
             rig.run(30);
         }
-        assert_eq!((rig.world.failures().len(), rig.begun(Call::Initialise)), (arrives.into(), 2));
+        assert_eq!(
+            (rig.world.failures().len(), rig.begun(Call::Initialise)),
+            (arrives.into(), 2 + u64::from(arrives))
+        );
         rig.finish();
     }
+}
+
+#[test]
+fn an_area_that_could_not_be_loaded_ahead_is_loaded_at_the_arrival() {
+    let has_failed = AtomicBool::new(false);
+    let script = moving([1.0, 0.0]).on(move |call, info| {
+        let is_ahead = call == Call::Initialise && info.is_some_and(|info| info.min[0] > 0.0);
+        if is_ahead && !has_failed.swap(true, SeqCst) {
+            return Err(Error::callback("not there yet"));
+        }
+        Ok(())
+    });
+    let rig = script.start(five_ahead());
+    rig.add(&[[0.0, 1.0]]).run(12);
+    until(|| rig.begun(Call::Destroy) == 1);
+    assert_eq!((rig.run(8).new_areas, rig.positions()[0]), (2, 20.0));
+    rig.finish();
 }
 
 #[test]

@@ -34,6 +34,8 @@ loom::thread_local! {
 }
 
 impl Patience {
+    pub fn note_lock_wait(&mut self) {}
+
     pub fn check<T>(&mut self, _awaited: &T) -> Result<Option<Duration>, GaveUp> {
         if WORLD_HAS_FAILED.with(|failed| failed.get()) { Err(GaveUp) } else { Ok(None) }
     }

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::cells::{CellInfo, Model, OctreeParams};
 use crate::sync::Monitor;
 use crate::trace::Activity;
-use crate::world::{FloatMode, Origin, State, Thread, context};
+use crate::world::{FloatMode, State, Thread, context};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -73,14 +73,8 @@ impl Background {
     /// It also ends if the World fails.
     fn is_ready_within(&self, timeout: Duration) -> bool {
         let Shared { pool, world, .. } = &*self.shared;
-        let over = |pool: &mut Pool| {
-            (!pool.holds_up_a_tick() || world.has_failed()).then(|| pool.take_due_failure())
-        };
-        let Some(failure) = pool.wait_for(timeout, over) else { return false };
-        if let Some(failure) = failure {
-            world.fail_from(Origin::Background, failure);
-        }
-        true
+        let over = |pool: &mut Pool| (!pool.holds_up_a_tick() || world.has_failed()).then_some(());
+        pool.wait_for(timeout, over).is_some()
     }
 
     /// Waits for the callbacks that are running, and ends every worker that the pool has.
@@ -132,7 +126,7 @@ impl Shared {
             Job::Create => Activity::CreateState,
             Job::Initialise(..) | Job::InitialiseAhead(..) => Activity::InitialiseCell,
             Job::Deinitialise(..) => Activity::DeinitialiseCell,
-            Job::Destroy(_) | Job::Forget(_) => Activity::DestroyState,
+            Job::Destroy(_) => Activity::DestroyState,
         });
         let (start, mut kept) = (Instant::now(), None);
         match job {
@@ -156,7 +150,6 @@ impl Shared {
                 kept = Some(worker);
             }
             Job::Destroy(worker) => self.destroy(worker),
-            Job::Forget(failure) => self.destroy(failure),
         }
         let time = start.elapsed();
         self.pool.with(|pool| {
@@ -165,9 +158,9 @@ impl Shared {
         });
     }
 
-    fn destroy<T>(&self, object: T) {
+    fn destroy(&self, worker: Worker) {
         self.world.attempt(|| {
-            drop(object);
+            drop(worker);
             Ok(())
         });
     }
@@ -176,9 +169,9 @@ impl Shared {
         // A callback can fail the World and still return success.
         let mut is_initialised = false;
         let initialise = || worker.initialise_cell(&info).map(|()| is_initialised = true);
-        let Err(failure) = self.world.attempt_on_trial(initialise) else {
+        if self.world.attempt_on_trial(initialise).is_ok() {
             return self.finish_initialising(worker, info, place, start);
-        };
+        }
         if is_initialised {
             self.pool.with(|pool| pool.retire_initialised(worker, info));
         } else {
@@ -186,7 +179,7 @@ impl Shared {
             self.destroy(worker);
             self.pool.with(|pool| pool.finish(Stage::Initialising, None));
         }
-        self.pool.update(|pool| pool.hold_failure(failure, place));
+        self.pool.update(|pool| pool.fail_ahead(place));
     }
 
     fn finish_initialising(&self, worker: Worker, info: CellInfo, place: Place, start: Instant) {

@@ -1,9 +1,9 @@
 //! The cell workers that have no live cell, and which callback runs next. It has no threads.
 
 use super::queue::{Place, Priority, Queue, Ticket, Urgency};
+use crate::Result;
 use crate::cells::{CellInfo, OctreeParams, Stats, UserState};
 use crate::fallible::{CELL_BYTES, check_headroom};
-use crate::{Error, Result};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -24,8 +24,8 @@ enum Progress {
     NotBegun,
     Begun,
     Ready(Worker),
-    /// It was initialised ahead of need, and the failure waits until the cell is needed.
-    Failed(Error),
+    /// Its look-ahead failed. It is tried again when entities have come.
+    Failed,
 }
 
 impl Order {
@@ -45,8 +45,6 @@ pub(super) enum Job {
     InitialiseAhead(Worker, CellInfo, Place),
     Deinitialise(Worker, CellInfo),
     Destroy(Worker),
-    /// Drops the failure of a look-ahead, which may hold an object of the user's.
-    Forget(Error),
 }
 
 /// Which count a running job's worker is under.
@@ -64,7 +62,7 @@ impl Job {
             Self::Create => Stage::Spawning,
             Self::Initialise(..) | Self::InitialiseAhead(..) => Stage::Initialising,
             Self::Deinitialise(..) => Stage::Deinitialising,
-            Self::Destroy(_) | Self::Forget(_) => Stage::Gone,
+            Self::Destroy(_) => Stage::Gone,
         }
     }
 }
@@ -80,14 +78,10 @@ pub(super) struct Pool {
     next_ticket: Ticket,
     /// Orders that a tick is waiting for, and that are not ready.
     awaited: usize,
-    /// The failure of a look-ahead that a tick has come to wait for.
-    due_failure: Option<Error>,
     orders: FxHashMap<Ticket, Order>,
     queue: Queue,
     standby: Vec<Worker>,
     retiring: VecDeque<(Worker, CellInfo)>,
-    /// The failures of look-aheads that have been dropped.
-    needless_failures: Vec<Error>,
     all: usize,
     spawning: usize,
     initialising: usize,
@@ -122,7 +116,6 @@ impl Pool {
 
     pub fn make_room_for_orders(&mut self, count: usize) -> Result {
         self.orders.try_reserve(count)?;
-        self.needless_failures.try_reserve(self.orders.len() + count)?;
         check_headroom(CELL_BYTES)
     }
 
@@ -155,16 +148,13 @@ impl Pool {
         self.awaited -= usize::from(order.holds_up_a_tick());
         let before = std::mem::replace(&mut order.urgency, urgency);
         self.awaited += usize::from(order.holds_up_a_tick());
-        for (part, (_, progress)) in order.cells.iter().enumerate() {
-            match progress {
-                Progress::NotBegun => {
-                    self.queue.remove(before, (ticket, part));
-                    self.queue.push(urgency, (ticket, part));
-                }
-                Progress::Failed(error) if urgency.priority == Priority::TickIsWaiting => {
-                    self.due_failure.get_or_insert_with(|| error.clone());
-                }
-                _ => {}
+        for (part, (_, progress)) in order.cells.iter_mut().enumerate() {
+            if matches!(progress, Progress::Failed) && urgency.priority != Priority::LookAhead {
+                *progress = Progress::NotBegun;
+            }
+            if matches!(progress, Progress::NotBegun) {
+                self.queue.remove(before, (ticket, part));
+                self.queue.push(urgency, (ticket, part));
             }
         }
     }
@@ -178,14 +168,9 @@ impl Pool {
         self.orders[&ticket].is_ready()
     }
 
-    /// Whether an order that a tick is waiting for is not ready, and may yet become so.
+    /// Whether an order that a tick is waiting for is not ready.
     pub fn holds_up_a_tick(&self) -> bool {
-        self.awaited > 0 && self.due_failure.is_none()
-    }
-
-    /// The failure of a look-ahead whose area a tick is waiting for.
-    pub fn take_due_failure(&mut self) -> Option<Error> {
-        self.due_failure.take()
+        self.awaited > 0
     }
 
     /// Whether any of its cells has been given to a worker.
@@ -205,9 +190,8 @@ impl Pool {
         for (part, (info, progress)) in order.cells.into_iter().enumerate() {
             match progress {
                 Progress::NotBegun => self.queue.remove(order.urgency, (ticket, part)),
-                Progress::Begun => {}
+                Progress::Begun | Progress::Failed => {}
                 Progress::Ready(worker) => ready.push((worker, info)),
-                Progress::Failed(error) => self.needless_failures.push(error),
             }
         }
         self.initialising -= ready.len();
@@ -242,14 +226,11 @@ impl Pool {
     }
 
     pub fn has_workers_to_end(&self) -> bool {
-        !(self.retiring.is_empty() && self.standby.is_empty() && self.needless_failures.is_empty())
+        !(self.retiring.is_empty() && self.standby.is_empty())
     }
 
     /// Begins the next job, if there is one. A `failed` world gets no new workers or cells.
     pub fn next_job(&mut self, failed: bool) -> Option<Job> {
-        if let Some(failure) = self.needless_failures.pop() {
-            return Some(Job::Forget(failure));
-        }
         if self.closing {
             return self.deinitialise().or_else(|| self.destroy());
         }
@@ -353,15 +334,12 @@ impl Pool {
         self.retire(worker, info);
     }
 
-    /// Keeps the failure of a look-ahead until its area is needed.
-    pub fn hold_failure(&mut self, error: Error, (ticket, part): Place) {
-        let Some(order) = self.orders.get_mut(&ticket) else {
-            return self.needless_failures.push(error);
-        };
-        if order.urgency.priority == Priority::TickIsWaiting {
-            self.due_failure.get_or_insert_with(|| error.clone());
-        }
-        order.cells[part].1 = Progress::Failed(error);
+    /// Ends a look-ahead that failed. If entities have come meanwhile, it is tried again at once.
+    pub fn fail_ahead(&mut self, (ticket, part): Place) {
+        let Some(order) = self.orders.get_mut(&ticket) else { return };
+        order.cells[part].1 = Progress::Failed;
+        let urgency = order.urgency;
+        self.reschedule(ticket, urgency);
     }
 
     /// Notes how long a job took. A slow one counts at once, and is forgotten gradually.
