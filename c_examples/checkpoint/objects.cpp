@@ -336,7 +336,8 @@ int price_in_version_1() {
     Simulation(place.part, events).restore("tests/fixtures/version-1-members.checkpoint");
     events.run();
     CHECK(events.statistics().messages == 1);
-    return place.part.get(1, place.field).price * events[events.list<T>().at(0)].price;
+    const T& shop = events[events.list<T>().at(0)];
+    return static_cast<int>(place.part.get(1, place.field).price * shop.price);
 }
 
 struct Described {
@@ -344,9 +345,14 @@ struct Described {
     WG_DESCRIBE(items, price)
 };
 
+struct OfFloats {
+    WG_MEMBERS(float items, price;)
+};
+
 void version_1_names_with_members_are_matched() {
     CHECK(price_in_version_1<Basket>() == 9 && price_in_version_1<Described>() == 9);
     check_error(WG_BAD_CHECKPOINT, "another order", price_in_version_1<Reordered>);
+    check_error(WG_BAD_CHECKPOINT, "other members", price_in_version_1<OfFloats>);
 }
 
 void several_spaces_resume_from_the_turn_of_a_serial_phase() {

@@ -102,7 +102,7 @@ pub(super) fn check_model(source: &mut Reader, params: &OctreeParams, fields: &[
     require_same("the number of fields", source.u64()?, fields.len() as u64)?;
     for (number, field) in fields.iter().enumerate() {
         let declaration = field.declaration();
-        declaration.check_name(source, &format!("field {number}"))?;
+        declaration.check_name(source, &format!("field {number}"), None)?;
         let of_field = |what: &str| format!("the {what} of field {:?}", declaration.name());
         if source.version() == 1 {
             check_version_1_scalars(source, field, of_field)?;

@@ -1,6 +1,6 @@
 //! The name of a field or of a type of agent, with the type that braces at its end declare.
 
-use super::{DataType, Parsed, parser};
+use super::{DataType, Parsed, parser, version_1};
 use crate::checkpoint::{Reader, Sink, Source, refusal, require_same};
 use crate::{Error, Result};
 
@@ -78,28 +78,25 @@ impl Declaration {
         )))
     }
 
-    /// Compares with the next string of a file, which is the name of `what`.
-    pub fn check_name(&self, reader: &mut Reader, what: &str) -> Result {
+    /// Compares with the next string of a file, which is the name of `what`. A type of agent also
+    /// gives the declaration of its messages, since version 1 has their members in that name.
+    pub fn check_name(&self, reader: &mut Reader, what: &str, message: Option<&Self>) -> Result {
         let saved = reader.text()?;
-        // In version 1, members could follow a name, in the words of the language that wrote it.
-        let members = saved.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix(' '));
-        match members.filter(|text| reader.version() == 1 && text.starts_with(['{', '[', '('])) {
-            Some(members) if self.keeps_the_order_of(members) => Ok(()),
-            Some(members) => Err(refusal(format!(
-                "it is of another model: {:?} has its members in another order there: {members}",
-                self.name
-            ))),
-            None => require_same(&format!("the name of {what}"), &saved, &self.name),
+        let ending = saved.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix(' '));
+        let members = ending.filter(|it| reader.version() == 1 && it.starts_with(['{', '[', '(']));
+        let Some(members) = members else {
+            return require_same(&format!("the name of {what}"), &saved, &self.name);
+        };
+        // A list may be that of a type which is not known here, and then it proves nothing.
+        let own_types: Option<Vec<_>> =
+            [self].into_iter().chain(message).map(Self::data_type).collect();
+        if own_types.is_none_or(|own_types| version_1::members_match(members, &own_types)) {
+            return Ok(());
         }
-    }
-
-    /// Whether the members that a text names come in the same order there as here.
-    fn keeps_the_order_of(&self, text: &str) -> bool {
-        let words = || text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        let names = self.data_type().map(DataType::member_names).unwrap_or_default();
-        let mut later_words = words();
-        let mut named = names.into_iter().filter(|&name| words().any(|word| word == name));
-        named.all(|name| later_words.any(|word| word == name))
+        Err(refusal(format!(
+            "it is of another model: {:?} has other members, or another order, there: {members}",
+            self.name
+        )))
     }
 }
 

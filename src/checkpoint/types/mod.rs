@@ -7,6 +7,7 @@ mod declaration;
 mod described;
 mod parser;
 mod scalars;
+mod version_1;
 
 pub(crate) use declaration::{Declaration, HOW_TO_DECLARE};
 pub use described::Described;
@@ -84,15 +85,6 @@ impl DataType {
                     member.data_type.mark_used(&mut is_used[member.offset..]);
                 }
             }
-        }
-    }
-
-    /// The names of the members of a record, or of the records in an array.
-    fn member_names(&self) -> Vec<&str> {
-        match self {
-            Self::Scalar { .. } => Vec::new(),
-            Self::Array { element, .. } => element.member_names(),
-            Self::Record { members, .. } => members.iter().map(|it| it.name.as_str()).collect(),
         }
     }
 }

@@ -90,7 +90,7 @@ pub(super) fn compare_types(reader: &mut Reader, types: &[AgentType]) -> Result<
             )));
         };
         let Declarations { data, message } = &own.declarations;
-        data.check_name(reader, &format!("type {number}"))?;
+        data.check_name(reader, &format!("type {number}"), Some(message))?;
         for (what, value) in own.traits() {
             require_same(&format!("{what} of type {}", own.name), reader.u64()?, value)?;
         }
