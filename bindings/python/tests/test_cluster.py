@@ -121,6 +121,18 @@ def test_the_job_ends_when_one_rank_raises_early(start, script):
     assert child.returncode != 0 and "absent input" in err, err
 
 
+def test_ranks_need_none_of_the_calls_that_windows_lacks(start):
+    script = """
+import os, signal
+del os.sched_getaffinity, signal.setitimer, signal.SIGALRM
+space = swarm.make(world()); fail(); comm.Barrier()
+"""
+    child = start(EARLY + script, *MPIEXEC)
+    _, err = child.communicate(timeout=40)
+    assert child.returncode != 0 and "absent input" in err, err
+    assert "AttributeError" not in err
+
+
 def test_a_rank_whose_worlds_are_its_own_does_not_end_the_job(start):
     child = start(EARLY + "worldgate.World(1).close(); fail()", *MPIEXEC)
     _, err = child.communicate(timeout=40)

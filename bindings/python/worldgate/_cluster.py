@@ -20,7 +20,9 @@ def count_sharers(comm: MPI.Intracomm) -> int:
     """The ranks that have the same cores as this one, itself included."""
     if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
         raise TypeError(f"comm must be an mpi4py intracommunicator, not {comm!r}")
-    cores = (MPI.Get_processor_name(), os.sched_getaffinity(0))
+    # Windows and macOS do not tell, so there the ranks of a machine share all its cores.
+    mask = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+    cores = (MPI.Get_processor_name(), mask)
     return comm.allgather(cores).count(cores)
 
 

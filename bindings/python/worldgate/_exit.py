@@ -86,5 +86,8 @@ def _end_job_soon() -> None:
     logging.getLogger("worldgate").warning(
         "this rank has failed: the job ends in %g s at the latest", EXIT_SECONDS
     )
+    if not hasattr(signal, "setitimer"):
+        # Windows has no alarm, so the others cannot be given time.
+        sys.modules["mpi4py.MPI"].COMM_WORLD.Abort(1)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.setitimer(signal.ITIMER_REAL, EXIT_SECONDS)
