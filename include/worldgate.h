@@ -667,11 +667,28 @@ typedef wg_status (*wg_revision_fn)(void *user, struct wg_revision revision);
 // An event of the host's, cast to this type. The library only hands it back.
 typedef void (*wg_object_event_fn)(void);
 
-// Calls `event` on the object, on any worker. It answers in `*next`, as in `wg_event.next`.
-typedef wg_status (*wg_object_run_fn)(void *user,
-                                      void *object,
-                                      wg_object_event_fn event,
-                                      struct wg_revision *next);
+// An object and its event.
+typedef struct wg_object_entry {
+    // The start of the object.
+    void *object;
+    // It is not null if the object is due.
+    wg_object_event_fn event;
+    // Private.
+    uint64_t stamp;
+} wg_object_entry;
+
+// Due objects of one type.
+typedef struct wg_object_turns {
+    // It begins at the first turn. The callback must keep it at the one whose event is running.
+    struct wg_event *current;
+    // Just after the last turn.
+    struct wg_event *end;
+    // The turns' objects, by `wg_event.index`.
+    const struct wg_object_entry *entries;
+} wg_object_turns;
+
+// Calls the event of each turn in order, on any worker, and answers in the turn's `next`.
+typedef wg_status (*wg_object_run_fn)(void *user, struct wg_object_turns *turns);
 
 // Ends an object. It may call the engine.
 typedef wg_status (*wg_object_destroy_fn)(void *user, void *object);

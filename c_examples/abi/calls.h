@@ -48,6 +48,8 @@ inline const Rule reads_agents =
 inline const Rule changes_agents =
     reads_agents + Rule{{WORKER | BACKGROUND | BESIDE, "serial phase"}};
 inline const Rule runs_agents = reads_agents + drives;
+inline const Rule in_serial_phase = unforked + Rule{{~DRIVER, "serial phase"}};
+inline const Rule defines_objects = unforked + Rule{{WORKER | BACKGROUND | BESIDE, "serial phase"}};
 inline const Rule ticks = Rule{{CLOSED, "shut down"}} + drives;
 inline const Rule destroys_space = between_ticks + Rule{{AFTER_TICK, "after_tick"}};
 inline const Rule has_failed = unforked + Rule{{~FAILED, "no failure 0", WG_INVALID_ARGUMENT}};
@@ -66,6 +68,7 @@ inline const wg_part* both_parts() {
 inline wg_world* made_world;
 inline wg_space* made_space;
 inline wg_events* made_events;
+inline wg_objects* made_objects;
 inline wg_payload made_share;
 
 // For a function that has no status. It has failed if it has set the last error.
@@ -81,6 +84,8 @@ inline wg_status wordless(wg_status status) {
 #define WORLD handle(world)
 #define SPACE handle(space)
 #define EVENTS handle(events)
+#define OBJECTS handle(objects)
+#define OBJECT needed<void>(either<void*>(object, &agent, "not allocated"))
 #define CELL lent(cell)
 #define BATCH lent(batch)
 #define LOCK needed(at(wg_lock{}))
@@ -260,6 +265,21 @@ inline const Call calls[] = {
     CALL(runs_agents, wg_events_step(EVENTS, nullptr)),
     CALL(reads_agents, wg_events_next_revision(EVENTS, result<wg_revision>())),
     CALL(runs_agents, wg_events_before_revision(EVENTS, nullptr, nullptr)),
+
+    CALL(anywhere, wg_world_engines_word(WORLD, result<const uint32_t*>())),
+    CALL(in_serial_phase, wg_world_next_events(WORLD, wg_revision{9, 0}, result<wg_revision>())),
+    CALL(in_serial_phase, wg_world_run_events(WORLD)),
+
+    CALL(open_world, wg_objects_create(WORLD, needed(&made_objects))),
+    CALL(observes, wg_objects_destroy(handle_or_null(objects))),
+    CALL(defines_objects,
+         wg_objects_define(OBJECTS, needed(sized(usual_object_type(needed("new")))),
+                           result<uint32_t>())),
+    CALL(unforked, wg_objects_allocate(OBJECTS, bounded(0U), -1, result<void*>())),
+    CALL(unforked, wg_objects_schedule(
+                       OBJECTS, OBJECT, [] {}, aligned(at(LATER)))),
+    CALL(unforked, wg_objects_next(OBJECTS, OBJECT, result<wg_revision>())),
+    CALL(unforked, wg_objects_free(OBJECTS, OBJECT, true)),
 
     CALL(in_receive, wg_batch_answer(BATCH, wg_revision{9, 0})),
     CALL(in_event, wg_batch_allocate(BATCH, BIRTH, CHILD)),

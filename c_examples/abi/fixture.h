@@ -62,6 +62,10 @@ inline wg_agent_type usual_type(const char* name) {
     return type;
 }
 
+inline wg_object_type usual_object_type(const char* name) {
+    return {sizeof(wg_object_type), name, 8, 8, nullptr, nothing, nullptr, nullptr};
+}
+
 inline wg_address to_entity(uint64_t id) { return with(wg_address{}, &wg_address::id, id); }
 
 inline wg_birth birth_at(wg_revision first) { return {0, 0, first, nullptr, 0}; }

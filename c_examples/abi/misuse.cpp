@@ -49,6 +49,7 @@ std::array<uint64_t, 9> state_after(wg_status status) {
 }
 
 void end_what_was_made(wg_status) {
+    CHECK_OK(wg_objects_destroy(std::exchange(made_objects, nullptr)));
     CHECK_OK(wg_events_destroy(std::exchange(made_events, nullptr)));
     CHECK_OK(wg_space_destroy(std::exchange(made_space, nullptr)));
     CHECK_OK(wg_world_destroy(std::exchange(made_world, nullptr)));
@@ -73,6 +74,7 @@ void prepare() {
         destroyed<wg_world> = world;
         destroyed<wg_space> = space;
         destroyed<wg_events> = events;
+        destroyed<wg_objects> = objects;
         CHECK_OK(wg_checkpoint_save("run", nullptr, new_events, nullptr, 0));
     };
     visit(BETWEEN_RUNS, keep, [](wg_status) {});

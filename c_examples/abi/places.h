@@ -38,6 +38,8 @@ inline wg_world* world;
 inline wg_space* space;
 inline wg_events *events, *new_events;
 inline wg_agent agent, freed_agent;
+inline wg_objects* objects;
+inline void* object;
 inline const wg_cell* cell;
 inline wg_batch* batch;
 inline const void* column;
@@ -114,6 +116,12 @@ inline void make_engines() {
     CHECK_OK(wg_events_reschedule(events, freed_agent, {WG_FREE, 0}));
 }
 
+inline void make_objects() {
+    CHECK_OK(wg_objects_create(world, &objects));
+    CHECK_OK(wg_objects_define(objects, at(usual_object_type("rider")), at(0U)));
+    CHECK_OK(wg_objects_allocate(objects, 0, 7, &object));
+}
+
 // Passes through the place. A call there may have ended anything, so the status is passed on.
 inline wg_status travel() {
     wg_run run = {sizeof run, nullptr, nullptr, nullptr, 0, nullptr};
@@ -170,11 +178,13 @@ inline void visit(Place place, std::function<void()> errand,
     CHECK_OK(wg_world_observe(world, WG_OBSERVE_TIMELINE | WG_OBSERVE_REPLAY));
     visiting::make_space();
     visiting::make_engines();
+    visiting::make_objects();
     CHECK_OK(wg_events_step(events, nullptr));
     visiting::errand = std::move(errand);
     afterwards(visiting::travel());
     CHECK(!visiting::errand);
     // The errand may have destroyed one of them.
+    wg_objects_destroy(objects);
     wg_events_destroy(new_events);
     wg_events_destroy(events);
     wg_space_destroy(space);

@@ -3,6 +3,7 @@
 use super::agent::Agent;
 use super::agents::Agents;
 use super::block::Block;
+use super::due::Group;
 use super::effects::{Birth, Effect, Effects, NewAgent, Notify};
 use super::mail::Post;
 use super::memory::Raw;
@@ -40,6 +41,8 @@ pub(crate) struct Batch<'a> {
     /// 0 for an event, and `n` for an agent's `n`th message of the revision.
     pub(super) turn: u64,
     pub worker: u32,
+    /// The groups that this worker runs next. The first ones' data are on their way to the cache.
+    pub(super) ahead: &'a [Group],
 }
 
 impl Batch<'_> {

@@ -123,7 +123,7 @@ impl Lane {
         let mut call =
             Call { agent, index: index as u32, callback: slot.callback().into(), next: pending };
         let (effects, worker) = (&mut self.effects, self.worker);
-        let mut batch = Batch { scene, block, effects, turn: 0, worker };
+        let mut batch = Batch { scene, block, effects, turn: 0, worker, ahead: &[] };
         batch.effects.has_answered = false;
         for Arrival { letter, .. } in arrivals.iter().filter(|it| it.letter.envelope().to == agent)
         {
@@ -176,7 +176,7 @@ impl Lane {
             let count = self.prepare_batch(scene, block, &mut groups, enough)?;
             if count > 0 {
                 let (effects, worker) = (&mut self.effects, self.worker);
-                let mut batch = Batch { scene, block, effects, turn: 0, worker };
+                let mut batch = Batch { scene, block, effects, turn: 0, worker, ahead: groups };
                 // SAFETY: the agents are alive, and each is in one group, which only this worker has.
                 unsafe { agent_type.behaviour.run(&mut batch, &mut self.calls[..count]) }?;
                 self.settle(scene, block, count)?;

@@ -48,7 +48,7 @@ pub use interface::Events;
 pub(crate) use interface::Hook;
 pub(crate) use mail::Post;
 pub(crate) use memory::Raw;
-pub(crate) use objects::{EventFn, ObjectType, Objects};
+pub(crate) use objects::{Entry as ObjectEntry, ObjectType, Objects, Turns};
 pub use saving::Saved;
 pub(crate) use saving::{Codec, Declarations, RestoredEvents, Storage};
 pub use time::Next;

@@ -469,13 +469,23 @@ module worldgate_c
         end subroutine
     end interface
 
+    type, bind(c) :: wg_object_entry
+        type(c_ptr) :: object = c_null_ptr
+        type(c_funptr) :: event = c_null_funptr
+        integer(c_int64_t) :: stamp = 0
+    end type
+
+    type, bind(c) :: wg_object_turns
+        type(c_ptr) :: current = c_null_ptr
+        type(c_ptr) :: end = c_null_ptr
+        type(c_ptr) :: entries = c_null_ptr
+    end type
+
     abstract interface
-        function wg_object_run_fn(user, object, event, next) bind(c)
+        function wg_object_run_fn(user, turns) bind(c)
             import
             type(c_ptr), value :: user
-            type(c_ptr), value :: object
-            type(c_funptr), value :: event
-            type(c_ptr), value :: next
+            type(c_ptr), value :: turns
             integer(c_int32_t) :: wg_object_run_fn
         end function
     end interface

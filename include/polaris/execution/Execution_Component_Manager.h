@@ -12,7 +12,7 @@
 
 #include "Execution_Object.h"
 
-#if __has_include(<cxxabi.h>)
+#ifndef _MSC_VER
 #include <cxxabi.h>
 #endif
 
@@ -68,11 +68,17 @@ private:
         wg_world_fail(_world->workers().handle(), wg_last_error(), nullptr);
     }
 
-    static wg_status run(void*, void* object, wg_object_event_fn event, wg_revision* next) {
+    static wg_status run(void*, wg_object_turns* turns) {
         try {
-            Event_Response response;
-            reinterpret_cast<Event>(event)(object, response);
-            *next = execution::to_library(response.next._iteration, response.next._sub_iteration);
+            const wg_object_entry* const entries = turns->entries;
+            for (wg_event *turn = turns->current, *end = turns->end; turn != end; ++turn) {
+                turns->current = turn;
+                const wg_object_entry& entry = entries[turn->index];
+                Event_Response response;
+                reinterpret_cast<Event>(entry.event)(entry.object, response);
+                const Revision& next = response.next;
+                turn->next = execution::to_library(next._iteration, next._sub_iteration);
+            }
             return WG_OK;
         } catch (...) {
             return worldgate::detail::keep_current_exception(_world->workers().handle());
@@ -87,7 +93,7 @@ private:
     }
 
     static std::string readable_name(const std::type_info& type) {
-#if __has_include(<cxxabi.h>)
+#ifndef _MSC_VER
         const std::unique_ptr<char, void (*)(void*)> name(
             abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
         if (name) return name.get();

@@ -1,9 +1,10 @@
 //! What a host can do with objects, from any thread.
 
 use super::class::{Class, EventFn, ObjectType};
+use super::entry::Entry;
 use super::logs::{Action, Logs, checked_time};
 use super::place::{Life, Place};
-use super::running::{Entry, Runner, Running};
+use super::running::{Runner, Running};
 use super::store::Store;
 use crate::error::require;
 use crate::events::agent_type::LARGEST_AGENT;
@@ -28,6 +29,8 @@ pub(crate) struct Objects {
     store: Store,
     /// A copy of the engine's, for callers that cannot wait for its lock.
     floor: AtomicU64,
+    /// How many revisions have begun.
+    revisions: AtomicU64,
     /// What the host calls it.
     handle: AtomicUsize,
 }
@@ -39,6 +42,7 @@ impl Objects {
             store: Store::new()?,
             events: Events::new(world, UNUSED_SEED),
             floor: AtomicU64::new(0),
+            revisions: AtomicU64::new(0),
             handle: AtomicUsize::new(0),
         });
         objects.world().add_timetable(Arc::<Self>::downgrade(&objects));
@@ -55,6 +59,11 @@ impl Objects {
         Running::with(|running| {
             body(running.map(Running::objects).filter(|it| it.handle.load(Relaxed) == handle))
         })
+    }
+
+    #[inline]
+    pub(super) fn revisions(&self) -> u64 {
+        self.revisions.load(Relaxed)
     }
 
     pub fn world(&self) -> &World {
@@ -101,7 +110,7 @@ impl Objects {
             layout.size() > 0 && layout.size().max(layout.align()) <= LARGEST_AGENT,
             "the size and alignment of type {name} must be from 1 to {LARGEST_AGENT} bytes"
         );
-        let code = Arc::new(code);
+        let code: Arc<dyn ObjectType> = Arc::new(code);
         self.events.change(|engine, _| {
             let runner = Runner { objects: Arc::downgrade(self), code: Arc::clone(&code) };
             let number = engine.define(AgentType {
@@ -152,21 +161,22 @@ impl Objects {
     ) -> Result {
         self.as_caller(|running| {
             let (place, asker) = (self.find(running, address)?, running.map(Running::asker));
-            let is_own = asker.is_some_and(|asker| asker.agent == place.agent());
-            let timing = match next {
+            let is_own = asker.is_some_and(|asker| asker.agent() == place.agent());
+            let action = match next {
                 Some(next) if next.revision().iteration == Next::FREE.revision().iteration => {
                     place.change_life(&[Life::Alive], Life::Doomed);
-                    Some(Action::Destroy)
+                    Action::Destroy
                 }
                 // As in POLARIS, an event's answer replaces any time that it has set for itself.
-                Some(_) if is_own => None,
-                Some(next) => {
-                    Some(Action::SetTime(checked_time(&self.present(running), place, next)?))
+                Some(next) if !is_own => {
+                    Action::Schedule(event, checked_time(&self.present(running), place, next)?)
                 }
-                None => None,
+                _ => match event {
+                    Some(event) => Action::SetEvent(event),
+                    None => return Ok(()),
+                },
             };
-            let actions = event.map(Action::SetEvent).into_iter().chain(timing);
-            let logged = self.logs.ask(asker, place, actions)?;
+            let logged = self.logs.ask(asker, place, action)?;
             if running.is_none() && logged >= LONG_LOG && self.caller_is_alone() {
                 self.apply_logs()?;
             }
@@ -190,7 +200,7 @@ impl Objects {
                 return Err(Error::new(ErrorKind::NotFound, format!("{place} was freed twice")));
             }
             if must_wait {
-                return self.logs.ask(asker, place, [Action::Destroy]).map(drop);
+                return self.logs.ask(asker, place, Action::Destroy).map(drop);
             }
             self.destroy(running, place, was_made)?;
             if is_alone { self.apply_logs() } else { Ok(()) }
@@ -203,7 +213,7 @@ impl Objects {
         // SAFETY: the object is of this type, and only one caller can have changed its life.
         let destroyed = was_made.then(|| unsafe { place.class().code.destroy(place.object()) });
         place.set_life(Life::Destroyed);
-        self.logs.ask(running.map(Running::asker), place, [Action::Release])?;
+        self.logs.ask(running.map(Running::asker), place, Action::Release)?;
         destroyed.unwrap_or(Ok(()))
     }
 
@@ -251,7 +261,8 @@ impl Objects {
         let world = self.world();
         self.events.read(|engine| {
             // Requests were lost, so the run must not go on even if the caller does.
-            self.logs.apply(engine, &self.store, world.revision()).inspect_err(|error| {
+            // SAFETY: no revision of the engine runs while it is borrowed.
+            unsafe { self.logs.apply(engine, &self.store, world.revision()) }.inspect_err(|error| {
                 world.fail(error.clone());
                 context::with(context::Context::account_for_failure);
             })
@@ -287,6 +298,7 @@ impl Timetable for Objects {
 
     fn run(&self, driver: &Driver) -> Result {
         self.settle(driver)?;
+        self.revisions.fetch_add(1, Relaxed);
         Timetable::run(&self.events, driver)?;
         self.floor.store(self.events.read(|engine| Ok(engine.floor))?, Relaxed);
         self.settle(driver)

@@ -1,10 +1,11 @@
 //! What was asked for objects, and how it reaches the engine.
 
 use super::class::EventFn;
+use super::entry::Entry;
 use super::place::{Life, Place};
-use super::running::Entry;
 use super::store::{Handfuls, Store};
 use crate::Result;
+use crate::events::due::LOOK_AHEAD;
 use crate::events::engine::Engine;
 use crate::events::time::{Present, Time};
 use crate::events::{Agent, Birth, Next};
@@ -12,7 +13,8 @@ use crate::fallible::try_push;
 use crate::sync::Monitor;
 use crate::world::Revision;
 use crossbeam_utils::CachePadded;
-use std::mem::take;
+use std::cell::UnsafeCell;
+use std::mem::{swap, take};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Clone, Copy)]
@@ -20,7 +22,7 @@ pub(super) enum Action {
     /// Make the object's agent, asleep.
     Enrol,
     SetEvent(EventFn),
-    SetTime(Time),
+    Schedule(Option<EventFn>, Time),
     /// Run the object's destructor, unless someone has by then.
     Destroy,
     /// Free the agent and the memory of an object that was destroyed.
@@ -30,8 +32,22 @@ pub(super) enum Action {
 /// The event that makes a call.
 #[derive(Clone, Copy)]
 pub(super) struct Asker {
-    pub agent: Agent,
-    pub worker: u32,
+    agent: Agent,
+    worker: u32,
+}
+
+impl Asker {
+    /// # Safety
+    /// Only this worker may use the result, and only in the revision that it is running.
+    #[inline]
+    pub unsafe fn new(agent: Agent, worker: u32) -> Self {
+        Self { agent, worker }
+    }
+
+    #[inline]
+    pub fn agent(self) -> Agent {
+        self.agent
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -57,59 +73,65 @@ struct Backlog {
     doomed: Vec<Place>,
 }
 
+/// The log of one worker's events. It has no lock, which would make each call wait for the cache
+/// misses of the one before.
+#[derive(Default)]
+struct WorkerLog(UnsafeCell<Log>);
+
+// SAFETY: only its worker uses it in a revision, and only the holder of the engine between them.
+unsafe impl Sync for WorkerLog {}
+
 pub(super) struct Logs {
-    /// One for the events of each worker, and a last one for all other callers.
-    logs: Vec<CachePadded<Monitor<Log>>>,
+    of_events: Vec<CachePadded<WorkerLog>>,
+    of_other_callers: Monitor<Log>,
     has_requests: CachePadded<AtomicBool>,
     backlog: Monitor<Backlog>,
 }
 
 impl Logs {
     pub fn new(workers: usize) -> Self {
-        let logs = (0..=workers).map(|_| CachePadded::default()).collect();
-        Self { logs, has_requests: CachePadded::default(), backlog: Monitor::default() }
+        Self {
+            of_events: (0..workers).map(|_| CachePadded::default()).collect(),
+            of_other_callers: Monitor::default(),
+            has_requests: CachePadded::default(),
+            backlog: Monitor::default(),
+        }
     }
 
-    /// Logs the actions on the place that `choose` gives, and says how long that log now is.
+    /// Logs an action on the place that `choose` gives, and says how long that log now is.
     #[inline]
     fn write(
         &self,
         asker: Option<Asker>,
-        actions: impl Iterator<Item = Action>,
+        action: Action,
         choose: impl FnOnce(&mut Handfuls) -> Result<Place>,
     ) -> Result<(Place, usize)> {
-        let (agent, log) = match asker {
-            Some(Asker { agent, worker }) => (agent, worker as usize),
-            None => (Agent(u64::MAX), self.logs.len() - 1),
-        };
-        self.logs[log].with(|Log { requests, handfuls }| {
-            requests.try_reserve(actions.size_hint().1.unwrap_or(0))?;
+        let write = |agent, Log { requests, handfuls }: &mut Log| {
+            requests.try_reserve(1)?;
             let place = choose(handfuls)?;
-            for action in actions {
-                requests.push(Request { order: (agent, requests.len()), place, action });
-            }
+            requests.push(Request { order: (agent, requests.len()), place, action });
             if !self.has_requests.load(Relaxed) {
                 self.has_requests.store(true, Relaxed);
             }
             Ok((place, requests.len()))
-        })
+        };
+        let Some(Asker { agent, worker }) = asker else {
+            return self.of_other_callers.with(|log| write(Agent(u64::MAX), log));
+        };
+        // SAFETY: an asker is used only by its worker, in a revision, and `write` calls no host code.
+        write(agent, unsafe { &mut *self.of_events[worker as usize].0.get() })
     }
 
     /// Gives the length of the caller's log.
     #[inline]
-    pub fn ask(
-        &self,
-        asker: Option<Asker>,
-        place: Place,
-        actions: impl IntoIterator<Item = Action>,
-    ) -> Result<usize> {
-        self.write(asker, actions.into_iter(), |_| Ok(place)).map(|(_, length)| length)
+    pub fn ask(&self, asker: Option<Asker>, place: Place, action: Action) -> Result<usize> {
+        self.write(asker, action, |_| Ok(place)).map(|(_, length)| length)
     }
 
     /// Takes a place for a new object, and asks for its agent.
     pub fn enrol(&self, asker: Option<Asker>, store: &Store, class: u32, id: i32) -> Result<Place> {
         let choose = |handfuls: &mut _| store.take(class, handfuls).inspect(|it| it.occupy(id));
-        self.write(asker, [Action::Enrol].into_iter(), choose).map(|(place, _)| place)
+        self.write(asker, Action::Enrol, choose).map(|(place, _)| place)
     }
 
     pub fn has_requests(&self) -> bool {
@@ -122,20 +144,31 @@ impl Logs {
     }
 
     /// Applies all requests, in the order of their askers. After an error, some are lost.
-    pub fn apply(&self, engine: &mut Engine, store: &Store, clock: Revision) -> Result {
+    ///
+    /// # Safety
+    /// `engine` must be the one whose events write these logs.
+    pub unsafe fn apply(&self, engine: &mut Engine, store: &Store, clock: Revision) -> Result {
         self.backlog.with(|Backlog { requests, released, doomed }| {
-            self.gather(requests)?;
+            // SAFETY: no revision runs while the engine is borrowed.
+            unsafe { self.gather(requests) }?;
             released.clear();
             // Births come first, since an event can hand its new object to one with an earlier turn.
             for request in requests.iter().filter(|it| matches!(it.action, Action::Enrol)) {
                 make_agent(engine, clock, request.place)?;
             }
             let present = engine.present(clock);
-            for &Request { place, action, .. } in &*requests {
+            for (at, &Request { place, action, .. }) in requests.iter().enumerate() {
+                // A record is fetched first, since it has the slot that is fetched next.
+                requests.get(at + LOOK_AHEAD).inspect(|later| later.place.prefetch());
+                let sooner = requests.get(at + LOOK_AHEAD / 2);
+                sooner.inspect(|later| engine.agents.prefetch(later.place.agent().slot()));
                 match action {
                     Action::Enrol => {}
                     Action::SetEvent(event) => set_event(engine, place, event),
-                    Action::SetTime(time) => set_time(engine, &present, place, time)?,
+                    Action::Schedule(event, time) => {
+                        event.inspect(|&event| set_event(engine, place, event));
+                        set_time(engine, &present, place, time)?;
+                    }
                     Action::Destroy => try_push(doomed, place)?,
                     Action::Release => try_push(released, place)?,
                 }
@@ -147,14 +180,22 @@ impl Logs {
         })
     }
 
-    fn gather(&self, all: &mut Vec<Request>) -> Result {
+    /// # Safety
+    /// No revision may be running.
+    unsafe fn gather(&self, all: &mut Vec<Request>) -> Result {
         self.has_requests.store(false, Relaxed);
         all.clear();
-        for log in &self.logs {
-            log.with(|log| {
-                all.try_reserve(log.requests.len()).map(|()| all.append(&mut log.requests))
-            })?;
-        }
+        let mut add = |Log { requests, .. }: &mut Log| -> Result {
+            if all.is_empty() && !requests.is_empty() {
+                swap(all, requests);
+            }
+            all.try_reserve(requests.len())?;
+            all.append(requests);
+            Ok(())
+        };
+        // SAFETY: promised by the caller.
+        self.of_events.iter().try_for_each(|log| add(unsafe { &mut *log.0.get() }))?;
+        self.of_other_callers.with(add)?;
         all.sort_unstable_by_key(|request| request.order);
         Ok(())
     }

@@ -9,11 +9,13 @@
 
 mod class;
 mod directory;
+mod entry;
 mod interface;
 mod logs;
 mod place;
 mod running;
 mod store;
 
-pub(crate) use class::{EventFn, ObjectType};
+pub(crate) use class::{ObjectType, Turns};
+pub(crate) use entry::Entry;
 pub(crate) use interface::Objects;

@@ -1,6 +1,7 @@
 //! The memory of one object, and what is known about it.
 
 use super::class::Class;
+use crate::advice::prefetch;
 use crate::events::Agent;
 use crate::events::memory::Memory;
 use crate::fallible::try_collect;
@@ -89,6 +90,12 @@ impl Place {
         &self.chunk.records[self.index]
     }
 
+    /// Fetches what is known about it from memory.
+    #[inline]
+    pub fn prefetch(self) {
+        prefetch(self.record());
+    }
+
     #[inline]
     pub fn class(&self) -> &Class {
         &self.chunk.class
@@ -130,7 +137,8 @@ impl Place {
     /// Begins a new object's life in a vacant place that only the caller has. Its bytes are zeroed,
     /// so that what a constructor leaves out does not depend on who had the place before.
     pub fn occupy(self, id: i32) {
-        assert!(self.change_life(&[Life::Vacant], Life::Alive));
+        assert!(self.life() == Life::Vacant);
+        self.set_life(Life::Alive);
         self.set_agent(Agent::NULL);
         self.record().id.store(id, Relaxed);
         // SAFETY: the bytes lie in the chunk, and no object was in them.

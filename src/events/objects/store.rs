@@ -3,6 +3,7 @@
 use super::class::Class;
 use super::directory::{Directory, GRANULE};
 use super::place::{Chunk, Life, Place};
+use crate::advice::prefetch;
 use crate::events::memory::Slabs;
 use crate::fallible::try_push;
 use crate::sync::Monitor;
@@ -57,7 +58,13 @@ impl Store {
     #[inline]
     pub fn take(&self, class: u32, handfuls: &mut Handfuls) -> Result<Place> {
         loop {
-            if let Some(place) = handfuls.0.get_mut(class as usize).and_then(Vec::pop) {
+            if let Some(handful) = handfuls.0.get_mut(class as usize)
+                && let Some(place) = handful.pop()
+            {
+                if let Some(&next) = handful.last() {
+                    next.prefetch();
+                    prefetch(next.object());
+                }
                 return Ok(place);
             }
             self.stock.with(|stock| self.refill(stock, class as usize, handfuls))?;

@@ -1,7 +1,8 @@
 //! Agents that the host knows by their addresses.
 
+use super::batch::wg_event;
 use super::values::next;
-use crate::events::{EventFn, Next, ObjectType, Objects};
+use crate::events::{ObjectEntry, ObjectType, Objects, Turns};
 use crate::ffi::handle::{self, Handle};
 use crate::ffi::pointer::{Growable, User, input, output, read_growable, text};
 use crate::ffi::status::{guard, returned, wg_status};
@@ -24,15 +25,35 @@ impl Handle for wg_objects {
 
 /// An event of the host's, cast to this type. The library only hands it back.
 pub type wg_object_event_fn = Option<unsafe extern "C" fn()>;
-/// Calls `event` on the object, on any worker. It answers in `*next`, as in `wg_event.next`.
-pub type wg_object_run_fn = Option<
-    unsafe extern "C" fn(
-        user: *mut c_void,
-        object: *mut c_void,
-        event: wg_object_event_fn,
-        next: *mut wg_revision,
-    ) -> wg_status,
->;
+
+/// An object and its event.
+#[repr(C)]
+pub struct wg_object_entry {
+    /// The start of the object.
+    pub object: *mut c_void,
+    /// It is not null if the object is due.
+    pub event: wg_object_event_fn,
+    /// Private.
+    pub stamp: u64,
+}
+
+/// Due objects of one type.
+#[repr(C)]
+pub struct wg_object_turns {
+    /// It begins at the first turn. The callback must keep it at the one whose event is running.
+    pub current: *mut wg_event,
+    /// Just after the last turn.
+    pub end: *mut wg_event,
+    /// The turns' objects, by `wg_event.index`.
+    pub entries: *const wg_object_entry,
+}
+
+const _: () = assert!(size_of::<wg_object_entry>() == size_of::<ObjectEntry>());
+const _: () = assert!(size_of::<wg_object_turns>() == size_of::<Turns>());
+
+/// Calls the event of each turn in order, on any worker, and answers in the turn's `next`.
+pub type wg_object_run_fn =
+    Option<unsafe extern "C" fn(user: *mut c_void, turns: *mut wg_object_turns) -> wg_status>;
 /// Ends an object. It may call the engine.
 pub type wg_object_destroy_fn =
     Option<unsafe extern "C" fn(user: *mut c_void, object: *mut c_void) -> wg_status>;
@@ -70,22 +91,15 @@ unsafe impl Growable for wg_object_type {
 struct ForeignType {
     name: String,
     user: User,
-    run: unsafe extern "C" fn(
-        *mut c_void,
-        *mut c_void,
-        wg_object_event_fn,
-        *mut wg_revision,
-    ) -> wg_status,
+    run: unsafe extern "C" fn(*mut c_void, *mut wg_object_turns) -> wg_status,
     destroy: wg_object_destroy_fn,
     forget: wg_object_forget_fn,
 }
 
 impl ObjectType for ForeignType {
-    #[inline]
-    unsafe fn run(&self, object: *mut u8, event: EventFn, next: &mut Next) -> Result {
-        let next = ptr::from_mut(next).cast();
-        // SAFETY: the user's callback. `Next` has the layout of `wg_revision`.
-        let status = unsafe { (self.run)(self.user.get(), object.cast(), Some(event), next) };
+    unsafe fn run(&self, turns: &Turns) -> Result {
+        // SAFETY: the user's callback. It writes only `current`, which is a cell, and the answers.
+        let status = unsafe { (self.run)(self.user.get(), ptr::from_ref(turns).cast_mut().cast()) };
         returned(&self.name, status)
     }
 
