@@ -13,6 +13,7 @@ LIBDIR ?= lib
 CARGO_TARGET_DIR ?= $(CURDIR)/target
 LIB_DIR := $(CARGO_TARGET_DIR)/release
 LIBRARY := $(LIB_DIR)/libworldgate.so
+ABI := $(shell sed -n 's/^abi = //p' Cargo.toml)
 HEADERS := $(wildcard include/*.h* include/*/* include/*/*/*)
 # Fused multiply-add would make floating-point results depend on the processor.
 COMMON := -Wall -Wextra -pthread -ffp-contract=off
@@ -46,7 +47,7 @@ ifneq ($(CARGO_BUILD_TARGET),)
 	@ln -f "$(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)"/release/libworldgate.so "$(LIB_DIR)"
 	@ln -f "$(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)"/release/libworldgate.a "$(LIB_DIR)"
 endif
-	@ln -sf libworldgate.so "$(LIBRARY).0"
+	@ln -sf libworldgate.so "$(LIBRARY).$(ABI)"
 	@touch "$(LIB_DIR)/built"
 	@mkdir -p build
 

@@ -36,13 +36,12 @@ if(WIN32)
     install(PROGRAMS "${lib}/${shared}" DESTINATION bin)
     install(FILES "${lib}/${link_name}" DESTINATION "${libdir}")
 else()
-    # One link leads the linker to the library, and another the loader.
-    string(REPLACE .${MAJOR} .${VERSION} SHARED ${shared})
+    # A link leads the linker to the library.
+    set(SHARED ${shared})
     set(links "${PROJECT_BINARY_DIR}/links")
     file(MAKE_DIRECTORY "${links}")
-    file(CREATE_LINK ${SHARED} "${links}/${shared}" SYMBOLIC)
     file(CREATE_LINK ${shared} "${links}/${cargo_shared}" SYMBOLIC)
-    install(PROGRAMS "${lib}/${shared}" DESTINATION "${libdir}" RENAME ${SHARED})
+    install(PROGRAMS "${lib}/${shared}" DESTINATION "${libdir}")
     install(DIRECTORY "${links}/" DESTINATION "${libdir}")
 endif()
 

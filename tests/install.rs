@@ -11,7 +11,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const SONAME: &str = concat!("libworldgate.so.", env!("CARGO_PKG_VERSION_MAJOR"));
+const SONAME: &str = env!("WORLDGATE_SONAME");
 const PROGRAMS: [(&str, &str); 3] = [
     ("drift", "x = 18 after 5 cells\n"),
     ("drift_fortran", "x = 18 after 5 cells\n"),
@@ -198,7 +198,7 @@ fn a_staged_install_stays_in_destdir_and_serves_find_package() {
     assert!(!site.path("usr").exists());
     site.shell("mv stage/$PWD/usr usr; rm -r source; test -z \"$(find stage -type f)\"");
     let library = fs::canonicalize(site.path(&format!("usr/{libdir}/libworldgate.so"))).unwrap();
-    assert!(library.ends_with(format!("libworldgate.so.{VERSION}")), "{library:?}");
+    assert!(library.ends_with(SONAME), "{library:?}");
     site.check_cmake("find_package", "usr", "-DWORLDGATE_STATIC=ON");
 }
 

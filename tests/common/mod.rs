@@ -24,7 +24,7 @@ pub fn library_dir() -> PathBuf {
         return dir.clone();
     }
     let dir = std::env::current_exe().unwrap().parent().unwrap().to_owned();
-    let soname = concat!("libworldgate.so.", env!("CARGO_PKG_VERSION_MAJOR"));
+    let soname = env!("WORLDGATE_SONAME");
     if let Err(error) = std::os::unix::fs::symlink("libworldgate.so", dir.join(soname)) {
         assert_eq!(error.kind(), std::io::ErrorKind::AlreadyExists);
     }
