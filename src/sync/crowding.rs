@@ -14,18 +14,19 @@ pub(super) type Nanoseconds = u64;
 pub(super) const MICROSECOND: Nanoseconds = 1000;
 pub(super) const MILLISECOND: Nanoseconds = 1000 * MICROSECOND;
 
-/// One lost time slice may be chance. Two that are no further apart than this begin a pause.
-const SHORTEST_PAUSE: Nanoseconds = 20 * MILLISECOND;
+/// One lost time slice may be chance. A second begins a pause if it follows within this many times
+/// its own length, and the pause is at least as long as that.
+const NEAR: u64 = 16;
 const LONGEST_PAUSE: Nanoseconds = 1000 * MILLISECOND;
 const GROWTH: u64 = 8;
 
 pub(super) static CROWDING: Crowding = Crowding::new();
 
-/// The time on a clock that all threads share. It is never 0.
+/// The time on a clock that all threads share.
 #[inline]
 pub(super) fn now() -> Nanoseconds {
     static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-    EPOCH.elapsed().as_nanos() as u64 + LONGEST_PAUSE
+    EPOCH.elapsed().as_nanos() as u64
 }
 
 pub(super) struct Crowding {
@@ -63,9 +64,9 @@ impl Crowding {
         if went_to_own_work || is_counted_already {
             return;
         }
-        let recurs = begin - last_end < SHORTEST_PAUSE + last_length;
-        let length =
-            if recurs { (last_length * GROWTH).clamp(SHORTEST_PAUSE, LONGEST_PAUSE) } else { 0 };
+        let near = (end - begin) * NEAR;
+        let recurs = last_end != 0 && begin - last_end < near + last_length;
+        let length = if recurs { (last_length * GROWTH).max(near).min(LONGEST_PAUSE) } else { 0 };
         self.pause_length.store(length, Relaxed);
         self.pause_end.store(end + length, Relaxed);
     }
@@ -85,10 +86,10 @@ mod tests {
     #[test]
     fn pauses_grow_while_time_slices_are_lost_and_end_when_that_stops() {
         let crowding = Crowding::new();
-        let begins = [1000, 1000, 1010, 1040, 1210, 2220, 9000];
+        let begins = [1000, 1000, 1040, 1100, 1500, 2520, 9000];
         assert_eq!(
             begins.map(|begin| pause_after(&crowding, begin)),
-            [0, 0, 20, 160, 1000, 1000, 0]
+            [0, 0, 48, 384, 1000, 1000, 0]
         );
     }
 
