@@ -29,6 +29,11 @@ pub(super) fn now() -> Nanoseconds {
     EPOCH.elapsed().as_nanos() as u64
 }
 
+/// Whether waiters have lately lost time slices to other programs.
+pub(crate) fn machine_is_busy() -> bool {
+    CROWDING.forbids_yielding(now())
+}
+
 pub(super) struct Crowding {
     /// Until then nobody yields.
     pause_end: AtomicU64,

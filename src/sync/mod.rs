@@ -21,6 +21,7 @@ mod waiter;
 pub use alarm::GaveUp;
 pub(crate) use alarm::{Alarm, Ear};
 pub(crate) use barrier::{Barrier, Unmet};
+pub(crate) use crowding::machine_is_busy;
 pub use gate::Gate;
 pub(crate) use gate::Generation;
 pub(crate) use monitor::Monitor;

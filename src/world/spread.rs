@@ -6,6 +6,7 @@
 //! keeps bringing it back, it tries less and less often.
 
 use super::os;
+use crate::sync::machine_is_busy;
 use crossbeam_utils::CachePadded;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -78,7 +79,8 @@ impl Lodger<'_> {
     #[cold]
     fn look_around(&mut self, moves: u32) {
         let rested = self.rested_since.elapsed();
-        if rested < self.rest {
+        // On a busy machine no core is free, and a move costs a time slice in each later step.
+        if rested < self.rest || machine_is_busy() {
             return;
         }
         self.moves_seen = moves;
