@@ -2,8 +2,8 @@
 
 use super::mail::LARGEST_MESSAGE;
 use super::{Agent, Batch, Call, Declarations, Raw, Storage};
-use crate::Result;
 use crate::error::require;
+use crate::{Error, Result};
 use std::alloc::Layout;
 use std::any::TypeId;
 
@@ -102,19 +102,24 @@ impl AgentType {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_message(&self, message: &Raw, rust_type: Option<TypeId>) -> Result {
-        let (name, given) = (&self.name, message.len());
-        require!(self.message_size.is_some(), "type {name} takes no messages");
-        require!(
-            self.message_size == Some(given),
-            "the messages of type {name} have {} bytes, not {given}",
-            self.message_size.unwrap_or(0)
-        );
-        require!(
-            self.rust_types.map(|[_, message]| message) == rust_type,
-            "type {name} takes another type of message"
-        );
-        Ok(())
+        let has_its_type = self.rust_types.map(|[_, message]| message) == rust_type;
+        if self.message_size == Some(message.len()) && has_its_type {
+            return Ok(());
+        }
+        Err(self.refusal_of_message(message.len()))
+    }
+
+    #[cold]
+    fn refusal_of_message(&self, given: usize) -> Error {
+        let name = &self.name;
+        Error::invalid(match self.message_size {
+            None => format!("type {name} takes no messages"),
+            Some(size) if size != given => {
+                format!("the messages of type {name} have {size} bytes, not {given}")
+            }
+            Some(_) => format!("type {name} takes another type of message"),
+        })
     }
 }

@@ -109,16 +109,12 @@ impl Agents {
     #[inline]
     pub fn find(&self, agent: Agent) -> Option<&Block> {
         let block = self.block_of(agent.slot())?;
-        let slot = block.slots.get(agent.index())?;
-        (slot.generation() == agent.0 as u32 && !slot.is_vacant()).then_some(block)
+        block.has(agent.index(), agent.0 as u32).then_some(block)
     }
 
     #[inline]
     pub fn get(&self, agent: Agent) -> Result<&Block> {
-        self.find(agent).ok_or_else(|| match agent {
-            Agent::NULL => Error::invalid("the agent is null"),
-            _ => Error::new(ErrorKind::NotFound, format!("{agent} was freed, or never existed")),
-        })
+        self.find(agent).ok_or_else(|| not_alive(agent))
     }
 
     /// The data of an agent that is alive and has this type.
@@ -306,6 +302,14 @@ impl Agents {
                 unsafe { behaviour.destroy(block.data(index)) };
             }
         }
+    }
+}
+
+#[cold]
+fn not_alive(agent: Agent) -> Error {
+    match agent {
+        Agent::NULL => Error::invalid("the agent is null"),
+        _ => Error::new(ErrorKind::NotFound, format!("{agent} was freed, or never existed")),
     }
 }
 

@@ -9,7 +9,7 @@ use super::mail::Post;
 use super::memory::Raw;
 use super::time::{FREED, Next, Present, Time};
 use crate::error::require;
-use crate::fallible::try_push;
+use crate::fallible::{make_room, try_push};
 use crate::random::{Streams, mix};
 use crate::world::Revision;
 use crate::{Error, Random, Result};
@@ -116,13 +116,14 @@ impl Batch<'_> {
     /// Runs `body`, and takes back its requests if it fails.
     pub fn all_or_none(&mut self, body: impl FnOnce(&mut Self) -> Result) -> Result {
         let (requests, frees) = (self.effects.list.len(), self.effects.frees.len());
-        let births = self.effects.births.len();
+        let (births, notices) = (self.effects.births.len(), self.effects.notices.len());
         let mark = self.effects.outbox.mark();
         body(self).inspect_err(|_| {
             // SAFETY: a batch can only post to its outbox.
             unsafe { self.effects.outbox.go_back_to(mark) };
             self.effects.list.truncate(requests);
             self.effects.births.truncate(births);
+            self.effects.notices.truncate(notices);
             self.effects.frees.truncate(frees);
         })
     }
@@ -177,9 +178,12 @@ impl Batch<'_> {
         let (time, callback) = birth.check(agents, present)?;
         agents.agent_type(agent_type)?.check_argument(argument)?;
         let argument = self.effects.parcels.push(argument)?;
-        self.effects.has_notices |= notify.is_some();
-        let birth =
-            NewAgent { agent_type, time, callback, argument, is_spent: false, notify, slot: 0 };
-        try_push(&mut self.effects.births, birth)
+        let Effects { births, notices, .. } = &mut *self.effects;
+        make_room(births, 1)?;
+        if let Some(notify) = notify {
+            try_push(notices, (births.len(), notify))?;
+        }
+        births.push(NewAgent { agent_type, time, callback, argument, is_spent: false, slot: 0 });
+        Ok(())
     }
 }

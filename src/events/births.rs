@@ -8,13 +8,14 @@ use super::agents::Agents;
 use super::block::BLOCK_SLOTS;
 use super::calendar::Run;
 use super::due::LOOK_AHEAD;
-use super::effects::NewAgent;
+use super::effects::Notify;
 use super::engine::Engine;
 use super::lane::{Chapter, Lane};
 use super::time::END;
 use crate::Result;
 use crate::world::Driver;
-use std::mem::take;
+use std::mem::{replace, take};
+use std::ops::Range;
 
 /// Fewer agents than this are made on the driver.
 const WORTH_SHARING: usize = 1024;
@@ -42,19 +43,25 @@ impl Engine {
         let is_shared = !has_constructors && count >= WORTH_SHARING && driver.loop_workers() > 1;
         if is_shared {
             // SAFETY: each agent has a slot of its own, and is in one log.
-            lanes.for_each(driver, |lane| unsafe { make_all(lane, agents) })?;
+            lanes.for_each(driver, |lane| unsafe {
+                make_all(lane, 0..lane.effects.births.len(), agents)
+            })?;
         }
         for chapter in chapters {
-            let lane = lanes.get(chapter.lane);
-            if is_shared && !lane.effects.has_notices {
-                continue;
-            }
-            for at in chapter.births.clone() {
+            let (lane, Range { mut start, end }) =
+                (lanes.get(chapter.lane), chapter.births.clone());
+            let first_notice = |at| lane.effects.notices.partition_point(|notice| notice.0 < at);
+            for notice in first_notice(start)..first_notice(end) {
+                let (at, notify) = lane.effects.notices[notice];
                 if !is_shared {
-                    // SAFETY: the slot is reserved, and no other thread is at work.
-                    unsafe { make(lane, at, agents) }?;
+                    // SAFETY: the slots are reserved, and no other thread is at work.
+                    unsafe { make_all(lane, replace(&mut start, at + 1)..at + 1, agents) }?;
                 }
-                notify(&lane.effects.births[at], agents);
+                tell(notify, lane.effects.births[at].slot, agents);
+            }
+            if !is_shared {
+                // SAFETY: as above.
+                unsafe { make_all(lane, start..end, agents) }?;
             }
         }
         Ok(())
@@ -63,9 +70,9 @@ impl Engine {
 
 /// # Safety
 /// As for [`make`].
-unsafe fn make_all(lane: &mut Lane, agents: &Agents) -> Result {
+unsafe fn make_all(lane: &mut Lane, mut births: Range<usize>, agents: &Agents) -> Result {
     // SAFETY: promised by the caller.
-    (0..lane.effects.births.len()).try_for_each(|at| unsafe { make(lane, at, agents) })
+    births.try_for_each(|at| unsafe { make(lane, at, agents) })
 }
 
 /// Makes one agent of the lane's log, and gives it its first event.
@@ -91,12 +98,9 @@ unsafe fn make(lane: &mut Lane, at: usize, agents: &Agents) -> Result {
     if birth.time < END { calendar.push(birth.time, Run::single(birth.slot)) } else { Ok(()) }
 }
 
-#[inline(always)]
-fn notify(birth: &NewAgent, agents: &Agents) {
-    if let Some(notify) = birth.notify {
-        let slot = agents.slot(birth.slot).expect("an agent has a slot");
-        let agent = Agent::new(birth.slot as usize, slot.generation());
-        // SAFETY: no agent has been freed since the request, and no callback runs.
-        unsafe { (notify.tell)(notify.place, agent) };
-    }
+#[inline]
+fn tell(notify: Notify, slot: u32, agents: &Agents) {
+    let generation = agents.slot(slot).expect("an agent has a slot").generation();
+    // SAFETY: no agent has been freed since the request, and no callback runs.
+    unsafe { (notify.tell)(notify.place, Agent::new(slot as usize, generation)) };
 }

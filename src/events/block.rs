@@ -15,6 +15,9 @@ const BLOCK_BYTES: usize = 1 << 20;
 /// A slot that reaches this generation is never used again, so no handle is ever given out twice.
 pub(super) const WORN_OUT: u32 = (1 << 24) - 1;
 
+/// No agent has this generation.
+const MIXED: u32 = 0;
+
 /// What is needed to reach an agent comes first, in one cache line. The memory has the agents'
 /// data, and then their slots.
 #[repr(C, align(64))]
@@ -23,6 +26,9 @@ pub(super) struct Block {
     pub slots: Slots,
     pub stride: usize,
     pub agent_type: u32,
+    /// The generation of all its slots while none has been vacant, and else [`MIXED`]. A handle is
+    /// then checked without the cache miss of a look at its slot.
+    common_generation: u32,
     memory: Memory,
     /// The generation at which an unused slot begins.
     first_generation: u32,
@@ -48,7 +54,16 @@ impl Block {
         // SAFETY: the slots have the end of the memory, which begins on a cache line.
         let slots = unsafe { Slots::new(memory.start().add(data_bytes).cast(), capacity as u32) };
         let (first_generation, agents, vacant) = (0, 0, SmallSet::EMPTY);
-        Ok(Self { slots, stride, agent_type, memory, first_generation, agents, vacant })
+        Ok(Self {
+            slots,
+            stride,
+            agent_type,
+            common_generation: MIXED,
+            memory,
+            first_generation,
+            agents,
+            vacant,
+        })
     }
 
     /// Makes an empty block as good as new, with generations from `first_generation` on.
@@ -56,11 +71,21 @@ impl Block {
         self.slots.clear();
         self.vacant = SmallSet::EMPTY;
         self.first_generation = first_generation;
+        self.common_generation = first_generation;
     }
 
     /// A generation that no handle into this block, once it is empty, has had.
     pub fn unused_generation(&self) -> u32 {
         self.slots.iter().map(Slot::generation).fold(self.first_generation, u32::max)
+    }
+
+    /// Whether the agent of this generation is alive at this index.
+    #[inline]
+    pub fn has(&self, index: usize, generation: u32) -> bool {
+        self.slots.get(index).is_some_and(|slot| match self.common_generation {
+            MIXED => slot.generation() == generation && !slot.is_vacant(),
+            common => common == generation,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -92,6 +117,7 @@ impl Block {
     /// Takes the lowest free index. Its slot looks vacant until it is given a time.
     #[inline]
     pub fn reserve(&mut self) -> Option<usize> {
+        self.common_generation = MIXED;
         let index = self.vacant.pop_first().or_else(|| {
             let unused = self.slots.len();
             let has_room = unused < self.slots.capacity();
@@ -109,6 +135,9 @@ impl Block {
         let index = self.slots.len();
         self.slots.push(Slot::new(generation, time));
         self.slots[index].set_callback(callback);
+        if time == FREED || generation != self.common_generation {
+            self.common_generation = MIXED;
+        }
         if time != FREED {
             self.agents += 1;
         } else if generation < WORN_OUT {
@@ -119,6 +148,7 @@ impl Block {
     /// True if the slot can be used again.
     #[inline]
     pub fn vacate(&mut self, index: usize, handle_is_spent: bool) -> bool {
+        self.common_generation = MIXED;
         let generation = self.slots[index].generation() + u32::from(handle_is_spent);
         self.slots[index] = Slot::new(generation, FREED);
         self.agents -= 1;
@@ -132,8 +162,10 @@ impl Block {
     /// and a mask of the indices from there on.
     #[inline]
     pub fn vacate_all(&mut self, words: impl Iterator<Item = (usize, u64)> + Clone) -> usize {
+        self.common_generation = MIXED;
         for (first, mask) in words.clone() {
-            prefetch(self.slots.as_ptr().wrapping_add(first + mask.trailing_zeros() as usize));
+            self.prefetch_slot(first + mask.trailing_zeros() as usize);
+            self.prefetch_slot(first + (mask | 1).ilog2() as usize);
         }
         let mut count = 0;
         for (first, mask) in words {
@@ -160,11 +192,16 @@ impl Block {
 
     #[inline]
     pub fn prefetch(&self, index: usize) {
+        self.prefetch_slot(index);
+        prefetch(self.data(index));
+    }
+
+    #[inline]
+    fn prefetch_slot(&self, index: usize) {
         // A slot can lie across two cache lines.
         let slot = self.slots.as_ptr().wrapping_add(index);
         prefetch(slot);
         prefetch(slot.wrapping_add(1).wrapping_byte_sub(1));
-        prefetch(self.data(index));
     }
 
     /// Fetches the vacant slots that will be taken next.

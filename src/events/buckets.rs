@@ -21,6 +21,17 @@ const DIGITS: usize = 1 << DIGIT_BITS;
 const OWN_PAGES: usize = 32;
 const SHARED_PAGES: usize = 256;
 
+/// For each bit of a time, where its digit begins, and the first bucket of that digit.
+const LEVELS: [(u16, u16); 64] = {
+    let (mut levels, mut bit) = ([(0, 0); 64], 0);
+    while bit < 64 {
+        let level = bit as u16 / DIGIT_BITS as u16;
+        levels[bit] = (level * DIGIT_BITS as u16, level * DIGITS as u16);
+        bit += 1;
+    }
+    levels
+};
+
 /// Empty pages, for the heaps of all workers. Through the allocator a page would go back to the
 /// thread that made it, and each thread would come to hold enough for all.
 pub(super) type SharedPages<T> = Arc<Monitor<Vec<Vec<T>>>>;
@@ -86,17 +97,17 @@ impl<T, const PAGE: usize> Buckets<T, PAGE> {
     #[inline(always)]
     pub fn page_for(&mut self, time: Time, len: usize) -> Result<&mut Vec<T>> {
         debug_assert!((self.cursor..END).contains(&time) && len <= PAGE);
-        let level = ((time ^ self.cursor) | 1).ilog2() / DIGIT_BITS;
-        let number = level as usize * DIGITS + (time >> (level * DIGIT_BITS)) as usize % DIGITS;
+        let (shift, first) = LEVELS[((time ^ self.cursor) | 1).ilog2() as usize];
+        let number = (usize::from(first) + (time >> shift) as usize % DIGITS) % SmallSet::RANGE;
         let has_room = |bucket: &Bucket<T>| bucket.page.capacity() - bucket.page.len() >= len;
         if !self.buckets.get(number).is_some_and(has_room) {
             self.turn_page(number)?;
         }
-        self.earliest = self.earliest.min(time);
-        self.in_use.insert(number);
         let bucket = &mut self.buckets[number];
         bucket.earliest = bucket.earliest.min(time);
         bucket.latest = bucket.latest.max(time);
+        self.earliest = self.earliest.min(time);
+        self.in_use.insert(number);
         Ok(&mut bucket.page)
     }
 

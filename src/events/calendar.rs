@@ -25,6 +25,7 @@ pub(super) struct Run {
 impl Run {
     pub const LONGEST: u32 = 1 << (32 - KEPT_BITS);
 
+    #[inline]
     pub fn single(slot: u32) -> Self {
         Self { first: slot, len: 1 }
     }
@@ -42,10 +43,12 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    #[inline]
     fn run(self) -> Run {
         Run { first: self.first, len: (self.rest >> KEPT_BITS) + 1 }
     }
 
+    #[inline]
     fn kept_time(self) -> Time {
         Time::from(self.rest) & KEPT
     }

@@ -42,10 +42,12 @@ pub(super) struct Group {
 }
 
 impl Group {
+    #[inline]
     fn new(word: usize, mask: u64) -> Self {
         Self { base: word as u32 * 64, mask: mask.into() }
     }
 
+    #[inline]
     fn word(&self) -> usize {
         self.base as usize / 64
     }
@@ -165,8 +167,14 @@ impl Due {
     /// The lowest slot that really is due.
     #[inline]
     pub fn first(&self, agents: &Agents, now: Time) -> Option<u32> {
-        let is_due = |&slot: &u32| agents.time_of(slot) == now;
-        self.groups.iter().find_map(|group| group.slots().find(is_due))
+        for group in &self.groups {
+            for slot in group.slots() {
+                if agents.time_of(slot) == now {
+                    return Some(slot);
+                }
+            }
+        }
+        None
     }
 
     /// Cuts the groups into smaller ones, if there are few.

@@ -20,7 +20,7 @@ pub(crate) struct Birth {
 
 impl Birth {
     /// The time and the callback that the agent begins with.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(self, agents: &Agents, present: &Present) -> Result<(Time, u8)> {
         let agent_type = agents.agent_type(self.agent_type)?;
         let time = present.check(self.first, Agent::NULL, &agent_type.name)?;
@@ -46,7 +46,6 @@ pub(super) struct NewAgent {
     pub argument: Parcel,
     /// The argument is used up.
     pub is_spent: bool,
-    pub notify: Option<Notify>,
     /// It is set when the revision ends.
     pub slot: u32,
 }
@@ -61,8 +60,8 @@ pub(super) enum Effect {
 pub(super) struct Effects {
     pub list: Vec<Effect>,
     pub births: Vec<NewAgent>,
-    /// Some parent is to be told of its child.
-    pub has_notices: bool,
+    /// Whom to tell of which birth, in the order of those.
+    pub notices: Vec<(usize, Notify)>,
     pub parcels: Parcels,
     pub outbox: Outbox,
     /// Slots, whose order does not matter.
@@ -75,6 +74,7 @@ pub(super) struct Effects {
 }
 
 impl Effects {
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.list.len() | self.births.len() | self.frees.len() == 0
     }
@@ -82,7 +82,7 @@ impl Effects {
     pub fn clear(&mut self) {
         self.list.clear();
         self.births.clear();
-        self.has_notices = false;
+        self.notices.clear();
         self.parcels.clear();
         self.frees.clear();
     }
@@ -103,13 +103,17 @@ impl Effects {
     /// Gives back the memory of empty logs that have more than this.
     pub fn shrink_to(&mut self, bytes: usize) {
         if self.bytes_of_logs() > bytes {
-            (self.list, self.births, self.parcels, self.frees) = Default::default();
+            (self.list, self.births, self.notices, self.parcels, self.frees) = Default::default();
         }
         self.outbox.shrink_to(bytes);
     }
 
     fn bytes_of_logs(&self) -> usize {
-        bytes_of(&self.list) + bytes_of(&self.births) + self.parcels.bytes() + bytes_of(&self.frees)
+        bytes_of(&self.list)
+            + bytes_of(&self.births)
+            + bytes_of(&self.notices)
+            + self.parcels.bytes()
+            + bytes_of(&self.frees)
     }
 
     pub fn bytes(&self) -> usize {

@@ -59,6 +59,7 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
+    #[inline]
     pub(super) fn present(&self, clock: Revision) -> Present {
         Present { clock, earliest: time_from(clock).max(self.floor) }
     }

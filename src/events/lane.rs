@@ -1,4 +1,4 @@
-//! One worker's share of a revision: it runs callbacks, and files their answers.
+//! One worker's share of a revision: it runs events, and files their answers.
 
 use super::agent::Agent;
 use super::batch::{Batch, Call, Scene};
@@ -7,7 +7,6 @@ use super::block::{BLOCK_SLOTS, Block};
 use super::calendar::{Calendar, Run};
 use super::due::{Group, LOOK_AHEAD, between_borders};
 use super::effects::Effects;
-use super::mail::Arrival;
 use super::memory::bytes_of;
 use super::slot::Slot;
 use super::time::{ASLEEP, END, FREED, Next, Time};
@@ -56,6 +55,11 @@ impl Lane {
         }
     }
 
+    #[inline]
+    pub fn worker(&self) -> u32 {
+        self.worker
+    }
+
     /// Runs `body`, and files what it logs under `order`.
     #[inline(always)]
     pub fn chapter(&mut self, order: u64, body: impl FnOnce(&mut Self) -> Result) -> Result {
@@ -71,88 +75,11 @@ impl Lane {
         try_push(&mut self.chapters, Chapter { order, lane: self.worker as usize, effects, births })
     }
 
-    /// Delivers letters that are sorted by slot.
-    ///
-    /// # Safety
-    /// Calls that overlap in time must have the same letters and ranges that do not overlap, and
-    /// nothing else may use the agents' data.
-    pub unsafe fn deliver(
-        &mut self,
-        scene: &Scene,
-        all: &[Arrival],
-        range: Range<usize>,
-    ) -> Result {
-        let same_slot = |one: &Arrival, other: &Arrival| one.slot == other.slot;
-        let share = &all[between_borders(all, range, same_slot)];
-        let fetch = |arrival: &Arrival| {
-            scene.agents.prefetch(arrival.slot);
-            arrival.letter.prefetch();
-        };
-        let (first, later) = share.split_at(LOOK_AHEAD.min(share.len()));
-        first.iter().skip(1).for_each(fetch);
-        let (mut later, mut sorted) = (later.iter(), Vec::new());
-        for mut arrivals in share.chunk_by(same_slot) {
-            later.by_ref().take(arrivals.len()).for_each(fetch);
-            if !arrivals.is_sorted_by_key(Arrival::turn) {
-                sorted.clear();
-                sorted.try_reserve(arrivals.len())?;
-                sorted.extend_from_slice(arrivals);
-                sorted.sort_unstable_by_key(Arrival::turn);
-                arrivals = &sorted;
-            }
-            // SAFETY: this worker has all the slot's letters.
-            unsafe { self.deliver_to_one(scene, arrivals) }?;
-        }
-        Ok(())
-    }
-
-    /// Delivers the letters of one slot. Those to agents that it had before are dropped.
-    ///
-    /// # Safety
-    /// Nothing else may use the data of the slot's agent.
-    #[inline(always)]
-    unsafe fn deliver_to_one(&mut self, scene: &Scene, arrivals: &[Arrival]) -> Result {
-        let number = arrivals[0].slot;
-        let index = number as usize % BLOCK_SLOTS;
-        let Some(block) = scene.agents.block_of(number) else { return Ok(()) };
-        let Some(slot) = block.slots.get(index).filter(|slot| !slot.is_vacant()) else {
-            return Ok(());
-        };
-        let (agent, time) = (Agent::new(number as usize, slot.generation()), slot.time());
-        let (behaviour, pending) = (&scene.agents.type_of(block).behaviour, Next::of(time));
-        let mut call =
-            Call { agent, index: index as u32, callback: slot.callback().into(), next: pending };
-        let (effects, worker) = (&mut self.effects, self.worker);
-        let mut batch = Batch { scene, block, effects, turn: 0, worker, ahead: &[] };
-        batch.effects.has_answered = false;
-        for Arrival { letter, .. } in arrivals.iter().filter(|it| it.letter.envelope().to == agent)
-        {
-            if batch.turn > 0 {
-                if call.next.revision().iteration == Next::FREE.revision().iteration {
-                    break;
-                }
-                // A later answer may go back to the pending time.
-                batch.effects.has_answered |= !call.next.is_identical(pending);
-            }
-            batch.turn += 1;
-            self.messages += 1;
-            let (from, message) = (letter.envelope().from, letter.message());
-            // SAFETY: promised by the caller, and the message was checked when it was posted.
-            unsafe { behaviour.receive(&mut batch, &mut call, from, message) }?;
-        }
-        // An event that is due now runs in any case, and sleep loses to every other time.
-        let insists = batch.effects.has_answered && (scene.now + 1..END).contains(&time);
-        if insists || !call.next.is_identical(pending) {
-            batch.reschedule(agent, call.next)?;
-            slot.set_time(ASLEEP);
-        }
-        Ok(())
-    }
-
     /// Runs the events of sorted groups.
     ///
     /// # Safety
-    /// As for [`Self::deliver`].
+    /// Calls that overlap in time must have the same groups and ranges that do not overlap, and
+    /// nothing else may use the agents' data.
     #[inline(always)]
     pub unsafe fn run(&mut self, scene: &Scene, groups: &[Group], range: Range<usize>) -> Result {
         let agents = scene.agents;
@@ -195,27 +122,29 @@ impl Lane {
         groups: &mut &[Group],
         enough: usize,
     ) -> Result<usize> {
-        let (first, mut count) = (&groups[0], 0);
+        // The last group may go beyond what is enough.
+        if self.calls.len() < enough + 64 {
+            self.add_calls(enough + 64)?;
+        }
+        let (first, mut count, calls, now) =
+            (&groups[0], 0, &mut self.calls[..enough + 64], scene.now);
         while let [group, rest @ ..] = *groups {
             if count >= enough || !group.is_in_block_of(first) {
                 break;
             }
             rest.get(LOOK_AHEAD - 1).inspect(|later| later.prefetch(scene.agents));
-            if self.calls.len() < count + 64 {
-                self.add_calls()?;
-            }
-            let calls = self.calls[count..].first_chunk_mut().expect("there is room for a group");
-            count += prepare(calls, block, group, scene.now);
+            let calls = calls[count..].first_chunk_mut().expect("there is room for a group");
+            count += prepare(calls, block, group, now);
             *groups = rest;
         }
         Ok(count)
     }
 
     #[cold]
-    fn add_calls(&mut self) -> Result {
+    fn add_calls(&mut self, count: usize) -> Result {
         let blank = Call { agent: Agent::NULL, index: 0, callback: 0, next: Next::SLEEP };
-        self.calls.try_reserve(64)?;
-        self.calls.extend([blank; 64]);
+        self.calls.try_reserve_exact(count - self.calls.len())?;
+        self.calls.resize(count, blank);
         Ok(())
     }
 
@@ -247,8 +176,8 @@ impl Lane {
             // Neighbours with the same answer share an entry.
             while let [call, rest @ ..] = calls {
                 let index = first.index + run.len;
-                if !call.next.is_identical(first.next)
-                    || call.index != index
+                if call.index != index
+                    || !call.next.is_identical(first.next)
                     || index % Run::LONGEST == 0
                 {
                     break;

@@ -33,18 +33,22 @@ impl Lanes {
         (self.lanes.len()..workers).try_for_each(|worker| try_push(&mut self.lanes, add(worker)))
     }
 
+    #[inline]
     pub fn get(&mut self, worker: usize) -> &mut Lane {
         &mut self.lanes[worker]
     }
 
+    #[inline]
     pub fn iter(&mut self) -> impl Iterator<Item = &mut Lane> {
         self.lanes.iter_mut().map(|lane| &mut **lane)
     }
 
+    #[inline]
     pub fn calendars(&mut self) -> impl Iterator<Item = &mut Calendar> {
         self.iter().map(|lane| &mut lane.calendar)
     }
 
+    #[inline]
     pub fn outboxes(&mut self) -> impl Iterator<Item = &mut Outbox> {
         self.iter().map(|lane| &mut lane.effects.outbox)
     }
@@ -96,13 +100,22 @@ impl Lanes {
     /// The time of the earliest entry, which may be stale, or [`END`].
     #[inline]
     pub fn earliest(&mut self) -> Time {
-        self.calendars().map(|calendar| calendar.earliest()).fold(END, Time::min)
+        self.least(|lane| lane.calendar.earliest())
     }
 
     /// When the first letter arrives, or [`END`]. `soon` is the first time that has not run.
     #[inline]
     pub fn first_arrival(&mut self, soon: Time) -> Time {
-        self.outboxes().map(|outbox| outbox.first_arrival(soon)).fold(END, Time::min)
+        self.least(|lane| lane.effects.outbox.first_arrival(soon))
+    }
+
+    /// One lane is taken apart, since it is often the only one and an unrolled loop is slow to start.
+    #[inline(always)]
+    fn least(&self, time_of: impl Fn(&Lane) -> Time) -> Time {
+        match &self.lanes[..] {
+            [only] => time_of(only),
+            all => all.iter().map(|lane| time_of(lane)).fold(END, Time::min),
+        }
     }
 
     /// The time of the first event, or [`END`]. The calendars must be complete.

@@ -16,6 +16,24 @@ pub(super) fn raw<T>(value: &T) -> &Raw {
     unsafe { std::slice::from_raw_parts(std::ptr::from_ref(value).cast(), size_of::<T>()) }
 }
 
+/// Copies a value that the user has probably just written. A wide load of such bytes, as `memcpy`
+/// makes, waits until the narrower stores have reached the cache. So a small one goes word by word.
+///
+/// # Safety
+/// `place` must be aligned room for the value.
+#[inline(always)]
+pub(super) unsafe fn copy_fresh(value: &Raw, place: *mut MaybeUninit<u64>) {
+    let (words, size) = (value.as_ptr().cast::<MaybeUninit<u64>>(), value.len());
+    // SAFETY: both have `size` bytes. The reads are volatile, or the compiler would widen them.
+    unsafe {
+        if size <= CACHE_LINE && size.is_multiple_of(8) && words.is_aligned() {
+            (0..size / 8).for_each(|word| place.add(word).write(words.add(word).read_volatile()));
+        } else {
+            std::ptr::copy_nonoverlapping(value.as_ptr(), place.cast(), size);
+        }
+    }
+}
+
 const SLAB_BYTES: usize = 16 * HUGE_PAGE;
 
 /// Uninitialised bytes that begin on a cache line and never move.

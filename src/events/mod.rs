@@ -18,6 +18,7 @@ mod block;
 mod buckets;
 mod bulk;
 mod calendar;
+mod delivery;
 mod due;
 mod effects;
 mod engine;

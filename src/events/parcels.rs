@@ -1,9 +1,9 @@
 //! The arguments of new agents, from their request until their use.
 
-use super::memory::{Raw, bytes_of};
+use super::memory::{Raw, bytes_of, copy_fresh};
+use crate::fallible::make_room;
 use crate::{Error, ErrorKind, Result};
 use std::mem::MaybeUninit;
-use std::ptr;
 
 /// Copies of the user's values, each aligned to 16 bytes.
 #[derive(Default)]
@@ -28,11 +28,11 @@ impl Parcels {
                 "an argument must be below 4 GiB, and one revision's arguments below 64 GiB";
             return Err(Error::new(ErrorKind::OutOfResources, message));
         };
-        self.0.try_reserve(units)?;
+        make_room(&mut self.0, units)?;
         // SAFETY: there is room for the units, and they need no initialisation.
         unsafe {
             let place = self.0.as_mut_ptr().add(start);
-            ptr::copy_nonoverlapping(value.as_ptr(), place.cast(), value.len());
+            copy_fresh(value, place.cast());
             self.0.set_len(start + units);
         }
         Ok(Parcel { start: first, size })

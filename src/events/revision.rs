@@ -2,6 +2,7 @@
 
 use super::agent::Agent;
 use super::batch::Scene;
+use super::delivery::deliver;
 use super::engine::Engine;
 use super::lane::Lane;
 use super::time::{END, Present, Time, revision_at};
@@ -153,23 +154,25 @@ impl Engine {
         let scene = Scene { agents, present, now, seed: self.seed_of_streams };
         let workers = driver.loop_workers();
         if lanes.first_arrival(now) == now {
-            let arrivals = inbox.gather(lanes.outboxes(), now)?;
+            let arrivals = inbox.gather(lanes.outboxes(), agents, now)?;
             self.pace_of_mail.run(workers, arrivals.len(), |workers| {
                 // SAFETY: a loop's ranges do not overlap, and `self` is borrowed until it is over.
-                let deliver =
-                    |lane: &mut Lane, range| unsafe { lane.deliver(&scene, arrivals, range) };
-                lanes.share((driver, workers), arrivals.len(), deliver)
+                let body =
+                    |lane: &mut Lane, range| unsafe { deliver(lane, &scene, arrivals, range) };
+                lanes.share((driver, workers), arrivals.len(), body)
             })?;
         }
-        self.pace_of_events.run(workers, due.count, |workers| {
-            if workers > 1 {
-                due.divide(workers)?;
-            }
-            let groups = &*due.groups;
-            // SAFETY: as above.
-            let run = |lane: &mut Lane, range| unsafe { lane.run(&scene, groups, range) };
-            lanes.share((driver, workers), groups.len(), run)
-        })?;
+        if due.count > 0 {
+            self.pace_of_events.run(workers, due.count, |workers| {
+                if workers > 1 {
+                    due.divide(workers)?;
+                }
+                let groups = &*due.groups;
+                // SAFETY: as above.
+                let run = |lane: &mut Lane, range| unsafe { lane.run(&scene, groups, range) };
+                lanes.share((driver, workers), groups.len(), run)
+            })?;
+        }
         if lanes.iter().all(|lane| lane.effects.is_empty()) {
             self.agents.trim();
             return Ok(());

@@ -7,7 +7,8 @@ const FEW: usize = 24;
 /// The most bits that one pass sorts by. With more, the places that it writes to leave the cache.
 const DIGIT_BITS: u32 = 10;
 
-/// Items with one slot may change places. `scratch` is only room to work in.
+/// Items with one slot may change places. There must be fewer than 2^32, and `scratch` is only room
+/// to work in.
 #[inline]
 pub(super) fn sort_by_slot<T: Copy>(
     items: &mut Vec<T>,
@@ -34,7 +35,7 @@ fn sort_by_digits<T: Copy>(
     let bits = items.iter().map(slot).fold(1, |all, slot| all | slot).ilog2() + 1;
     let passes = bits.div_ceil((items.len().ilog2() + 2).min(DIGIT_BITS));
     let width = bits.div_ceil(passes);
-    let mut places = [0; 1 << DIGIT_BITS];
+    let mut places = [0u32; 1 << DIGIT_BITS];
     for shift in (0..bits).step_by(width as usize) {
         let digit = |item: &T| (slot(item) >> shift) as usize % (1 << width) % (1 << DIGIT_BITS);
         places[..1 << width].fill(0);
@@ -44,7 +45,7 @@ fn sort_by_digits<T: Copy>(
             .fold(0, |start, place| start + std::mem::replace(place, start));
         for item in &*items {
             let place = &mut places[digit(item)];
-            scratch[*place] = *item;
+            scratch[*place as usize] = *item;
             *place += 1;
         }
         std::mem::swap(items, scratch);

@@ -24,6 +24,7 @@ pub(super) const FREED: Time = Time::MAX;
 const PENDING_MARK: i64 = 0x5eed << 40;
 
 /// The first time that is not before `revision`.
+#[inline]
 pub(super) fn time_from(Revision { iteration, sub_iteration }: Revision) -> Time {
     match iteration {
         ..0 => 0,
@@ -52,6 +53,7 @@ impl Next {
     pub const FREE: Self = Self::at(i64::MAX - 1, 0);
 
     /// An event at an iteration below 2^45 and a sub-iteration below 2^18.
+    #[inline]
     pub const fn at(iteration: i64, sub_iteration: i64) -> Self {
         Self { iteration, sub_iteration }
     }
@@ -86,6 +88,7 @@ impl Next {
         self.iteration == other.iteration && self.sub_iteration == other.sub_iteration
     }
 
+    #[inline]
     pub(super) fn of(time: Time) -> Self {
         if time < END { revision_at(time).into() } else { Self::SLEEP }
     }
@@ -143,17 +146,22 @@ impl Present {
     }
 
     /// As [`Self::time`], with an error that names the agent. A null `agent` is a new one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(&self, next: Next, agent: Agent, type_name: &str) -> Result<Time> {
         let time = self.time(next).filter(|&time| time != FREED || agent != Agent::NULL);
         time.ok_or_else(|| self.refusal(next, agent, type_name))
     }
 
     /// The time of a letter to `to` that is to arrive at `arrival`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_arrival(&self, arrival: Next, to: Agent) -> Result<Time> {
         let time = self.time(arrival).filter(|&time| time < END);
-        time.ok_or_else(|| self.out_of_range(&format!("a message to {to}"), arrival))
+        time.ok_or_else(|| self.refusal_of_arrival(arrival, to))
+    }
+
+    #[cold]
+    fn refusal_of_arrival(&self, arrival: Next, to: Agent) -> Error {
+        self.out_of_range(&format!("a message to {to}"), arrival)
     }
 
     #[cold]

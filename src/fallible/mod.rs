@@ -79,6 +79,17 @@ pub(crate) fn refill<T: Clone + Default>(list: &mut Vec<T>, len: usize) -> Resul
     Ok(())
 }
 
+/// As `try_reserve`, for hot paths. It makes no call if there is room already.
+#[inline(always)]
+pub(crate) fn make_room<T>(list: &mut Vec<T>, more: usize) -> Result {
+    #[cold]
+    #[inline(never)]
+    fn grow<T>(list: &mut Vec<T>, more: usize) -> Result {
+        Ok(list.try_reserve(more)?)
+    }
+    if list.capacity() - list.len() < more { grow(list, more) } else { Ok(()) }
+}
+
 #[inline]
 pub(crate) fn try_push<T>(list: &mut Vec<T>, item: T) -> Result {
     list.try_reserve(1)?;

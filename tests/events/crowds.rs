@@ -90,6 +90,20 @@ fn new_agents_take_the_lowest_slots_that_were_free() {
 }
 
 #[test]
+fn a_handle_is_checked_alike_before_and_after_the_first_free_in_its_block() {
+    let events = mayflies(1);
+    let agents = events.list::<Mayfly>().unwrap();
+    let last = agents[agents.len() - 1];
+    let never_made = [Agent(last.0 + 1), Agent(last.0 - 1), Agent(last.0 + (1 << 32))];
+    for freed in 1..3 {
+        assert!(events.info(last).is_ok() && never_made.iter().all(|&it| events.info(it).is_err()));
+        let neighbour = agents[agents.len() - 1 - freed];
+        events.reschedule(neighbour, Next::FREE).unwrap();
+        assert!(events.info(neighbour).is_err());
+    }
+}
+
+#[test]
 fn destructors_keep_their_order_among_agents_that_have_none() {
     let (events, dropped) = (mayflies(4), Arc::new(Mutex::new(Vec::new())));
     events.define::<Mourned>("mourned").unwrap();

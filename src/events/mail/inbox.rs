@@ -4,10 +4,11 @@ use super::letter::{Bag, Letter};
 use super::outbox::Outbox;
 use crate::Result;
 use crate::error::require;
+use crate::events::agents::Agents;
 use crate::events::memory::bytes_of;
 use crate::events::sorting::sort_by_slot;
 use crate::events::time::Time;
-use crate::fallible::try_push;
+use crate::fallible::{make_room, try_push};
 
 /// A letter that is to be delivered now.
 #[derive(Clone, Copy)]
@@ -44,6 +45,7 @@ impl Inbox {
     pub fn gather<'a>(
         &mut self,
         outboxes: impl Iterator<Item = &'a mut Outbox>,
+        agents: &Agents,
         now: Time,
     ) -> Result<&[Arrival<'_>]> {
         let Self { timed, soon, arrivals, scratch } = self;
@@ -54,10 +56,12 @@ impl Inbox {
                 try_push(soon, Bag::default())?;
             }
             soon[number].clear();
-            outbox.hand_over(now, timed, &mut soon[number])?;
+            outbox.hand_over(now, agents, (timed, &mut soon[number]))?;
         }
         list(timed, arrivals)?;
-        soon.iter().filter(|bag| !bag.is_empty()).try_for_each(|bag| list(bag, arrivals))?;
+        for bag in soon.iter().filter(|bag| !bag.is_empty()) {
+            list(bag, arrivals)?;
+        }
         sort_by_slot(arrivals, scratch, |arrival| arrival.slot)?;
         Ok(arrivals)
     }
@@ -70,7 +74,7 @@ impl Inbox {
 
 #[inline(always)]
 fn list(bag: &Bag, arrivals: &mut Vec<Arrival<'static>>) -> Result {
-    arrivals.try_reserve(bag.most_letters())?;
+    make_room(arrivals, bag.most_letters())?;
     for letter in bag.letters() {
         // SAFETY: `gather` lends the arrivals out only for as long as the bags are borrowed too.
         let letter = unsafe { std::mem::transmute::<Letter<'_>, Letter<'static>>(letter) };

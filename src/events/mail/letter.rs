@@ -2,9 +2,11 @@
 
 use crate::Result;
 use crate::events::Agent;
+use crate::events::agents::{Agents, CACHED_AGENTS};
 use crate::events::buckets::{Buckets, Span};
-use crate::events::memory::{Raw, bytes_of};
+use crate::events::memory::{Raw, bytes_of, copy_fresh};
 use crate::events::time::{END, Time};
+use crate::fallible::make_room;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::{ptr, slice};
@@ -116,14 +118,14 @@ impl Bag {
     pub fn push(&mut self, envelope: Envelope, stamp: u64, message: &Raw) -> Result {
         assert!(message.len() <= LARGEST_MESSAGE);
         let (start, units) = (self.0.len(), units_for(message.len()));
-        self.0.try_reserve(units)?;
+        make_room(&mut self.0, units)?;
         let stamp_and_size = stamp << SIZE_BITS | message.len() as u64;
         // SAFETY: there is room for the head and the message, and units need no initialisation.
         unsafe {
             let head = self.0.as_mut_ptr().add(start).cast::<Head>();
             head.write(Head { envelope, stamp_and_size });
             self.0.set_len(start + units);
-            ptr::copy_nonoverlapping(message.as_ptr(), head.add(1).cast(), message.len());
+            copy_fresh(message, head.add(1).cast());
         }
         Ok(())
     }
@@ -182,7 +184,10 @@ impl Timetable {
         let mut moved = 0;
         let add = |letter| file(&mut self.0, letter).map(|()| moved += letter.units());
         let result = bag.letters().try_for_each(add);
-        bag.0.drain(..moved);
+        match result {
+            Ok(()) => bag.clear(),
+            Err(_) => drop(bag.0.drain(..moved)),
+        }
         result
     }
 
@@ -194,14 +199,19 @@ impl Timetable {
 
     /// Moves the letters of `now`, which none is before, to the bag.
     #[inline]
-    pub fn take(&mut self, now: Time, bag: &mut Bag) -> Result {
+    pub fn take(&mut self, now: Time, agents: &Agents, bag: &mut Bag) -> Result {
         while self.earliest() == now {
             let take_page = |page: &[Unit]| {
-                bag.0.try_reserve(page.len())?;
+                make_room(&mut bag.0, page.len())?;
                 bag.0.extend_from_slice(page);
                 Ok(())
             };
-            self.0.open_first(take_page, |buckets, page, _: Span| {
+            self.0.open_first(take_page, |buckets, page, span: Span| {
+                // Receivers whose revisions have few letters would each be waited for alone.
+                if agents.are_many() && span.full_pages < CACHED_AGENTS / (PAGE / SHORTEST) {
+                    letters_in(page)
+                        .for_each(|letter| agents.prefetch(letter.envelope().to.slot()));
+                }
                 letters_in(page).try_for_each(|letter| file(buckets, letter))
             })?;
         }

@@ -2,6 +2,7 @@
 
 use super::letter::{Bag, Envelope, Letter, Level, SOON, Timetable};
 use crate::Result;
+use crate::events::agents::Agents;
 use crate::events::memory::Raw;
 use crate::events::time::Time;
 
@@ -49,7 +50,7 @@ impl Outbox {
     }
 
     /// Puts the new letters in the order of their times. An error loses none.
-    #[inline]
+    #[inline(always)]
     pub fn file(&mut self) -> Result {
         if self.unfiled.is_empty() { Ok(()) } else { self.later.add_all(&mut self.unfiled) }
     }
@@ -63,11 +64,16 @@ impl Outbox {
     /// Adds the letters that were posted for `now` to `timed`. Exchanges those that arrive as soon
     /// as they can for the empty bag `soon`, which saves copying them.
     #[inline]
-    pub(super) fn hand_over(&mut self, now: Time, timed: &mut Bag, soon: &mut Bag) -> Result {
+    pub(super) fn hand_over(
+        &mut self,
+        now: Time,
+        agents: &Agents,
+        (timed, soon): (&mut Bag, &mut Bag),
+    ) -> Result {
         if !self.soon.is_empty() {
             std::mem::swap(&mut self.soon, soon);
         }
-        self.later.take(now, timed)
+        self.later.take(now, agents, timed)
     }
 
     /// All its letters. Those of equal rank are in the order of posting.

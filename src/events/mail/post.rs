@@ -39,7 +39,10 @@ impl<'a> Post<'a> {
     ) -> Result<(Envelope, &'a Raw)> {
         let Self { to, arrival, message, rust_type } = self;
         agents.type_of(agents.get(to)?).check_message(message, rust_type)?;
-        let time = arrival.map_or(Ok(SOON), |arrival| present.check_arrival(arrival, to))?;
+        let time = match arrival {
+            Some(arrival) => present.check_arrival(arrival, to)?,
+            None => SOON,
+        };
         // Letters for one revision keep their order, whether or not they name it.
         let time = if time == present.earliest { SOON } else { time };
         Ok((Envelope { from, to, time }, message))

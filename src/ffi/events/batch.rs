@@ -103,7 +103,7 @@ pub unsafe extern "C" fn wg_batch_allocate(
     guard(|| unsafe { allocate(open(batch)?, input(birth, "birth")?, agent) })
 }
 
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn allocate(batch: &mut Batch, birth: &wg_birth, agent: *mut wg_agent) -> Result {
     // SAFETY: promised by the caller, and the place for the handle is checked to be in the block.
     unsafe {

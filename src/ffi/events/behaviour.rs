@@ -66,11 +66,15 @@ impl Behaviour for Foreign {
                 return returned(&self.name, callback(user, batch));
             }
             let wg_batch { events, count, data, stride, .. } = *batch;
-            (0..count).map(|at| events.add(at)).try_for_each(|event| {
+            let callbacks = &*self.callbacks;
+            for at in 0..count {
+                let event = events.add(at);
                 let data = data.byte_add((*event).index as usize * stride);
-                let callback = self.callbacks[(*event).callback as usize];
-                callback.map_or(Ok(()), |call| returned(&self.name, call(user, batch, event, data)))
-            })
+                if let Some(callback) = callbacks[(*event).callback as usize] {
+                    returned(&self.name, callback(user, batch, event, data))?;
+                }
+            }
+            Ok(())
         })
     }
 
