@@ -168,7 +168,10 @@ impl Events {
         self.check_caller()?;
         self.world.between_runs(|| {
             self.has_hook.store(hook.is_some(), Relaxed);
-            self.hook.with(|kept| Ok(drop(std::mem::replace(kept, hook))))
+            self.hook.with(|kept| {
+                *kept = hook;
+                Ok(())
+            })
         })
     }
 

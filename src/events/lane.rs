@@ -178,7 +178,7 @@ impl Lane {
                 let index = first.index + run.len;
                 if call.index != index
                     || !call.next.is_identical(first.next)
-                    || index % Run::LONGEST == 0
+                    || index.is_multiple_of(Run::LONGEST)
                 {
                     break;
                 }
