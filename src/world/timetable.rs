@@ -53,7 +53,11 @@ impl World {
     pub(crate) fn add_timetable(&self, timetable: Weak<dyn Timetable>) {
         let Timetables { list, any } = self.shared.attachments.timetables();
         list.with(|list| {
-            list.retain(|kept| kept.strong_count() > 0);
+            // A search at every call would make the cost of many engines quadratic.
+            if list.len() == list.capacity() {
+                list.retain(|kept| kept.strong_count() > 0);
+                list.reserve(list.len());
+            }
             list.push(timetable);
         });
         any.store(1, Relaxed);
