@@ -3,7 +3,6 @@
 // threads.
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -20,6 +19,9 @@ using std::uint64_t;
 
 // How many events before its turn a body is fetched from memory.
 constexpr std::size_t look_ahead = 16;
+
+// The value must not be 0.
+unsigned bit_width(uint64_t value) { return 64 - __builtin_clzll(value); }
 
 struct Entry {
     uint64_t time;
@@ -79,7 +81,7 @@ void run_due(Calendar& calendar, Model& model, uint64_t now, std::size_t count, 
 class Wheel {
 public:
     explicit Wheel(const Workload& load)
-        : buckets_(std::bit_ceil(load.horizon + 1)), agent_bits_(std::bit_width(load.agents)) {}
+        : buckets_(uint64_t(1) << bit_width(load.horizon)), agent_bits_(bit_width(load.agents)) {}
 
     void push(Entry entry) { bucket_of(entry.time).push_back(entry.agent); }
 
@@ -124,7 +126,7 @@ public:
     explicit RadixHeap(const Workload&) {}
 
     void push(Entry entry) {
-        const unsigned level = (63 - __builtin_clzll((entry.time ^ now_) | 1)) / digit_bits;
+        const unsigned level = (bit_width((entry.time ^ now_) | 1) - 1) / digit_bits;
         const unsigned bucket = level * digits + (entry.time >> digit_bits * level) % digits;
         buckets_[bucket].push_back(entry);
         in_use_[bucket / 64] |= uint64_t(1) << bucket % 64;
@@ -157,7 +159,7 @@ public:
     }
 
 private:
-    static constexpr unsigned digit_bits = 8, digits = 1 << digit_bits, levels = 64 / digit_bits;
+    static constexpr std::size_t digit_bits = 8, digits = 1 << digit_bits, levels = 64 / digit_bits;
 
     void refile(const Model& model) {
         const bool are_few = due_.size() <= 64;
