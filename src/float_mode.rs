@@ -27,6 +27,7 @@ pub(crate) fn plain() -> impl Drop {
     scopeguard::guard(switch_to_plain(), |hosts| {
         if !is_plain(hosts) {
             registers::set_control(hosts);
+            registers::set_separate_flags(hosts);
         }
     })
 }
@@ -70,14 +71,15 @@ fn leave_library() -> bool {
     true
 }
 
-/// Gives what the control register held.
+/// Gives what the control register held, with the exception flags if the mode was not plain.
 #[inline(always)]
 fn switch_to_plain() -> u32 {
     let found = registers::control();
-    if !is_plain(found) {
-        registers::set_control(registers::PLAIN);
+    if is_plain(found) {
+        return found;
     }
-    found
+    registers::set_control(registers::PLAIN);
+    found | registers::separate_flags()
 }
 
 #[inline(always)]

@@ -154,10 +154,12 @@ fn an_entity_added_where_no_cell_is_strays_from_the_nearest() {
 #[test]
 fn a_change_whose_reason_has_gone_is_dropped_and_nothing_moves() {
     let latch = Latch::default();
-    let rig = Script::default().holding(&latch, is_late).start(straying());
+    // The split's four cells and the new area all begin, whichever comes first.
+    let params = OctreeParams { init_threads: 5, ..straying() };
+    let rig = Script::default().holding(&latch, is_late).start(params);
     rig.add(&spread(12)).run(1);
     rig.put(0, [100.0, 0.0]);
-    rig.run_until(|_| latch.arrivals() == 1);
+    rig.run_until(|_| latch.arrivals() == 5);
     rig.put(0, [1.0, 1.0]);
     rig.remove(2..12);
     rig.run(2);

@@ -1,13 +1,12 @@
 //! The files of a run on several ranks. The environment names them, so each run is a child process.
 
 use crate::common::recorded::{files, named, replay, timeline};
-use crate::common::run;
-use std::process::Command;
+use crate::common::{Program, run};
 use tempfile::TempDir;
 
 fn recorded(test: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut command = Program { path: std::env::current_exe().unwrap() }.command();
     command.args(["--exact", test]).current_dir(&folder);
     run(command.env("WORLDGATE_TRACE", "t.json").env("WORLDGATE_REPLAY", "r.html")).success();
     folder
