@@ -1,11 +1,9 @@
 // The World's share of ENABLE_MEMORY_LOGGING. Part of World.h.
 //
-// The host's Allocate and Free count bytes in `_type_counter`, by component and thread.
+// The host's Allocate and Free count bytes in `_type_counter`, by component and thread. World.h
+// includes the host's declarations of those first.
 #ifndef WORLDGATE_POLARIS_MEMORY_LOG_H
 #define WORLDGATE_POLARIS_MEMORY_LOG_H
-
-// From the host.
-#include "Simulation_Engine.h"
 
 #ifdef ENABLE_MEMORY_LOGGING
 #include <fstream>
@@ -40,7 +38,8 @@ inline void note(const Revision& now) {
 
 inline void size_counters(unsigned int) {}
 inline void write_heading() {}
-inline void note(const Revision&) {}
+template <class Revision>
+void note(const Revision&) {}
 
 #endif
 
