@@ -90,7 +90,7 @@ fn build_on_our_engine(name: &str) -> Build {
 
 harness!(
     agents,
-    build_on_our_engine("agents").flags(&["-O0", "-DENABLE_MEMORY_LOGGING"]),
+    build_on_our_engine("agents").flags(&["-O0"]),
     [
         events_see_the_clock_and_their_worker,
         end_is_after_the_run_however_long_that_is,

@@ -18,8 +18,8 @@ struct Job {
 };
 
 // `fill` makes the state that is written, and `hash` must be the same after it is read.
-void measure(const Job& job, worldgate::Simulation simulation, const std::function<void()>& fill,
-             const std::function<std::uint64_t()>& hash) {
+void measure(const Job& job, const worldgate::Simulation& simulation,
+             const std::function<void()>& fill, const std::function<std::uint64_t()>& hash) {
     std::string user;
     if (job.writes) {
         fill();

@@ -1,4 +1,6 @@
 // POLARIS's agents on the event engine.
+#define ENABLE_MEMORY_LOGGING
+
 #include <cmath>
 #include <fstream>
 #include <functional>
@@ -37,6 +39,7 @@ bool diary_is(const std::string& expected) {
 struct Actor : Component<Actor> {
     using Part = std::function<void(Actor*, Event_Response&)>;
 
+    // NOLINTNEXTLINE(bugprone-exception-escape): a case whose last words throw has failed anyway.
     ~Actor() {
         write("~" + name);
         if (last_words) last_words();

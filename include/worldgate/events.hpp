@@ -240,6 +240,7 @@ private:
         const auto behaviour = std::make_shared<Behaviour>(Behaviour{*types_, std::move(body)});
         wg_agent_type type = wg_agent_type();
         type.size = sizeof type;
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): an agent may be a pointer.
         type.data_size = sizeof(T);
         type.data_align = alignof(T);
         type.user = behaviour.get();
