@@ -64,7 +64,15 @@ Actor* actor(const char* name, int first, const Actor::Part& part = nullptr, int
     return made;
 }
 
+// Every World here writes its log of memory into the working folder.
+bool enter_folder_for_log() {
+    enter_folder();
+    return std::atexit([] { std::remove("memory_logging.csv"); }) == 0;
+}
+
 void initialize(int iterations, int threads = 1) {
+    static const bool has_folder = enter_folder_for_log();
+    CHECK(has_folder);
     Simulation_Configuration configuration;
     configuration.Multi_Threaded_Setup(iterations, threads);
     INITIALIZE_SIMULATION(configuration);
@@ -446,7 +454,6 @@ void the_result_is_the_same_on_any_threads() {
 }
 
 void memory_is_logged() {
-    enter_folder();
     initialize(7201);
     actor("a", 3600, [](Actor*, Event_Response&) { actor("b", 7200); });
     actor("c", 1);
@@ -463,8 +470,7 @@ void memory_is_logged() {
         const long actors = std::lround(kibibytes * 1024 / sizeof(Actor));
         found += std::to_string(actors) + "@" + std::to_string(when) + " ";
     }
-    file.close();
-    CHECK(count_files() == 1 && std::remove("memory_logging.csv") == 0);
+    CHECK(count_files() == 1);
     CHECK(found == "2@3600 3@7200 ");
 }
 
