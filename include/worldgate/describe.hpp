@@ -157,7 +157,8 @@ struct Description<T, typename std::enable_if<std::is_arithmetic<T>::value>::typ
         const char* kind = std::is_floating_point<T>::value ? "f"
                            : std::is_signed<T>::value       ? "i"
                                                             : "u";
-        return kind + std::to_string(8 * sizeof(T));
+        // With a plain `+`, GCC 12 gives a false warning about overlapping memory.
+        return std::string(kind).append(std::to_string(8 * sizeof(T)));
     }
 };
 
