@@ -125,6 +125,7 @@ impl<'a> Neighbours<'a> {
     }
 
     fn count_blocks(&mut self) -> Result<usize> {
+        let _mode = crate::float_mode::plain();
         let index = self.index()?;
         self.lists.divide(self.slots)?;
         self.searcher.parts.clear();
@@ -164,7 +165,11 @@ impl<'a> Neighbours<'a> {
         let whole = Part { block: number, lane: None };
         let Part { block, lane } = self.searcher.parts.get(number).copied().unwrap_or(whole);
         let mut entities = self.lists.entities(block);
-        self.find_candidates(index, block, Way::Block)?;
+        // A C host's call comes here in its own floating-point mode, and a kept block needs no other.
+        if self.lists.kept(block).is_none() {
+            let _mode = crate::float_mode::plain();
+            self.find_candidates(index, block, Way::Block)?;
+        }
         if let Some(lane) = lane {
             self.find_candidates_alone(index, block, lane)?;
             entities = entities.start + lane..entities.start + lane + 1;
@@ -183,6 +188,7 @@ impl<'a> Neighbours<'a> {
     /// Copies a block's candidates for one lane, but for those that do not find it in turn.
     #[cold]
     fn find_candidates_alone(&mut self, index: &Index, block: usize, lane: usize) -> Result {
+        let _mode = crate::float_mode::plain();
         self.find_one_sided(index, block, Way::Block, true)?;
         let Searcher { sweeps, one_sided, alone, .. } = &mut *self.searcher;
         let candidates = candidates_of(self.lists, sweeps, block, Way::Block);

@@ -83,6 +83,33 @@ impl Map {
     }
 }
 
+/// Adds the `new` cells to `cells`, which stay ordered by position. Both `cells` and the empty
+/// `places` have room for all. A stable sort would allocate, and an unstable one would be slow.
+fn insert_in_order(cells: &mut Vec<LiveCell>, mut new: Vec<LiveCell>, mut places: Vec<usize>) {
+    let order = |a: &LiveCell, b: &LiveCell| {
+        let key = |cell: &LiveCell| ([2, 1, 0].map(|axis| cell.info.min[axis]), cell.area);
+        key(a).partial_cmp(&key(b)).expect("bounds are finite")
+    };
+    new.sort_unstable_by(order);
+    let (old, mut placed) = (cells.len(), 0);
+    places.resize(old + new.len(), 0);
+    for (number, cell) in new.iter().enumerate() {
+        let before = cells.partition_point(|other| order(other, cell).is_lt());
+        (placed..before).for_each(|index| places[index] = index + number);
+        (places[old + number], placed) = (before + number, before);
+    }
+    (placed..old).for_each(|index| places[index] = index + new.len());
+    cells.append(&mut new);
+    // Each swap puts one cell in its place.
+    for index in 0..cells.len() {
+        while places[index] != index {
+            let place = places[index];
+            cells.swap(index, place);
+            places.swap(index, place);
+        }
+    }
+}
+
 impl Tree {
     pub fn new(geometry: Geometry, schema: Schema, simd: SimdLevel) -> Self {
         let arrivals = Table::new(&schema);
@@ -120,36 +147,26 @@ impl Tree {
     pub(super) fn replace(
         &mut self,
         heir: impl Fn(Area) -> Option<Area>,
-        mut new: Vec<LiveCell>,
+        new: Vec<LiveCell>,
         mut dispose: impl FnMut(LiveCell),
     ) -> Result {
         let leaving = self.cells.iter().filter(|cell| heir(cell.area).is_some()).count();
-        let (count, mut cells) = (self.cells.len() - leaving + new.len(), Vec::new());
-        cells.try_reserve_exact(count)?;
+        let (count, mut places) = (self.cells.len() - leaving + new.len(), Vec::new());
+        self.cells.try_reserve(new.len())?;
+        places.try_reserve_exact(count)?;
         self.orphans.try_reserve(leaving)?;
         // A node that is split has four children or more.
         self.map.0.try_reserve((count + count / 3).saturating_sub(self.map.0.len()))?;
 
-        let order = |a: &LiveCell, b: &LiveCell| {
-            let key = |cell: &LiveCell| ([2, 1, 0].map(|axis| cell.info.min[axis]), cell.area);
-            key(a).partial_cmp(&key(b)).expect("bounds are finite")
-        };
-        new.sort_unstable_by(order);
-        let mut new = new.into_iter().peekable();
-        for mut old in std::mem::take(&mut self.cells) {
-            let Some(heir) = heir(old.area) else {
-                cells.extend(std::iter::from_fn(|| new.next_if(|cell| order(cell, &old).is_lt())));
-                cells.push(old);
-                continue;
-            };
-            if !old.table.is_empty() {
+        for mut old in self.cells.extract_if(.., |cell| heir(cell.area).is_some()) {
+            if let Some(heir) = heir(old.area).filter(|_| !old.table.is_empty()) {
                 let table = std::mem::replace(&mut old.table, Table::new(&self.schema));
                 self.orphans.push((table, heir));
             }
             dispose(old);
         }
-        cells.extend(new);
-        (self.cells, self.adoption_due) = (cells, true);
+        self.adoption_due = true;
+        insert_in_order(&mut self.cells, new, places);
         self.map.0.clear();
         for (cell, index) in self.cells.iter().zip(0..) {
             self.map.0.insert(cell.area, Node::Cell(index));

@@ -95,7 +95,7 @@ pub unsafe extern "C" fn wg_cell_block(
     index: usize,
     block: *mut wg_block,
 ) -> wg_status {
-    with_cell(cell, |cell| {
+    with_cell_in_hosts_mode(cell, |cell| {
         let Block { first, count, slots, position, candidates } = cell.neighbours.block(index)?;
         let converted = wg_block { position, slots, first, count, candidates: candidates.into() };
         // SAFETY: promised by the caller.
