@@ -4,6 +4,7 @@
 #include <cmath>
 #include <fstream>
 #include <functional>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <worldgate.hpp>
@@ -65,14 +66,14 @@ Actor* actor(const char* name, int first, const Actor::Part& part = nullptr, int
 }
 
 // Every World here writes its log of memory into the working folder.
-bool enter_folder_for_log() {
+void enter_folder_for_log() {
     enter_folder();
-    return std::atexit([] { std::remove("memory_logging.csv"); }) == 0;
+    CHECK(std::atexit([] { std::remove("memory_logging.csv"); }) == 0);
 }
 
 void initialize(int iterations, int threads = 1) {
-    static const bool has_folder = enter_folder_for_log();
-    CHECK(has_folder);
+    static std::once_flag entered;
+    std::call_once(entered, enter_folder_for_log);
     Simulation_Configuration configuration;
     configuration.Multi_Threaded_Setup(iterations, threads);
     INITIALIZE_SIMULATION(configuration);
@@ -449,6 +450,7 @@ uint64_t checksum_of_breeders(int threads) {
 }
 
 void the_result_is_the_same_on_any_threads() {
+    enter_folder_for_log();
     const uint64_t alone = checksum_of_breeders(1);
     CHECK(alone != 0 && checksum_of_breeders(2) == alone && checksum_of_breeders(5) == alone);
 }
