@@ -46,7 +46,7 @@ impl Entities<'_> {
     /// Adds entities with the ids above all that were ever used, and gives the first of those.
     /// It is refused where several workers could race for the ids.
     pub fn spawn_fresh(&mut self, count: usize, values: Values) -> Result<u64> {
-        require!(self.0.link.rank() == 0, "only rank 0 can choose fresh ids");
+        require!(self.0.communicator.rank() == 0, "only rank 0 can choose fresh ids");
         self.make_room(count)?;
         if count > 0 {
             self.0.host_order.check_spawn(None, self.0.directory.next_id())?;

@@ -25,7 +25,7 @@ pub(super) fn before_tick(engine: &mut Engine) -> Result<usize> {
     let tick = engine.stats.ticks;
     let checked = workers(engine).and_then(|()| layout(engine)).and_then(|()| neighbours(engine));
     checked.map_err(|error| error.context(format_args!("check before tick {tick}")))?;
-    if !engine.link.is_alone() {
+    if !engine.communicator.is_alone() {
         engine.audit_ids()?;
     }
     Ok(engine.tree.entities())
@@ -100,11 +100,13 @@ fn owner(engine: &Engine, cell: &LiveCell) -> Result {
 }
 
 fn neighbours(engine: &mut Engine) -> Result {
-    let Engine { tree, index: Some(index), params, link, .. } = engine else { return Ok(()) };
+    let Engine { tree, index: Some(index), params, communicator, .. } = engine else {
+        return Ok(());
+    };
     let own = tree
         .tables()
         .flat_map(|table| (0..table.len()).map(|row| (table.ids()[row], table.point(row))));
-    let all = link.share("checking neighbours", List(try_collect(own)?))?;
+    let all = communicator.all_gather("checking neighbours", List(try_collect(own)?))?;
     let mut copies = Vec::new();
     for (id, point) in all.into_iter().flat_map(|List(entities)| entities) {
         let copy = |shift| (Bounds::of_point(shifted(point, shift, 1.0)), (id, point, shift));

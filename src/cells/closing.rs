@@ -41,22 +41,23 @@ impl Engine {
             })?;
         }
         let order = birth_order(&births)?;
-        if !self.link.is_alone() {
+        if !self.communicator.is_alone() {
             own.parents = try_collect(order.iter().map(|&(parent, _)| parent))?;
         }
         let (report, born) = (own.report, order.len());
         let all = ticked.and_then(|()| {
-            if self.link.roster().max_ranks > 1 {
-                own.stop_requested = self.link.wants_stop(driver.state());
+            if self.communicator.roster().max_ranks > 1 {
+                own.stop_requested = self.communicator.wants_stop(driver.state());
                 own.holdings = Some(Stats {
                     entities: (self.tree.entities() + born) as u64,
                     ..self.own_stats()
                 });
             }
-            self.link.share("the end of a tick", own)
+            self.communicator.all_gather("the end of a tick", own)
         });
         // Even after a failure, so that entities spawned by the cells that did tick are not lost.
-        let others = all.iter().flatten().enumerate().filter(|(rank, _)| *rank != self.link.rank());
+        let others =
+            all.iter().flatten().enumerate().filter(|(rank, _)| *rank != self.communicator.rank());
         let mut foreign =
             try_collect(others.clone().flat_map(|(_, other)| &other.parents).copied())?;
         try_sort_by(&mut foreign, u64::cmp)?;
@@ -68,7 +69,7 @@ impl Engine {
         }
         self.count(all, born + foreign.len())?;
         self.elsewhere = Stats::default().with_shares_of(&holdings);
-        self.recruits_are_ready = self.link.has_recruits()?;
+        self.recruits_are_ready = self.communicator.has_recruits()?;
         registered.map(|()| (report, born))
     }
 

@@ -11,7 +11,7 @@ use super::store::{Schema, for_each_table};
 use super::tick::{Desk, Outbox, Post, Tick};
 use super::{CellInfo, Field, Model, OctreeParams, Stats, Total, check};
 use crate::Result;
-use crate::cluster::{Link, Traffic};
+use crate::cluster::{Communicator, Traffic};
 use crate::fallible::try_collect;
 use crate::random::{Branch, Streams};
 use crate::sync::Monitor;
@@ -43,24 +43,24 @@ pub(super) struct Engine {
     pub stats: Stats,
     /// What the other ranks held after the last tick.
     pub elsewhere: Stats,
-    pub link: Link,
+    pub communicator: Communicator,
     pub recruits_are_ready: bool,
     pub desks: Box<[CachePadded<Guarded<Desk>>]>,
     pub film: Option<Arc<Monitor<Film>>>,
 }
 
 impl Engine {
-    /// It takes the link only if it succeeds.
+    /// It takes the communicator only if it succeeds.
     pub fn new(
         world: &World,
         params: OctreeParams,
         fields: Vec<Field>,
         model: Arc<dyn Model>,
-        link: &mut Link,
+        communicator: &mut Communicator,
     ) -> Result<Self> {
         let params = params.for_model(model.has_area_state());
         let schema = Schema::new(params.dimensions, fields, params.radius > 0.0)?;
-        let lifecycle = Lifecycle::new(world.state(), model, &params, link.roster())?;
+        let lifecycle = Lifecycle::new(world.state(), model, &params, communicator.roster())?;
         let looks_ahead = lifecycle.looks_ahead();
         Ok(Self {
             index: schema.indexed.then(|| Index::new(&params, &schema, world.threads())),
@@ -75,7 +75,7 @@ impl Engine {
             totals: Vec::new(),
             stats: Stats::default(),
             elsewhere: Stats::default(),
-            link: std::mem::take(link),
+            communicator: std::mem::take(communicator),
             recruits_are_ready: false,
             film: None,
             desks: (0..world.threads()).map(|_| Guarded::new(Desk::default()).into()).collect(),
@@ -100,8 +100,8 @@ impl Engine {
         }
         let mut outbox = std::mem::take(&mut self.outbox);
         let addressed = outbox.addressed();
-        if has_mail && !self.link.is_alone() {
-            outbox = outbox.forward(&mut self.link, &self.tree, self.params.skin)?;
+        if has_mail && !self.communicator.is_alone() {
+            outbox = outbox.forward(&mut self.communicator, &self.tree, self.params.skin)?;
         }
         let post = Post::new(outbox, self.tree.geometry)?;
         if let Some(forecaster) = &mut self.forecaster {
@@ -116,7 +116,7 @@ impl Engine {
         let ticked = (|| {
             self.tick_cells(driver, iterations, post.as_ref(), whereabouts, early)?;
             if let Some(index) = &mut self.index {
-                index.receive_halo(driver, &mut self.link)?;
+                index.receive_halo(driver, &mut self.communicator)?;
             }
             before = checking.then(|| check::before_tick(self)).transpose()?;
             self.tick_cells(driver, iterations, post.as_ref(), whereabouts, |cell| !early(cell))
@@ -156,8 +156,10 @@ impl Engine {
             last_totals: &self.totals,
         };
         let own = self.tree.cells.iter_mut().filter(|cell| cell.worker.is_some() && chosen(cell));
-        let (desks, link) =
-            (&self.desks, (!self.link.is_alone()).then(|| Monitor::new(&mut self.link)));
+        let (desks, communicator) = (
+            &self.desks,
+            (!self.communicator.is_alone()).then(|| Monitor::new(&mut self.communicator)),
+        );
         let ghost_shares = Monitor::new(Vec::new());
         let forecaster = self.forecaster.as_ref().filter(|forecaster| forecaster.is_looking());
         let has_cell = |area| self.tree.map.covers(area);
@@ -180,8 +182,10 @@ impl Engine {
                 result?;
                 forecaster.map_or(Ok(()), |it| it.after_cell(worker, &cell.table, has_cell))?;
                 // Worker 0 is the driving thread, which alone may use the transport.
-                let link = link.as_ref().filter(|_| worker == 0);
-                link.map_or(Ok(()), |link| link.with(|link| link.poll()))
+                let communicator = communicator.as_ref().filter(|_| worker == 0);
+                communicator.map_or(Ok(()), |communicator| {
+                    communicator.with(|communicator| communicator.poll())
+                })
             },
         );
         // All cells read the same ghosts, so those cannot move any sooner.
@@ -202,7 +206,7 @@ impl Engine {
     }
 
     pub fn stats(&self) -> Stats {
-        let Traffic { ranks, bytes, pieces } = self.link.traffic();
+        let Traffic { ranks, bytes, pieces } = self.communicator.traffic();
         Stats { ranks: ranks as u64, bytes_sent: bytes, pieces_sent: pieces, ..self.stats }
             .with_shares_of(&[self.own_stats(), self.elsewhere])
     }

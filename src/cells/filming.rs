@@ -15,7 +15,7 @@ impl Engine {
     pub fn film_tick(&mut self, world: &State) {
         let Some(recorder) = world.recorder() else { return };
         if self.film.is_none() {
-            let roster = self.link.roster();
+            let roster = self.communicator.roster();
             if roster.max_ranks > 1 {
                 recorder.set_rank(roster.rank, roster.max_ranks);
             }
@@ -62,9 +62,10 @@ impl Engine {
 
     /// Without memory for a frame, the replay does without that frame.
     fn shoot(&self, counters: Counters) -> Result<Frame> {
-        let (geometry, link) = (&self.tree.geometry, &self.link);
+        let (geometry, communicator) = (&self.tree.geometry, &self.communicator);
         let mut frame = Frame { counters, ..Frame::default() };
-        let own = try_collect(self.tree.cells.iter().filter(|cell| cell.rank == link.rank()))?;
+        let own =
+            try_collect(self.tree.cells.iter().filter(|cell| cell.rank == communicator.rank()))?;
         let changes = self.lifecycle.changing_cells(&self.tree)?;
         let shot = |Bounds { min, max }, load: f64, entities, strays, state: CellState| {
             let load = (load as f32).min(f32::MAX);
@@ -77,7 +78,7 @@ impl Engine {
         let mut awaited = try_collect(own.iter().flat_map(|cell| &cell.wanted))?;
         awaited.sort_unstable();
         awaited.dedup();
-        awaited.truncate(STRAYS_PER_FRAME / link.roster().ranks);
+        awaited.truncate(STRAYS_PER_FRAME / communicator.roster().ranks);
         let awaited =
             awaited.iter().map(|&&area| shot(geometry.bounds(area), 0.0, 0, 0, CellState::Awaited));
         let room = CELLS_PER_FRAME * own.len() / self.tree.cells.len().max(1);
@@ -92,7 +93,7 @@ impl Engine {
             room -= rows.len();
             self.add_dots(&mut frame.entities, table, &rows)?;
         }
-        let mut room = STRAYS_PER_FRAME.div_ceil(link.roster().ranks);
+        let mut room = STRAYS_PER_FRAME.div_ceil(communicator.roster().ranks);
         for cell in own {
             let rows = Vec::from_iter(self.strays_of(cell).take(room));
             room -= rows.len();

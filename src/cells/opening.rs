@@ -57,7 +57,7 @@ impl Engine {
         };
         let (all, stops) = loop {
             let vote = self.vote(driver, may_stop, Some(own.clone()))?;
-            if vote.openings.len() == self.link.roster().ranks {
+            if vote.openings.len() == self.communicator.roster().ranks {
                 break (vote.openings, vote.stops);
             }
             if vote.stops {
@@ -85,7 +85,10 @@ impl Engine {
         let reused = ranges.first().is_some_and(|range| u128::from(range.0) < settled);
         let doubtful = reused || ranges.windows(2).any(|pair| pair[1].0 <= pair[0].1);
         // A recruit does not know which ids were used, so rank 0 decides.
-        if !ranges.is_empty() && !self.link.is_alone() && self.link.share("new ids", doubtful)?[0] {
+        if !ranges.is_empty()
+            && !self.communicator.is_alone()
+            && self.communicator.all_gather("new ids", doubtful)?[0]
+        {
             self.audit_ids()?;
         }
         if stops {
@@ -137,7 +140,7 @@ impl Engine {
             if rewound || !self.index_is_stale {
                 index.publish(driver, &mut self.tree.cells)?;
             }
-            index.send_halo(&mut self.link)?;
+            index.send_halo(&mut self.communicator)?;
             self.stats.rebuilds += u64::from(self.index_is_stale);
         }
         self.take_stock().map(|()| settled)
@@ -145,12 +148,12 @@ impl Engine {
 
     /// The part that may have entities at their anchors.
     fn lay_out(&mut self, driver: &Driver, may_stop: bool) -> Result<Settled> {
-        let Self { tree, stats, link, index, lifecycle, index_is_stale, .. } = self;
+        let Self { tree, stats, communicator, index, lifecycle, index_is_stale, .. } = self;
         let mut round = Round {
             index: index.as_ref(),
             rebuilding: *index_is_stale,
             may_stop,
-            ..Round::new(driver, tree, stats, link)
+            ..Round::new(driver, tree, stats, communicator)
         };
         if round.tree.schema.carries_anchors {
             round.rewind()?;
@@ -161,7 +164,7 @@ impl Engine {
             let is_first_tick = stats.peak_cells == 0;
             stats.paused_ticks += u64::from(has_paused && !is_first_tick);
             if let Some(index) = index.as_mut().filter(|_| rebuilding) {
-                index.rebuild(driver, &mut tree.cells, link)?;
+                index.rebuild(driver, &mut tree.cells, communicator)?;
             }
         }
         Ok(settled)
@@ -169,22 +172,22 @@ impl Engine {
 
     /// Notes the cells that this tick has, and asks for more ranks if they leave few workers.
     fn take_stock(&mut self) -> Result {
-        let Self { tree, stats, link, lifecycle, .. } = self;
+        let Self { tree, stats, communicator, lifecycle, .. } = self;
         stats.peak_cells = stats.peak_cells.max(tree.cells.len() as u64);
         stats.entities = tree.entities() as u64;
         stats.strays = tree.cells.iter().map(|cell| cell.strays as u64).sum();
-        link.set_standby(tree.cells.iter().all(|cell| cell.worker.is_none()));
-        let roster = link.roster();
+        communicator.set_standby(tree.cells.iter().all(|cell| cell.worker.is_none()));
+        let roster = communicator.roster();
         if roster.max_ranks > roster.ranks && lifecycle.runs_low(tree, roster, stats)? {
-            link.recruit()?;
+            communicator.recruit()?;
         }
         Ok(())
     }
 
     /// Leaves a tick that stopped before any cell ran. Entities may have changed ranks by then.
     fn postpone(&mut self) -> Result {
-        let mut holdings = self.link.share("stopping", self.own_stats())?;
-        holdings.remove(self.link.rank());
+        let mut holdings = self.communicator.all_gather("stopping", self.own_stats())?;
+        holdings.remove(self.communicator.rank());
         self.elsewhere = Stats::default().with_shares_of(&holdings);
         Ok(())
     }

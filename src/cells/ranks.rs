@@ -5,7 +5,7 @@ use super::geometry::Area;
 use super::layout::{Round, Wait, wait_together};
 use super::store::Table;
 use super::{Field, OctreeParams, SimdLevel, Stats, Total};
-use crate::cluster::Link;
+use crate::cluster::Communicator;
 use crate::error::require;
 use crate::fallible::{deserialize_list, try_collect, try_extend_from_slice, try_filled};
 use crate::random::mix;
@@ -29,9 +29,9 @@ pub(super) struct Welcome {
 }
 
 /// Everything that must be the same on all ranks, in words.
-fn describe(params: &OctreeParams, fields: &[Field], link: &Link) -> String {
+fn describe(params: &OctreeParams, fields: &[Field], communicator: &Communicator) -> String {
     let params = OctreeParams { simd: SimdLevel::Baseline, ..params.clone() };
-    let (version, max_ranks) = (env!("CARGO_PKG_VERSION"), link.roster().max_ranks);
+    let (version, max_ranks) = (env!("CARGO_PKG_VERSION"), communicator.roster().max_ranks);
     format!("version: {version}, max_ranks: {max_ranks}, {params:?}, fields: {fields:?}")
 }
 
@@ -49,22 +49,22 @@ impl Engine {
     /// Checks that all ranks run one model. On a recruit, it waits to be admitted, and gives the
     /// clock to go on from.
     pub fn meet(&mut self) -> Result<Option<Clock>> {
-        let roster = self.link.roster();
+        let roster = self.communicator.roster();
         require!(
             roster.max_ranks == roster.ranks || !self.params.flags.disable_async(),
             "a run that can grow cannot have the DISABLE_ASYNC flags, since whether it ran out of \
              workers would depend on timing"
         );
         if !roster.is_recruit {
-            let model = describe(&self.params, &self.tree.schema.fields, &self.link);
-            let models = self.link.share("creating the space", model.clone())?;
+            let model = describe(&self.params, &self.tree.schema.fields, &self.communicator);
+            let models = self.communicator.all_gather("creating the space", model.clone())?;
             require_same(&model, &models[0])?;
             // No rank returns a space unless all do.
-            return self.link.christen("having created the space").map(|()| None);
+            return self.communicator.agree_on_id("having created the space").map(|()| None);
         }
-        let welcome: Welcome = self.link.await_welcome()?;
+        let welcome: Welcome = self.communicator.await_welcome()?;
         self.params.seed = welcome.seed;
-        let model = describe(&self.params, &self.tree.schema.fields, &self.link);
+        let model = describe(&self.params, &self.tree.schema.fields, &self.communicator);
         require_same(&model, &welcome.model)?;
         (self.stats, self.totals, self.index_is_stale) = (welcome.stats, welcome.totals, false);
         self.tree.add_foreign_cells(welcome.cells)?;
@@ -79,28 +79,33 @@ impl Engine {
         may_stop: bool,
         error: Error,
     ) -> Result<Wait> {
-        let roster = self.link.roster();
+        let roster = self.communicator.roster();
         if roster.ranks == roster.max_ranks {
             return Err(error);
         }
-        self.link.recruit()?;
+        self.communicator.recruit()?;
         let mut are_ready = false;
-        let wait =
-            wait_together(driver, &mut self.link, may_stop, "new ranks", |link, timeout| {
-                let may_come = link.wait_for_recruiter(timeout);
-                are_ready = link.has_recruits()?;
+        let wait = wait_together(
+            driver,
+            &mut self.communicator,
+            may_stop,
+            "new ranks",
+            |communicator, timeout| {
+                let may_come = communicator.wait_for_recruiter(timeout);
+                are_ready = communicator.has_recruits()?;
                 Ok(are_ready || !may_come)
-            })?;
+            },
+        )?;
         self.recruits_are_ready = are_ready;
         if are_ready || wait == Wait::Stopped { Ok(wait) } else { Err(error) }
     }
 
     /// Takes in recruits that are ready. The tick must then be opened again, with them.
     pub fn admit_recruits(&mut self, driver: &Driver, iterations: u64) -> Result {
-        let Self { tree, stats, link, lifecycle, .. } = self;
-        lifecycle.start_afresh(&mut Round::new(driver, tree, stats, link))?;
-        self.link.admit(&Welcome {
-            model: describe(&self.params, &self.tree.schema.fields, &self.link),
+        let Self { tree, stats, communicator, lifecycle, .. } = self;
+        lifecycle.start_afresh(&mut Round::new(driver, tree, stats, communicator))?;
+        self.communicator.admit(&Welcome {
+            model: describe(&self.params, &self.tree.schema.fields, &self.communicator),
             seed: self.params.seed,
             iteration: driver.state().revision().iteration.wrapping_sub_unsigned(iterations),
             stats: self.stats,
@@ -109,7 +114,7 @@ impl Engine {
                 self.tree.cells.iter().map(|cell| (cell.area, cell.rank, cell.info.requested_tick)),
             )?,
         })?;
-        self.lifecycle.count_ranks(self.link.roster());
+        self.lifecycle.count_ranks(self.communicator.roster());
         Ok(())
     }
 
@@ -124,7 +129,8 @@ impl Engine {
 
     /// Makes it known on all ranks whether any has changed its entities, and then keeps anchors.
     pub fn agree_on_anchors(&mut self, purpose: &str) -> Result {
-        self.index_is_stale = self.link.share(purpose, self.index_is_stale)?.contains(&true);
+        self.index_is_stale =
+            self.communicator.all_gather(purpose, self.index_is_stale)?.contains(&true);
         if self.index_is_stale {
             self.tree.drop_anchors();
         }
@@ -133,14 +139,16 @@ impl Engine {
 
     /// Moves every entity to rank 0, where it stays until the next tick.
     pub fn gather(&mut self) -> Result {
-        if self.link.is_alone() {
+        if self.communicator.is_alone() {
             return Ok(());
         }
         self.agree_on_anchors("gathering entities")?;
         self.directory.forget();
-        let (mut bytes, is_first) = (Vec::new(), self.link.rank() == 0);
+        let (mut bytes, is_first) = (Vec::new(), self.communicator.rank() == 0);
         self.tree.tables().filter(|_| !is_first).try_for_each(|table| table.pack(&mut bytes))?;
-        for (_, bytes) in self.link.exchange("sending entities to rank 0", vec![(0, bytes)])? {
+        for (_, bytes) in
+            self.communicator.exchange("sending entities to rank 0", vec![(0, bytes)])?
+        {
             let mut rest = &bytes[..];
             while !rest.is_empty() {
                 rest = self.tree.arrivals.unpack(rest)?;
@@ -150,20 +158,21 @@ impl Engine {
             self.tree.clear_entities();
         }
         self.elsewhere.entities =
-            self.link.share("having gathered", self.tree.entities() as u64)?[0]
+            self.communicator.all_gather("having gathered", self.tree.entities() as u64)?[0]
                 * u64::from(!is_first);
         Ok(())
     }
 
     /// Refuses an id that two ranks both have. Each id is checked by the rank that it hashes to.
     pub fn audit_ids(&mut self) -> Result {
-        let mut piles = try_filled(Vec::new(), self.link.roster().ranks)?;
+        let mut piles = try_filled(Vec::new(), self.communicator.roster().ranks)?;
         let ranks = piles.len() as u64;
         for &id in self.tree.tables().flat_map(Table::ids) {
             try_extend_from_slice(&mut piles[(mix(id) % ranks) as usize], &id.to_ne_bytes())?;
         }
-        let piles =
-            self.link.exchange("checking ids", try_collect(piles.into_iter().enumerate())?)?;
+        let piles = self
+            .communicator
+            .exchange("checking ids", try_collect(piles.into_iter().enumerate())?)?;
         let ids =
             piles.iter().flat_map(|(_, pile)| pile.as_chunks().0).map(|&id| u64::from_ne_bytes(id));
         let mut ids = try_collect(ids)?;
@@ -181,9 +190,10 @@ impl Engine {
         self.twin.retire();
         self.lifecycle.shut_down(&mut self.tree);
         if let Some(failure) = failure() {
-            self.link.abandon(&failure);
+            self.communicator.abandon(&failure);
         }
-        self.elsewhere = Stats::default().with_shares_of(&self.link.close(&self.own_stats())?);
+        self.elsewhere =
+            Stats::default().with_shares_of(&self.communicator.close(&self.own_stats())?);
         Ok(())
     }
 }

@@ -34,9 +34,10 @@ impl Engine {
         may_stop: bool,
         opening: Option<Opening>,
     ) -> Result<Vote> {
-        let wants_stop = self.link.roster().max_ranks > 1 && self.link.wants_stop(driver.state());
+        let wants_stop = self.communicator.roster().max_ranks > 1
+            && self.communicator.wants_stop(driver.state());
         let own = Ballot { wants_stop, may_stop, opening };
-        let all = self.link.share("a tick's start or a run's end", own)?;
+        let all = self.communicator.all_gather("a tick's start or a run's end", own)?;
         let stops =
             all.iter().any(|ballot| ballot.wants_stop) && all.iter().all(|ballot| ballot.may_stop);
         if stops {

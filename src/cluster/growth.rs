@@ -6,7 +6,7 @@
 use super::mailbox::{Goodbye, Mailbox};
 use super::siblings::Siblings;
 use super::wire::Channel;
-use super::{Link, decode, encode};
+use super::{Communicator, decode, encode};
 use crate::sync::{Monitor, WaitTimer};
 use crate::world::{LogLevel, State, Thread};
 use crate::{Error, ErrorKind, Result};
@@ -43,7 +43,7 @@ pub(super) struct Recruiting {
     called_slow: bool,
 }
 
-impl Link {
+impl Communicator {
     /// Begins to double the ranks, which are below their limit. All must call it at the same tick.
     pub fn recruit(&mut self) -> Result {
         let (Some(mailbox), Growth::Idle) = (&self.mailbox, &self.growth) else { return Ok(()) };
@@ -59,7 +59,7 @@ impl Link {
         });
         // The job is collective, so no rank may begin it unless all can.
         let refusals =
-            self.share("starting recruiters", thread.as_ref().err().map(Error::to_string));
+            self.all_gather("starting recruiters", thread.as_ref().err().map(Error::to_string));
         let refusal = match &refusals {
             Ok(all) => all.iter().flatten().next().cloned(),
             Err(error) => Some(error.to_string()),
@@ -85,7 +85,7 @@ impl Link {
     pub fn has_recruits(&mut self) -> Result<bool> {
         let Growth::Recruiting(recruiting) = &self.growth else { return Ok(false) };
         let outcomes =
-            self.share("recruiting", recruiting.outcome.with(|outcome| outcome.clone()))?;
+            self.all_gather("recruiting", recruiting.outcome.with(|outcome| outcome.clone()))?;
         let (Some(mailbox), Growth::Recruiting(mut recruiting)) =
             (&self.mailbox, std::mem::take(&mut self.growth))
         else {
@@ -120,7 +120,7 @@ impl Link {
     /// Takes the recruits in, and has rank 0 tell them what they need to know.
     pub fn admit(&mut self, welcome: &impl Serialize) -> Result {
         // A rank that has failed since the last tick must not leave recruits known to only some.
-        self.share("admitting recruits", ())?;
+        self.all_gather("admitting recruits", ())?;
         let (Some(mailbox), Growth::Recruiting(recruiting)) =
             (&mut self.mailbox, std::mem::take(&mut self.growth))
         else {

@@ -30,7 +30,7 @@ pub(super) struct Goodbye {
 enum Answer {
     Message(Vec<u8>),
     Goodbye(Vec<u8>),
-    ClosingAnotherLink,
+    ClosingAnotherCommunicator,
 }
 
 pub(super) struct Mailbox {
@@ -39,7 +39,7 @@ pub(super) struct Mailbox {
     pub roster: Roster,
     pub world: Arc<State>,
     pub idling: Idling,
-    /// Once the link has a name.
+    /// Once the communicator has a name.
     pub siblings: Option<Siblings>,
     /// Until this rank leaves.
     stops: Option<SharedStops>,
@@ -91,7 +91,11 @@ impl Mailbox {
             });
             let crossed = |siblings: &&Siblings| siblings.wait_for_us(from);
             answer.or_else(|| {
-                mailbox.siblings.as_ref().filter(crossed).map(|_| Answer::ClosingAnotherLink)
+                mailbox
+                    .siblings
+                    .as_ref()
+                    .filter(crossed)
+                    .map(|_| Answer::ClosingAnotherCommunicator)
             })
         };
         // Any rank may be what holds up the way down, and is named on the way up. Only rank 0 has
@@ -100,7 +104,7 @@ impl Mailbox {
         let failure = match self.wait(suspect.then_some(from), arrived)? {
             Answer::Message(message) => return Ok(message),
             Answer::Goodbye(goodbye) => decode::<Goodbye>(&goodbye)?.failure,
-            Answer::ClosingAnotherLink => None,
+            Answer::ClosingAnotherCommunicator => None,
         };
         let early = || (ErrorKind::WrongState, format!("rank {from} has shut a space down"));
         let (kind, message) = self.heard.insert(failure.unwrap_or_else(early));

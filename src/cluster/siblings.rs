@@ -1,6 +1,6 @@
-//! Keeps ranks that close their links in different orders from waiting for each other for ever.
+//! Keeps ranks that close their communicators in different orders from waiting for each other for ever.
 //!
-//! A rank that closes a link waits for the others, and meanwhile cannot serve the link's siblings:
+//! A rank that closes a communicator waits for the others, and meanwhile cannot serve the communicator's siblings:
 //! those of the same World, and those that no other thread of the host attends to. It says so on
 //! each of them. A rank that waits for it there, and has yet to close the first, gets an error.
 
@@ -9,7 +9,7 @@ use crate::sync::Monitor;
 use crate::world::{Origin, State, context};
 use std::sync::{Arc, LazyLock, Weak};
 
-/// The links of this process that it has not left.
+/// The communicators of this process that it has not left.
 static OPEN: LazyLock<Monitor<Vec<Arc<Member>>>> = LazyLock::new(Monitor::default);
 
 thread_local! {
@@ -21,7 +21,7 @@ struct Member {
     name: u64,
     world: Arc<State>,
     wire: Arc<Monitor<Wire>>,
-    /// The host's thread that last used the link.
+    /// The host's thread that last used the communicator.
     user: Monitor<Weak<()>>,
 }
 
@@ -34,11 +34,11 @@ impl Member {
     }
 }
 
-/// One link's place among those of its process.
+/// One communicator's place among those of its process.
 pub(super) struct Siblings(Arc<Member>);
 
 impl Siblings {
-    /// `name` is the same on all ranks, and unlike that of any other link.
+    /// `name` is the same on all ranks, and unlike that of any other communicator.
     pub fn join(name: u64, world: &Arc<State>, wire: &Arc<Monitor<Wire>>) -> Self {
         let (world, wire) = (Arc::clone(world), Arc::clone(wire));
         let siblings = Self(Arc::new(Member { name, world, wire, user: Monitor::default() }));
@@ -59,7 +59,7 @@ impl Siblings {
         }
     }
 
-    /// From now on, no sibling sends anything on this link.
+    /// From now on, no sibling sends anything on this communicator.
     pub fn leave(&self) {
         OPEN.with(|open| open.retain(|member| !Arc::ptr_eq(member, &self.0)));
     }
@@ -74,7 +74,7 @@ impl Siblings {
         };
         OPEN.with(|open| {
             for sibling in open.iter().filter(|other| self.0.has_sibling(other)) {
-                // A link that cannot send fails the next call that needs it.
+                // A communicator that cannot send fails the next call that needs it.
                 let _ = sibling.wire.with(announce);
             }
         });

@@ -16,9 +16,9 @@ pub(super) enum Channel {
     /// The two ways of a round's notes.
     Up,
     Down,
-    Parcel,
+    Bulk,
     Direct,
-    /// The name of another link, which the sender is closing.
+    /// The name of another communicator, which the sender is closing.
     Closing,
     Goodbye,
 }

@@ -10,7 +10,7 @@ use crate::cells::box_tree::BoxTree;
 use crate::cells::geometry::Bounds;
 use crate::cells::live_cell::LiveCell;
 use crate::cells::store::{Column, Field, Scalar, Schema, Table, Values};
-use crate::cluster::{Link, Parcel};
+use crate::cluster::{Communicator, PeerMessage};
 use crate::error::require;
 use crate::fallible::{
     CELL_BYTES, check_headroom, try_collect, try_collect_results, try_extend, try_filled, try_push,
@@ -129,7 +129,7 @@ impl Index {
     /// one field of each table is the row in which an entity came.
     pub(super) fn exchange_anchors(
         &self,
-        link: &mut Link,
+        communicator: &mut Communicator,
         cells: &[LiveCell],
         exports: &Exports,
     ) -> Result<Vec<(usize, Table)>> {
@@ -143,7 +143,7 @@ impl Index {
             let mut bytes = Vec::new();
             table.pack(&mut bytes).map(|()| (rank, bytes))
         };
-        let unpack = |(rank, bytes): Parcel| {
+        let unpack = |(rank, bytes): PeerMessage| {
             let mut bare = Table::new(&Schema::bare(dimensions, Vec::new()));
             bare.unpack(&bytes)?;
             let mut table =
@@ -154,11 +154,13 @@ impl Index {
             table.push(bare.ids().iter().copied(), points, values).map(|()| (rank, table))
         };
         let parcels = try_collect_results(exports.iter().map(pack))?;
-        try_collect_results(link.exchange("choosing ghosts", parcels)?.into_iter().map(unpack))
+        try_collect_results(
+            communicator.exchange("choosing ghosts", parcels)?.into_iter().map(unpack),
+        )
     }
 
     /// Begins to send this tick's values to the ranks that need them.
-    pub fn send_halo(&self, link: &mut Link) -> Result {
+    pub fn send_halo(&self, communicator: &mut Communicator) -> Result {
         for (rank, slots) in &self.halo.exports {
             let mut bytes = Vec::new();
             for column in self.table.changing_columns() {
@@ -169,18 +171,18 @@ impl Index {
                 bytes.try_reserve(values.values::<u8>().len())?;
                 bytes.extend_from_slice(values.values());
             }
-            link.send(*rank, bytes)?;
+            communicator.send(*rank, bytes)?;
         }
         Ok(())
     }
 
     /// Waits for this tick's values of other ranks' entities, and puts them in their slots.
-    pub fn receive_halo(&mut self, driver: &Driver, link: &mut Link) -> Result {
+    pub fn receive_halo(&mut self, driver: &Driver, communicator: &mut Communicator) -> Result {
         if self.halo.imports.is_empty() {
             return Ok(());
         }
         for (rank, slots) in &self.halo.imports {
-            let bytes = link.receive(*rank)?;
+            let bytes = communicator.receive(*rank)?;
             let mut rest = &bytes[..];
             for column in self.table.changing_columns_mut() {
                 let mut values = Column::new(column.width());

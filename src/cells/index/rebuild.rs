@@ -10,7 +10,7 @@ use crate::Result;
 use crate::cells::geometry::Bounds;
 use crate::cells::live_cell::LiveCell;
 use crate::cells::store::{Table, for_each_table};
-use crate::cluster::Link;
+use crate::cluster::Communicator;
 use crate::fallible::{try_collect, try_collect_results, try_extend, try_filled, try_push};
 use crate::world::Driver;
 use fearless_simd::dispatch;
@@ -18,7 +18,12 @@ use fearless_simd::dispatch;
 impl Index {
     /// Sorts every cell, gives every entity and every ghost from another rank a slot, and
     /// publishes this rank's entities.
-    pub fn rebuild(&mut self, driver: &Driver, cells: &mut [LiveCell], link: &mut Link) -> Result {
+    pub fn rebuild(
+        &mut self,
+        driver: &Driver,
+        cells: &mut [LiveCell],
+        communicator: &mut Communicator,
+    ) -> Result {
         let own = cells.iter_mut().map(|cell| {
             cell.lists.reset();
             ((cell.strays == 0).then(|| cell.bounds()), &mut cell.table, &mut cell.lists.outline)
@@ -29,9 +34,9 @@ impl Index {
         }
         self.own_images = copies.iter().flatten().count();
         let (mut exports, mut imports) = (Exports::new(), Vec::new());
-        if !link.is_alone() {
-            exports = self.choose_exports(driver, cells, link.rank())?;
-            imports = self.exchange_anchors(link, cells, &exports)?;
+        if !communicator.is_alone() {
+            exports = self.choose_exports(driver, cells, communicator.rank())?;
+            imports = self.exchange_anchors(communicator, cells, &exports)?;
         }
         let mut outlines = try_collect(imports.iter().map(|_| Outline::default()))?;
         let foreign = imports.iter_mut().zip(&mut outlines);

@@ -65,9 +65,13 @@ impl Background {
     ) -> Result<Wait> {
         let first = Priority::TickIsWaiting.into();
         self.update(|pool| tickets.for_each(|ticket| pool.reschedule(ticket, first)));
-        wait_together(round.driver, round.link, round.may_stop, "new cells", |_, timeout| {
-            Ok(self.is_ready_within(timeout))
-        })
+        wait_together(
+            round.driver,
+            round.communicator,
+            round.may_stop,
+            "new cells",
+            |_, timeout| Ok(self.is_ready_within(timeout)),
+        )
     }
 
     /// It also ends if the World fails.

@@ -32,7 +32,7 @@ impl Lifecycle {
 
     /// Chooses the ranks for the new cells of changes that the pool has room for.
     pub(super) fn place(&self, round: &Round, changes: &mut [Pending]) -> Result {
-        if round.link.is_alone() || changes.is_empty() {
+        if round.communicator.is_alone() || changes.is_empty() {
             return Ok(());
         }
         // The cells as they will be, the new ones first.
@@ -45,7 +45,7 @@ impl Lifecycle {
         }
         let staying = tree.cells.iter().filter(|cell| !replaced.contains(&cell.area));
         try_extend(&mut future, staying.map(|cell| (cell.area, cell.load.value())))?;
-        let mut room = self.room(tree, round.link.roster())?;
+        let mut room = self.room(tree, round.communicator.roster())?;
         let mut targets =
             placement::targets(&future, room.len(), self.params.split_at)?.into_iter();
         for pending in changes {
@@ -61,11 +61,11 @@ impl Lifecycle {
     pub(super) fn rebalance(&mut self, round: &Round) -> Result<Vec<Pending>> {
         let (tick, cells) = (round.stats.ticks, &round.tree.cells);
         let moving = || self.pending.iter().any(|pending| pending.change == Change::Move);
-        if round.link.is_alone() || tick < self.balance_at || moving() {
+        if round.communicator.is_alone() || tick < self.balance_at || moving() {
             return Ok(Vec::new());
         }
         self.balance_at = tick + BALANCE_EVERY;
-        let mut room = self.room(round.tree, round.link.roster())?;
+        let mut room = self.room(round.tree, round.communicator.roster())?;
         let present = try_collect(cells.iter().map(|cell| (cell.area, cell.load.value())))?;
         let targets = placement::targets(&present, room.len(), self.params.split_at)?;
         // One worker stays free for a merge.

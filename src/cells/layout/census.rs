@@ -8,7 +8,7 @@ use crate::Result;
 use crate::cells::forecast::Arrival;
 use crate::cells::geometry::Area;
 use crate::cells::live_cell::{LiveCell, Load};
-use crate::cluster::Link;
+use crate::cluster::Communicator;
 use crate::fallible::{deserialize_list, try_collect, try_collect_results, try_extend, try_filled};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,7 @@ struct Entry {
 }
 
 impl Tree {
-    pub(super) fn take_census(&mut self, link: &mut Link) -> Result {
+    pub(super) fn take_census(&mut self, communicator: &mut Communicator) -> Result {
         let mut held = try_filled(0, if self.holding { self.cells.len() } else { 0 })?;
         let mut unplaced = FxHashSet::default();
         // Arrivals are left only while they are held back, or there is no cell to take them.
@@ -65,15 +65,15 @@ impl Tree {
                 empty_ticks: cell.empty_ticks,
             })
         };
-        let rank = link.rank();
-        let own = self.cells.iter().filter(|cell| cell.rank == rank && !link.is_alone());
+        let rank = communicator.rank();
+        let own = self.cells.iter().filter(|cell| cell.rank == rank && !communicator.is_alone());
         let own = Return {
             cells: try_collect_results(own.map(entry))?,
             unplaced: try_collect(unplaced)?,
             held,
             forecast: std::mem::take(&mut self.own_forecast),
         };
-        let returns = link.share("the census of cells", own)?;
+        let returns = communicator.all_gather("the census of cells", own)?;
 
         self.unplaced = try_collect(returns.iter().flat_map(|from| &from.unplaced).copied())?;
         try_extend(&mut self.forecast, returns.iter().flat_map(|from| &from.forecast).copied())?;

@@ -8,7 +8,7 @@ use crate::cells::geometry::Area;
 use crate::cells::index::Index;
 use crate::cells::live_cell::LiveCell;
 use crate::cells::{CellInfo, Stats};
-use crate::cluster::Link;
+use crate::cluster::Communicator;
 use crate::fallible::try_insert;
 use crate::trace::film::CellState;
 use crate::world::Driver;
@@ -104,7 +104,7 @@ pub(crate) struct Round<'a> {
     pub driver: &'a Driver<'a>,
     pub tree: &'a mut Tree,
     pub stats: &'a mut Stats,
-    pub link: &'a mut Link,
+    pub communicator: &'a mut Communicator,
     pub index: Option<&'a Index>,
     /// Whether the index is built again for this tick, so that positions may be wrapped.
     pub rebuilding: bool,
@@ -120,18 +120,18 @@ impl<'a> Round<'a> {
         driver: &'a Driver<'a>,
         tree: &'a mut Tree,
         stats: &'a mut Stats,
-        link: &'a mut Link,
+        communicator: &'a mut Communicator,
     ) -> Self {
         let (index, rebuilding, may_stop, has_paused) = Default::default();
-        Self { driver, tree, stats, link, index, rebuilding, may_stop, has_paused }
+        Self { driver, tree, stats, communicator, index, rebuilding, may_stop, has_paused }
     }
 
     pub(super) fn route(&mut self) -> Result {
         // An entity belongs to the cell of its anchor, which stays until the index is rebuilt.
         if self.rebuilding {
-            self.tree.route(self.driver, self.link)?;
+            self.tree.route(self.driver, self.communicator)?;
         }
-        self.tree.take_census(self.link)
+        self.tree.take_census(self.communicator)
     }
 
     /// Has the index built again in the order that it has now, so that entities can change cells.

@@ -81,7 +81,7 @@ impl Lifecycle {
         for pending in changes {
             let workers = self.background.update(|pool| pool.collect(pending.ticket));
             let cells = pending.new_areas(tree).into_iter().zip(pending.ranks);
-            let own = cells.filter(|&(_, rank)| rank == round.link.rank());
+            let own = cells.filter(|&(_, rank)| rank == round.communicator.rank());
             for ((area, _), (worker, _)) in own.zip(workers) {
                 let index = tree.index_of(area).expect("the cell is new");
                 tree.cells[index].worker = Some(worker);

@@ -72,8 +72,9 @@ impl Lifecycle {
     /// Brings the cells up to date before a tick.
     pub fn settle(&mut self, round: &mut Round) -> Result<Settled> {
         // Otherwise the first cell's rank would get every entity.
-        round.tree.holding |=
-            round.tree.cells.is_empty() && round.tree.adoption_due && !round.link.is_alone();
+        round.tree.holding |= round.tree.cells.is_empty()
+            && round.tree.adoption_due
+            && !round.communicator.is_alone();
         round.route()?;
         if !self.is_awaiting() {
             self.complete_due(round)?;
@@ -182,7 +183,7 @@ impl Lifecycle {
                 self.pending.iter().map(|p| (pool.is_ready(p.ticket), pool.has_begun(p.ticket))),
             )
         })?;
-        let progress = round.link.share("the progress of changes", List(progress))?;
+        let progress = round.communicator.all_gather("the progress of changes", List(progress))?;
         let (mut ready, mut unwanted) = (Vec::new(), Vec::new());
         for (index, pending) in std::mem::take(&mut self.pending).into_iter().enumerate() {
             if progress.iter().all(|List(rank)| rank[index].0) {
@@ -239,8 +240,9 @@ impl Lifecycle {
                     Change::Split => Priority::Split,
                     Change::Move => Priority::Move,
                 };
-                let cells =
-                    pending.new_cells(round.tree).filter(|&(_, rank, _)| rank == round.link.rank());
+                let cells = pending
+                    .new_cells(round.tree)
+                    .filter(|&(_, rank, _)| rank == round.communicator.rank());
                 let ticket = pool.order(priority.into(), cells.map(|(_, _, info)| info))?;
                 self.pending.push(Pending { ticket, ..pending });
             }

@@ -43,7 +43,7 @@ impl Lifecycle {
         if self.spares.is_empty() {
             return Ok(());
         }
-        let mut room = self.room(round.tree, round.link.roster())?;
+        let mut room = self.room(round.tree, round.communicator.roster())?;
         let (mut places, mut surplus) = (self.most_spares(round.tree), Vec::new());
         for (area, spare) in self.spares.iter().rev() {
             if places > 0 && room[spare.rank] > 0 {
@@ -84,7 +84,7 @@ impl Lifecycle {
             return Ok(());
         }
 
-        let mut room = self.room(round.tree, round.link.roster())?;
+        let mut room = self.room(round.tree, round.communicator.roster())?;
         self.spares.iter().for_each(|(_, spare)| room[spare.rank] -= 1);
         for (arrival, target) in arrivals.iter().zip(self.target_ranks(round, &arrivals)?) {
             // One worker stays free for a merge.
@@ -97,7 +97,7 @@ impl Lifecycle {
             }
             let Some(rank) = placement::take_nearest(&mut room, target) else { break };
             let info = round.tree.geometry.info(arrival.area, tick);
-            let own_cell = (rank == round.link.rank()).then_some(info);
+            let own_cell = (rank == round.communicator.rank()).then_some(info);
             let ticket = self
                 .background
                 .update(|pool| pool.order(urgency(arrival), own_cell.into_iter()))?;
@@ -121,13 +121,13 @@ impl Lifecycle {
 
     /// The rank that each area would be on, among the cells as they are.
     fn target_ranks(&self, round: &Round, arrivals: &[Arrival]) -> Result<Vec<usize>> {
-        if round.link.is_alone() {
+        if round.communicator.is_alone() {
             return try_filled(0, arrivals.len());
         }
         let expected = arrivals.iter().map(|arrival| (arrival.area, 0.0));
         let live = round.tree.cells.iter().map(|cell| (cell.area, cell.load.value()));
         let cells = try_collect(expected.chain(live))?;
-        placement::targets(&cells, round.link.roster().ranks, self.params.split_at)
+        placement::targets(&cells, round.communicator.roster().ranks, self.params.split_at)
     }
 }
 

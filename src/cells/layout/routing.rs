@@ -10,7 +10,7 @@ use crate::cells::geometry::{Bounds, Geometry};
 use crate::cells::live_cell::{LiveCell, Survey};
 use crate::cells::store::{Schema, Table, for_each_table};
 use crate::cells::survey::rows_outside;
-use crate::cluster::Link;
+use crate::cluster::Communicator;
 use crate::fallible::{CELL_BYTES, check_headroom, try_collect, try_extend, try_filled, try_push};
 use crate::sync::Monitor;
 use crate::world::Driver;
@@ -35,17 +35,17 @@ fn empty(table: &mut Table, schema: &Schema) -> Result {
 impl Tree {
     /// Gives an owner to every entity that lacks one, and hands over those that have left their
     /// cell. It wraps positions, so the index must be built again afterwards.
-    pub(super) fn route(&mut self, driver: &Driver, link: &mut Link) -> Result {
+    pub(super) fn route(&mut self, driver: &Driver, communicator: &mut Communicator) -> Result {
         if self.cells.is_empty() || self.holding {
             return Ok(());
         }
         if std::mem::take(&mut self.adoption_due) {
-            self.adopt(driver, link)?;
+            self.adopt(driver, communicator)?;
         }
-        self.hand_over(driver, link)
+        self.hand_over(driver, communicator)
     }
 
-    fn hand_over(&mut self, driver: &Driver, link: &mut Link) -> Result {
+    fn hand_over(&mut self, driver: &Driver, communicator: &mut Communicator) -> Result {
         let Self { cells, map, geometry, schema, simd, docks, .. } = self;
         let dock = || Dock {
             table: Table::new(schema),
@@ -83,7 +83,7 @@ impl Tree {
             Ok(())
         })?;
         let shipments = docks.iter().map(|dock| (&dock.table, &dock.manifest));
-        let foreign = exchange(link, cells, schema, shipments.clone())?;
+        let foreign = exchange(communicator, cells, schema, shipments.clone())?;
         let shipments = shipments.chain(foreign.iter().map(|(table, manifest)| (table, manifest)));
         let leaving = leaving
             .iter()
@@ -101,7 +101,7 @@ impl Tree {
 
     /// Gives each arrival and each orphan to a cell. One that is where no cell is becomes a stray:
     /// an orphan of the nearest successor, and an arrival of the nearest cell.
-    fn adopt(&mut self, driver: &Driver, link: &mut Link) -> Result {
+    fn adopt(&mut self, driver: &Driver, communicator: &mut Communicator) -> Result {
         let Self { cells, map, geometry, schema, arrivals, orphans, .. } = self;
         let bounds = try_collect(cells.iter().map(LiveCell::bounds))?;
         let orphaned: usize = orphans.iter().map(|(table, _)| table.len()).sum();
@@ -130,7 +130,7 @@ impl Tree {
         let cargo = sources.into_iter().map(|(table, _, manifest)| (table, manifest));
         let mut cargo = try_collect(cargo.chain([(&mut *arrivals, arriving)]))?;
         let shipments = cargo.iter().map(|(table, manifest)| (&**table, manifest));
-        let mut foreign = exchange(link, cells, schema, shipments)?;
+        let mut foreign = exchange(communicator, cells, schema, shipments)?;
         let foreign = foreign.iter_mut().map(|(table, manifest)| (table, std::mem::take(manifest)));
         try_extend(&mut cargo, foreign)?;
         // The new rows may be strays.

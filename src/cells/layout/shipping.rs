@@ -5,7 +5,7 @@
 use crate::Result;
 use crate::cells::live_cell::LiveCell;
 use crate::cells::store::{Schema, Table, for_each_table};
-use crate::cluster::{Link, decode, encode};
+use crate::cluster::{Communicator, decode, encode};
 use crate::fallible::{
     List, try_collect, try_collect_results, try_extend, try_extend_from_slice, try_filled,
     try_push, try_sort_by,
@@ -86,19 +86,19 @@ pub(super) type Shipment<'a> = (&'a Table, &'a Manifest);
 
 /// Sends copies of the rows that go to other ranks' cells, and gives what has come for this rank's.
 pub(super) fn exchange<'a>(
-    link: &mut Link,
+    communicator: &mut Communicator,
     cells: &[LiveCell],
     schema: &Schema,
     shipments: impl Iterator<Item = Shipment<'a>>,
 ) -> Result<Vec<(Table, Manifest)>> {
-    if link.is_alone() {
+    if communicator.is_alone() {
         return Ok(Vec::new());
     }
     let mut outgoing = BTreeMap::<usize, (Table, Vec<(u32, usize)>)>::new();
     for (source, manifest) in shipments {
         for (cell, rows) in manifest.parcels() {
             let rank = cells[cell as usize].rank;
-            if rank != link.rank() {
+            if rank != communicator.rank() {
                 let (table, groups) =
                     outgoing.entry(rank).or_insert_with(|| (Table::new(schema), Vec::new()));
                 table.reserve(rows.len())?;
@@ -120,7 +120,9 @@ pub(super) fn exchange<'a>(
         let rows = try_collect(0..table.len() as u32)?;
         Ok((table, Manifest { rows, groups }))
     };
-    try_collect_results(link.exchange("handing over entities", parcels)?.into_iter().map(unpack))
+    try_collect_results(
+        communicator.exchange("handing over entities", parcels)?.into_iter().map(unpack),
+    )
 }
 
 /// As [`deliver`], for tables that give up all their rows and are of no more use.

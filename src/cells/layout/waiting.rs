@@ -1,7 +1,7 @@
 //! A tick's wait for cells or for ranks, which all ranks begin and end together.
 
 use crate::Result;
-use crate::cluster::Link;
+use crate::cluster::Communicator;
 use crate::sync::WaitTimer;
 use crate::trace::Activity;
 use crate::world::Driver;
@@ -34,24 +34,25 @@ struct Vote {
 /// equally often on all ranks. The log and the errors name the wait by its `purpose`.
 pub(crate) fn wait_together(
     driver: &Driver,
-    link: &mut Link,
+    communicator: &mut Communicator,
     may_stop: bool,
     purpose: &str,
-    mut ready_within: impl FnMut(&mut Link, Duration) -> Result<bool>,
+    mut ready_within: impl FnMut(&mut Communicator, Duration) -> Result<bool>,
 ) -> Result<Wait> {
     let world = driver.state();
     let limit = world.config.stuck_after;
     let mut unreported = (!limit.is_zero()).then(WaitTimer::start);
-    let was_ready = ready_within(link, Duration::ZERO)?;
-    let mut timeout = if link.wants_stop(world) { Duration::ZERO } else { POLL };
+    let was_ready = ready_within(communicator, Duration::ZERO)?;
+    let mut timeout = if communicator.wants_stop(world) { Duration::ZERO } else { POLL };
     loop {
         let waiting = world.doing(Activity::CellWait);
-        let is_ready = ready_within(link, timeout)?;
+        let is_ready = ready_within(communicator, timeout)?;
         drop(waiting);
         timeout = POLL;
         driver.check()?;
-        let own = Vote { was_ready, is_ready, may_stop, wants_stop: link.wants_stop(world) };
-        let votes = link.share(purpose, own)?;
+        let own =
+            Vote { was_ready, is_ready, may_stop, wants_stop: communicator.wants_stop(world) };
+        let votes = communicator.all_gather(purpose, own)?;
         let Some(slow) = votes.iter().position(|vote| !vote.is_ready) else {
             let was_needless = votes.iter().all(|vote| vote.was_ready);
             return Ok(if was_needless { Wait::Needless } else { Wait::Over });

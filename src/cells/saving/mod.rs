@@ -14,7 +14,7 @@ pub(super) use message_types::MessageTypes;
 
 use super::Space;
 use crate::checkpoint::{Reader, Resume, Writer};
-use crate::cluster::Link;
+use crate::cluster::Communicator;
 use crate::{Error, Result};
 use read::Share;
 use serde::Serialize;
@@ -71,7 +71,7 @@ impl Space {
         own: Result<T>,
     ) -> Result<Vec<T>> {
         let own_error = own.as_ref().err().cloned();
-        let agreed = self.together(|engine| agree(&mut engine.link, purpose, own));
+        let agreed = self.together(|engine| agree(&mut engine.communicator, purpose, own));
         agreed.map_err(|error| own_error.unwrap_or(error))?
     }
 
@@ -96,13 +96,14 @@ impl Space {
 
 /// Gives every rank's value, or else the error of the lowest rank that has one.
 fn agree<T: Serialize + DeserializeOwned>(
-    link: &mut Link,
+    communicator: &mut Communicator,
     purpose: &str,
     own: Result<T>,
 ) -> Result<Result<Vec<T>>> {
     // It may have a payload, which does not travel.
-    let first = own.as_ref().err().filter(|_| link.roster().rank == 0).cloned();
-    let all = link.share(purpose, own.map_err(|error| (error.kind(), error.to_string())))?;
+    let first = own.as_ref().err().filter(|_| communicator.roster().rank == 0).cloned();
+    let all =
+        communicator.all_gather(purpose, own.map_err(|error| (error.kind(), error.to_string())))?;
     let all: std::result::Result<_, _> = all.into_iter().collect();
     Ok(all.map_err(|(kind, message)| first.unwrap_or_else(|| Error::new(kind, message))))
 }

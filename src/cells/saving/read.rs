@@ -10,7 +10,7 @@ use crate::cells::geometry::Geometry;
 use crate::cells::store::{Column, Schema, Table, check_entity_count};
 use crate::cells::tick::Outbox;
 use crate::checkpoint::{Reader, Resume, Section, Sink, Source, expect};
-use crate::cluster::Link;
+use crate::cluster::Communicator;
 
 /// In place of a number of rows: the piece holds messages.
 const MESSAGES: u64 = 0;
@@ -34,12 +34,14 @@ impl Engine {
         resume: Resume,
     ) -> Result<Result<Share>> {
         let head = reader.as_deref_mut().map(|reader| self.read_head(reader)).transpose();
-        let head = match agree(&mut self.link, "reading a cell space", head)? {
+        let head = match agree(&mut self.communicator, "reading a cell space", head)? {
             Ok(heads) => heads.into_iter().flatten().next().expect("rank 0 has a reader"),
             Err(error) => return Ok(Err(error)),
         };
         let checked = types.check_saved(&head.message_types, resume);
-        if let Err(error) = agree(&mut self.link, "comparing the types of messages", checked)? {
+        if let Err(error) =
+            agree(&mut self.communicator, "comparing the types of messages", checked)?
+        {
             return Ok(Err(error));
         }
         let schema = &self.tree.schema;
@@ -53,10 +55,10 @@ impl Engine {
             head,
         };
         let read = match reader {
-            Some(reader) => share.deal(reader, &mut self.link)?,
-            None => share.take(&mut self.link)?,
+            Some(reader) => share.deal(reader, &mut self.communicator)?,
+            None => share.take(&mut self.communicator)?,
         };
-        Ok(agree(&mut self.link, "having read a cell space", read)?.map(|_| share))
+        Ok(agree(&mut self.communicator, "having read a cell space", read)?.map(|_| share))
     }
 
     pub(super) fn is_new(&self) -> bool {
@@ -90,16 +92,18 @@ impl Engine {
 
 impl Share {
     /// On rank 0. An empty piece tells a rank that no more will come.
-    fn deal(&mut self, reader: &mut Reader, link: &mut Link) -> Result<Result> {
-        let dealt =
-            self.deal_entities(reader, link).and_then(|()| self.deal_messages(reader, link));
-        (1..link.roster().ranks).try_for_each(|rank| link.send(rank, Vec::new()))?;
+    fn deal(&mut self, reader: &mut Reader, communicator: &mut Communicator) -> Result<Result> {
+        let dealt = self
+            .deal_entities(reader, communicator)
+            .and_then(|()| self.deal_messages(reader, communicator));
+        (1..communicator.roster().ranks)
+            .try_for_each(|rank| communicator.send(rank, Vec::new()))?;
         Ok(dealt)
     }
 
     /// Each rank gets one stretch of the file, whose entities mostly lie together.
-    fn deal_entities(&mut self, reader: &mut Reader, link: &mut Link) -> Result {
-        let (all, per_rank) = (self.head.entities, self.reserve(link)?);
+    fn deal_entities(&mut self, reader: &mut Reader, communicator: &mut Communicator) -> Result {
+        let (all, per_rank) = (self.head.entities, self.reserve(communicator)?);
         let mut done = 0;
         while done < all {
             let rows = get_rows(reader, self.entity_bytes, all - done)?;
@@ -111,7 +115,7 @@ impl Share {
                     piece.put_u64(rows as u64);
                     piece.resize(8 + rows * self.entity_bytes, 0);
                     reader.fill(&mut piece[8..])?;
-                    hand(link, rank, piece)?;
+                    hand(communicator, rank, piece)?;
                 }
             }
             done += rows;
@@ -119,8 +123,8 @@ impl Share {
         Ok(())
     }
 
-    fn deal_messages(&mut self, reader: &mut Reader, link: &mut Link) -> Result {
-        let ranks = link.roster().ranks;
+    fn deal_messages(&mut self, reader: &mut Reader, communicator: &mut Communicator) -> Result {
+        let ranks = communicator.roster().ranks;
         let (mut pieces, mut data) = (vec![Vec::new(); ranks], Vec::new());
         for _ in 0..self.head.messages {
             let (sender, to) = get_message(reader, &mut data)?;
@@ -136,22 +140,22 @@ impl Share {
             }
             put_message(piece, sender, to, &data);
             if piece.len() >= PIECE_BYTES / ranks {
-                hand(link, rank, std::mem::take(piece))?;
+                hand(communicator, rank, std::mem::take(piece))?;
             }
         }
         let mut left = pieces.into_iter().enumerate().filter(|(_, piece)| !piece.is_empty());
-        left.try_for_each(|(rank, piece)| hand(link, rank, piece))
+        left.try_for_each(|(rank, piece)| hand(communicator, rank, piece))
     }
 
     /// On the other ranks. After an error it only lets rank 0 finish.
-    fn take(&mut self, link: &mut Link) -> Result<Result> {
-        let mut taken = self.reserve(link).map(drop);
+    fn take(&mut self, communicator: &mut Communicator) -> Result<Result> {
+        let mut taken = self.reserve(communicator).map(drop);
         loop {
-            let piece = link.receive(0)?;
+            let piece = communicator.receive(0)?;
             if piece.is_empty() {
                 return Ok(taken);
             }
-            link.send(0, Vec::new())?;
+            communicator.send(0, Vec::new())?;
             taken = taken.and_then(|()| self.take_piece(&piece));
         }
     }
@@ -169,8 +173,8 @@ impl Share {
     }
 
     /// Makes room for an even share of the entities, and gives its size.
-    fn reserve(&mut self, link: &Link) -> Result<usize> {
-        let per_rank = self.head.entities.div_ceil(link.roster().ranks);
+    fn reserve(&mut self, communicator: &Communicator) -> Result<usize> {
+        let per_rank = self.head.entities.div_ceil(communicator.roster().ranks);
         check_entity_count(per_rank)?;
         self.entities.reserve(per_rank)?;
         self.entities.columns_mut().iter_mut().for_each(Column::prefer_huge_pages);
@@ -179,7 +183,7 @@ impl Share {
 }
 
 /// Waits until the rank has the piece, so that pieces do not pile up on rank 0.
-fn hand(link: &mut Link, rank: usize, piece: Vec<u8>) -> Result {
-    link.send(rank, piece)?;
-    link.receive(rank).map(drop)
+fn hand(communicator: &mut Communicator, rank: usize, piece: Vec<u8>) -> Result {
+    communicator.send(rank, piece)?;
+    communicator.receive(rank).map(drop)
 }

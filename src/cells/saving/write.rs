@@ -7,7 +7,7 @@ use super::{PIECE_BYTES, agree};
 use crate::Result;
 use crate::cells::engine::Engine;
 use crate::checkpoint::{Section, Sink, Streams, Writer};
-use crate::cluster::Link;
+use crate::cluster::Communicator;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -45,17 +45,18 @@ impl Engine {
             put_model(writer, &self.params, &self.tree.schema.fields);
             head.put(writer);
         }
-        let rank = self.link.rank();
+        let rank = self.communicator.rank();
         for part in [Part::Entities { anchored: head.anchored }, Part::Messages { rank }] {
             if let Some(writer) = writer.as_deref_mut() {
                 self.put(writer, part);
-                collect(&mut self.link, writer)?;
+                collect(&mut self.communicator, writer)?;
             } else {
-                let mut link = std::mem::take(&mut self.link);
-                let mut uplink = Uplink { link: &mut link, piece: Vec::new(), sent: Ok(()) };
+                let mut communicator = std::mem::take(&mut self.communicator);
+                let mut uplink =
+                    Uplink { communicator: &mut communicator, piece: Vec::new(), sent: Ok(()) };
                 self.put(&mut uplink, part);
                 let sent = uplink.finish();
-                self.link = link;
+                self.communicator = communicator;
                 sent?;
             }
         }
@@ -72,14 +73,14 @@ impl Engine {
             messages: self.outbox.messages().len(),
             message_types,
         });
-        let all = match agree(&mut self.link, "writing a cell space", own)? {
+        let all = match agree(&mut self.communicator, "writing a cell space", own)? {
             Ok(all) => all,
             Err(error) => return Ok(Err(error)),
         };
         // The next tick would find an id that two ranks have, but a resumed run would not look.
         if all.len() > 1 && all.iter().any(|rank| rank.has_spawned) {
             let audited = self.audit_ids();
-            if let Err(error) = agree(&mut self.link, "having checked ids", audited)? {
+            if let Err(error) = agree(&mut self.communicator, "having checked ids", audited)? {
                 return Ok(Err(error));
             }
         }
@@ -115,15 +116,15 @@ impl Engine {
 }
 
 /// On rank 0: asks each other rank for piece after piece, until it sends an empty one.
-fn collect(link: &mut Link, writer: &mut Writer) -> Result {
-    for rank in 1..link.roster().ranks {
-        link.send(rank, Vec::new())?;
+fn collect(communicator: &mut Communicator, writer: &mut Writer) -> Result {
+    for rank in 1..communicator.roster().ranks {
+        communicator.send(rank, Vec::new())?;
         loop {
-            let piece = link.receive(rank)?;
+            let piece = communicator.receive(rank)?;
             if piece.is_empty() {
                 break;
             }
-            link.send(rank, Vec::new())?;
+            communicator.send(rank, Vec::new())?;
             writer.put(&piece);
         }
     }
@@ -132,7 +133,7 @@ fn collect(link: &mut Link, writer: &mut Writer) -> Result {
 
 /// The other end of [`collect`].
 struct Uplink<'a> {
-    link: &'a mut Link,
+    communicator: &'a mut Communicator,
     piece: Vec<u8>,
     sent: Result,
 }
@@ -141,7 +142,7 @@ impl Uplink<'_> {
     fn send(&mut self) {
         let piece = std::mem::take(&mut self.piece);
         if self.sent.is_ok() {
-            self.sent = self.link.receive(0).and_then(|_| self.link.send(0, piece));
+            self.sent = self.communicator.receive(0).and_then(|_| self.communicator.send(0, piece));
         }
     }
 

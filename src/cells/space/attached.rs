@@ -82,7 +82,7 @@ impl Attachment for Space {
         // If it gives up, the other ranks hear of the failure at shutdown.
         let _ = self.engine.with(|engine| {
             engine.film_closing(self.world.state());
-            engine.link.abandon(failure);
+            engine.communicator.abandon(failure);
             Ok(())
         });
     }

@@ -6,7 +6,7 @@ mod engine_lock;
 use super::engine::{Engine, Whereabouts};
 use super::saving::MessageTypes;
 use super::{Entities, Field, Model, OctreeParams};
-use crate::cluster::{Link, Roster, Transport};
+use crate::cluster::{Communicator, Roster, Transport};
 use crate::error::require;
 use crate::sync::Monitor;
 use crate::world::{Attachment, Driver, Occasion, Origin, Outcome, World, context};
@@ -76,7 +76,7 @@ impl Space {
         fields: Vec<Field>,
         model: impl Model,
     ) -> Result<Arc<Self>> {
-        Self::create(world, params, fields, Arc::new(model), Link::default())
+        Self::create(world, params, fields, Arc::new(model), Communicator::default())
     }
 
     /// As [`new`](Self::new), for this process's part of a space that lives on several ranks. All
@@ -88,7 +88,13 @@ impl Space {
         model: impl Model,
         transport: Box<dyn Transport>,
     ) -> Result<Arc<Self>> {
-        Self::create(world, params, fields, Arc::new(model), Link::new(transport, world.state())?)
+        Self::create(
+            world,
+            params,
+            fields,
+            Arc::new(model),
+            Communicator::new(transport, world.state())?,
+        )
     }
 
     fn create(
@@ -96,7 +102,7 @@ impl Space {
         params: OctreeParams,
         fields: Vec<Field>,
         model: Arc<dyn Model>,
-        mut link: Link,
+        mut communicator: Communicator,
     ) -> Result<Arc<Self>> {
         world.state().check_process()?;
         let _mode = float_mode::library();
@@ -105,13 +111,13 @@ impl Space {
             .ok_or_else(|| Error::wrong_state("the world has been closed"))
             .and_then(OctreeParams::resolve);
         let engine = params.and_then(|params| {
-            Engine::new(world, params, fields.clone(), Arc::clone(&model), &mut link)
+            Engine::new(world, params, fields.clone(), Arc::clone(&model), &mut communicator)
         });
-        let mut engine = engine.inspect_err(|error| link.refuse(error))?;
+        let mut engine = engine.inspect_err(|error| communicator.refuse(error))?;
         let met = engine.meet().inspect_err(|error| drop(engine.shut_down(|| Some(error.clone()))));
         met?.into_iter().for_each(|clock| world.restore_clock(clock));
         let (params, roster, ticks) =
-            (engine.params.clone(), engine.link.roster(), engine.stats.ticks);
+            (engine.params.clone(), engine.communicator.roster(), engine.stats.ticks);
         let space = Arc::new(Self {
             world: Arc::clone(world),
             model,
@@ -181,7 +187,11 @@ impl Space {
     pub fn state_hash(&self) -> Result<u64> {
         self.together(|engine| {
             let own = Entities(engine).state_hash();
-            Ok(engine.link.share("hashing", own)?.into_iter().fold(0, u64::wrapping_add))
+            Ok(engine
+                .communicator
+                .all_gather("hashing", own)?
+                .into_iter()
+                .fold(0, u64::wrapping_add))
         })
     }
 
@@ -197,7 +207,7 @@ impl Space {
                 return Err(Error::wrong_state("the ranks have shut the cell space down"));
             }
             body(engine).or_else(|error| {
-                engine.link.abandon(&error);
+                engine.communicator.abandon(&error);
                 self.world.fail(error.clone());
                 self.world.state().result().and(Err(error))
             })

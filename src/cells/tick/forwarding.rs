@@ -5,7 +5,7 @@ use super::region::Regions;
 use crate::Result;
 use crate::cells::layout::Tree;
 use crate::cells::store::Table;
-use crate::cluster::{Link, decode, encode};
+use crate::cluster::{Communicator, decode, encode};
 use crate::fallible::{List, try_collect, try_collect_results, try_collect_set};
 use crate::fallible::{try_extend, try_insert, try_push};
 use rustc_hash::FxHashMap;
@@ -14,9 +14,14 @@ use std::collections::BTreeMap;
 impl Outbox {
     /// Gives the messages of all ranks that may concern this one. Entities are within `margin` of
     /// their cells' zones.
-    pub fn forward(self, link: &mut Link, tree: &Tree, margin: f64) -> Result<Self> {
+    pub fn forward(
+        self,
+        communicator: &mut Communicator,
+        tree: &Tree,
+        margin: f64,
+    ) -> Result<Self> {
         let mut bound = BTreeMap::<usize, Vec<u32>>::new();
-        let owners = self.find_owners(link, tree)?;
+        let owners = self.find_owners(communicator, tree)?;
         for (letter, id) in self.addressees() {
             if let Some(&rank) = owners.get(&id) {
                 try_push(bound.entry(rank).or_default(), letter)?;
@@ -37,7 +42,9 @@ impl Outbox {
         };
         let parcels = bound.into_iter().filter(|(_, letters)| !letters.is_empty()).map(pack);
         let mut all = Self::default();
-        for (_, bytes) in link.exchange("forwarding messages", try_collect_results(parcels)?)? {
+        for (_, bytes) in
+            communicator.exchange("forwarding messages", try_collect_results(parcels)?)?
+        {
             all.absorb(&mut decode(&bytes)?)?;
         }
         Ok(all)
@@ -45,14 +52,18 @@ impl Outbox {
 
     /// The rank of each living entity that a message is addressed to. Only ids that are not here
     /// are made known to the other ranks, and those that hold them answer.
-    fn find_owners(&self, link: &mut Link, tree: &Tree) -> Result<FxHashMap<u64, usize>> {
+    fn find_owners(
+        &self,
+        communicator: &mut Communicator,
+        tree: &Tree,
+    ) -> Result<FxHashMap<u64, usize>> {
         let here = || tree.tables().flat_map(Table::ids);
         let mut sought = try_collect_set(self.addressees().map(|(_, id)| id))?;
         let mut owners = FxHashMap::default();
         for &id in here().filter(|id| sought.remove(id)) {
-            try_insert(&mut owners, id, link.rank())?;
+            try_insert(&mut owners, id, communicator.rank())?;
         }
-        let asked = link.share("seeking receivers", List(try_collect(sought)?))?;
+        let asked = communicator.all_gather("seeking receivers", List(try_collect(sought)?))?;
         let wanted = try_collect_set(asked.iter().flat_map(|List(ids)| ids).copied())?;
         let held = try_collect_set(here().copied().filter(|id| wanted.contains(id)))?;
         let mut parcels = Vec::new();
@@ -62,7 +73,7 @@ impl Outbox {
                 try_push(&mut parcels, (rank, encode(&ids)?))?;
             }
         }
-        for (rank, bytes) in link.exchange("claiming receivers", parcels)? {
+        for (rank, bytes) in communicator.exchange("claiming receivers", parcels)? {
             let List(ids) = decode::<List<u64>>(&bytes)?;
             ids.into_iter().try_for_each(|id| try_insert(&mut owners, id, rank))?;
         }

@@ -5,7 +5,7 @@ use super::model::{AFTER_TICK_OF, ForeignModel, wg_cell_callbacks};
 use super::params::wg_octree_params;
 use crate::Error;
 use crate::cells::Space;
-use crate::cluster::Link;
+use crate::cluster::Communicator;
 use crate::error::require;
 use crate::ffi::cluster::ForeignTransport;
 use crate::ffi::handle::{self, Handle, read};
@@ -51,8 +51,10 @@ pub unsafe extern "C" fn wg_space_create(
             Ok((params.convert()?, fields.collect::<Result<_, _>>()?, model))
         };
         let (params, fields, model) = convert().inspect_err(|error| {
-            if let Some(Ok(link)) = transport.take().map(|taken| Link::new(taken, world.state())) {
-                link.refuse(error);
+            if let Some(Ok(communicator)) =
+                transport.take().map(|taken| Communicator::new(taken, world.state()))
+            {
+                communicator.refuse(error);
             }
         })?;
         let known_as = Arc::clone(&model.handle);

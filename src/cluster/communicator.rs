@@ -22,7 +22,7 @@ use std::sync::Arc;
 const BRANCHES: usize = 4;
 
 /// Bytes, and the rank that they go to or came from.
-pub(crate) type Parcel = (usize, Vec<u8>);
+pub(crate) type PeerMessage = (usize, Vec<u8>);
 
 /// Bytes that grow without aborting.
 struct Encoded(Vec<u8>);
@@ -86,14 +86,14 @@ struct Entry<T> {
 
 /// This rank's connection to the others. In a single process it has none, and rounds cost nothing.
 #[derive(Default)]
-pub(crate) struct Link {
+pub(crate) struct Communicator {
     pub(super) mailbox: Option<Mailbox>,
     pub(super) growth: Growth,
     /// What the mailbox had counted when it was closed.
     last_traffic: Traffic,
 }
 
-impl Link {
+impl Communicator {
     pub fn new(transport: Box<dyn Transport>, world: &Arc<State>) -> Result<Self> {
         Ok(Self { mailbox: Some(Mailbox::new(transport, Arc::clone(world))?), ..Self::default() })
     }
@@ -119,13 +119,13 @@ impl Link {
         self.mailbox.iter_mut().for_each(|mailbox| mailbox.idling.on_standby = on_standby);
     }
 
-    /// This rank's vote on stopping. A request that the World keeps for other links is none.
+    /// This rank's vote on stopping. A request that the World keeps for other communicators is none.
     pub fn wants_stop(&self, world: &State) -> bool {
         world.is_stopping() || (self.roster().max_ranks > 1 && world.stop_is_proposed())
     }
 
     /// Gives every rank's note, in order of rank. `purpose` catches ranks that are out of step.
-    pub fn share<T: Serialize + DeserializeOwned>(
+    pub fn all_gather<T: Serialize + DeserializeOwned>(
         &mut self,
         purpose: &str,
         note: T,
@@ -134,17 +134,21 @@ impl Link {
     }
 
     /// Sends each parcel to its rank, and gives those for this one, in order of rank.
-    pub fn exchange(&mut self, purpose: &str, parcels: Vec<Parcel>) -> Result<Vec<Parcel>> {
+    pub fn exchange(
+        &mut self,
+        purpose: &str,
+        parcels: Vec<PeerMessage>,
+    ) -> Result<Vec<PeerMessage>> {
         Ok(self.round(purpose, (), parcels)?.1)
     }
 
-    /// [`Self::share`] and [`Self::exchange`] in one. There is at most one parcel for each rank.
+    /// [`Self::all_gather`] and [`Self::exchange`] in one. There is at most one parcel for each rank.
     pub fn round<T: Serialize + DeserializeOwned>(
         &mut self,
         purpose: &str,
         note: T,
-        parcels: Vec<Parcel>,
-    ) -> Result<(Vec<T>, Vec<Parcel>)> {
+        parcels: Vec<PeerMessage>,
+    ) -> Result<(Vec<T>, Vec<PeerMessage>)> {
         let Some(mailbox) = self.mailbox.as_mut().filter(|mailbox| mailbox.roster.ranks > 1) else {
             return Ok((vec![note], parcels));
         };
@@ -156,14 +160,14 @@ impl Link {
             if to == rank {
                 own = Some(bytes);
             } else {
-                mailbox.send(to, Channel::Parcel, bytes)?;
+                mailbox.send(to, Channel::Bulk, bytes)?;
             }
         }
         let entries = circulate(mailbox, purpose, entry)?;
         let senders = entries.iter().filter(|entry| entry.addressees.contains(&rank));
         let fetch = |from| match own.take_if(|_| from == rank) {
             Some(bytes) => Ok((from, bytes)),
-            None => Ok((from, mailbox.receive(from, Channel::Parcel)?)),
+            None => Ok((from, mailbox.receive(from, Channel::Bulk)?)),
         };
         let parcels = try_collect_results(senders.map(|entry| entry.rank).map(fetch))?;
         Ok((try_collect(entries.into_iter().map(|entry| entry.note))?, parcels))
@@ -194,9 +198,9 @@ impl Link {
         let _ = self.mailbox.as_mut().map(|mailbox| mailbox.say_goodbye(Some(failure), Vec::new()));
     }
 
-    /// A last round of setting up, in which the ranks agree on a name for this link.
-    pub fn christen(&mut self, purpose: &str) -> Result {
-        let name = self.share(purpose, RandomState::new().hash_one(()))?[0];
+    /// A last round of setting up, in which the ranks agree on a name for this communicator.
+    pub fn agree_on_id(&mut self, purpose: &str) -> Result {
+        let name = self.all_gather(purpose, RandomState::new().hash_one(()))?[0];
         self.mailbox.iter_mut().for_each(|mailbox| mailbox.take_name(name));
         Ok(())
     }
