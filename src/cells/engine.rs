@@ -15,7 +15,7 @@ use crate::cluster::{Communicator, Traffic};
 use crate::fallible::try_collect;
 use crate::random::{Branch, Streams};
 use crate::sync::Monitor;
-use crate::trace::film::Film;
+use crate::trace::replay_log::ReplayLog;
 use crate::world::{Driver, Guarded, SeedUser, Twin, World};
 use crossbeam_utils::CachePadded;
 use std::sync::Arc;
@@ -46,7 +46,7 @@ pub(super) struct Engine {
     pub communicator: Communicator,
     pub recruits_are_ready: bool,
     pub desks: Box<[CachePadded<Guarded<Desk>>]>,
-    pub film: Option<Arc<Monitor<Film>>>,
+    pub replay_log: Option<Arc<Monitor<ReplayLog>>>,
 }
 
 impl Engine {
@@ -77,7 +77,7 @@ impl Engine {
             elsewhere: Stats::default(),
             communicator: std::mem::take(communicator),
             recruits_are_ready: false,
-            film: None,
+            replay_log: None,
             desks: (0..world.threads()).map(|_| Guarded::new(Desk::default()).into()).collect(),
             params,
         })

@@ -11,7 +11,7 @@
 //! | `engine`, `opening`, `closing` | one tick from start to end |
 //! | `ranks`, `voting` | what the processes of a run do together, beside ticking |
 //! | `saving` | the space in a checkpoint |
-//! | `filming` | what the World's recorder is told |
+//! | `recording` | what the World's recorder is told |
 //! | `space`, `access`, `host_order` | what the host calls |
 
 mod access;
@@ -20,7 +20,6 @@ mod check;
 mod closing;
 mod directory;
 mod engine;
-mod filming;
 mod forecast;
 mod geometry;
 mod host_order;
@@ -31,6 +30,7 @@ mod model;
 mod opening;
 mod params;
 mod ranks;
+mod recording;
 mod saving;
 mod space;
 mod stats;

@@ -5,20 +5,20 @@
 //! | Part | Job |
 //! |---|---|
 //! | `recorder` | takes in what one World does, into the next three |
-//! | `ledger`, `lane`, `film` | steps and loops; spans and waits; the ticks and cells of a space |
+//! | `ledger`, `lane`, `replay_log` | steps and loops; spans and waits; the ticks and cells of a space |
 //! | `thinned` | keeps any number of events in bounded memory |
 //! | `recording`, `stats` | a copy of all that at one moment, and its sums |
 //! | `report`, `timeline`, `replay` | the three ways to look at recordings |
 //! | `outputs`, `delivery` | the files that the environment asks for, and when they are written |
 
 mod delivery;
-pub(crate) mod film;
 mod lane;
 mod ledger;
 mod outputs;
 mod recorder;
 mod recording;
 mod replay;
+pub(crate) mod replay_log;
 mod report;
 mod stats;
 mod thinned;

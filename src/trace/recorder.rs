@@ -1,11 +1,11 @@
 //! Takes in what one World does, from all of its threads.
 
 use super::delivery::Progress;
-use super::film::{Counters, Film, Frame, Setting};
 use super::lane::{Label, Lane};
 use super::ledger::{Ledger, PhaseKind, Timecard};
 use super::outputs::Outputs;
 use super::recording::{Facts, Recording, worker_stats};
+use super::replay_log::{Counters, Frame, ReplayLog, SpaceInfo};
 use super::{Nanos, WorkerStats};
 use crate::sync::Monitor;
 use crossbeam_utils::CachePadded;
@@ -44,7 +44,7 @@ pub(crate) enum Track {
 #[derive(Default)]
 struct Shelf {
     facts: Facts,
-    films: Vec<Arc<Monitor<Film>>>,
+    replay_logs: Vec<Arc<Monitor<ReplayLog>>>,
     spaces: usize,
     shared_spaces: usize,
     other_ranks: BTreeMap<usize, Recording>,
@@ -162,42 +162,43 @@ impl Recorder {
         })
     }
 
-    pub fn new_film(&self, setting: Setting) -> Arc<Monitor<Film>> {
+    pub fn new_replay_log(&self, setting: SpaceInfo) -> Arc<Monitor<ReplayLog>> {
         self.shelf.with(|shelf| {
             shelf.spaces += 1;
             shelf.shared_spaces += usize::from(setting.on_ranks);
             let shared_number = setting.on_ranks.then_some(shelf.shared_spaces);
-            let film = Arc::new(Monitor::new(Film::new(setting, shelf.spaces, shared_number)));
-            shelf.films.drain(..(shelf.films.len() + 1).saturating_sub(MOST_SPACES));
-            shelf.films.push(Arc::clone(&film));
-            film
+            let replay_log =
+                Arc::new(Monitor::new(ReplayLog::new(setting, shelf.spaces, shared_number)));
+            shelf.replay_logs.drain(..(shelf.replay_logs.len() + 1).saturating_sub(MOST_SPACES));
+            shelf.replay_logs.push(Arc::clone(&replay_log));
+            replay_log
         })
     }
 
     /// A tick has just ended.
     pub fn add_tick(
         &self,
-        film: &Monitor<Film>,
+        replay_log: &Monitor<ReplayLog>,
         (length, counters): (Duration, Counters),
-        shoot: impl FnOnce() -> Option<Frame>,
+        capture_frame: impl FnOnce() -> Option<Frame>,
     ) {
-        film.with(|film| {
-            film.add_tick(self.capacity(), length.as_nanos() as Nanos, self.now(), counters);
+        replay_log.with(|replay_log| {
+            replay_log.add_tick(self.capacity(), length.as_nanos() as Nanos, self.now(), counters);
             if self.detail().contains(Detail::REPLAY) {
-                film.add_frame_if_due(counters.ticks, shoot);
+                replay_log.add_frame_if_due(counters.ticks, capture_frame);
             }
         });
     }
 
     /// Makes the replay end with the space as it is now.
-    pub fn add_closing(
+    pub fn add_closing_frame(
         &self,
-        film: &Monitor<Film>,
+        replay_log: &Monitor<ReplayLog>,
         ticks: u64,
-        shoot: impl FnOnce() -> Option<Frame>,
+        capture_frame: impl FnOnce() -> Option<Frame>,
     ) {
         if self.detail().contains(Detail::REPLAY) {
-            film.with(|film| film.add_closing_frame(ticks, shoot));
+            replay_log.with(|replay_log| replay_log.add_closing_frame(ticks, capture_frame));
         }
     }
 
@@ -215,10 +216,11 @@ impl Recorder {
         self.ledger.with(|ledger| of(ledger))
     }
 
-    /// This rank's recording so far. The films are the bulk of it.
-    pub(super) fn recording(&self, with_films: bool) -> Recording {
-        let (facts, films) = self.shelf.with(|shelf| (shelf.facts.clone(), shelf.films.clone()));
-        let films = films.iter().filter(|_| with_films);
+    /// This rank's recording so far. The replay_logs are the bulk of it.
+    pub(super) fn recording(&self, with_replay_logs: bool) -> Recording {
+        let (facts, replay_logs) =
+            self.shelf.with(|shelf| (shelf.facts.clone(), shelf.replay_logs.clone()));
+        let replay_logs = replay_logs.iter().filter(|_| with_replay_logs);
         let mut ledger = self.ledger.with(|ledger| ledger.clone());
         let now = self.now();
         ledger.end_run(usize::MAX, now);
@@ -228,7 +230,9 @@ impl Recorder {
             ledger,
             busy: self.cards.iter().map(|card| card.busy()).collect(),
             lanes: self.lanes.iter().map(|lane| lane.with(|lane| lane.copy_at(now))).collect(),
-            films: films.map(|film| film.with(|film| film.clone())).collect(),
+            replay_logs: replay_logs
+                .map(|replay_log| replay_log.with(|replay_log| replay_log.clone()))
+                .collect(),
         }
     }
 

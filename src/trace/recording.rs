@@ -1,8 +1,8 @@
 //! Everything that one rank's recorder held at one moment.
 
-use super::film::Film;
 use super::lane::{Activity, Lane, Sum};
 use super::ledger::Ledger;
+use super::replay_log::ReplayLog;
 use super::{Nanos, Recorder, RunStats, SlowStep, WorkerStats, seconds};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -24,7 +24,7 @@ pub(super) struct Recording {
     pub ledger: Ledger,
     pub busy: Vec<Nanos>,
     pub lanes: Vec<Lane>,
-    pub films: Vec<Film>,
+    pub replay_logs: Vec<ReplayLog>,
 }
 
 pub(super) fn worker_stats(

@@ -127,19 +127,19 @@ impl<W: Write> Writer<'_, W> {
     }
 
     fn spaces(&mut self, recording: &Recording) -> Result<()> {
-        for film in &recording.films {
-            let space = format!("space {}", film.number);
+        for replay_log in &recording.replay_logs {
+            let space = format!("space {}", replay_log.number);
             let track = self.new_track(&space)?;
-            for tick in &film.ticks.kept {
+            for tick in &replay_log.ticks.kept {
                 let number = Tick { tick: tick.event };
                 self.slice(("tick", track), (tick.start, tick.length), Some(number))?;
             }
             // The counters of a space on several ranks are the same on all.
-            if film.setting.on_ranks && self.pid != self.first_pid {
+            if replay_log.setting.on_ranks && self.pid != self.first_pid {
                 continue;
             }
             let mut shown = [None; 6];
-            for stretch in &film.stretches {
+            for stretch in &replay_log.stretches {
                 let last = &stretch.last;
                 let counters = [
                     ("live cells", last.live),

@@ -143,7 +143,7 @@ impl World {
     /// Writes the replay so far, as one HTML page.
     pub fn write_replay(&self, path: &Path) -> Result {
         let recorder = self.recorder(Detail::REPLAY, "replay")?;
-        self.shared.attachments.alive().iter().for_each(|attachment| attachment.film_now());
+        self.shared.attachments.alive().iter().for_each(|attachment| attachment.record_frame_now());
         recorder.write(View::Replay, path)
     }
 

@@ -10,7 +10,7 @@ use crate::cells::live_cell::LiveCell;
 use crate::cells::{CellInfo, Stats};
 use crate::cluster::Communicator;
 use crate::fallible::try_insert;
-use crate::trace::film::CellState;
+use crate::trace::replay_log::CellState;
 use crate::world::Driver;
 use rustc_hash::FxHashMap;
 

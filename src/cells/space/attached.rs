@@ -50,7 +50,7 @@ impl Attachment for Space {
             let tick = || engine.tick(driver, iterations, may_stop, &self.whereabouts);
             let result = context::with(|context| context.if_parked(&over, tick));
             if !matches!(result, Ok(false)) {
-                engine.film_tick(driver.state());
+                engine.record_tick(driver.state());
             }
             self.ticks.store(engine.stats.ticks, Ordering::Relaxed);
             result.map(Some)
@@ -81,15 +81,15 @@ impl Attachment for Space {
     fn run_failed(&self, failure: &Error) {
         // If it gives up, the other ranks hear of the failure at shutdown.
         let _ = self.engine.with(|engine| {
-            engine.film_closing(self.world.state());
+            engine.record_closing_frame(self.world.state());
             engine.communicator.abandon(failure);
             Ok(())
         });
     }
 
-    fn film_now(&self) {
+    fn record_frame_now(&self) {
         let _ = self.access(|all| {
-            all.0.film_closing(self.world.state());
+            all.0.record_closing_frame(self.world.state());
             Ok(())
         });
     }
@@ -103,7 +103,7 @@ impl Attachment for Space {
     fn shut_down(&self) {
         // It can give up only in a world that has failed, and then `drop` tries again.
         let _ = self.engine.with(|engine| {
-            engine.film_closing(self.world.state());
+            engine.record_closing_frame(self.world.state());
             let failure = || self.world.failures().into_iter().next().map(|first| first.error);
             if !self.closed.swap(true, Ordering::Relaxed)
                 && let Err(elsewhere) = engine.shut_down(failure)

@@ -179,7 +179,7 @@ impl Space {
 
     /// Moves every entity to rank 0, where it can be read until the next tick.
     pub fn gather(&self) -> Result {
-        self.film_now();
+        self.record_frame_now();
         self.together(Engine::gather)
     }
 

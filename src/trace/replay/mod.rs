@@ -1,7 +1,7 @@
 //! The replay: one page that holds its own data, style and script.
 
-use super::film::{CellShot, Counters, Dots, Film, Frame, Setting};
 use super::recording::Recording;
+use super::replay_log::{CellSample, Counters, Frame, ReplayLog, SampledPositions, SpaceInfo};
 use super::{report, seconds};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
@@ -35,7 +35,7 @@ struct Page<'a> {
 #[derive(Serialize)]
 struct Space<'a> {
     number: usize,
-    setting: Setting,
+    setting: SpaceInfo,
     curve: Vec<Sample>,
     frames: Vec<Moment<'a>>,
 }
@@ -55,37 +55,47 @@ struct Moment<'a> {
 #[derive(Serialize)]
 struct Part<'a> {
     rank: usize,
-    cells: &'a [CellShot],
+    cells: &'a [CellSample],
     entities: (Option<[f64; 3]>, String),
     strays: (Option<[f64; 3]>, String),
 }
 
 fn part(rank: usize, frame: &Frame) -> Part<'_> {
-    let dots = |dots: &Dots| (dots.origin, BASE64_STANDARD.encode(&dots.bytes));
-    Part { rank, cells: &frame.cells, entities: dots(&frame.entities), strays: dots(&frame.strays) }
+    let positions =
+        |positions: &SampledPositions| (positions.origin, BASE64_STANDARD.encode(&positions.bytes));
+    Part {
+        rank,
+        cells: &frame.cells,
+        entities: positions(&frame.entities),
+        strays: positions(&frame.strays),
+    }
 }
 
-/// Joins a film with the other ranks' films of the same space.
-fn space<'a>(film: &'a Film, recordings: &'a [Recording]) -> Space<'a> {
-    let mut films = vec![(recordings[0].facts.rank, film)];
-    for other in recordings[1..].iter().filter(|_| film.setting.on_ranks) {
-        let same = other.films.iter().find(|other| other.shared_number == film.shared_number);
-        films.extend(same.map(|film| (other.facts.rank, film)));
+/// Joins a replay_log with the other ranks' replay_logs of the same space.
+fn space<'a>(replay_log: &'a ReplayLog, recordings: &'a [Recording]) -> Space<'a> {
+    let mut replay_logs = vec![(recordings[0].facts.rank, replay_log)];
+    for other in recordings[1..].iter().filter(|_| replay_log.setting.on_ranks) {
+        let same =
+            other.replay_logs.iter().find(|other| other.shared_number == replay_log.shared_number);
+        replay_logs.extend(same.map(|replay_log| (other.facts.rank, replay_log)));
     }
     let moment = |&Frame { counters, .. }: &Frame| {
-        let parts = films.iter().filter_map(|&(rank, film)| {
-            Some(part(rank, film.frames().find(|frame| frame.counters.ticks == counters.ticks)?))
+        let parts = replay_logs.iter().filter_map(|&(rank, replay_log)| {
+            Some(part(
+                rank,
+                replay_log.frames().find(|frame| frame.counters.ticks == counters.ticks)?,
+            ))
         });
-        Moment { dimensions: film.setting.dimensions, counters, parts: parts.collect() }
+        Moment { dimensions: replay_log.setting.dimensions, counters, parts: parts.collect() }
     };
-    let curve = film.stretches.iter().map(|stretch| {
+    let curve = replay_log.stretches.iter().map(|stretch| {
         let Counters { ticks, live, standby, initialising, entities, .. } = stretch.last;
         let [mean, longest] =
             [stretch.total / stretch.count, stretch.longest].map(|time| seconds(time) as f32);
         Sample(ticks - 1, mean, longest, live, standby, initialising, entities, stretch.most_strays)
     });
-    let frames = film.frames().map(moment).collect();
-    Space { number: film.number, setting: film.setting, curve: curve.collect(), frames }
+    let frames = replay_log.frames().map(moment).collect();
+    Space { number: replay_log.number, setting: replay_log.setting, curve: curve.collect(), frames }
 }
 
 /// JSON with no `<`, which could end the script element or open a comment in it.
@@ -103,11 +113,11 @@ impl Formatter for InsideScript {
 
 pub(super) fn write(recordings: &[Recording], file: &mut impl Write) -> Result<()> {
     let own = &recordings[0];
-    let filmed = own.films.iter().filter(|film| film.frames().next().is_some());
+    let recorded = own.replay_logs.iter().filter(|replay_log| replay_log.frames().next().is_some());
     let page = Page {
         report: report::text(recordings),
         failure: own.facts.failure.as_deref(),
-        spaces: filmed.map(|film| space(film, recordings)).collect(),
+        spaces: recorded.map(|replay_log| space(replay_log, recordings)).collect(),
     };
     file.write_all(OPENING.as_bytes())?;
     page.serialize(&mut serde_json::Serializer::with_formatter(&mut *file, InsideScript))?;

@@ -17,8 +17,14 @@ fn serial_work(recording: &Recording) -> Loss {
     let (stats, threads) = (recording.stats(), recording.facts.threads as f64);
     let waits = stats.cell_wait_seconds + stats.rank_wait_seconds + stats.pacing_seconds;
     let alone = stats.serial_seconds - waits;
-    let ticking: f64 = recording.films.iter().map(|film| seconds(film.tick_time())).sum();
-    let cells = recording.films.iter().map(|film| film.counters().peak_cells).max().unwrap_or(0);
+    let ticking: f64 =
+        recording.replay_logs.iter().map(|replay_log| seconds(replay_log.tick_time())).sum();
+    let cells = recording
+        .replay_logs
+        .iter()
+        .map(|replay_log| replay_log.counters().peak_cells)
+        .max()
+        .unwrap_or(0);
     let why = if ticking - stats.loop_seconds - waits > alone / 2.0 {
         format!("mostly in ticks with too little to share out (at most {})", count(cells, "cell"))
     } else {
@@ -35,7 +41,7 @@ fn uneven_work(recording: &Recording) -> Loss {
         held_up.iter().enumerate().max_by_key(|(_, time)| **time).unwrap_or((0, &0));
     let share = most as f64 / all.max(1) as f64;
     // With even chances, each worker has one part in as many as there are.
-    let text = if !recording.films.is_empty()
+    let text = if !recording.replay_logs.is_empty()
         && recording.ledger.loops.sum.total > recording.ledger.steps.sum.total
     {
         "Work was uneven in shared loops. If a few cells hold most of the load, lower split_at."
@@ -95,12 +101,14 @@ pub(super) fn verdict(recording: &Recording) -> Vec<String> {
     }];
     let line = |(lost, text): &Loss| format!("{:>6}  {text}", percent(lost / stats.run_seconds));
     lines.extend(losses.iter().map(line));
-    let starved: u64 = recording.films.iter().map(|film| film.counters().starved_ticks).sum();
+    let starved: u64 =
+        recording.replay_logs.iter().map(|replay_log| replay_log.counters().starved_ticks).sum();
     if starved > 0 {
         let ticks = count(starved, "tick");
         lines.push(format!("In {ticks}, cells could not change because max_workers was reached."));
     }
-    let paused: u64 = recording.films.iter().map(|film| film.counters().paused_ticks).sum();
+    let paused: u64 =
+        recording.replay_logs.iter().map(|replay_log| replay_log.counters().paused_ticks).sum();
     if paused > 0 {
         lines.push(format!("{} waited for cells that were not ready.", count(paused, "tick")));
     }

@@ -2,9 +2,9 @@
 
 mod limits;
 
-use super::film::Film;
 use super::lane::{Activity, Sum};
 use super::recording::Recording;
+use super::replay_log::ReplayLog;
 use super::seconds;
 
 /// Rows of a table, so that the whole fits on a screen.
@@ -124,17 +124,18 @@ fn tallies(recording: &Recording, title: &str, activities: &[Activity]) -> Vec<S
     table(["total", "times", "mean", "longest"], title, rows.collect())
 }
 
-fn space(film: &Film) -> Vec<String> {
-    let now = film.counters();
-    let slowest = film.ticks.longest().into_iter().take(MOST_IN_A_LINE);
+fn space(replay_log: &ReplayLog) -> Vec<String> {
+    let now = replay_log.counters();
+    let slowest = replay_log.ticks.longest().into_iter().take(MOST_IN_A_LINE);
     let slowest = slowest.map(|t| format!("{} at tick {}", time(seconds(t.length)), t.event));
-    let most_strays = film.stretches.iter().map(|stretch| stretch.most_strays).max().unwrap_or(0);
+    let most_strays =
+        replay_log.stretches.iter().map(|stretch| stretch.most_strays).max().unwrap_or(0);
     vec![
         format!(
             "Space {}: {} of {} on average; slowest {}",
-            film.number,
-            count(film.ticks.offered, "tick"),
-            time(seconds(film.tick_time() / film.ticks.offered.max(1))),
+            replay_log.number,
+            count(replay_log.ticks.offered, "tick"),
+            time(seconds(replay_log.tick_time() / replay_log.ticks.offered.max(1))),
             Vec::from_iter(slowest).join(", ")
         ),
         format!(
@@ -181,7 +182,7 @@ pub(super) fn text(recordings: &[Recording]) -> String {
         workers(own),
         tallies(own, "Waits for the lock at", &[Activity::LockWait]),
         tallies(own, "Spans", &[Activity::Span]),
-        own.films.iter().rev().take(2).rev().flat_map(space).collect(),
+        own.replay_logs.iter().rev().take(2).rev().flat_map(space).collect(),
         tallies(own, "In the background", &background),
         ranks(recordings),
     ];

@@ -70,16 +70,16 @@ pub(crate) enum CellState {
 
 /// The lowest corner, the side, the load, the entities, the strays held, and a [`CellState`].
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct CellShot(pub [f64; 3], pub f64, pub f32, pub usize, pub usize, pub u8);
+pub(crate) struct CellSample(pub [f64; 3], pub f64, pub f32, pub usize, pub usize, pub u8);
 
 /// Entities, each as its id and then its offsets from `origin` as `f32`, all little-endian.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Dots {
+pub(crate) struct SampledPositions {
     pub(super) origin: Option<[f64; 3]>,
     pub(super) bytes: Vec<u8>,
 }
 
-impl Dots {
+impl SampledPositions {
     #[inline]
     pub fn push(&mut self, id: u64, point: [f64; 3], dimensions: usize) -> Result {
         if point.iter().all(|value| value.is_finite()) {
@@ -100,13 +100,13 @@ impl Dots {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Frame {
     pub counters: Counters,
-    pub cells: Vec<CellShot>,
-    pub entities: Dots,
-    pub strays: Dots,
+    pub cells: Vec<CellSample>,
+    pub entities: SampledPositions,
+    pub strays: SampledPositions,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Setting {
+pub(crate) struct SpaceInfo {
     pub dimensions: usize,
     /// 0 on an axis that is not periodic.
     pub period: [f64; 3],
@@ -115,8 +115,8 @@ pub(crate) struct Setting {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Film {
-    pub(super) setting: Setting,
+pub(crate) struct ReplayLog {
+    pub(super) setting: SpaceInfo,
     /// Counts the World's spaces from 1.
     pub(super) number: usize,
     /// Counts only those that live on several ranks, and so is the same on all of them.
@@ -130,8 +130,8 @@ pub(crate) struct Film {
     closing: Option<Frame>,
 }
 
-impl Film {
-    pub(super) fn new(setting: Setting, number: usize, shared_number: Option<usize>) -> Self {
+impl ReplayLog {
+    pub(super) fn new(setting: SpaceInfo, number: usize, shared_number: Option<usize>) -> Self {
         Self { setting, number, shared_number, ..Self::default() }
     }
 
@@ -174,14 +174,18 @@ impl Film {
         self.frames().next_back().is_none_or(|frame| frame.counters.ticks < ticks)
     }
 
-    /// Which ticks are filmed follows from counters that all ranks agree on.
-    pub(super) fn add_frame_if_due(&mut self, ticks: u64, shoot: impl FnOnce() -> Option<Frame>) {
+    /// Which ticks are recorded follows from counters that all ranks agree on.
+    pub(super) fn add_frame_if_due(
+        &mut self,
+        ticks: u64,
+        capture_frame: impl FnOnce() -> Option<Frame>,
+    ) {
         let due = |ticks: u64, halvings| ticks.wrapping_sub(1).trailing_zeros() >= halvings;
         if !(due(ticks, self.frame_halvings) && self.lacks_frame(ticks)) {
             return;
         }
         self.closing = None;
-        self.frames.extend(shoot());
+        self.frames.extend(capture_frame());
         let cells = |frame: &Frame| frame.counters.live.min(CELLS_PER_FRAME as u64);
         while self.frames.len() > MOST_FRAMES
             || self.frames.iter().map(cells).sum::<u64>() > MOST_CELLS
@@ -191,9 +195,13 @@ impl Film {
         }
     }
 
-    pub(super) fn add_closing_frame(&mut self, ticks: u64, shoot: impl FnOnce() -> Option<Frame>) {
+    pub(super) fn add_closing_frame(
+        &mut self,
+        ticks: u64,
+        capture_frame: impl FnOnce() -> Option<Frame>,
+    ) {
         if self.lacks_frame(ticks) {
-            self.closing = shoot();
+            self.closing = capture_frame();
         }
     }
 

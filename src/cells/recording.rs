@@ -6,20 +6,22 @@ use super::live_cell::LiveCell;
 use super::store::Table;
 use crate::Result;
 use crate::fallible::{try_collect, try_extend};
-use crate::trace::film::{CELLS_PER_FRAME, ENTITIES_PER_FRAME, STRAYS_PER_FRAME};
-use crate::trace::film::{CellShot, CellState, Counters, Dots, Frame, Setting};
+use crate::trace::replay_log::{CELLS_PER_FRAME, ENTITIES_PER_FRAME, STRAYS_PER_FRAME};
+use crate::trace::replay_log::{
+    CellSample, CellState, Counters, Frame, SampledPositions, SpaceInfo,
+};
 use crate::world::State;
 use std::time::Duration;
 
 impl Engine {
-    pub fn film_tick(&mut self, world: &State) {
+    pub fn record_tick(&mut self, world: &State) {
         let Some(recorder) = world.recorder() else { return };
-        if self.film.is_none() {
+        if self.replay_log.is_none() {
             let roster = self.communicator.roster();
             if roster.max_ranks > 1 {
                 recorder.set_rank(roster.rank, roster.max_ranks);
             }
-            self.film = Some(recorder.new_film(Setting {
+            self.replay_log = Some(recorder.new_replay_log(SpaceInfo {
                 dimensions: self.params.dimensions,
                 split_at: self.params.split_at,
                 period: self.params.period,
@@ -28,15 +30,17 @@ impl Engine {
         }
         let (length, counters) =
             (Duration::from_secs_f64(self.stats.last_tick_seconds), self.counters());
-        if let Some(film) = &self.film {
-            recorder.add_tick(film, (length, counters), || self.shoot(counters).ok());
+        if let Some(replay_log) = &self.replay_log {
+            recorder.add_tick(replay_log, (length, counters), || self.capture_frame(counters).ok());
         }
     }
 
     /// Makes the replay end with the space as it is now.
-    pub fn film_closing(&self, world: &State) {
-        if let Some((recorder, film)) = world.recorder().zip(self.film.as_ref()) {
-            recorder.add_closing(film, self.stats.ticks, || self.shoot(self.counters()).ok());
+    pub fn record_closing_frame(&self, world: &State) {
+        if let Some((recorder, replay_log)) = world.recorder().zip(self.replay_log.as_ref()) {
+            recorder.add_closing_frame(replay_log, self.stats.ticks, || {
+                self.capture_frame(self.counters()).ok()
+            });
         }
     }
 
@@ -61,26 +65,27 @@ impl Engine {
     }
 
     /// Without memory for a frame, the replay does without that frame.
-    fn shoot(&self, counters: Counters) -> Result<Frame> {
+    fn capture_frame(&self, counters: Counters) -> Result<Frame> {
         let (geometry, communicator) = (&self.tree.geometry, &self.communicator);
         let mut frame = Frame { counters, ..Frame::default() };
         let own =
             try_collect(self.tree.cells.iter().filter(|cell| cell.rank == communicator.rank()))?;
         let changes = self.lifecycle.changing_cells(&self.tree)?;
-        let shot = |Bounds { min, max }, load: f64, entities, strays, state: CellState| {
+        let describe = |Bounds { min, max }, load: f64, entities, strays, state: CellState| {
             let load = (load as f32).min(f32::MAX);
-            CellShot(min, max[0] - min[0], load, entities, strays, state as u8)
+            CellSample(min, max[0] - min[0], load, entities, strays, state as u8)
         };
         let live = own.iter().map(|cell| {
             let state = changes.get(&cell.area).copied().unwrap_or(CellState::Live);
-            shot(cell.bounds(), cell.load.value(), cell.table.len(), cell.strays, state)
+            describe(cell.bounds(), cell.load.value(), cell.table.len(), cell.strays, state)
         });
         let mut awaited = try_collect(own.iter().flat_map(|cell| &cell.wanted))?;
         awaited.sort_unstable();
         awaited.dedup();
         awaited.truncate(STRAYS_PER_FRAME / communicator.roster().ranks);
-        let awaited =
-            awaited.iter().map(|&&area| shot(geometry.bounds(area), 0.0, 0, 0, CellState::Awaited));
+        let awaited = awaited
+            .iter()
+            .map(|&&area| describe(geometry.bounds(area), 0.0, 0, 0, CellState::Awaited));
         let room = CELLS_PER_FRAME * own.len() / self.tree.cells.len().max(1);
         frame.cells = try_collect(live.take(room).chain(awaited))?;
 
@@ -91,13 +96,13 @@ impl Engine {
             let mut rows = sample(table.ids(), share)?;
             rows.truncate(room);
             room -= rows.len();
-            self.add_dots(&mut frame.entities, table, &rows)?;
+            self.add_positions(&mut frame.entities, table, &rows)?;
         }
         let mut room = STRAYS_PER_FRAME.div_ceil(communicator.roster().ranks);
         for cell in own {
             let rows = Vec::from_iter(self.strays_of(cell).take(room));
             room -= rows.len();
-            self.add_dots(&mut frame.strays, &cell.table, &rows)?;
+            self.add_positions(&mut frame.strays, &cell.table, &rows)?;
         }
         Ok(frame)
     }
@@ -114,7 +119,12 @@ impl Engine {
         })
     }
 
-    fn add_dots(&self, dots: &mut Dots, table: &Table, rows: &[usize]) -> Result {
+    fn add_positions(
+        &self,
+        positions: &mut SampledPositions,
+        table: &Table,
+        rows: &[usize],
+    ) -> Result {
         let (ids, position, geometry) = (table.ids(), table.position(), &self.tree.geometry);
         let periodic = geometry.period != [0.0; 3];
         // Fetched first, in a loop so short that the cache misses overlap.
@@ -122,7 +132,7 @@ impl Engine {
         let points = try_collect(rows.iter().map(|&row| at(row)))?;
         for (&row, point) in rows.iter().zip(points) {
             let point = if periodic { geometry.wrap(point) } else { point };
-            dots.push(ids[row], point, geometry.dimensions)?;
+            positions.push(ids[row], point, geometry.dimensions)?;
         }
         Ok(())
     }
