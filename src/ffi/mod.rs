@@ -5,6 +5,7 @@
 
 #![allow(non_camel_case_types, non_upper_case_globals, clippy::missing_safety_doc)]
 
+mod callback_scope;
 mod cells;
 mod checkpoint;
 mod cluster;
@@ -12,7 +13,6 @@ mod events;
 mod failure;
 mod handle;
 mod interpreter;
-mod loan;
 mod pointer;
 mod polaris;
 mod random;

@@ -5,7 +5,7 @@ use super::params::simd_code;
 use super::space::wg_space;
 use crate::cells::{Cell, FieldValues, Message};
 use crate::fallible::try_collect;
-use crate::ffi::loan::{self, Lent, Loan};
+use crate::ffi::callback_scope::{self, CallbackScope, ScopedView};
 use crate::ffi::status::{guard, wg_status};
 use crate::{Result, float_mode};
 use std::ffi::c_void;
@@ -71,11 +71,11 @@ pub struct wg_cell {
     pub messages: *const wg_message,
 }
 
-thread_local!(static TICKING: Loan<wg_cell> = const { Loan::none() });
+thread_local!(static TICKING: CallbackScope<wg_cell> = const { CallbackScope::none() });
 
-impl Lent for wg_cell {
+impl ScopedView for wg_cell {
     const NAME: &str = "wg_cell";
-    const LOAN: &LocalKey<Loan<Self>> = &TICKING;
+    const SCOPE: &LocalKey<CallbackScope<Self>> = &TICKING;
 }
 
 /// The addresses of a cell's columns, kept so that a tick allocates nothing for them.
@@ -129,7 +129,7 @@ impl Pointers {
             message_count: messages.len(),
             messages: messages.as_ptr(),
         };
-        loan::lend(&view, ptr::from_mut(cell).cast(), || body(&view))
+        callback_scope::enter(&view, ptr::from_mut(cell).cast(), || body(&view))
     }
 }
 
@@ -148,5 +148,5 @@ pub(super) fn with_cell_in_hosts_mode(
     body: impl FnOnce(&mut Cell) -> Result,
 ) -> wg_status {
     // SAFETY: `lend` is on this thread's stack, and does not use the cell until `body` is over.
-    guard(|| body(unsafe { &mut *loan::behind(view)?.cast() }))
+    guard(|| body(unsafe { &mut *callback_scope::object_behind(view)?.cast() }))
 }

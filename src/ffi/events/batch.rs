@@ -3,7 +3,7 @@
 use super::values::{next, raw, wg_agent, wg_birth};
 use crate::error::require;
 use crate::events::{Agent, Batch, Call, Notify, Post};
-use crate::ffi::loan::{self, Lent, Loan};
+use crate::ffi::callback_scope::{self, CallbackScope, ScopedView};
 use crate::ffi::pointer::{input, offer};
 use crate::ffi::random::wg_random;
 use crate::ffi::status::{guard, wg_status};
@@ -48,11 +48,11 @@ pub struct wg_batch {
     pub engine: *mut c_void,
 }
 
-thread_local!(static RUNNING: Loan<wg_batch> = const { Loan::none() });
+thread_local!(static RUNNING: CallbackScope<wg_batch> = const { CallbackScope::none() });
 
-impl Lent for wg_batch {
+impl ScopedView for wg_batch {
     const NAME: &str = "wg_batch";
-    const LOAN: &LocalKey<Loan<Self>> = &RUNNING;
+    const SCOPE: &LocalKey<CallbackScope<Self>> = &RUNNING;
 }
 
 /// Gives `body` a view of the batch, which the functions below accept until it returns.
@@ -72,7 +72,7 @@ pub(super) fn lend<T>(
         engine: ptr::null_mut(),
     };
     let view = &raw mut view;
-    loan::lend(view, ptr::from_mut(batch).cast(), || body(view))
+    callback_scope::enter(view, ptr::from_mut(batch).cast(), || body(view))
 }
 
 /// # Safety
@@ -80,7 +80,7 @@ pub(super) fn lend<T>(
 #[inline]
 pub(super) unsafe fn open<'a>(batch: *const wg_batch) -> Result<&'a mut Batch<'a>> {
     // SAFETY: `lend` has lent out the batch, further up this thread's stack.
-    loan::behind(batch).map(|batch| unsafe { &mut *batch.cast() })
+    callback_scope::object_behind(batch).map(|batch| unsafe { &mut *batch.cast() })
 }
 
 /// # Safety
