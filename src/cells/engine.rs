@@ -16,7 +16,7 @@ use crate::fallible::try_collect;
 use crate::random::{Branch, Streams};
 use crate::sync::Monitor;
 use crate::trace::replay_log::ReplayLog;
-use crate::world::{Driver, Guarded, SeedUser, Twin, World};
+use crate::world::{Driver, Guarded, SeedInstance, SeedUser, World};
 use crossbeam_utils::CachePadded;
 use std::sync::Arc;
 use std::time::Instant;
@@ -37,7 +37,7 @@ pub(super) struct Engine {
     /// The messages for the next tick.
     pub outbox: Outbox,
     pub host_order: HostOrder,
-    pub twin: Twin,
+    pub twin: SeedInstance,
     pub totals: Vec<Total>,
     /// The counters that are the same on all ranks.
     pub stats: Stats,
@@ -71,7 +71,7 @@ impl Engine {
             directory: Directory::default(),
             outbox: Outbox::default(),
             host_order: HostOrder::default(),
-            twin: Twin::new(world, SeedUser::Space, params.seed),
+            twin: SeedInstance::new(world, SeedUser::Space, params.seed),
             totals: Vec::new(),
             stats: Stats::default(),
             elsewhere: Stats::default(),

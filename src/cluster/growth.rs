@@ -106,7 +106,7 @@ impl Communicator {
             return Ok(false);
         }
         let ready = outcomes.iter().all(Option::is_some);
-        let stuck = mailbox.world.config.stuck_after;
+        let stuck = mailbox.world.config().stuck_after;
         let slow = if stuck.is_zero() { SLOW } else { stuck.min(SLOW) };
         let waited = recruiting.timer.waited_with_gaps_of(LONGEST_TICK);
         if !ready && !recruiting.called_slow && waited > slow {
@@ -134,7 +134,7 @@ impl Communicator {
             let (revision, welcome) = (mailbox.world.revision(), encode(&(name, welcome))?);
             let line =
                 format!("the run has grown to {} ranks at revision {revision}", recruits.end);
-            (mailbox.world.config.log)(LogLevel::Info, &line);
+            (mailbox.world.config().log)(LogLevel::Info, &line);
             recruits
                 .into_iter()
                 .try_for_each(|to| mailbox.send(to, Channel::Direct, welcome.clone()))?;
@@ -163,7 +163,10 @@ impl Recruiting {
         let wants_stop = || world.is_stopping() || world.stop_is_proposed();
         let (mut timer, wanted_before) = (WaitTimer::start(), wants_stop());
         outcome(POLL).or_else(|| {
-            (world.config.log)(LogLevel::Info, "shutdown waits for ranks that are still starting");
+            (world.config().log)(
+                LogLevel::Info,
+                "shutdown waits for ranks that are still starting",
+            );
             let patient = |(): &()| timer.waited() < LAST_CALL && (wanted_before || !wants_stop());
             std::iter::repeat(()).take_while(patient).find_map(|()| outcome(POLL))
         })

@@ -124,13 +124,13 @@ impl Mailbox {
             if self.wire.with(Wire::take_in)? | std::mem::take(&mut slept) {
                 continue;
             }
-            let limit = self.world.config.stuck_after;
+            let limit = self.world.config().stuck_after;
             if let Some(slow) = unnamed.take_if(|_| !limit.is_zero() && timer.waited() >= limit) {
                 let (own, revision) = (self.roster.rank, self.world.revision());
                 self.world.warn(&format!(
                     "rank {own} has waited over {limit:?} for rank {slow} at revision {revision}"
                 ));
-                self.world.show_stuck();
+                self.world.write_outputs_now();
             }
             let is_sending = self.wire.with(|wire| wire.transport.is_sending());
             slept = self.idling.pause(start, is_sending);

@@ -6,7 +6,7 @@
 
 use super::wire::{Channel, Wire};
 use crate::sync::Monitor;
-use crate::world::{Origin, State, context};
+use crate::world::{Origin, State};
 use std::sync::{Arc, LazyLock, Weak};
 
 /// The communicators of this process that it has not left.
@@ -53,8 +53,8 @@ impl Siblings {
 
     pub fn note_use(&self) {
         let Member { world, user, .. } = &*self.0;
-        let origin = context::with(|context| context.origin_in(world));
-        if origin == Origin::Outside || (origin == Origin::Serial && !world.config.own_driver) {
+        let origin = world.origin();
+        if origin == Origin::Outside || (origin == Origin::Serial && !world.config().own_driver) {
             user.with(|user| *user = THREAD.try_with(Arc::downgrade).unwrap_or_default());
         }
     }

@@ -12,7 +12,7 @@ use super::memory::bytes_of;
 use super::pace::Pace;
 use super::time::{FREED, Next, Present, Time, time_from};
 use crate::Result;
-use crate::world::{ClockDependant, Revision, Twin};
+use crate::world::{ClockDependant, Revision, SeedInstance};
 
 /// Logs up to this size are kept from one run to the next.
 const KEPT_BYTES: usize = 1 << 20;
@@ -35,7 +35,7 @@ pub struct Statistics {
 #[derive(Default)]
 pub(crate) struct Engine {
     pub(super) seed: u64,
-    pub(super) twin: Twin,
+    pub(super) twin: SeedInstance,
     /// It is set by a restore.
     pub(super) restored_clock: Option<ClockDependant>,
     /// What follows from those two, during a run.

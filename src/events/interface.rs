@@ -5,8 +5,8 @@ use super::engine::{Engine, Statistics};
 use super::revision::Upcoming;
 use super::time::{END, Next, Time, revision_at, time_from};
 use crate::world::{
-    Driver, Guarded, Moment, Occasion, Origin, Outcome, Revision, SeedUser, Timetable, Twin, World,
-    context,
+    Driver, EventSource, Guarded, Moment, Occasion, Origin, Outcome, Revision, SeedInstance,
+    SeedUser, World, context,
 };
 use crate::{Error, Result};
 use std::ptr;
@@ -69,7 +69,7 @@ impl Events {
     pub fn new(world: Arc<World>, seed: u64) -> Self {
         let mut engine = Engine::default();
         engine.seed = seed;
-        engine.twin = Twin::new(&world, SeedUser::Engine, seed);
+        engine.twin = SeedInstance::new(&world, SeedUser::Engine, seed);
         Self {
             world,
             engine: Guarded::new(engine),
@@ -117,7 +117,7 @@ impl Events {
         &self,
         body: impl FnOnce(&mut Engine, Revision) -> Result<T>,
     ) -> Result<T> {
-        let origin = context::with(|context| context.origin_in(self.world.state()));
+        let origin = self.world.state().origin();
         self.read(|engine| {
             if origin == Origin::Serial
                 || origin == Origin::Outside && !self.world.state().is_driven()
@@ -305,7 +305,7 @@ impl Events {
     }
 }
 
-impl Timetable for Events {
+impl EventSource for Events {
     fn earliest(&self, driver: &Driver) -> Result<Option<Revision>> {
         self.for_host(|engine| engine.earliest(driver))
     }

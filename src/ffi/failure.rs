@@ -91,11 +91,9 @@ pub unsafe extern "C" fn wg_world_fail(
             Some(payload) => error.with_payload(payload),
             None => error,
         });
-        context::with(|context| {
-            if context.origin_in(world.state()) != Origin::Outside {
-                context.account_for_failure();
-            }
-        });
+        if world.state().origin() != Origin::Outside {
+            context::with(context::Context::account_for_failure);
+        }
         Ok(())
     })
 }

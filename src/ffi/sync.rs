@@ -3,7 +3,7 @@
 use super::pointer::input;
 use super::status::{WG_BUSY, WG_OK, guard, returned, wg_status};
 use crate::sync::{Gate, lock};
-use crate::world::{context, record_wait, wait_for_lock};
+use crate::world::{State, record_wait, wait_for_lock};
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::AtomicU32;
 
@@ -169,7 +169,7 @@ pub unsafe extern "C" fn wg_gate_is_open(gate: *const wg_gate, open: *mut bool) 
 #[unsafe(no_mangle)]
 pub extern "C" fn wg_thread_park() {
     guard(|| {
-        context::with(context::Context::park);
+        State::park_this_thread();
         Ok(())
     });
 }

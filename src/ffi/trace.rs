@@ -5,7 +5,7 @@ use super::pointer::{self, bytes, fill, output, write_prefix};
 use super::status::{c_string, guard, wg_status};
 use super::world::wg_world;
 use crate::trace::{Detail, RunStats, SlowStep, WorkerStats};
-use crate::world::{State, context};
+use crate::world::State;
 use crate::{Error, Result};
 use std::cell::RefCell;
 use std::ffi::{CString, c_char};
@@ -111,7 +111,7 @@ pub unsafe extern "C" fn wg_world_write_replay(
 
 fn with_state<T>(world: *const wg_world, body: impl FnOnce(&State) -> T) -> Result<Option<T>> {
     if world.is_null() {
-        return Ok(context::with_world(|state| state.map(body)));
+        return Ok(State::with_current(|state| state.map(body)));
     }
     super::recent::with_world(world, |world| Ok(Some(body(world.state()))))
 }

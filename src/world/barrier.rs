@@ -1,7 +1,7 @@
 //! The barrier inside a step.
 
 use super::watchdog::Task;
-use super::{Origin, World, context};
+use super::{Origin, World};
 use crate::sync::{Unmet, Waiter};
 use crate::{Error, ErrorKind, Result};
 use std::cell::Cell;
@@ -19,7 +19,7 @@ impl World {
     pub fn barrier(&self) -> Result {
         let (state, crew) = (self.state(), &self.shared.crew);
         state.check_process()?;
-        let is_in_step = match context::with(|context| context.origin_in(state)) {
+        let is_in_step = match state.origin() {
             Origin::Worker(worker) => self.shared.watchdog.pulse(worker).is_in(Task::Step),
             _ => false,
         };

@@ -1,6 +1,6 @@
 //! The clock as a checkpoint holds it, and the moments at which one can be written or read.
 
-use super::{Origin, Revision, World, context};
+use super::{Origin, Revision, World};
 use crate::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -37,7 +37,7 @@ pub(crate) enum Moment {
 impl World {
     /// Runs `body` while no run can begin. It is refused during a run, and after a failure.
     pub(crate) fn between_runs<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
-        if context::with(|context| context.origin_in(self.state())) != Origin::Outside {
+        if self.state().origin() != Origin::Outside {
             return Err(Error::wrong_state("a callback cannot do this: do it between runs"));
         }
         self.state().begin_driving()?;
@@ -53,7 +53,7 @@ impl World {
         body: impl FnOnce(Clock) -> Result<T>,
     ) -> Result<T> {
         let clock = |revision| Clock { revision, ticked: self.shared.ticked.load(Relaxed) };
-        match context::with(|context| context.origin_in(self.state())) {
+        match self.state().origin() {
             Origin::Outside => self.between_runs(|| body(clock(self.revision()))),
             Origin::Serial => {
                 self.state().check_process()?;
@@ -80,7 +80,7 @@ impl World {
 
     /// Whether this thread drives the World, or could begin to.
     pub(crate) fn is_callers_to_drive(&self) -> bool {
-        match context::with(|context| context.origin_in(self.state())) {
+        match self.state().origin() {
             Origin::Outside => !self.state().is_driven(),
             origin => origin == Origin::Serial || origin == Origin::Worker(0),
         }

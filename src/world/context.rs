@@ -48,7 +48,7 @@ pub(crate) fn with<T>(body: impl FnOnce(&Context) -> T) -> T {
 
 /// Runs `body` with the world that this thread works for, if any.
 #[inline]
-pub(crate) fn with_world<T>(body: impl FnOnce(Option<&State>) -> T) -> T {
+pub(super) fn with_world<T>(body: impl FnOnce(Option<&State>) -> T) -> T {
     // SAFETY: the pointer is set only while `serve` borrows the world on this thread.
     body(unsafe { with(|context| context.world.get()).as_ref() })
 }
@@ -92,7 +92,7 @@ impl Context {
 
     /// What this thread is to `world`.
     #[inline]
-    pub fn origin_in(&self, world: &State) -> Origin {
+    pub(super) fn origin_in(&self, world: &State) -> Origin {
         if ptr::eq(self.world.get(), world) { self.origin.get() } else { Origin::Outside }
     }
 
@@ -121,7 +121,7 @@ impl Context {
 
     /// Stops a library thread of a failed world for good, and lets the world go on without it.
     /// Returns on any other thread, and in a world that has not failed.
-    pub fn park(&self) {
+    pub(super) fn park(&self) {
         // SAFETY: the pointer is set only while `serve` borrows the world on this thread.
         let world = unsafe { self.world.get().as_ref() };
         let Some(world) = world.filter(|world| self.may_park.get() && world.fail_for_good()) else {

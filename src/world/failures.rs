@@ -71,7 +71,7 @@ impl State {
     /// Keeps a failure of the calling thread, and ends the run at the next gate.
     #[cold]
     pub fn fail(&self, error: Error) {
-        let origin = context::with(|context| context.origin_in(self));
+        let origin = self.origin();
         if origin == Origin::Background
             && let Some(so_far) = TRIAL.take()
         {
@@ -164,7 +164,7 @@ impl State {
 
     /// Runs a callback on a background thread, and gives its failure in place of keeping it, also if
     /// it calls [`Self::fail`] itself.
-    pub fn attempt_on_trial(self: &Arc<Self>, callback: impl FnOnce() -> Result) -> Result {
+    pub fn attempt_isolated(self: &Arc<Self>, callback: impl FnOnce() -> Result) -> Result {
         TRIAL.set(Some(Ok(())));
         let returned = catch_panic(callback);
         context::with(|context| context.take_accounted());

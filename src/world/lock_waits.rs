@@ -1,6 +1,6 @@
 //! Waits for locks, summed by the place that took the lock if the World records.
 
-use super::context;
+use super::State;
 use crate::sync::{GaveUp, lock};
 use crate::trace::{Activity, Label, Recorder};
 use std::panic::Location;
@@ -24,7 +24,7 @@ pub(crate) fn record_wait<'a, T>(
     site: impl FnOnce() -> Site<'a>,
     wait: impl FnOnce() -> T,
 ) -> T {
-    context::with_world(|world| {
+    State::with_current(|world| {
         let _wait = world.and_then(|world| {
             let recorder = world.observer.recorder.get()?;
             let address = std::ptr::from_ref(lock).addr() as u64;

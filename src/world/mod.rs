@@ -57,5 +57,5 @@ pub use run::{Outcome, Turn};
 pub(crate) use state::State;
 pub(crate) use stopping::SharedStops;
 pub(crate) use ticking::Occasion;
-pub(crate) use timetable::Timetable;
-pub(crate) use twins::{SeedUser, Twin};
+pub(crate) use timetable::EventSource;
+pub(crate) use twins::{SeedInstance, SeedUser};

@@ -1,7 +1,7 @@
 //! The revision that a serial phase is choosing. A checkpoint from that phase must resume there.
 
 use super::clock::Moment;
-use super::{Origin, Revision, World, context};
+use super::{Origin, Revision, World};
 use crate::Result;
 use crate::sync::Monitor;
 use std::ptr::null_mut;
@@ -38,7 +38,7 @@ impl NextRevision {
 impl World {
     /// Whether the caller is a serial phase that has a turn: after a step, or before the first.
     pub(crate) fn is_choosing_next_revision(&self) -> bool {
-        context::with(|context| context.origin_in(self.state())) == Origin::Serial
+        self.state().origin() == Origin::Serial
             && matches!(self.shared.moment.load(), Moment::AfterStep | Moment::Beginning)
     }
 

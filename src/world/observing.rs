@@ -1,6 +1,6 @@
 //! What a World tells its recorder, and what the host can ask of it.
 
-use super::{LogLevel, Origin, State, World, context};
+use super::{LogLevel, Origin, State, World};
 use crate::error::require;
 use crate::trace::{Activity, Detail, Label, Outputs, Recorder, Track, View};
 use crate::trace::{RunStats, SlowStep, WorkerStats};
@@ -39,7 +39,7 @@ impl State {
     }
 
     pub(super) fn track(&self) -> Track {
-        match context::with(|context| context.origin_in(self)) {
+        match self.origin() {
             Origin::Worker(worker) => Track::Worker(worker),
             Origin::Serial => Track::Serial,
             Origin::Background => Track::Background,
@@ -74,7 +74,7 @@ impl State {
     }
 
     /// Whoever is stuck may be killed next, so the outputs are written now.
-    pub fn show_stuck(&self) {
+    pub fn write_outputs_now(&self) {
         self.deliver(Recorder::deliver);
     }
 

@@ -6,7 +6,7 @@
 use super::sharing::{BITES, Body, Part};
 use super::stopwatch::{NANOSECOND, Picoseconds, Stopwatch};
 use super::watchdog::Task;
-use super::{Disjoint, Driver, Origin, World, context};
+use super::{Disjoint, Driver, Origin, World};
 use crate::Result;
 use crate::error::require;
 use crossbeam_utils::CachePadded;
@@ -78,7 +78,7 @@ impl World {
         body: impl Fn(u32, Range<usize>) -> Result + Send + Sync,
     ) -> Result {
         require!(count as isize >= 0, "the count of a loop is negative: {}", count as isize);
-        match context::with(|context| context.origin_in(self.state())) {
+        match self.state().origin() {
             Origin::Worker(_) if count == 0 => Ok(()),
             Origin::Worker(worker) => self.state().attempt_nested(|| body(worker, 0..count)),
             _ => self.fork_and_join(

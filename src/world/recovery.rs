@@ -4,7 +4,7 @@
 //! It ends the call alone, and background threads never see the World as failed. The World does fail
 //! for good if a wait was given up or a worker parked, or if other ranks must be told.
 
-use super::{Driver, Origin, World, context};
+use super::{Driver, Origin, World};
 use crate::Result;
 
 impl World {
@@ -12,7 +12,7 @@ impl World {
     /// Between runs it is a call of its own, and the World outlives a failure of its workers.
     #[inline(always)]
     pub(super) fn fork_and_join(&self, body: impl FnOnce(&Driver) -> Result + Send) -> Result {
-        if context::with(|context| context.origin_in(self.state())) == Origin::Serial {
+        if self.state().origin() == Origin::Serial {
             return self.drive_or_continue(body);
         }
         self.drive(

@@ -23,7 +23,7 @@ const CALL_FAILED: u32 = 16;
 const OUTLIVED: u32 = 32;
 
 pub(crate) struct State {
-    pub config: Config,
+    pub(super) config: Config,
     pub(super) alarm: Alarm,
     pub(super) barrier: CachePadded<Barrier>,
     pub(super) observer: Observer,
@@ -62,6 +62,27 @@ impl State {
             state.start_recording(outputs);
         }
         Ok(state)
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// What the calling thread is to this World.
+    #[inline]
+    pub fn origin(&self) -> Origin {
+        context::with(|context| context.origin_in(self))
+    }
+
+    /// Runs `body` with the World that the calling thread works for, if any.
+    #[inline]
+    pub fn with_current<T>(body: impl FnOnce(Option<&Self>) -> T) -> T {
+        context::with_world(body)
+    }
+
+    /// Stops a library thread of a failed World for good. It returns on any other thread.
+    pub fn park_this_thread() {
+        context::with(context::Context::park);
     }
 
     pub fn warn(&self, line: &str) {
@@ -181,7 +202,7 @@ impl State {
     #[inline]
     fn check_caller(&self) -> Result {
         self.check_process()?;
-        if context::with(|context| context.origin_in(self)) != Origin::Outside {
+        if self.origin() != Origin::Outside {
             return Err(Error::wrong_state(
                 "a world cannot be run or destroyed from inside one of its callbacks",
             ));

@@ -1,13 +1,13 @@
 //! Things that have work of their own at certain revisions, such as event engines. A host that
 //! moves the clock itself asks for those revisions in its serial phase, and has the work done there.
 
-use super::{Driver, Origin, Revision, World, context};
+use super::{Driver, Origin, Revision, World};
 use crate::sync::Monitor;
 use crate::{Error, Result};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
-pub(crate) trait Timetable: Send + Sync {
+pub(crate) trait EventSource: Send + Sync {
     /// The first revision that may have work. There is none before it.
     fn earliest(&self, driver: &Driver) -> Result<Option<Revision>>;
 
@@ -20,14 +20,14 @@ pub(crate) trait Timetable: Send + Sync {
 
 #[derive(Default)]
 pub(super) struct Timetables {
-    list: Monitor<Vec<Weak<dyn Timetable>>>,
+    list: Monitor<Vec<Weak<dyn EventSource>>>,
     /// It is 1 from the first timetable on, so that a host without any makes no call in a step.
     any: AtomicU32,
 }
 
 impl Timetables {
     /// Those that are alive, in the order in which they were added.
-    fn alive(&self) -> Vec<Arc<dyn Timetable>> {
+    fn alive(&self) -> Vec<Arc<dyn EventSource>> {
         self.list.with(|list| list.iter().filter_map(Weak::upgrade).collect())
     }
 
@@ -50,7 +50,7 @@ impl Timetables {
 }
 
 impl World {
-    pub(crate) fn add_timetable(&self, timetable: Weak<dyn Timetable>) {
+    pub(crate) fn add_event_source(&self, timetable: Weak<dyn EventSource>) {
         let Timetables { list, any } = self.shared.attachments.timetables();
         list.with(|list| {
             // A search at every call would make the cost of many engines quadratic.
@@ -64,7 +64,7 @@ impl World {
     }
 
     /// A word that is 0 until the World has had a timetable.
-    pub(crate) fn timetables_word(&self) -> &AtomicU32 {
+    pub(crate) fn event_sources_word(&self) -> &AtomicU32 {
         &self.shared.attachments.timetables().any
     }
 
@@ -79,7 +79,7 @@ impl World {
     }
 
     /// Has each timetable do the work of the clock's revision.
-    pub(crate) fn run_timetables(&self) -> Result {
+    pub(crate) fn run_event_sources(&self) -> Result {
         self.in_serial_phase(|driver| {
             self.shared
                 .attachments
@@ -93,7 +93,7 @@ impl World {
     /// An error from `body` fails the World.
     fn in_serial_phase(&self, body: impl FnOnce(&Driver) -> Result + Send) -> Result {
         self.state().check_process()?;
-        if context::with(|context| context.origin_in(self.state())) != Origin::Serial {
+        if self.state().origin() != Origin::Serial {
             return Err(Error::wrong_state("only the serial phase can run a World's events"));
         }
         self.drive_or_continue(|driver| driver.serial(|| body(driver)))

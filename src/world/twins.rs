@@ -49,13 +49,13 @@ impl Register {
 
 /// One space's or engine's entry in its World's register.
 #[derive(Default)]
-pub(crate) struct Twin {
+pub(crate) struct SeedInstance {
     /// The register and the entry's ticket, until it retires.
     entry: Option<(Arc<Monitor<Register>>, u64)>,
     number: Option<u64>,
 }
 
-impl Twin {
+impl SeedInstance {
     pub fn new(world: &World, user: SeedUser, seed: u64) -> Self {
         let ticket = world.shared.twins.with(|register| {
             let ticket = register.next_ticket;
@@ -101,7 +101,7 @@ impl Twin {
     }
 }
 
-impl Drop for Twin {
+impl Drop for SeedInstance {
     fn drop(&mut self) {
         self.retire();
     }

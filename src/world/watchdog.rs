@@ -99,7 +99,7 @@ impl Watchdog {
                 }
             }
             if stuck {
-                state.show_stuck();
+                state.write_outputs_now();
             }
         }
     }
@@ -109,7 +109,7 @@ impl Watchdog {
 mod tests {
     use super::*;
     use crate::Error;
-    use crate::world::{Config, World, context};
+    use crate::world::{Config, World};
 
     #[test]
     fn a_parked_worker_is_not_taken_for_stuck() {
@@ -117,7 +117,7 @@ mod tests {
         let world = World::new(Config { log, ..Config::with_threads(2) }).unwrap();
         let fail_and_park = |_| {
             world.fail(Error::callback("a lock is lost"));
-            context::with(context::Context::park);
+            State::park_this_thread();
             Ok(())
         };
         world.init_workers(fail_and_park).unwrap_err();

@@ -173,7 +173,7 @@ impl Shared {
         // A callback can fail the World and still return success.
         let mut is_initialised = false;
         let initialise = || worker.initialise_cell(&info).map(|()| is_initialised = true);
-        if self.world.attempt_on_trial(initialise).is_ok() {
+        if self.world.attempt_isolated(initialise).is_ok() {
             return self.finish_initialising(worker, info, place, start);
         }
         if is_initialised {

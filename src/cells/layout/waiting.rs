@@ -40,7 +40,7 @@ pub(crate) fn wait_together(
     mut ready_within: impl FnMut(&mut Communicator, Duration) -> Result<bool>,
 ) -> Result<Wait> {
     let world = driver.state();
-    let limit = world.config.stuck_after;
+    let limit = world.config().stuck_after;
     let mut unreported = (!limit.is_zero()).then(WaitTimer::start);
     let was_ready = ready_within(communicator, Duration::ZERO)?;
     let mut timeout = if communicator.wants_stop(world) { Duration::ZERO } else { POLL };
@@ -67,7 +67,7 @@ pub(crate) fn wait_together(
             world.warn(&format!(
                 "the tick at revision {revision} has waited over {limit:?} for {purpose}{place}"
             ));
-            world.show_stuck();
+            world.write_outputs_now();
         }
     }
 }

@@ -9,7 +9,7 @@ use super::{Entities, Field, Model, OctreeParams};
 use crate::cluster::{Communicator, Roster, Transport};
 use crate::error::require;
 use crate::sync::Monitor;
-use crate::world::{Attachment, Driver, Occasion, Origin, Outcome, World, context};
+use crate::world::{Attachment, Driver, Occasion, Origin, Outcome, World};
 use crate::{Error, Result, float_mode};
 use engine_lock::EngineLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -288,7 +288,7 @@ impl Space {
     pub(crate) fn check_between_ticks(&self) -> Result<Origin> {
         let state = self.world.state();
         state.check_process()?;
-        let origin = context::with(|context| context.origin_in(state));
+        let origin = state.origin();
         if origin == Origin::Background {
             return Err(Error::wrong_state("a background callback cannot use its cell space"));
         }

@@ -10,7 +10,7 @@ use crate::error::require;
 use crate::events::agent_type::LARGEST_AGENT;
 use crate::events::time::{FREED, Present, time_from};
 use crate::events::{AgentType, Declarations, Events, Next, Storage};
-use crate::world::{Driver, Origin, Revision, Timetable, World, context};
+use crate::world::{Driver, EventSource, Origin, Revision, World, context};
 use crate::{Error, ErrorKind, Result};
 use std::alloc::Layout;
 use std::ptr;
@@ -45,7 +45,7 @@ impl Objects {
             revisions: AtomicU64::new(0),
             handle: AtomicUsize::new(0),
         });
-        objects.world().add_timetable(Arc::<Self>::downgrade(&objects));
+        objects.world().add_event_source(Arc::<Self>::downgrade(&objects));
         Ok(objects)
     }
 
@@ -80,7 +80,7 @@ impl Objects {
     }
 
     fn origin(&self) -> Origin {
-        context::with(|context| context.origin_in(self.world().state()))
+        self.world().state().origin()
     }
 
     /// Whether no worker is in a callback, so that the caller may apply the logs.
@@ -286,7 +286,7 @@ impl Objects {
     }
 }
 
-impl Timetable for Objects {
+impl EventSource for Objects {
     fn earliest(&self, driver: &Driver) -> Result<Option<Revision>> {
         self.settle(driver)?;
         self.events.earliest(driver)
@@ -299,7 +299,7 @@ impl Timetable for Objects {
     fn run(&self, driver: &Driver) -> Result {
         self.settle(driver)?;
         self.revisions.fetch_add(1, Relaxed);
-        Timetable::run(&self.events, driver)?;
+        EventSource::run(&self.events, driver)?;
         self.floor.store(self.events.read(|engine| Ok(engine.floor))?, Relaxed);
         self.settle(driver)
     }

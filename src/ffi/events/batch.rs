@@ -8,7 +8,7 @@ use crate::ffi::pointer::{input, offer};
 use crate::ffi::random::wg_random;
 use crate::ffi::status::{guard, wg_status};
 use crate::ffi::world::wg_revision;
-use crate::world::context;
+use crate::world::State;
 use crate::{Error, Result};
 use std::ffi::c_void;
 use std::ptr;
@@ -208,7 +208,7 @@ pub unsafe extern "C" fn wg_batch_random(batch: *const wg_batch, agent: wg_agent
         let next = open(batch)?.next_random(calls_of(batch), Agent(agent));
         // There is no status, and a caller that went on with zeros would get a wrong result.
         let fail =
-            |error: &Error| context::with_world(|world| world.map(|it| it.fail(error.clone())));
+            |error: &Error| State::with_current(|world| world.map(|it| it.fail(error.clone())));
         random = next.inspect_err(|error| _ = fail(error))?.into();
         Ok(())
     });

@@ -63,7 +63,7 @@ pub unsafe extern "C" fn wg_events_create(
         // SAFETY: promised by the caller.
         let events = unsafe { output(events, "events") }?.write(std::ptr::null_mut());
         let made = Arc::new(Events::new(open_world(world)?, seed));
-        made.world().add_timetable(Arc::<Events>::downgrade(&made));
+        made.world().add_event_source(Arc::<Events>::downgrade(&made));
         *events = handle::insert(made)?;
         Ok(())
     })

@@ -15,7 +15,7 @@ pub unsafe extern "C" fn wg_world_engines_word(
     word: *mut *const u32,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    unsafe { read(world, word, |world| world.timetables_word().as_ptr().cast_const()) }
+    unsafe { read(world, word, |world| world.event_sources_word().as_ptr().cast_const()) }
 }
 
 /// In the serial phase: sets `*next` to the first revision before `end` at which any engine of the
@@ -39,5 +39,5 @@ pub unsafe extern "C" fn wg_world_next_events(
 /// the order in which the engines were made. An error in it fails the World.
 #[unsafe(no_mangle)]
 pub extern "C" fn wg_world_run_events(world: *mut wg_world) -> wg_status {
-    guard(|| with_world(world, |world| world.run_timetables()))
+    guard(|| with_world(world, |world| world.run_event_sources()))
 }
