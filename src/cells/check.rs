@@ -3,9 +3,9 @@
 use super::box_tree::BoxTree;
 use super::engine::Engine;
 use super::geometry::Bounds;
-use super::index::{Ghosts, Index, Searcher};
 use super::live_cell::LiveCell;
-use super::store::{Parts, Table, point_at};
+use super::search::{Ghosts, Index, SearchScratch};
+use super::store::{Columns, Table, point_at};
 use super::tick::Report;
 use super::{Neighbours, Point};
 use crate::fallible::{List, check_headroom, try_collect, try_collect_set, try_extend, try_push};
@@ -113,11 +113,11 @@ fn neighbours(engine: &mut Engine) -> Result {
         try_extend(&mut copies, tree.geometry.shifts().map(copy))?;
     }
     let copies = BoxTree::new(copies)?;
-    let (radius, ghosts, mut searcher) = (params.radius, index.ghosts(), Searcher::default());
+    let (radius, ghosts, mut searcher) = (params.radius, index.ghosts(), SearchScratch::default());
     for cell in &mut tree.cells {
         own_ghosts(&cell.table, index)?;
         let points = try_collect((0..cell.table.len()).map(|row| cell.table.point(row)))?;
-        let Parts { ids, slots, .. } = cell.table.parts();
+        let Columns { ids, slots, .. } = cell.table.parts();
         let mut lists = Neighbours::new(Some(index), slots, &mut cell.lists, &mut searcher);
         for (row, (&id, point)) in ids.iter().zip(points).enumerate() {
             let mut expected = Vec::new();
@@ -195,7 +195,7 @@ fn own_ghosts(table: &Table, index: &Index) -> Result {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cells::live_cell::Survey;
+    use crate::cells::live_cell::OutOfBoundsRows;
     use crate::cells::{Cell, Model, OctreeParams, Space, UserState, Values};
     use crate::world::{Config, World};
     use std::sync::Arc;
@@ -225,7 +225,7 @@ mod tests {
         space.run(2).unwrap();
         let planted = space.access(|all| {
             let cell = &mut all.0.tree.cells[0];
-            cell.survey = Survey::Routed;
+            cell.survey = OutOfBoundsRows::Routed;
             fault(&mut cell.table);
             Ok(())
         });

@@ -32,12 +32,12 @@ impl Engine {
         addressed: usize,
     ) -> Result<(Report, usize)> {
         let (mut own, mut births) = (Closing { addressed, ..Closing::default() }, Vec::new());
-        for desk in &self.desks[..driver.loop_workers()] {
-            desk.with(|desk| {
-                own.report.absorb(std::mem::take(&mut desk.report));
-                own.totals.absorb(&mut desk.effects.totals)?;
-                births.extend(desk.effects.births.take());
-                self.outbox.absorb(&mut desk.effects.outbox)
+        for scratch in &self.scratches[..driver.loop_workers()] {
+            scratch.with(|scratch| {
+                own.report.absorb(std::mem::take(&mut scratch.report));
+                own.totals.absorb(&mut scratch.effects.totals)?;
+                births.extend(scratch.effects.births.take());
+                self.outbox.absorb(&mut scratch.effects.outbox)
             })?;
         }
         let order = birth_order(&births)?;

@@ -3,7 +3,7 @@
 //! Ticks move entities about all the time, and keeping a map current would slow every one of
 //! them. So a few searches scan the ids, and only many build an index, which the next tick drops.
 
-use super::layout::Tree;
+use super::partition::Tree;
 use crate::Result;
 use crate::error::require;
 use crate::fallible::try_collect;

@@ -4,11 +4,11 @@ use super::directory::Directory;
 use super::forecast::Forecaster;
 use super::geometry::Geometry;
 use super::host_order::HostOrder;
-use super::index::Index;
-use super::layout::{Lifecycle, Tree};
 use super::live_cell::LiveCell;
+use super::partition::{Lifecycle, Tree};
+use super::search::Index;
 use super::store::{Schema, for_each_table};
-use super::tick::{Desk, Outbox, Post, Tick};
+use super::tick::{Deliveries, Outbox, Tick, WorkerScratch};
 use super::{CellInfo, Field, Model, OctreeParams, Stats, Total, check};
 use crate::Result;
 use crate::cluster::{Communicator, Traffic};
@@ -45,7 +45,7 @@ pub(super) struct Engine {
     pub elsewhere: Stats,
     pub communicator: Communicator,
     pub recruits_are_ready: bool,
-    pub desks: Box<[CachePadded<Guarded<Desk>>]>,
+    pub scratches: Box<[CachePadded<Guarded<WorkerScratch>>]>,
     pub replay_log: Option<Arc<Monitor<ReplayLog>>>,
 }
 
@@ -78,7 +78,9 @@ impl Engine {
             communicator: std::mem::take(communicator),
             recruits_are_ready: false,
             replay_log: None,
-            desks: (0..world.threads()).map(|_| Guarded::new(Desk::default()).into()).collect(),
+            scratches: (0..world.threads())
+                .map(|_| Guarded::new(WorkerScratch::default()).into())
+                .collect(),
             params,
         })
     }
@@ -103,7 +105,7 @@ impl Engine {
         if has_mail && !self.communicator.is_alone() {
             outbox = outbox.forward(&mut self.communicator, &self.tree, self.params.skin)?;
         }
-        let post = Post::new(outbox, self.tree.geometry)?;
+        let post = Deliveries::new(outbox, self.tree.geometry)?;
         if let Some(forecaster) = &mut self.forecaster {
             let own_cells = self.tree.cells.iter().filter(|cell| cell.worker.is_some());
             forecaster.begin_tick(self.stats.ticks, || self.lifecycle.lead_time(own_cells.count()));
@@ -139,7 +141,7 @@ impl Engine {
         &mut self,
         driver: &Driver,
         iterations: u64,
-        post: Option<&Post>,
+        post: Option<&Deliveries>,
         whereabouts: &Whereabouts,
         chosen: impl Fn(&LiveCell) -> bool,
     ) -> Result {
@@ -156,8 +158,8 @@ impl Engine {
             last_totals: &self.totals,
         };
         let own = self.tree.cells.iter_mut().filter(|cell| cell.worker.is_some() && chosen(cell));
-        let (desks, communicator) = (
-            &self.desks,
+        let (scratches, communicator) = (
+            &self.scratches,
             (!self.communicator.is_alone()).then(|| Monitor::new(&mut self.communicator)),
         );
         let ghost_shares = Monitor::new(Vec::new());
@@ -171,10 +173,10 @@ impl Engine {
                 forecaster.map_or(Ok(()), |it| it.before_cell(worker, &cell.table))?;
                 let mark = |info| whereabouts[worker as usize].with(|place| *place = info);
                 mark(Some(cell.info));
-                let result = desks[worker as usize].with(|desk| {
-                    let result = tick.run(cell, desk);
-                    if !desk.effects.shares.is_empty() {
-                        ghost_shares.with(|shares| shares.append(&mut desk.effects.shares));
+                let result = scratches[worker as usize].with(|scratch| {
+                    let result = tick.run(cell, scratch);
+                    if !scratch.effects.shares.is_empty() {
+                        ghost_shares.with(|shares| shares.append(&mut scratch.effects.shares));
                     }
                     result
                 });

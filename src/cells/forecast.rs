@@ -40,7 +40,7 @@ pub(super) fn most_spare_areas(live_cells: usize) -> usize {
 
 /// Entities are expected in an area that has no cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Arrival {
+pub(crate) struct ExpectedArrival {
     /// The first tick that they would have there.
     pub tick: u64,
     pub area: Area,
@@ -71,7 +71,7 @@ struct Findings {
     scouts: Vec<(u64, Scout)>,
     /// For each such area, the ticks until its first arrival by one step, and who that is.
     first_comers: FxHashMap<Area, (u64, u64, Sighting)>,
-    arrivals: Vec<Arrival>,
+    arrivals: Vec<ExpectedArrival>,
     /// In nanoseconds.
     cost: u64,
 }
@@ -193,7 +193,7 @@ impl Forecaster {
         for (ticks, area) in self.path(earlier, now, look.scouting_horizon(), has_cell) {
             is_heading_out = true;
             if ticks <= trusted {
-                try_push(&mut findings.arrivals, Arrival { tick: now.tick + ticks, area })?;
+                try_push(&mut findings.arrivals, ExpectedArrival { tick: now.tick + ticks, area })?;
             }
         }
         if !is_heading_out {
@@ -234,7 +234,7 @@ impl Forecaster {
     }
 
     /// Ends the tick. Gives the arrivals that its look foresaw, if it took one, the soonest first.
-    pub fn end_tick(&mut self, live_cells: usize) -> Result<Vec<Arrival>> {
+    pub fn end_tick(&mut self, live_cells: usize) -> Result<Vec<ExpectedArrival>> {
         let Some(look) = self.look.take() else { return Ok(Vec::new()) };
         let most_areas = most_spare_areas(live_cells);
         let mut all = Findings::default();

@@ -2,8 +2,8 @@
 
 use super::CellInfo;
 use super::geometry::{Area, Bounds, Geometry};
-use super::index::Lists;
-use super::layout::Worker;
+use super::partition::CellWorker;
+use super::search::CellLists;
 use super::store::{Schema, Table};
 use serde::{Deserialize, Serialize};
 
@@ -14,10 +14,10 @@ pub(crate) struct LiveCell {
     /// For another rank's cell: its number of entities. Its table here is empty.
     pub elsewhere: usize,
     /// Another rank's cell has none, and nor has any once the space has shut down.
-    pub worker: Option<Worker>,
+    pub worker: Option<CellWorker>,
     pub table: Table,
-    pub lists: Lists,
-    pub survey: Survey,
+    pub lists: CellLists,
+    pub survey: OutOfBoundsRows,
     /// Entities that it holds although they are where no cell is.
     pub strays: usize,
     /// The largest areas that its strays are in.
@@ -30,7 +30,7 @@ pub(crate) struct LiveCell {
 }
 
 /// What is known about entities outside the cell's bounds.
-pub(crate) enum Survey {
+pub(crate) enum OutOfBoundsRows {
     Unknown,
     /// No others than these ascending rows are outside.
     Outside(Vec<u32>),
@@ -60,7 +60,7 @@ impl LiveCell {
     pub fn new(
         area: Area,
         info: CellInfo,
-        worker: Option<Worker>,
+        worker: Option<CellWorker>,
         load: f64,
         schema: &Schema,
     ) -> Self {
@@ -71,8 +71,8 @@ impl LiveCell {
             elsewhere: 0,
             worker,
             table: Table::new(schema),
-            lists: Lists::default(),
-            survey: Survey::Routed,
+            lists: CellLists::default(),
+            survey: OutOfBoundsRows::Routed,
             strays: 0,
             wanted: Vec::new(),
             load: Load::Guessed(load),

@@ -2,7 +2,7 @@
 
 use super::Stats;
 use super::engine::Engine;
-use super::layout::{Round, Settled, Wait};
+use super::partition::{Settled, TickContext, Wait};
 use crate::fallible::try_collect;
 use crate::world::Driver;
 use crate::{Error, Result};
@@ -149,17 +149,17 @@ impl Engine {
     /// The part that may have entities at their anchors.
     fn lay_out(&mut self, driver: &Driver, may_stop: bool) -> Result<Settled> {
         let Self { tree, stats, communicator, index, lifecycle, index_is_stale, .. } = self;
-        let mut round = Round {
+        let mut round = TickContext {
             index: index.as_ref(),
             rebuilding: *index_is_stale,
             may_stop,
-            ..Round::new(driver, tree, stats, communicator)
+            ..TickContext::new(driver, tree, stats, communicator)
         };
         if round.tree.schema.carries_anchors {
             round.rewind()?;
         }
         let settled = lifecycle.settle(&mut round)?;
-        let Round { rebuilding, has_paused, .. } = round;
+        let TickContext { rebuilding, has_paused, .. } = round;
         if matches!(settled, Settled::Ready) {
             let is_first_tick = stats.peak_cells == 0;
             stats.paused_ticks += u64::from(has_paused && !is_first_tick);

@@ -2,7 +2,7 @@
 
 use super::engine::Engine;
 use super::geometry::Area;
-use super::layout::{Round, Wait, wait_together};
+use super::partition::{TickContext, Wait, wait_together};
 use super::store::Table;
 use super::{Field, OctreeParams, SimdLevel, Stats, Total};
 use crate::cluster::Communicator;
@@ -103,7 +103,7 @@ impl Engine {
     /// Takes in recruits that are ready. The tick must then be opened again, with them.
     pub fn admit_recruits(&mut self, driver: &Driver, iterations: u64) -> Result {
         let Self { tree, stats, communicator, lifecycle, .. } = self;
-        lifecycle.start_afresh(&mut Round::new(driver, tree, stats, communicator))?;
+        lifecycle.start_afresh(&mut TickContext::new(driver, tree, stats, communicator))?;
         self.communicator.admit(&Welcome {
             model: describe(&self.params, &self.tree.schema.fields, &self.communicator),
             seed: self.params.seed,

@@ -3,7 +3,7 @@
 use super::head::Head;
 use crate::Result;
 use crate::cells::geometry::Geometry;
-use crate::cells::index::Index;
+use crate::cells::search::Index;
 use crate::cells::store::{Column, Schema, Table, check_entity_count};
 use crate::cells::tick::{Outbox, bad_position};
 use crate::cells::{Address, Field};

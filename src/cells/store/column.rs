@@ -26,24 +26,24 @@ pub(crate) struct Column {
     /// Rows at the end that hold no entity, and that the model does not see.
     pub(super) spare_rows: u8,
     /// They inherit `lines` before that is freed or moved.
-    heirs: Vec<Share>,
+    leases: Vec<ColumnLease>,
 }
 
 /// Keeps the memory of a column alive for a view that outlasts its tick.
 #[derive(Clone, Default)]
-pub(crate) struct Share(Arc<OnceLock<Arc<Vec<Line>>>>);
+pub(crate) struct ColumnLease(Arc<OnceLock<Arc<Vec<Line>>>>);
 
 impl Drop for Column {
     fn drop(&mut self) {
-        if !self.heirs.is_empty() {
-            self.bequeath(Vec::new());
+        if !self.leases.is_empty() {
+            self.detach_leases(Vec::new());
         }
     }
 }
 
 impl Column {
     pub(crate) fn new(width: usize) -> Self {
-        Self { lines: Vec::new(), width, len: 0, scalar: None, spare_rows: 0, heirs: Vec::new() }
+        Self { lines: Vec::new(), width, len: 0, scalar: None, spare_rows: 0, leases: Vec::new() }
     }
 
     pub(super) fn for_field(width: usize, scalar: Scalar) -> Self {
@@ -52,25 +52,25 @@ impl Column {
         column
     }
 
-    pub(super) fn add_heir(&mut self, heir: Share) {
-        self.heirs.push(heir);
+    pub(super) fn add_lease(&mut self, heir: ColumnLease) {
+        self.leases.push(heir);
     }
 
-    /// Leaves the memory to its heirs, if it has any, and goes on with a copy.
-    pub(super) fn part_from_heirs(&mut self) -> Result {
-        if !self.heirs.is_empty() {
+    /// Leaves the memory to its leases, if it has any, and goes on with a copy.
+    pub(super) fn copy_if_leased(&mut self) -> Result {
+        if !self.leases.is_empty() {
             let mut copy = Vec::new();
             copy.try_reserve_exact(self.lines.capacity())?;
             copy.extend_from_slice(&self.lines);
-            self.bequeath(copy);
+            self.detach_leases(copy);
         }
         Ok(())
     }
 
     #[cold]
-    fn bequeath(&mut self, replacement: Vec<Line>) {
+    fn detach_leases(&mut self, replacement: Vec<Line>) {
         let lines = Arc::new(std::mem::replace(&mut self.lines, replacement));
-        for Share(heir) in self.heirs.drain(..) {
+        for ColumnLease(heir) in self.leases.drain(..) {
             heir.get_or_init(|| Arc::clone(&lines));
         }
     }
@@ -111,7 +111,7 @@ impl Column {
     pub(crate) fn reserve(&mut self, len: usize) -> Result {
         let lines = (len * self.width).div_ceil(CACHE_LINE);
         if lines > self.lines.capacity() {
-            self.part_from_heirs()?;
+            self.copy_if_leased()?;
             let mut grown = Vec::new();
             grown.try_reserve_exact(lines + lines / 8)?;
             check_headroom(lines * CACHE_LINE)?;
@@ -153,7 +153,7 @@ impl Column {
     /// Gives memory back if most of it is unused.
     pub(crate) fn trim(&mut self) {
         let lines = (self.len * self.width).div_ceil(CACHE_LINE);
-        if self.lines.capacity() > lines + lines / 2 + 4 && self.heirs.is_empty() {
+        if self.lines.capacity() > lines + lines / 2 + 4 && self.leases.is_empty() {
             self.lines.truncate(lines);
             self.lines.shrink_to(lines + lines / 8);
         }
@@ -164,7 +164,7 @@ impl Column {
     pub(crate) fn release_after(&mut self, len: usize) {
         self.len = len;
         let lines = (len * self.width).div_ceil(CACHE_LINE);
-        if self.heirs.is_empty() {
+        if self.leases.is_empty() {
             discard(&mut self.lines[lines..]);
             if lines == 0 {
                 self.lines = Vec::new();

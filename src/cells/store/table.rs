@@ -1,6 +1,6 @@
 //! The columns of a set of entities.
 
-use super::{Column, Schema, Share, Values};
+use super::{Column, ColumnLease, Schema, Values};
 use crate::cells::Point;
 use crate::{Error, ErrorKind, Result};
 
@@ -34,7 +34,7 @@ pub(crate) struct Table {
 }
 
 /// A table whose positions and fields can be written while its ids and slots are read.
-pub(crate) struct Parts<'a> {
+pub(crate) struct Columns<'a> {
     pub ids: &'a [u64],
     pub slots: &'a mut [u32],
     pub position: [&'a mut [f64]; 3],
@@ -171,12 +171,12 @@ impl Table {
     }
 
     #[inline]
-    pub fn parts(&mut self) -> Parts<'_> {
+    pub fn parts(&mut self) -> Columns<'_> {
         let [ids, slots, x, y, z, _, _, _, fields @ ..] = &mut *self.columns else {
             unreachable!()
         };
         let position = [x.values_mut(), y.values_mut(), z.values_mut()];
-        Parts { ids: ids.values(), slots: slots.values_mut(), position, fields }
+        Columns { ids: ids.values(), slots: slots.values_mut(), position, fields }
     }
 
     pub fn ids_mut(&mut self) -> &mut [u64] {
@@ -223,14 +223,14 @@ impl Table {
     /// Takes those of the `shares` that have the address of one of its columns, and leaves that
     /// column's memory to them.
     #[cold]
-    pub fn grant(&mut self, shares: &mut Vec<(usize, Share)>) -> Result {
+    pub fn grant(&mut self, shares: &mut Vec<(usize, ColumnLease)>) -> Result {
         for column in &mut self.columns {
             let start = column.values::<u8>().as_ptr().addr();
             for (_, share) in shares.extract_if(.., |(address, _)| *address == start) {
-                column.add_heir(share);
+                column.add_lease(share);
             }
         }
-        self.columns.iter_mut().try_for_each(Column::part_from_heirs)
+        self.columns.iter_mut().try_for_each(Column::copy_if_leased)
     }
 
     pub fn trim(&mut self) {
@@ -256,7 +256,7 @@ impl Table {
         let at = self.len;
         self.resize(at + ids.len())?;
         self.ids_mut()[at..].iter_mut().zip(ids).for_each(|(place, id)| *place = id);
-        let Parts { mut position, fields, .. } = self.parts();
+        let Columns { mut position, fields, .. } = self.parts();
         for (row, point) in (at..).zip(points) {
             for (axis, coordinate) in position.iter_mut().zip(point).filter(|(a, _)| !a.is_empty())
             {

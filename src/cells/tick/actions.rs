@@ -2,7 +2,7 @@
 
 use super::{Address, Outbox, Total, Totals};
 use crate::cells::geometry::Geometry;
-use crate::cells::store::{Schema, Share, Table};
+use crate::cells::store::{ColumnLease, Schema, Table};
 use crate::cells::{Field, Point, Values};
 use crate::error::require;
 use crate::fallible::try_push;
@@ -19,7 +19,7 @@ pub(crate) struct Effects {
     /// Rows of the cell that is ticking.
     pub removed: Vec<u32>,
     /// Shares that have yet to be granted, each with the address of its column.
-    pub shares: Vec<(usize, Share)>,
+    pub shares: Vec<(usize, ColumnLease)>,
     /// What the cell that is ticking has drawn by row, and the streams that it has drawn as columns.
     pub asks: Asks,
     pub column_streams: Vec<u64>,
@@ -150,8 +150,8 @@ impl<'a> Actions<'a> {
     }
 
     /// A share of the cell's column or the ghosts' column that begins at `address`.
-    pub(crate) fn share(&mut self, address: usize) -> Share {
-        let share = Share::default();
+    pub(crate) fn share(&mut self, address: usize) -> ColumnLease {
+        let share = ColumnLease::default();
         self.effects.shares.push((address, share.clone()));
         share
     }

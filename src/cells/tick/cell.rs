@@ -1,11 +1,11 @@
 //! One cell's tick.
 
-use super::{Actions, Effects, Message, Post, Total};
+use super::{Actions, Deliveries, Effects, Message, Total};
 use crate::cells::geometry::Geometry;
-use crate::cells::index::{Index, Searcher};
-use crate::cells::live_cell::{LiveCell, Load, Survey};
-use crate::cells::store::{Parts, Schema};
-use crate::cells::survey::rows_outside;
+use crate::cells::live_cell::{LiveCell, Load, OutOfBoundsRows};
+use crate::cells::out_of_bounds::rows_outside;
+use crate::cells::search::{Index, SearchScratch};
+use crate::cells::store::{Columns, Schema};
 use crate::cells::{CellInfo, Fields, Ghosts, Neighbours, OctreeParams, Point};
 use crate::fallible::{CELL_BYTES, check_headroom};
 use crate::random::Streams;
@@ -48,14 +48,14 @@ pub(crate) struct Tick<'a> {
     pub schema: &'a Schema,
     pub geometry: &'a Geometry,
     pub index: Option<&'a Index>,
-    pub post: Option<&'a Post>,
+    pub post: Option<&'a Deliveries>,
     pub last_totals: &'a [Total],
 }
 
 /// What one worker uses and gathers while it ticks cells.
 #[derive(Default)]
-pub(crate) struct Desk {
-    pub searcher: Searcher,
+pub(crate) struct WorkerScratch {
+    pub searcher: SearchScratch,
     pub effects: Effects,
     pub report: Report,
 }
@@ -88,7 +88,7 @@ impl Report {
 }
 
 impl Tick<'_> {
-    pub fn run(&self, cell: &mut LiveCell, desk: &mut Desk) -> Result {
+    pub fn run(&self, cell: &mut LiveCell, scratch: &mut WorkerScratch) -> Result {
         if !cell.load.is_measured() {
             // A cell's first tick makes the small lists that it keeps.
             check_headroom(CELL_BYTES)?;
@@ -98,13 +98,13 @@ impl Tick<'_> {
             self.post.map(|post| post.deliver(cell, in_bounds, self.params.simd)).transpose()?;
         let (inbox, by_id) = mail.unwrap_or_default();
         let LiveCell { worker: Some(worker), info, table, lists, .. } = cell else { return Ok(()) };
-        let Desk { searcher, effects, report } = desk;
+        let WorkerScratch { searcher, effects, report } = scratch;
         report.stepped += table.len();
         report.delivered += inbox.len();
         report.delivered_by_id += by_id;
 
         effects.begin_cell();
-        let Parts { ids, slots, position, fields } = table.parts();
+        let Columns { ids, slots, position, fields } = table.parts();
         let ticked = worker.cell_tick(&mut Cell {
             info,
             tick: self.number,
@@ -156,7 +156,7 @@ impl Tick<'_> {
                     || index.still_covers(table),
                 )
             });
-        cell.survey = Survey::Outside(outside);
+        cell.survey = OutOfBoundsRows::Outside(outside);
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use super::Outbox;
 use super::region::Regions;
 use crate::Result;
-use crate::cells::layout::Tree;
+use crate::cells::partition::Tree;
 use crate::cells::store::Table;
 use crate::cluster::{Communicator, decode, encode};
 use crate::fallible::{List, try_collect, try_collect_results, try_collect_set};
@@ -22,25 +22,25 @@ impl Outbox {
     ) -> Result<Self> {
         let mut bound = BTreeMap::<usize, Vec<u32>>::new();
         let owners = self.find_owners(communicator, tree)?;
-        for (letter, id) in self.addressees() {
+        for (envelope, id) in self.addressees() {
             if let Some(&rank) = owners.get(&id) {
-                try_push(bound.entry(rank).or_default(), letter)?;
+                try_push(bound.entry(rank).or_default(), envelope)?;
             }
         }
         let regions = Regions::new(&tree.geometry, self.regions())?;
         for cell in tree.cells.iter().filter(|_| !regions.is_empty()) {
             for zone in cell.zones(&tree.geometry).map(|zone| zone.widened(margin)) {
                 let copies = tree.geometry.shifts().map(|shift| zone.shifted(shift));
-                let letters = copies.flat_map(|copy| regions.touching(copy));
-                try_extend(bound.entry(cell.rank).or_default(), letters)?;
+                let envelopes = copies.flat_map(|copy| regions.touching(copy));
+                try_extend(bound.entry(cell.rank).or_default(), envelopes)?;
             }
         }
-        let pack = |(rank, mut letters): (usize, Vec<u32>)| {
-            letters.sort_unstable();
-            letters.dedup();
-            Ok((rank, encode(&self.select(&letters)?)?))
+        let pack = |(rank, mut envelopes): (usize, Vec<u32>)| {
+            envelopes.sort_unstable();
+            envelopes.dedup();
+            Ok((rank, encode(&self.select(&envelopes)?)?))
         };
-        let parcels = bound.into_iter().filter(|(_, letters)| !letters.is_empty()).map(pack);
+        let parcels = bound.into_iter().filter(|(_, envelopes)| !envelopes.is_empty()).map(pack);
         let mut all = Self::default();
         for (_, bytes) in
             communicator.exchange("forwarding messages", try_collect_results(parcels)?)?

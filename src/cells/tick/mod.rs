@@ -3,10 +3,10 @@
 
 mod actions;
 mod cell;
+mod delivery;
 mod exact_sum;
 mod forwarding;
-mod mail;
-mod post;
+mod outbox;
 mod region;
 mod totals;
 
@@ -14,9 +14,9 @@ pub use actions::Actions;
 use actions::Effects;
 pub(super) use actions::{bad_position, read_positions};
 pub use cell::Cell;
-pub(super) use cell::{Desk, Report, Tick};
-pub(super) use mail::Outbox;
-pub use mail::{Address, Message};
-pub(super) use post::Post;
+pub(super) use cell::{Report, Tick, WorkerScratch};
+pub(super) use delivery::Deliveries;
+pub(super) use outbox::Outbox;
+pub use outbox::{Address, Message};
 pub(super) use totals::Totals;
 pub use totals::{MAX_TOTALS, Total};

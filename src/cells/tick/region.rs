@@ -4,7 +4,7 @@ use super::Address;
 use crate::Result;
 use crate::cells::box_tree::BoxTree;
 use crate::cells::geometry::{Bounds, Geometry};
-use crate::cells::index::extent;
+use crate::cells::search::extent;
 use crate::cells::{LANES, Point};
 use crate::fallible::try_push;
 use fearless_simd::f64x8;
@@ -42,7 +42,7 @@ impl Regions {
         addresses: impl Iterator<Item = (Address, u32)>,
     ) -> Result<Self> {
         let (mut pieces, shifts) = (Vec::new(), geometry.shifts().collect::<Vec<_>>());
-        for (address, letter) in addresses {
+        for (address, envelope) in addresses {
             for (copy, Bounds { min, max }) in
                 shifts.iter().filter_map(|&s| shifted(geometry, address, s))
             {
@@ -52,7 +52,7 @@ impl Regions {
                 };
                 if (0..3).all(meets_box) {
                     let [min, max] = [min, max].map(|corner| corner.map(|c| c.clamp(-FAR, FAR)));
-                    try_push(&mut pieces, (Bounds { min, max }, (copy, letter)))?;
+                    try_push(&mut pieces, (Bounds { min, max }, (copy, envelope)))?;
                 }
             }
         }
@@ -65,7 +65,7 @@ impl Regions {
 
     /// The messages whose regions may reach into the bounds, perhaps more than once.
     pub fn touching(&self, bounds: Bounds) -> impl Iterator<Item = u32> {
-        self.pieces.meeting(bounds).map(|&(_, (_, letter))| letter)
+        self.pieces.meeting(bounds).map(|&(_, (_, envelope))| envelope)
     }
 
     pub fn finder<'a>(&'a self, geometry: &'a Geometry) -> Finder<'a> {
@@ -107,13 +107,13 @@ impl Finder<'_> {
                 self.search(simd, first..first + 1, usize::MAX)?;
             }
             self.near.sort_unstable_by_key(|piece| order(piece.1));
-            for &&(shape, letter) in &self.near {
+            for &&(shape, envelope) in &self.near {
                 found.try_reserve(size)?;
                 for start in (first..first + size).step_by(WORD) {
                     let mut inside =
                         self.holds(simd, shape, start..(first + size).min(start + WORD));
                     while inside != 0 {
-                        found.push((start as u32 + inside.trailing_zeros(), letter));
+                        found.push((start as u32 + inside.trailing_zeros(), envelope));
                         inside &= inside - 1;
                     }
                 }

@@ -41,7 +41,7 @@ impl Total {
 #[derive(Clone, Serialize, Deserialize)]
 struct Running {
     sum: ExactSum,
-    /// The extremes, as [`rank`] gives them.
+    /// The extremes, as [`sort_key`] gives them.
     least: i64,
     greatest: i64,
     count: u64,
@@ -49,8 +49,10 @@ struct Running {
 
 impl Default for Running {
     fn default() -> Self {
-        let (least, greatest) =
-            (rank(f64::INFINITY.to_bits() as i64), rank(f64::NEG_INFINITY.to_bits() as i64));
+        let (least, greatest) = (
+            sort_key(f64::INFINITY.to_bits() as i64),
+            sort_key(f64::NEG_INFINITY.to_bits() as i64),
+        );
         Self { sum: ExactSum::default(), least, greatest, count: 0 }
     }
 }
@@ -61,8 +63,8 @@ impl Running {
     fn note(&mut self, values: &[f64]) {
         let (mut least, mut greatest) = (self.least, self.greatest);
         for value in values {
-            let ranked = rank(value.to_bits() as i64);
-            (least, greatest) = (least.min(ranked), greatest.max(ranked));
+            let key = sort_key(value.to_bits() as i64);
+            (least, greatest) = (least.min(key), greatest.max(key));
         }
         (self.least, self.greatest) = (least, greatest);
         self.count += values.len() as u64;
@@ -72,7 +74,7 @@ impl Running {
 /// Maps the bits of an `f64` to an integer of the same order, and back. It puts -0.0 below 0.0
 /// and NaNs outside the infinities, so that no extreme depends on which value came first.
 #[inline]
-fn rank(bits: i64) -> i64 {
+fn sort_key(bits: i64) -> i64 {
     bits ^ ((bits >> 63) as u64 >> 1) as i64
 }
 
@@ -127,7 +129,7 @@ impl Totals {
 
     pub fn finish(self) -> Result<Vec<Total>> {
         let total = |Running { sum, least, greatest, count }: &Running| {
-            let [min, max] = [least, greatest].map(|&ranked| f64::from_bits(rank(ranked) as u64));
+            let [min, max] = [least, greatest].map(|&key| f64::from_bits(sort_key(key) as u64));
             let [min, max] = if min.is_nan() || max.is_nan() { [f64::NAN; 2] } else { [min, max] };
             Total { sum: sum.value(), min, max, count: *count }
         };

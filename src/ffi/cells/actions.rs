@@ -2,7 +2,7 @@
 
 use super::cell::{wg_cell, with_cell, with_cell_in_hosts_mode};
 use super::values::{Shape, message, wg_address, wg_total};
-use crate::cells::{Cell, FieldValues, Share};
+use crate::cells::{Cell, ColumnLease, FieldValues};
 use crate::error::require;
 use crate::ffi::failure::{WG_PAYLOAD_SHARE, wg_payload};
 use crate::ffi::pointer::{array, array_mut, output};
@@ -134,7 +134,7 @@ pub unsafe extern "C" fn wg_cell_share(
 ) -> wg_status {
     unsafe extern "C" fn destroy(share: *mut c_void) {
         // SAFETY: the caller hands back the box below, once.
-        drop(unsafe { Box::from_raw(share.cast::<Share>()) });
+        drop(unsafe { Box::from_raw(share.cast::<ColumnLease>()) });
     }
     with_cell(cell, |cell| {
         let Cell { ids, position, fields, ghosts, neighbours, actions, .. } = cell;

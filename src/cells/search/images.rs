@@ -2,7 +2,7 @@
 
 use super::Index;
 use super::ghosts::open;
-use super::sort::Outline;
+use super::sort::StripSegments;
 use crate::Result;
 use crate::cells::Point;
 use crate::cells::geometry::Bounds;
@@ -22,7 +22,7 @@ struct Origin {
 /// One table's images during a rebuild. Their one field is an [`Origin`].
 pub(super) struct Copies {
     pub table: Table,
-    pub outline: Outline,
+    pub outline: StripSegments,
 }
 
 /// One table's images once they have slots.
@@ -98,7 +98,7 @@ impl Index {
         let (ids, fields) = (table.ids(), &[Some(bytemuck::cast_slice(&origins))]);
         let ids = origins.iter().map(|origin| ids[origin.row as usize]);
         copies.push(ids, origins.iter().map(point), Values { positions: None, fields })?;
-        Ok(Some(Box::new(Copies { table: copies, outline: Outline::default() })))
+        Ok(Some(Box::new(Copies { table: copies, outline: StripSegments::default() })))
     }
 
     /// Notes which slot each image copies, given each table that has some.

@@ -4,10 +4,10 @@
 //! Only where segments of one row overlap in x, as when a cell's face cuts the row lengthwise, are
 //! entities compared.
 
-use super::rows::{RowGrid, RowKey, Rows, rank};
-use super::sort::{Outline, along_row, span, spans};
+use super::sort::{StripSegments, along_row, span, spans};
+use super::strips::{StripGrid, StripKey, Strips, sort_key};
 use crate::Result;
-use crate::cells::store::{Parts, check_entity_count, point_at};
+use crate::cells::store::{Columns, check_entity_count, point_at};
 use crate::fallible::{refill, try_sort_by};
 use crate::world::{Disjoint, Driver};
 use std::ops::Range;
@@ -20,13 +20,13 @@ pub(super) struct Source<'a> {
     ids: &'a [u64],
     position: [&'a [f64]; 3],
     slots: Disjoint<'a, u32>,
-    outline: &'a Outline,
+    outline: &'a StripSegments,
 }
 
 impl<'a> Source<'a> {
     pub fn new(
-        Parts { ids, slots, position: [x, y, z], .. }: Parts<'a>,
-        outline: &'a Outline,
+        Columns { ids, slots, position: [x, y, z], .. }: Columns<'a>,
+        outline: &'a StripSegments,
     ) -> Self {
         Self { ids, position: [x, y, z], slots: Disjoint::new(slots), outline }
     }
@@ -35,7 +35,7 @@ impl<'a> Source<'a> {
 /// A segment of one source. It is small, since each of very sparse entities has one.
 #[derive(Clone, Copy, Default)]
 struct Piece {
-    key: RowKey,
+    key: StripKey,
     source: u32,
     segment: u32,
 }
@@ -49,9 +49,9 @@ struct Band {
 
 pub(super) fn assign_slots(
     driver: &Driver,
-    grid: RowGrid,
+    grid: StripGrid,
     sources: &[Source],
-    rows: &mut Rows,
+    rows: &mut Strips,
 ) -> Result {
     check_entity_count(sources.iter().map(|source| source.ids.len()).sum())?;
     let (mut pieces, bands) = deal(grid, sources)?;
@@ -65,7 +65,7 @@ pub(super) fn assign_slots(
         for &Band { end, mut slot } in &bands[range] {
             // SAFETY: a loop hands out each band once, and no two have a piece in common.
             let pieces = unsafe { all_pieces.slice_mut(at, end as usize - at) };
-            pieces.sort_unstable_by_key(|piece| rank(piece.key));
+            pieces.sort_unstable_by_key(|piece| sort_key(piece.key));
             for row in pieces.chunk_by(|a, b| a.key == b.key) {
                 slot = layer.lay_out(row, slot)?;
                 // SAFETY: as above.
@@ -79,17 +79,17 @@ pub(super) fn assign_slots(
 }
 
 /// A counting sort of all segments by band.
-fn deal(grid: RowGrid, sources: &[Source]) -> Result<(Vec<Piece>, Vec<Band>)> {
+fn deal(grid: StripGrid, sources: &[Source]) -> Result<(Vec<Piece>, Vec<Band>)> {
     let (mut pieces, mut bands) = (Vec::new(), Vec::<Band>::new());
     let corners = sources.iter().filter_map(|source| source.outline.corners);
-    let union = |[low, high]: [RowKey; 2], [from, to]: [RowKey; 2]| {
+    let union = |[low, high]: [StripKey; 2], [from, to]: [StripKey; 2]| {
         [[low[0].min(from[0]), low[1].min(from[1])], [high[0].max(to[0]), high[1].max(to[1])]]
     };
     let Some([low, high]) = corners.reduce(union) else { return Ok((pieces, bands)) };
     refill(&mut pieces, sources.iter().map(|source| source.outline.segments.len()).sum())?;
 
     // The rows of the box that holds them all are numbered in order.
-    let offset = |key: RowKey, axis: usize| u128::from(key[axis].abs_diff(low[axis]));
+    let offset = |key: StripKey, axis: usize| u128::from(key[axis].abs_diff(low[axis]));
     let number = |key| offset(key, 0) * (offset(high, 1) + 1) + offset(key, 1);
     let rows_in_band = number(high) / (pieces.len() / BAND + 2) as u128;
     let shift = (u128::BITS - rows_in_band.leading_zeros()).min(u128::BITS - 1);
@@ -114,7 +114,7 @@ fn deal(grid: RowGrid, sources: &[Source]) -> Result<(Vec<Piece>, Vec<Band>)> {
 
 /// Each comes with its number of entities.
 #[inline]
-fn for_each_piece(grid: RowGrid, sources: &[Source], mut visit: impl FnMut(Piece, u32)) {
+fn for_each_piece(grid: StripGrid, sources: &[Source], mut visit: impl FnMut(Piece, u32)) {
     for (&Source { position: [_, y, z], outline, .. }, source) in sources.iter().zip(0..) {
         for (rows, segment) in spans(&outline.segments).zip(0..) {
             let key = grid.key(point_at([y, y, z], rows.start));

@@ -1,15 +1,15 @@
 //! Hands each entity to the cell that it is in.
 
 use super::Tree;
-use super::shipping::{Manifest, deliver, exchange, unload};
+use super::shipping::{RowsByCell, deliver, exchange, unload};
 use super::tree::Map;
 use crate::Result;
 use crate::cells::Point;
 use crate::cells::box_tree::BoxTree;
 use crate::cells::geometry::{Bounds, Geometry};
-use crate::cells::live_cell::{LiveCell, Survey};
+use crate::cells::live_cell::{LiveCell, OutOfBoundsRows};
+use crate::cells::out_of_bounds::rows_outside;
 use crate::cells::store::{Schema, Table, for_each_table};
-use crate::cells::survey::rows_outside;
 use crate::cluster::Communicator;
 use crate::fallible::{CELL_BYTES, check_headroom, try_collect, try_extend, try_filled, try_push};
 use crate::sync::Monitor;
@@ -19,10 +19,10 @@ use crate::world::Driver;
 const REUSED_ROWS: usize = 4096;
 
 /// Copies of the entities that leave the cells that one worker has looked at.
-pub(super) struct Dock {
+pub(super) struct OutgoingRows {
     table: Table,
     owners: Vec<u32>,
-    manifest: Manifest,
+    by_cell: RowsByCell,
 }
 
 fn empty(table: &mut Table, schema: &Schema) -> Result {
@@ -46,17 +46,17 @@ impl Tree {
     }
 
     fn hand_over(&mut self, driver: &Driver, communicator: &mut Communicator) -> Result {
-        let Self { cells, map, geometry, schema, simd, docks, .. } = self;
-        let dock = || Dock {
+        let Self { cells, map, geometry, schema, simd, outgoing_rows, .. } = self;
+        let outgoing = || OutgoingRows {
             table: Table::new(schema),
             owners: Vec::new(),
-            manifest: Manifest::default(),
+            by_cell: RowsByCell::default(),
         };
-        docks.resize_with(driver.loop_workers(), || Monitor::new(dock()).into());
+        outgoing_rows.resize_with(driver.loop_workers(), || Monitor::new(outgoing()).into());
         let due = |cell: &&mut LiveCell| match cell.survey {
-            Survey::Unknown => true,
-            Survey::Outside(ref rows) => !rows.is_empty() || cell.strays > 0,
-            Survey::Routed => false,
+            OutOfBoundsRows::Unknown => true,
+            OutOfBoundsRows::Outside(ref rows) => !rows.is_empty() || cell.strays > 0,
+            OutOfBoundsRows::Routed => false,
         };
         let sources = cells.iter_mut().zip(0..).filter(|(cell, _)| due(cell));
         let mut sources = try_collect(sources.map(|(cell, index)| (cell, index, Vec::new())))?;
@@ -65,37 +65,41 @@ impl Tree {
             &mut sources,
             |source| &source.0.table,
             |worker, (cell, index, rows)| {
-                *rows = match std::mem::replace(&mut cell.survey, Survey::Routed) {
-                    Survey::Outside(rows) => rows,
+                *rows = match std::mem::replace(&mut cell.survey, OutOfBoundsRows::Routed) {
+                    OutOfBoundsRows::Outside(rows) => rows,
                     _ => rows_outside(cell, geometry, *simd)?,
                 };
-                docks[worker as usize].with(|dock| {
-                    dock.owners.try_reserve(rows.len())?;
-                    sort_out(cell, *index, rows, map, geometry, &mut dock.owners)?;
-                    dock.table.reserve(rows.len()).map(|()| dock.table.append(&cell.table, rows))
+                outgoing_rows[worker as usize].with(|outgoing| {
+                    outgoing.owners.try_reserve(rows.len())?;
+                    sort_out(cell, *index, rows, map, geometry, &mut outgoing.owners)?;
+                    outgoing
+                        .table
+                        .reserve(rows.len())
+                        .map(|()| outgoing.table.append(&cell.table, rows))
                 })
             },
         )?;
         let leaving = try_collect(sources.into_iter().map(|(_, index, rows)| (index, rows)))?;
-        let mut docks: Vec<_> = docks.iter_mut().map(|dock| dock.get_mut()).collect();
-        driver.for_each(&mut docks, |_, _, dock| {
-            dock.manifest = Manifest::new(&dock.owners)?;
+        let mut outgoing_rows: Vec<_> =
+            outgoing_rows.iter_mut().map(|outgoing| outgoing.get_mut()).collect();
+        driver.for_each(&mut outgoing_rows, |_, _, outgoing| {
+            outgoing.by_cell = RowsByCell::new(&outgoing.owners)?;
             Ok(())
         })?;
-        let shipments = docks.iter().map(|dock| (&dock.table, &dock.manifest));
+        let shipments = outgoing_rows.iter().map(|outgoing| (&outgoing.table, &outgoing.by_cell));
         let foreign = exchange(communicator, cells, schema, shipments.clone())?;
-        let shipments = shipments.chain(foreign.iter().map(|(table, manifest)| (table, manifest)));
+        let shipments = shipments.chain(foreign.iter().map(|(table, by_cell)| (table, by_cell)));
         let leaving = leaving
             .iter()
             .filter(|(_, rows)| !rows.is_empty())
             .map(|(index, rows)| (*index, &rows[..]));
-        let routed = |cell: &mut LiveCell, _| cell.survey = Survey::Routed;
+        let routed = |cell: &mut LiveCell, _| cell.survey = OutOfBoundsRows::Routed;
         self.handovers += deliver(driver, cells, shipments, leaving, routed)?;
-        docks.into_iter().try_for_each(|dock| {
-            dock.owners.clear();
-            dock.owners.shrink_to(REUSED_ROWS);
-            dock.manifest = Manifest::default();
-            empty(&mut dock.table, schema)
+        outgoing_rows.into_iter().try_for_each(|outgoing| {
+            outgoing.owners.clear();
+            outgoing.owners.shrink_to(REUSED_ROWS);
+            outgoing.by_cell = RowsByCell::default();
+            empty(&mut outgoing.table, schema)
         })
     }
 
@@ -106,11 +110,11 @@ impl Tree {
         let bounds = try_collect(cells.iter().map(LiveCell::bounds))?;
         let orphaned: usize = orphans.iter().map(|(table, _)| table.len()).sum();
         let mut sources = try_collect(
-            orphans.iter_mut().map(|(table, heir)| (table, *heir, Manifest::default())),
+            orphans.iter_mut().map(|(table, heir)| (table, *heir, RowsByCell::default())),
         )?;
-        driver.for_each(&mut sources, |_, _, (table, heir, manifest)| {
+        driver.for_each(&mut sources, |_, _, (table, heir, by_cell)| {
             let area = geometry.bounds(*heir);
-            *manifest = plan(table, geometry, &bounds, |point| {
+            *by_cell = plan(table, geometry, &bounds, |point| {
                 let successor = || map.descend(geometry, *heir, area.clamp(point));
                 let owner = map.locate(geometry, point).or_else(|_| successor());
                 Ok(owner.expect("successors cover the area"))
@@ -127,20 +131,20 @@ impl Tree {
             })
         })?;
         drop(outlines);
-        let cargo = sources.into_iter().map(|(table, _, manifest)| (table, manifest));
+        let cargo = sources.into_iter().map(|(table, _, by_cell)| (table, by_cell));
         let mut cargo = try_collect(cargo.chain([(&mut *arrivals, arriving)]))?;
-        let shipments = cargo.iter().map(|(table, manifest)| (&**table, manifest));
+        let shipments = cargo.iter().map(|(table, by_cell)| (&**table, by_cell));
         let mut foreign = exchange(communicator, cells, schema, shipments)?;
-        let foreign = foreign.iter_mut().map(|(table, manifest)| (table, std::mem::take(manifest)));
+        let foreign = foreign.iter_mut().map(|(table, by_cell)| (table, std::mem::take(by_cell)));
         try_extend(&mut cargo, foreign)?;
         // The new rows may be strays.
         unload(driver, cells, cargo, |cell, first| {
-            if let Survey::Outside(rows) = &mut cell.survey
+            if let OutOfBoundsRows::Outside(rows) = &mut cell.survey
                 && rows.try_reserve(cell.table.len() - first).is_ok()
             {
                 rows.extend(first as u32..cell.table.len() as u32);
             } else {
-                cell.survey = Survey::Unknown;
+                cell.survey = OutOfBoundsRows::Unknown;
             }
         })?;
         self.handovers += orphaned as u64;
@@ -155,7 +159,7 @@ fn plan(
     geometry: &Geometry,
     cells: &[Bounds],
     mut owner: impl FnMut(Point) -> Result<u32>,
-) -> Result<Manifest> {
+) -> Result<RowsByCell> {
     let (position, mut last) = (table.position(), 0);
     check_headroom(CELL_BYTES)?;
     let mut owners = try_filled(0, table.len())?;
@@ -167,7 +171,7 @@ fn plan(
         }
         *place = last;
     }
-    Manifest::new(&owners)
+    RowsByCell::new(&owners)
 }
 
 /// Counts the strays among the rows `outside` a cell. It keeps only those that leave, and adds

@@ -15,14 +15,14 @@ use std::hash::BuildHasher;
 const LEAST_BUCKETS: usize = 1024;
 
 /// The messages that are due in one tick.
-pub(crate) struct Post {
+pub(crate) struct Deliveries {
     outbox: Outbox,
     chains: Chains,
     regions: Regions,
     geometry: Geometry,
 }
 
-/// The letters to ids, in chains by the hash of the id. A link is a letter's number plus 1, or 0.
+/// The envelopes to ids, in chains by the hash of the id. A link is a envelope's number plus 1, or 0.
 ///
 /// A map would wait for memory at each look-up in turn. Here a batch of them waits together.
 #[derive(Default)]
@@ -39,7 +39,7 @@ impl Chains {
                 &mut chains.first,
                 (2 * outbox.addressed()).max(LEAST_BUCKETS).next_power_of_two(),
             )?;
-            refill(&mut chains.next, outbox.letters.len())?;
+            refill(&mut chains.next, outbox.envelopes.len())?;
             for (number, id) in outbox.addressees() {
                 let bucket = chains.bucket(id);
                 chains.next[number as usize] =
@@ -54,7 +54,7 @@ impl Chains {
         FxBuildHasher.hash_one(id) as usize & (self.first.len() - 1)
     }
 
-    /// Adds each entity's place in a batch with each letter to it.
+    /// Adds each entity's place in a batch with each envelope to it.
     fn find(&self, outbox: &Outbox, ids: &[u64], found: &mut Vec<(u32, u32)>) -> Result {
         if self.first.is_empty() {
             return Ok(());
@@ -69,7 +69,7 @@ impl Chains {
             let (round, mut hit_count) = (std::mem::take(&mut len), 0);
             for at in 0..round {
                 let (place, number) = (links[at].0, links[at].1 - 1);
-                let addressee = outbox.letters[number as usize].addressee();
+                let addressee = outbox.envelopes[number as usize].addressee();
                 hits[hit_count] = (place, number);
                 hit_count += usize::from(addressee == Some(ids[place as usize]));
                 links[len] = (place, self.next[number as usize]);
@@ -82,7 +82,7 @@ impl Chains {
     }
 }
 
-impl Post {
+impl Deliveries {
     /// `None` if there is nothing to deliver.
     pub fn new(outbox: Outbox, geometry: Geometry) -> Result<Option<Self>> {
         if outbox.is_empty() {
@@ -100,9 +100,9 @@ impl Post {
         in_bounds: bool,
         simd: SimdLevel,
     ) -> Result<(Vec<Message<'_>>, usize)> {
-        let (letters, position) = (&self.outbox.letters, cell.table.position());
-        // One source's letters are numbered in the order in which it sent them.
-        let order = |number: u32| (letters[number as usize].source(), number);
+        let (envelopes, position) = (&self.outbox.envelopes, cell.table.position());
+        // One source's envelopes are numbered in the order in which it sent them.
+        let order = |number: u32| (envelopes[number as usize].source(), number);
         let in_reach = !self.regions.is_empty()
             && (!in_bounds || self.regions.touching(cell.bounds()).next().is_some());
         let mut finder = in_reach.then(|| self.regions.finder(&self.geometry));
@@ -125,8 +125,8 @@ impl Post {
             sorted.dedup();
             inbox.try_reserve(sorted.len())?;
             inbox.extend(sorted.iter().map(|&(place, number)| {
-                let (row, letter) = (first + place as usize, &letters[number as usize]);
-                Message { row, source: letter.source(), data: self.outbox.data(letter) }
+                let (row, envelope) = (first + place as usize, &envelopes[number as usize]);
+                Message { row, source: envelope.source(), data: self.outbox.data(envelope) }
             }));
         }
         Ok((inbox, addressed))

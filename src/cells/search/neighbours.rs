@@ -4,7 +4,7 @@ use super::pick::Picked;
 use super::scan::Scanner;
 use super::seam::OneSided;
 use super::vectors::{Axes, by_dimensions, extent, lanes};
-use super::{Index, LANES, Lists};
+use super::{CellLists, Index, LANES};
 use crate::cells::Point;
 use crate::cells::store::point_at;
 use crate::error::require;
@@ -33,7 +33,7 @@ pub struct Block<'a> {
 
 /// One worker's scratch memory for searches.
 #[derive(Default)]
-pub(crate) struct Searcher {
+pub(crate) struct SearchScratch {
     /// Each way of reading has its own, so that it leaves what the others gave valid.
     sweeps: [Sweep; 2],
     query: Scanner,
@@ -76,8 +76,8 @@ pub struct Neighbours<'a> {
     position: Axes<'a>,
     anchors: Axes<'a>,
     slots: &'a [u32],
-    lists: &'a mut Lists,
-    searcher: &'a mut Searcher,
+    lists: &'a mut CellLists,
+    searcher: &'a mut SearchScratch,
     /// Once it has, making a list must not move the candidates that are kept.
     has_lent_block: bool,
     /// How many blocks are handed out in this tick, once that is known.
@@ -88,8 +88,8 @@ impl<'a> Neighbours<'a> {
     pub(crate) fn new(
         index: Option<&'a Index>,
         slots: &'a [u32],
-        lists: &'a mut Lists,
-        searcher: &'a mut Searcher,
+        lists: &'a mut CellLists,
+        searcher: &'a mut SearchScratch,
     ) -> Self {
         searcher.sweeps.iter_mut().for_each(|sweep| sweep.blocks = 0..0);
         searcher.listed = (0, 0..0);
@@ -190,7 +190,7 @@ impl<'a> Neighbours<'a> {
     fn find_candidates_alone(&mut self, index: &Index, block: usize, lane: usize) -> Result {
         let _mode = crate::float_mode::plain();
         self.find_one_sided(index, block, Way::Block, true)?;
-        let Searcher { sweeps, one_sided, alone, .. } = &mut *self.searcher;
+        let SearchScratch { sweeps, one_sided, alone, .. } = &mut *self.searcher;
         let candidates = candidates_of(self.lists, sweeps, block, Way::Block);
         let is_mutual = |&&slot: &&u32| one_sided.binary_search(&OneSided { lane, slot }).is_err();
         alone.clear();
@@ -219,14 +219,14 @@ impl<'a> Neighbours<'a> {
                     self.find_candidates(index, block, way)?;
                     self.keep_candidates(block, way);
                 }
-                let Searcher { sweeps, images, .. } = &mut *self.searcher;
+                let SearchScratch { sweeps, images, .. } = &mut *self.searcher;
                 index.images_among(edges, candidates_of(self.lists, sweeps, block, way), images)?;
             }
             if index.has_skin() && self.may_keep(way) {
                 self.lists.keep_images(block, &self.searcher.images);
             }
         }
-        let Searcher { images, one_sided, .. } = &mut *self.searcher;
+        let SearchScratch { images, one_sided, .. } = &mut *self.searcher;
         let images = self.lists.kept_images(block).unwrap_or(images);
         if !images.is_empty()
             && by_dimensions!(index, simd, D => {
@@ -258,7 +258,7 @@ impl<'a> Neighbours<'a> {
             if row > 0 && row == entities.end { last + 1 } else { self.lists.block_of(row) };
         self.find_candidates(index, block, Way::List)?;
         let entities = self.lists.entities(block);
-        let Searcher { sweeps, picked, .. } = &mut *self.searcher;
+        let SearchScratch { sweeps, picked, .. } = &mut *self.searcher;
         let candidates = candidates_of(self.lists, sweeps, block, Way::List);
         let own = &self.slots[entities.clone()];
         by_dimensions!(index, simd, D => {
@@ -379,7 +379,7 @@ impl<'a> Neighbours<'a> {
 /// The candidates of a block, which are kept or have just been found in that way.
 #[inline]
 fn candidates_of<'a>(
-    lists: &'a Lists,
+    lists: &'a CellLists,
     sweeps: &'a [Sweep; 2],
     block: usize,
     way: Way,

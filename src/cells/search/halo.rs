@@ -34,7 +34,7 @@ type Zones = BoxTree<usize>;
 
 /// What a cell can see in a run on several ranks.
 #[derive(Default)]
-pub(crate) struct Horizon {
+pub(crate) struct QueryBounds {
     /// Where queries have all their ghosts. `None` in a single process, where that is everywhere.
     zones: Option<Box<Zones>>,
     /// Some of the ghosts within reach are other ranks'.
@@ -51,7 +51,7 @@ impl Index {
     }
 
     /// Refuses a query of a wrapped point whose ghosts this rank may lack.
-    pub(super) fn check_query(&self, horizon: &Horizon, point: Point) -> Result {
+    pub(super) fn check_query(&self, horizon: &QueryBounds, point: Point) -> Result {
         let Some(zones) = &horizon.zones else { return Ok(()) };
         let holds = |point: Point| zones.meeting(Bounds::of_point(point)).next().is_some();
         let shifted = |shift: Point| std::array::from_fn(|axis| point[axis] + shift[axis]);
@@ -108,7 +108,7 @@ impl Index {
             let zones = self.zones(cell, self.skin / 2.0 + self.query_reach);
             let zones = Zones::new(try_collect(zones.map(|zone| (zone, rank)))?)?;
             cell.lists.horizon =
-                Horizon { zones: Some(zones.into()), needs_halo: !near.is_empty() };
+                QueryBounds { zones: Some(zones.into()), needs_halo: !near.is_empty() };
             if near.values().map(Vec::len).sum::<usize>() > FEW_ZONES {
                 return try_extend(chosen, rows_by_rank(&cell.table, &foreign)?);
             }

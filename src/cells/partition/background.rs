@@ -1,7 +1,7 @@
 //! The threads that run the four background callbacks.
 
-use super::change::Round;
-use super::pool::{Job, Pool, Stage, Worker};
+use super::change::TickContext;
+use super::pool::{CellWorker, Job, Pool, Stage};
 use super::queue::{Place, Priority, Ticket};
 use super::waiting::{Wait, wait_together};
 use crate::Result;
@@ -60,7 +60,7 @@ impl Background {
     /// Waits until all ranks have their parts of these orders ready.
     pub fn wait_for(
         &self,
-        round: &mut Round,
+        round: &mut TickContext,
         tickets: impl Iterator<Item = Ticket>,
     ) -> Result<Wait> {
         let first = Priority::TickIsWaiting.into();
@@ -162,14 +162,20 @@ impl Shared {
         });
     }
 
-    fn destroy(&self, worker: Worker) {
+    fn destroy(&self, worker: CellWorker) {
         self.world.attempt(|| {
             drop(worker);
             Ok(())
         });
     }
 
-    fn initialise_ahead(&self, mut worker: Worker, info: CellInfo, place: Place, start: Instant) {
+    fn initialise_ahead(
+        &self,
+        mut worker: CellWorker,
+        info: CellInfo,
+        place: Place,
+        start: Instant,
+    ) {
         // A callback can fail the World and still return success.
         let mut is_initialised = false;
         let initialise = || worker.initialise_cell(&info).map(|()| is_initialised = true);
@@ -186,7 +192,13 @@ impl Shared {
         self.pool.update(|pool| pool.fail_ahead(place));
     }
 
-    fn finish_initialising(&self, worker: Worker, info: CellInfo, place: Place, start: Instant) {
+    fn finish_initialising(
+        &self,
+        worker: CellWorker,
+        info: CellInfo,
+        place: Place,
+        start: Instant,
+    ) {
         let time = start.elapsed();
         let ends_a_wait = self.pool.with(|pool| {
             pool.note_job_time(time);

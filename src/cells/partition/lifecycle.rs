@@ -1,14 +1,14 @@
 //! Begins splits, merges and new areas, and decides when each must complete.
 
 use super::background::Background;
-use super::change::{Pending, Round};
+use super::change::{PendingChange, TickContext};
 use super::damping::Damping;
 use super::policy::{self, Change, PRESSURE_STEPS, Plan};
 use super::queue::Priority;
 use super::situation::wanted_areas;
 use super::spares::Spares;
 use super::waiting::Wait;
-use super::{Tree, Worker, placement};
+use super::{CellWorker, Tree, placement};
 use crate::cells::{CellInfo, Flags, Model, OctreeParams, Stats};
 use crate::cluster::Roster;
 use crate::fallible::{List, try_collect, try_push};
@@ -34,10 +34,10 @@ pub(crate) struct Lifecycle {
     pub(super) max_workers: usize,
     pub(super) has_area_state: bool,
     pub(super) background: Background,
-    pub(super) pending: Vec<Pending>,
+    pub(super) pending: Vec<PendingChange>,
     pub(super) spares: Spares,
     /// Workers whose entities have left, on their way back to the pool.
-    pub(super) leaving: Vec<(Worker, CellInfo)>,
+    pub(super) leaving: Vec<(CellWorker, CellInfo)>,
     pub(super) damping: Damping,
     pub(super) pressure: u32,
     /// The tick of the next look at the ranks' loads.
@@ -70,7 +70,7 @@ impl Lifecycle {
     }
 
     /// Brings the cells up to date before a tick.
-    pub fn settle(&mut self, round: &mut Round) -> Result<Settled> {
+    pub fn settle(&mut self, round: &mut TickContext) -> Result<Settled> {
         // Otherwise the first cell's rank would get every entity.
         round.tree.holding |= round.tree.cells.is_empty()
             && round.tree.adoption_due
@@ -92,7 +92,7 @@ impl Lifecycle {
             let has_claimed_spares = self.carry_out(round, &plan)?;
             let all_block = flags.contains(Flags::DISABLE_ASYNC_CELLS) || round.tree.holding;
             let short = flags.rule_out_strays() && plan.areas_waiting > 0;
-            let blocks = |pending: &Pending| match pending.change {
+            let blocks = |pending: &PendingChange| match pending.change {
                 _ if all_block => true,
                 Change::NewArea => areas_block,
                 Change::Merge(_) => short,
@@ -131,7 +131,7 @@ impl Lifecycle {
         Ok(Settled::Ready)
     }
 
-    fn await_those(&mut self, which: impl Fn(&Pending) -> bool) {
+    fn await_those(&mut self, which: impl Fn(&PendingChange) -> bool) {
         self.pending.iter_mut().for_each(|pending| pending.awaited |= which(pending));
     }
 
@@ -140,7 +140,7 @@ impl Lifecycle {
     }
 
     /// False if a stop request came first.
-    fn complete_awaited(&mut self, round: &mut Round) -> Result<bool> {
+    fn complete_awaited(&mut self, round: &mut TickContext) -> Result<bool> {
         if !self.is_awaiting() {
             return Ok(true);
         }
@@ -155,7 +155,7 @@ impl Lifecycle {
     }
 
     /// Where the layout can end the run, cells change ranks before the policy looks at them.
-    fn move_unseen(&mut self, round: &mut Round) -> Result {
+    fn move_unseen(&mut self, round: &mut TickContext) -> Result {
         if self.params.flags.make_layout_fatal() && !round.tree.holding {
             let mut moves = self.rebalance(round)?;
             moves.iter_mut().for_each(|each| each.awaited = true);
@@ -166,7 +166,7 @@ impl Lifecycle {
     }
 
     /// Completes the changes that are ready, or awaits those whose set time is up.
-    fn complete_due(&mut self, round: &mut Round) -> Result {
+    fn complete_due(&mut self, round: &mut TickContext) -> Result {
         if self.pending.is_empty() {
             return Ok(());
         }
@@ -177,7 +177,8 @@ impl Lifecycle {
         }
         // Fast entities ask for areas faster than they can be initialised, and then leave them.
         let wanted = wanted_areas(round.tree)?;
-        let abandoned = |p: &Pending| p.change == Change::NewArea && !wanted.contains(&p.area);
+        let abandoned =
+            |p: &PendingChange| p.change == Change::NewArea && !wanted.contains(&p.area);
         let progress = self.background.read(|pool| {
             try_collect(
                 self.pending.iter().map(|p| (pool.is_ready(p.ticket), pool.has_begun(p.ticket))),
@@ -199,13 +200,13 @@ impl Lifecycle {
     }
 
     /// True if some of the plan's new areas were spare.
-    fn carry_out(&mut self, round: &mut Round, plan: &Plan) -> Result<bool> {
+    fn carry_out(&mut self, round: &mut TickContext, plan: &Plan) -> Result<bool> {
         let pending_before = self.pending.len();
         self.release(round, &plan.releases)?;
         let mut changes = Vec::new();
         for &(change, area) in &plan.begin {
             if !(change == Change::NewArea && self.claim_spare(area)?) {
-                try_push(&mut changes, Pending::new(change, area, round.stats.ticks))?;
+                try_push(&mut changes, PendingChange::new(change, area, round.stats.ticks))?;
             }
         }
         let has_claimed_spares = changes.len() < plan.begin.len();
@@ -226,7 +227,7 @@ impl Lifecycle {
     }
 
     /// Orders this rank's workers for the changes.
-    fn begin(&mut self, round: &mut Round, changes: Vec<Pending>) -> Result {
+    fn begin(&mut self, round: &mut TickContext, changes: Vec<PendingChange>) -> Result {
         if changes.is_empty() {
             return Ok(());
         }
@@ -244,14 +245,14 @@ impl Lifecycle {
                     .new_cells(round.tree)
                     .filter(|&(_, rank, _)| rank == round.communicator.rank());
                 let ticket = pool.order(priority.into(), cells.map(|(_, _, info)| info))?;
-                self.pending.push(Pending { ticket, ..pending });
+                self.pending.push(PendingChange { ticket, ..pending });
             }
             Ok(())
         })
     }
 
     /// Counts the changes that found no worker, and moves the pressure.
-    fn note_shortage(&mut self, round: &mut Round, plan: &Plan) {
+    fn note_shortage(&mut self, round: &mut TickContext, plan: &Plan) {
         let waiting = plan.areas_waiting + plan.others_waiting;
         round.stats.waiting_changes = waiting as u64;
         round.stats.starved_ticks += u64::from(waiting > 0);
@@ -262,7 +263,7 @@ impl Lifecycle {
     }
 
     /// The error for a change that found no worker, if it cannot wait for one.
-    fn exhaustion(&self, round: &Round, plan: &Plan) -> Option<Error> {
+    fn exhaustion(&self, round: &TickContext, plan: &Plan) -> Option<Error> {
         let flags = self.params.flags;
         let strict = Flags::DISABLE_ASYNC_CELLS | Flags::DISABLE_CELL_RESIZE_OR_ALLOCATE;
         let need = if flags.rule_out_strays() && plan.areas_waiting > 0 {

@@ -1,6 +1,6 @@
 //! Describes the cells to the policy.
 
-use super::change::Round;
+use super::change::TickContext;
 use super::policy::{Change, Family, Situation};
 use super::{Lifecycle, Tree};
 use crate::Result;
@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const RELEASE_AFTER: u32 = 8;
 
 impl Lifecycle {
-    pub(super) fn situation(&mut self, round: &Round) -> Result<Situation> {
+    pub(super) fn situation(&mut self, round: &TickContext) -> Result<Situation> {
         let (tree, tick) = (&*round.tree, round.stats.ticks);
         let children = tree.geometry.children_per_cell();
         let mut situation = Situation {

@@ -1,6 +1,6 @@
 //! Sorts one table's entities into the global order.
 
-use super::rows::{RowGrid, RowKey, rank};
+use super::strips::{StripGrid, StripKey, sort_key};
 use super::vectors::extent;
 use crate::Result;
 use crate::cells::store::{Column, Table, point_at};
@@ -34,13 +34,13 @@ pub(super) fn spans(segments: &[Segment]) -> impl Iterator<Item = Range<usize>> 
 
 /// How a sorted table lies in the rows.
 #[derive(Default)]
-pub(super) struct Outline {
+pub(super) struct StripSegments {
     pub segments: Vec<Segment>,
     /// The least and the greatest row number along each axis. `None` for an empty table.
-    pub corners: Option<[RowKey; 2]>,
+    pub corners: Option<[StripKey; 2]>,
 }
 
-impl Outline {
+impl StripSegments {
     pub fn clear(&mut self) {
         self.segments.clear();
         self.corners = None;
@@ -83,9 +83,9 @@ impl Sorter {
     pub fn sort<S: Simd>(
         &mut self,
         simd: S,
-        grid: RowGrid,
+        grid: StripGrid,
         table: &mut Table,
-        outline: &mut Outline,
+        outline: &mut StripSegments,
     ) -> Result {
         if table.is_empty() {
             return Ok(());
@@ -121,9 +121,9 @@ impl Sorter {
     fn count_out<S: Simd>(
         &mut self,
         simd: S,
-        grid: RowGrid,
+        grid: StripGrid,
         table: &Table,
-        (low, [planes, rows_along_y]): (RowKey, [usize; 2]),
+        (low, [planes, rows_along_y]): (StripKey, [usize; 2]),
         segments: &mut Vec<Segment>,
     ) -> Result {
         let (ids, [x, y, z], rows) = (table.ids(), table.position(), planes * rows_along_y);
@@ -169,13 +169,13 @@ impl Sorter {
     }
 
     /// For entities that are scattered over many rows.
-    fn compare(&mut self, grid: RowGrid, table: &Table, outline: &mut Outline) -> Result {
+    fn compare(&mut self, grid: StripGrid, table: &Table, outline: &mut StripSegments) -> Result {
         let (ids, position @ [x, ..]) = (table.ids(), table.position());
         let row_of = |row: usize| grid.key(point_at(position, row));
         let mut keyed = try_collect((0..ids.len()).map(|row| (row_of(row), row as u32)))?;
         let key = |row: u32| (x[row as usize], ids[row as usize]);
         keyed.sort_unstable_by(|a, b| {
-            rank(a.0).cmp(&rank(b.0)).then_with(|| along_row(key(a.1), key(b.1)))
+            sort_key(a.0).cmp(&sort_key(b.0)).then_with(|| along_row(key(a.1), key(b.1)))
         });
         self.order.iter_mut().zip(&keyed).for_each(|(place, entry)| *place = entry.1);
         outline.trace(&keyed, |a, b| a.0 == b.0)

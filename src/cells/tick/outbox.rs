@@ -35,7 +35,7 @@ pub struct Message<'a> {
 
 /// It has flags in place of enums, so that two fit in a cache line.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Letter {
+pub(super) struct Envelope {
     source: u64,
     /// An id, or an index into the regions.
     to: u64,
@@ -46,7 +46,7 @@ pub(super) struct Letter {
     to_region: bool,
 }
 
-impl Letter {
+impl Envelope {
     #[inline]
     pub fn source(&self) -> Option<u64> {
         (!self.from_host).then_some(self.source)
@@ -62,7 +62,7 @@ impl Letter {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Outbox {
     #[serde(deserialize_with = "deserialize_list")]
-    pub(super) letters: Vec<Letter>,
+    pub(super) envelopes: Vec<Envelope>,
     #[serde(deserialize_with = "deserialize_list")]
     regions: Vec<Address>,
     #[serde(deserialize_with = "deserialize_list")]
@@ -85,60 +85,64 @@ impl Address {
 
 impl Outbox {
     pub fn is_empty(&self) -> bool {
-        self.letters.is_empty()
+        self.envelopes.is_empty()
     }
 
     #[inline]
     pub fn count(&self) -> u32 {
-        self.letters.len() as u32
+        self.envelopes.len() as u32
     }
 
     /// Keeps only the first `count` messages.
     pub fn truncate(&mut self, count: u32) {
-        let dropped = &self.letters[count as usize..];
-        let regions = dropped.iter().filter(|letter| letter.to_region).count();
+        let dropped = &self.envelopes[count as usize..];
+        let regions = dropped.iter().filter(|envelope| envelope.to_region).count();
         self.regions.truncate(self.regions.len() - regions);
-        self.words.truncate(dropped.first().map_or(self.words.len(), |letter| letter.start));
-        self.letters.truncate(count as usize);
+        self.words.truncate(dropped.first().map_or(self.words.len(), |envelope| envelope.start));
+        self.envelopes.truncate(count as usize);
     }
 
     /// The number and the receiver of each message to an id.
     pub fn addressees(&self) -> impl Iterator<Item = (u32, u64)> {
-        (0..).zip(&self.letters).filter_map(|(number, letter)| Some((number, letter.addressee()?)))
+        (0..)
+            .zip(&self.envelopes)
+            .filter_map(|(number, envelope)| Some((number, envelope.addressee()?)))
     }
 
     /// How many messages are to an id.
     pub fn addressed(&self) -> usize {
-        self.letters.len() - self.regions.len()
+        self.envelopes.len() - self.regions.len()
     }
 
     /// The region and the number of each other message.
     pub(super) fn regions(&self) -> impl Iterator<Item = (Address, u32)> {
-        let numbers = (0..).zip(&self.letters).filter(|(_, letter)| letter.to_region);
+        let numbers = (0..).zip(&self.envelopes).filter(|(_, envelope)| envelope.to_region);
         self.regions.iter().copied().zip(numbers.map(|(number, _)| number))
     }
 
     /// Each message's source, address and content.
     pub fn messages(&self) -> impl ExactSizeIterator<Item = (Option<u64>, Address, &[u8])> {
-        self.letters.iter().map(|letter| (letter.source(), self.address(letter), self.data(letter)))
+        self.envelopes
+            .iter()
+            .map(|envelope| (envelope.source(), self.address(envelope), self.data(envelope)))
     }
 
     /// Copies of some messages.
     pub fn select(&self, numbers: &[u32]) -> Result<Self> {
         let mut selection = Self::default();
-        for letter in numbers.iter().map(|&number| &self.letters[number as usize]) {
-            selection.send(letter.source(), self.address(letter), self.data(letter))?;
+        for envelope in numbers.iter().map(|&number| &self.envelopes[number as usize]) {
+            selection.send(envelope.source(), self.address(envelope), self.data(envelope))?;
         }
         Ok(selection)
     }
 
-    fn address(&self, letter: &Letter) -> Address {
-        letter.addressee().map_or_else(|| self.regions[letter.to as usize], Address::Entity)
+    fn address(&self, envelope: &Envelope) -> Address {
+        envelope.addressee().map_or_else(|| self.regions[envelope.to as usize], Address::Entity)
     }
 
     #[inline]
-    pub(super) fn data(&self, letter: &Letter) -> &[u8] {
-        &bytemuck::cast_slice(&self.words[letter.start..])[..letter.bytes as usize]
+    pub(super) fn data(&self, envelope: &Envelope) -> &[u8] {
+        &bytemuck::cast_slice(&self.words[envelope.start..])[..envelope.bytes as usize]
     }
 
     #[inline]
@@ -148,7 +152,7 @@ impl Outbox {
             bytes <= MAX_MESSAGE_BYTES,
             "a message has {bytes} bytes, but the limit is {MAX_MESSAGE_BYTES}"
         );
-        self.letters.try_reserve(1)?;
+        self.envelopes.try_reserve(1)?;
         self.words.try_reserve(bytes.div_ceil(8))?;
         let (to, to_region) = match to {
             Address::Entity(id) => (id, false),
@@ -167,22 +171,22 @@ impl Outbox {
             self.words.push(u64::from_ne_bytes(word));
         }
         let (source, from_host, bytes) = (source.unwrap_or(0), source.is_none(), bytes as u32);
-        self.letters.push(Letter { source, to, start, bytes, from_host, to_region });
+        self.envelopes.push(Envelope { source, to, start, bytes, from_host, to_region });
         Ok(())
     }
 
     /// Takes over the messages of `other`.
     pub fn absorb(&mut self, other: &mut Self) -> Result {
-        let count = self.letters.len() + other.letters.len();
+        let count = self.envelopes.len() + other.envelopes.len();
         require!(count <= MAX_MESSAGES, "a tick can send only {MAX_MESSAGES} messages");
-        self.letters.try_reserve(other.letters.len())?;
+        self.envelopes.try_reserve(other.envelopes.len())?;
         self.words.try_reserve(other.words.len())?;
         self.regions.try_reserve(other.regions.len())?;
         let (words, regions) = (self.words.len(), self.regions.len() as u64);
-        self.letters.extend(other.letters.drain(..).map(|letter| Letter {
-            to: letter.to + if letter.to_region { regions } else { 0 },
-            start: letter.start + words,
-            ..letter
+        self.envelopes.extend(other.envelopes.drain(..).map(|envelope| Envelope {
+            to: envelope.to + if envelope.to_region { regions } else { 0 },
+            start: envelope.start + words,
+            ..envelope
         }));
         self.words.append(&mut other.words);
         self.regions.append(&mut other.regions);

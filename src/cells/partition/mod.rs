@@ -24,8 +24,8 @@ mod spares;
 mod tree;
 mod waiting;
 
-pub(super) use change::Round;
+pub(super) use change::TickContext;
 pub(super) use lifecycle::{Lifecycle, Settled};
-pub(super) use pool::Worker;
+pub(super) use pool::CellWorker;
 pub(super) use tree::Tree;
 pub(super) use waiting::{Wait, wait_together};

@@ -3,13 +3,13 @@
 use super::LANES;
 use super::halo::Halo;
 use super::images::{Image, Images};
-use super::rows::{RowGrid, Rows};
 use super::sort::Sorter;
+use super::strips::{StripGrid, Strips};
 use crate::Result;
 use crate::cells::OctreeParams;
 use crate::cells::geometry::Geometry;
 use crate::cells::live_cell::LiveCell;
-use crate::cells::store::{Fields, Schema, Share, Table, for_each_table};
+use crate::cells::store::{ColumnLease, Fields, Schema, Table, for_each_table};
 use crate::sync::Monitor;
 use crate::world::{Disjoint, Driver};
 use crossbeam_utils::CachePadded;
@@ -41,8 +41,8 @@ pub(crate) struct Index {
     pub(super) query_reach: f64,
     /// Two ghosts whose anchors are further apart than this are not neighbours.
     pub(super) reach: f64,
-    pub(super) grid: RowGrid,
-    pub(super) rows: Rows,
+    pub(super) grid: StripGrid,
+    pub(super) rows: Strips,
     /// It has [`LANES`] spare rows, so that a vector can be loaded from any slot.
     pub(super) table: Table,
     /// With a skin: the positions at the last rebuild.
@@ -67,8 +67,8 @@ impl Index {
             skin: params.skin,
             query_reach: params.query_reach,
             reach: params.reach() * SLACK + 16.0 * coarsest,
-            grid: RowGrid::new(params.reach()),
-            rows: Rows::default(),
+            grid: StripGrid::new(params.reach()),
+            rows: Strips::default(),
             table: Table::for_ghosts(schema, LANES as u8),
             anchors: Default::default(),
             images: Vec::new(),
@@ -90,7 +90,7 @@ impl Index {
     }
 
     /// Leaves the ghosts' columns to those who have shares of them.
-    pub fn grant(&mut self, shares: &mut Vec<(usize, Share)>) -> Result {
+    pub fn grant(&mut self, shares: &mut Vec<(usize, ColumnLease)>) -> Result {
         self.table.grant(shares)
     }
 

@@ -4,7 +4,7 @@ use super::ghosts::open;
 use super::halo::{Exports, Halo};
 use super::images::Copies;
 use super::merge::{Source, assign_slots};
-use super::sort::Outline;
+use super::sort::StripSegments;
 use super::{Index, LANES};
 use crate::Result;
 use crate::cells::geometry::Bounds;
@@ -38,7 +38,7 @@ impl Index {
             exports = self.choose_exports(driver, cells, communicator.rank())?;
             imports = self.exchange_anchors(communicator, cells, &exports)?;
         }
-        let mut outlines = try_collect(imports.iter().map(|_| Outline::default()))?;
+        let mut outlines = try_collect(imports.iter().map(|_| StripSegments::default()))?;
         let foreign = imports.iter_mut().zip(&mut outlines);
         let foreign = foreign.map(|((_, table), outline)| (None, table, outline));
         try_extend(&mut copies, self.sort(driver, foreign)?)?;
@@ -78,7 +78,7 @@ impl Index {
     fn sort<'a>(
         &self,
         driver: &Driver,
-        tables: impl Iterator<Item = (Option<Bounds>, &'a mut Table, &'a mut Outline)>,
+        tables: impl Iterator<Item = (Option<Bounds>, &'a mut Table, &'a mut StripSegments)>,
     ) -> Result<Vec<Option<Box<Copies>>>> {
         let mut jobs = try_collect(tables.map(|job| (job, None)))?;
         for_each_table(
@@ -87,7 +87,7 @@ impl Index {
             |job| job.0.1,
             |worker, ((bounds, table, outline), copies)| {
                 self.sorters[worker as usize].with(|sorter| {
-                let mut sort = |table: &mut Table, outline: &mut Outline| {
+                let mut sort = |table: &mut Table, outline: &mut StripSegments| {
                     dispatch!(self.level, simd => sorter.sort(simd, self.grid, table, outline))
                 };
                 sort(table, outline)?;

@@ -5,7 +5,7 @@
 
 use super::Tree;
 use crate::Result;
-use crate::cells::forecast::Arrival;
+use crate::cells::forecast::ExpectedArrival;
 use crate::cells::geometry::Area;
 use crate::cells::live_cell::{LiveCell, Load};
 use crate::cluster::Communicator;
@@ -29,7 +29,7 @@ struct Return {
     held: Vec<usize>,
     /// What the rank has foreseen since the last census.
     #[serde(deserialize_with = "deserialize_list")]
-    forecast: Vec<Arrival>,
+    forecast: Vec<ExpectedArrival>,
 }
 
 #[derive(Serialize, Deserialize)]

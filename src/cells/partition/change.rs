@@ -5,8 +5,8 @@ use super::queue::Ticket;
 use super::{Lifecycle, Tree};
 use crate::Result;
 use crate::cells::geometry::Area;
-use crate::cells::index::Index;
 use crate::cells::live_cell::LiveCell;
+use crate::cells::search::Index;
 use crate::cells::{CellInfo, Stats};
 use crate::cluster::Communicator;
 use crate::fallible::try_insert;
@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 /// A change whose new cells are being initialised.
 #[derive(Clone, Copy)]
-pub(super) struct Pending {
+pub(super) struct PendingChange {
     pub change: Change,
     pub area: Area,
     /// The rank of each new cell.
@@ -30,7 +30,7 @@ pub(super) struct Pending {
     pub was_activated: bool,
 }
 
-impl Pending {
+impl PendingChange {
     pub fn new(change: Change, area: Area, began: u64) -> Self {
         Self { change, area, ranks: [0; 8], ticket: 0, began, awaited: false, was_activated: false }
     }
@@ -83,7 +83,7 @@ impl Pending {
 impl Lifecycle {
     /// What is happening to each cell that is about to be replaced.
     pub fn changing_cells(&self, tree: &Tree) -> Result<FxHashMap<Area, CellState>> {
-        let cells = |pending: &Pending| {
+        let cells = |pending: &PendingChange| {
             let state = match pending.change {
                 Change::Split => CellState::Splitting,
                 Change::Merge(_) => CellState::Merging,
@@ -100,7 +100,7 @@ impl Lifecycle {
     }
 }
 
-pub(crate) struct Round<'a> {
+pub(crate) struct TickContext<'a> {
     pub driver: &'a Driver<'a>,
     pub tree: &'a mut Tree,
     pub stats: &'a mut Stats,
@@ -114,7 +114,7 @@ pub(crate) struct Round<'a> {
     pub has_paused: bool,
 }
 
-impl<'a> Round<'a> {
+impl<'a> TickContext<'a> {
     /// A round in which the index is kept, and no stop request ends a wait.
     pub fn new(
         driver: &'a Driver<'a>,

@@ -1,11 +1,11 @@
 //! The octree, and every entity in it.
 
-use super::routing::Dock;
+use super::routing::OutgoingRows;
 use crate::Result;
-use crate::cells::forecast::Arrival;
+use crate::cells::forecast::ExpectedArrival;
 use crate::cells::geometry::{Area, Geometry};
-use crate::cells::index::Index;
-use crate::cells::live_cell::{LiveCell, Survey};
+use crate::cells::live_cell::{LiveCell, OutOfBoundsRows};
+use crate::cells::search::Index;
 use crate::cells::store::{Column, Schema, Table};
 use crate::cells::{Point, SimdLevel};
 use crate::fallible::{CELL_BYTES, check_headroom, try_collect_results};
@@ -31,13 +31,13 @@ pub(crate) struct Tree {
     /// The largest areas in which any rank has arrivals and no cell is.
     pub(super) unplaced: Vec<Area>,
     /// What this rank foresaw in the last tick, until the census has told the others.
-    pub own_forecast: Vec<Arrival>,
+    pub own_forecast: Vec<ExpectedArrival>,
     /// What all ranks foresaw, until it has been acted on.
-    pub(super) forecast: Vec<Arrival>,
+    pub(super) forecast: Vec<ExpectedArrival>,
     /// Each entity's position and its anchor have changed places.
     rewound: bool,
     /// One for each worker, with the columns that the other tables have.
-    pub(super) docks: Vec<CachePadded<Monitor<Dock>>>,
+    pub(super) outgoing_rows: Vec<CachePadded<Monitor<OutgoingRows>>>,
     pub handovers: u64,
 }
 
@@ -129,7 +129,7 @@ impl Tree {
             own_forecast: Vec::new(),
             forecast: Vec::new(),
             rewound,
-            docks: Vec::new(),
+            outgoing_rows: Vec::new(),
             handovers,
         }
     }
@@ -194,7 +194,7 @@ impl Tree {
     /// One of [`Self::tables`], for a change that may move or reorder its entities.
     pub fn table_mut(&mut self, index: usize) -> &mut Table {
         if let Some(cell) = self.cells.get_mut(index) {
-            cell.survey = Survey::Unknown;
+            cell.survey = OutOfBoundsRows::Unknown;
         }
         self.reach(index)
     }
@@ -224,8 +224,8 @@ impl Tree {
 
     /// All of [`Self::tables`], for a change that may move their entities or alter their columns.
     fn tables_mut(&mut self) -> impl Iterator<Item = &mut Table> {
-        self.docks.clear();
-        self.cells.iter_mut().for_each(|cell| cell.survey = Survey::Unknown);
+        self.outgoing_rows.clear();
+        self.cells.iter_mut().for_each(|cell| cell.survey = OutOfBoundsRows::Unknown);
         let owned = self.cells.iter_mut().map(|cell| &mut cell.table);
         owned.chain([&mut self.arrivals]).chain(self.orphans.iter_mut().map(|(table, _)| table))
     }

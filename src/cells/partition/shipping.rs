@@ -21,13 +21,13 @@ const LEAST_BATCH: usize = 1 << 14;
 
 /// Rows of one table, grouped by the cell that they go to.
 #[derive(Default)]
-pub(super) struct Manifest {
+pub(super) struct RowsByCell {
     rows: Vec<u32>,
     /// Each cell, and where its rows end.
     groups: Vec<(u32, usize)>,
 }
 
-impl Manifest {
+impl RowsByCell {
     /// `cells` gives the destination of each row in turn.
     pub fn new(cells: &[u32]) -> Result<Self> {
         let lowest = cells.iter().copied().min().unwrap_or(0);
@@ -82,7 +82,7 @@ impl Manifest {
 }
 
 /// Some rows of a table, on their way.
-pub(super) type Shipment<'a> = (&'a Table, &'a Manifest);
+pub(super) type Shipment<'a> = (&'a Table, &'a RowsByCell);
 
 /// Sends copies of the rows that go to other ranks' cells, and gives what has come for this rank's.
 pub(super) fn exchange<'a>(
@@ -90,13 +90,13 @@ pub(super) fn exchange<'a>(
     cells: &[LiveCell],
     schema: &Schema,
     shipments: impl Iterator<Item = Shipment<'a>>,
-) -> Result<Vec<(Table, Manifest)>> {
+) -> Result<Vec<(Table, RowsByCell)>> {
     if communicator.is_alone() {
         return Ok(Vec::new());
     }
     let mut outgoing = BTreeMap::<usize, (Table, Vec<(u32, usize)>)>::new();
-    for (source, manifest) in shipments {
-        for (cell, rows) in manifest.parcels() {
+    for (source, by_cell) in shipments {
+        for (cell, rows) in by_cell.parcels() {
             let rank = cells[cell as usize].rank;
             if rank != communicator.rank() {
                 let (table, groups) =
@@ -118,7 +118,7 @@ pub(super) fn exchange<'a>(
         let mut table = Table::new(schema);
         let List(groups) = decode(table.unpack(&bytes)?)?;
         let rows = try_collect(0..table.len() as u32)?;
-        Ok((table, Manifest { rows, groups }))
+        Ok((table, RowsByCell { rows, groups }))
     };
     try_collect_results(
         communicator.exchange("handing over entities", parcels)?.into_iter().map(unpack),
@@ -129,16 +129,16 @@ pub(super) fn exchange<'a>(
 pub(super) fn unload(
     driver: &Driver,
     cells: &mut [LiveCell],
-    mut cargo: Vec<(&mut Table, Manifest)>,
+    mut cargo: Vec<(&mut Table, RowsByCell)>,
     after: impl Fn(&mut LiveCell, usize) + Sync,
 ) -> Result {
     let total: usize = cargo.iter().map(|(table, _)| table.len()).sum();
     if total <= LEAST_BATCH {
-        let shipments = cargo.iter().map(|(table, manifest)| (&**table, manifest));
+        let shipments = cargo.iter().map(|(table, by_cell)| (&**table, by_cell));
         return deliver(driver, cells, shipments, std::iter::empty(), after).map(drop);
     }
     let mut coming = try_filled(0, cells.len())?;
-    for (cell, rows) in cargo.iter().flat_map(|(_, manifest)| manifest.parcels()) {
+    for (cell, rows) in cargo.iter().flat_map(|(_, by_cell)| by_cell.parcels()) {
         coming[cell as usize] += rows.len();
     }
     for (cell, coming) in cells.iter_mut().zip(coming).filter(|(cell, _)| cell.worker.is_some()) {
@@ -147,15 +147,15 @@ pub(super) fn unload(
     while !cargo.is_empty() {
         // The last rows of the last tables.
         let (mut room, mut batch) = (LEAST_BATCH.max(total / BATCHES), Vec::new());
-        for (table, manifest) in cargo.iter_mut().rev() {
+        for (table, by_cell) in cargo.iter_mut().rev() {
             let kept = table.len().saturating_sub(room);
             room -= table.len() - kept;
-            try_push(&mut batch, (manifest.part(kept..table.len())?, kept, table))?;
+            try_push(&mut batch, (by_cell.part(kept..table.len())?, kept, table))?;
             if room == 0 {
                 break;
             }
         }
-        let shipments = batch.iter().map(|(manifest, _, table)| (&***table, manifest));
+        let shipments = batch.iter().map(|(by_cell, _, table)| (&***table, by_cell));
         deliver(driver, cells, shipments, std::iter::empty(), &after)?;
         batch.into_iter().for_each(|(_, kept, table)| table.release_after(kept));
         cargo.retain(|(table, _)| !table.is_empty());
@@ -175,8 +175,8 @@ pub(super) fn deliver<'a>(
     // For each cell, the rows to remove come first, and then the rows to add.
     let mut moves: Vec<(u32, Option<&Table>, &[u32])> =
         try_collect(leaving.map(|(cell, rows)| (cell, None, rows)))?;
-    for (table, manifest) in shipments {
-        let own = manifest.parcels().filter(|&(cell, _)| cells[cell as usize].worker.is_some());
+    for (table, by_cell) in shipments {
+        let own = by_cell.parcels().filter(|&(cell, _)| cells[cell as usize].worker.is_some());
         try_extend(&mut moves, own.map(|(cell, rows)| (cell, Some(table), rows)))?;
     }
     try_sort_by(&mut moves, |a, b| a.0.cmp(&b.0))?;

@@ -1,12 +1,12 @@
 //! Keeps areas ready: those that entities are expected in, and those that they have left.
 
-use super::change::{Pending, Round};
+use super::change::{PendingChange, TickContext};
 use super::policy::Change;
 use super::queue::{Priority, Urgency};
 use super::spares::Spare;
 use super::{Lifecycle, Tree, placement};
 use crate::Result;
-use crate::cells::forecast::{Arrival, most_spare_areas};
+use crate::cells::forecast::{ExpectedArrival, most_spare_areas};
 use crate::cells::geometry::Area;
 use crate::fallible::{try_collect, try_collect_set, try_filled, try_push};
 use std::time::Duration;
@@ -28,18 +28,18 @@ impl Lifecycle {
         self.pending.try_reserve(1)?;
         let Some(spare) = self.spares.remove(area) else { return Ok(false) };
         self.background.update(|pool| pool.reschedule(spare.ticket, Priority::NewArea.into()));
-        self.pending.push(Pending {
+        self.pending.push(PendingChange {
             ranks: [spare.rank; 8],
             ticket: spare.ticket,
             was_activated: spare.was_activated,
-            ..Pending::new(Change::NewArea, area, spare.requested_tick)
+            ..PendingChange::new(Change::NewArea, area, spare.requested_tick)
         });
         Ok(true)
     }
 
     /// Gives up the least wanted spare areas where there are too many, and on each rank that needs
     /// their workers for changes.
-    pub(super) fn trim_spares(&mut self, round: &Round) -> Result {
+    pub(super) fn trim_spares(&mut self, round: &TickContext) -> Result {
         if self.spares.is_empty() {
             return Ok(());
         }
@@ -65,7 +65,7 @@ impl Lifecycle {
     }
 
     /// Asks for the areas that entities are expected in, with workers that no change needs.
-    pub(super) fn look_ahead(&mut self, round: &mut Round) -> Result {
+    pub(super) fn look_ahead(&mut self, round: &mut TickContext) -> Result {
         let mut arrivals = std::mem::take(&mut round.tree.forecast);
         if arrivals.is_empty() {
             return Ok(());
@@ -111,7 +111,7 @@ impl Lifecycle {
     }
 
     /// Notes that entities are expected in a spare area. False if the area is not spare.
-    fn renew_spare(&mut self, arrival: &Arrival, tick: u64) -> bool {
+    fn renew_spare(&mut self, arrival: &ExpectedArrival, tick: u64) -> bool {
         let Some(spare) = self.spares.remove(arrival.area) else { return false };
         self.background.update(|pool| pool.reschedule(spare.ticket, urgency(arrival)));
         let wanted_until = spare.wanted_until.max(wanted_until(arrival, tick));
@@ -120,7 +120,11 @@ impl Lifecycle {
     }
 
     /// The rank that each area would be on, among the cells as they are.
-    fn target_ranks(&self, round: &Round, arrivals: &[Arrival]) -> Result<Vec<usize>> {
+    fn target_ranks(
+        &self,
+        round: &TickContext,
+        arrivals: &[ExpectedArrival],
+    ) -> Result<Vec<usize>> {
         if round.communicator.is_alone() {
             return try_filled(0, arrivals.len());
         }
@@ -131,11 +135,11 @@ impl Lifecycle {
     }
 }
 
-fn urgency(arrival: &Arrival) -> Urgency {
+fn urgency(arrival: &ExpectedArrival) -> Urgency {
     Urgency { priority: Priority::LookAhead, due: arrival.tick }
 }
 
 /// The entities are given twice as long as they should need.
-fn wanted_until(arrival: &Arrival, now: u64) -> u64 {
+fn wanted_until(arrival: &ExpectedArrival, now: u64) -> u64 {
     arrival.tick + arrival.tick.saturating_sub(now)
 }

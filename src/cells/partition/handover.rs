@@ -1,19 +1,23 @@
 //! Ends a change: the new cells take over from the old, or the change is dropped.
 
-use super::change::{Pending, Round};
+use super::change::{PendingChange, TickContext};
 use super::policy::{Change, Reason};
 use super::situation::wanted_areas;
 use super::spares::Spare;
 use super::{Lifecycle, Tree};
 use crate::Result;
 use crate::cells::geometry::Area;
-use crate::cells::live_cell::{LiveCell, Survey};
+use crate::cells::live_cell::{LiveCell, OutOfBoundsRows};
 use crate::fallible::{CELL_BYTES, check_headroom, try_collect_set, try_insert, try_push};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 impl Lifecycle {
     /// Completes those of the ready `changes` that still make sense, and drops the rest.
-    pub(super) fn hand_over(&mut self, round: &mut Round, changes: &[Pending]) -> Result {
+    pub(super) fn hand_over(
+        &mut self,
+        round: &mut TickContext,
+        changes: &[PendingChange],
+    ) -> Result {
         if changes.is_empty() {
             return Ok(());
         }
@@ -36,7 +40,7 @@ impl Lifecycle {
         self.replace_cells(round, &sound)?;
         if sound.iter().any(|pending| pending.change == Change::NewArea) {
             let holders = round.tree.cells.iter_mut().filter(|cell| cell.strays > 0);
-            holders.for_each(|cell| cell.survey = Survey::Unknown);
+            holders.for_each(|cell| cell.survey = OutOfBoundsRows::Unknown);
         }
         round.route()?;
 
@@ -55,7 +59,7 @@ impl Lifecycle {
 
     /// Puts the new cells of some changes in the place of the old. Their workers stay in the pool
     /// until nothing more can fail, so that each is deinitialised whatever happens.
-    fn replace_cells(&mut self, round: &mut Round, changes: &[Pending]) -> Result {
+    fn replace_cells(&mut self, round: &mut TickContext, changes: &[PendingChange]) -> Result {
         let (tree, mut heirs, mut new) = (&mut *round.tree, FxHashMap::default(), Vec::new());
         for pending in changes {
             let load = pending.guessed_load(tree);
@@ -92,7 +96,7 @@ impl Lifecycle {
 
     /// The bar is halfway between the thresholds, so that a load which hovers at one of them does
     /// not waste one initialisation after another.
-    fn makes_sense(&self, tree: &Tree, pending: &Pending, wanted: &FxHashSet<Area>) -> bool {
+    fn makes_sense(&self, tree: &Tree, pending: &PendingChange, wanted: &FxHashSet<Area>) -> bool {
         let halfway = self.params.merge_at.midpoint(self.params.split_at);
         let load = || pending.old_load(tree, |cell| cell.load.value());
         match pending.change {
@@ -104,7 +108,7 @@ impl Lifecycle {
         }
     }
 
-    fn count(&mut self, round: &mut Round, pending: &Pending) -> Result {
+    fn count(&mut self, round: &mut TickContext, pending: &PendingChange) -> Result {
         let stats = &mut *round.stats;
         match pending.change {
             Change::NewArea => stats.new_areas += 1,
@@ -123,7 +127,7 @@ impl Lifecycle {
     }
 
     /// Drops changes. Nothing moves.
-    pub(super) fn discard(&mut self, round: &mut Round, changes: &[Pending]) -> Result {
+    pub(super) fn discard(&mut self, round: &mut TickContext, changes: &[PendingChange]) -> Result {
         for pending in changes {
             self.background.update(|pool| pool.cancel(pending.ticket));
             pending.mark_cells(round.tree, false);
@@ -136,9 +140,10 @@ impl Lifecycle {
     }
 
     /// Keeps new areas ready whose entities have left before they were.
-    fn keep_unclaimed(&mut self, round: &mut Round, changes: &[Pending]) -> Result {
+    fn keep_unclaimed(&mut self, round: &mut TickContext, changes: &[PendingChange]) -> Result {
         self.spares.make_room(changes.len())?;
-        for &Pending { area, ranks: [rank, ..], ticket, began, was_activated, .. } in changes {
+        for &PendingChange { area, ranks: [rank, ..], ticket, began, was_activated, .. } in changes
+        {
             let wanted_until = round.stats.ticks;
             let spare = Spare { rank, ticket, requested_tick: began, was_activated, wanted_until };
             self.spares.insert(area, spare);
@@ -148,7 +153,7 @@ impl Lifecycle {
     }
 
     /// Makes spare areas of largest cells that are empty.
-    pub(super) fn release(&mut self, round: &mut Round, areas: &[Area]) -> Result {
+    pub(super) fn release(&mut self, round: &mut TickContext, areas: &[Area]) -> Result {
         if areas.is_empty() {
             return Ok(());
         }

@@ -5,21 +5,21 @@ use crate::cells::Point;
 use std::ops::Range;
 
 /// A row's number along z, and along y.
-pub(super) type RowKey = [i64; 2];
+pub(super) type StripKey = [i64; 2];
 
 /// A number in the order of the keys, which compares without a branch.
 #[inline(always)]
-pub(super) fn rank([z, y]: RowKey) -> i128 {
+pub(super) fn sort_key([z, y]: StripKey) -> i128 {
     i128::from(z) << 64 | i128::from((y ^ i64::MIN) as u64)
 }
 
 /// Gives each position its row.
 #[derive(Clone, Copy)]
-pub(super) struct RowGrid {
+pub(super) struct StripGrid {
     rows_per_length: f64,
 }
 
-impl RowGrid {
+impl StripGrid {
     pub fn new(side: f64) -> Self {
         Self { rows_per_length: side.recip() }
     }
@@ -33,7 +33,7 @@ impl RowGrid {
     }
 
     #[inline(always)]
-    pub fn key(self, [_, y, z]: Point) -> RowKey {
+    pub fn key(self, [_, y, z]: Point) -> StripKey {
         [self.number(z), self.number(y)]
     }
 }
@@ -79,17 +79,17 @@ fn count_below(numbers: &[i64], bar: i64) -> usize {
 }
 
 #[derive(Default)]
-pub(super) struct Rows {
+pub(super) struct Strips {
     /// A *plane* is the rows that have one number along z.
     planes: Tier,
     /// Each row's number along y, and its slots.
     rows: Tier,
 }
 
-impl Rows {
+impl Strips {
     /// Replaces all rows with these, which ascend. Each comes with the slot after its last.
-    pub fn fill(&mut self, rows: impl Iterator<Item = (RowKey, u32)> + Clone) -> Result {
-        let count = |(planes, rows, last), ([z, _], _): (RowKey, u32)| {
+    pub fn fill(&mut self, rows: impl Iterator<Item = (StripKey, u32)> + Clone) -> Result {
+        let count = |(planes, rows, last), ([z, _], _): (StripKey, u32)| {
             (planes + usize::from(last != Some(z)), rows + 1, Some(z))
         };
         let (plane_count, row_count, _) = rows.clone().fold((0, 0, None), count);
@@ -114,7 +114,7 @@ impl Rows {
 
     /// For each plane, the slots at which its rows from `low` to `high` start and end.
     #[inline(always)]
-    pub fn between(&self, low: RowKey, high: RowKey) -> impl Iterator<Item = &[u32]> {
+    pub fn between(&self, low: StripKey, high: StripKey) -> impl Iterator<Item = &[u32]> {
         let planes = self.planes.between(0..self.planes.numbers.len(), low[0], high[0]);
         planes.windows(2).map(
             #[inline(always)]

@@ -1,6 +1,6 @@
 //! Gives new cells their ranks, and moves cells off overloaded ones.
 
-use super::change::{Pending, Round};
+use super::change::{PendingChange, TickContext};
 use super::placement;
 use super::policy::Change;
 use super::{Lifecycle, Tree};
@@ -31,7 +31,7 @@ impl Lifecycle {
     }
 
     /// Chooses the ranks for the new cells of changes that the pool has room for.
-    pub(super) fn place(&self, round: &Round, changes: &mut [Pending]) -> Result {
+    pub(super) fn place(&self, round: &TickContext, changes: &mut [PendingChange]) -> Result {
         if round.communicator.is_alone() || changes.is_empty() {
             return Ok(());
         }
@@ -58,7 +58,7 @@ impl Lifecycle {
     }
 
     /// Moves that would even out the load, if it is time to look.
-    pub(super) fn rebalance(&mut self, round: &Round) -> Result<Vec<Pending>> {
+    pub(super) fn rebalance(&mut self, round: &TickContext) -> Result<Vec<PendingChange>> {
         let (tick, cells) = (round.stats.ticks, &round.tree.cells);
         let moving = || self.pending.iter().any(|pending| pending.change == Change::Move);
         if round.communicator.is_alone() || tick < self.balance_at || moving() {
@@ -84,9 +84,9 @@ impl Lifecycle {
             return Ok(Vec::new());
         }
         let moves = cells.iter().zip(then).filter(|(cell, rank)| cell.rank != *rank);
-        try_collect(moves.map(|(cell, rank)| Pending {
+        try_collect(moves.map(|(cell, rank)| PendingChange {
             ranks: [rank; 8],
-            ..Pending::new(Change::Move, cell.area, tick)
+            ..PendingChange::new(Change::Move, cell.area, tick)
         }))
     }
 
@@ -104,7 +104,7 @@ impl Lifecycle {
     }
 
     /// Forgets all that recruits could not know, so that every rank decides alike again.
-    pub fn start_afresh(&mut self, round: &mut Round) -> Result {
+    pub fn start_afresh(&mut self, round: &mut TickContext) -> Result {
         let pending = std::mem::take(&mut self.pending);
         self.discard(round, &pending)?;
         round.tree.forecast.clear();

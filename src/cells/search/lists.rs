@@ -1,8 +1,8 @@
 //! A cell's blocks, and the candidate lists that it keeps between rebuilds.
 
 use super::LANES;
-use super::halo::Horizon;
-use super::sort::{Outline, spans};
+use super::halo::QueryBounds;
+use super::sort::{StripSegments, spans};
 use crate::Result;
 use crate::advice::prefetch_start;
 use std::ops::Range;
@@ -19,12 +19,12 @@ const KEPT_PER_ENTITY: usize = 96;
 const NEW_RUN: u32 = 1 << 31;
 
 #[derive(Default)]
-pub(crate) struct Lists {
-    pub horizon: Horizon,
+pub(crate) struct CellLists {
+    pub horizon: QueryBounds,
     /// Some of the entities are within reach of the edge of a periodic box.
     pub(super) is_at_seam: bool,
     /// What the last sort found.
-    pub(super) outline: Outline,
+    pub(super) outline: StripSegments,
     /// The first entity of each block, and then the number of entities, some with [`NEW_RUN`].
     /// Empty until needed.
     starts: Vec<u32>,
@@ -35,7 +35,7 @@ pub(crate) struct Lists {
     candidates: Vec<u32>,
 }
 
-impl Lists {
+impl CellLists {
     /// The cell has been sorted anew.
     pub(super) fn reset(&mut self) {
         self.outline.clear();

@@ -11,7 +11,7 @@ use std::time::Duration;
 /// This many workers can always wait for `deinitialise_cell` before a tick has to.
 const LEAST_BACKLOG: usize = 64;
 
-pub(crate) type Worker = Box<dyn UserState>;
+pub(crate) type CellWorker = Box<dyn UserState>;
 
 /// The workers for the new cells of one change, or for one spare area.
 struct Order {
@@ -23,7 +23,7 @@ struct Order {
 enum Progress {
     NotBegun,
     Begun,
-    Ready(Worker),
+    Ready(CellWorker),
     /// Its look-ahead failed. It is tried again when entities have come.
     Failed,
 }
@@ -40,11 +40,11 @@ impl Order {
 
 pub(super) enum Job {
     Create,
-    Initialise(Worker, CellInfo, Place),
+    Initialise(CellWorker, CellInfo, Place),
     /// The same for an area that nobody is in yet, so that a failure must not end the run.
-    InitialiseAhead(Worker, CellInfo, Place),
-    Deinitialise(Worker, CellInfo),
-    Destroy(Worker),
+    InitialiseAhead(CellWorker, CellInfo, Place),
+    Deinitialise(CellWorker, CellInfo),
+    Destroy(CellWorker),
 }
 
 /// Which count a running job's worker is under.
@@ -80,8 +80,8 @@ pub(super) struct Pool {
     awaited: usize,
     orders: FxHashMap<Ticket, Order>,
     queue: Queue,
-    standby: Vec<Worker>,
-    retiring: VecDeque<(Worker, CellInfo)>,
+    standby: Vec<CellWorker>,
+    retiring: VecDeque<(CellWorker, CellInfo)>,
     all: usize,
     spawning: usize,
     initialising: usize,
@@ -129,7 +129,7 @@ impl Pool {
 
     /// Makes an order that is ready from the worker of a live cell, if this rank has that. It needs
     /// [`Self::make_room_for_orders`] first.
-    pub fn keep(&mut self, worker: Option<Worker>, info: CellInfo) -> Ticket {
+    pub fn keep(&mut self, worker: Option<CellWorker>, info: CellInfo) -> Ticket {
         let cells = Vec::from_iter(worker.map(|worker| (info, Progress::Ready(worker))));
         self.initialising += cells.len();
         self.add(Order { urgency: Priority::LookAhead.into(), cells })
@@ -180,11 +180,11 @@ impl Pool {
     }
 
     /// Ends an order, and gives those of its workers that are ready.
-    pub fn collect(&mut self, ticket: Ticket) -> Vec<(Worker, CellInfo)> {
+    pub fn collect(&mut self, ticket: Ticket) -> Vec<(CellWorker, CellInfo)> {
         self.orders.remove(&ticket).map_or(Vec::new(), |order| self.end(ticket, order))
     }
 
-    fn end(&mut self, ticket: Ticket, order: Order) -> Vec<(Worker, CellInfo)> {
+    fn end(&mut self, ticket: Ticket, order: Order) -> Vec<(CellWorker, CellInfo)> {
         self.awaited -= usize::from(order.holds_up_a_tick());
         let mut ready = Vec::new();
         for (part, (info, progress)) in order.cells.into_iter().enumerate() {
@@ -206,7 +206,7 @@ impl Pool {
     }
 
     /// Takes back a worker that gives up its area.
-    pub fn retire(&mut self, worker: Worker, info: CellInfo) {
+    pub fn retire(&mut self, worker: CellWorker, info: CellInfo) {
         self.deinitialising += 1;
         self.retiring.push_back((worker, info));
     }
@@ -299,7 +299,7 @@ impl Pool {
     }
 
     /// Ends a job whose worker goes to standby, or is lost if there is none.
-    pub fn finish(&mut self, stage: Stage, worker: Option<Worker>) {
+    pub fn finish(&mut self, stage: Stage, worker: Option<CellWorker>) {
         match stage {
             Stage::Spawning => self.spawning -= 1,
             Stage::Initialising => self.initialising -= 1,
@@ -314,7 +314,12 @@ impl Pool {
     }
 
     /// Ends an `initialise_cell` that succeeded. True if it was the last that a tick waited for.
-    pub fn finish_initialising(&mut self, worker: Worker, info: CellInfo, place: Place) -> bool {
+    pub fn finish_initialising(
+        &mut self,
+        worker: CellWorker,
+        info: CellInfo,
+        place: Place,
+    ) -> bool {
         let (ticket, part) = place;
         let Some(order) = self.orders.get_mut(&ticket) else {
             self.retire_initialised(worker, info);
@@ -328,7 +333,7 @@ impl Pool {
     }
 
     /// Takes back a worker that has been initialised for nothing.
-    pub fn retire_initialised(&mut self, worker: Worker, info: CellInfo) {
+    pub fn retire_initialised(&mut self, worker: CellWorker, info: CellInfo) {
         self.initialised += 1;
         self.initialising -= 1;
         self.retire(worker, info);
