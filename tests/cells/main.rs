@@ -17,6 +17,7 @@ mod hosts;
 mod layouts;
 mod models;
 mod neighbours;
+mod pinned;
 mod places;
 mod random_streams;
 mod rank_failures;
