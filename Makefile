@@ -113,9 +113,9 @@ SCALE ?= 1
 soak: build/soak
 	build/soak $(SCALE)
 
-build/soak: $(wildcard c_examples/stress/* c_examples/harness/*) $(HEADERS) | library
+build/soak: $(wildcard c_examples/tests/stress/* c_examples/tests/harness/*) $(HEADERS) | library
 	$(CXX) -std=c++17 $(COMMON) -Wno-unused-parameter $(CXXFLAGS) $(INCLUDE) \
-		c_examples/stress/soak.cpp -o $@ $(LINK) -ldl
+		c_examples/tests/stress/soak.cpp -o $@ $(LINK) -ldl
 
 # benches/README.md describes GROUP, ONLY and NETWORK.
 bench: library

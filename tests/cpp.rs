@@ -7,7 +7,8 @@ use std::process::Command;
 
 harness!(
     clauses,
-    Build::new("clauses", &["c_examples/clauses/clauses.cpp"]).flags(&["-Ic_examples/harness"]),
+    Build::new("clauses", &["c_examples/tests/clauses/clauses.cpp"])
+        .flags(&["-Ic_examples/tests/harness"]),
     [
         the_market_has_the_same_bits_on_any_threads,
         clauses_agree_with_a_plain_loop,

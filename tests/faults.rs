@@ -6,8 +6,9 @@ use common::Build;
 
 /// Callbacks have fixed signatures, so most leave a parameter unused.
 fn build(name: &str) -> Build {
-    let flags = ["-O0", "-Wno-unused-parameter", "-Ic_examples/polaris", "-ldl"];
-    Build::new(&format!("stress-{name}"), &[format!("c_examples/stress/{name}.cpp")]).flags(&flags)
+    let flags = ["-O0", "-Wno-unused-parameter", "-Ic_examples/tests/polaris", "-ldl"];
+    Build::new(&format!("stress-{name}"), &[format!("c_examples/tests/stress/{name}.cpp")])
+        .flags(&flags)
 }
 
 harness!(

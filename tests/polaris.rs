@@ -5,8 +5,8 @@ mod common;
 use common::Build;
 
 fn build(name: &str, file: &str) -> Build {
-    let source = format!("c_examples/polaris/{file}");
-    let flags = ["-std=c++11", "-O0", "-Ic_examples/polaris"];
+    let source = format!("c_examples/tests/polaris/{file}");
+    let flags = ["-std=c++11", "-O0", "-Ic_examples/tests/polaris"];
     Build::new(&format!("polaris-{name}"), &[source]).flags(&flags)
 }
 
@@ -82,15 +82,15 @@ macro_rules! beside_event_engines {
 beside_event_engines!(beside_any_engine, &["-std=c++17"]);
 beside_event_engines!(beside_polaris, &["-std=c++17", "-DENGINE_TELLS_ITS_NEXT_REVISION"]);
 
-fn build_on_our_engine(name: &str) -> Build {
-    let source = format!("c_examples/polaris_engine/{name}.cpp");
+fn build_on_our_engine(folder: &str, name: &str) -> Build {
+    let source = format!("{folder}/polaris_engine/{name}.cpp");
     let flags = ["-Ic_examples/polaris_engine", "-Iinclude/polaris/execution"];
     Build::new(&format!("polaris-{name}"), &[source]).flags(&flags)
 }
 
 harness!(
     agents,
-    build_on_our_engine("agents").flags(&["-O0"]),
+    build_on_our_engine("c_examples/tests", "agents").flags(&["-O0"]),
     [
         events_see_the_clock_and_their_worker,
         end_is_after_the_run_however_long_that_is,
@@ -118,7 +118,7 @@ harness!(
 
 #[test]
 fn the_ferries_give_one_result_on_any_threads() {
-    let program = build_on_our_engine("ferries").flags(&["-std=c++11"]).compile();
+    let program = build_on_our_engine("c_examples", "ferries").flags(&["-std=c++11"]).compile();
     for threads in ["1", "3"] {
         let output = program.run(&[threads]).success();
         assert_eq!(output.stdout.trim(), "312396 trips took 7297812 minutes");

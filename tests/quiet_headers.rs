@@ -21,7 +21,7 @@ fn check_alone(headers: &[PathBuf], extension: &str, compiler: &'static str, sta
         source
     };
     let sources: Vec<_> = headers.iter().enumerate().map(write_source).collect();
-    let flags = [standard, "-pedantic", "-Ic_examples/polaris"];
+    let flags = [standard, "-pedantic", "-Ic_examples/tests/polaris"];
     Build::new("alone", &sources).compiler(compiler).flags(&flags).check_syntax();
 }
 
@@ -53,8 +53,9 @@ fn the_engine_for_polaris_is_quiet_in_the_oldest_and_the_newest_dialect() {
 
 fn check_every_dialect(compiler: &'static str) {
     for standard in ["-std=c++11", "-std=c++14", "-std=c++17", "-std=c++20"] {
-        let build = Build::new("crowded", &["c_examples/polaris/crowded.cpp"]).compiler(compiler);
-        build.flags(&[standard, "-pedantic", "-Ic_examples/polaris"]).check_syntax();
+        let build =
+            Build::new("crowded", &["c_examples/tests/polaris/crowded.cpp"]).compiler(compiler);
+        build.flags(&[standard, "-pedantic", "-Ic_examples/tests/polaris"]).check_syntax();
     }
 }
 

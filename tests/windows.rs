@@ -6,11 +6,8 @@ use common::Build;
 
 fn machine(stack_mib: usize) -> Build {
     let stack = [format!("-DLINKED_MIB={stack_mib}"), format!("-Wl,--stack,{}", stack_mib << 20)];
-    Build::new(&format!("windows-machine-{stack_mib}"), &["c_examples/windows/machine.c"]).flags(&[
-        "-Wno-unused-parameter",
-        &stack[0],
-        &stack[1],
-    ])
+    Build::new(&format!("windows-machine-{stack_mib}"), &["c_examples/tests/windows/machine.c"])
+        .flags(&["-Wno-unused-parameter", &stack[0], &stack[1]])
 }
 
 harness!(

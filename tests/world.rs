@@ -6,7 +6,7 @@ use common::Build;
 
 /// Callbacks have fixed signatures, so most leave a parameter unused.
 fn build(file: &str) -> Build {
-    let source = format!("c_examples/world/{file}");
+    let source = format!("c_examples/tests/world/{file}");
     Build::new(&format!("world-{file}.out"), &[source]).flags(&["-Wno-unused-parameter"])
 }
 
@@ -138,7 +138,7 @@ fn dlclose_is_safe_with_a_world_alive() {
 #[test]
 fn the_static_library_works() {
     let library = common::library_dir().join("libworldgate.a");
-    let sources = ["c_examples/world/running.c".into(), library];
+    let sources = ["c_examples/tests/world/running.c".into(), library];
     let flags = ["-Iinclude", "-Wno-unused-parameter", "-ldl"];
     let program = Build::new("world-static", &sources).without_worldgate().flags(&flags).compile();
     program.run(&["workers_keep_in_step_on_lasting_threads"]).success();

@@ -12,7 +12,7 @@ static HEADER: LazyLock<String> = LazyLock::new(|| read_to_string("include/world
 
 fn build(name: &str) -> Build {
     let flags = ["-O0", "-Wno-unused-function"];
-    Build::new(&format!("abi-{name}"), &[format!("c_examples/abi/{name}.cpp")]).flags(&flags)
+    Build::new(&format!("abi-{name}"), &[format!("c_examples/tests/abi/{name}.cpp")]).flags(&flags)
 }
 
 harness!(
@@ -66,8 +66,8 @@ harness!(
 
 #[test]
 fn every_limit_in_the_first_table_of_the_docs_is_tried() {
-    let [page, source] =
-        ["docs/limits.md", "c_examples/abi/limits.cpp"].map(|path| read_to_string(path).unwrap());
+    let [page, source] = ["docs/limits.md", "c_examples/tests/abi/limits.cpp"]
+        .map(|path| read_to_string(path).unwrap());
     let table = page.lines().skip_while(|line| !line.starts_with("|---")).skip(1);
     let rows = Vec::from_iter(table.map_while(|row| row.split('|').nth(1)).map(str::trim));
     assert!(rows.len() > 20, "{rows:?}");
@@ -78,7 +78,7 @@ fn every_limit_in_the_first_table_of_the_docs_is_tried() {
 
 #[test]
 fn every_function_of_the_header_is_misused() {
-    let calls = read_to_string("c_examples/abi/calls.h").unwrap();
+    let calls = read_to_string("c_examples/tests/abi/calls.h").unwrap();
     let table = calls.split_once("calls[] = {").unwrap().1;
     let facts = baseline::header_facts(&HEADER);
     let functions = facts.iter().filter(|fact| !fact.contains("(*"));
@@ -86,5 +86,8 @@ fn every_function_of_the_header_is_misused() {
         functions.filter_map(|fact| fact.split_once('(')?.0.rsplit([' ', '*']).next()),
     );
     let missing = Vec::from_iter(names.iter().filter(|name| !table.contains(&format!("{name}("))));
-    assert!(names.len() > 100 && missing.is_empty(), "add {missing:?} to c_examples/abi/calls.h");
+    assert!(
+        names.len() > 100 && missing.is_empty(),
+        "add {missing:?} to c_examples/tests/abi/calls.h"
+    );
 }

@@ -285,7 +285,7 @@ fn a_link_that_is_made_before_the_first_save_leads_to_the_file() {
 
 harness!(
     from_c,
-    Build::new("checkpoint-storage", &["c_examples/checkpoint/storage.c"]),
+    Build::new("checkpoint-storage", &["c_examples/tests/checkpoint/storage.c"]),
     [
         a_file_with_any_letters_in_its_name_is_saved_and_replaced,
         a_killed_writer_leaves_the_last_checkpoint_whole,
@@ -302,7 +302,7 @@ harness!(
 
 harness!(
     from_cpp,
-    Build::new("checkpoint-objects", &["c_examples/checkpoint/objects.cpp"])
+    Build::new("checkpoint-objects", &["c_examples/tests/checkpoint/objects.cpp"])
         .flags(&["-std=c++11", "-O0"]),
     [
         objects_and_entities_resume_from_after_tick,

@@ -4,13 +4,13 @@ use crate::common::{self, Build};
 use crate::harness;
 
 fn attached(name: &str) -> Build {
-    let flags = ["-std=c++11", "-O0", "-Ic_examples/polaris"];
-    Build::new(name, &["c_examples/cells/attached.cpp"]).flags(&flags)
+    let flags = ["-std=c++11", "-O0", "-Ic_examples/tests/polaris"];
+    Build::new(name, &["c_examples/tests/cells/attached.cpp"]).flags(&flags)
 }
 
 harness!(
     abi,
-    Build::new("cells-abi", &["c_examples/cells/abi.c"]).flags(&["-Wno-unused-parameter"]),
+    Build::new("cells-abi", &["c_examples/tests/cells/abi.c"]).flags(&["-Wno-unused-parameter"]),
     [
         values_pass_in_and_out,
         bad_settings_are_refused,

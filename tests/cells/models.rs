@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 /// At `-O2`, as users build it, so that the kernels are vectorised. Floating-point traps are on.
 fn build(name: &str) -> Program {
-    let flags = ["-O2", "-include", "c_examples/harness/traps.h"];
+    let flags = ["-O2", "-include", "c_examples/tests/harness/traps.h"];
     Build::new(name, &[format!("c_examples/{name}.cpp")]).flags(&flags).compile()
 }
 

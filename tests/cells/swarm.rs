@@ -18,7 +18,7 @@ const FLAGS: [&str; 4] = [
 static SWARM: LazyLock<Program> = LazyLock::new(|| {
     let sources =
         ["main", "model", "options", "text"].map(|name| format!("c_examples/swarm/{name}.c"));
-    Build::new("swarm", &sources).flags(&["-include", "c_examples/harness/traps.h"]).compile()
+    Build::new("swarm", &sources).flags(&["-include", "c_examples/tests/harness/traps.h"]).compile()
 });
 
 fn swarm_with(input: &str, options: &str, environment: &[(&str, &str)]) -> Output {

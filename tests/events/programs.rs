@@ -5,7 +5,7 @@ use crate::harness;
 
 harness!(
     c,
-    Build::new("events_c", &["c_examples/events/plain.c"]),
+    Build::new("events_c", &["c_examples/tests/events/plain.c"]),
     [
         callbacks_messages_and_children,
         a_batch_is_all_the_due_agents_of_a_block,
@@ -20,7 +20,7 @@ harness!(
 
 harness!(
     cpp,
-    Build::new("events_cpp", &["c_examples/events/typed.cpp"]).flags(&[
+    Build::new("events_cpp", &["c_examples/tests/events/typed.cpp"]).flags(&[
         "-std=c++11",
         "-fsanitize=address,undefined",
         "-fno-sanitize-recover=all"
@@ -50,7 +50,8 @@ fn the_queueing_network_matches_the_textbook_on_any_threads() {
 #[test]
 fn a_type_is_known_to_every_shared_library_of_a_host() {
     let build = |name| {
-        Build::new(name, &["c_examples/events/split.cpp"]).flags(&["-O0", "-fvisibility=hidden"])
+        Build::new(name, &["c_examples/tests/events/split.cpp"])
+            .flags(&["-O0", "-fvisibility=hidden"])
     };
     let part = build("events_part.so").flags(&["-DPART", "-shared", "-fPIC"]).compile().path;
     let host = build("events_split").flags(&[part.to_str().unwrap()]).compile();

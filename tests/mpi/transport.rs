@@ -1,4 +1,4 @@
-//! The cases of c_examples/mpi, and the header itself.
+//! The cases of c_examples/tests/mpi, and the header itself.
 
 use crate::common::mpi::Mpi;
 use crate::common::{self, Output, Program};
@@ -6,8 +6,9 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 static CASES: LazyLock<[Program; 2]> = LazyLock::new(|| {
-    let flags = ["-std=c++11", "-pedantic", "-O0", "-Ic_examples/polaris"];
-    Mpi::BOTH.map(|mpi| mpi.build("cases", &["c_examples/mpi/cases.cpp"]).flags(&flags).compile())
+    let flags = ["-std=c++11", "-pedantic", "-O0", "-Ic_examples/tests/polaris"];
+    Mpi::BOTH
+        .map(|mpi| mpi.build("cases", &["c_examples/tests/mpi/cases.cpp"]).flags(&flags).compile())
 });
 
 fn run(mpi: Mpi, ranks: usize, slots: usize, case: &str) -> Output {

@@ -7,12 +7,12 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-const SOURCE: &str = "c_examples/trace/watched.cpp";
+const SOURCE: &str = "c_examples/tests/trace/watched.cpp";
 const EVERYTHING: [(&str, &str); 3] =
     [("WORLDGATE_REPORT", "1"), ("WORLDGATE_TRACE", "t.json"), ("WORLDGATE_REPLAY", "r.html")];
 
 static HOST: LazyLock<Program> = LazyLock::new(|| {
-    let flags = ["-std=c++11", "-O0", "-Ic_examples/polaris"];
+    let flags = ["-std=c++11", "-O0", "-Ic_examples/tests/polaris"];
     Build::new("trace-watched", &[SOURCE]).flags(&flags).compile()
 });
 

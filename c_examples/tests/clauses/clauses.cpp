@@ -3,7 +3,7 @@
 #include <mutex>
 #include <string>
 
-#include "../market.h"
+#include "../../market.h"
 #include "harness.h"
 #include "throws.h"
 
