@@ -81,18 +81,18 @@ public:
 
         _config.threads = _num_sim_threads;
         _config.flags |= WG_WORLD_OWN_DRIVER;
-        Crew* const crew = new Crew(_config);
-        delete _crew;
-        _crew = crew;
+        Runtime* const runtime = new Runtime(_config);
+        delete _runtime;
+        _runtime = runtime;
         try {
             build_engine_and_threads(cfg._num_sim_threads);
         } catch (...) {
             raise();  // A half-made engine must never run.
-            _crew->workers.throw_unreported_failure();
+            _runtime->workers.throw_unreported_failure();
         }
-        _crew->workers.init_workers([this](unsigned worker) {
-            _crew->threads[worker]->_engine = _simulation_engine;
-            _crew->threads[worker]->do_init();
+        _runtime->workers.init_workers([this](unsigned worker) {
+            _runtime->threads[worker]->_engine = _simulation_engine;
+            _runtime->threads[worker]->do_init();
         });
     }
 
@@ -105,33 +105,33 @@ public:
             std::atomic<bool>& flag;
             ~Turning() { flag = false; }
         } turning{_turning};
-        const auto* const threads = _crew->threads.data();
-        const bool* const is_step_due = &_crew->is_step_due;
+        const auto* const threads = _runtime->threads.data();
+        const bool* const is_step_due = &_runtime->is_step_due;
         const auto step = [threads, is_step_due](unsigned worker) {
             if (*is_step_due) threads[worker]->do_work();
         };
-        _crew->workers.run_from([this](worldgate::Turn& turn) { before_steps(turn); }, step,
-                                [this](worldgate::Turn& turn) { after_step(turn); });
+        _runtime->workers.run_from([this](worldgate::Turn& turn) { before_steps(turn); }, step,
+                                   [this](worldgate::Turn& turn) { after_step(turn); });
     }
 
     // Shuts down attached cell spaces, joins the workers and deletes the engine. If a callback
     // has failed since the run, its exception is rethrown at the end.
     void Terminate() {
-        if (!_crew) return;
-        _crew->workers.close();
+        if (!_runtime) return;
+        _runtime->workers.close();
         delete_engine();
-        _crew->workers.throw_unreported_failure();
+        _runtime->workers.throw_unreported_failure();
     }
 
     ~World() {
         // When exit() destroys a World in mid-run, the workers must find everything as it was.
-        if (!_crew || wg_world_close(_crew->workers.handle()) != WG_OK) return;
+        if (!_runtime || wg_world_close(_runtime->workers.handle()) != WG_OK) return;
         delete_engine();
-        delete _crew;
+        delete _runtime;
     }
 
     // False from the moment that the run ends, fails or is asked to stop.
-    bool is_running() const { return Is_Running() && _crew->workers.is_running(); }
+    bool is_running() const { return Is_Running() && _runtime->workers.is_running(); }
     // True until every worker has stopped.
     bool Is_Running() const { return _turning.load(std::memory_order_relaxed); }
 
@@ -139,7 +139,7 @@ public:
     void raise() { workers().fail("raise() was called"); }
     // Ends the run before its next step. Safe in a signal handler.
     void request_stop() const noexcept {
-        if (_crew) _crew->workers.request_stop();
+        if (_runtime) _runtime->workers.request_stop();
     }
     // Every failure, with its worker and revision.
     std::vector<worldgate::Failure> failures() { return workers().failures(); }
@@ -147,8 +147,8 @@ public:
     // The World underneath: for attaching a cell space or an event engine, or for parallel_for in
     // Update.
     worldgate::World& workers() {
-        if (!_crew) refuse("the World needs Initialize first");
-        return _crew->workers;
+        if (!_runtime) refuse("the World needs Initialize first");
+        return _runtime->workers;
     }
 
     Simulation_Engine* simulation_engine() const { return _simulation_engine; }
@@ -171,8 +171,8 @@ public:
 private:
     friend Simulation_Engine;
 
-    struct Crew {
-        explicit Crew(const worldgate::Config& config) : workers(config) {
+    struct Runtime {
+        explicit Runtime(const worldgate::Config& config) : workers(config) {
             wg_world_engines_word(workers.handle(), &engines_word);
         }
         bool has_event_engines() const { return WG_LOAD_RELAXED(uint32_t, engines_word) != 0; }
@@ -192,9 +192,9 @@ private:
         memory_log::size_counters(_num_sim_threads);
         _simulation_engine = new Simulation_Engine();
         _simulation_engine->Initialize();
-        _crew->threads.resize(count);
+        _runtime->threads.resize(count);
         for (int id = 0; id < count; ++id) {
-            _crew->threads[id].reset(_make_thread ? _make_thread(id) : new SimulationThread(id));
+            _runtime->threads[id].reset(_make_thread ? _make_thread(id) : new SimulationThread(id));
         }
     }
 
@@ -208,12 +208,12 @@ private:
             update();
         }
         // The engine's first step runs wherever its clock begins.
-        turn.finished = at_end() && !(is_first && _crew->is_step_due);
+        turn.finished = at_end() && !(is_first && _runtime->is_step_due);
         turn.next = clock();
     }
 
     void after_step(worldgate::Turn& turn) {
-        if (_crew->has_event_engines()) {
+        if (_runtime->has_event_engines()) {
             run_events_and_move_clock();
         } else {
             update();
@@ -226,8 +226,8 @@ private:
     // The clock visits the revisions of both the host's engine and the event engines. Step and
     // Update are called only for the host's.
     void run_events_and_move_clock() {
-        worldgate::detail::throw_on_error(wg_world_run_events(_crew->workers.handle()));
-        _is_update_due = _is_update_due || _crew->is_step_due;
+        worldgate::detail::throw_on_error(wg_world_run_events(_runtime->workers.handle()));
+        _is_update_due = _is_update_due || _runtime->is_step_due;
         if (!_is_update_due) return go_to_events_or_step(_next_step);
         if (goes_to_events_before_update(*_simulation_engine, 0)) return;
         _is_update_due = false;
@@ -237,10 +237,10 @@ private:
     void update() {
         const wg_revision last = clock();
         _simulation_engine->Update();
-        if (!_crew->has_event_engines()) return;
+        if (!_runtime->has_event_engines()) return;
         // The search can run agents' destructors, which must not see a later time.
         const wg_revision step = clock();
-        set_clock(last, _crew->is_step_due);
+        set_clock(last, _runtime->is_step_due);
         go_to_events_or_step(step);
     }
 
@@ -265,7 +265,7 @@ private:
     bool goes_to_events_before(wg_revision end) {
         wg_revision next;
         worldgate::detail::throw_on_error(
-            wg_world_next_events(_crew->workers.handle(), end, &next));
+            wg_world_next_events(_runtime->workers.handle(), end, &next));
         if (next.iteration == end.iteration && next.sub_iteration == end.sub_iteration)
             return false;
         set_clock(next, false);
@@ -278,7 +278,7 @@ private:
         iteration(static_cast<int>(revision.iteration));
         sub_iteration(static_cast<int>(revision.sub_iteration));
         // Every worker reads the flag, so writing it without need would cost each a cache miss.
-        if (_crew->is_step_due != is_step_due) _crew->is_step_due = is_step_due;
+        if (_runtime->is_step_due != is_step_due) _runtime->is_step_due = is_step_due;
     }
 
     // The clock cannot pass INT_MAX, so any later end is there.
@@ -289,7 +289,7 @@ private:
 
     // As in POLARIS, the engine's destructor can still reach the engine through _world.
     void delete_engine() {
-        _crew->threads.clear();
+        _runtime->threads.clear();
         delete _simulation_engine;
         _simulation_engine = nullptr;
     }
@@ -313,7 +313,7 @@ private:
     worldgate::Config _config;
     std::function<SimulationThread*(int)> _make_thread;
     // Owned, but by plain pointers, because the destructor may have to leave them alone.
-    Crew* _crew = nullptr;
+    Runtime* _runtime = nullptr;
     Simulation_Engine* _simulation_engine = nullptr;
 };
 

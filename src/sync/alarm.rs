@@ -85,9 +85,9 @@ impl Alarm {
 /// One thread's means of hearing an alarm. In a shared library, each use of a thread-local is a
 /// call, so a thread that listens often keeps this.
 #[derive(Clone, Copy)]
-pub(crate) struct Ear(NonNull<Cell<*const Alarm>>);
+pub(crate) struct AlarmListener(NonNull<Cell<*const Alarm>>);
 
-impl Ear {
+impl AlarmListener {
     #[cold]
     pub fn of_this_thread() -> Self {
         Self(HEARD.with(|heard| NonNull::from(heard)))
@@ -105,12 +105,12 @@ impl Ear {
 
 /// How long one wait has gone on under a ringing alarm, and before that.
 #[derive(Default)]
-pub(crate) struct Patience {
+pub(crate) struct GiveUpTimer {
     ringing: Option<WaitTimer>,
     before: Option<WaitTimer>,
 }
 
-impl Patience {
+impl GiveUpTimer {
     /// The longest that a listening thread may sleep between two checks.
     const POLL: Duration = Duration::from_millis(50);
 
@@ -152,13 +152,13 @@ mod tests {
     fn what_was_given_up_once_gets_no_second_grace_period() {
         let (alarm, words) = (Alarm::new(Duration::from_millis(1)), [0_u32; 2]);
         alarm.ring();
-        Ear::of_this_thread().listen(&alarm, || {
-            let mut first = Patience::default();
+        AlarmListener::of_this_thread().listen(&alarm, || {
+            let mut first = GiveUpTimer::default();
             while first.check(&words[0]).is_ok() {}
-            assert_eq!(Patience::default().check(&words[0]), Err(GaveUp));
+            assert_eq!(GiveUpTimer::default().check(&words[0]), Err(GaveUp));
             let later = std::time::Instant::now() + Duration::from_secs(60);
-            let mut other = Patience { ringing: Some(WaitTimer::since(later)), before: None };
-            assert_eq!(other.check(&words[1]), Ok(Some(Patience::POLL)));
+            let mut other = GiveUpTimer { ringing: Some(WaitTimer::since(later)), before: None };
+            assert_eq!(other.check(&words[1]), Ok(Some(GiveUpTimer::POLL)));
         });
     }
 }

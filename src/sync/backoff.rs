@@ -16,18 +16,18 @@ const GENTLE_WAITS: u32 = 8;
 const YIELDS: u32 = 4;
 const FIRST_SLEEP: Duration = Duration::from_micros(50);
 const LONGEST_SLEEP: Duration = Duration::from_millis(4);
-/// A waiter claims the lock after this long.
+/// A waiter reservations the lock after this long.
 const STARVED: Duration = Duration::from_millis(14);
 /// Probes that a new claimant makes in quick succession, since nobody else will take the lock.
 const HURRIED_PROBES: u32 = 512;
 
-/// The claims of starved waiters. `worldgate/lock_inline.h` reads it with the same index.
+/// The reservations of starved waiters. `worldgate/lock_inline.h` reads it with the same index.
 #[unsafe(no_mangle)]
 #[allow(non_upper_case_globals)]
 static wg_lock_claims: [AtomicU64; 64] = [const { AtomicU64::new(0) }; 64];
 
 #[inline]
-pub(super) fn claim_slot(lock: &AtomicU32) -> &'static AtomicU64 {
+pub(super) fn reservation_slot(lock: &AtomicU32) -> &'static AtomicU64 {
     &wg_lock_claims[ptr::from_ref(lock).addr() / 64 % 64]
 }
 
@@ -74,7 +74,7 @@ impl Backoff {
         }
     }
 
-    /// How long the wait has lasted, once that is long enough to claim the lock.
+    /// How long the wait has lasted, once that is long enough to reservation the lock.
     pub fn starved_for(&self) -> Option<Duration> {
         let since = self.asleep_since.filter(|_| self.hurried == 0)?;
         Some(since.elapsed()).filter(|&waited| waited >= STARVED)

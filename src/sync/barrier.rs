@@ -17,10 +17,10 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Why a thread has not passed a barrier.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Unmet {
+pub(crate) enum BarrierError {
     Broken,
     /// One of the parties will never come.
-    Deserted,
+    PartyLeft,
 }
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ impl Barrier {
         parties: u32,
         waiter: &mut Waiter,
         has_left: impl Fn() -> bool,
-    ) -> Result<(), Unmet> {
+    ) -> Result<(), BarrierError> {
         tsan::release(self);
         let found = self.word.fetch_add(ONE_ARRIVAL, Ordering::AcqRel);
         let is_over = |word: u32| word & BROKEN != 0 || word / ONE_ROUND != found / ONE_ROUND;
@@ -54,13 +54,13 @@ impl Barrier {
             // A party may have left after it passed this very round, so the word is read again.
             let may_sleep = || match has_left() {
                 true if is_over(self.word.load(Ordering::Relaxed)) => Ok(Some(Duration::ZERO)),
-                true => Err(Unmet::Deserted),
+                true => Err(BarrierError::PartyLeft),
                 false => Ok(Some(POLL_INTERVAL)),
             };
             sleep::until(&self.word, waiter, is_over, may_sleep)?
         };
         tsan::acquire(self);
-        if word & BROKEN == 0 { Ok(()) } else { Err(Unmet::Broken) }
+        if word & BROKEN == 0 { Ok(()) } else { Err(BarrierError::Broken) }
     }
 
     /// Ends every wait, now and until [`Self::mend`]. The waiters see what was written before.
@@ -69,7 +69,7 @@ impl Barrier {
     }
 
     /// Makes it as new. Nobody may be waiting.
-    pub fn mend(&self) {
+    pub fn reset(&self) {
         self.word.store(0, Ordering::Relaxed);
     }
 

@@ -66,14 +66,14 @@ mod portable {
     use std::sync::{Condvar, Mutex};
     use std::time::Duration;
 
-    static BEDS: [(Mutex<()>, Condvar); 31] = [const { (Mutex::new(()), Condvar::new()) }; 31];
+    static BUCKETS: [(Mutex<()>, Condvar); 31] = [const { (Mutex::new(()), Condvar::new()) }; 31];
 
-    fn bed(word: *const AtomicU32) -> &'static (Mutex<()>, Condvar) {
-        &BEDS[word.addr() % BEDS.len()]
+    fn bucket(word: *const AtomicU32) -> &'static (Mutex<()>, Condvar) {
+        &BUCKETS[word.addr() % BUCKETS.len()]
     }
 
     pub fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
-        let (mutex, woken) = bed(word);
+        let (mutex, woken) = bucket(word);
         if let Ok(guard) = mutex.lock()
             && word.load(Ordering::Relaxed) == expected
         {
@@ -82,7 +82,7 @@ mod portable {
     }
 
     pub fn wake_all(word: *const AtomicU32) {
-        let (mutex, woken) = bed(word);
+        let (mutex, woken) = bucket(word);
         drop(mutex.lock());
         woken.notify_all();
     }

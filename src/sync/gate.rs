@@ -1,6 +1,6 @@
 //! A gate that counts its openings.
 
-use super::platform::{AtomicU32, GaveUp, Ordering, Patience, Waiter, tsan};
+use super::platform::{AtomicU32, GaveUp, GiveUpTimer, Ordering, Waiter, tsan};
 use super::sleep::{self, SLEEPER};
 use std::time::Duration;
 
@@ -53,8 +53,8 @@ impl Gate {
 
     /// Returns once the gate is open, or has opened since the call began.
     pub fn wait(&self) -> Result<(), GaveUp> {
-        let mut patience = Patience::default();
-        self.wait_unless(|| patience.check(self))
+        let mut give_up_timer = GiveUpTimer::default();
+        self.wait_unless(|| give_up_timer.check(self))
     }
 
     /// As [`wait`](Self::wait), but it calls `poll` every few milliseconds, and ends with its error.
@@ -62,9 +62,9 @@ impl Gate {
         &self,
         mut poll: impl FnMut() -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut patience = Patience::default();
+        let mut give_up_timer = GiveUpTimer::default();
         self.wait_unless(|| {
-            patience.check(self)?;
+            give_up_timer.check(self)?;
             poll().map(|()| Some(POLL_INTERVAL))
         })
     }

@@ -8,8 +8,8 @@
 //! It has no owner and is not re-entrant. Legacy code may release it by assigning 0, and may free
 //! it right after, so a release is one store and waiters never rely on being woken.
 
-use super::claim::Claim;
-use super::platform::{AtomicU32, Backoff, GaveUp, Ordering, Patience, claim_slot, tsan};
+use super::platform::{AtomicU32, Backoff, GaveUp, GiveUpTimer, Ordering, reservation_slot, tsan};
+use super::reservation::Reservation;
 
 /// Takes the lock if it is free.
 #[inline]
@@ -30,7 +30,7 @@ pub fn acquire(lock: &AtomicU32) -> Result<(), GaveUp> {
 /// Takes the lock if it is free and no starved waiter has first call on it.
 #[inline]
 pub(crate) fn first_try(lock: &AtomicU32) -> bool {
-    claim_slot(lock).load(Ordering::Relaxed) == 0 && try_acquire(lock)
+    reservation_slot(lock).load(Ordering::Relaxed) == 0 && try_acquire(lock)
 }
 
 /// Releases the lock, from any thread.
@@ -53,17 +53,17 @@ pub fn acquire_polling<E: From<GaveUp>>(
     mut poll: impl FnMut() -> Result<(), E>,
 ) -> Result<(), E> {
     let mut backoff = Backoff::default();
-    let mut patience = Patience::default();
-    let mut claim = Claim::new(lock);
+    let mut give_up_timer = GiveUpTimer::default();
+    let mut reservation = Reservation::new(lock);
     loop {
-        if lock.load(Ordering::Relaxed) == 0 && claim.may_take() && try_acquire(lock) {
+        if lock.load(Ordering::Relaxed) == 0 && reservation.may_take() && try_acquire(lock) {
             return Ok(());
         }
         if let Some(waited) = backoff.starved_for() {
-            patience.note_lock_wait();
-            patience.check(lock)?;
+            give_up_timer.note_lock_wait();
+            give_up_timer.check(lock)?;
             poll()?;
-            if claim.stake(waited) {
+            if reservation.reserve(waited) {
                 backoff.hurry();
             }
         }

@@ -1,37 +1,37 @@
 //! The lock, the gate, and how a thread waits. This layer knows nothing above it.
 //!
-//! `lock`, `claim`, `gate`, `barrier`, `muster` and `sleep` reach the machine only through
+//! `lock`, `reservation`, `gate`, `barrier`, `finish_gate` and `sleep` reach the machine only through
 //! `platform`, so that `tests/loom.rs` can compile the same files over loom.
 
 mod alarm;
 mod backoff;
 mod barrier;
-mod claim;
 mod crowding;
+mod finish_gate;
 mod futex;
 mod gate;
 pub mod lock;
 mod monitor;
-mod muster;
+mod reservation;
 mod sleep;
 pub(crate) mod tsan;
 mod wait_timer;
 mod waiter;
 
 pub use alarm::GaveUp;
-pub(crate) use alarm::{Alarm, Ear};
-pub(crate) use barrier::{Barrier, Unmet};
+pub(crate) use alarm::{Alarm, AlarmListener};
+pub(crate) use barrier::{Barrier, BarrierError};
 pub(crate) use crowding::machine_is_busy;
+pub(crate) use finish_gate::FinishGate;
 pub use gate::Gate;
 pub(crate) use gate::Generation;
 pub(crate) use monitor::Monitor;
-pub(crate) use muster::Muster;
 pub(crate) use wait_timer::WaitTimer;
 pub(crate) use waiter::Waiter;
 
 mod platform {
-    pub(super) use super::alarm::{GaveUp, Patience};
-    pub(super) use super::backoff::{Backoff, claim_slot};
+    pub(super) use super::alarm::{GaveUp, GiveUpTimer};
+    pub(super) use super::backoff::{Backoff, reservation_slot};
     pub(super) use super::waiter::Waiter;
     pub(super) use super::{futex, tsan};
     pub(super) use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};

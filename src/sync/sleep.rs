@@ -1,4 +1,4 @@
-//! The sleep protocol that gates, barriers and musters share.
+//! The sleep protocol that gates, barriers and finish gates share.
 //!
 //! Bit 0 of the word says that somebody may be asleep on it. A waiter sets the bit with a
 //! compare-exchange, and then sleeps only if the word is still that value. Whoever ends the wait
@@ -28,7 +28,7 @@ pub(super) fn until<E>(
         }
         let timeout = may_sleep()?;
         let marked = value | SLEEPER;
-        // The release is for `Muster::has_anyone_finished`, which reads the bit.
+        // The release is for `FinishGate::has_anyone_finished`, which reads the bit.
         if word.compare_exchange(value, marked, Ordering::Release, Ordering::Relaxed).is_ok() {
             futex::wait(word, marked, timeout);
         }

@@ -14,7 +14,7 @@ const LEAST_YIELDS: u32 = 8;
 /// Beside a wait this long, the cost of a wake-up does not matter.
 const LONG: Nanoseconds = MILLISECOND;
 /// Waits that go without spinning, after a sign that the awaited thread needs this very core.
-const SPINLESS: u32 = 15;
+const WAITS_WITHOUT_SPIN: u32 = 15;
 /// The most waits in a row that go without spinning, after spins on a busy machine have failed.
 const MOST_PENALTY: u32 = 256;
 
@@ -23,9 +23,9 @@ const MOST_PENALTY: u32 = 256;
 pub(crate) struct Waiter {
     spins: bool,
     /// The last wait was long, so the host is probably idle or in a slow serial phase.
-    drowsy: bool,
+    sleeps_at_once: bool,
     /// Waits left that must not spin.
-    spinless: u32,
+    waits_without_spin: u32,
     /// Grows with each spin that fails on a busy machine, and shrinks with each that succeeds.
     penalty: u32,
     /// When this waiter last read the clock, if it has.
@@ -35,7 +35,13 @@ pub(crate) struct Waiter {
 impl Waiter {
     /// For a thread that may be using a core that another needs.
     pub const fn yielding() -> Self {
-        Self { spins: false, drowsy: false, spinless: 0, penalty: 0, last_look: None }
+        Self {
+            spins: false,
+            sleeps_at_once: false,
+            waits_without_spin: 0,
+            penalty: 0,
+            last_look: None,
+        }
     }
 
     /// Spinning pays only if each of the threads that wait for each other has a core.
@@ -48,8 +54,8 @@ impl Waiter {
     #[inline]
     pub fn wait<T>(&mut self, poll: impl Fn() -> Option<T>, sleep: impl FnOnce() -> T) -> T {
         super::backoff::start_afresh();
-        let spins = self.spins && self.spinless == 0;
-        self.spinless = self.spinless.saturating_sub(1);
+        let spins = self.spins && self.waits_without_spin == 0;
+        self.waits_without_spin = self.waits_without_spin.saturating_sub(1);
         let early = if spins { self.spin(&poll) } else { poll() };
         early.unwrap_or_else(|| self.wait_longer(spins, poll, sleep))
     }
@@ -64,13 +70,13 @@ impl Waiter {
         if earlier.is_some_and(|earlier| start.saturating_sub(earlier) > LONG / 2) {
             CROWDING.note_long_work(start);
         }
-        if !self.drowsy
+        if !self.sleeps_at_once
             && let Some(value) = self.stay_awake(start, spins, poll)
         {
             return value;
         }
         let value = sleep();
-        self.drowsy = self.look() > start + LONG;
+        self.sleeps_at_once = self.look() > start + LONG;
         value
     }
 
@@ -93,7 +99,7 @@ impl Waiter {
         if spins {
             // The awaited thread has probably lost its core, and spinning uses up this one's share.
             self.penalty = (self.penalty * 4 + 1).min(MOST_PENALTY);
-            self.spinless = self.penalty - 1;
+            self.waits_without_spin = self.penalty - 1;
         }
         None
     }
@@ -114,7 +120,7 @@ impl Waiter {
             }
             if value.is_some() {
                 if spins && yields == 0 {
-                    self.spinless = SPINLESS;
+                    self.waits_without_spin = WAITS_WITHOUT_SPIN;
                 }
                 return value;
             }

@@ -1,6 +1,6 @@
 //! Things that follow a World's clock, such as cell spaces.
 
-use super::timetable::Timetables;
+use super::event_sources::EventSources;
 use super::{Driver, State};
 use crate::sync::Monitor;
 use crate::{Error, Result};
@@ -43,7 +43,7 @@ pub(super) struct Attachments {
     list: Monitor<Vec<Weak<dyn Attachment>>>,
     /// Spares a World without attachments the mutex.
     any: AtomicBool,
-    timetables: Timetables,
+    event_sources: EventSources,
 }
 
 impl Attachments {
@@ -55,8 +55,8 @@ impl Attachments {
         self.any.store(true, Ordering::Relaxed);
     }
 
-    pub fn timetables(&self) -> &Timetables {
-        &self.timetables
+    pub fn event_sources(&self) -> &EventSources {
+        &self.event_sources
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use super::watchdog::Task;
 use super::{Origin, World};
-use crate::sync::{Unmet, Waiter};
+use crate::sync::{BarrierError, Waiter};
 use crate::{Error, ErrorKind, Result};
 use std::cell::Cell;
 
@@ -17,10 +17,10 @@ impl World {
     /// A failure ends the wait at once, with an error that the step should pass on. It is a failure
     /// too if a worker leaves the step while others wait.
     pub fn barrier(&self) -> Result {
-        let (state, crew) = (self.state(), &self.shared.crew);
+        let (state, pool) = (self.state(), &self.shared.pool);
         state.check_process()?;
         let is_in_step = match state.origin() {
-            Origin::Worker(worker) => self.shared.watchdog.pulse(worker).is_in(Task::Step),
+            Origin::Worker(worker) => self.shared.watchdog.heartbeat(worker).is_in(Task::Step),
             _ => false,
         };
         if !is_in_step {
@@ -28,19 +28,19 @@ impl World {
         }
         // Arrivals at a broken barrier are not counted, so that their count cannot overflow.
         if state.is_failing() {
-            return Err(self.give_up(Unmet::Broken));
+            return Err(self.give_up(BarrierError::Broken));
         }
         let mut waiter = WAITER.get();
-        waiter.allow_spinning(crew.fits());
-        let has_left = || crew.has_anyone_finished_step();
+        waiter.allow_spinning(pool.fits());
+        let has_left = || pool.has_anyone_finished_step();
         let met = state.barrier.wait(self.threads() as u32, &mut waiter, has_left);
         WAITER.set(waiter);
-        met.map_err(|unmet| self.give_up(unmet))
+        met.map_err(|cause| self.give_up(cause))
     }
 
     #[cold]
-    fn give_up(&self, unmet: Unmet) -> Error {
-        if unmet == Unmet::Deserted && !self.state().is_failing() {
+    fn give_up(&self, cause: BarrierError) -> Error {
+        if cause == BarrierError::PartyLeft && !self.state().is_failing() {
             self.fail(Error::wrong_state(
                 "a worker has left the step while others wait at a barrier: \
                  every worker must call it equally often",

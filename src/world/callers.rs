@@ -28,12 +28,12 @@ pub(crate) enum Caller {
 
 /// Work that several workers do at once.
 #[derive(Clone, Copy)]
-pub(super) enum Teamwork {
+pub(super) enum Parallelism {
     Step = 1,
     Loop = 2,
 }
 
-/// A phase's remainder by this is its kind of [`Teamwork`], or 0 between those.
+/// A phase's remainder by this is its kind of [`Parallelism`], or 0 between those.
 const KINDS: u64 = 4;
 
 /// Only the driver writes the phase. The start of a step or a loop makes it visible to the workers.
@@ -54,7 +54,7 @@ impl Callers {
 
     /// Runs `body`, which shares out work and waits for it, as a phase of its own.
     #[inline(always)]
-    pub fn during(&self, work: Teamwork, body: impl FnOnce()) {
+    pub fn during(&self, work: Parallelism, body: impl FnOnce()) {
         let before = self.phase.load(Relaxed);
         self.phase.store(before + work as u64, Relaxed);
         body();
@@ -78,9 +78,9 @@ impl World {
             }
             Origin::Worker(worker) if self.threads() > 1 => {
                 let phase = callers.phase.load(Relaxed);
-                if phase % KINDS == Teamwork::Step as u64 {
+                if phase % KINDS == Parallelism::Step as u64 {
                     Caller::Step { phase, worker }
-                } else if phase % KINDS == Teamwork::Loop as u64 {
+                } else if phase % KINDS == Parallelism::Loop as u64 {
                     let first_item = callers.first_items[worker as usize].load(Relaxed);
                     Caller::Loop { phase, first_item }
                 } else {

@@ -1,7 +1,7 @@
 //! Each thread's own identity: which world it works for, as what, and how it can stop for good.
 
 use super::{LogLevel, Origin, State, log_to_stderr};
-use crate::sync::Ear;
+use crate::sync::AlarmListener;
 use std::cell::{Cell, OnceCell};
 use std::ptr;
 
@@ -15,14 +15,14 @@ pub(crate) struct Context {
     /// False on the caller's own thread.
     may_park: Cell<bool>,
     parking: Cell<bool>,
-    duties: Cell<*const Duty<'static>>,
-    ear: OnceCell<Ear>,
+    cleanups: Cell<*const ParkCleanup<'static>>,
+    alarm_listener: OnceCell<AlarmListener>,
 }
 
 /// What a frame of this thread's stack would have done for others, had it returned.
-struct Duty<'a> {
-    discharge: &'a dyn Fn(),
-    outer: *const Duty<'static>,
+struct ParkCleanup<'a> {
+    action: &'a dyn Fn(),
+    outer: *const ParkCleanup<'static>,
 }
 
 thread_local! {
@@ -34,8 +34,8 @@ thread_local! {
             accounted: Cell::new(false),
             may_park: Cell::new(false),
             parking: Cell::new(false),
-            duties: Cell::new(ptr::null()),
-            ear: OnceCell::new(),
+            cleanups: Cell::new(ptr::null()),
+            alarm_listener: OnceCell::new(),
         }
     };
 }
@@ -78,7 +78,7 @@ impl Context {
             self.may_park.set(may_park);
         });
         self.act_as(origin, world);
-        self.ear.get_or_init(Ear::of_this_thread).listen(&world.alarm, body)
+        self.alarm_listener.get_or_init(AlarmListener::of_this_thread).listen(&world.alarm, body)
     }
 
     #[inline]
@@ -110,12 +110,12 @@ impl Context {
         self.accounted.take()
     }
 
-    /// Runs `body`. If the thread parks inside it, `discharge` runs first, after any inner duty.
+    /// Runs `body`. If the thread parks inside it, `action` runs first, after any inner cleanup.
     #[inline]
-    pub fn if_parked<T>(&self, discharge: &dyn Fn(), body: impl FnOnce() -> T) -> T {
-        let duty = Duty { discharge, outer: self.duties.get() };
-        self.duties.set(ptr::from_ref(&duty).cast());
-        let _restore = scopeguard::guard(duty.outer, |outer| self.duties.set(outer));
+    pub fn if_parked<T>(&self, action: &dyn Fn(), body: impl FnOnce() -> T) -> T {
+        let cleanup = ParkCleanup { action, outer: self.cleanups.get() };
+        self.cleanups.set(ptr::from_ref(&cleanup).cast());
+        let _restore = scopeguard::guard(cleanup.outer, |outer| self.cleanups.set(outer));
         body()
     }
 
@@ -138,11 +138,11 @@ impl Context {
         } else {
             world.warn(&line);
         }
-        let mut next = self.duties.get();
-        // SAFETY: each duty is in a frame of `if_parked` that is still on this thread's stack.
-        while let Some(duty) = unsafe { next.as_ref() } {
-            (duty.discharge)();
-            next = duty.outer;
+        let mut next = self.cleanups.get();
+        // SAFETY: each cleanup is in a frame of `if_parked` that is still on this thread's stack.
+        while let Some(cleanup) = unsafe { next.as_ref() } {
+            (cleanup.action)();
+            next = cleanup.outer;
         }
         loop {
             std::thread::park();

@@ -1,10 +1,10 @@
 //! What the one thread that drives a World can do.
 
-use super::callers::Teamwork;
+use super::callers::Parallelism;
 use super::context::{self, Context};
-use super::crew::Foreman;
 use super::lifetime::Shared;
-use super::watchdog::{Pulse, Task};
+use super::pool::Dispatcher;
+use super::watchdog::{Heartbeat, Task};
 use super::{FloatMode, Origin, Revision, State, Work, World};
 use crate::Result;
 use crate::sync::tsan;
@@ -14,9 +14,9 @@ use crate::trace::{Lap, PhaseKind};
 pub(crate) struct Driver<'a> {
     pub(super) shared: &'a Shared,
     pub(super) context: &'a Context,
-    pub(super) foreman: Foreman<'a>,
+    pub(super) dispatcher: Dispatcher<'a>,
     state: &'a State,
-    pulse: &'a Pulse,
+    heartbeat: &'a Heartbeat,
 }
 
 impl World {
@@ -39,7 +39,7 @@ impl World {
                 // then inlined.
                 let body = |driver: &Driver| body(driver);
                 let call = |context: &Context| Driver::new(shared, context).carry_out(body);
-                shared.errand.send(call).flatten()
+                shared.driver_thread.send(call).flatten()
             } else {
                 context::with(|context| {
                     let call = || Driver::new(shared, context).carry_out(body);
@@ -77,10 +77,10 @@ impl<'a> Driver<'a> {
     /// This thread must be the World's one driver, and no worker may have been lost.
     #[inline]
     unsafe fn new(shared: &'a Shared, context: &'a Context) -> Self {
-        let (state, pulse) = (&*shared.state, shared.watchdog.pulse(0));
+        let (state, heartbeat) = (&*shared.state, shared.watchdog.heartbeat(0));
         // SAFETY: passed on to the caller.
-        let foreman = unsafe { shared.crew.foreman(context) };
-        Self { shared, context, foreman, state, pulse }
+        let dispatcher = unsafe { shared.pool.dispatcher(context) };
+        Self { shared, context, dispatcher, state, heartbeat }
     }
 
     /// The value of `body`, unless it failed.
@@ -128,8 +128,8 @@ impl<'a> Driver<'a> {
     #[inline(never)]
     fn step_together(&self, callback: impl Work) {
         let lap = Lap::start(self.state.recorder());
-        self.shared.callers.during(Teamwork::Step, || {
-            self.foreman.step(FloatMode::outside_library(), callback, || {
+        self.shared.callers.during(Parallelism::Step, || {
+            self.dispatcher.step(FloatMode::outside_library(), callback, || {
                 self.as_worker(|| self.attempt(Task::Step, || callback(0)));
                 lap.end_share(0);
             });
@@ -149,7 +149,7 @@ impl<'a> Driver<'a> {
     /// succeeded.
     #[inline(always)]
     pub(super) fn attempt(&self, task: Task, callback: impl FnOnce() -> Result) -> bool {
-        let _timing = self.pulse.time(task);
+        let _timing = self.heartbeat.time(task);
         self.state.attempt(callback)
     }
 
@@ -178,7 +178,7 @@ impl<'a> Driver<'a> {
 impl Shared {
     /// The life of a worker other than 0.
     pub(super) fn serve(&self, worker: u32, context: &Context) {
-        self.crew.serve(worker, context, |work| {
+        self.pool.serve(worker, context, |work| {
             let lap = Lap::start(self.state.recorder());
             // In a loop, each range of items is a task of its own inside this one.
             self.attempt(worker, Task::Step, work);
@@ -194,7 +194,7 @@ impl Shared {
         task: Task,
         callback: impl FnOnce() -> Result,
     ) -> bool {
-        let _timing = self.watchdog.pulse(worker).time(task);
+        let _timing = self.watchdog.heartbeat(worker).time(task);
         self.state.attempt(callback)
     }
 }

@@ -4,11 +4,11 @@ use super::attachment::{Attachment, Attachments};
 use super::callers::Callers;
 use super::clock::{ClockDependant, Moment};
 use super::context::{self, Context};
-use super::crew::Crew;
-use super::errand::Errand;
+use super::driver_thread::DriverThread;
 use super::next_revision::NextRevision;
 use super::parallel_for::Loops;
-use super::twins::Register;
+use super::pool::WorkerPool;
+use super::seed_instances::SeedRegistry;
 use super::watchdog::Watchdog;
 use super::{Config, Failure, Origin, Revision, State, Thread};
 use crate::sync::Monitor;
@@ -48,11 +48,11 @@ pub struct World {
 /// What the World's threads hold on to.
 pub(super) struct Shared {
     pub state: Arc<State>,
-    pub crew: Crew,
-    pub errand: Errand,
+    pub pool: WorkerPool,
+    pub driver_thread: DriverThread,
     pub loops: Loops,
     pub callers: Callers,
-    pub twins: Arc<Monitor<Register>>,
+    pub seed_instances: Arc<Monitor<SeedRegistry>>,
     pub watchdog: Watchdog,
     pub attachments: Attachments,
     /// The iteration up to which the attachments have ticked.
@@ -69,12 +69,12 @@ impl World {
     /// Starts the workers. If one cannot be created, those before it are joined.
     pub fn new(config: Config) -> Result<Self> {
         let state = Arc::new(State::new(config)?);
-        let crew = Crew::new(&state.config);
+        let pool = WorkerPool::new(&state.config);
         let shared = Arc::new(Shared {
-            errand: Errand::default(),
-            loops: Loops::new(crew.front_row()),
-            callers: Callers::new(crew.front_row()),
-            twins: Arc::default(),
+            driver_thread: DriverThread::default(),
+            loops: Loops::new(pool.loop_workers()),
+            callers: Callers::new(pool.loop_workers()),
+            seed_instances: Arc::default(),
             watchdog: Watchdog::new(state.config.threads),
             attachments: Attachments::default(),
             ticked: CachePadded::default(),
@@ -82,14 +82,15 @@ impl World {
             moment: CachePadded::default(),
             next_revision: CachePadded::default(),
             clock_dependant: ClockDependant::default(),
-            crew,
+            pool,
             state,
         });
         let world = Self { shared, threads: Monitor::new(Some(Vec::new())) };
         let config = &world.state().config;
         if config.own_driver {
-            world
-                .spawn_worker(0, Origin::Serial, |shared, context| shared.errand.serve(context))?;
+            world.spawn_worker(0, Origin::Serial, |shared, context| {
+                shared.driver_thread.serve(context)
+            })?;
         }
         for worker in 1..config.threads as u32 {
             let serve = move |shared: &Shared, context: &Context| shared.serve(worker, context);
@@ -112,7 +113,7 @@ impl World {
         let (state, shared) = (self.state(), Arc::clone(&self.shared));
         let main = move || {
             // A parked worker has been named once, and is not stuck in a callback.
-            let rest = || shared.watchdog.pulse(worker).rest();
+            let rest = || shared.watchdog.heartbeat(worker).rest();
             context::with(|c| {
                 c.serve(&shared.state, origin, true, || c.if_parked(&rest, || serve(&shared, c)));
             });
@@ -133,9 +134,9 @@ impl World {
         let Some(threads) = self.threads.with(Option::take) else { return Ok(()) };
         self.shared.attachments.alive().iter().for_each(|attachment| attachment.shut_down());
         // SAFETY: a closed world is never driven, and only one caller gets the threads.
-        unsafe { self.shared.crew.dismiss() };
+        unsafe { self.shared.pool.dismiss() };
         if self.state().config.own_driver {
-            self.shared.errand.dismiss();
+            self.shared.driver_thread.dismiss();
         }
         self.shared.watchdog.dismiss();
         threads.into_iter().for_each(Thread::join);

@@ -3,7 +3,7 @@
 //! Each call site remembers what an item cost. A loop that is expected to be shorter than a
 //! hand-over stays on the driver, which checks the clock on the way in case that was wrong.
 
-use super::sharing::{BITES, Body, Part};
+use super::sharing::{Body, CHUNKS, Part};
 use super::stopwatch::{NANOSECOND, Picoseconds, Stopwatch};
 use super::watchdog::Task;
 use super::{Disjoint, Driver, Origin, World};
@@ -39,11 +39,11 @@ struct Cost {
 }
 
 impl Loops {
-    pub fn new(front_row: usize) -> Self {
+    pub fn new(loop_workers: usize) -> Self {
         Self {
             costs: std::array::from_fn(|_| Cost::default()).into(),
-            parts: (0..front_row).map(|_| CachePadded::default()).collect(),
-            worth_sharing: WORTH_SHARING + PER_WORKER * front_row as u64,
+            parts: (0..loop_workers).map(|_| CachePadded::default()).collect(),
+            worth_sharing: WORTH_SHARING + PER_WORKER * loop_workers as u64,
         }
     }
 
@@ -154,7 +154,7 @@ impl Driver<'_> {
     /// Runs the loop here for as long as it stays cheap. Gives the cost of an item, on success.
     #[inline]
     fn keep(&self, count: usize, per_item: Picoseconds, body: impl Body) -> Option<Picoseconds> {
-        let slice = count.div_ceil(BITES);
+        let slice = count.div_ceil(CHUNKS);
         let stride = slice.max((WORTH_TIMING / per_item.max(1)) as usize);
         let (watch, mut next) = (Stopwatch::start(), 0..slice);
         loop {

@@ -3,7 +3,7 @@
 //! Each worker begins on its own part of the range, the same part each time so that its cache
 //! stays warm, and then helps with the others.
 
-use super::callers::Teamwork;
+use super::callers::Parallelism;
 use super::lifetime::Shared;
 use super::stopwatch::{NANOSECOND, Picoseconds, Stopwatch};
 use super::watchdog::Task;
@@ -16,11 +16,11 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 /// The least work that is worth taking from a part at a time.
-const LEAST_BITE: Picoseconds = 1000 * NANOSECOND;
+const LEAST_CHUNK: Picoseconds = 1000 * NANOSECOND;
 /// How long a worker that has finished its part leaves the others to their owners.
 const HESITATION: Picoseconds = 1500 * NANOSECOND;
 /// A bite is at most this fraction of what is left of a part, so that uneven items even out.
-pub(super) const BITES: usize = 8;
+pub(super) const CHUNKS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Part {
@@ -33,11 +33,11 @@ impl Part {
         self.next.load(Relaxed) >= self.end.load(Relaxed)
     }
 
-    fn bite(&self, least: usize) -> Option<Range<usize>> {
+    fn take_chunk(&self, least: usize) -> Option<Range<usize>> {
         let end = self.end.load(Relaxed);
         let after = |next: usize| match end - next {
             left if left / 2 < least => end,
-            left => next + least.max(left / BITES),
+            left => next + least.max(left / CHUNKS),
         };
         let begin = self.next.fetch_update(Relaxed, Relaxed, |n| (n < end).then(|| after(n)));
         begin.ok().map(|begin| begin..after(begin))
@@ -60,13 +60,13 @@ impl Driver<'_> {
             part.next.store(border(index), Relaxed);
             part.end.store(border(index + 1), Relaxed);
         }
-        let least = ((LEAST_BITE / per_item.max(1)) as usize).clamp(1, each.div_ceil(2).max(1));
+        let least = ((LEAST_CHUNK / per_item.max(1)) as usize).clamp(1, each.div_ceil(2).max(1));
         let sharing =
             CachePadded::new(Sharing { shared, parts, least, body, failed: false.into() });
         let lap = Lap::start(self.state().recorder());
         let (watch, mut own_rate) = (Stopwatch::start(), 0);
-        shared.callers.during(Teamwork::Loop, || {
-            self.foreman.share(
+        shared.callers.during(Parallelism::Loop, || {
+            self.dispatcher.share(
                 FloatMode::current(),
                 |worker| sharing.run(worker),
                 || {
@@ -115,7 +115,7 @@ impl<B: Body> Sharing<'_, B> {
     /// Runs what is left of a part, and says how many items that was.
     fn drain(&self, worker: u32, part: &Part) -> usize {
         let mut done = 0;
-        while let Some(range) = part.bite(self.least) {
+        while let Some(range) = part.take_chunk(self.least) {
             done += range.len();
             self.shared.callers.begin_range(worker, range.start);
             if !self.shared.attempt(worker, Task::Loop, || (self.body)(worker, range)) {

@@ -140,7 +140,7 @@ impl State {
 
     /// Undoes [`Self::mark_failed`], for a failure that was not for good.
     pub(super) fn mark_outlived(&self) {
-        self.barrier.mend();
+        self.barrier.reset();
         self.alarm.silence();
         self.phase.fetch_or(OUTLIVED, Ordering::Relaxed);
         self.phase.fetch_and(!CALL_FAILED, Ordering::Relaxed);

@@ -19,12 +19,12 @@ pub(super) enum Task {
 
 /// Only its own worker writes it, so a callback costs three plain stores and reads no clock.
 #[derive(Default)]
-pub(super) struct Pulse {
+pub(super) struct Heartbeat {
     callbacks: AtomicU32,
     activity: AtomicU32,
 }
 
-impl Pulse {
+impl Heartbeat {
     /// A callback of a worker or of the serial phase runs until the result is dropped.
     #[inline(always)]
     pub fn time(&self, task: Task) -> impl Drop {
@@ -51,19 +51,19 @@ impl Pulse {
 }
 
 pub(super) struct Watchdog {
-    pulses: Box<[CachePadded<Pulse>]>,
+    heartbeats: Box<[CachePadded<Heartbeat>]>,
     dismissed: Monitor<bool>,
 }
 
 impl Watchdog {
     pub fn new(threads: usize) -> Self {
-        let pulses = (0..threads).map(|_| CachePadded::default()).collect();
-        Self { pulses, dismissed: Monitor::default() }
+        let heartbeats = (0..threads).map(|_| CachePadded::default()).collect();
+        Self { heartbeats, dismissed: Monitor::default() }
     }
 
     #[inline]
-    pub fn pulse(&self, worker: u32) -> &Pulse {
-        &self.pulses[worker as usize]
+    pub fn heartbeat(&self, worker: u32) -> &Heartbeat {
+        &self.heartbeats[worker as usize]
     }
 
     pub fn dismiss(&self) {
@@ -77,11 +77,11 @@ impl Watchdog {
         let is_over = |timer: &mut WaitTimer| timer.waited_with_gaps_of(period) >= limit;
         // For each worker, its last beat, and for how long that has stood without a report.
         let mut seen: Vec<(_, Option<WaitTimer>)> =
-            self.pulses.iter().map(|_| ((0, IDLE), None)).collect();
+            self.heartbeats.iter().map(|_| ((0, IDLE), None)).collect();
         while self.dismissed.wait_for(period, |dismissed| dismissed.then_some(())).is_none() {
             let mut stuck = false;
             for (worker, (last, timer)) in seen.iter_mut().enumerate() {
-                let beat @ (_, activity) = self.pulses[worker].read();
+                let beat @ (_, activity) = self.heartbeats[worker].read();
                 if std::mem::replace(last, beat) != beat {
                     *timer = (activity != IDLE).then(WaitTimer::start);
                 } else if timer.take_if(is_over).is_some() {
@@ -122,6 +122,6 @@ mod tests {
         };
         world.init_workers(fail_and_park).unwrap_err();
         world.close().unwrap();
-        assert_eq!(world.shared.watchdog.pulse(1).read(), (1, IDLE));
+        assert_eq!(world.shared.watchdog.heartbeat(1).read(), (1, IDLE));
     }
 }

@@ -27,13 +27,13 @@ pub struct GaveUp;
 
 /// Sets no timeout, so a lost wake-up is a deadlock.
 #[derive(Default)]
-pub struct Patience {}
+pub struct GiveUpTimer {}
 
 loom::thread_local! {
     pub static WORLD_HAS_FAILED: std::cell::Cell<bool> = std::cell::Cell::new(false);
 }
 
-impl Patience {
+impl GiveUpTimer {
     pub fn note_lock_wait(&mut self) {}
 
     pub fn check<T>(&mut self, _awaited: &T) -> Result<Option<Duration>, GaveUp> {
@@ -54,7 +54,7 @@ impl Waiter {
     }
 }
 
-/// Starves at its first failed probe, so that every contended wait stakes a claim.
+/// Starves at its first failed probe, so that every contended wait stakes a reservation.
 #[derive(Default)]
 pub struct Backoff {
     pauses: u64,
@@ -73,7 +73,7 @@ impl Backoff {
     pub fn hurry(&mut self) {}
 }
 
-pub fn claim_slot(_lock: &AtomicU32) -> &'static AtomicU64 {
+pub fn reservation_slot(_lock: &AtomicU32) -> &'static AtomicU64 {
     loom::lazy_static! {
         static ref SLOT: AtomicU64 = AtomicU64::new(0);
     }

@@ -8,7 +8,7 @@ const ONE_MEMBER: u32 = 4;
 
 /// Counts the threads inside a job. What they wrote is visible to the one who waits.
 #[derive(Default)]
-pub(crate) struct Muster {
+pub(crate) struct FinishGate {
     /// | Bits | Meaning |
     /// |---|---|
     /// | 0 | the waiter may be asleep |
@@ -17,14 +17,14 @@ pub(crate) struct Muster {
     word: AtomicU32,
 }
 
-impl Muster {
-    /// Begins a job with exactly these members. The muster must be empty.
+impl FinishGate {
+    /// Begins a job with exactly these members. The finish gate must be empty.
     #[inline]
     pub fn expect(&self, members: u32) {
         self.word.store(members * ONE_MEMBER, Ordering::Relaxed);
     }
 
-    /// Begins a job that anyone may join. The muster must be empty.
+    /// Begins a job that anyone may join. The finish gate must be empty.
     #[inline]
     pub fn admit(&self) {
         self.word.store(ADMITTING, Ordering::Release);

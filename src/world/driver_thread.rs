@@ -31,14 +31,14 @@ enum Stage {
 }
 
 #[derive(Default)]
-pub(super) struct Errand {
+pub(super) struct DriverThread {
     stage: Monitor<Stage>,
     interjection: Monitor<Option<Box<dyn FnOnce() + Send>>>,
     /// Spares the driver the mutex. It changes only while that is held.
     has_interjection: AtomicBool,
 }
 
-impl Errand {
+impl DriverThread {
     /// Returns when the driving thread has made the call, or with nothing when it has parked
     /// inside it. Only the one thread that began driving may call this.
     #[inline(never)]
@@ -108,20 +108,20 @@ impl World {
     /// Has the thread that called the current run, or else the next, make `call` before the next
     /// step, tick or revision. It replaces a call that is still waiting.
     pub(crate) fn interject(&self, call: impl FnOnce() + Send + 'static) {
-        let errand = &self.shared.errand;
-        errand.interjection.with(|waiting| {
+        let driver_thread = &self.shared.driver_thread;
+        driver_thread.interjection.with(|waiting| {
             *waiting = Some(Box::new(call));
-            errand.has_interjection.store(true, Relaxed);
+            driver_thread.has_interjection.store(true, Relaxed);
         });
         // The caller may be asleep in `lend`.
-        errand.stage.update(|_| ());
+        driver_thread.stage.update(|_| ());
     }
 }
 
 impl Driver<'_> {
     #[inline(always)]
     pub(super) fn has_interjection(&self) -> bool {
-        self.shared.errand.has_interjection.load(Relaxed)
+        self.shared.driver_thread.has_interjection.load(Relaxed)
     }
 
     /// Makes the interjection that is waiting, if this thread is the caller of the run.
@@ -138,7 +138,7 @@ impl Driver<'_> {
         if !self.state().config.own_driver {
             // It comes at no fixed point of the run, so it has only the rights of another thread.
             self.context.act_as(Origin::Outside, self.state());
-            self.shared.errand.make_interjection();
+            self.shared.driver_thread.make_interjection();
             self.context.act_as(Origin::Serial, self.state());
         }
     }

@@ -16,25 +16,25 @@ const LONGEST_REST: Duration = Duration::from_secs(1);
 const NOWHERE: usize = usize::MAX;
 
 /// Where each worker was last seen. It is written only when one has moved.
-pub(super) struct Spread {
+pub(super) struct CoreMap {
     cores: Box<[AtomicUsize]>,
     moves: CachePadded<AtomicU32>,
 }
 
 /// One worker's part in it. Of those on a full core the higher numbers leave, so the driver,
 /// which may be the host's own thread, is never moved.
-pub(super) struct Lodger<'a> {
-    spread: &'a Spread,
+pub(super) struct CoreTracker<'a> {
+    core_map: &'a CoreMap,
     worker: usize,
     /// How many workers are busy whenever this one is.
-    company: usize,
+    busy_workers: usize,
     moves_seen: u32,
     rest: Duration,
     rested_since: Instant,
     has_moved: bool,
 }
 
-impl Spread {
+impl CoreMap {
     pub fn new(threads: usize) -> Self {
         let cores = (0..threads).map(|_| AtomicUsize::new(NOWHERE)).collect();
         Self { cores, moves: CachePadded::default() }
@@ -50,13 +50,13 @@ impl Spread {
         }
     }
 
-    pub fn lodger(&self, worker: usize, company: usize) -> Lodger<'_> {
+    pub fn tracker(&self, worker: usize, busy_workers: usize) -> CoreTracker<'_> {
         // It begins with a rest, since a move costs more than a short-lived World could gain.
         let (rest, rested_since) = (SHORTEST_REST, Instant::now());
-        Lodger {
-            spread: self,
+        CoreTracker {
+            core_map: self,
             worker,
-            company,
+            busy_workers,
             moves_seen: 0,
             rest,
             rested_since,
@@ -65,12 +65,12 @@ impl Spread {
     }
 }
 
-impl Lodger<'_> {
+impl CoreTracker<'_> {
     /// Moves the calling thread if its core is full.
     #[inline]
     pub fn settle(&mut self) {
-        self.spread.note(self.worker);
-        let moves = self.spread.moves.load(Relaxed);
+        self.core_map.note(self.worker);
+        let moves = self.core_map.moves.load(Relaxed);
         if moves != self.moves_seen {
             self.look_around(moves);
         }
@@ -84,20 +84,20 @@ impl Lodger<'_> {
             return;
         }
         self.moves_seen = moves;
-        let cores = self.spread.cores[..self.company].iter().map(|core| core.load(Relaxed));
-        let here = self.spread.cores[self.worker].load(Relaxed);
+        let cores = self.core_map.cores[..self.busy_workers].iter().map(|core| core.load(Relaxed));
+        let here = self.core_map.cores[self.worker].load(Relaxed);
         let ahead = cores.clone().take(self.worker).filter(|&core| core == here).count();
         if ahead == 0 || here == NOWHERE {
             return;
         }
         self.rested_since = Instant::now();
         let allowed = os::allowed_cores().unwrap_or_default();
-        let places = self.company.div_ceil(allowed.len().max(1));
+        let places = self.busy_workers.div_ceil(allowed.len().max(1));
         if ahead >= places {
             let has_room = |&core: &usize| cores.clone().filter(|&at| at == core).count() < places;
             os::restrict_to(&Vec::from_iter(allowed.iter().copied().filter(has_room)));
             os::restrict_to(&allowed);
-            self.spread.note(self.worker);
+            self.core_map.note(self.worker);
             let brought_back =
                 std::mem::replace(&mut self.has_moved, true) && rested < self.rest * 8;
             self.rest = if brought_back { LONGEST_REST.min(self.rest * 2) } else { SHORTEST_REST };
@@ -114,11 +114,11 @@ mod tests {
         let allowed = os::allowed_cores().unwrap();
         // The kernel may move the thread too, so one trial proves nothing either way.
         let parted = (0..20).filter(|_| {
-            let spread = Spread::new(2);
-            spread.note(0);
-            Lodger { rest: Duration::ZERO, ..spread.lodger(1, 2) }.settle();
+            let core_map = CoreMap::new(2);
+            core_map.note(0);
+            CoreTracker { rest: Duration::ZERO, ..core_map.tracker(1, 2) }.settle();
             assert_eq!(os::allowed_cores().unwrap(), allowed);
-            spread.cores[0].load(Relaxed) != spread.cores[1].load(Relaxed)
+            core_map.cores[0].load(Relaxed) != core_map.cores[1].load(Relaxed)
         });
         assert_eq!(parted.count() > 10, allowed.len() > 1);
     }

@@ -24,21 +24,23 @@ struct Entry {
 
 /// The living spaces and engines of a World, in the order in which they were made.
 #[derive(Default)]
-pub(super) struct Register {
+pub(super) struct SeedRegistry {
     entries: Vec<Entry>,
     next_ticket: u64,
 }
 
-impl Register {
+impl SeedRegistry {
     /// Numbers the entry at `place`, after the twins that were made before it. So it does not
     /// matter which of them runs or is saved first.
     fn number(&mut self, place: usize) -> u64 {
         let Entry { user, seed, .. } = self.entries[place];
-        let is_twin = |entry: &Entry| entry.user == user && entry.seed == seed;
+        let shares_seed = |entry: &Entry| entry.user == user && entry.seed == seed;
         for earlier in 0..=place {
-            if is_twin(&self.entries[earlier]) && self.entries[earlier].number.is_none() {
+            if shares_seed(&self.entries[earlier]) && self.entries[earlier].number.is_none() {
                 let is_taken = |number| {
-                    self.entries.iter().any(|entry| is_twin(entry) && entry.number == Some(number))
+                    self.entries
+                        .iter()
+                        .any(|entry| shares_seed(entry) && entry.number == Some(number))
                 };
                 self.entries[earlier].number = (0..=u64::MAX).find(|&number| !is_taken(number));
             }
@@ -51,26 +53,26 @@ impl Register {
 #[derive(Default)]
 pub(crate) struct SeedInstance {
     /// The register and the entry's ticket, until it retires.
-    entry: Option<(Arc<Monitor<Register>>, u64)>,
+    entry: Option<(Arc<Monitor<SeedRegistry>>, u64)>,
     number: Option<u64>,
 }
 
 impl SeedInstance {
     pub fn new(world: &World, user: SeedUser, seed: u64) -> Self {
-        let ticket = world.shared.twins.with(|register| {
+        let ticket = world.shared.seed_instances.with(|register| {
             let ticket = register.next_ticket;
             register.next_ticket += 1;
             register.entries.push(Entry { ticket, user, seed, number: None });
             ticket
         });
-        Self { entry: Some((Arc::clone(&world.shared.twins), ticket)), number: None }
+        Self { entry: Some((Arc::clone(&world.shared.seed_instances), ticket)), number: None }
     }
 
     /// Its number, which stays the same from now on.
     #[inline]
     pub fn number(&mut self) -> u64 {
         if self.number.is_none() {
-            self.number = self.in_register(Register::number);
+            self.number = self.in_register(SeedRegistry::number);
         }
         self.number.unwrap_or(0)
     }
@@ -92,7 +94,7 @@ impl SeedInstance {
     }
 
     #[cold]
-    fn in_register<T>(&self, body: impl FnOnce(&mut Register, usize) -> T) -> Option<T> {
+    fn in_register<T>(&self, body: impl FnOnce(&mut SeedRegistry, usize) -> T) -> Option<T> {
         let (register, ticket) = self.entry.as_ref()?;
         register.with(|register| {
             let place = register.entries.iter().position(|entry| entry.ticket == *ticket)?;

@@ -19,13 +19,13 @@ pub(crate) trait EventSource: Send + Sync {
 }
 
 #[derive(Default)]
-pub(super) struct Timetables {
+pub(super) struct EventSources {
     list: Monitor<Vec<Weak<dyn EventSource>>>,
     /// It is 1 from the first timetable on, so that a host without any makes no call in a step.
     any: AtomicU32,
 }
 
-impl Timetables {
+impl EventSources {
     /// Those that are alive, in the order in which they were added.
     fn alive(&self) -> Vec<Arc<dyn EventSource>> {
         self.list.with(|list| list.iter().filter_map(Weak::upgrade).collect())
@@ -50,29 +50,29 @@ impl Timetables {
 }
 
 impl World {
-    pub(crate) fn add_event_source(&self, timetable: Weak<dyn EventSource>) {
-        let Timetables { list, any } = self.shared.attachments.timetables();
+    pub(crate) fn add_event_source(&self, event_sources: Weak<dyn EventSource>) {
+        let EventSources { list, any } = self.shared.attachments.event_sources();
         list.with(|list| {
             // A search at every call would make the cost of many engines quadratic.
             if list.len() == list.capacity() {
                 list.retain(|kept| kept.strong_count() > 0);
                 list.reserve(list.len());
             }
-            list.push(timetable);
+            list.push(event_sources);
         });
         any.store(1, Relaxed);
     }
 
     /// A word that is 0 until the World has had a timetable.
     pub(crate) fn event_sources_word(&self) -> &AtomicU32 {
-        &self.shared.attachments.timetables().any
+        &self.shared.attachments.event_sources().any
     }
 
     /// The first revision before `end` at which any timetable has work.
     pub(crate) fn next_work_before(&self, end: Revision) -> Result<Option<Revision>> {
         let mut next = None;
         self.in_serial_phase(|driver| {
-            next = self.shared.attachments.timetables().next_before(driver, end)?;
+            next = self.shared.attachments.event_sources().next_before(driver, end)?;
             Ok(())
         })?;
         Ok(next)
@@ -83,7 +83,7 @@ impl World {
         self.in_serial_phase(|driver| {
             self.shared
                 .attachments
-                .timetables()
+                .event_sources()
                 .alive()
                 .iter()
                 .try_for_each(|each| each.run(driver))
