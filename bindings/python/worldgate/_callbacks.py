@@ -17,7 +17,7 @@ def is_compiled(function: object) -> bool:
     return bool(numba and numba.extending.is_jitted(function))
 
 
-class Caller:
+class CallerContext:
     """The thread that last made a call that runs callbacks, and its context variables.
 
     Those hold such settings as `numpy.errstate`, which every thread must see alike.
@@ -29,9 +29,9 @@ class Caller:
     thread: int
 
     def __init__(self) -> None:
-        self.note()
+        self.capture()
 
-    def note(self) -> None:
+    def capture(self) -> None:
         self.context, self.thread = copy_context(), get_ident()
 
 
@@ -41,7 +41,7 @@ class Callbacks:
     def __init__(
         self,
         fail: Callable[[BaseException], int],
-        caller: Caller,
+        caller: CallerContext,
         args: Sequence[object],
     ) -> None:
         self.args, self.user = tuple(args), ffi.NULL
@@ -51,7 +51,7 @@ class Callbacks:
         args = self.args
         return (lambda *own: function(*own + args)) if args else function
 
-    def python(self, ctype: Any, adapter: Function) -> Any:
+    def python_function(self, ctype: Any, adapter: Function) -> Any:
         """What `adapter` raises fails the World. What it returns is ignored."""
         ctype = ffi.typeof(ctype) if isinstance(ctype, str) else ctype
         fail, success = self._fail, None if ctype.result.kind == "void" else lib.WG_OK
@@ -78,7 +78,7 @@ class Callbacks:
         ffi.cast("wg_worker_fn*", self.user)[0] = step
         return lib.wg_step_in_turn
 
-    def either(
+    def any_function(
         self,
         kind: str,
         function: Function | None,
@@ -99,7 +99,9 @@ class Callbacks:
                 f"the {kind} callback would never run: it yields or is async"
             )
         if not is_compiled(function):
-            return self.python(C_TYPES[kind], adapter or self.with_args(function))
+            return self.python_function(
+                C_TYPES[kind], adapter or self.with_args(function)
+            )
         from .jit import entries
 
         if not self.user:

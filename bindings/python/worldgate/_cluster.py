@@ -10,7 +10,7 @@ from mpi4py import MPI
 
 from ._c import c_text, ffi
 from ._callbacks import member_type
-from ._roll import Roll
+from ._rendezvous import Rendezvous
 
 # MPI counts in an int.
 PIECE_BYTES = 1 << 30
@@ -39,11 +39,13 @@ def _obstacle(ranks: int) -> str | None:
 class Transport:
     """It must live until the library has released `table`."""
 
-    def __init__(self, comm: MPI.Intracomm, roll: Roll, max_ranks: int) -> None:
+    def __init__(
+        self, comm: MPI.Intracomm, rendezvous: Rendezvous, max_ranks: int
+    ) -> None:
         if max_ranks and not hasattr(sys.modules["__main__"], "__file__"):
             raise ValueError("max_ranks needs a script that new processes can run")
-        roll.call()
-        self._roll = roll
+        rendezvous.wait_for_all()
+        self._rendezvous = rendezvous
         # One for each size that the run has had. Two ranks always use the first that
         # holds both, so their messages keep their order while the run grows.
         self._comms: list[MPI.Intracomm] = []
@@ -117,14 +119,14 @@ class Transport:
             source[0], tag[0] = status.source, status.tag
             size[0] = status.Get_count(MPI.BYTE)
         else:
-            self._roll.check_patience()
+            self._rendezvous.check_deadline()
 
     def test(self, request: Any, done: Any) -> None:
         done[0] = self._requests[request[0]].Test()
         if done[0]:
             del self._requests[request[0]]
         else:
-            self._roll.check_patience()
+            self._rendezvous.check_deadline()
 
     def recruit(self, count: int) -> None:
         """Starts the command line of this process again, with the same interpreter."""

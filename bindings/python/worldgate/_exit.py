@@ -40,7 +40,7 @@ def _close_all() -> None:
     failed_alone = _has_failed_alone()
     with ExitStack() as closing:
         if _on_ranks and _on_ranks[-1]._process == os.getpid():
-            from ._roll import finish_all
+            from ._rendezvous import finish_all
 
             closing.callback(finish_all)
         if failed_alone:

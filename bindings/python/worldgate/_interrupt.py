@@ -75,7 +75,7 @@ class Watcher:
         self.signals.setblocking(False)
         self._writer.setblocking(False)
         self.wake_up = self._writer.fileno()
-        self.turn = threading.Lock()
+        self.lock = threading.Lock()
         self.displaced = -1
         threading.Thread(target=self.watch, name="wg-interrupt", daemon=True).start()
 
@@ -84,7 +84,7 @@ class Watcher:
         selector.register(self.signals, selectors.EVENT_READ)
         while True:
             selector.select()
-            with self.turn:
+            with self.lock:
                 self.take_signals()
 
     def take_signals(self) -> None:
@@ -128,11 +128,11 @@ def interrupting(run: Run) -> Iterator[None]:
     finally:
         try:
             signal.set_wakeup_fd(earlier)
-            with watcher.turn:
+            with watcher.lock:
                 watcher.take_signals()
         finally:
             # The watcher must not stop a World whose run is over.
-            with watcher.turn:
+            with watcher.lock:
                 _runs.pop()
             # A callback or a handler may have set a handler of its own meanwhile.
             if run.takes_ctrl_c and signal.getsignal(signal.SIGINT) == run.handle:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ._c import address, ffi
 from ._callbacks import Callbacks, Function, member_type
-from ._loan import Loan
+from ._cell_scope import CellScope
 from ._schema import Schema
 from .cell import Cell, info_of
 
@@ -48,7 +48,7 @@ def describe_model(
         setattr(
             table,
             name,
-            callbacks.python(member_type("wg_cell_callbacks", name), adapter),
+            callbacks.python_function(member_type("wg_cell_callbacks", name), adapter),
         )
 
     def create_state(state: Any) -> None:
@@ -64,14 +64,14 @@ def describe_model(
         load[0] = states[address(state)].estimate_load(area, int(load[0]))
 
     def cell_tick(state: Any, cell: Any) -> None:
-        loan = Loan(cell)
+        scope = CellScope(cell)
         try:
             if is_class:
-                states[address(state)].cell_tick(Cell(loan, schema))
+                states[address(state)].cell_tick(Cell(scope, schema))
             else:
-                model(Cell(loan, schema), *args)
+                model(Cell(scope, schema), *args)
         finally:
-            loan.end()
+            scope.end()
 
     if not is_class and hasattr(model, "cell_tick"):
         raise TypeError(
@@ -90,6 +90,6 @@ def describe_model(
     if after_tick:
         give("after_tick", lambda _: after_tick())
     tick = getattr(model, "cell_tick", model) if is_class else model
-    table.cell_tick = callbacks.either("cell_tick", tick, cell_tick, schema)
+    table.cell_tick = callbacks.any_function("cell_tick", tick, cell_tick, schema)
     table.user = callbacks.user
     return table

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any, Self
 
-from ._sealed import Unique
-from ._ties import Keeper, Tie
+from ._registry import CallbackKeeper, PartHandle
+from ._sealed import NonCopyable
 from .clock import Outcome
 from .errors import WrongState
 from .world import World
 
 
-class Part(Unique):
+class Part(NonCopyable):
     """Belongs to a World, which closes it when it ends, or once the user has dropped it."""
 
     __slots__ = ("_keeper", "_tie", "_world")
@@ -24,8 +24,8 @@ class Part(Unique):
         shut_down: Callable[[Any], int] | None = None,
     ) -> None:
         """`callbacks` is kept alive until the handle has been destroyed."""
-        self._world, self._tie = world, Tie(self, handle, shut_down, destroy)
-        self._keeper = Keeper(self._tie, callbacks)
+        self._world, self._tie = world, PartHandle(self, handle, shut_down, destroy)
+        self._keeper = CallbackKeeper(self._tie, callbacks)
         world._ties.add(self._tie)
 
     @property
@@ -43,7 +43,7 @@ class Part(Unique):
 
     def close(self) -> None:
         """Frees its entities or agents. A space is shut down first."""
-        self._world._caller.note()
+        self._world._caller.capture()
         self._tie.close(self._world._check)
 
     def __enter__(self) -> Self:

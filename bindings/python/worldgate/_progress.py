@@ -8,7 +8,7 @@ INTERVAL_SECONDS = 0.1
 
 
 @contextmanager
-def showing(
+def progress_bar(
     wanted: bool, clock: Callable[[], int], total: int | None, unit: str
 ) -> Iterator[None]:
     if not wanted:

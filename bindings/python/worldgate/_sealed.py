@@ -17,7 +17,7 @@ class Snapshot(SimpleNamespace):
         raise AttributeError(f"{name} cannot be deleted: this is a read-only copy")
 
 
-class Unique:
+class NonCopyable:
     """Stands for an object of the library, which a copy would share with the original."""
 
     __slots__ = ("__weakref__",)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._c import Array, address, borrow, ffi, lib, pointer
-from ._loan import Loan
+from ._cell_scope import CellScope
 from ._schema import Schema
 from ._values import fill, natural, one_integer, refuse_masked, rows_of
 from .errors import check, read
@@ -82,30 +82,30 @@ class Axes(tuple[Floats, ...]):
 class Ghosts:
     """Every entity as it was before this tick. Each column is indexed by slot."""
 
-    __slots__ = ("_loan", "_schema")
+    __slots__ = ("_schema", "_scope")
 
-    def __init__(self, loan: Loan, schema: Schema) -> None:
-        self._loan, self._schema = loan, schema
+    def __init__(self, scope: CellScope, schema: Schema) -> None:
+        self._scope, self._schema = scope, schema
 
     def __len__(self) -> int:
-        return int(self._loan.cell.ghost_count)
+        return int(self._scope.cell.ghost_count)
 
     @property
     def ids(self) -> NDArray[np.uint64]:
-        return self._loan.view(self._loan.cell.ghost_ids, len(self), _U64, False)
+        return self._scope.view(self._scope.cell.ghost_ids, len(self), _U64, False)
 
     @property
     def position(self) -> tuple[Floats, ...]:
-        axes = self._loan.cell.ghost_position[0 : self._schema.dimensions]
-        return tuple(self._loan.view(axis, len(self), _F64, False) for axis in axes)
+        axes = self._scope.cell.ghost_position[0 : self._schema.dimensions]
+        return tuple(self._scope.view(axis, len(self), _F64, False) for axis in axes)
 
     def __getitem__(self, field: str) -> Array:
         number = self._schema.number(field, of_ghosts=True)
         start, dtype = (
-            self._loan.cell.ghost_fields[number],
+            self._scope.cell.ghost_fields[number],
             self._schema.fields[number].dtype,
         )
-        return self._loan.view(start, len(self), dtype, False)
+        return self._scope.view(start, len(self), dtype, False)
 
 
 class Cell:
@@ -115,40 +115,40 @@ class Cell:
     the tick stays as the tick left it, and is read-only from then on.
     """
 
-    __slots__ = ("_loan", "_schema")
+    __slots__ = ("_schema", "_scope")
 
-    def __init__(self, loan: Loan, schema: Schema) -> None:
-        self._loan, self._schema = loan, schema
+    def __init__(self, scope: CellScope, schema: Schema) -> None:
+        self._scope, self._schema = scope, schema
 
     def __len__(self) -> int:
-        return int(self._loan.cell.count)
+        return int(self._scope.cell.count)
 
     @property
     def info(self) -> CellInfo:
-        return info_of(self._loan.cell.info, self._schema.dimensions)
+        return info_of(self._scope.cell.info, self._schema.dimensions)
 
     @property
     def tick(self) -> int:
         """The number of this tick, from 0."""
-        return int(self._loan.cell.tick)
+        return int(self._scope.cell.tick)
 
     @property
     def iterations(self) -> int:
         """How far the World's clock has moved since the tick before."""
-        return int(self._loan.cell.iterations)
+        return int(self._scope.cell.iterations)
 
     @property
     def radius(self) -> float:
-        return float(self._loan.cell.radius)
+        return float(self._scope.cell.radius)
 
     @property
     def ids(self) -> NDArray[np.uint64]:
-        return self._loan.view(self._loan.cell.ids, len(self), _U64, False)
+        return self._scope.view(self._scope.cell.ids, len(self), _U64, False)
 
     @property
     def position(self) -> Axes:
-        axes, count = self._loan.cell.position[0 : self._schema.dimensions], len(self)
-        return Axes(self._loan.view(axis, count, _F64, True) for axis in axes)
+        axes, count = self._scope.cell.position[0 : self._schema.dimensions], len(self)
+        return Axes(self._scope.view(axis, count, _F64, True) for axis in axes)
 
     @position.setter
     def position(self, values: Any) -> None:
@@ -166,25 +166,28 @@ class Cell:
 
     def __getitem__(self, field: str) -> Array:
         number = self._schema.number(field)
-        start, dtype = self._loan.cell.fields[number], self._schema.fields[number].dtype
-        return self._loan.view(start, len(self), dtype, True)
+        start, dtype = (
+            self._scope.cell.fields[number],
+            self._schema.fields[number].dtype,
+        )
+        return self._scope.view(start, len(self), dtype, True)
 
     def __setitem__(self, field: str, values: ArrayLike) -> None:
         fill(self[field], values, field)
 
     @property
     def ghosts(self) -> Ghosts:
-        return Ghosts(self._loan, self._schema)
+        return Ghosts(self._scope, self._schema)
 
     @property
     def slots(self) -> NDArray[np.uint32]:
         """Each entity's own slot among the ghosts. It is empty without a radius."""
         count = len(self) if self.radius else 0
-        return self._loan.view(self._loan.cell.slots, count, _U32, False)
+        return self._scope.view(self._scope.cell.slots, count, _U32, False)
 
     def pairs(self) -> Pairs:
         """Every entity's neighbours at once. A dense clump needs `pair_batches`."""
-        return join(self._loan.cell, self.pair_batches())
+        return join(self._scope.cell, self.pair_batches())
 
     def pair_batches(self, limit: int = BATCH_PAIRS) -> Iterator[Pairs]:
         """The same in runs of whole rows, each of about `limit` pairs."""
@@ -192,14 +195,14 @@ class Cell:
             raise ValueError(f"limit is {limit}, but must be at least 1")
         first = 0
         while first < len(self):
-            batch = batch_from(self._loan.cell, first, limit)
+            batch = batch_from(self._scope.cell, first, limit)
             first = batch.span.stop
             yield batch
 
     def neighbours(self, row: int) -> NDArray[np.uint32]:
         """The slots of the other entities within the radius of one."""
         row = one_integer(row, "a row")
-        found = read("wg_slots", lib.wg_cell_neighbours, self._loan.cell, row)
+        found = read("wg_slots", lib.wg_cell_neighbours, self._scope.cell, row)
         return borrow(found.slots, found.count, _U32).copy()
 
     def around(
@@ -210,13 +213,15 @@ class Cell:
         if len(points) != 1:
             raise ValueError(f"around takes one point, and not {len(points)}")
         centre = ffi.new("double[]", points[0].tolist())
-        found = read("wg_slots", lib.wg_cell_around, self._loan.cell, centre, radius)
+        found = read("wg_slots", lib.wg_cell_around, self._scope.cell, centre, radius)
         return tuple(centre), borrow(found.slots, found.count, _U32).copy()
 
     def random(self, row: int) -> Random:
         """A stream of the entity's. Each call in a tick gives new numbers."""
         row = one_integer(row, "a row")
-        return Random._of(read("wg_random", lib.wg_cell_random, self._loan.cell, row))
+        return Random._from_state(
+            read("wg_random", lib.wg_cell_random, self._scope.cell, row)
+        )
 
     def random_columns(self, draws: int, stream: int = 0) -> Floats:
         """The first uniform numbers of every entity's stream, as `[draw, row]`.
@@ -225,13 +230,13 @@ class Cell:
         """
         values = np.empty((draws, len(self)))
         arguments = (natural(stream, "stream"), draws, pointer(values))
-        check(lib.wg_cell_random_columns_of(self._loan.cell, *arguments))
+        check(lib.wg_cell_random_columns_of(self._scope.cell, *arguments))
         return values
 
     def remove(self, rows: ArrayLike) -> None:
         """Removes the entities in `rows`, or in a mask, when the tick ends."""
         chosen = rows_of(rows, len(self))
-        check(lib.wg_cell_remove_all(self._loan.cell, len(chosen), pointer(chosen)))
+        check(lib.wg_cell_remove_all(self._scope.cell, len(chosen), pointer(chosen)))
 
     def spawn(
         self, parents: ArrayLike, positions: ArrayLike, /, **fields: ArrayLike
@@ -239,7 +244,9 @@ class Cell:
         """Adds one entity for each of the rows `parents` when the tick ends."""
         rows = rows_of(parents, len(self))
         values = self._schema.values(len(rows), positions, fields)
-        check(lib.wg_cell_spawn(self._loan.cell, len(rows), pointer(rows), *values[:2]))
+        check(
+            lib.wg_cell_spawn(self._scope.cell, len(rows), pointer(rows), *values[:2])
+        )
 
     def send(self, rows: ArrayLike, to: Address, contents: Any) -> None:
         """Sends from each of `rows`, or from one to many. It arrives in the next tick."""
@@ -247,10 +254,10 @@ class Cell:
         wanted = len(senders) if np.ndim(rows) else None
         count, *mail = outgoing(self._schema, to, contents, wanted)
         senders = senders if np.ndim(rows) else senders.repeat(count)
-        check(lib.wg_cell_send_all(self._loan.cell, count, pointer(senders), *mail))
+        check(lib.wg_cell_send_all(self._scope.cell, count, pointer(senders), *mail))
 
     def messages(self) -> Messages:
-        return incoming(self._loan.cell, self._schema.message)
+        return incoming(self._scope.cell, self._schema.message)
 
     def add_to_total(self, number: int, values: ArrayLike) -> None:
         """Adds values to one of this tick's totals, exactly."""
@@ -259,19 +266,19 @@ class Cell:
         terms = np.ascontiguousarray(values, np.float64)
         check(
             lib.wg_cell_add_to_total(
-                self._loan.cell, number, pointer(terms), terms.size
+                self._scope.cell, number, pointer(terms), terms.size
             )
         )
 
     def last_total(self, number: int) -> Total:
         number = one_integer(number, "the number of a total")
         return total_of(
-            read("wg_total", lib.wg_cell_last_total, self._loan.cell, number)
+            read("wg_total", lib.wg_cell_last_total, self._scope.cell, number)
         )
 
     @property
     def _address(self) -> int:
-        return address(self._loan.cell)
+        return address(self._scope.cell)
 
     @property
     def _numba_type_(self) -> object:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._c import Array, Dtype, address, borrow, ffi, gather, layout, lib, pointer
-from ._sealed import Unique
+from ._sealed import NonCopyable
 from ._values import column, integers, is_integer, natural, one_integer, rows_of
 from .agents import (
     AgentType,
@@ -39,7 +39,7 @@ def handle_offset(dtype: Dtype, member: str) -> int:
     return dtype.fields[member][1]
 
 
-class InCallback(Unique, Requests):
+class InCallback(NonCopyable, Requests):
     """Each request takes effect when the revision ends."""
 
     __slots__ = ("_dtype", "_message", "_now", "_open", "_types", "_worker")
@@ -76,7 +76,7 @@ class InCallback(Unique, Requests):
         stream = lib.wg_batch_random(self._handle, agent)
         if not any(stream.state):
             raise error_for(lib.WG_INVALID_ARGUMENT)
-        return Random._of(stream)
+        return Random._from_state(stream)
 
     def allocate(
         self, kind: AgentType, first: When, data: Any = None, callback: ArrayLike = 0

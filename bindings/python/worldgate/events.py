@@ -14,7 +14,7 @@ from ._behaviour import Behaviour
 from ._c import Array, c_text, ffi, layout, lib, numbers_of, pointer, scattered
 from ._callbacks import Callbacks, Function, is_compiled
 from ._part import Part
-from ._progress import showing
+from ._progress import progress_bar
 from ._types import describe, name_with_type
 from ._values import column, fill, is_partial, natural, one_integer, plain
 from .agents import SLEEP, AgentType, Requests, When, check_defined, handles, times_of
@@ -190,7 +190,7 @@ class Events(Part, Requests):
         """Runs everything before the iteration `until`, or else until nothing is due."""
         until = natural(until, "until")
         total = None if until == SLEEP else until - self.world.revision.iteration
-        with showing(progress, lambda: self.world.revision.iteration, total, "it"):
+        with progress_bar(progress, lambda: self.world.revision.iteration, total, "it"):
             return self._run(lib.wg_events_run, until)
 
     def step(self) -> Outcome:
@@ -208,7 +208,7 @@ class Events(Part, Requests):
         if hook is not None:
             if not callable(hook):
                 raise TypeError(f"the hook is {hook!r}, which cannot be called")
-            entry = made.python(
+            entry = made.python_function(
                 "wg_revision_fn", partial(_call, hook, weakref.ref(self))
             )
         self._request("before_revision", entry, ffi.NULL)
@@ -249,13 +249,13 @@ class Events(Part, Requests):
         table.name = kept_name = c_text(name_with_type(name, behaviour.dtype))
         table.data_size, table.callback_count = behaviour.dtype.itemsize, callback_count
         table.flags = lib.WG_TYPE_DIVISIBLE if is_compiled(callback) else 0
-        table.batch = made.either("event", callback, adapted, *detail)
+        table.batch = made.any_function("event", callback, adapted, *detail)
         kept_type = None
         if receive is not None:
             table.message_size = declared(self._message).itemsize
             table.message_type = kept_type = c_text(describe(declared(self._message)))
             take = partial(behaviour.receive, receive)
-            table.receive = made.either("receive", receive, take, *detail)
+            table.receive = made.any_function("receive", receive, take, *detail)
         table.user = made.user
         number = read("uint32_t", lib.wg_events_define, self._handle, table)
         del kept_name, kept_type

@@ -16,14 +16,14 @@ class Random:
         self._state = ffi.new("wg_random*", lib.wg_random_stream(seed, owner, time))
 
     @classmethod
-    def _of(cls, state: Any) -> Self:
+    def _from_state(cls, state: Any) -> Self:
         stream = cls.__new__(cls)
         stream._state = ffi.new("wg_random*", state)
         return stream
 
     def __copy__(self) -> Self:
         """A stream that goes on from the same place, and does not move this one."""
-        return self._of(self._state[0])
+        return self._from_state(self._state[0])
 
     def bits(self) -> int:
         """The next 64 random bits."""

@@ -15,7 +15,7 @@ from ._c import Array, c_text, configure, ffi, lib, numbers_of, pointer
 from ._callbacks import Function
 from ._model import describe_model
 from ._part import Part
-from ._progress import showing
+from ._progress import progress_bar
 from ._schema import Schema
 from ._types import describe, name_with_type
 from ._values import fill, integers, is_partial, natural, one_integer, plain
@@ -97,11 +97,11 @@ class CellSpace(Part):
         table = describe_model(callbacks, model, schema, hook)
         self._is_recruit = self._is_spread = False
         self._gathered_at: int | None = None
-        if world.comm is not None and world._roll:
+        if world.comm is not None and world._rendezvous:
             from ._cluster import Transport
 
             transport = Transport(
-                world.comm, world._roll, natural(max_ranks, "max_ranks")
+                world.comm, world._rendezvous, natural(max_ranks, "max_ranks")
             )
             settings.transport = transport.table
             self._is_recruit = bool(transport.table.is_recruit)
@@ -111,7 +111,7 @@ class CellSpace(Part):
         names = [c_text(name_with_type(f.name, f.dtype)) for f in schema.fields]
         declared = [(n, *f.scalars(), f.shared) for n, f in zip(names, schema.fields)]
         arguments = (world._handle, settings, declared, len(declared), table)
-        world._caller.note()
+        world._caller.capture()
         super().__init__(
             world,
             read("wg_space*", lib.wg_space_create, *arguments),
@@ -131,7 +131,7 @@ class CellSpace(Part):
     def run(self, ticks: int, *, progress: bool = False) -> Outcome:
         """Moves the World's clock on by one iteration `ticks` times, with no steps."""
         ticks = natural(ticks, "ticks")
-        with showing(progress and self.rank == 0, self.get_tick, ticks, "tick"):
+        with progress_bar(progress and self.rank == 0, self.get_tick, ticks, "tick"):
             return self._run(lib.wg_space_run, ticks)
 
     def spawn(
@@ -261,7 +261,7 @@ class CellSpace(Part):
 
     def shut_down(self) -> None:
         """Deinitialises every cell. Entities and statistics can still be read."""
-        self.world._caller.note()
+        self.world._caller.capture()
         self.world._check(lib.wg_space_shut_down(self._handle))
 
     def _all_ids(self, local: bool) -> NDArray[np.uint64]:

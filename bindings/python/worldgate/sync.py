@@ -7,7 +7,7 @@ from typing import Any
 
 from ._c import address, ffi, lib
 from ._interrupt import check_overdue
-from ._sealed import Unique
+from ._sealed import NonCopyable
 from ._values import natural, one_integer
 from .errors import check, read
 
@@ -43,7 +43,7 @@ def _check_timeout(blocking: bool, timeout: float) -> None:
         raise OverflowError(f"timeout is {timeout}, which is too large")
 
 
-class _Words(Unique):
+class _Words(NonCopyable):
     """Memory that compiled code can be given."""
 
     __slots__ = ("_word",)

@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from ._c import address, c_text, configure, ffi, lib, text
-from ._callbacks import Callbacks, Caller, Function, is_compiled
+from ._callbacks import Callbacks, CallerContext, Function, is_compiled
 from ._exit import close_at_exit
 from ._interrupt import Run, interrupting
-from ._progress import showing
-from ._sealed import Unique
-from ._ties import Tie, Ties
+from ._progress import progress_bar
+from ._registry import PartHandle, PartRegistry
+from ._sealed import NonCopyable
 from ._values import natural
 from .clock import Failure, Outcome, Revision, Turn, revision_of
 from .errors import GaveUp, WrongState, check, error_for, read, read_sized
@@ -20,7 +20,7 @@ from .errors import GaveUp, WrongState, check, error_for, read, read_sized
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-    from ._roll import Roll
+    from ._rendezvous import Rendezvous
 
 
 def _write_log(_: object, level: int, line: Any) -> None:
@@ -31,7 +31,7 @@ def _write_log(_: object, level: int, line: Any) -> None:
 _log = ffi.callback("wg_log_fn", _write_log)
 
 
-class World(Unique):
+class World(NonCopyable):
     """Starts the workers. `settings` are the other members of `wg_world_config`.
 
     A callback that is a Numba function runs without the GIL. Every callback gets the
@@ -46,7 +46,7 @@ class World(Unique):
         "_handle",
         "_process",
         "_raised",
-        "_roll",
+        "_rendezvous",
         "_ties",
         "_turn",
     )
@@ -69,19 +69,19 @@ class World(Unique):
             config, settings if threads is None else {"threads": threads, **settings}
         )
         config.log = _log
-        self._roll: Roll | None = None
+        self._rendezvous: Rendezvous | None = None
         self._process = os.getpid()
         # What the callbacks have raised, by the `id` that the library keeps.
         self._raised: dict[int, BaseException] = {}
-        self._ties, self._caller = Ties(), Caller()
+        self._ties, self._caller = PartRegistry(), CallerContext()
         # In the serial phase: its turn, and the library's `next` that the turn sets.
         self._turn: tuple[Turn, Any] | None = None
         self._handle = read("wg_world*", lib.wg_world_create, config)
         self._closed = False
         if comm is not None:
-            from . import _roll
+            from . import _rendezvous
 
-            self._roll = _roll.Roll(comm, config.stuck_seconds)
+            self._rendezvous = _rendezvous.Rendezvous(comm, config.stuck_seconds)
         close_at_exit(self)
 
     @property
@@ -120,7 +120,7 @@ class World(Unique):
         run = _describe_run(self, callbacks, step, serial)
         if iterations is not None:
             run.end_iteration = self.revision.iteration + iterations
-        with showing(progress, lambda: self.revision.iteration, iterations, "it"):
+        with progress_bar(progress, lambda: self.revision.iteration, iterations, "it"):
             return self._run(lib.wg_world_run, self._handle, run)
 
     def step(
@@ -138,7 +138,7 @@ class World(Unique):
     def init_workers(self, init: Function, *, args: Sequence[object] = ()) -> None:
         """Calls `init(worker)` once on every worker's own thread. The clock stays."""
         callbacks = self._make_callbacks(args)
-        entry = callbacks.either("step", init)
+        entry = callbacks.any_function("step", init)
         self._drive(lib.wg_world_init_workers, self._handle, entry, callbacks.user)
 
     def for_each_worker(self, body: Function, *, args: Sequence[object] = ()) -> None:
@@ -147,7 +147,7 @@ class World(Unique):
         The clock stays, and no cell space ticks. Call it between runs or in `serial`.
         """
         callbacks = self._make_callbacks(args)
-        entry = callbacks.either("step", body)
+        entry = callbacks.any_function("step", body)
         self._drive(lib.wg_world_for_each_worker, self._handle, entry, callbacks.user)
 
     def barrier(self) -> None:
@@ -162,7 +162,7 @@ class World(Unique):
     ) -> None:
         """Calls `body(worker, begin, end)` on ranges that cover 0 to `count` once."""
         count, callbacks = natural(count, "count"), self._make_callbacks(args)
-        entry = callbacks.either("loop", body)
+        entry = callbacks.any_function("loop", body)
         self._drive(
             lib.wg_world_parallel_for, self._handle, count, entry, callbacks.user
         )
@@ -193,7 +193,7 @@ class World(Unique):
         """Closes its spaces and engines, and joins the workers."""
         if self._closed:
             return
-        self._caller.note()
+        self._caller.capture()
         check(self._stop_workers())
         self._closed = True
         self._ties.close_all(self._check)
@@ -228,25 +228,27 @@ class World(Unique):
     def _stop_workers(self) -> int:
         """Gives a status, since it is refused during a run."""
         # Its spaces wait for the other ranks, which may be waiting to make another.
-        if self._roll and not self.is_running():
-            self._roll.leave()
+        if self._rendezvous and not self.is_running():
+            self._rendezvous.leave()
         return int(lib.wg_world_close(self._handle))
 
     def _has_failed_together(self) -> bool:
-        return bool(self._roll and self._roll.shares_failures and self.failures())
+        return bool(
+            self._rendezvous and self._rendezvous.shares_failures and self.failures()
+        )
 
     def _leaving(
         self, after_error: bool, seconds: float | None = None
     ) -> AbstractContextManager[None]:
         """Limits the waits for other ranks, after an error that they have not heard of."""
-        if self._roll and after_error and not self._has_failed_together():
-            return self._roll.impatient(seconds)
+        if self._rendezvous and after_error and not self._has_failed_together():
+            return self._rendezvous.with_deadline(seconds)
         return nullcontext()
 
     def _make_callbacks(self, args: Sequence[object]) -> Callbacks:
         return Callbacks(self._fail, self._caller, args)
 
-    def _close_dropped(self, spared: Tie | None = None) -> None:
+    def _close_dropped(self, spared: PartHandle | None = None) -> None:
         """Closes the spaces and engines that the user no longer refers to."""
         self._ties.close_dropped(self._check, spared)
 
@@ -288,7 +290,7 @@ class World(Unique):
 
     def _drive(self, function: Callable[..., int], *arguments: object) -> None:
         """Makes a call that runs callbacks, and attends to Ctrl-C meanwhile."""
-        self._caller.note()
+        self._caller.capture()
         run = Run(self._handle, self._fail)
         earlier = [*self._raised]
         try:
@@ -310,7 +312,7 @@ class World(Unique):
         self,
         function: Callable[..., int],
         *arguments: object,
-        running: Tie | None = None,
+        running: PartHandle | None = None,
     ) -> Outcome:
         """As `_drive`, for a call that moves the clock and so ticks every space."""
         self._close_dropped(spared=running)
@@ -340,8 +342,8 @@ def _describe_run(
     ties = world._ties.all
     choose: Any = serial and callbacks.with_args(serial)
     run = ffi.new("wg_run*", {"size": ffi.sizeof("wg_run")})
-    run.step = callbacks.either("step", step)
-    run.serial = callbacks.either("serial", serial, decide)
+    run.step = callbacks.any_function("step", step)
+    run.serial = callbacks.any_function("serial", serial, decide)
     if run.step and not is_compiled(step):
         run.step = callbacks.in_turn(run.step)
     run.user = callbacks.user

@@ -18,7 +18,7 @@ from .abi import (
     type_of,
 )
 from .casts import unsigned
-from .cell import LENT, CellType, slots_at
+from .cell import BORROWED, CellType, slots_at
 from .lanes import WIDTH, load, splat, store, where
 from .read_only import frozen
 
@@ -59,20 +59,20 @@ def block_count(cell: Any) -> Any:
 
 @method(CellType, "block")
 def block(cell: Any, index: int) -> Block:
-    lent = cell._lent_block(index)
+    borrowed = cell._borrowed_block(index)
     return Block(
-        lent.first,
-        lent.count,
-        frozen(lent.candidates.copy()),
-        lent.slots,
-        lent.position,
-        lent.ghost_position,
-        lent.squared_radius,
+        borrowed.first,
+        borrowed.count,
+        frozen(borrowed.candidates.copy()),
+        borrowed.slots,
+        borrowed.position,
+        borrowed.ghost_position,
+        borrowed.squared_radius,
     )
 
 
-@method(CellType, LENT + "block")
-def _lend_block(cell: Any, index: int) -> Block:
+@method(CellType, BORROWED + "block")
+def _borrow_block(cell: Any, index: int) -> Block:
     found, scratch = local(BLOCK), local(SCRATCH)
     check(_block(address_of(cell), unsigned(index), address_of(found)))
     for lane in range(WIDTH):

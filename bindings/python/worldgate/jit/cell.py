@@ -29,8 +29,8 @@ from .casts import unsigned
 from .random import stream
 from .read_only import frozen, read_only
 
-# A method whose name begins so gives the library's own list of slots. See `lending`.
-LENT = "_lent_"
+# A method whose name begins so gives the library's own list of slots. See `copy_elision`.
+BORROWED = "_borrowed_"
 
 
 class Columns(Handle):
@@ -178,11 +178,11 @@ def _set_field(cell: Any, name: Any, values: Any) -> Any:
 
 @method(CellType, "neighbours")
 def neighbours(cell: Any, row: int) -> Any:
-    return frozen(cell._lent_neighbours(row).copy())
+    return frozen(cell._borrowed_neighbours(row).copy())
 
 
-@method(CellType, LENT + "neighbours")
-def _lend_neighbours(cell: Any, row: int) -> Any:
+@method(CellType, BORROWED + "neighbours")
+def _borrow_neighbours(cell: Any, row: int) -> Any:
     found = local(SLOTS)
     check(_neighbours(address_of(cell), unsigned(row), address_of(found)))
     return slots_at(found.slots, found.count)
@@ -190,11 +190,11 @@ def _lend_neighbours(cell: Any, row: int) -> Any:
 
 @method(CellType, "around")
 def around(cell: Any, point: Any, radius: float) -> Any:
-    centre, slots = cell._lent_around(point, radius)
+    centre, slots = cell._borrowed_around(point, radius)
     return centre, frozen(slots.copy())
 
 
-@overload_method(CellType, LENT + "around", strict=False)
+@overload_method(CellType, BORROWED + "around", strict=False)
 def _around_point(cell: Any, point: Any, radius: Any) -> Any:
     kind = types.UniTuple(types.float64, cell.schema.dimensions)
     pointer = types.CPointer(kind)

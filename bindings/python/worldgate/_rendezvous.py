@@ -11,29 +11,32 @@ from mpi4py import MPI
 from .errors import WrongState
 
 
-class Roll:
-    """The ranks of one World, which answer a roll call before they make a space.
+class Rendezvous:
+    """The ranks of one World, which meet before they make each space.
 
-    A rank that closes the World answers the next call as absent, and waits for no reply.
+    A rank that closes the World tells the next meeting that it is absent, and does not
+    wait for a reply.
     """
 
-    def __init__(self, comm: MPI.Intracomm, patience_seconds: float) -> None:
-        self._comm, self._patience_seconds = comm.Dup(), patience_seconds
+    def __init__(self, comm: MPI.Intracomm, timeout_seconds: float) -> None:
+        self._comm, self._timeout_seconds = comm.Dup(), timeout_seconds
         # The lowest rank that is absent, or else the number of ranks.
         self._absent = array("i", [comm.size])
         self._last_answer: MPI.Request | None = None
         self._deadline: float | None = None
         self._shares_failures = False
         _finish_with_mpi()
-        _rolls[:] = [roll for roll in _rolls if not roll._has_ended()]
-        _rolls.append(self)
+        _unfinished[:] = [
+            rendezvous for rendezvous in _unfinished if not rendezvous.has_ended()
+        ]
+        _unfinished.append(self)
 
     @property
     def shares_failures(self) -> bool:
         """Whether the other ranks hear when the World fails. A space tells them."""
         return self._shares_failures
 
-    def call(self) -> None:
+    def wait_for_all(self) -> None:
         """Waits for every rank, and raises if one will never come."""
         if self._last_answer is None:
             answer = self._answer()
@@ -52,19 +55,19 @@ class Roll:
             self._last_answer = self._answer()
 
     @contextmanager
-    def impatient(self, seconds: float | None = None) -> Iterator[None]:
+    def with_deadline(self, seconds: float | None = None) -> Iterator[None]:
         """Limits the waits of a rank that an exception has put out of step.
 
         The others may be waiting for it in an MPI call of the user's own.
         """
-        seconds = seconds or self._patience_seconds
+        seconds = seconds or self._timeout_seconds
         self._deadline = time.monotonic() + seconds if seconds else None
         try:
             yield
         finally:
             self._deadline = None
 
-    def check_patience(self) -> None:
+    def check_deadline(self) -> None:
         if self._deadline is None or time.monotonic() < self._deadline:
             return
         # Ranks that have all left the World are closing it too, however slowly.
@@ -81,14 +84,14 @@ class Roll:
     def _answer(self) -> MPI.Request:
         return self._comm.Iallreduce(MPI.IN_PLACE, self._absent, MPI.MIN)
 
-    def _has_ended(self) -> bool:
+    def has_ended(self) -> bool:
         if ended := self._last_answer is not None and self._last_answer.Test():
             self.finish()
         return ended
 
 
 # MPI must not end while it has a request of theirs.
-_rolls: list[Roll] = []
+_unfinished: list[Rendezvous] = []
 
 
 def _may_use_mpi() -> bool:
@@ -100,10 +103,10 @@ def _may_use_mpi() -> bool:
 def finish_all(*_: object) -> None:
     """Leaves every World, and waits for the other ranks as the end of MPI would."""
     if _may_use_mpi():
-        for roll in _rolls:
-            roll.leave()
-        while _rolls:
-            _rolls.pop().finish()
+        for rendezvous in _unfinished:
+            rendezvous.leave()
+        while _unfinished:
+            _unfinished.pop().finish()
 
 
 @cache

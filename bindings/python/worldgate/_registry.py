@@ -10,13 +10,13 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from ._references import Search
+from ._reachability import ReachabilitySearch
 from .errors import check
 
 Check = Callable[[int], None]
 
 
-class Tie:
+class PartHandle:
     """The handle of one part. It is None once the part is closed."""
 
     def __init__(
@@ -45,10 +45,10 @@ class Tie:
             self.handle = self._remains = None
 
 
-class Keeper:
+class CallbackKeeper:
     """Belongs to a part, and hands its callbacks to its tie when the part goes."""
 
-    def __init__(self, tie: Tie, callbacks: object) -> None:
+    def __init__(self, tie: PartHandle, callbacks: object) -> None:
         self._tie, self._callbacks = tie, callbacks
 
     def __del__(self) -> None:
@@ -56,20 +56,20 @@ class Keeper:
             self._tie.keep(self._callbacks)
 
 
-class Ties:
+class PartRegistry:
     """Those of one World. They are closed in the same order on every rank."""
 
     def __init__(self) -> None:
-        self.all: list[Tie] = []
-        self._search = Search()
+        self.all: list[PartHandle] = []
+        self._search = ReachabilitySearch()
 
-    def add(self, tie: Tie) -> None:
+    def add(self, tie: PartHandle) -> None:
         self.all[:] = [*self._open(), tie]
 
     def close_all(self, check_callbacks: Check) -> None:
         _close(self._open(), check_callbacks)
 
-    def close_dropped(self, check_callbacks: Check, spared: Tie | None) -> None:
+    def close_dropped(self, check_callbacks: Check, spared: PartHandle | None) -> None:
         """Closes every part that the program cannot reach, except `spared`."""
         while ties := [t for t in self.all if t is not spared and t.handle]:
             alive = {id(tie.part()) for tie in ties} - {id(None)}
@@ -81,11 +81,11 @@ class Ties:
             # Their callbacks may have held the last reference to another part.
             _close(dropped, check_callbacks)
 
-    def _open(self) -> list[Tie]:
+    def _open(self) -> list[PartHandle]:
         return [tie for tie in self.all if tie.handle]
 
 
-def _close(ties: list[Tie], check_callbacks: Check) -> None:
+def _close(ties: list[PartHandle], check_callbacks: Check) -> None:
     """Closes the newest first, and all of them even if one raises."""
     errors = []
     for tie in reversed(ties):

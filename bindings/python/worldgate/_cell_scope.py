@@ -9,8 +9,8 @@ from ._c import Array, Dtype, ffi, lib
 from .errors import WrongState, read
 
 
-class Loan:
-    """The columns that one `cell_tick` has looked at."""
+class CellScope:
+    """The cell of one call of `cell_tick`, and the columns that the call has looked at."""
 
     def __init__(self, cell: Any) -> None:
         self._cell = cell
@@ -35,7 +35,7 @@ class Loan:
         return self._views[start]
 
     def end(self) -> None:
-        """A view that is still alive takes a share of its column's memory."""
+        """Ends the call. A view that the user has kept then shares its column's memory."""
         cell, self._cell = self._cell, None
         while self._views:
             # If the user has kept it, writing to it would reach no entity.

@@ -2,7 +2,7 @@
 
 The library overwrites a list at the next call of the same kind. So `cell.neighbours`,
 `cell.around` and `cell.block` give a copy, as they do in Python. A pass of the compiler
-then lends the library's own list to each call whose result is provably out of use before
+then gives the library's own list to each call whose result is provably out of use before
 the next such call. Wherever it cannot tell, the copy stays.
 """
 
@@ -15,7 +15,7 @@ from numba.core.ir_utils import get_definition, guard, mk_unique_var
 from numba.core.rewrites import Rewrite, register_rewrite
 
 from .abi import Handle
-from .cell import LENT, CellType
+from .cell import BORROWED, CellType
 from .lanes import LanesType, MaskType
 
 KINDS = frozenset(("neighbours", "around", "block"))
@@ -142,7 +142,7 @@ class Flow:
 
     def _kinds_made_at(self, statement: Any) -> frozenset[str]:
         if method := self._cell_method(statement):
-            return KINDS & {method.removeprefix(LENT)}
+            return KINDS & {method.removeprefix(BORROWED)}
         leaves = [leaf for v in _reads(statement) for leaf in _leaves(self._types[v])]
         # A container, an object or a generator may keep the list, or have the cell.
         if not all(isinstance(leaf, (*_SIMPLE, types.Array)) for leaf in leaves):
@@ -159,7 +159,7 @@ class Flow:
 
 
 @register_rewrite("after-inference")
-class Lend(Rewrite):
+class ElideCopies(Rewrite):
     """Numba makes one for each function that it compiles."""
 
     def __init__(self, state: Any) -> None:
@@ -180,16 +180,16 @@ class Lend(Rewrite):
         return False
 
     def apply(self) -> Any:
-        """Points the call at the method that lends, which has the same signature."""
+        """Points the call at the method that does not copy, which has the same signature."""
         (block, statement, method), state = self._found, self._state
-        call, name = statement.value, LENT + method.attr
-        lender = ir.Var(block.scope, mk_unique_var(name), call.loc)
+        call, name = statement.value, BORROWED + method.attr
+        borrowing = ir.Var(block.scope, mk_unique_var(name), call.loc)
         kind = state.typingctx.resolve_getattr(state.typemap[method.value.name], name)
         given = state.calltypes.pop(call).args
-        state.typemap[lender.name] = kind
+        state.typemap[borrowing.name] = kind
         state.calltypes[call] = kind.get_call_type(state.typingctx, given, {})
         lookup = ir.Expr.getattr(method.value, name, call.loc)
         place = next(n for n, each in enumerate(block.body) if each is statement)
-        block.body.insert(place, ir.Assign(lookup, lender, call.loc))
-        call.func = lender
+        block.body.insert(place, ir.Assign(lookup, borrowing, call.loc))
+        call.func = borrowing
         return block

@@ -17,7 +17,7 @@ from types import FrameType, FunctionType, ModuleType
 MOST_OBJECTS = 50_000
 
 
-class Search:
+class ReachabilitySearch:
     """Objects are known by their `id`, so that the search keeps none of them alive."""
 
     def __init__(self) -> None:
