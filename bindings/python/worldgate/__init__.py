@@ -1,10 +1,10 @@
 """Lock-step workers, locks, events, and cells that follow the load."""
 
 from ._c import lib, text
-from .agents import FREE, SLEEP, AgentType
-from .cell import Cell, CellInfo, Ghosts, Total
+from .agents import AgentType
+from .cell import Cell, CellInfo, Ghosts
 from .checkpoint import restore_checkpoint, save_checkpoint
-from .clock import Failure, Outcome, Revision, Turn
+from .clock import FREE, SLEEP, Failure, Outcome, Revision, Turn
 from .errors import (
     BadCheckpoint,
     BadPosition,
@@ -26,6 +26,7 @@ from .pairs import Pairs
 from .random import Random
 from .space import CellSpace, Flags, LiveCell
 from .sync import Gate, Lock, Locks
+from .totals import Total
 from .trace import Observer, Replay, span
 from .world import World
 

@@ -19,16 +19,15 @@ from .event import Batch, Event, InCallback
 from .messages import declared
 
 
-def _read_only(array: Array) -> Array:
-    array.setflags(write=False)
-    return array
+def _events_of(batch: Any) -> Array:
+    return borrow(batch.events, batch.count, layout("wg_event"))
 
 
 @contextmanager
-def _lend(requests: InCallback) -> Iterator[tuple[Array, Array]]:
-    """Gives the batch's events, and the copy of their agents' data."""
-    batch, dtype = requests._handle, requests._dtype
-    events = borrow(batch.events, batch.count, layout("wg_event"))
+def _copied_records(
+    batch: Any, events: Array, dtype: Dtype, view: InCallback
+) -> Iterator[Array]:
+    """Gives a copy of the records of the batch's agents, and ends `view` afterwards."""
     places: Any = events["index"]
     first, end = int(places[0]), int(places[-1]) + 1
     # NumPy copies whole records faster when it does not know their members.
@@ -37,16 +36,17 @@ def _lend(requests: InCallback) -> Iterator[tuple[Array, Array]]:
     data = block[places].copy()
     records = data.view(dtype)
     try:
-        yield events, records
+        yield records
     finally:
-        block[places], requests._open = data, None
+        block[places] = data
+        view._end()
         # If the callback has kept them, writing to them would reach no agent.
-        _read_only(records)
+        records.setflags(write=False)
 
 
-def _answer(turn: Any, when: Any) -> None:
+def _answer(due: Any, when: Any) -> None:
     if time := one_time(when):
-        turn.next = time
+        due.next = time
     elif when is not None:
         raise TypeError(f"a time is an integer, a Revision or None, and not {when!r}")
 
@@ -60,16 +60,15 @@ class Behaviour:
 
     def each(self, callbacks: Sequence[Function], batch: Any) -> None:
         event = Event(batch, self.dtype, self.message, self.types)
-        with _lend(event) as (_, agents):
-            for data, turn in zip(agents, batch.events[0 : batch.count]):
-                event._agent, event._index = turn.agent, turn.index
-                _answer(turn, callbacks[turn.callback](data, event, *self.args))
+        with _copied_records(batch, _events_of(batch), self.dtype, event) as agents:
+            for data, due in zip(agents, batch.events[0 : batch.count]):
+                event._begin(due)
+                _answer(due, callbacks[due.callback](data, event, *self.args))
 
     def all(self, callback: Function, raw: Any) -> None:
-        batch = Batch(raw, self.dtype, self.message, self.types)
-        with _lend(batch) as (events, data):
-            batch._agents = _read_only(events["agent"].copy())
-            batch._callbacks = _read_only(events["callback"].copy())
+        events = _events_of(raw)
+        batch = Batch(raw, self.dtype, self.message, self.types, events)
+        with _copied_records(raw, events, self.dtype, batch) as data:
             when = callback(data, batch, *self.args)
             if when is not None:
                 set_times(events["next"], when)
@@ -78,23 +77,23 @@ class Behaviour:
         self,
         callback: Function,
         batch: Any,
-        turn: Any,
+        due: Any,
         data: Any,
         sender: int,
         message: Any,
     ) -> None:
         event = Event(batch, self.dtype, self.message, self.types)
-        event._agent, event._index = turn.agent, turn.index
+        event._begin(due)
         contents = borrow(message, 1, declared(self.message)).copy()[0]
         copy = bytearray(ffi.buffer(data, self.dtype.itemsize))
         record = np.frombuffer(copy, self.dtype)
         try:
-            pending = turn.next.iteration
+            pending = due.next.iteration
             when = callback(record[0], contents, sender, event, *self.args)
-            _answer(turn, when)
+            _answer(due, when)
             # The library cannot see an answer that equals the pending time.
-            if when is not None and turn.next.iteration == pending:
-                check(lib.wg_batch_answer(batch, turn.next))
+            if when is not None and due.next.iteration == pending:
+                check(lib.wg_batch_answer(batch, due.next))
         finally:
-            event._open = None
+            event._end()
             ffi.memmove(data, copy, len(copy))

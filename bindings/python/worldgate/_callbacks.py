@@ -23,16 +23,29 @@ class CallerContext:
     Those hold such settings as `numpy.errstate`, which every thread must see alike.
     """
 
-    __slots__ = ("context", "thread")
+    __slots__ = ("_context", "_thread")
 
-    context: Context
-    thread: int
+    _context: Context
+    _thread: int
 
     def __init__(self) -> None:
         self.capture()
 
     def capture(self) -> None:
-        self.context, self.thread = copy_context(), get_ident()
+        self._context, self._thread = copy_context(), get_ident()
+
+    def adapt(self, adapter: Function, result: int | None) -> Function:
+        """A C callback's body. It runs `adapter` in this context, and gives `result`."""
+
+        def call(_user: object, *arguments: object) -> int | None:
+            if self._context and self._thread != get_ident():
+                # Only one thread at a time can enter a context.
+                self._context.copy().run(adapter, *arguments)
+            else:
+                adapter(*arguments)
+            return result
+
+        return call
 
 
 class Callbacks:
@@ -44,26 +57,31 @@ class Callbacks:
         caller: CallerContext,
         args: Sequence[object],
     ) -> None:
-        self.args, self.user = tuple(args), ffi.NULL
-        self._fail, self._caller, self._made = fail, caller, list[object]()
+        self._fail = fail
+        self._caller = caller
+        self._args = tuple(args)
+        self._user = ffi.NULL
+        self._made: list[object] = []
+
+    @property
+    def args(self) -> tuple[object, ...]:
+        return self._args
+
+    @property
+    def user(self) -> Any:
+        """Read it last, since making a callback can set it."""
+        return self._user
 
     def with_args(self, function: Function) -> Function:
-        args = self.args
+        args = self._args
         return (lambda *own: function(*own + args)) if args else function
 
     def python_function(self, ctype: Any, adapter: Function) -> Any:
         """What `adapter` raises fails the World. What it returns is ignored."""
         ctype = ffi.typeof(ctype) if isinstance(ctype, str) else ctype
-        fail, success = self._fail, None if ctype.result.kind == "void" else lib.WG_OK
-        caller = self._caller
-
-        def call(_: object, *arguments: object) -> int | None:
-            if caller.context and caller.thread != get_ident():
-                # Only one thread at a time can enter a context.
-                caller.context.copy().run(adapter, *arguments)
-            else:
-                adapter(*arguments)
-            return success
+        fail = self._fail
+        success = None if ctype.result.kind == "void" else lib.WG_OK
+        call = self._caller.adapt(adapter, success)
 
         def on_error(_: object, error: BaseException, traceback: Any) -> int | None:
             status = fail(error.with_traceback(traceback))
@@ -74,8 +92,8 @@ class Callbacks:
 
     def in_turn(self, step: Any) -> Any:
         """A Python step, whose workers keep out of each other's way. Call it last."""
-        self.user = self.user or ffi.new("wg_worker_fn*")
-        ffi.cast("wg_worker_fn*", self.user)[0] = step
+        self._user = self._user or ffi.new("wg_worker_fn*")
+        ffi.cast("wg_worker_fn*", self._user)[0] = step
         return lib.wg_step_in_turn
 
     def any_function(
@@ -104,9 +122,9 @@ class Callbacks:
             )
         from .jit import entries
 
-        if not self.user:
-            self.user = entries.pack(self._fail, self.args)
-        entry = entries.entry(C_TYPES[kind], kind, function, self.args, *detail)
+        if not self._user:
+            self._user = entries.pack(self._fail, self._args)
+        entry = entries.entry(C_TYPES[kind], kind, function, self._args, *detail)
         return ffi.cast(C_TYPES[kind], entry)
 
 

@@ -2,36 +2,33 @@
 
 import atexit
 import logging
-import os
 import signal
 import sys
 import time
 import weakref
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING
 
+from ._runtime import Runtime
 from .errors import WrongState
-
-if TYPE_CHECKING:
-    from .world import World
 
 # How long the exit waits for a run on another thread, or a failed rank for the others.
 EXIT_SECONDS = 5.0
 
 # In the order of their making, so that all ranks close them in the same order.
-_worlds: "weakref.WeakKeyDictionary[World, None]" = weakref.WeakKeyDictionary()
+_worlds: "weakref.WeakKeyDictionary[Runtime, None]" = weakref.WeakKeyDictionary()
 # Ranks must close a World together, so the garbage collector must not choose the time.
 # The last one stays after it is closed, to tell whether it had failed.
-_on_ranks: list["World"] = []
+_on_ranks: list[Runtime] = []
 # The numbers of ranks that the Worlds of this process have had.
 _sizes: set[int] = set()
 
 
-def close_at_exit(world: "World") -> None:
+def close_at_exit(world: Runtime, ranks: int | None) -> None:
+    """`ranks` is None for a World without a communicator."""
     _worlds[world] = None
-    _sizes.add(1 if world.comm is None else world.comm.size)
-    if world.comm is not None:
-        _on_ranks[:] = [*(other for other in _on_ranks if not other._closed), world]
+    _sizes.add(ranks or 1)
+    if ranks is not None:
+        _on_ranks[:] = [*(other for other in _on_ranks if not other.is_closed), world]
 
 
 @atexit.register
@@ -39,21 +36,21 @@ def _close_all() -> None:
     """No library thread may call Python once the interpreter has begun to shut down."""
     failed_alone = _has_failed_alone()
     with ExitStack() as closing:
-        if _on_ranks and _on_ranks[-1]._process == os.getpid():
+        if _on_ranks and _on_ranks[-1].belongs_to_this_process():
             from ._rendezvous import finish_all
 
             closing.callback(finish_all)
         if failed_alone:
             closing.callback(_end_job_soon)
         for world in list(_worlds):
-            if world._process == os.getpid():
+            if world.belongs_to_this_process():
                 closing.callback(_close, world, failed_alone)
 
 
-def _close(world: "World", failed_alone: bool) -> None:
+def _close(world: Runtime, failed_alone: bool) -> None:
     deadline = time.monotonic() + EXIT_SECONDS
-    with world._leaving(failed_alone, EXIT_SECONDS):
-        while world._stop_workers() and time.monotonic() < deadline:
+    with world.leaving(failed_alone, EXIT_SECONDS):
+        while world.stop_workers() and time.monotonic() < deadline:
             world.request_stop()
             time.sleep(0.001)
         with suppress(WrongState):
@@ -74,7 +71,7 @@ def _has_failed_alone() -> bool:
         and mpi.COMM_WORLD.size > 1
         # Where each rank runs Worlds of its own, the others can finish their work.
         and _sizes != {1}
-        and not (_on_ranks and _on_ranks[-1]._has_failed_together())
+        and not (_on_ranks and _on_ranks[-1].has_failed_on_all_ranks())
     )
 
 

@@ -29,6 +29,8 @@ GRACE_SECONDS = 1.0
 
 @dataclass
 class Run:
+    """One call that runs callbacks, and the signals that have come during it."""
+
     world: Any
     fail: Callable[[BaseException], object]
     takes_ctrl_c: bool = False
@@ -53,6 +55,18 @@ class Run:
         self.interrupt()
         if self.seen_by_watcher == 2:
             self.fail(KeyboardInterrupt())
+
+    def cancel_late_stop(self) -> None:
+        """A stop that a signal requested too late for this run would end the next one."""
+        if self.interrupted_at or self.raised:
+            lib.wg_world_cancel_stop(self.world)
+
+    def raise_interruption(self) -> None:
+        """After the run: raises what a signal has stopped it for."""
+        if self.raised:
+            raise self.raised
+        if self.interrupted_at:
+            raise KeyboardInterrupt
 
 
 # Those of the main thread. Each but the first was called by a callback of the one before.

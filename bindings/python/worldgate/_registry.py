@@ -1,4 +1,4 @@
-"""A World's hold on its spaces and engines, which ends when the user drops them.
+"""A World's record of its spaces and engines, which closes those that the user drops.
 
 The World refers to each part weakly, and does not refer to its callbacks at all, since
 those often lead back to the part. A part that was dropped is closed at fixed points of
@@ -13,11 +13,12 @@ from typing import Any
 from ._reachability import ReachabilitySearch
 from .errors import check
 
+# It raises for the status of a call that may have run callbacks.
 Check = Callable[[int], None]
 
 
 class PartHandle:
-    """The handle of one part. It is None once the part is closed."""
+    """The library's handle of one space or engine, which outlives the Python object."""
 
     def __init__(
         self,
@@ -26,71 +27,83 @@ class PartHandle:
         shut_down: Callable[[Any], int] | None,
         destroy: Callable[[Any], int],
     ) -> None:
-        self.part, self.handle = weakref.ref(part), handle
-        self._shut_down, self._destroy = shut_down, destroy
-        self._remains: object = None
+        self._part = weakref.ref(part)
+        self._handle = handle
+        self._shut_down = shut_down
+        self._destroy = destroy
+        self._callbacks: object = None
+
+    def get(self) -> Any:
+        """The handle, or None once the part is closed."""
+        return self._handle
+
+    def part(self) -> object:
+        """The Python object, or None once it has been dropped."""
+        return self._part()
 
     def keep(self, callbacks: object) -> None:
-        """Takes over the callbacks of a dropped part, which closing it still calls."""
-        self._remains = callbacks
+        """Takes over the callbacks of a dropped part, since closing it still calls them."""
+        if self._handle is not None:
+            self._callbacks = callbacks
 
     def close(self, check_callbacks: Check) -> None:
-        if self.handle is None:
+        if self._handle is None:
             return
         try:
             if self._shut_down:
-                check_callbacks(self._shut_down(self.handle))
+                check_callbacks(self._shut_down(self._handle))
         finally:
-            check(self._destroy(self.handle))
-            self.handle = self._remains = None
+            check(self._destroy(self._handle))
+            self._handle = self._callbacks = None
 
 
 class CallbackKeeper:
-    """Belongs to a part, and hands its callbacks to its tie when the part goes."""
+    """Belongs to a part, and passes its callbacks to its handle when the part goes."""
 
-    def __init__(self, tie: PartHandle, callbacks: object) -> None:
-        self._tie, self._callbacks = tie, callbacks
+    def __init__(self, handle: PartHandle, callbacks: object) -> None:
+        self._handle = handle
+        self._callbacks = callbacks
 
     def __del__(self) -> None:
-        if self._tie.handle is not None:
-            self._tie.keep(self._callbacks)
+        self._handle.keep(self._callbacks)
 
 
 class PartRegistry:
-    """Those of one World. They are closed in the same order on every rank."""
+    """The parts of one World. They are closed in the same order on every rank."""
 
     def __init__(self) -> None:
-        self.all: list[PartHandle] = []
+        self._handles: list[PartHandle] = []
         self._search = ReachabilitySearch()
 
-    def add(self, tie: PartHandle) -> None:
-        self.all[:] = [*self._open(), tie]
+    def add(self, handle: PartHandle) -> None:
+        self._handles = [*self._open(), handle]
 
     def close_all(self, check_callbacks: Check) -> None:
         _close(self._open(), check_callbacks)
 
     def close_dropped(self, check_callbacks: Check, spared: PartHandle | None) -> None:
         """Closes every part that the program cannot reach, except `spared`."""
-        while ties := [t for t in self.all if t is not spared and t.handle]:
-            alive = {id(tie.part()) for tie in ties} - {id(None)}
-            if alive and not self._search.reaches(alive):
-                gc.collect()
-            dropped = [tie for tie in ties if tie.part() is None]
-            if not dropped:
-                return
-            # Their callbacks may have held the last reference to another part.
+        # The callbacks of a closed part may have held the last reference to another.
+        while dropped := self._find_dropped(spared):
             _close(dropped, check_callbacks)
 
+    def _find_dropped(self, spared: PartHandle | None) -> list[PartHandle]:
+        handles = [each for each in self._handles if each is not spared and each.get()]
+        alive = {id(handle.part()) for handle in handles} - {id(None)}
+        if alive and not self._search.reaches(alive):
+            gc.collect()
+        return [handle for handle in handles if handle.part() is None]
+
     def _open(self) -> list[PartHandle]:
-        return [tie for tie in self.all if tie.handle]
+        return [handle for handle in self._handles if handle.get()]
 
 
-def _close(ties: list[PartHandle], check_callbacks: Check) -> None:
+def _close(handles: list[PartHandle], check_callbacks: Check) -> None:
     """Closes the newest first, and all of them even if one raises."""
     errors = []
-    for tie in reversed(ties):
+    for handle in reversed(handles):
         try:
-            tie.close(check_callbacks)
+            handle.close(check_callbacks)
         except BaseException as error:  # noqa: BLE001 - it is raised below
             errors.append(error)
     if errors:

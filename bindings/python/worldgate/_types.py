@@ -1,4 +1,4 @@
-"""NumPy types as the text from which the library knows them, for checkpoints."""
+"""NumPy types as the library knows them: as text for checkpoints, and as offsets."""
 
 import json
 from collections.abc import Mapping
@@ -40,3 +40,10 @@ def is_number(dtype: Dtype) -> bool:
 def name_with_type(name: str, dtype: Dtype) -> str:
     """The name of a field or of a type of agent, as the library takes it."""
     return name if is_number(dtype) else f"{name} {{{describe(dtype)}}}"
+
+
+def handle_offset(dtype: Dtype, member: str) -> int:
+    """Where in an agent's record a handle can be stored."""
+    if not dtype.fields or member not in dtype.fields or dtype[member] != np.uint64:
+        raise TypeError(f"{member!r} is not a uint64 member of {dtype}")
+    return dtype.fields[member][1]

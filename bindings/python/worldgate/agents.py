@@ -10,13 +10,8 @@ from numpy.typing import ArrayLike
 
 from ._c import Array, Dtype, ffi, layout, lib, pointer
 from ._values import column, convert, count_of, fill, integers, is_integer
-from .clock import Revision
+from .clock import FREE, Revision
 from .errors import InvalidArgument, check
-
-SLEEP: int = lib.WG_SLEEP
-"""As a time: no event, until the agent is rescheduled."""
-FREE: int = lib.WG_FREE
-"""As a time: the agent is freed."""
 
 # An iteration or a revision. Either may hold an array, with a time for each agent.
 When = Revision | ArrayLike

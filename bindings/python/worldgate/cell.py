@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import is_
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,7 @@ from .errors import check, read
 from .messages import Address, Messages, incoming, outgoing
 from .pairs import BATCH_PAIRS, Pairs, batch_from, join
 from .random import Random
+from .totals import Total, total_of
 
 Floats = NDArray[np.float64]
 _F64, _U64, _U32 = np.dtype(np.float64), np.dtype(np.uint64), np.dtype(np.uint32)
@@ -35,23 +36,10 @@ class CellInfo:
     margin: float
 
 
-class Total(NamedTuple):
-    """All values that one tick added to one total. The sum is exact."""
-
-    sum: float
-    min: float
-    max: float
-    count: int  # type: ignore[assignment]
-
-
 def info_of(info: Any, dimensions: int) -> CellInfo:
     low, high = tuple(info.min[0:dimensions]), tuple(info.max[0:dimensions])
     margin = read("double", lib.wg_space_margin, info.space)
     return CellInfo(low, high, info.depth, info.requested_tick, margin)
-
-
-def total_of(total: Any) -> Total:
-    return Total(total.sum, total.min, total.max, total.count)
 
 
 class Axes(tuple[Floats, ...]):
@@ -63,20 +51,21 @@ class Axes(tuple[Floats, ...]):
         fill(self[axis], values, "position")
 
     def __iadd__(self, steps: Any) -> Self:  # type: ignore[misc]
-        for axis, step in self._with(steps):
+        for axis, step in _pair_with_axes(self, steps):
             axis += step
         return self
 
     def __isub__(self, steps: Any) -> Self:
-        for axis, step in self._with(steps):
+        for axis, step in _pair_with_axes(self, steps):
             axis -= step
         return self
 
-    def _with(self, values: Any) -> Iterator[tuple[Floats, Any]]:
-        if np.isscalar(values) or len(values) != len(self):
-            raise ValueError(f"position needs a value or a column for {len(self)} axes")
-        refuse_masked(values, "position")
-        return zip(self, values)
+
+def _pair_with_axes(axes: Axes, values: Any) -> Iterator[tuple[Floats, Any]]:
+    if np.isscalar(values) or len(values) != len(axes):
+        raise ValueError(f"position needs a value or a column for {len(axes)} axes")
+    refuse_masked(values, "position")
+    return zip(axes, values)
 
 
 class Ghosts:
@@ -154,7 +143,10 @@ class Cell:
     def position(self, values: Any) -> None:
         if not (isinstance(values, Axes) and all(map(is_, values, self.position))):
             # The values may be the axes themselves, in another order.
-            moves = [(axis, np.array(new)) for axis, new in self.position._with(values)]
+            moves = [
+                (axis, np.array(new))
+                for axis, new in _pair_with_axes(self.position, values)
+            ]
             for axis, new in moves:
                 fill(axis, new, "position")
 

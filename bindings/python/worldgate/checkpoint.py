@@ -9,6 +9,7 @@ from ._part import Part
 from .errors import check
 from .events import Events
 from .space import CellSpace
+from .world import runtime_of
 
 Path = str | os.PathLike[str]
 Spaces = CellSpace | Sequence[CellSpace] | None
@@ -38,8 +39,7 @@ def restore_checkpoint(
     user, size = ffi.new("void**"), ffi.new("size_t*")
     _call(lib.wg_checkpoint_restore_parts, path, parts, lambda: (user, size))
     for part in parts:
-        if isinstance(part, CellSpace):
-            part._gathered_at = None
+        part._after_restore()
     return bytes(ffi.buffer(user[0], size[0]))
 
 
@@ -67,7 +67,7 @@ def _call(
         name = ffi.NULL if path is None else c_path(path)
         rest = last_arguments()
         if parts:
-            parts[0].world._prepare_for_checkpoint()
+            runtime_of(parts[0].world).prepare_for_checkpoint()
     except Exception:
         # Other ranks wait for this call. An empty part makes all of them refuse it.
         nothing = ffi.NULL if function == lib.wg_checkpoint_restore_parts else 0
@@ -80,6 +80,4 @@ def _entry(part: Part) -> dict[str, Any]:
     """The members of a `wg_part`."""
     if not isinstance(part, CellSpace | Events):
         raise TypeError(f"a checkpoint holds spaces and engines, and not {part!r}")
-    member = "space" if isinstance(part, CellSpace) else "events"
-    flags = lib.WG_PART_ZERO_IS_A_SEED if part._has_seed else 0
-    return {member: part._handle, "flags": flags}
+    return part._checkpoint_entry()

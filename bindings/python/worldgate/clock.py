@@ -7,6 +7,11 @@ from typing import Any, NoReturn
 
 from ._c import lib
 
+SLEEP: int = lib.WG_SLEEP
+"""As a time: no event, until the agent is rescheduled."""
+FREE: int = lib.WG_FREE
+"""As a time: the agent is freed."""
+
 
 class Outcome(enum.IntEnum):
     """Why a run returned."""

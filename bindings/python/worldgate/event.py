@@ -1,6 +1,7 @@
 """What the callback of an agent can see and do."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._c import Array, Dtype, address, borrow, ffi, gather, layout, lib, pointer
 from ._sealed import NonCopyable
+from ._types import handle_offset
 from ._values import column, integers, is_integer, natural, one_integer, rows_of
 from .agents import (
     AgentType,
@@ -32,17 +34,18 @@ class Found(NamedTuple):
     alive: NDArray[np.bool_]
 
 
-def handle_offset(dtype: Dtype, member: str) -> int:
-    """Where in an agent's record a handle can be stored."""
-    if not dtype.fields or member not in dtype.fields or dtype[member] != np.uint64:
-        raise TypeError(f"{member!r} is not a uint64 member of {dtype}")
-    return dtype.fields[member][1]
+@dataclass(slots=True)
+class _EndedEvent:
+    """A copy of the members of a `wg_event` that an `Event` reads."""
+
+    agent: int
+    index: int
 
 
 class InCallback(NonCopyable, Requests):
     """Each request takes effect when the revision ends."""
 
-    __slots__ = ("_dtype", "_message", "_now", "_open", "_types", "_worker")
+    __slots__ = ("_batch", "_dtype", "_message", "_now", "_types", "_worker")
 
     _PREFIX = "wg_batch"
 
@@ -53,7 +56,9 @@ class InCallback(NonCopyable, Requests):
         message: Dtype | None,
         types: Mapping[int, AgentType],
     ) -> None:
-        self._open, self._dtype, self._message = batch, dtype, message
+        self._batch = batch
+        self._dtype = dtype
+        self._message = message
         self._types = types
         self._now = revision_of(batch.now)
         self._worker: int = batch.worker
@@ -68,9 +73,13 @@ class InCallback(NonCopyable, Requests):
 
     @property
     def _handle(self) -> Any:
-        if self._open is None:
+        if self._batch is None:
             raise WrongState("an Event or a Batch can be used only during its callback")
-        return self._open
+        return self._batch
+
+    def _end(self) -> None:
+        """The callback has returned, and the library's batch is about to go."""
+        self._batch = None
 
     def _random(self, agent: int) -> Random:
         stream = lib.wg_batch_random(self._handle, agent)
@@ -129,24 +138,34 @@ class InCallback(NonCopyable, Requests):
 
 
 class Event(InCallback):
-    """One agent's turn."""
+    """One agent's event."""
 
-    __slots__ = ("_agent", "_index")
+    __slots__ = ("_event",)
 
-    _index: int
-    _agent: int
+    _event: Any
+
+    def _begin(self, event: Any) -> None:
+        """Moves on to a `wg_event` of the batch."""
+        self._event = event
+
+    def _end(self) -> None:
+        super()._end()
+        # A kept Event still knows its agent, but must not read the library's memory.
+        if hasattr(self, "_event"):
+            self._event = _EndedEvent(self._event.agent, self._event.index)
 
     @property
     def agent(self) -> int:
-        return self._agent
+        agent: int = self._event.agent
+        return agent
 
     def post(self, to: ArrayLike, contents: Any) -> None:
         """Sends a message, which arrives in the next sub-iteration."""
-        self._post(self._agent, to, None, contents)
+        self._post(self._event.agent, to, None, contents)
 
     def post_at(self, to: ArrayLike, arrival: When, contents: Any) -> None:
         """Sends a message, which arrives at a later time."""
-        self._post(self._agent, to, arrival, contents)
+        self._post(self._event.agent, to, arrival, contents)
 
     def allocate_into(
         self,
@@ -158,11 +177,11 @@ class Event(InCallback):
     ) -> None:
         """Makes an agent, and then stores its handle in a member of this one."""
         births = self._births(kind, first, data, callback, 1)
-        self._allocate_into(np.array([self._index]), member, births)
+        self._allocate_into(np.array([self._event.index]), member, births)
 
     def random(self) -> Random:
         """A stream of the agent's. Each call gives new numbers."""
-        return self._random(self._agent)
+        return self._random(self._event.agent)
 
 
 class Batch(InCallback):
@@ -170,8 +189,20 @@ class Batch(InCallback):
 
     __slots__ = ("_agents", "_callbacks")
 
-    _agents: NDArray[np.uint64]
-    _callbacks: NDArray[np.uint32]
+    def __init__(
+        self,
+        batch: Any,
+        dtype: Dtype,
+        message: Dtype | None,
+        types: Mapping[int, AgentType],
+        events: Array,
+    ) -> None:
+        """`events` is the batch's array of `wg_event`."""
+        super().__init__(batch, dtype, message, types)
+        self._agents: NDArray[np.uint64] = events["agent"].copy()
+        self._callbacks: NDArray[np.uint32] = events["callback"].copy()
+        self._agents.setflags(write=False)
+        self._callbacks.setflags(write=False)
 
     @property
     def agents(self) -> NDArray[np.uint64]:
@@ -204,8 +235,8 @@ class Batch(InCallback):
         callback: ArrayLike = 0,
     ) -> None:
         """Makes an agent for each of `rows`, and then stores its handle in that row."""
-        turns = borrow(self._handle.events, self._handle.count, layout("wg_event"))
-        indices = turns["index"][rows_of(rows, len(turns))]
+        events = borrow(self._handle.events, self._handle.count, layout("wg_event"))
+        indices = events["index"][rows_of(rows, len(events))]
         births = self._births(kind, first, data, callback, len(indices))
         self._allocate_into(indices, member, births)
 

@@ -17,11 +17,11 @@ from ._part import Part
 from ._progress import progress_bar
 from ._types import describe, name_with_type
 from ._values import column, fill, is_partial, natural, one_integer, plain
-from .agents import SLEEP, AgentType, Requests, When, check_defined, handles, times_of
-from .clock import Outcome, Revision, revision_of
+from .agents import AgentType, Requests, When, check_defined, handles, times_of
+from .clock import SLEEP, Outcome, Revision, revision_of
 from .errors import InvalidArgument, check, read, read_sized
 from .messages import declared
-from .world import World
+from .world import World, runtime_of
 
 # NumPy has no arrays of records without bytes.
 _NO_DATA = np.dtype({"names": [], "formats": [], "itemsize": 1})
@@ -42,9 +42,10 @@ def _call(hook: Function, reference: "weakref.ref[Events]", revision: Any) -> No
 class Events(Part, Requests):
     """An event engine on a World. `message` is the NumPy type of every message."""
 
-    __slots__ = ("_callbacks", "_has_seed", "_message", "_types")
+    __slots__ = ("_callbacks", "_message", "_types")
 
     _PREFIX = "wg_events"
+    _PART_MEMBER = "events"
 
     def __init__(
         self,
@@ -57,10 +58,16 @@ class Events(Part, Requests):
         self._types: dict[int, AgentType] = {}
         # Those of the hook, and then those of each type.
         self._callbacks: list[Callbacks | None] = [None]
-        self._has_seed = seed is not None
-        seed = 0 if seed is None else seed
-        handle = read("wg_events*", lib.wg_events_create, world._handle, seed)
-        super().__init__(world, handle, self._callbacks, lib.wg_events_destroy)
+        has_seed = seed is not None
+        arguments = (runtime_of(world).handle, seed if has_seed else 0)
+        handle = read("wg_events*", lib.wg_events_create, *arguments)
+        super().__init__(
+            world,
+            handle,
+            self._callbacks,
+            has_seed=has_seed,
+            destroy=lib.wg_events_destroy,
+        )
 
     def define(
         self,
@@ -204,7 +211,8 @@ class Events(Part, Requests):
 
     def before_revision(self, hook: Callable[[Self, Revision], object] | None) -> None:
         """Has `hook(events, revision)` called once before each revision, or none."""
-        made, entry = self.world._make_callbacks(()), ffi.NULL
+        made = self._runtime.make_callbacks(())
+        entry = ffi.NULL
         if hook is not None:
             if not callable(hook):
                 raise TypeError(f"the hook is {hook!r}, which cannot be called")
@@ -241,10 +249,8 @@ class Events(Part, Requests):
         callback_count: int,
         receive: Function | None,
     ) -> AgentType:
-        made, detail = (
-            self.world._make_callbacks(behaviour.args),
-            (behaviour.dtype, self._message),
-        )
+        made = self._runtime.make_callbacks(behaviour.args)
+        detail = (behaviour.dtype, self._message)
         table = ffi.new("wg_agent_type*", {"size": ffi.sizeof("wg_agent_type")})
         table.name = kept_name = c_text(name_with_type(name, behaviour.dtype))
         table.data_size, table.callback_count = behaviour.dtype.itemsize, callback_count

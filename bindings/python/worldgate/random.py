@@ -18,7 +18,7 @@ class Random:
     @classmethod
     def _from_state(cls, state: Any) -> Self:
         stream = cls.__new__(cls)
-        stream._state = ffi.new("wg_random*", state)
+        stream._state = ffi.new("wg_random*", state)  # noqa: SLF001 - its own class
         return stream
 
     def __copy__(self) -> Self:

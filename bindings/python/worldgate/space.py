@@ -19,11 +19,12 @@ from ._progress import progress_bar
 from ._schema import Schema
 from ._types import describe, name_with_type
 from ._values import fill, integers, is_partial, natural, one_integer, plain
-from .cell import CellInfo, Total, info_of, total_of
+from .cell import CellInfo, info_of
 from .clock import Outcome
 from .errors import WrongState, check, read, read_sized
 from .messages import Address, outgoing
-from .world import World
+from .totals import Total, total_of
+from .world import World, runtime_of
 
 
 class Flags(enum.IntFlag):
@@ -47,13 +48,6 @@ def _for_each_axis(period: Any, dimensions: int) -> Any:
     return periods
 
 
-def _hook(after_tick: Function, reference: "weakref.ref[CellSpace]") -> None:
-    """The reference is weak, so that a space that is dropped needs no collection."""
-    if (space := reference()) is not None:
-        after_tick(space)
-        space.world._close_dropped(spared=space._tie)
-
-
 class CellSpace(Part):
     """Attaches an empty space to a World, until either is closed or the space is dropped.
 
@@ -64,7 +58,9 @@ class CellSpace(Part):
     until it has `max_ranks` processes.
     """
 
-    __slots__ = ("_gathered_at", "_has_seed", "_is_recruit", "_is_spread", "_schema")
+    __slots__ = ("_gathered_at", "_is_recruit", "_is_spread", "_schema")
+
+    _PART_MEMBER = "space"
 
     def __init__(
         self,
@@ -82,7 +78,6 @@ class CellSpace(Part):
     ) -> None:
         settings = read_sized("wg_octree_params", lib.wg_octree_params_init)
         period = params.pop("period", 0)
-        self._has_seed = seed is not None
         configure(settings, params if seed is None else {**params, "seed": seed})
         configure(settings, {"period": _for_each_axis(period, settings.dimensions)})
         self._schema = schema = Schema(
@@ -90,18 +85,20 @@ class CellSpace(Part):
             Schema.declare(fields or {}, shared),
             None if message is None else plain(message, "a message"),
         )
-        callbacks, transport = world._make_callbacks(args), None
+        runtime = runtime_of(world)
+        callbacks = runtime.make_callbacks(args)
         hook = None
         if after_tick is not None:
-            hook = partial(_hook, after_tick, weakref.ref(self))
+            hook = partial(self._call_after_tick, after_tick, weakref.ref(self))
         table = describe_model(callbacks, model, schema, hook)
         self._is_recruit = self._is_spread = False
         self._gathered_at: int | None = None
-        if world.comm is not None and world._rendezvous:
+        transport = None
+        if world.comm is not None and runtime.rendezvous:
             from ._cluster import Transport
 
             transport = Transport(
-                world.comm, world._rendezvous, natural(max_ranks, "max_ranks")
+                world.comm, runtime.rendezvous, natural(max_ranks, "max_ranks")
             )
             settings.transport = transport.table
             self._is_recruit = bool(transport.table.is_recruit)
@@ -110,14 +107,15 @@ class CellSpace(Part):
             raise ValueError("max_ranks needs a World with a communicator: pass comm")
         names = [c_text(name_with_type(f.name, f.dtype)) for f in schema.fields]
         declared = [(n, *f.scalars(), f.shared) for n, f in zip(names, schema.fields)]
-        arguments = (world._handle, settings, declared, len(declared), table)
-        world._caller.capture()
+        arguments = (runtime.handle, settings, declared, len(declared), table)
+        runtime.capture_context()
         super().__init__(
             world,
             read("wg_space*", lib.wg_space_create, *arguments),
             (callbacks, transport),
-            lib.wg_space_destroy,
-            lib.wg_space_shut_down,
+            has_seed=seed is not None,
+            destroy=lib.wg_space_destroy,
+            shut_down=lib.wg_space_shut_down,
         )
         if schema.message is not None:
             text, size = c_text(describe(schema.message)), schema.message.itemsize
@@ -256,13 +254,28 @@ class CellSpace(Part):
 
     def gather(self) -> None:
         """Moves every entity to rank 0, where it can be read until the next tick."""
-        self.world._check(lib.wg_space_gather(self._handle))
+        self._runtime.check(lib.wg_space_gather(self._handle))
         self._gathered_at = self.get_tick()
 
     def shut_down(self) -> None:
         """Deinitialises every cell. Entities and statistics can still be read."""
-        self.world._caller.capture()
-        self.world._check(lib.wg_space_shut_down(self._handle))
+        self._runtime.capture_context()
+        self._runtime.check(lib.wg_space_shut_down(self._handle))
+
+    @staticmethod
+    def _call_after_tick(
+        after_tick: Function, reference: "weakref.ref[CellSpace]"
+    ) -> None:
+        """The reference is weak, so that a space that is dropped needs no collection."""
+        if (space := reference()) is not None:
+            after_tick(space)
+            space._close_dropped_parts()
+
+    def _close_dropped_parts(self) -> None:
+        self._runtime.close_dropped(spared=self._part_handle)
+
+    def _after_restore(self) -> None:
+        self._gathered_at = None
 
     def _all_ids(self, local: bool) -> NDArray[np.uint64]:
         if self._is_spread and not local and self._gathered_at != self.get_tick():

@@ -65,6 +65,13 @@ class Lock(_Words):
     def __init__(self) -> None:
         self._word = ffi.new("wg_lock*")
 
+    @classmethod
+    def _within(cls, owner: "Locks", word: Any) -> "Lock":
+        """One of the locks of `owner`, which it keeps alive."""
+        lock = cls.__new__(cls)
+        lock._owner, lock._word = owner, word  # noqa: SLF001 - its own class
+        return lock
+
     def acquire(self, blocking: bool = True, timeout: float | None = -1) -> bool:
         """True if it took the lock. A worker of a failed World gets `GaveUp`.
 
@@ -115,9 +122,8 @@ class Locks(_Words):
         return int(self._memory[0])
 
     def __getitem__(self, index: int) -> Lock:
-        index, lock = one_integer(index, "the number of a lock"), Lock.__new__(Lock)
-        lock._owner, lock._word = self, self._word + range(len(self))[index]
-        return lock
+        index = one_integer(index, "the number of a lock")
+        return Lock._within(self, self._word + range(len(self))[index])
 
     @property
     def _numba_type_(self) -> object:

@@ -10,7 +10,7 @@ from numba.extending import overload, overload_attribute, overload_method
 
 from .._c import layout
 from .._schema import Schema
-from ..cell import Total
+from ..totals import Total
 from .abi import (
     TABLE,
     Handle,

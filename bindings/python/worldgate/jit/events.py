@@ -9,8 +9,8 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, overload, overload_method
 
 from .._c import Dtype, layout
-from ..agents import FREE, SLEEP
-from ..event import handle_offset
+from .._types import handle_offset
+from ..clock import FREE, SLEEP
 from ..messages import declared
 from .abi import (
     TABLE,
