@@ -57,6 +57,13 @@
 // An agent is more than its bytes, so a checkpoint needs `save` and `load`. `destroy` implies it.
 #define WG_TYPE_NOT_PLAIN 2
 
+// The most turns that one call is given.
+#define WG_OBJECT_TURNS 64
+
+// The bytes that the library keeps in front of each object. The last two are a `uint16_t`, the
+// number of the object's event.
+#define WG_OBJECT_HEADER_SIZE 16
+
 // As an iteration: no event, until the agent is rescheduled.
 #define WG_SLEEP 9223372036854775807
 
@@ -667,27 +674,27 @@ typedef wg_status (*wg_revision_fn)(void *user, struct wg_revision revision);
 // An event of the host's, cast to this type. The library only hands it back.
 typedef void (*wg_object_event_fn)(void);
 
-// An object and its event.
-typedef struct wg_object_entry {
-    // The start of the object.
-    void *object;
-    // It is not null if the object is due.
-    wg_object_event_fn event;
-    // Private.
-    uint64_t stamp;
-} wg_object_entry;
+// A revision as one number: the iteration times 2^32, plus the sub-iteration. Both are from 0 to
+// `INT32_MAX`, and the iteration `INT32_MAX` means that no event is pending. -1 frees the object.
+typedef int64_t wg_object_time;
 
-// Due objects of one type.
+// Objects that are due.
 typedef struct wg_object_turns {
-    // It begins at the first turn. The callback must keep it at the one whose event is running.
-    struct wg_event *current;
-    // Just after the last turn.
-    struct wg_event *end;
-    // The turns' objects, by `wg_event.index`.
-    const struct wg_object_entry *entries;
+    // How many there are.
+    size_t count;
+    // The objects, in the order of their turns.
+    void *const *objects;
+    // As many addresses again, of objects that are worth prefetching. They must not be read.
+    void *const *upcoming;
+    // The events, by their numbers.
+    const wg_object_event_fn *events;
+    // The callback sets each object's next time here.
+    wg_object_time *answers;
+    // The callback sets this to each object before it looks at its event.
+    void *current;
 } wg_object_turns;
 
-// Calls the event of each turn in order, on any worker, and answers in the turn's `next`.
+// Calls the event of each object in order, on any worker. It must fail at an event that is null.
 typedef wg_status (*wg_object_run_fn)(void *user, struct wg_object_turns *turns);
 
 // Ends an object. It may call the engine.
@@ -706,10 +713,8 @@ typedef struct wg_object_type {
     size_t data_size;
     // A power of two.
     size_t data_align;
-    // Passed to every callback, until the engine is destroyed.
+    // Passed to both callbacks, until the engine is destroyed.
     void *user;
-    // It must not be null.
-    wg_object_run_fn run;
     // May be null.
     wg_object_destroy_fn destroy;
     // May be null.
@@ -1449,8 +1454,11 @@ wg_status wg_world_next_events(struct wg_world *world,
 // the order in which the engines were made. An error in it fails the World.
 wg_status wg_world_run_events(struct wg_world *world);
 
-// Sets `*objects` to a new engine, which the caller must destroy.
-wg_status wg_objects_create(struct wg_world *world, struct wg_objects **objects);
+// Sets `*objects` to a new engine, which the caller must destroy. `run` is given `user`.
+wg_status wg_objects_create(struct wg_world *world,
+                            wg_object_run_fn run,
+                            void *user,
+                            struct wg_objects **objects);
 
 // Ends the handle. Objects that were not freed are not destroyed, and their memory stays valid for
 // good. It is refused during a run. Null is ignored.
@@ -1470,21 +1478,21 @@ wg_status wg_objects_allocate(struct wg_objects *objects,
 
 // Sets an object's event and its time. Either may be null, and then stays. The last request wins,
 // also over the object's own answer, but an event cannot set its own time except by answering.
-// The iteration `WG_FREE` destroys the object before the next revision.
+// The time -1 destroys the object before the next revision.
 wg_status wg_objects_schedule(struct wg_objects *objects,
                               const void *object,
                               wg_object_event_fn event,
-                              const struct wg_revision *revision);
+                              const wg_object_time *time);
 
 // Frees an object. If it `was_made`, it is destroyed at once, or when the revision ends if its
 // event could be running on another thread.
 wg_status wg_objects_free(struct wg_objects *objects, const void *object, bool was_made);
 
-// Sets `*revision` to an object's pending event, or to the iteration `WG_SLEEP`. An event is told
-// the one that the object had when the revision began.
+// Sets `*time` to the time of an object's pending event. An event is told the one that the object
+// had when the revision began.
 wg_status wg_objects_next(const struct wg_objects *objects,
                           const void *object,
-                          struct wg_revision *revision);
+                          wg_object_time *time);
 
 // Fails the World, from any thread: the run ends when every worker has returned from its current
 // callback. A callback calls this to give its own message, and then returns `WG_FAILED`.

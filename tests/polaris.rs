@@ -95,6 +95,8 @@ harness!(
         events_see_the_clock_and_their_worker,
         end_is_after_the_run_however_long_that_is,
         a_run_without_events_ends,
+        types_run_in_the_order_of_their_first_agents,
+        every_agent_runs_at_its_last_time_and_no_other,
         the_last_request_wins,
         an_answer_replaces_the_time_that_an_event_set_for_itself,
         visiting_holds_all_through_a_revision,

@@ -34,6 +34,10 @@ module worldgate_c
 
     integer(c_int32_t), parameter :: WG_TYPE_NOT_PLAIN = 2
 
+    integer(c_int32_t), parameter :: WG_OBJECT_TURNS = 64
+
+    integer(c_int32_t), parameter :: WG_OBJECT_HEADER_SIZE = 16
+
     integer(c_int64_t), parameter :: WG_SLEEP = 9223372036854775807_c_int64_t
 
     integer(c_int64_t), parameter :: WG_FREE = 9223372036854775806_c_int64_t
@@ -469,16 +473,13 @@ module worldgate_c
         end subroutine
     end interface
 
-    type, bind(c) :: wg_object_entry
-        type(c_ptr) :: object = c_null_ptr
-        type(c_funptr) :: event = c_null_funptr
-        integer(c_int64_t) :: stamp = 0
-    end type
-
     type, bind(c) :: wg_object_turns
+        integer(c_size_t) :: count = 0
+        type(c_ptr) :: objects = c_null_ptr
+        type(c_ptr) :: upcoming = c_null_ptr
+        type(c_ptr) :: events = c_null_ptr
+        type(c_ptr) :: answers = c_null_ptr
         type(c_ptr) :: current = c_null_ptr
-        type(c_ptr) :: end = c_null_ptr
-        type(c_ptr) :: entries = c_null_ptr
     end type
 
     abstract interface
@@ -514,7 +515,6 @@ module worldgate_c
         integer(c_size_t) :: data_size = 0
         integer(c_size_t) :: data_align = 0
         type(c_ptr) :: user = c_null_ptr
-        type(c_funptr) :: run = c_null_funptr
         type(c_funptr) :: destroy = c_null_funptr
         type(c_funptr) :: forget = c_null_funptr
     end type
@@ -1569,9 +1569,11 @@ module worldgate_c
     end interface
 
     interface
-        function wg_objects_create(world, objects) bind(c)
+        function wg_objects_create(world, run, user, objects) bind(c)
             import
             type(c_ptr), value :: world
+            type(c_funptr), value :: run
+            type(c_ptr), value :: user
             type(c_ptr), value :: objects
             integer(c_int32_t) :: wg_objects_create
         end function
@@ -1607,12 +1609,12 @@ module worldgate_c
     end interface
 
     interface
-        function wg_objects_schedule(objects, object, event, revision) bind(c)
+        function wg_objects_schedule(objects, object, event, time) bind(c)
             import
             type(c_ptr), value :: objects
             type(c_ptr), value :: object
             type(c_funptr), value :: event
-            type(c_ptr), value :: revision
+            type(c_ptr), value :: time
             integer(c_int32_t) :: wg_objects_schedule
         end function
     end interface
@@ -1628,11 +1630,11 @@ module worldgate_c
     end interface
 
     interface
-        function wg_objects_next(objects, object, revision) bind(c)
+        function wg_objects_next(objects, object, time) bind(c)
             import
             type(c_ptr), value :: objects
             type(c_ptr), value :: object
-            type(c_ptr), value :: revision
+            type(c_ptr), value :: time
             integer(c_int32_t) :: wg_objects_next
         end function
     end interface

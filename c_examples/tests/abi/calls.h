@@ -270,15 +270,16 @@ inline const Call calls[] = {
     CALL(in_serial_phase, wg_world_next_events(WORLD, wg_revision{9, 0}, result<wg_revision>())),
     CALL(in_serial_phase, wg_world_run_events(WORLD)),
 
-    CALL(open_world, wg_objects_create(WORLD, needed(&made_objects))),
+    CALL(open_world, wg_objects_create(WORLD, needed(nothing<void*, wg_object_turns*>), nullptr,
+                                       needed(&made_objects))),
     CALL(observes, wg_objects_destroy(handle_or_null(objects))),
     CALL(defines_objects,
          wg_objects_define(OBJECTS, needed(sized(usual_object_type(needed("new")))),
                            result<uint32_t>())),
     CALL(unforked, wg_objects_allocate(OBJECTS, bounded(0U), -1, result<void*>())),
     CALL(unforked, wg_objects_schedule(
-                       OBJECTS, OBJECT, [] {}, aligned(at(LATER)))),
-    CALL(unforked, wg_objects_next(OBJECTS, OBJECT, result<wg_revision>())),
+                       OBJECTS, OBJECT, [] {}, aligned(at(wg_object_time{99} << 32)))),
+    CALL(unforked, wg_objects_next(OBJECTS, OBJECT, result<wg_object_time>())),
     CALL(unforked, wg_objects_free(OBJECTS, OBJECT, true)),
 
     CALL(in_receive, wg_batch_answer(BATCH, wg_revision{9, 0})),

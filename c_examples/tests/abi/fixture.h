@@ -63,7 +63,7 @@ inline wg_agent_type usual_type(const char* name) {
 }
 
 inline wg_object_type usual_object_type(const char* name) {
-    return {sizeof(wg_object_type), name, 8, 8, nullptr, nothing, nullptr, nullptr};
+    return {sizeof(wg_object_type), name, 8, 8, nullptr, nullptr, nullptr};
 }
 
 inline wg_address to_entity(uint64_t id) { return with(wg_address{}, &wg_address::id, id); }

@@ -117,7 +117,7 @@ inline void make_engines() {
 }
 
 inline void make_objects() {
-    CHECK_OK(wg_objects_create(world, &objects));
+    CHECK_OK(wg_objects_create(world, nothing, nullptr, &objects));
     CHECK_OK(wg_objects_define(objects, at(usual_object_type("rider")), at(0U)));
     CHECK_OK(wg_objects_allocate(objects, 0, 7, &object));
 }

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <functional>
 #include <mutex>
+#include <random>
 #include <string>
 #include <thread>
 #include <worldgate.hpp>
@@ -120,7 +121,7 @@ void end_is_after_the_run_however_long_that_is() {
     CHECK(diary_is("a@1 "));
     _world->num_iterations(2000000);
     run_to_the_end();
-    CHECK(diary_is("a@1 a@1000001.262143 b@1000001.262143 "));
+    CHECK(diary_is("a@1 a@1000001.1000001 b@1000001.1000002 "));
 }
 
 void a_run_without_events_ends() {
@@ -130,6 +131,64 @@ void a_run_without_events_ends() {
     initialize(10, 2);
     run_to_the_end();
     CHECK(diary_is(""));
+}
+
+struct Extra : Component<Extra> {
+    static void act(Extra*, Event_Response&) { write("extra"); }
+};
+
+void types_run_in_the_order_of_their_first_agents() {
+    initialize(10);
+    actor("first", 1);
+    Allocate<Extra>()->Load_Event<Extra>(&Extra::act, 1, 0);
+    // These fill several blocks, which come after the other type's.
+    for (int count = 0; count < 10000; ++count) actor("", END);
+    actor("last", 1);
+    run_to_the_end();
+    CHECK(diary_is("first@1 last@1 extra@1 "));
+}
+
+// It runs at regular times, and knows which one is next.
+struct Punctual : Component<Punctual> {
+    static void act(Punctual* self, Event_Response& response) {
+        CHECK(revision() == self->planned);
+        self->planned = response.next = Revision(iteration() + self->period, 0);
+    }
+    Revision planned{0, 0};
+    int period = 1;
+};
+
+// The agents begin as whole rows that are always due. A planner then moves and replaces them, often
+// enough for the calendar to be made afresh, and checks that none has missed an event.
+void every_agent_runs_at_its_last_time_and_no_other() {
+    initialize(60, 2);
+    std::vector<Punctual*> agents(3000);
+    const auto plan = [](Punctual* agent, int when) {
+        agent->planned = Revision(when, 0);
+        agent->Load_Event<Punctual>(&Punctual::act, when, 0);
+    };
+    for (Punctual*& agent : agents) plan(agent = Allocate<Punctual>(), 0);
+    std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the case must repeat.
+    int rounds = 0;
+    actor("planner", END, [&](Actor*, Event_Response& response) {
+        for (const Punctual* agent : agents) {
+            CHECK(agent->planned._iteration > iteration());
+            CHECK(agent->next_revision() == agent->planned);
+        }
+        for (int change = 0; change < 2000; ++change) {
+            Punctual*& agent = agents[random() % agents.size()];
+            if (random() % 8 == 0) {
+                Free(agent);
+                agent = Allocate<Punctual>();
+                agent->period = 1 + static_cast<int>(random() % 3);
+            }
+            plan(agent, iteration() + 1 + static_cast<int>(random() % (change % 2 ? 3 : 100000)));
+        }
+        ++rounds;
+        response.next = Revision(iteration() + 1, INT_MAX);
+    })->Reschedule<Actor>(3, INT_MAX);
+    run_to_the_end();
+    CHECK(rounds == 57);
 }
 
 void the_last_request_wins() {
@@ -316,6 +375,11 @@ void a_time_in_the_past_names_the_agent() {
     Actor* const target = actor("target", 9, nullptr, 7);
     actor("asks", 5, [=](Actor*, Event_Response&) { target->Reschedule<Actor>(4, 0); });
     CHECK(fails_for_number_7("cannot be scheduled for (4, 0) at (5, 0)"));
+
+    initialize(10);
+    actor(
+        "answers", 5, [](Actor*, Event_Response& response) { response.next = Revision(6, -2); }, 7);
+    CHECK(fails_for_number_7("a sub-iteration cannot be negative"));
 }
 
 void a_double_free_names_the_agent() {
@@ -480,7 +544,8 @@ void memory_is_logged() {
 
 HARNESS_MAIN(CASE(events_see_the_clock_and_their_worker),
              CASE(end_is_after_the_run_however_long_that_is), CASE(a_run_without_events_ends),
-             CASE(the_last_request_wins),
+             CASE(types_run_in_the_order_of_their_first_agents),
+             CASE(every_agent_runs_at_its_last_time_and_no_other), CASE(the_last_request_wins),
              CASE(an_answer_replaces_the_time_that_an_event_set_for_itself),
              CASE(visiting_holds_all_through_a_revision),
              CASE(free_destroys_at_once_unless_the_agent_is_due),

@@ -32,7 +32,7 @@ protected:
         _object_repository = _pids.data();
         _objects = execution::objects();
         const std::string name = readable_name(type);
-        const wg_object_type definition = {sizeof definition, name.c_str(), size, align, this, run,
+        const wg_object_type definition = {sizeof definition, name.c_str(), size, align, this,
                                            destroy,           forget};
         worldgate::detail::throw_on_error(wg_objects_define(_objects, &definition, &_number));
     }
@@ -57,7 +57,7 @@ protected:
     }
 
     void free_later(void* object) {
-        const wg_revision next = {WG_FREE, 0};
+        const wg_object_time next = execution::time_of(-1, -1);  // This is FREE.
         fail_on_error(wg_objects_schedule(_objects, object, nullptr, &next));
     }
 
@@ -66,23 +66,6 @@ private:
     static void fail_on_error(wg_status status) {
         if (status == WG_OK || status == WG_FAILED || !_world) return;
         wg_world_fail(_world->workers().handle(), wg_last_error(), nullptr);
-    }
-
-    static wg_status run(void*, wg_object_turns* turns) {
-        try {
-            const wg_object_entry* const entries = turns->entries;
-            for (wg_event *turn = turns->current, *end = turns->end; turn != end; ++turn) {
-                turns->current = turn;
-                const wg_object_entry& entry = entries[turn->index];
-                Event_Response response;
-                reinterpret_cast<Event>(entry.event)(entry.object, response);
-                const Revision& next = response.next;
-                turn->next = execution::to_library(next._iteration, next._sub_iteration);
-            }
-            return WG_OK;
-        } catch (...) {
-            return worldgate::detail::keep_current_exception(_world->workers().handle());
-        }
     }
 
     static void forget(void* manager, void* object, int32_t pid) {

@@ -4,6 +4,7 @@
 
 #include <climits>
 #include <cstddef>
+#include <cstdint>
 
 #include "../World.h"
 
@@ -11,26 +12,9 @@ namespace polaris {
 
 namespace execution {
 
-constexpr int last_sub_iteration = (1 << 18) - 1;
-
 inline wg_objects* objects() {
     if (_world && _world->simulation_engine()) return _world->simulation_engine()->objects();
     throw worldgate::Error(WG_WRONG_STATE, "an agent was used outside of any simulation");
-}
-
-// What the library calls one of POLARIS's revisions.
-inline wg_revision to_library(int iteration, int sub_iteration) {
-    if (iteration == INT_MAX) return {WG_SLEEP, 0};
-    if (sub_iteration >= 0 && sub_iteration <= last_sub_iteration) {
-        return {iteration, sub_iteration};
-    }
-    // This is FREE.
-    if (iteration == -1 && sub_iteration == -1) return {WG_FREE, 0};
-    // Hosts write (END, END) for "never", and END may be too large for a sub-iteration.
-    if (sub_iteration > 0 && iteration >= static_cast<long long>(_world->num_iterations())) {
-        return {iteration, last_sub_iteration};
-    }
-    return {iteration, sub_iteration};
 }
 
 }  // namespace execution
@@ -60,23 +44,22 @@ public:
     template <class ComponentType>
     void Load_Event(void (*event)(ComponentType*, Event_Response&), int iteration,
                     int sub_iteration) {
-        const wg_revision next = execution::to_library(iteration, sub_iteration);
+        const wg_object_time next = execution::time_of(iteration, sub_iteration);
         schedule(reinterpret_cast<wg_object_event_fn>(event), &next);
     }
 
     template <class ComponentType>
     void Reschedule(int iteration, int sub_iteration) {
-        const wg_revision next = execution::to_library(iteration, sub_iteration);
+        const wg_object_time next = execution::time_of(iteration, sub_iteration);
         schedule(nullptr, &next);
     }
 
     void Swap_Event(Event event) { schedule(reinterpret_cast<wg_object_event_fn>(event), nullptr); }
 
     Revision next_revision() const {
-        wg_revision next;
+        wg_object_time next = 0;
         worldgate::detail::throw_on_error(wg_objects_next(execution::objects(), this, &next));
-        if (next.iteration == WG_SLEEP) return Revision(INT_MAX, 0);
-        return Revision(static_cast<int>(next.iteration), static_cast<int>(next.sub_iteration));
+        return Revision(static_cast<int>(next >> 32), static_cast<int>(next & INT_MAX));
     }
 
     bool Visiting() const { return next_revision() == _world->revision(); }
@@ -85,7 +68,7 @@ public:
     void execution_block(Execution_Block*) {}
 
 private:
-    void schedule(wg_object_event_fn event, const wg_revision* next) {
+    void schedule(wg_object_event_fn event, const wg_object_time* next) {
         worldgate::detail::throw_on_error(
             wg_objects_schedule(execution::objects(), this, event, next));
     }

@@ -3,14 +3,68 @@
 #define WORLDGATE_POLARIS_SIMULATION_ENGINE_H
 
 #include <climits>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
 
 #include "../../worldgate/error.hpp"
 #include "../World_Pointer.h"
 
-// From the host, for Revision.
+#ifdef _M_X64
+#include <xmmintrin.h>
+#endif
+
+// From the host, for Revision and Event_Response.
 #include "Runtime_Checking.h"
 
 namespace polaris {
+
+namespace execution {
+
+// What the library calls one of POLARIS's revisions.
+inline wg_object_time time_of(int iteration, int sub_iteration) {
+    const uint64_t high = static_cast<uint32_t>(iteration);
+    return static_cast<wg_object_time>(high << 32 | static_cast<uint32_t>(sub_iteration));
+}
+
+// Asks for the cache line at a distance from an address. Any address will do.
+inline void prefetch(const void* address, std::ptrdiff_t distance) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be null.
+    const char* line = reinterpret_cast<char*>(reinterpret_cast<intptr_t>(address) + distance);
+#if defined(__GNUC__)
+    __builtin_prefetch(line);
+#elif defined(_M_X64)
+    _mm_prefetch(line, _MM_HINT_T0);
+#else
+    static_cast<void>(line);
+#endif
+}
+
+// Calls the events of some agents that are due. False if one has no event.
+inline bool run_events(wg_object_turns& turns) {
+    const size_t count = turns.count;
+    const std::ptrdiff_t header_size = WG_OBJECT_HEADER_SIZE;
+    Event_Response responses[WG_OBJECT_TURNS];
+    for (size_t turn = 0; turn != count; ++turn) {
+        prefetch(turns.upcoming[turn], -header_size);
+        prefetch(turns.upcoming[turn], header_size - 1);
+        void* const agent = turns.current = turns.objects[turn];
+        uint16_t number = 0;
+        std::memcpy(&number, static_cast<char*>(agent) - sizeof number, sizeof number);
+        const wg_object_event_fn event = turns.events[number];
+        if (!event) return false;
+        reinterpret_cast<Event>(event)(agent, responses[turn]);
+    }
+    // To read a response straight after its event would wait for the event's stores.
+    wg_object_time* const answers = turns.answers;
+    for (size_t turn = 0; turn != count; ++turn) {
+        const Revision& next = responses[turn].next;
+        answers[turn] = time_of(next._iteration, next._sub_iteration);
+    }
+    return true;
+}
+
+}  // namespace execution
 
 // It owns the agents, which the World runs as it does any event engine, and has no steps of its
 // own. Two methods are templates only because World.h defines the World after this class.
@@ -24,7 +78,8 @@ public:
     template <class LaterWorld = World>
     void Initialize() {
         LaterWorld* const world = _world;
-        worldgate::detail::throw_on_error(wg_objects_create(world->workers().handle(), &_objects));
+        wg_world* const workers = world->workers().handle();
+        worldgate::detail::throw_on_error(wg_objects_create(workers, run, workers, &_objects));
     }
 
     void Step(Revision&) {}
@@ -38,6 +93,14 @@ public:
     wg_objects* objects() const { return _objects; }
 
 private:
+    static wg_status run(void* workers, wg_object_turns* turns) {
+        try {
+            return execution::run_events(*turns) ? WG_OK : WG_FAILED;
+        } catch (...) {
+            return worldgate::detail::keep_current_exception(static_cast<wg_world*>(workers));
+        }
+    }
+
     wg_objects* _objects = nullptr;
 };
 

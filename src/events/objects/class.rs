@@ -1,31 +1,14 @@
-//! A type of object.
+//! A type of object, and how its objects lie in memory.
 
-use super::entry::Entry;
+use super::object::{HEADER_ALIGN, HEADER_SIZE};
 use crate::Result;
-use crate::events::Call;
 use std::alloc::Layout;
-use std::cell::Cell;
-use std::sync::Arc;
 
-/// An event of the host's. Only the host knows its real signature, and calls it.
-pub(crate) type EventFn = unsafe extern "C" fn();
+/// No chunk of objects is smaller than this.
+pub(super) const SMALLEST_CHUNK: usize = 1 << 18;
 
-/// The events that the host is to run, in order. The loop is the host's, since a call across the
-/// interface for each would cost as much as a short event.
-#[repr(C)]
-pub(crate) struct Turns {
-    /// It begins at the first, and the host keeps it at the one that is running.
-    pub current: Cell<*mut Call>,
-    pub end: *mut Call,
-    /// By the calls' indices.
-    pub entries: *const Entry,
-}
-
-/// The host's code for one type. Every method needs objects of that type.
+/// The host's code for one type. Both methods need an object of that type.
 pub(crate) trait ObjectType: Send + Sync + 'static {
-    /// Calls each object's event, and sets the call's `next` to its answer.
-    unsafe fn run(&self, turns: &Turns) -> Result;
-
     unsafe fn destroy(&self, object: *mut u8) -> Result;
 
     /// The object with this id was destroyed, and its memory is about to be used again.
@@ -33,10 +16,47 @@ pub(crate) trait ObjectType: Send + Sync + 'static {
 }
 
 pub(super) struct Class {
-    /// It is also the number of the agents' type in the engine.
-    pub number: u32,
-    pub name: String,
-    /// The size is not zero, and is a multiple of the alignment.
-    pub layout: Layout,
-    pub code: Arc<dyn ObjectType>,
+    number: usize,
+    name: String,
+    layout: Layout,
+    /// The bytes from one object to the next. They begin with padding and the header.
+    stride: usize,
+    code: Box<dyn ObjectType>,
+}
+
+impl Class {
+    pub fn new(number: usize, name: &str, layout: Layout, code: Box<dyn ObjectType>) -> Self {
+        let layout = layout.align_to(HEADER_ALIGN).expect("objects are small").pad_to_align();
+        let stride = HEADER_SIZE.next_multiple_of(layout.align()) + layout.size();
+        Self { number, name: name.into(), layout, stride, code }
+    }
+
+    #[inline]
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The size and alignment of an object, without its header.
+    #[inline]
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    #[inline]
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
+    pub fn objects_per_chunk(&self) -> usize {
+        SMALLEST_CHUNK.div_ceil(self.stride)
+    }
+
+    #[inline]
+    pub fn code(&self) -> &dyn ObjectType {
+        &*self.code
+    }
 }

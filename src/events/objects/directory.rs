@@ -3,12 +3,13 @@
 //! Addresses are divided into granules, and no chunk is smaller than one. A chunk is listed under
 //! each granule whose first byte it holds, so an address is found under its own granule or the next.
 
+use super::class::SMALLEST_CHUNK;
 use super::place::{Chunk, Place};
 use crate::fallible::try_collect;
 use crate::{Error, ErrorKind, Result};
 use std::sync::OnceLock;
 
-pub(super) const GRANULE: usize = 1 << 18;
+const GRANULE: usize = SMALLEST_CHUNK;
 /// The granules of a page, which covers 1 GiB of addresses.
 const PAGE: usize = 1 << 12;
 const PAGES: usize = 1 << 12;
@@ -54,12 +55,15 @@ impl Directory {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, address: usize) -> Option<Place> {
-        let under = |granule: usize| {
-            let page = self.entry(granule)?.get()?;
-            page.chunks[granule % PAGE].get()?.place_at(address)
-        };
-        under(address / GRANULE).or_else(|| under(address / GRANULE + 1))
+        for granule in [address / GRANULE, address / GRANULE + 1] {
+            let page = self.entry(granule).and_then(OnceLock::get);
+            let chunk = page.and_then(|page| page.chunks[granule % PAGE].get());
+            if let Some(place) = chunk.and_then(|chunk| chunk.place_at(address)) {
+                return Some(place);
+            }
+        }
+        None
     }
 }

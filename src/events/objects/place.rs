@@ -1,55 +1,56 @@
-//! The memory of one object, and what is known about it.
+//! Chunks of memory, and the places for objects in them.
 
 use super::class::Class;
-use crate::advice::prefetch;
-use crate::events::Agent;
+use super::object::{Life, Object};
 use crate::events::memory::Memory;
 use crate::fallible::try_collect;
 use crate::{Error, ErrorKind, Result};
-use crossbeam_utils::atomic::AtomicCell;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 /// The id of an object that was given none.
 const NO_ID: i32 = -1;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Life {
-    #[default]
-    Vacant,
-    Alive,
-    /// It was freed lazily, and may still be freed outright.
-    Doomed,
-    /// It was freed outright while its event could be running.
-    Condemned,
-    Destroying,
-    /// Its agent is still in the engine.
-    Destroyed,
-}
-
-/// It lies outside the object, so that it outlasts any constructor and destructor.
-#[derive(Default)]
-struct Record {
-    agent: AtomicU64,
-    id: AtomicI32,
-    life: AtomicCell<Life>,
-}
-
-/// Objects of one type side by side.
+/// Objects of one class side by side, each behind its header.
 pub(super) struct Chunk {
     memory: Memory,
     class: Arc<Class>,
-    records: Vec<Record>,
+    /// The ids are kept apart, since only errors and frees read them.
+    ids: Vec<AtomicI32>,
 }
 
 impl Chunk {
-    /// The size of `memory` is a multiple of the class's.
+    /// `memory` must be aligned for the class, and its size a multiple of the stride.
     pub fn new(class: Arc<Class>, memory: Memory) -> Result<Self> {
-        let count = memory.size() / class.layout.size();
-        let records = try_collect((0..count).map(|_| Record::default()))?;
-        Ok(Self { memory, class, records })
+        assert!(memory.start().addr().is_multiple_of(class.layout().align()));
+        let ids = try_collect((0..memory.size() / class.stride()).map(|_| NO_ID.into()))?;
+        let chunk = Self { memory, class, ids };
+        for index in 0..chunk.ids.len() {
+            // SAFETY: each stride has room for a header before its object, and the memory is new.
+            unsafe { Object::write_vacant_header(chunk.address_of(index)) };
+        }
+        Ok(chunk)
+    }
+
+    #[inline]
+    fn address_of(&self, index: usize) -> *mut u8 {
+        let end = (index + 1) * self.class.stride();
+        self.memory.start().wrapping_add(end - self.class.layout().size())
+    }
+
+    /// The number of the stride that an address lies in.
+    #[inline]
+    fn index_of(&self, address: usize) -> Option<usize> {
+        let offset = address.wrapping_sub(self.memory.start().addr());
+        (offset < self.memory.size()).then(|| offset / self.class.stride())
+    }
+
+    #[inline]
+    fn place(&'static self, index: usize) -> Place {
+        // SAFETY: `new` wrote a header for each index that the callers in this file give.
+        Place { chunk: self, object: unsafe { Object::at(self.address_of(index)) } }
     }
 
     pub fn addresses(&self) -> Range<usize> {
@@ -58,22 +59,18 @@ impl Chunk {
     }
 
     pub fn places(&'static self) -> impl ExactSizeIterator<Item = Place> {
-        (0..self.records.len()).map(move |index| Place { chunk: self, index })
+        (0..self.ids.len()).map(|index| self.place(index))
     }
 
     /// The place that an address lies in.
     #[inline]
     pub fn place_at(&'static self, address: usize) -> Option<Place> {
-        let offset = address.wrapping_sub(self.memory.start().addr());
-        (offset < self.memory.size())
-            .then(|| Place { chunk: self, index: offset / self.class.layout.size() })
+        self.index_of(address).map(|index| self.place(index))
     }
 
     /// Whether the host may still read one of its objects.
-    pub fn is_in_use(&self) -> bool {
-        let is_gone =
-            |record: &Record| matches!(record.life.load(), Life::Vacant | Life::Destroyed);
-        !self.records.iter().all(is_gone)
+    pub fn is_in_use(&'static self) -> bool {
+        !self.places().all(|place| matches!(place.object.life(), Life::Vacant | Life::Destroyed))
     }
 }
 
@@ -81,87 +78,58 @@ impl Chunk {
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     chunk: &'static Chunk,
-    index: usize,
+    object: Object,
 }
 
 impl Place {
     #[inline]
-    fn record(&self) -> &Record {
-        &self.chunk.records[self.index]
-    }
-
-    /// Fetches what is known about it from memory.
-    #[inline]
-    pub fn prefetch(self) {
-        prefetch(self.record());
-    }
-
-    #[inline]
-    pub fn class(&self) -> &Class {
+    pub fn class(self) -> &'static Class {
         &self.chunk.class
     }
 
     #[inline]
-    pub fn object(self) -> *mut u8 {
-        self.chunk.memory.start().wrapping_add(self.index * self.class().layout.size())
+    pub fn object(self) -> Object {
+        self.object
     }
 
-    /// Null until the object's birth has been applied.
+    fn id_cell(self) -> &'static AtomicI32 {
+        let index = self.chunk.index_of(self.object.address().addr());
+        &self.chunk.ids[index.expect("a place lies in its chunk")]
+    }
+
     #[inline]
-    pub fn agent(self) -> Agent {
-        Agent(self.record().agent.load(Relaxed))
-    }
-
-    pub fn set_agent(self, agent: Agent) {
-        self.record().agent.store(agent.0, Relaxed);
-    }
-
     pub fn id(self) -> Option<i32> {
-        Some(self.record().id.load(Relaxed)).filter(|&id| id != NO_ID)
-    }
-
-    #[inline]
-    pub fn life(self) -> Life {
-        self.record().life.load()
-    }
-
-    pub fn set_life(self, life: Life) {
-        self.record().life.store(life);
-    }
-
-    /// Changes the life if it is one of `from`. Of several threads that try, one succeeds.
-    pub fn change_life(self, from: &[Life], to: Life) -> bool {
-        self.record().life.fetch_update(|life| from.contains(&life).then_some(to)).is_ok()
+        self.object.has_id().then(|| self.id_cell().load(Relaxed))
     }
 
     /// Begins a new object's life in a vacant place that only the caller has. Its bytes are zeroed,
     /// so that what a constructor leaves out does not depend on who had the place before.
+    #[inline]
     pub fn occupy(self, id: i32) {
-        assert!(self.life() == Life::Vacant);
-        self.set_life(Life::Alive);
-        self.set_agent(Agent::NULL);
-        self.record().id.store(id, Relaxed);
+        assert!(self.object.life() == Life::Vacant);
+        if id != NO_ID {
+            self.id_cell().store(id, Relaxed);
+        }
+        self.object.begin_life(id != NO_ID);
         // SAFETY: the bytes lie in the chunk, and no object was in them.
-        unsafe { self.object().write_bytes(0, self.class().layout.size()) };
-    }
-
-    /// The name of its type, and what tells the object from others of that type.
-    pub fn type_and_identity(self) -> String {
-        let id = self.id().map(|id| format!("pid {id}, ")).unwrap_or_default();
-        format!("{} ({id}at {:p})", self.class().name, self.object())
+        unsafe { self.object.address().write_bytes(0, self.class().layout().size()) };
     }
 
     #[cold]
     pub fn was_freed(self) -> Error {
         Error::new(ErrorKind::NotFound, format!("{self} was used after it was freed"))
     }
+
+    #[cold]
+    pub fn was_freed_twice(self) -> Error {
+        Error::new(ErrorKind::NotFound, format!("{self} was freed twice"))
+    }
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self.agent() {
-            Agent::NULL => write!(formatter, "a new agent of type {}", self.type_and_identity()),
-            agent => write!(formatter, "{agent} of type {}", self.type_and_identity()),
-        }
+        let id = self.id().map(|id| format!("pid {id}, ")).unwrap_or_default();
+        let (name, address) = (self.class().name(), self.object.address());
+        write!(formatter, "an agent of type {name} ({id}at {address:p})")
     }
 }

@@ -1,18 +1,19 @@
 //! The memory of all objects, and the places in it that are vacant.
 
-use super::class::Class;
-use super::directory::{Directory, GRANULE};
-use super::place::{Chunk, Life, Place};
-use crate::advice::prefetch;
+use super::class::{Class, ObjectType};
+use super::directory::Directory;
+use super::object::Life;
+use super::place::{Chunk, Place};
 use crate::events::memory::Slabs;
-use crate::fallible::try_push;
+use crate::fallible::{try_extend, try_push};
 use crate::sync::Monitor;
 use crate::{Error, Result};
+use std::alloc::Layout;
 use std::collections::VecDeque;
 use std::ptr;
 use std::sync::{Arc, LazyLock};
 
-/// How many places a thread takes at a time.
+/// How many places a worker takes at a time.
 const HANDFUL: usize = 32;
 /// A store is expected to grow to so many times its size. That decides when it takes huge pages.
 const EXPECTED_GROWTH: u64 = 8;
@@ -40,7 +41,7 @@ pub(super) struct Store {
     directory: Directory,
 }
 
-/// Vacant places that one thread has at hand, for each class.
+/// Vacant places that one worker has at hand, for each class.
 #[derive(Default)]
 pub(super) struct Handfuls(Vec<Vec<Place>>);
 
@@ -49,63 +50,78 @@ impl Store {
         Ok(Self { stock: Monitor::default(), directory: Directory::new()? })
     }
 
-    /// Classes must be added in the order of their numbers.
-    pub fn add_class(&self, class: Arc<Class>) {
-        self.stock.with(|stock| stock.pools.push(Pool { class, vacant: VecDeque::new() }));
+    /// Gives the number of the new class.
+    pub fn add_class(&self, name: &str, layout: Layout, code: Box<dyn ObjectType>) -> Result<u32> {
+        self.stock.with(|stock| {
+            let number = stock.pools.len();
+            let class = Arc::new(Class::new(number, name, layout, code));
+            try_push(&mut stock.pools, Pool { class, vacant: VecDeque::new() })?;
+            Ok(number as u32)
+        })
     }
 
     /// A vacant place, which only the caller has.
+    pub fn take(&self, class: usize) -> Result<Place> {
+        self.stock.with(|stock| {
+            Ok(self.vacant_places(stock, class)?.pop_front().expect("there is at least one"))
+        })
+    }
+
+    /// As [`Self::take`], but it seldom needs the lock.
     #[inline]
-    pub fn take(&self, class: u32, handfuls: &mut Handfuls) -> Result<Place> {
+    pub fn take_from(&self, handfuls: &mut Handfuls, class: usize) -> Result<Place> {
         loop {
-            if let Some(handful) = handfuls.0.get_mut(class as usize)
-                && let Some(place) = handful.pop()
-            {
-                if let Some(&next) = handful.last() {
-                    next.prefetch();
-                    prefetch(next.object());
-                }
+            if let Some(place) = handfuls.0.get_mut(class).and_then(Vec::pop) {
                 return Ok(place);
             }
-            self.stock.with(|stock| self.refill(stock, class as usize, handfuls))?;
+            self.refill(handfuls, class)?;
         }
     }
 
     #[cold]
-    fn refill(&self, stock: &mut Stock, class: usize, handfuls: &mut Handfuls) -> Result {
-        let pool = stock.pools.get(class);
-        let pool = pool.ok_or_else(|| Error::invalid(format!("type {class} is not defined")))?;
-        if pool.vacant.is_empty() {
-            self.add_chunk(stock, class)?;
-        }
-        handfuls.0.resize_with(stock.pools.len(), Vec::new);
-        let vacant = &mut stock.pools[class].vacant;
-        handfuls.0[class].extend(vacant.drain(..vacant.len().min(HANDFUL)).rev());
+    fn refill(&self, handfuls: &mut Handfuls, class: usize) -> Result {
+        self.stock.with(|stock| {
+            handfuls.0.resize_with(stock.pools.len(), Vec::new);
+            let vacant = self.vacant_places(stock, class)?;
+            let taken = vacant.drain(..vacant.len().min(HANDFUL)).rev();
+            try_extend(&mut handfuls.0[class], taken)
+        })?;
+        handfuls.0[class].iter().rev().for_each(|place| place.object().prefetch());
         Ok(())
     }
 
-    fn add_chunk(&self, stock: &mut Stock, class: usize) -> Result {
-        let Pool { class, vacant } = &mut stock.pools[class];
-        let size = GRANULE.next_multiple_of(class.layout.size());
-        let memory = stock.slabs.cut(size, class.layout.align(), stock.bytes * EXPECTED_GROWTH)?;
-        let chunk = Chunk::new(Arc::clone(class), memory)?;
-        vacant.try_reserve(size / class.layout.size())?;
-        stock.chunks.try_reserve(1)?;
-        let chunk = Box::leak(Box::new(chunk));
-        stock.chunks.push(chunk);
-        stock.bytes += size as u64;
-        self.directory.add(chunk)?;
-        vacant.extend(chunk.places());
-        Ok(())
+    /// The vacant places of a class, after a chunk has been added if there were none.
+    fn vacant_places<'a>(
+        &self,
+        stock: &'a mut Stock,
+        class: usize,
+    ) -> Result<&'a mut VecDeque<Place>> {
+        let Some(Pool { class, vacant }) = stock.pools.get_mut(class) else {
+            return Err(Error::invalid(format!("type {class} is not defined")));
+        };
+        if vacant.is_empty() {
+            let size = class.objects_per_chunk() * class.stride();
+            let to_come = stock.bytes * EXPECTED_GROWTH;
+            let memory = stock.slabs.cut(size, class.layout().align(), to_come)?;
+            let chunk = Chunk::new(Arc::clone(class), memory)?;
+            vacant.try_reserve(class.objects_per_chunk())?;
+            stock.chunks.try_reserve(1)?;
+            let chunk = Box::leak(Box::new(chunk));
+            stock.chunks.push(chunk);
+            stock.bytes += size as u64;
+            self.directory.add(chunk)?;
+            vacant.extend(chunk.places());
+        }
+        Ok(vacant)
     }
 
     /// Takes back places whose objects were destroyed.
     pub fn give_back(&self, places: &[Place]) -> Result {
         self.stock.with(|stock| {
             for &place in places {
-                let vacant = &mut stock.pools[place.class().number as usize].vacant;
+                let vacant = &mut stock.pools[place.class().number()].vacant;
                 vacant.try_reserve(1)?;
-                place.set_life(Life::Vacant);
+                place.object().set_life(Life::Vacant);
                 vacant.push_back(place);
             }
             Ok(())
@@ -113,12 +129,15 @@ impl Store {
     }
 
     /// The place of an object, from the address of any part of it.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, address: *const u8) -> Result<Place> {
-        self.directory.find(address.addr()).ok_or_else(|| {
-            Error::invalid(format!("the object at {address:p} was not allocated by this engine"))
-        })
+        self.directory.find(address.addr()).ok_or_else(|| not_allocated_here(address))
     }
+}
+
+#[cold]
+fn not_allocated_here(address: *const u8) -> Error {
+    Error::invalid(format!("the object at {address:p} was not allocated by this engine"))
 }
 
 impl Drop for Store {
@@ -128,7 +147,7 @@ impl Drop for Store {
                 // Without room in the list, the chunk is kept all the same.
                 let _ = OUTLIVING.with(|chunks| try_push(chunks, chunk));
             } else {
-                // SAFETY: `add_chunk` leaked this box, and no place is used after its store.
+                // SAFETY: `vacant_places` leaked this box, and no place is used after its store.
                 drop(unsafe { Box::from_raw(ptr::from_ref(chunk).cast_mut()) });
             }
         }

@@ -1,12 +1,10 @@
 //! Agents that the host knows by their addresses.
 
-use super::batch::wg_event;
-use super::values::next;
-use crate::events::{ObjectEntry, ObjectType, Objects, Turns};
+use crate::events::objects::{BATCH, HEADER_SIZE, ObjectType, Objects, Running, Turns};
 use crate::ffi::handle::{self, Handle};
 use crate::ffi::pointer::{Growable, User, input, output, read_growable, text};
 use crate::ffi::status::{guard, returned, wg_status};
-use crate::ffi::world::{wg_revision, wg_world};
+use crate::ffi::world::wg_world;
 use crate::{Error, Result};
 use std::alloc::Layout;
 use std::ffi::{c_char, c_void};
@@ -26,32 +24,37 @@ impl Handle for wg_objects {
 /// An event of the host's, cast to this type. The library only hands it back.
 pub type wg_object_event_fn = Option<unsafe extern "C" fn()>;
 
-/// An object and its event.
-#[repr(C)]
-pub struct wg_object_entry {
-    /// The start of the object.
-    pub object: *mut c_void,
-    /// It is not null if the object is due.
-    pub event: wg_object_event_fn,
-    /// Private.
-    pub stamp: u64,
-}
+/// A revision as one number: the iteration times 2^32, plus the sub-iteration. Both are from 0 to
+/// `INT32_MAX`, and the iteration `INT32_MAX` means that no event is pending. -1 frees the object.
+pub type wg_object_time = i64;
 
-/// Due objects of one type.
+/// The most turns that one call is given.
+pub const WG_OBJECT_TURNS: usize = 64;
+/// The bytes that the library keeps in front of each object. The last two are a `uint16_t`, the
+/// number of the object's event.
+pub const WG_OBJECT_HEADER_SIZE: usize = 16;
+
+/// Objects that are due.
 #[repr(C)]
 pub struct wg_object_turns {
-    /// It begins at the first turn. The callback must keep it at the one whose event is running.
-    pub current: *mut wg_event,
-    /// Just after the last turn.
-    pub end: *mut wg_event,
-    /// The turns' objects, by `wg_event.index`.
-    pub entries: *const wg_object_entry,
+    /// How many there are.
+    pub count: usize,
+    /// The objects, in the order of their turns.
+    pub objects: *const *mut c_void,
+    /// As many addresses again, of objects that are worth prefetching. They must not be read.
+    pub upcoming: *const *mut c_void,
+    /// The events, by their numbers.
+    pub events: *const wg_object_event_fn,
+    /// The callback sets each object's next time here.
+    pub answers: *mut wg_object_time,
+    /// The callback sets this to each object before it looks at its event.
+    pub current: *mut c_void,
 }
 
-const _: () = assert!(size_of::<wg_object_entry>() == size_of::<ObjectEntry>());
 const _: () = assert!(size_of::<wg_object_turns>() == size_of::<Turns>());
+const _: () = assert!(WG_OBJECT_TURNS == BATCH && WG_OBJECT_HEADER_SIZE == HEADER_SIZE);
 
-/// Calls the event of each turn in order, on any worker, and answers in the turn's `next`.
+/// Calls the event of each object in order, on any worker. It must fail at an event that is null.
 pub type wg_object_run_fn =
     Option<unsafe extern "C" fn(user: *mut c_void, turns: *mut wg_object_turns) -> wg_status>;
 /// Ends an object. It may call the engine.
@@ -73,10 +76,8 @@ pub struct wg_object_type {
     pub data_size: usize,
     /// A power of two.
     pub data_align: usize,
-    /// Passed to every callback, until the engine is destroyed.
+    /// Passed to both callbacks, until the engine is destroyed.
     pub user: *mut c_void,
-    /// It must not be null.
-    pub run: wg_object_run_fn,
     /// May be null.
     pub destroy: wg_object_destroy_fn,
     /// May be null.
@@ -91,18 +92,11 @@ unsafe impl Growable for wg_object_type {
 struct ForeignType {
     name: String,
     user: User,
-    run: unsafe extern "C" fn(*mut c_void, *mut wg_object_turns) -> wg_status,
     destroy: wg_object_destroy_fn,
     forget: wg_object_forget_fn,
 }
 
 impl ObjectType for ForeignType {
-    unsafe fn run(&self, turns: &Turns) -> Result {
-        // SAFETY: the user's callback. It writes only `current`, which is a cell, and the answers.
-        let status = unsafe { (self.run)(self.user.get(), ptr::from_ref(turns).cast_mut().cast()) };
-        returned(&self.name, status)
-    }
-
     unsafe fn destroy(&self, object: *mut u8) -> Result {
         let Some(destroy) = self.destroy else { return Ok(()) };
         // SAFETY: the user's callback, with the arguments that the header describes.
@@ -118,31 +112,54 @@ impl ObjectType for ForeignType {
 }
 
 /// An event finds its own engine without the table of handles, which all workers would write.
-#[inline]
+#[inline(always)]
 fn with_objects<T>(
     handle: *const wg_objects,
-    body: impl FnOnce(&Objects) -> Result<T>,
+    body: impl FnOnce(&Objects, Option<&Running>) -> Result<T>,
 ) -> Result<T> {
-    Objects::with_running(handle.addr(), |running| match running {
-        Some(objects) => body(objects),
-        None => body(handle::get(handle)?.as_ref()),
-    })
+    Objects::with_running(
+        handle.addr(),
+        #[inline(always)]
+        |event| match event {
+            Some((objects, running)) => body(objects, Some(running)),
+            None => outside_events(handle, body),
+        },
+    )
 }
 
+#[inline(never)]
+fn outside_events<T>(
+    handle: *const wg_objects,
+    body: impl FnOnce(&Objects, Option<&Running>) -> Result<T>,
+) -> Result<T> {
+    let objects = handle::get(handle)?;
+    objects.world().state().check_process()?;
+    body(&objects, None)
+}
+
+#[inline]
 fn address(object: *const c_void) -> Result<*const u8> {
     if object.is_null() { Err(Error::invalid("the object is null")) } else { Ok(object.cast()) }
 }
 
-/// Sets `*objects` to a new engine, which the caller must destroy.
+/// Sets `*objects` to a new engine, which the caller must destroy. `run` is given `user`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_objects_create(
     world: *mut wg_world,
+    run: wg_object_run_fn,
+    user: *mut c_void,
     objects: *mut *mut wg_objects,
 ) -> wg_status {
     guard(|| {
         // SAFETY: promised by the caller.
         let objects = unsafe { output(objects, "objects") }?.write(ptr::null_mut());
-        let made = Objects::new(super::engine::open_world(world)?)?;
+        let (run, user) = (run.ok_or_else(|| Error::invalid("run is null"))?, User(user));
+        let run_events = move |turns: &Turns| {
+            // SAFETY: the user's callback. It writes only the answers and `current`, which is a cell.
+            let status = unsafe { run(user.get(), ptr::from_ref(turns).cast_mut().cast()) };
+            returned("the callback that runs objects' events", status)
+        };
+        let made = Objects::new(super::engine::open_world(world)?, Box::new(run_events))?;
         *objects = handle::insert(Arc::clone(&made))?;
         made.set_handle(objects.addr());
         Ok(())
@@ -181,16 +198,15 @@ pub unsafe extern "C" fn wg_objects_define(
         let (number, given) = unsafe { (output(number, "number")?, read_growable(definition)?) };
         // SAFETY: promised by the caller.
         let name = unsafe { text(given.name, "wg_object_type.name") }?;
-        let wg_object_type { data_size, data_align, user, run, destroy, forget, .. } = given;
+        let wg_object_type { data_size, data_align, user, destroy, forget, .. } = given;
         let layout = Layout::from_size_align(data_size, data_align).map_err(|_| {
             Error::invalid(format!(
                 "type {name} cannot have size {data_size} and alignment {data_align}"
             ))
         })?;
         let code = ForeignType {
-            name: format!("a callback of type {name}"),
+            name: format!("the destructor of type {name}"),
             user: User(user),
-            run: run.ok_or_else(|| Error::invalid("wg_object_type.run is null"))?,
             destroy,
             forget,
         };
@@ -211,26 +227,26 @@ pub unsafe extern "C" fn wg_objects_allocate(
     guard(|| {
         // SAFETY: promised by the caller.
         let object = unsafe { output(object, "object") }?;
-        object.write(with_objects(objects, |objects| objects.allocate(object_type, id))?.cast());
+        let made = with_objects(objects, |it, running| it.allocate(running, object_type, id))?;
+        object.write(made.cast());
         Ok(())
     })
 }
 
 /// Sets an object's event and its time. Either may be null, and then stays. The last request wins,
 /// also over the object's own answer, but an event cannot set its own time except by answering.
-/// The iteration `WG_FREE` destroys the object before the next revision.
+/// The time -1 destroys the object before the next revision.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_objects_schedule(
     objects: *mut wg_objects,
     object: *const c_void,
     event: wg_object_event_fn,
-    revision: *const wg_revision,
+    time: *const wg_object_time,
 ) -> wg_status {
     guard(|| {
         // SAFETY: promised by the caller.
-        let revision = (!revision.is_null()).then(|| unsafe { input(revision, "revision") });
-        let time = revision.transpose()?.copied().map(next);
-        with_objects(objects, |objects| objects.schedule(address(object)?, event, time))
+        let time = (!time.is_null()).then(|| unsafe { input(time, "time") }).transpose()?.copied();
+        with_objects(objects, |it, running| it.schedule(running, address(object)?, event, time))
     })
 }
 
@@ -242,22 +258,21 @@ pub extern "C" fn wg_objects_free(
     object: *const c_void,
     was_made: bool,
 ) -> wg_status {
-    guard(|| with_objects(objects, |objects| objects.free(address(object)?, was_made)))
+    guard(|| with_objects(objects, |it, running| it.free(running, address(object)?, was_made)))
 }
 
-/// Sets `*revision` to an object's pending event, or to the iteration `WG_SLEEP`. An event is told
-/// the one that the object had when the revision began.
+/// Sets `*time` to the time of an object's pending event. An event is told the one that the object
+/// had when the revision began.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_objects_next(
     objects: *const wg_objects,
     object: *const c_void,
-    revision: *mut wg_revision,
+    time: *mut wg_object_time,
 ) -> wg_status {
     guard(|| {
         // SAFETY: promised by the caller.
-        let revision = unsafe { output(revision, "revision") }?;
-        let next = with_objects(objects, |objects| objects.next(address(object)?))?;
-        revision.write(next.revision().into());
+        let time = unsafe { output(time, "time") }?;
+        time.write(with_objects(objects, |it, running| it.time_of(running, address(object)?))?);
         Ok(())
     })
 }

@@ -1,0 +1,96 @@
+//! The order of objects, which depends only on the order of their births and frees.
+//!
+//! Ranks are given to a class in blocks. As in POLARIS, the events of one class all come before those
+//! of the next, and the classes are in the order of their first objects.
+//!
+//! A class uses its ranks as the store uses its places: the longest vacant first, and a chunk's worth
+//! of new ones when there are none. So on one thread, events go through memory in order.
+
+use super::class::Class;
+use super::object::{NO_RANK, Object, Rank};
+use crate::fallible::{try_extend, try_push};
+use crate::{Error, ErrorKind, Result};
+use std::collections::VecDeque;
+use std::iter::repeat_n;
+use std::ops::Range;
+
+/// The ranks in a block.
+pub(super) const BLOCK: usize = 64 * 64;
+
+#[derive(Default)]
+struct ClassRanks {
+    vacant: VecDeque<Rank>,
+    /// What is left of the class's last block.
+    unused: Range<Rank>,
+    first_block: Option<u32>,
+}
+
+#[derive(Default)]
+pub(super) struct Ranks {
+    objects: Vec<Option<Object>>,
+    classes: Vec<ClassRanks>,
+    /// For each block, the first block of its class.
+    first_blocks: Vec<u32>,
+}
+
+impl Ranks {
+    /// The objects, by their ranks.
+    #[inline]
+    pub fn objects(&self) -> &[Option<Object>] {
+        &self.objects
+    }
+
+    /// Sorts blocks into the order in which their events run.
+    #[inline]
+    pub fn order_of_block(&self, block: usize) -> (u32, usize) {
+        (self.first_blocks[block], block)
+    }
+
+    #[inline]
+    pub fn add(&mut self, class: &Class, object: Object) -> Result<Rank> {
+        loop {
+            let ranks = self.classes.get_mut(class.number());
+            if let Some(rank) = ranks.and_then(|ranks| ranks.vacant.pop_front()) {
+                self.objects[rank as usize] = Some(object);
+                object.set_rank(Some(rank));
+                return Ok(rank);
+            }
+            self.add_vacant_ranks(class)?;
+        }
+    }
+
+    #[cold]
+    fn add_vacant_ranks(&mut self, class: &Class) -> Result {
+        while self.classes.len() <= class.number() {
+            try_push(&mut self.classes, ClassRanks::default())?;
+        }
+        let ranks = &mut self.classes[class.number()];
+        ranks.vacant.try_reserve(class.objects_per_chunk())?;
+        while ranks.vacant.len() < class.objects_per_chunk() {
+            if ranks.unused.is_empty() {
+                let start = self.objects.len();
+                if start + BLOCK > NO_RANK as usize {
+                    return Err(Error::new(ErrorKind::OutOfResources, "there are too many agents"));
+                }
+                self.first_blocks.try_reserve(1)?;
+                try_extend(&mut self.objects, repeat_n(None, BLOCK))?;
+                self.first_blocks.push(*ranks.first_block.get_or_insert((start / BLOCK) as u32));
+                ranks.unused = start as Rank..(start + BLOCK) as Rank;
+            }
+            ranks.vacant.extend(ranks.unused.next());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn remove(&mut self, class: &Class, object: Object) -> Result {
+        // An object has no rank if memory ran out for its birth.
+        let Some(rank) = object.rank() else { return Ok(()) };
+        object.set_rank(None);
+        self.objects[rank as usize] = None;
+        let vacant = &mut self.classes[class.number()].vacant;
+        vacant.try_reserve(1)?;
+        vacant.push_back(rank);
+        Ok(())
+    }
+}
