@@ -203,7 +203,8 @@ pub extern "C" fn wg_world_destroy(world: *mut wg_world) -> wg_status {
         if !world.is_null() {
             let world = handle::get(world)?;
             world.close()?;
-            // Another thread may keep the shell, but not the user's objects.
+            // Another thread may still have the World as its recent one. That keeps the memory, but
+            // must not keep the user's objects.
             world.state().drop_payloads();
             recent::forget();
             world.remove();
@@ -363,7 +364,7 @@ pub unsafe extern "C" fn wg_world_running_word(
     word: *mut *const u32,
 ) -> wg_status {
     // SAFETY: promised by the caller.
-    unsafe { read(world, word, |world| world.state().phase().as_ptr().cast_const()) }
+    unsafe { read(world, word, |world| world.state().running_word().as_ptr().cast_const()) }
 }
 
 /// Sets `*running` to whether a run is under way and has neither failed nor been asked to stop.

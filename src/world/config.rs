@@ -1,15 +1,14 @@
 //! What a World is made with.
 
-use super::{cores, os};
+use super::cores::{self, MAX_THREADS};
+use super::os;
 use crate::error::require;
 use crate::{Result, environment, host_io};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-/// The most workers that a World can have.
-pub const MAX_THREADS: usize = 4096;
-
 const LEAST_STACK: usize = 256 << 10;
+const LEAST_DEFAULT_STACK: usize = 8 << 20;
 const MOST_STACK: usize = 1 << 40;
 
 /// How much a log line matters.
@@ -24,7 +23,7 @@ pub enum LogLevel {
 /// Receives log lines, from any thread.
 pub type Log = Arc<dyn Fn(LogLevel, &str) + Send + Sync>;
 
-pub(crate) fn log_to_stderr(_: LogLevel, line: &str) {
+pub(super) fn log_to_stderr(_: LogLevel, line: &str) {
     host_io::write_to_stderr(&format!("worldgate: {line}\n"));
 }
 
@@ -32,7 +31,7 @@ pub(crate) fn log_to_stderr(_: LogLevel, line: &str) {
 struct Defaults {
     threads: Option<usize>,
     pin: bool,
-    /// The last level that is written.
+    /// The least important level that is written, if any is.
     log: Option<LogLevel>,
 }
 
@@ -87,16 +86,16 @@ impl Default for Config {
 }
 
 impl Config {
-    /// The defaults on so many cores. Counting them takes as long as starting a thread.
+    /// The defaults for so many cores. It saves counting them, which takes as long as starting a thread.
     pub(crate) fn for_cores(cores: usize) -> Self {
-        // Making a World reports a bad value.
+        // A bad value is passed over here, and reported when a World is made.
         let Defaults { threads, pin, log } =
             Defaults::from_environment().unwrap_or(Defaults::PLAIN);
-        let limit = (cores > 1).then(cores::openmp_limit).flatten().unwrap_or(cores);
+        let openmp_limit = if cores > 1 { cores::openmp_limit() } else { None };
         Self {
-            threads: threads.unwrap_or(cores.min(limit)),
+            threads: threads.unwrap_or(cores.min(openmp_limit.unwrap_or(cores))),
             cores,
-            stack_bytes: os::default_stack_bytes().min(MOST_STACK),
+            stack_bytes: os::host_stack_bytes().clamp(LEAST_DEFAULT_STACK, MOST_STACK),
             pin,
             own_driver: false,
             grace: Duration::from_secs(1),
@@ -114,9 +113,10 @@ impl Config {
         Self { threads, ..Self::default() }
     }
 
-    /// Refuses bad values, and says which settings hold.
+    /// Refuses bad values in the environment, and logs where it disagrees with these settings.
     pub(super) fn check_environment(&self) -> Result {
-        let (Self { threads, cores, pin, log, .. }, asked) = (self, Defaults::from_environment()?);
+        let Self { threads, cores, pin, log, .. } = self;
+        let asked = Defaults::from_environment()?;
         if let Some(asked) = asked.threads.filter(|asked| asked != threads) {
             let line = format!("WORLDGATE_THREADS is {asked}, but the program has set {threads}");
             log(LogLevel::Warning, &line);
@@ -125,7 +125,9 @@ impl Config {
         static LOOKED_AT_BINDING: OnceLock<()> = OnceLock::new();
         if LOOKED_AT_BINDING.set(()).is_ok() {
             let wanted = asked.threads.or_else(cores::openmp_limit).unwrap_or(MAX_THREADS);
-            cores::binding_advice(wanted).inspect(|line| log(LogLevel::Warning, line));
+            if let Some(line) = cores::binding_advice(wanted) {
+                log(LogLevel::Warning, &line);
+            }
         }
         if asked.log == Some(LogLevel::Info) {
             log(LogLevel::Info, &format!("a new world: threads={threads} cores={cores} pin={pin}"));

@@ -1,20 +1,27 @@
-//! Each thread's own identity: which world it works for, as what, and how it can stop for good.
+//! What one thread is doing: which World it works for, and as what.
+//!
+//! A library thread whose World has failed may be unable to leave the user's code, because that
+//! waits for a lock which will never be released. The thread is then *parked*: it sleeps for ever,
+//! and its stack is not unwound. So code that must do something for other threads before it
+//! returns, such as release a mutex, registers that with [`Context::if_parked`].
 
-use super::{LogLevel, Origin, State, log_to_stderr};
-use crate::sync::AlarmListener;
+use super::origin::Origin;
+use crate::sync::{Alarm, AlarmListener};
 use std::cell::{Cell, OnceCell};
 use std::ptr;
 
 pub(crate) struct Context {
-    world: Cell<*const State>,
+    /// The address of the `State` that this thread works for, or null.
+    world: Cell<*const ()>,
     origin: Cell<Origin>,
     /// The host's `__thread_id`, which it may also assign.
     id: Cell<i32>,
-    /// The running callback's failure is already accounted for.
-    accounted: Cell<bool>,
-    /// False on the caller's own thread.
+    /// Whatever error the running callback returns follows from a failure that is already kept.
+    failure_is_accounted_for: Cell<bool>,
+    /// It is false on a thread of the host.
     may_park: Cell<bool>,
-    parking: Cell<bool>,
+    is_parking: Cell<bool>,
+    /// The innermost cleanup, or null.
     cleanups: Cell<*const ParkCleanup<'static>>,
     alarm_listener: OnceCell<AlarmListener>,
 }
@@ -25,15 +32,34 @@ struct ParkCleanup<'a> {
     outer: *const ParkCleanup<'static>,
 }
 
+/// What a thread does for a World.
+#[derive(Clone, Copy)]
+pub(super) struct Role {
+    origin: Origin,
+    id: i32,
+}
+
+impl Role {
+    /// As in POLARIS, every thread but a worker has the number of workers as its id.
+    #[inline]
+    pub fn new(origin: Origin, threads: usize) -> Self {
+        let id = match origin {
+            Origin::Worker(worker) => worker as i32,
+            _ => threads as i32,
+        };
+        Self { origin, id }
+    }
+}
+
 thread_local! {
     static CONTEXT: Context = const {
         Context {
             world: Cell::new(ptr::null()),
             origin: Cell::new(Origin::Outside),
             id: Cell::new(0),
-            accounted: Cell::new(false),
+            failure_is_accounted_for: Cell::new(false),
             may_park: Cell::new(false),
-            parking: Cell::new(false),
+            is_parking: Cell::new(false),
             cleanups: Cell::new(ptr::null()),
             alarm_listener: OnceCell::new(),
         }
@@ -46,54 +72,48 @@ pub(crate) fn with<T>(body: impl FnOnce(&Context) -> T) -> T {
     CONTEXT.with(body)
 }
 
-/// Runs `body` with the world that this thread works for, if any.
-#[inline]
-pub(super) fn with_world<T>(body: impl FnOnce(Option<&State>) -> T) -> T {
-    // SAFETY: the pointer is set only while `serve` borrows the world on this thread.
-    body(unsafe { with(|context| context.world.get()).as_ref() })
-}
-
 impl Context {
-    /// Runs `body` in the service of `world`. Only a library thread `may_park`.
-    #[inline]
+    /// Runs `body` in the service of `world`, listening to its alarm. Afterwards the thread is what
+    /// it was before, since a callback of one World may run another.
+    #[inline(always)]
     pub(super) fn serve<T>(
         &self,
-        world: &State,
-        origin: Origin,
+        world: *const (),
+        alarm: &Alarm,
+        role: Role,
         may_park: bool,
         body: impl FnOnce() -> T,
     ) -> T {
-        let outer = (
-            self.world.replace(world),
-            self.origin.get(),
-            self.id.get(),
-            self.accounted.replace(false),
-            self.may_park.replace(may_park),
-        );
-        let _restore = scopeguard::guard(outer, |(world, origin, id, accounted, may_park)| {
-            self.world.set(world);
-            self.origin.set(origin);
-            self.id.set(id);
-            self.accounted.set(accounted);
-            self.may_park.set(may_park);
+        let outer_world = self.world.replace(world);
+        let outer_role = Role { origin: self.origin.get(), id: self.id.get() };
+        let outer_is_accounted_for = self.failure_is_accounted_for.replace(false);
+        let outer_may_park = self.may_park.replace(may_park);
+        let _restore = scopeguard::guard((), move |()| {
+            self.world.set(outer_world);
+            self.act_as(outer_role);
+            self.failure_is_accounted_for.set(outer_is_accounted_for);
+            self.may_park.set(outer_may_park);
         });
-        self.act_as(origin, world);
-        self.alarm_listener.get_or_init(AlarmListener::of_this_thread).listen(&world.alarm, body)
+        self.act_as(role);
+        self.alarm_listener.get_or_init(AlarmListener::of_this_thread).listen(alarm, body)
     }
 
     #[inline]
-    pub(super) fn act_as(&self, origin: Origin, world: &State) {
-        self.origin.set(origin);
-        self.id.set(match origin {
-            Origin::Worker(worker) => worker as i32,
-            _ => world.config.threads as i32,
-        });
+    pub(super) fn act_as(&self, role: Role) {
+        self.origin.set(role.origin);
+        self.id.set(role.id);
+    }
+
+    /// What the innermost [`Self::serve`] was given, or null.
+    #[inline]
+    pub(super) fn world(&self) -> *const () {
+        self.world.get()
     }
 
     /// What this thread is to `world`.
     #[inline]
-    pub(super) fn origin_in(&self, world: &State) -> Origin {
-        if ptr::eq(self.world.get(), world) { self.origin.get() } else { Origin::Outside }
+    pub(super) fn origin_in(&self, world: *const ()) -> Origin {
+        if self.world.get() == world { self.origin.get() } else { Origin::Outside }
     }
 
     /// The address of `__thread_id`. A background thread has none.
@@ -103,11 +123,13 @@ impl Context {
 
     /// Notes that whatever the running callback reports next follows from a known failure.
     pub fn account_for_failure(&self) {
-        self.accounted.set(true);
+        self.failure_is_accounted_for.set(true);
     }
 
+    /// Whether [`Self::account_for_failure`] has been called since this was last asked.
+    #[inline]
     pub(super) fn take_accounted(&self) -> bool {
-        self.accounted.take()
+        self.failure_is_accounted_for.take()
     }
 
     /// Runs `body`. If the thread parks inside it, `action` runs first, after any inner cleanup.
@@ -119,25 +141,17 @@ impl Context {
         body()
     }
 
-    /// Stops a library thread of a failed world for good, and lets the world go on without it.
-    /// Returns on any other thread, and in a world that has not failed.
-    pub(super) fn park(&self) {
-        // SAFETY: the pointer is set only while `serve` borrows the world on this thread.
-        let world = unsafe { self.world.get().as_ref() };
-        let Some(world) = world.filter(|world| self.may_park.get() && world.fail_for_good()) else {
-            return;
-        };
-        let line = format!(
-            "{} gave up waiting for a lock or a gate at revision {}, and is parked for good",
-            self.origin.get(),
-            world.revision()
-        );
-        // The user's log may need the very lock that was lost, and then comes back here.
-        if self.parking.replace(true) {
-            log_to_stderr(LogLevel::Warning, &line);
-        } else {
-            world.warn(&line);
-        }
+    pub(super) fn may_park(&self) -> bool {
+        self.may_park.get()
+    }
+
+    /// Notes that the thread is about to park. False if it was about to already.
+    pub(super) fn begin_parking(&self) -> bool {
+        !self.is_parking.replace(true)
+    }
+
+    /// Runs the cleanups, innermost first, and then sleeps for ever.
+    pub(super) fn park(&self) -> ! {
         let mut next = self.cleanups.get();
         // SAFETY: each cleanup is in a frame of `if_parked` that is still on this thread's stack.
         while let Some(cleanup) = unsafe { next.as_ref() } {

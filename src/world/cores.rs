@@ -1,11 +1,14 @@
 //! How many cores a World has, beside the other runtimes and launchers of its process.
 
-use super::{MAX_THREADS, os};
+use super::os;
 use crate::environment;
 use std::cell::Cell;
 use std::num::NonZero;
 use std::thread;
 use std::time::{Duration, Instant};
+
+/// The most workers that a World can have.
+pub const MAX_THREADS: usize = 4096;
 
 /// An MPI launcher that can bind its ranks.
 struct Launcher {
@@ -79,7 +82,8 @@ pub(super) fn openmp_limit() -> Option<usize> {
 pub(super) fn binding_advice(wanted: usize) -> Option<String> {
     let number = |name| environment::raw(name)?.to_str()?.parse::<usize>().ok();
     let launcher = LAUNCHERS.iter().find(|launcher| number(launcher.local_rank) == Some(0))?;
-    let (bound, launchers_cores) = (count(), count_among(&os::parents_cores()?));
+    let bound = count();
+    let launchers_cores = count_among(&os::parents_cores()?);
     let share = launchers_cores.checked_div(number(launcher.local_ranks)?)?;
     (bound < share.min(wanted)).then(|| {
         format!(

@@ -1,200 +1,295 @@
-//! What the one thread that drives a World can do.
+//! What the one thread that drives a World can do: run steps, loops and serial callbacks, move the
+//! clock, and tick what is attached to it.
 
-use super::callers::Parallelism;
-use super::context::{self, Context};
-use super::lifetime::Shared;
-use super::pool::Dispatcher;
-use super::watchdog::{Heartbeat, Task};
-use super::{FloatMode, Origin, Revision, State, Work, World};
-use crate::Result;
-use crate::sync::tsan;
-use crate::trace::{Lap, PhaseKind};
+use super::context::Context;
+use super::loops::{Body, Disjoint, Loops};
+use super::origin::Origin;
+use super::revision::Revision;
+use super::state::{Moment, State};
+use super::weak_list::WeakList;
+use super::workers::{CallbackKind, Dispatcher, Interjection, Work};
+use crate::{Error, Result};
+use std::ops::Range;
+use std::panic::Location;
+use std::ptr;
+
+/// Something that ticks whenever a World's clock comes to a new iteration, such as a cell space.
+pub(crate) trait Attachment: Send + Sync {
+    /// The clock has moved on by this many iterations, and the new iteration is about to run.
+    /// If it `may_stop`, it can leave the tick undone for a stop request, and then gives false.
+    fn tick(&self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<bool>;
+
+    /// Whether it lives on several ranks, which must agree on a stop.
+    fn shares_stops(&self) -> bool;
+
+    /// Makes a request on any of its ranks a stop on all of them. True if some rank has voted from
+    /// the start of its next tick.
+    fn vote_on_stop(&self, driver: &Driver) -> Result<bool>;
+
+    /// Whether it has ticked or has been restored, so that its state belongs to the clock's time.
+    fn depends_on_clock(&self) -> bool;
+
+    /// Once it has been shut down, it gets no more ticks.
+    fn is_shut_down(&self) -> bool;
+
+    /// Where `worker` is inside this attachment, in words for the log.
+    fn place_of(&self, worker: usize) -> Option<String>;
+
+    /// A run is ending with this failure. It is called on the driving thread.
+    fn run_failed(&self, failure: &Error);
+
+    /// Adds the present moment to the replay, unless a tick is under way.
+    fn record_frame_now(&self) {}
+
+    /// The World is closing. Failures go to the World.
+    fn shut_down(&self);
+}
+
+/// What follows a tick of the attachments.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Occasion {
+    /// Nothing follows, since the run has neither steps nor events.
+    TicksOnly,
+    /// Steps or events follow, unless a stop comes first.
+    Work,
+    /// A step follows that the host has called, and that no stop can put off.
+    CalledStep,
+}
 
 /// Proof of being in the serial phase of a World. It cannot leave its thread.
 pub(crate) struct Driver<'a> {
-    pub(super) shared: &'a Shared,
-    pub(super) context: &'a Context,
-    pub(super) dispatcher: Dispatcher<'a>,
-    state: &'a State,
-    heartbeat: &'a Heartbeat,
+    dispatcher: Dispatcher<'a>,
+    loops: &'a Loops,
+    attachments: &'a WeakList<dyn Attachment>,
+    interjection: &'a Interjection,
 }
 
-impl World {
-    /// Runs `body` on the driving thread. An error from it fails the World, and the error that
-    /// comes back is always the first failure.
-    #[inline(always)]
-    pub(crate) fn drive<T: Send>(
-        &self,
-        body: impl FnOnce(&Driver) -> Result<T> + Send,
-    ) -> Result<T> {
-        let (shared, state) = (&*self.shared, self.state());
-        state.begin_driving()?;
-        tsan::acquire(&**state);
-        let recorder = state.recorder().inspect(|recorder| recorder.begin_run());
-        // SAFETY: `begin_driving` lets in one driver at a time, and none in a failed World, which
-        // is the only kind to lose a worker.
-        let value = unsafe {
-            if state.config.own_driver {
-                // A type of its own leaves the other branch the only use of its code, which is
-                // then inlined.
-                let body = |driver: &Driver| body(driver);
-                let call = |context: &Context| Driver::new(shared, context).carry_out(body);
-                shared.driver_thread.send(call).flatten()
-            } else {
-                context::with(|context| {
-                    let call = || Driver::new(shared, context).carry_out(body);
-                    context.serve(state, Origin::Serial, false, call)
-                })
-            }
-        };
-        recorder.inspect(|recorder| state.end_recorded_run(recorder));
-        let result = state.result().inspect_err(|_| state.outlive_confined_failures());
-        tsan::release(&**state);
-        state.end_driving();
-        result.map(|()| value.expect("a body that gave no value has failed the world"))
-    }
-
-    /// As [`Self::drive`], but in the serial phase it carries on with the run that is under way.
-    #[inline(always)]
-    pub(crate) fn drive_or_continue<T: Send>(
-        &self,
-        body: impl FnOnce(&Driver) -> Result<T> + Send,
-    ) -> Result<T> {
-        context::with(|context| {
-            if context.origin_in(self.state()) != Origin::Serial {
-                return self.drive(body);
-            }
-            self.state().check_process()?;
-            self.state().result()?;
-            // SAFETY: this thread is the driver, and between jobs, or it would be a worker.
-            body(&unsafe { Driver::new(&self.shared, context) })
-        })
-    }
-}
-
+// Steps, loops and the serial phase.
 impl<'a> Driver<'a> {
-    /// # Safety
-    /// This thread must be the World's one driver, and no worker may have been lost.
-    #[inline]
-    unsafe fn new(shared: &'a Shared, context: &'a Context) -> Self {
-        let (state, heartbeat) = (&*shared.state, shared.watchdog.heartbeat(0));
-        // SAFETY: passed on to the caller.
-        let dispatcher = unsafe { shared.pool.dispatcher(context) };
-        Self { shared, context, dispatcher, state, heartbeat }
-    }
-
-    /// The value of `body`, unless it failed.
     #[inline(always)]
-    fn carry_out<T>(self, body: impl FnOnce(&Driver) -> Result<T>) -> Option<T> {
-        let mut value = None;
-        self.state.attempt(|| body(&self).map(|result| value = Some(result)));
-        if self.state.is_failing() {
-            self.wind_up();
-        }
-        value
+    pub(super) fn new(
+        dispatcher: Dispatcher<'a>,
+        loops: &'a Loops,
+        attachments: &'a WeakList<dyn Attachment>,
+        interjection: &'a Interjection,
+    ) -> Self {
+        Self { dispatcher, loops, attachments, interjection }
     }
 
     #[inline]
     pub fn state(&self) -> &State {
-        self.state
+        self.dispatcher.state()
     }
 
-    /// The World's first failure, if it has one, in a form that the caller can pass up with `?`
-    /// without its being kept a second time.
+    #[inline]
+    fn context(&self) -> &Context {
+        self.dispatcher.context()
+    }
+
+    /// The World's first failure, if it has one. The caller can pass it up with `?` without its being
+    /// kept a second time.
     #[inline]
     pub fn check(&self) -> Result {
-        self.state().result().inspect_err(|_| self.context.account_for_failure())
+        self.state().result().inspect_err(|_| self.context().account_for_failure())
     }
 
-    /// Calls `callback` once on every worker, and waits for all of them.
+    /// Calls `work` once on every worker, and waits for all of them.
     #[inline(always)]
-    pub fn step(&self, callback: impl Work) -> Result {
-        // A failed world may have lost a worker, which a step would wait for.
+    pub fn step(&self, work: impl Work) -> Result {
+        // A failed World may have lost a worker, which a step would wait for.
         self.check()?;
-        self.step_unchecked(callback)
+        self.step_unchecked(work)
     }
 
     /// As [`Self::step`], if the caller has seen since the last job that the World has not failed.
     #[inline(always)]
-    pub(super) fn step_unchecked(&self, callback: impl Work) -> Result {
-        if self.state.observer.is_bare() {
-            self.as_worker(|| self.attempt(Task::Step, || callback(0)));
-        } else {
-            self.step_together(callback);
-        }
+    pub(super) fn step_unchecked(&self, work: impl Work) -> Result {
+        self.dispatcher.step(work);
         self.check()
     }
 
-    #[inline(never)]
-    fn step_together(&self, callback: impl Work) {
-        let lap = Lap::start(self.state.recorder());
-        self.shared.callers.during(Parallelism::Step, || {
-            self.dispatcher.step(FloatMode::outside_library(), callback, || {
-                self.as_worker(|| self.attempt(Task::Step, || callback(0)));
-                lap.end_share(0);
-            });
-        });
-        self.end_phase(lap, PhaseKind::Step);
+    /// How many workers can take part in a loop. Their numbers are below this.
+    pub fn loop_workers(&self) -> usize {
+        self.loops.workers()
     }
 
-    #[inline(always)]
-    pub(super) fn end_phase(&self, lap: Lap, kind: PhaseKind) {
-        lap.end_phase(kind, || {
-            let Revision { iteration, sub_iteration } = self.state.revision();
-            [iteration, sub_iteration]
-        });
+    /// Calls `body(worker, range)` on ranges that cover `0..count` once, and waits for all. It goes on
+    /// to the end unless one of its own items fails.
+    #[track_caller]
+    pub fn parallel_for(
+        &self,
+        count: usize,
+        body: impl Fn(u32, Range<usize>) -> Result + Sync,
+    ) -> Result {
+        self.parallel_for_at(ptr::from_ref(Location::caller()).addr(), count, body)
     }
 
-    /// Runs a callback on this thread, under the watchdog, and keeps its failure. True if it
-    /// succeeded.
+    /// `site` is any number that tells this loop from others.
     #[inline(always)]
-    pub(super) fn attempt(&self, task: Task, callback: impl FnOnce() -> Result) -> bool {
-        let _timing = self.heartbeat.time(task);
-        self.state.attempt(callback)
+    pub(super) fn parallel_for_at(&self, site: usize, count: usize, body: impl Body) -> Result {
+        if self.loops.run(&self.dispatcher, site, count, body) { Ok(()) } else { self.check() }
+    }
+
+    /// Calls `body(worker, index, item)` for every item.
+    #[track_caller]
+    pub fn for_each<T: Send>(
+        &self,
+        items: &mut [T],
+        body: impl Fn(u32, usize, &mut T) -> Result + Sync,
+    ) -> Result {
+        let count = items.len();
+        let items = Disjoint::new(items);
+        self.parallel_for(count, |worker, mut range| {
+            // SAFETY: a loop hands out each index once.
+            range.try_for_each(|index| body(worker, index, unsafe { items.get_mut(index) }))
+        })
     }
 
     /// Runs one of the user's callbacks here, in the serial phase.
     #[inline(always)]
     pub fn serial(&self, callback: impl FnOnce() -> Result) -> Result {
-        self.attempt(Task::Serial, callback);
+        self.dispatcher.attempt(CallbackKind::Serial, callback);
         self.check()
     }
 
-    #[inline(always)]
-    pub(super) fn as_worker<T>(&self, body: impl FnOnce() -> T) -> T {
-        self.context.act_as(Origin::Worker(0), self.state());
-        let result = body();
-        self.context.act_as(Origin::Serial, self.state());
-        result
+    /// As [`Self::serial`], at another moment than after a step.
+    pub fn serial_at(&self, moment: Moment, callback: impl FnOnce() -> Result) -> Result {
+        self.state().clock().at_moment(moment, || self.serial(callback))
     }
 
     /// Moves the clock. Attachments follow at the next [`Self::tick_attachments`].
     #[inline]
     pub fn set_revision(&self, revision: Revision) {
-        self.state().set_revision(revision);
+        self.state().clock().set_revision(revision);
+    }
+
+    /// Makes the interjection that is waiting, if this thread is the caller of the run.
+    #[inline(always)]
+    pub fn allow_interjection(&self) {
+        if self.interjection.is_waiting() {
+            self.make_interjection();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_interjection(&self) {
+        if !self.state().config().own_driver {
+            // It comes at no fixed point of the run, so it has only the rights of another thread.
+            self.dispatcher.acting_as(Origin::Outside, || self.interjection.run());
+        }
     }
 }
 
-impl Shared {
-    /// The life of a worker other than 0.
-    pub(super) fn serve(&self, worker: u32, context: &Context) {
-        self.pool.serve(worker, context, |work| {
-            let lap = Lap::start(self.state.recorder());
-            // In a loop, each range of items is a task of its own inside this one.
-            self.attempt(worker, Task::Step, work);
-            lap.end_share(worker);
-        });
+// When the attachments tick, and when the ranks that share one vote on a stop.
+//
+// A request that every rank makes must end the run where it would end that of one process. The ranks
+// vote at the start and the end of each tick in any case. That leaves two gaps, and each has a vote
+// here: between `after_tick` and the work of its iteration, and at the end of a run.
+impl Driver<'_> {
+    /// Whether [`Self::tick_attachments`] may run the user's code.
+    #[inline]
+    pub fn has_attachments(&self) -> bool {
+        self.attachments.was_used()
     }
 
-    /// As [`Driver::attempt`], on any worker.
+    /// Begins a round of the step loop in the shortest way, if the World is healthy and has no stop
+    /// request, no attachment and no interjection. Otherwise it does nothing, and gives false.
+    #[inline(always)]
+    pub(super) fn begin_plain_round(&self) -> bool {
+        let state = self.state();
+        let is_plain =
+            state.is_running() && !self.has_attachments() && !self.interjection.is_waiting();
+        if is_plain {
+            state.clock().set_ticked(state.iteration());
+        }
+        is_plain
+    }
+
+    /// Ticks the attachments once, if the clock is at a later iteration than at the last call.
+    /// Call it just before that iteration's work. False means that the work must not begin: the
+    /// tick is still owed, because of a stop request that the caller has yet to take.
     #[inline]
-    pub(super) fn attempt(
-        &self,
-        worker: u32,
-        task: Task,
-        callback: impl FnOnce() -> Result,
-    ) -> bool {
-        let _timing = self.watchdog.heartbeat(worker).time(task);
-        self.state.attempt(callback)
+    pub fn tick_attachments(&self, occasion: Occasion) -> Result<bool> {
+        // Every kind of run passes here once in each round that is not plain.
+        self.allow_interjection();
+        let clock = self.state().clock();
+        let (last, now) = (clock.ticked(), clock.iteration());
+        if now == last {
+            return Ok(true);
+        }
+        // A host may set its clock back, as for another day, and ticks then go on from there.
+        clock.set_ticked(now);
+        if now < last || !self.has_attachments() {
+            return Ok(true);
+        }
+        let has_ticked = self.tick_each(now.abs_diff(last), occasion)?;
+        if !has_ticked {
+            clock.set_ticked(last);
+        }
+        Ok(has_ticked)
+    }
+
+    /// False if a stop request came before the first of them ticked.
+    #[inline(never)]
+    fn tick_each(&self, iterations: u64, occasion: Occasion) -> Result<bool> {
+        let clock = self.state().clock();
+        let mut attachments = self.attachments.alive();
+        attachments.retain(|attachment| !attachment.is_shut_down());
+        let may_stop = occasion != Occasion::CalledStep;
+        let has_ranks = attachments.iter().any(|attachment| attachment.shares_stops());
+        // Only the first attachment can put the tick off. If it cannot ask the other ranks itself,
+        // they are asked before it ticks.
+        if may_stop && has_ranks && !attachments[0].shares_stops() {
+            self.vote_on_stop()?;
+            if self.state().is_stopping() {
+                return Ok(false);
+            }
+        }
+        clock.set_voted_at_end(false);
+        for (index, attachment) in attachments.iter().enumerate() {
+            let is_last = index + 1 == attachments.len();
+            let moment = if is_last { Moment::BeforeStep } else { Moment::AmongTicks };
+            // Once one has ticked, all must: the clock, and so a checkpoint, has one tick for all.
+            let tick = || attachment.tick(self, iterations, may_stop && index == 0);
+            if !clock.at_moment(moment, tick)? {
+                return Ok(false);
+            }
+        }
+        if has_ranks && occasion != Occasion::TicksOnly {
+            self.vote_on_stop()?;
+        }
+        Ok(true)
+    }
+
+    fn vote_on_stop(&self) -> Result {
+        let attachments = self.attachments.alive();
+        for attachment in attachments.iter().filter(|attachment| attachment.shares_stops()) {
+            let a_rank_has_gone_on = attachment.vote_on_stop(self)?;
+            // That rank waits in this attachment's tick, and would never come to the next vote.
+            if a_rank_has_gone_on {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// A vote at the end of a run that all ranks make together.
+    pub fn vote_at_end_of_run(&self) -> Result {
+        self.state().clock().set_voted_at_end(true);
+        self.vote_on_stop()
+    }
+
+    /// Ends a run whose next work is at `iteration`, and says whether it was asked to stop.
+    ///
+    /// Within an iteration, each rank may have any number of runs. So they vote only when a run
+    /// leaves the iteration of the last tick, and only once for that tick.
+    #[inline(always)]
+    pub fn stops_before(&self, iteration: i64) -> Result<bool> {
+        let clock = self.state().clock();
+        if self.has_attachments() && iteration > clock.ticked() && !clock.has_voted_at_end() {
+            self.vote_at_end_of_run()?;
+        }
+        Ok(self.state().take_stop_request())
     }
 }

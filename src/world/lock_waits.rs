@@ -1,8 +1,8 @@
 //! Waits for locks, summed by the place that took the lock if the World records.
 
-use super::State;
+use super::state::State;
 use crate::sync::{GaveUp, lock};
-use crate::trace::{Activity, Label, Recorder};
+use crate::trace::{Activity, Label};
 use std::panic::Location;
 use std::sync::atomic::AtomicU32;
 
@@ -18,20 +18,22 @@ pub(crate) fn wait_for_lock<'a>(
     record_wait(lock, site, || lock::acquire_contended(lock))
 }
 
+/// Runs `wait`, and records its time if the calling thread's World records.
 #[inline]
 pub(crate) fn record_wait<'a, T>(
     lock: &AtomicU32,
     site: impl FnOnce() -> Site<'a>,
     wait: impl FnOnce() -> T,
 ) -> T {
+    let label = || {
+        let activity = Activity::LockWait;
+        match site() {
+            Some((file, line)) => Label { activity, name: file, number: line.into() },
+            None => Label { activity, name: &[], number: std::ptr::from_ref(lock).addr() as u64 },
+        }
+    };
     State::with_current(|world| {
-        let _wait = world.and_then(|world| {
-            let recorder = world.observer.recorder.get()?;
-            let address = std::ptr::from_ref(lock).addr() as u64;
-            let (name, number) = site().map_or((&[][..], address), |(f, line)| (f, line.into()));
-            let label = Label { activity: Activity::LockWait, name, number };
-            Some(Recorder::open(recorder, world.track(), label))
-        });
+        let _waiting = world.and_then(|world| world.doing_labelled(label));
         wait()
     })
 }

@@ -3,59 +3,62 @@
 //! The thread that drives a [`World`] is its worker 0, and runs the serial phase between steps.
 //! Normally that is the caller. With [`Config::own_driver`] it is a library thread, and the caller
 //! sleeps.
+//!
+//! Each part uses only those below it.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `seed_instance` | tells apart spaces or engines that have the same seed |
+//! | `interface` | [`World`], which owns the other parts and begins and ends every run |
+//! | `run` | the step loop: tick, step, serial phase |
+//! | `event_sources` | event engines that follow a clock which the host moves |
+//! | `driver` | what the driving thread can do, and when it ticks cell spaces |
+//! | `loops` | whether a loop is shared out, and which worker gets which items |
+//! | `workers` | the worker threads, how work reaches them, and the watchdog |
+//! | `shared_stops`, `lock_waits` | stops that several ranks agree on; waits for the report |
+//! | `state` | what every thread sees: status, clock, failures and recorder |
+//! | `config`, `cores` | the settings, and their defaults |
+//! | `os`, `guarded` | threads, cores and signals; a mutex that a parked thread gives back |
+//! | `context` | what one thread is doing for a World |
+//! | `origin`, `revision`, `seed_registry`, `weak_list` | small types that depend on none of these |
 
-mod attachment;
-mod barrier;
-mod callers;
-mod clock;
 mod config;
 pub(crate) mod context;
-mod core_map;
 mod cores;
-mod disjoint;
 mod driver;
-mod driver_thread;
 mod event_sources;
-mod failures;
 mod guarded;
-mod job;
-mod lifetime;
+mod interface;
 mod lock_waits;
-mod next_revision;
-mod observing;
+mod loops;
+mod origin;
 mod os;
-mod parallel_for;
-mod pool;
-mod recovery;
 mod revision;
 mod run;
-mod seed_instances;
-mod sharing;
+mod seed_instance;
+mod seed_registry;
+mod shared_stops;
 mod state;
-mod stopping;
-mod stopwatch;
-mod ticking;
-mod watchdog;
+mod weak_list;
+mod workers;
 
 pub(crate) use crate::float_mode::FloatMode;
-pub(crate) use attachment::Attachment;
-pub(crate) use callers::Caller;
-pub(crate) use clock::{Clock, ClockDependant, Moment};
-pub(crate) use config::log_to_stderr;
-pub use config::{Config, Log, LogLevel, MAX_THREADS};
-pub(crate) use disjoint::Disjoint;
-pub(crate) use driver::Driver;
+pub use config::{Config, Log, LogLevel};
+pub use cores::MAX_THREADS;
+pub(crate) use driver::{Attachment, Driver, Occasion};
 pub(crate) use event_sources::EventSource;
-pub use failures::{Failure, Origin};
 pub(crate) use guarded::Guarded;
-pub(crate) use job::Work;
-pub use lifetime::World;
+pub use interface::World;
 pub use lock_waits::acquire;
 pub(crate) use lock_waits::{record_wait, wait_for_lock};
+pub(crate) use loops::Disjoint;
+pub use origin::Origin;
 pub(crate) use os::Thread;
 pub use revision::Revision;
 pub use run::{Outcome, Turn};
-pub(crate) use seed_instances::{SeedInstance, SeedUser};
-pub(crate) use state::State;
-pub(crate) use stopping::SharedStops;
-pub(crate) use ticking::Occasion;
+pub(crate) use seed_instance::SeedInstance;
+pub(crate) use seed_registry::SeedUser;
+pub(crate) use shared_stops::SharedStops;
+pub use state::Failure;
+pub(crate) use state::{Clock, ClockDependant, Moment, State};
+pub(crate) use workers::{Caller, Work};

@@ -1,7 +1,12 @@
 //! What the World needs from the operating system: threads, cores, signals and notice of a `fork`.
 //!
-//! `unix` holds what all Unix systems share, and `windows` the same for Windows. `linux` holds what
-//! only Linux has, and `fallback` stands in for it elsewhere.
+//! | Part | Job |
+//! |---|---|
+//! | `process` | notices that the library's threads are gone |
+//! | `thread` | starts and joins a library thread |
+//! | `openmp` | the cores that the process had before an OpenMP runtime bound it |
+//! | `unix`, `windows` | stacks, signals and `fork`, on each kind of system |
+//! | `linux`, `fallback` | what only Linux has, and what stands in for it elsewhere |
 
 #[cfg(not(target_os = "linux"))]
 mod fallback;
@@ -28,5 +33,3 @@ pub(crate) use thread::Thread;
 pub(super) use unix::*;
 #[cfg(windows)]
 pub(super) use windows::*;
-
-const LEAST_DEFAULT_STACK: usize = 8 << 20;

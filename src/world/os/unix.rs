@@ -1,21 +1,21 @@
 //! Stack limits, `fork` and signal masks.
 
-use super::LEAST_DEFAULT_STACK;
 use std::sync::LazyLock;
 use std::{mem, ptr};
 
 /// Why a World is refused once its threads are gone.
 pub const THREADS_GONE: &str = "the world was inherited through fork(): create a new one";
 
-pub fn default_stack_bytes() -> usize {
+/// The stack that the main thread may have, or 0 if that is unknown.
+pub fn host_stack_bytes() -> usize {
     /// What stands for `ulimit -s unlimited`. Only the pages that are touched take memory.
     const UNLIMITED_STACK: usize = 256 << 20;
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `limit` is valid to write. On failure it stays 0, which gives the least default.
+    // SAFETY: `limit` is valid to write. On failure it stays 0.
     unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut limit) };
     match limit.rlim_cur {
         libc::RLIM_INFINITY => UNLIMITED_STACK,
-        bytes => LEAST_DEFAULT_STACK.max(bytes as usize),
+        bytes => bytes as usize,
     }
 }
 

@@ -2,7 +2,6 @@
 //!
 //! A core's number is its place in the process's processor group, which has at most 64.
 
-use super::LEAST_DEFAULT_STACK;
 use crate::{Error, ErrorKind, Result};
 use std::{io, ptr};
 use windows_sys::Win32::System::Diagnostics::Debug::IMAGE_NT_HEADERS64;
@@ -45,14 +44,14 @@ pub fn restrict_to(cores: &[usize]) {
 }
 
 /// The host's own threads get the stack that the program was linked with, by `/STACK` or `--stack`.
-pub fn default_stack_bytes() -> usize {
+pub fn host_stack_bytes() -> usize {
     // SAFETY: a module's handle is the address of its headers, and those of the program stay
     // mapped. The first one says where the second is, which has this form in a 64-bit process.
     let headers = unsafe {
         let first = GetModuleHandleW(ptr::null()).cast::<IMAGE_DOS_HEADER>();
         first.byte_add((*first).e_lfanew as usize).cast::<IMAGE_NT_HEADERS64>().read_unaligned()
     };
-    LEAST_DEFAULT_STACK.max(headers.OptionalHeader.SizeOfStackReserve as usize)
+    headers.OptionalHeader.SizeOfStackReserve as usize
 }
 
 /// Makes `FreeLibrary` leave this code in place, since workers may still be asleep in it.

@@ -14,7 +14,7 @@ type Storage = MaybeUninit<[usize; 4]>;
 
 /// Some [`Work`], without its type and its lifetime.
 #[derive(Clone, Copy)]
-pub(super) struct Job {
+pub struct Job {
     call: unsafe fn(&Storage, u32) -> Result,
     storage: Storage,
 }
