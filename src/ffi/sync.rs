@@ -1,6 +1,6 @@
 //! Locks and gates.
 
-use super::pointer::input;
+use super::pointer::{input, output};
 use super::status::{WG_BUSY, WG_OK, guard, returned, wg_status};
 use crate::sync::{Gate, lock};
 use crate::world::{State, record_wait, wait_for_lock};
@@ -157,7 +157,7 @@ pub unsafe extern "C" fn wg_gate_is_open(gate: *const wg_gate, open: *mut bool) 
     // SAFETY: promised by the caller.
     unsafe {
         with_gate(gate, |gate| {
-            super::pointer::output(open, "open")?.write(gate.is_open());
+            output(open, "open")?.write(gate.is_open());
             Ok(())
         })
     }

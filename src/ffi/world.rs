@@ -111,6 +111,7 @@ pub(super) fn outcome_code(outcome: Outcome) -> wg_outcome {
     }
 }
 
+/// The user's function as work for the workers. `name` is what errors call it.
 fn worker_callback(
     name: &'static str,
     callback: wg_worker_fn,
@@ -134,6 +135,7 @@ unsafe fn closure_callback(closure: *const wg_closure) -> Result<impl Work + Sen
     })
 }
 
+/// The user's function as a serial phase, which also ends the run at iteration `end` unless that is 0.
 fn serial_callback(
     world: &World,
     callback: wg_serial_fn,
@@ -169,7 +171,8 @@ unsafe fn read<T>(
     guard(|| {
         // SAFETY: promised by the caller.
         let result = unsafe { output(result, "the place for the result") }?;
-        with_world(world, |world| Ok(value(world))).map(|value| _ = result.write(value))
+        result.write(with_world(world, |world| Ok(value(world)))?);
+        Ok(())
     })
 }
 
@@ -233,13 +236,12 @@ pub unsafe extern "C" fn wg_world_run(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        let (world, run) = (handle::get(world)?, read_growable(run)?);
-        let (user, end) = (User(run.user), run.end_iteration);
+        let world = handle::get(world)?;
+        let run = read_growable(run)?;
+        let user = User(run.user);
         let step = worker_callback("the step callback", run.step, user)?;
-        let (begin, serial) = (
-            serial_callback(&world, run.begin, user, end),
-            serial_callback(&world, run.serial, user, end),
-        );
+        let begin = serial_callback(&world, run.begin, user, run.end_iteration);
+        let serial = serial_callback(&world, run.serial, user, run.end_iteration);
         offer(outcome, outcome_code(world.run_from(begin, step, serial)?));
         Ok(())
     })
@@ -331,7 +333,8 @@ pub extern "C" fn wg_world_parallel_for(
     user: *mut c_void,
 ) -> wg_status {
     guard(|| {
-        let (body, user) = (body.ok_or_else(|| Error::invalid("body is null"))?, User(user));
+        let body = body.ok_or_else(|| Error::invalid("body is null"))?;
+        let user = User(user);
         let items = move |worker, range: std::ops::Range<usize>| {
             // SAFETY: the user's callback, with the arguments that the header describes.
             returned("the loop body", unsafe { body(user.get(), worker, range.start, range.end) })

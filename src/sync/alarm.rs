@@ -24,17 +24,17 @@ impl From<GaveUp> for Error {
 
 type Action = Box<dyn FnOnce() + Send>;
 
-/// Rings from the moment of a failure, and for good unless the world outlives that.
+/// It rings from the moment of a failure, and is silenced only if the world outlives that.
 pub(crate) struct Alarm {
     ringing: AtomicBool,
     grace: Duration,
     /// The address of the lock or gate that was last given up. It gets no second grace period, or
     /// shutting down would take one for each cell whose callback needs it.
     lost: AtomicUsize,
-    /// What to do if a wait lasts that long before the alarm has rung.
+    /// A time, and what to do if a wait for a lock lasts that long while the alarm is silent.
     long_wait: Monitor<Option<(Duration, Action)>>,
-    /// Spares waiters the mutex while there is no such thing.
-    minds_long_waits: AtomicBool,
+    /// Until `long_wait` has been set, this lets waiters pass over it without locking.
+    has_long_wait: AtomicBool,
 }
 
 thread_local! {
@@ -49,15 +49,20 @@ fn with_heard_alarm<T>(body: impl FnOnce(Option<&Alarm>) -> T) -> T {
 
 impl Alarm {
     pub fn new(grace: Duration) -> Self {
-        let (ringing, lost, long_wait, minds_long_waits) = Default::default();
-        Self { ringing, grace, lost, long_wait, minds_long_waits }
+        Self {
+            ringing: AtomicBool::new(false),
+            grace,
+            lost: AtomicUsize::new(0),
+            long_wait: Monitor::default(),
+            has_long_wait: AtomicBool::new(false),
+        }
     }
 
     /// Has the first listener whose wait for a lock lasts for `limit` call `action`, in place of
     /// any earlier one.
     pub fn after_long_wait(&self, limit: Duration, action: impl FnOnce() + Send + 'static) {
         self.long_wait.with(|long_wait| *long_wait = Some((limit, Box::new(action))));
-        self.minds_long_waits.store(true, Ordering::Relaxed);
+        self.has_long_wait.store(true, Ordering::Relaxed);
     }
 
     #[cold]
@@ -96,18 +101,20 @@ impl AlarmListener {
     /// Runs `body` with this thread listening to the alarm.
     #[inline]
     pub fn listen<T>(self, alarm: &Alarm, body: impl FnOnce() -> T) -> T {
-        // SAFETY: an ear cannot leave its thread, and the cell has no destructor.
+        // SAFETY: a listener cannot leave its thread, and the cell has no destructor.
         let heard = unsafe { self.0.as_ref() };
         let _restore = scopeguard::guard(heard.replace(alarm), |outer| heard.set(outer));
         body()
     }
 }
 
-/// How long one wait has gone on under a ringing alarm, and before that.
+/// Decides when one wait is given up.
 #[derive(Default)]
 pub(crate) struct GiveUpTimer {
-    ringing: Option<WaitTimer>,
-    before: Option<WaitTimer>,
+    /// How long the wait has gone on while the alarm rang.
+    under_alarm: Option<WaitTimer>,
+    /// How long it has gone on while the alarm was silent.
+    in_silence: Option<WaitTimer>,
 }
 
 impl GiveUpTimer {
@@ -119,24 +126,26 @@ impl GiveUpTimer {
         with_heard_alarm(|alarm| alarm.map_or(Ok(None), |alarm| self.check_under(alarm, awaited)))
     }
 
-    /// Tells the alarm how long a wait for a lock has lasted, if it minds that.
+    /// Tells the alarm how long a wait for a lock has lasted, if that has a limit.
     pub fn note_lock_wait(&mut self) {
         with_heard_alarm(|alarm| {
             if let Some(alarm) = alarm
-                && alarm.minds_long_waits.load(Ordering::Relaxed)
+                && alarm.has_long_wait.load(Ordering::Relaxed)
                 && !alarm.ringing.load(Ordering::Relaxed)
             {
-                alarm.note_wait(self.before.get_or_insert_with(WaitTimer::start).waited());
+                alarm.note_wait(self.in_silence.get_or_insert_with(WaitTimer::start).waited());
             }
         });
     }
 
     fn check_under<T>(&mut self, alarm: &Alarm, awaited: &T) -> Result<Option<Duration>, GaveUp> {
+        if !alarm.ringing.load(Ordering::Relaxed) {
+            return Ok(Some(Self::POLL));
+        }
         let awaited = ptr::from_ref(awaited).addr();
-        if alarm.ringing.load(Ordering::Relaxed)
-            && (alarm.lost.load(Ordering::Relaxed) == awaited
-                || self.ringing.get_or_insert_with(WaitTimer::start).waited() >= alarm.grace)
-        {
+        let is_lost_already = alarm.lost.load(Ordering::Relaxed) == awaited;
+        let waited = self.under_alarm.get_or_insert_with(WaitTimer::start).waited();
+        if is_lost_already || waited >= alarm.grace {
             alarm.lost.store(awaited, Ordering::Relaxed);
             return Err(GaveUp);
         }
@@ -157,7 +166,8 @@ mod tests {
             while first.check(&words[0]).is_ok() {}
             assert_eq!(GiveUpTimer::default().check(&words[0]), Err(GaveUp));
             let later = std::time::Instant::now() + Duration::from_secs(60);
-            let mut other = GiveUpTimer { ringing: Some(WaitTimer::since(later)), before: None };
+            let mut other =
+                GiveUpTimer { under_alarm: Some(WaitTimer::since(later)), in_silence: None };
             assert_eq!(other.check(&words[1]), Ok(Some(GiveUpTimer::POLL)));
         });
     }

@@ -9,16 +9,17 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 use std::{hint, ptr, thread};
 
-/// Pauses between the first probes.
+/// The pauses between the first probes, in spins.
 const STEEP: &[u32] = &[2, 256];
 const GENTLE: &[u32] = &[2, 2, 4, 8, 16, 32, 64, 128];
+/// How many waits after a gate are gentle.
 const GENTLE_WAITS: u32 = 8;
 const YIELDS: u32 = 4;
 const FIRST_SLEEP: Duration = Duration::from_micros(50);
 const LONGEST_SLEEP: Duration = Duration::from_millis(4);
-/// A waiter reservations the lock after this long.
+/// A waiter reserves the lock after this long.
 const STARVED: Duration = Duration::from_millis(14);
-/// Probes that a new claimant makes in quick succession, since nobody else will take the lock.
+/// Probes that a waiter makes in quick succession once it has reserved the lock.
 const HURRIED_PROBES: u32 = 512;
 
 /// The reservations of starved waiters. `worldgate/lock_inline.h` reads it with the same index.
@@ -35,7 +36,7 @@ thread_local! {
     static GENTLE_LEFT: Cell<u32> = const { Cell::new(0) };
 }
 
-/// This thread has come to a gate.
+/// Makes the next waits of this thread gentle, because it has come to a gate.
 #[inline]
 pub(super) fn start_afresh() {
     GENTLE_LEFT.set(GENTLE_WAITS);
@@ -51,8 +52,9 @@ pub(super) struct Backoff {
 
 impl Default for Backoff {
     fn default() -> Self {
-        let gentle = GENTLE_LEFT.replace(GENTLE_LEFT.get().saturating_sub(1)) > 0;
-        let spins = if gentle { GENTLE } else { STEEP }.iter();
+        let gentle_left = GENTLE_LEFT.get();
+        GENTLE_LEFT.set(gentle_left.saturating_sub(1));
+        let spins = if gentle_left > 0 { GENTLE.iter() } else { STEEP.iter() };
         Self { spins, yields: YIELDS, hurried: 0, sleep: Duration::ZERO, asleep_since: None }
     }
 }
@@ -74,7 +76,7 @@ impl Backoff {
         }
     }
 
-    /// How long the wait has lasted, once that is long enough to reservation the lock.
+    /// How long the wait has lasted, once that is long enough to reserve the lock.
     pub fn starved_for(&self) -> Option<Duration> {
         let since = self.asleep_since.filter(|_| self.hurried == 0)?;
         Some(since.elapsed()).filter(|&waited| waited >= STARVED)

@@ -48,14 +48,17 @@ impl Barrier {
         tsan::release(self);
         let found = self.word.fetch_add(ONE_ARRIVAL, Ordering::AcqRel);
         let is_over = |word: u32| word & BROKEN != 0 || word / ONE_ROUND != found / ONE_ROUND;
-        let word = if (found & ARRIVALS) / ONE_ARRIVAL + 1 == parties {
+        let is_last = (found & ARRIVALS) / ONE_ARRIVAL + 1 == parties;
+        let word = if is_last {
             self.end_round(|word| word.wrapping_add(ONE_ROUND) & !ARRIVALS)
         } else {
-            // A party may have left after it passed this very round, so the word is read again.
-            let may_sleep = || match has_left() {
-                true if is_over(self.word.load(Ordering::Relaxed)) => Ok(Some(Duration::ZERO)),
-                true => Err(BarrierError::PartyLeft),
-                false => Ok(Some(POLL_INTERVAL)),
+            let may_sleep = || {
+                if !has_left() {
+                    return Ok(Some(POLL_INTERVAL));
+                }
+                // The party may have left after it passed this very round, so the word is read again.
+                let has_passed = is_over(self.word.load(Ordering::Relaxed));
+                if has_passed { Ok(Some(Duration::ZERO)) } else { Err(BarrierError::PartyLeft) }
             };
             sleep::until(&self.word, waiter, is_over, may_sleep)?
         };
@@ -63,12 +66,12 @@ impl Barrier {
         if word & BROKEN == 0 { Ok(()) } else { Err(BarrierError::Broken) }
     }
 
-    /// Ends every wait, now and until [`Self::mend`]. The waiters see what was written before.
+    /// Ends every wait, now and until [`Self::reset`]. The waiters see what was written before.
     pub fn break_up(&self) {
         self.end_round(|word| word | BROKEN);
     }
 
-    /// Makes it as new. Nobody may be waiting.
+    /// Makes it as good as new. Nobody may be waiting.
     pub fn reset(&self) {
         self.word.store(0, Ordering::Relaxed);
     }

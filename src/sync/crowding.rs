@@ -18,6 +18,7 @@ pub(super) const MILLISECOND: Nanoseconds = 1000 * MICROSECOND;
 /// its own length, and the pause is at least as long as that.
 const NEAR: u64 = 16;
 const LONGEST_PAUSE: Nanoseconds = 1000 * MILLISECOND;
+/// Each pause is this much longer than the last, while time slices go on being lost.
 const GROWTH: u64 = 8;
 
 pub(super) static CROWDING: Crowding = Crowding::new();
@@ -35,7 +36,7 @@ pub(crate) fn machine_is_busy() -> bool {
 }
 
 pub(super) struct Crowding {
-    /// Until then nobody yields.
+    /// The end and the length of the last *pause*, a time in which nobody yields.
     pause_end: AtomicU64,
     pause_length: AtomicU64,
     /// When one of the waiters last came from a long stretch of work.
@@ -56,14 +57,15 @@ impl Crowding {
         time < self.pause_end.load(Relaxed)
     }
 
+    /// A waiter has kept its core until `end`, so a yield to it was no loss to another program.
     pub fn note_long_work(&self, end: Nanoseconds) {
         self.own_work_end.store(end, Relaxed);
     }
 
     /// A yield has kept a thread from its work between these times.
     pub fn note_slow_yield(&self, begin: Nanoseconds, end: Nanoseconds) {
-        let (last_end, last_length) =
-            (self.pause_end.load(Relaxed), self.pause_length.load(Relaxed));
+        let last_end = self.pause_end.load(Relaxed);
+        let last_length = self.pause_length.load(Relaxed);
         let went_to_own_work = self.own_work_end.load(Relaxed) > begin.midpoint(end);
         let is_counted_already = begin < last_end;
         if went_to_own_work || is_counted_already {

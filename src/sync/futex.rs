@@ -66,6 +66,7 @@ mod portable {
     use std::sync::{Condvar, Mutex};
     use std::time::Duration;
 
+    /// Words share a mutex and a condition by the remainder of their address.
     static BUCKETS: [(Mutex<()>, Condvar); 31] = [const { (Mutex::new(()), Condvar::new()) }; 31];
 
     fn bucket(word: *const AtomicU32) -> &'static (Mutex<()>, Condvar) {

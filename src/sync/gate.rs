@@ -34,7 +34,7 @@ impl Generation {
 impl Gate {
     /// Lets everyone pass, until [`close`](Self::close).
     pub fn open(&self) {
-        self.count_opening(OPEN);
+        self.count_opening(true);
     }
 
     /// Makes those who come from now on wait.
@@ -85,7 +85,7 @@ impl Gate {
     /// Opens and closes in one move.
     #[inline]
     pub(crate) fn pulse(&self) {
-        self.count_opening(0);
+        self.count_opening(false);
     }
 
     /// Returns once the gate has opened since `seen`, and brings `seen` up to date.
@@ -98,9 +98,10 @@ impl Gate {
     }
 
     #[inline]
-    fn count_opening(&self, leave_as: u32) {
+    fn count_opening(&self, stays_open: bool) {
         tsan::release(self);
-        let next = |word: u32| Some(word.wrapping_add(ONE_OPENING) & !(SLEEPER | OPEN) | leave_as);
+        let flags = if stays_open { OPEN } else { 0 };
+        let next = |word: u32| Some((word.wrapping_add(ONE_OPENING) & !(SLEEPER | OPEN)) | flags);
         let (Ok(replaced) | Err(replaced)) =
             self.word.fetch_update(Ordering::Release, Ordering::Relaxed, next);
         sleep::wake(&self.word, replaced);

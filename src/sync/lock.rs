@@ -27,7 +27,7 @@ pub fn acquire(lock: &AtomicU32) -> Result<(), GaveUp> {
     if first_try(lock) { Ok(()) } else { acquire_contended(lock) }
 }
 
-/// Takes the lock if it is free and no starved waiter has first call on it.
+/// Takes the lock if it is free and no starved waiter has reserved it.
 #[inline]
 pub(crate) fn first_try(lock: &AtomicU32) -> bool {
     reservation_slot(lock).load(Ordering::Relaxed) == 0 && try_acquire(lock)
@@ -40,7 +40,7 @@ pub fn release(lock: &AtomicU32) {
     lock.store(0, Ordering::Release);
 }
 
-/// What follows a failed first try.
+/// As [`acquire`], after its first try has failed.
 #[cold]
 pub(crate) fn acquire_contended(lock: &AtomicU32) -> Result<(), GaveUp> {
     acquire_polling(lock, || Ok(()))

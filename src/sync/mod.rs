@@ -1,6 +1,16 @@
 //! The lock, the gate, and how a thread waits. This layer knows nothing above it.
 //!
-//! `lock`, `reservation`, `gate`, `barrier`, `finish_gate` and `sleep` reach the machine only through
+//! | Part | Job |
+//! |---|---|
+//! | `lock`, `reservation`, `backoff` | the host's lock, its fairness, and how its waiters pass the time |
+//! | `gate`, `finish_gate`, `barrier` | where threads wait for a start, for an end, and for each other |
+//! | `sleep`, `futex` | how those three put a waiter to sleep, and lose no wake-up |
+//! | `waiter`, `crowding` | how their waiters spin and yield first, and whether the machine is busy |
+//! | `alarm`, `wait_timer` | giving up a wait after a failure |
+//! | `monitor` | a mutex with a condition, for the library's own slow paths |
+//! | `tsan` | tells a host's ThreadSanitizer about all of this |
+//!
+//! `lock`, `reservation`, `gate`, `finish_gate`, `barrier` and `sleep` reach the machine only through
 //! `platform`, so that `tests/loom.rs` can compile the same files over loom.
 
 mod alarm;
@@ -37,7 +47,7 @@ mod platform {
     pub(super) use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 }
 
-/// Here, because `tests/loom.rs` compiles `gate.rs` too.
+/// The gate's test is here, because `tests/loom.rs` compiles `gate.rs` too.
 #[cfg(test)]
 mod tests {
     use super::*;

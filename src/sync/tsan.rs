@@ -7,9 +7,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 type Hook = unsafe extern "C" fn(*const c_void);
 
+/// The places of the two hooks in [`HOOKS`].
+const ACQUIRE: usize = 0;
+const RELEASE: usize = 1;
+
 /// `__tsan_acquire` and `__tsan_release`, if the process has them.
 static HOOKS: LazyLock<Option<[Hook; 2]>> = LazyLock::new(find_hooks);
-/// It is known not to. Every lock and gate tests this alone.
+/// The process is known not to have them. Without a sanitizer, a lock or a gate tests only this.
 static ABSENT: AtomicBool = AtomicBool::new(false);
 
 #[cfg(unix)]
@@ -33,7 +37,7 @@ fn find_hooks() -> Option<[Hook; 2]> {
 #[inline]
 pub(crate) fn acquire<T>(object: &T) {
     if !ABSENT.load(Relaxed) {
-        call(0, ptr::from_ref(object).cast());
+        call(ACQUIRE, ptr::from_ref(object).cast());
     }
 }
 
@@ -41,7 +45,7 @@ pub(crate) fn acquire<T>(object: &T) {
 #[inline]
 pub(crate) fn release<T>(object: &T) {
     if !ABSENT.load(Relaxed) {
-        call(1, ptr::from_ref(object).cast());
+        call(RELEASE, ptr::from_ref(object).cast());
     }
 }
 

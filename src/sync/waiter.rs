@@ -1,4 +1,7 @@
 //! How a thread passes the time at a gate: spin, then yield, then sleep.
+//!
+//! While other programs want the cores, a waiter does not yield. It spins for longer instead, and
+//! then sleeps. `crowding` says why.
 
 use super::crowding::{CROWDING, MICROSECOND, MILLISECOND, Nanoseconds, now};
 use std::{hint, thread};
@@ -7,7 +10,7 @@ use std::{hint, thread};
 const POLLS_PER_READING: u32 = 64;
 /// Spinning covers the wait for a thread that is running on another core.
 const SPIN: Nanoseconds = 10 * MICROSECOND;
-/// Longer than waking an idle core takes, or every step would pay for one wake-up.
+/// It must be longer than waking an idle core takes, or every step would pay for one wake-up.
 const STAY_AWAKE: Nanoseconds = 100 * MICROSECOND;
 /// With more threads than cores, each needs a few turns before a step can end.
 const LEAST_YIELDS: u32 = 8;
@@ -21,41 +24,42 @@ const MOST_PENALTY: u32 = 256;
 /// One thread's way of waiting, which learns from its last waits.
 #[derive(Clone, Copy)]
 pub(crate) struct Waiter {
-    spins: bool,
+    may_spin: bool,
     /// The last wait was long, so the host is probably idle or in a slow serial phase.
     sleeps_at_once: bool,
-    /// Waits left that must not spin.
+    /// How many of the next waits must not spin.
     waits_without_spin: u32,
-    /// Grows with each spin that fails on a busy machine, and shrinks with each that succeeds.
+    /// It grows with each spin that fails on a busy machine, and shrinks with each that succeeds.
     penalty: u32,
     /// When this waiter last read the clock, if it has.
-    last_look: Option<Nanoseconds>,
+    last_reading: Option<Nanoseconds>,
 }
 
 impl Waiter {
     /// For a thread that may be using a core that another needs.
     pub const fn yielding() -> Self {
         Self {
-            spins: false,
+            may_spin: false,
             sleeps_at_once: false,
             waits_without_spin: 0,
             penalty: 0,
-            last_look: None,
+            last_reading: None,
         }
     }
 
     /// Spinning pays only if each of the threads that wait for each other has a core.
     #[inline]
     pub fn allow_spinning(&mut self, allowed: bool) {
-        self.spins = allowed;
+        self.may_spin = allowed;
     }
 
     /// Polls for as long as that is worth it, and then calls `sleep` to finish the wait.
     #[inline]
     pub fn wait<T>(&mut self, poll: impl Fn() -> Option<T>, sleep: impl FnOnce() -> T) -> T {
         super::backoff::start_afresh();
-        let spins = self.spins && self.waits_without_spin == 0;
+        let spins = self.may_spin && self.waits_without_spin == 0;
         self.waits_without_spin = self.waits_without_spin.saturating_sub(1);
+        // The shortest waits end here, without a reading of the clock.
         let early = if spins { self.spin(&poll) } else { poll() };
         early.unwrap_or_else(|| self.wait_longer(spins, poll, sleep))
     }
@@ -66,7 +70,8 @@ impl Waiter {
         poll: impl Fn() -> Option<T>,
         sleep: impl FnOnce() -> T,
     ) -> T {
-        let (earlier, start) = (self.last_look, self.look());
+        let earlier = self.last_reading;
+        let start = self.read_clock();
         if earlier.is_some_and(|earlier| start.saturating_sub(earlier) > LONG / 2) {
             CROWDING.note_long_work(start);
         }
@@ -76,10 +81,11 @@ impl Waiter {
             return value;
         }
         let value = sleep();
-        self.sleeps_at_once = self.look() > start + LONG;
+        self.sleeps_at_once = self.read_clock() > start + LONG;
         value
     }
 
+    /// Spins and then yields. It gives nothing if the thread should go to sleep.
     fn stay_awake<T>(
         &mut self,
         start: Nanoseconds,
@@ -88,13 +94,13 @@ impl Waiter {
     ) -> Option<T> {
         let is_crowded = CROWDING.forbids_yielding(start);
         let spin_until = start + if is_crowded { STAY_AWAKE } else { SPIN };
-        while spins && self.look() < spin_until {
+        while spins && self.read_clock() < spin_until {
             if let Some(value) = self.spin(&poll) {
                 return Some(value);
             }
         }
         if !is_crowded {
-            return self.give_way(start, spins, poll);
+            return self.keep_yielding(start, spins, poll);
         }
         if spins {
             // The awaited thread has probably lost its core, and spinning uses up this one's share.
@@ -104,45 +110,51 @@ impl Waiter {
         None
     }
 
-    fn give_way<T>(
+    fn keep_yielding<T>(
         &mut self,
         start: Nanoseconds,
-        spins: bool,
+        has_spun: bool,
         poll: impl Fn() -> Option<T>,
     ) -> Option<T> {
-        let (mut yields, mut before) = (0, self.last_look.unwrap_or(start));
+        let mut yields = 0;
+        let mut before = self.last_reading.unwrap_or(start);
         while yields < LEAST_YIELDS || before < start + STAY_AWAKE {
             thread::yield_now();
-            let (value, after) = (poll(), self.look());
+            let value = poll();
+            let after = self.read_clock();
             if after > before + LONG {
-                // Nothing is lost if there is still nothing to do.
-                return value.inspect(|_| CROWDING.note_slow_yield(before, after));
+                // A slow yield has cost nothing if there is still nothing to do.
+                if value.is_some() {
+                    CROWDING.note_slow_yield(before, after);
+                }
+                return value;
             }
             if value.is_some() {
-                if spins && yields == 0 {
+                // If one yield did what spinning could not, the awaited thread shares this core.
+                if has_spun && yields == 0 {
                     self.waits_without_spin = WAITS_WITHOUT_SPIN;
                 }
                 return value;
             }
-            (yields, before) = (yields + 1, after);
+            yields += 1;
+            before = after;
         }
         None
     }
 
     #[inline]
     fn spin<T>(&mut self, poll: &impl Fn() -> Option<T>) -> Option<T> {
-        let poll_or_pause = |_| {
-            poll().or_else(|| {
-                hint::spin_loop();
-                None
-            })
-        };
-        let value = (0..POLLS_PER_READING).find_map(poll_or_pause)?;
-        self.penalty = self.penalty.saturating_sub(1);
-        Some(value)
+        for _ in 0..POLLS_PER_READING {
+            if let Some(value) = poll() {
+                self.penalty = self.penalty.saturating_sub(1);
+                return Some(value);
+            }
+            hint::spin_loop();
+        }
+        None
     }
 
-    fn look(&mut self) -> Nanoseconds {
-        *self.last_look.insert(now())
+    fn read_clock(&mut self) -> Nanoseconds {
+        *self.last_reading.insert(now())
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicU32;
 /// The file and the line where a lock is taken, if they are known.
 type Site<'a> = Option<(&'a [u8], u32)>;
 
-/// What follows a failed first try at a lock.
+/// Takes a lock after the first try at it has failed.
 #[inline]
 pub(crate) fn wait_for_lock<'a>(
     lock: &AtomicU32,

@@ -54,7 +54,7 @@ impl Waiter {
     }
 }
 
-/// Starves at its first failed probe, so that every contended wait stakes a reservation.
+/// Starves at its first failed probe, so that every contended wait makes a reservation.
 #[derive(Default)]
 pub struct Backoff {
     pauses: u64,
