@@ -1,5 +1,5 @@
-//! Explores the interleavings of the gate, the barrier, the finish gate and the lock, compiled from their
-//! real files.
+//! Explores the interleavings of the gate, the barrier, the finish gate and the lock, compiled from
+//! their real files.
 //!
 //! Loom fails a test on a deadlock, and on two accesses to a `Plain` that nothing orders.
 
@@ -253,7 +253,8 @@ fn breaking_a_barrier_ends_every_wait_until_it_is_reset() {
     });
 }
 
-/// The worker may leave the job, or the driver fall asleep, before the other has seen the round end.
+/// The worker may leave the job, or the driver fall asleep, before the other has seen the round
+/// end.
 #[test]
 fn a_party_that_has_passed_a_barrier_has_not_left_it_early() {
     explore(3, |fixture| {

@@ -135,7 +135,8 @@ unsafe fn closure_callback(closure: *const wg_closure) -> Result<impl Work + Sen
     })
 }
 
-/// The user's function as a serial phase, which also ends the run at iteration `end` unless that is 0.
+/// The user's function as a serial phase, which also ends the run at iteration `end` unless that is
+/// 0.
 fn serial_callback(
     world: &World,
     callback: wg_serial_fn,

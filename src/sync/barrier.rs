@@ -37,7 +37,8 @@ pub(crate) struct Barrier {
 impl Barrier {
     /// Returns once `parties` threads have arrived, and then sees what each wrote before.
     ///
-    /// A long wait asks whether a party `has_left` for good. A yes must acquire what that party did.
+    /// A long wait asks whether a party `has_left` for good. A yes must acquire what that party
+    /// did.
     #[inline]
     pub fn wait(
         &self,
@@ -56,7 +57,8 @@ impl Barrier {
                 if !has_left() {
                     return Ok(Some(POLL_INTERVAL));
                 }
-                // The party may have left after it passed this very round, so the word is read again.
+                // The party may have left after it passed this very round, so the word is read
+                // again.
                 let has_passed = is_over(self.word.load(Ordering::Relaxed));
                 if has_passed { Ok(Some(Duration::ZERO)) } else { Err(BarrierError::PartyLeft) }
             };

@@ -1,8 +1,9 @@
 //! Whether other programs want this process's cores.
 //!
 //! A yield to another program's busy thread costs a whole time slice, while a thread woken from
-//! sleep gets the core at once. Finding that out costs a time slice too, so the waiters of a process
-//! share what they learn. It is only a hint, so it orders nothing, and an update may be lost.
+//! sleep gets the core at once. Finding that out costs a time slice too, so the waiters of a
+//! process share what they learn. It is only a hint, so it orders nothing, and an update may be
+//! lost.
 
 use crossbeam_utils::CachePadded;
 use std::sync::LazyLock;

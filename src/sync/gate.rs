@@ -57,7 +57,8 @@ impl Gate {
         self.wait_unless(|| give_up_timer.check(self))
     }
 
-    /// As [`wait`](Self::wait), but it calls `poll` every few milliseconds, and ends with its error.
+    /// As [`wait`](Self::wait), but it calls `poll` every few milliseconds, and ends with its
+    /// error.
     pub fn wait_polling<E: From<GaveUp>>(
         &self,
         mut poll: impl FnMut() -> Result<(), E>,

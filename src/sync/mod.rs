@@ -2,16 +2,16 @@
 //!
 //! | Part | Job |
 //! |---|---|
-//! | `lock`, `reservation`, `backoff` | the host's lock, its fairness, and how its waiters pass the time |
-//! | `gate`, `finish_gate`, `barrier` | where threads wait for a start, for an end, and for each other |
+//! | `lock`, `reservation`, `backoff` | the host's lock, its fairness, and its waiters |
+//! | `gate`, `finish_gate`, `barrier` | waiting for a start, for an end, and for each other |
 //! | `sleep`, `futex` | how those three put a waiter to sleep, and lose no wake-up |
-//! | `waiter`, `crowding` | how their waiters spin and yield first, and whether the machine is busy |
+//! | `waiter`, `crowding` | how they spin and yield first, and whether the machine is busy |
 //! | `alarm`, `wait_timer` | giving up a wait after a failure |
 //! | `monitor` | a mutex with a condition, for the library's own slow paths |
 //! | `tsan` | tells a host's ThreadSanitizer about all of this |
 //!
-//! `lock`, `reservation`, `gate`, `finish_gate`, `barrier` and `sleep` reach the machine only through
-//! `platform`, so that `tests/loom.rs` can compile the same files over loom.
+//! `lock`, `reservation`, `gate`, `finish_gate`, `barrier` and `sleep` reach the machine only
+//! through `platform`, so that `tests/loom.rs` can compile the same files over loom.
 
 mod alarm;
 mod backoff;

@@ -1,9 +1,9 @@
 //! Fairness for a lock whose word has no room for a queue.
 //!
 //! A holder that takes the lock again at once would starve everyone who backs off. So a waiter that
-//! has starved reserves the lock in a small global table. The uncontended path reads the lock's slot
-//! there, which is almost always 0, and the contended path leaves a free lock to whoever has reserved
-//! it. A reservation is only a hint: exclusion rests on the lock's word alone.
+//! has starved reserves the lock in a small global table. The uncontended path reads the lock's
+//! slot there, which is almost always 0, and the contended path leaves a free lock to whoever has
+//! reserved it. A reservation is only a hint: exclusion rests on the lock's word alone.
 //!
 //! | Bits of a slot | Meaning |
 //! |---|---|
@@ -33,7 +33,8 @@ pub(super) struct Reservation {
     lock: u32,
     /// What this waiter last wrote into the slot.
     own_entry: Option<u64>,
-    /// The entry of another waiter to which this one has last left the lock, and how often in a row.
+    /// The entry of another waiter to which this one has last left the lock, and how often in a
+    /// row.
     deferred_to: u64,
     deferrals: u32,
 }

@@ -86,7 +86,8 @@ impl Default for Config {
 }
 
 impl Config {
-    /// The defaults for so many cores. It saves counting them, which takes as long as starting a thread.
+    /// The defaults for so many cores. It saves counting them, which takes as long as starting a
+    /// thread.
     pub(crate) fn for_cores(cores: usize) -> Self {
         // A bad value is passed over here, and reported when a World is made.
         let Defaults { threads, pin, log } =

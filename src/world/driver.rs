@@ -86,8 +86,8 @@ impl<'a> Driver<'a> {
         self.dispatcher.context()
     }
 
-    /// The World's first failure, if it has one. The caller can pass it up with `?` without its being
-    /// kept a second time.
+    /// The World's first failure, if it has one. The caller can pass it up with `?` without its
+    /// being kept a second time.
     #[inline]
     pub fn check(&self) -> Result {
         self.state().result().inspect_err(|_| self.context().account_for_failure())
@@ -113,8 +113,8 @@ impl<'a> Driver<'a> {
         self.loops.workers()
     }
 
-    /// Calls `body(worker, range)` on ranges that cover `0..count` once, and waits for all. It goes on
-    /// to the end unless one of its own items fails.
+    /// Calls `body(worker, range)` on ranges that cover `0..count` once, and waits for all. It goes
+    /// on to the end unless one of its own items fails.
     #[track_caller]
     pub fn parallel_for(
         &self,
@@ -128,6 +128,14 @@ impl<'a> Driver<'a> {
     #[inline(always)]
     pub(super) fn parallel_for_at(&self, site: usize, count: usize, body: impl Body) -> Result {
         if self.loops.run(&self.dispatcher, site, count, body) { Ok(()) } else { self.check() }
+    }
+
+    /// Runs `body` on this thread as worker 0, like a loop of one item.
+    #[inline(always)]
+    pub fn run_alone(&self, body: impl FnOnce() -> Result) -> Result {
+        let attempt = || self.dispatcher.attempt(CallbackKind::Loop, body);
+        self.dispatcher.acting_as(Origin::Worker(0), attempt);
+        self.check()
     }
 
     /// Calls `body(worker, index, item)` for every item.
@@ -183,9 +191,9 @@ impl<'a> Driver<'a> {
 
 // When the attachments tick, and when the ranks that share one vote on a stop.
 //
-// A request that every rank makes must end the run where it would end that of one process. The ranks
-// vote at the start and the end of each tick in any case. That leaves two gaps, and each has a vote
-// here: between `after_tick` and the work of its iteration, and at the end of a run.
+// A request that every rank makes must end the run where it would end that of one process. The
+// ranks vote at the start and the end of each tick in any case. That leaves two gaps, and each has
+// a vote here: between `after_tick` and the work of its iteration, and at the end of a run.
 impl Driver<'_> {
     /// Whether [`Self::tick_attachments`] may run the user's code.
     #[inline]

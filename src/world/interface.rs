@@ -106,7 +106,8 @@ impl World {
     ) -> Result {
         let workers = Arc::clone(&self.workers);
         let main = move |context: &Context| {
-            // A parked worker has been named in the log already, and must not be named as stuck too.
+            // A parked worker has been named in the log already, and must not be named as stuck
+            // too.
             let set_idle = || workers.heartbeats()[worker as usize].set_idle();
             context.if_parked(&set_idle, || serve(&workers, context));
         };
@@ -422,8 +423,8 @@ impl World {
         Driver::new(dispatcher, &self.loops, &self.attachments, &self.interjection)
     }
 
-    /// Ends a call that has a failure, once all its workers have stopped. Even a confined failure is
-    /// for good if other ranks must be told of it, or if a thread has given up a wait.
+    /// Ends a call that has a failure, once all its workers have stopped. Even a confined failure
+    /// is for good if other ranks must be told of it, or if a thread has given up a wait.
     #[cold]
     fn end_failed_call(&self) {
         let attachments = self.attachments.alive();

@@ -20,7 +20,7 @@
 //! | `config`, `cores` | the settings, and their defaults |
 //! | `os`, `guarded` | threads, cores and signals; a mutex that a parked thread gives back |
 //! | `context` | what one thread is doing for a World |
-//! | `origin`, `revision`, `seed_registry`, `weak_list` | small types that depend on none of these |
+//! | `origin`, `revision`, `seed_registry`, `weak_list` | small types that stand alone |
 
 mod config;
 pub(crate) mod context;

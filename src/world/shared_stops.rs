@@ -3,8 +3,8 @@
 use super::state::State;
 use std::sync::Arc;
 
-/// While it lives, a request to stop is only a proposal. Its owner puts that to the other processes,
-/// and then calls [`State::agree_to_stop`] on all of them at once.
+/// While it lives, a request to stop is only a proposal. Its owner puts that to the other
+/// processes, and then calls [`State::agree_to_stop`] on all of them at once.
 pub(crate) struct SharedStops(Arc<State>);
 
 impl SharedStops {

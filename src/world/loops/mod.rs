@@ -7,8 +7,9 @@
 //! | `stopwatch` | a clock that is cheap enough to time a short loop |
 //! | `disjoint` | a slice that the items of a loop write to |
 //!
-//! Each call site remembers what an item cost. A loop that is expected to take less time than calling
-//! the other workers stays on the driver, which checks the clock on the way in case that was wrong.
+//! Each call site remembers what an item cost. A loop that is expected to take less time than
+//! calling the other workers stays on the driver, which checks the clock on the way in case that
+//! was wrong.
 
 mod disjoint;
 mod sharing;
@@ -107,8 +108,8 @@ impl Loops {
         &self.costs[(hash >> (u64::BITS - self.costs.len().ilog2())) as usize]
     }
 
-    /// Runs the loop on the driver, and shares out the rest if it turns out to be dear. It gives the
-    /// cost of an item, unless one failed.
+    /// Runs the loop on the driver, and shares out the rest if it turns out to be dear. It gives
+    /// the cost of an item, unless one failed.
     #[inline]
     fn run_here_while_cheap(
         &self,

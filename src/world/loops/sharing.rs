@@ -169,7 +169,8 @@ impl<B: Body> SharedLoop<'_, B> {
     }
 
     /// Helps with the other parts, once their owners have had a moment to finish. It pays to wait,
-    /// since the data of an item that changes cores must move twice: now, and back in the next call.
+    /// since the data of an item that changes cores must move twice: now, and back in the next
+    /// call.
     fn help_others(&self, worker: u32) {
         let stopwatch = Stopwatch::start();
         let (earlier, own_and_later) = self.parts.split_at(worker as usize);

@@ -102,8 +102,8 @@ impl LiveClock {
         Clock { revision: self.revision(), ticked: self.ticked() }
     }
 
-    /// In the serial phase: the clock that a resumed run must begin with. `next` is the revision that
-    /// the phase has chosen so far, if that is known.
+    /// In the serial phase: the clock that a resumed run must begin with. `next` is the revision
+    /// that the phase has chosen so far, if that is known.
     pub fn resume_point(&self, next: Option<Revision>) -> Result<Clock> {
         let revision = match self.moment() {
             Moment::AfterStep => next.unwrap_or(self.revision().next_iteration()),

@@ -11,8 +11,8 @@
 //! [`State`] holds them, and does what involves several of them.
 //!
 //! A failure normally fails the World *for good*. But a loop or `for_each_worker` between runs
-//! moves neither the clock nor an attachment, so its failure leaves the library whole. Such a failure
-//! is *confined* to its call, and the World *outlives* it. Background threads never see it.
+//! moves neither the clock nor an attachment, so its failure leaves the library whole. Such a
+//! failure is *confined* to its call, and the World *outlives* it. Background threads never see it.
 
 mod clock;
 mod failures;
@@ -156,11 +156,13 @@ impl State {
     #[inline]
     pub fn with_current<T>(body: impl FnOnce(Option<&Self>) -> T) -> T {
         let world = context::with(Context::world).cast::<Self>();
-        // SAFETY: only `serve` sets the pointer, and only while it borrows the state on this thread.
+        // SAFETY: only `serve` sets the pointer, and only while it borrows the state on this
+        // thread.
         body(unsafe { world.as_ref() })
     }
 
-    /// Runs `body` with the calling thread in this World's service. Only a library thread `may_park`.
+    /// Runs `body` with the calling thread in this World's service. Only a library thread
+    /// `may_park`.
     #[inline(always)]
     pub(super) fn serve<T>(
         &self,
@@ -234,7 +236,8 @@ impl State {
             self.origin(),
             self.revision()
         );
-        // The user's log may need the very lock that was lost, and then the thread comes here again.
+        // The user's log may need the very lock that was lost, and then the thread comes here
+        // again.
         if context::with(Context::begin_parking) {
             self.warn(&line);
         } else {
@@ -346,7 +349,8 @@ impl State {
         self.status.is_stopping()
     }
 
-    /// Whether a stop was requested. If so, the request is cleared, and the caller must end the run.
+    /// Whether a stop was requested. If so, the request is cleared, and the caller must end the
+    /// run.
     #[inline]
     pub fn take_stop_request(&self) -> bool {
         self.status.take_stop_request()
@@ -402,7 +406,8 @@ impl State {
         }
     }
 
-    /// Keeps a failure of the calling thread. The run ends when the current callbacks have returned.
+    /// Keeps a failure of the calling thread. The run ends when the current callbacks have
+    /// returned.
     #[cold]
     pub fn fail(&self, error: Error) {
         let origin = self.origin();

@@ -37,8 +37,8 @@ pub struct DriverThread {
 }
 
 impl DriverThread {
-    /// Has the driving thread run `body`, and gives its value. There is none if the thread has parked
-    /// inside it. Only the one thread that began driving may call this.
+    /// Has the driving thread run `body`, and gives its value. There is none if the thread has
+    /// parked inside it. Only the one thread that began driving may call this.
     #[inline(never)]
     pub fn call<T: Send>(
         &self,

@@ -27,7 +27,8 @@ impl Job {
             assert!(align_of::<W>() <= align_of::<Storage>());
         }
         unsafe fn call<W: Work>(storage: &Storage, worker: u32) -> Result {
-            // SAFETY: `new` has put a `W` there. It is `Copy` and `Sync`, so any thread may copy it.
+            // SAFETY: `new` has put a `W` there. It is `Copy` and `Sync`, so any thread may copy
+            // it.
             unsafe { (*storage.as_ptr().cast::<W>())(worker) }
         }
         let mut storage = Storage::uninit();

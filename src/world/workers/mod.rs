@@ -5,7 +5,7 @@
 //! | `pool`, `job` | posting a closure to the workers, and waiting until they have run it |
 //! | `core_map` | keeps workers from piling up on one core |
 //! | `callers` | orders the calls that workers make at the same time |
-//! | `heartbeat`, `watchdog` | which callback each worker is in, and the thread that names a stuck one |
+//! | `heartbeat`, `watchdog` | which callback each worker is in, and whether it is stuck |
 //! | `driver_thread` | worker 0 as a library thread, for `Config::own_driver` |
 //! | `interjection` | a call that any thread hands to the caller of a run |
 //!

@@ -26,7 +26,8 @@ struct PostedJob {
 struct JobSlot {
     /// `None` tells the workers to end.
     job: UnsafeCell<Option<PostedJob>>,
-    /// How many steps have begun. A worker that is woken and finds no new step was woken for a loop.
+    /// How many steps have begun. A worker that is woken and finds no new step was woken for a
+    /// loop.
     steps: AtomicU32,
     loop_workers_gate: Gate,
     finish_gate: FinishGate,
@@ -122,7 +123,8 @@ impl WorkerPool {
                     continue;
                 }
                 tsan::acquire(&slot.job);
-                // SAFETY: this worker is a member of the finish gate, so the job is posted and stays.
+                // SAFETY: this worker is a member of the finish gate, so the job is posted and
+                // stays.
                 let Some(posted) = (unsafe { *slot.job.get() }) else { return };
                 mode.follow(posted.mode);
                 let library_mode = posted.mode.is_in_library().then(float_mode::library);
@@ -186,7 +188,8 @@ impl WorkerPool {
         self.start_step();
     }
 
-    /// Posts the job and calls `start`. After `own_share` it calls `close`, and waits for the workers.
+    /// Posts the job and calls `start`. After `own_share` it calls `close`, and waits for the
+    /// workers.
     ///
     /// # Safety
     /// The caller must be the one driver, and must keep alive what the job borrows.
@@ -207,8 +210,8 @@ impl WorkerPool {
             self.finish_gate().wait(&mut waiter.borrow_mut());
         };
         self.core_map.note(0);
-        // SAFETY: the last job has finished, and this is the only driver. No worker uses the job after
-        // `finish`, which runs however `own_share` ends: by returning, unwinding or parking.
+        // SAFETY: the last job has finished, and this is the only driver. No worker uses the job
+        // after `finish`, which runs however `own_share` ends: by returning, unwinding or parking.
         unsafe { self.post(Some(job)) };
         start();
         let _finish = scopeguard::guard((), |()| finish());
