@@ -17,7 +17,6 @@ const EXCLUDED: &[&str] = &[
     "src/fallible/",
     "src/ffi/",
     "src/trace/",
-    "src/world/",
 ];
 
 /// A path such as `super::wire::Channel`, as its segments.

@@ -5,8 +5,7 @@
 //! as a user of the slot needs only to read that the handle is live. The price is that the shell
 //! of a World that one thread destroys lasts until the others that used it move on or end.
 
-use super::handle::{self, InUse};
-use super::world::wg_world;
+use super::handle::{self, Handle, InUse};
 use crate::Result;
 use crate::world::World;
 use std::cell::RefCell;
@@ -31,7 +30,7 @@ thread_local! {
 /// Runs `body` with the World of a handle. A signal handler must not call it.
 #[inline(always)]
 pub(super) fn with_world<T>(
-    handle: *const wg_world,
+    handle: *const impl Handle<Object = Arc<World>>,
     body: impl FnOnce(&World) -> Result<T>,
 ) -> Result<T> {
     RECENT.with(|recent| {
@@ -48,7 +47,7 @@ pub(super) fn with_world<T>(
 /// Keeps the World, or gives it to the caller if an outer call needs the last or the thread is
 /// ending.
 #[inline(never)]
-fn look_up(handle: *const wg_world) -> Result<Option<InUse<Arc<World>>>> {
+fn look_up(handle: *const impl Handle<Object = Arc<World>>) -> Result<Option<InUse<Arc<World>>>> {
     let mut world = Some(handle::get(handle)?);
     forget();
     RECENT.with(|recent| {
