@@ -1494,6 +1494,10 @@ wg_status wg_objects_next(const struct wg_objects *objects,
                           const void *object,
                           wg_object_time *time);
 
+// This thread's own word, which the host keeps above 0 while an event holds a lock. What the event
+// schedules from then on takes effect in the order of the calls, after what other events ask for.
+size_t *wg_objects_held_locks(void);
+
 // Fails the World, from any thread: the run ends when every worker has returned from its current
 // callback. A callback calls this to give its own message, and then returns `WG_FAILED`.
 // `payload` may be null; otherwise the library owns its object, even if this call fails.

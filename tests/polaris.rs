@@ -114,6 +114,7 @@ harness!(
         a_stopped_run_goes_on,
         other_threads_and_engines_can_call,
         the_result_is_the_same_on_any_threads,
+        the_last_to_hold_a_lock_wins,
         memory_is_logged
     ]
 );

@@ -8,8 +8,16 @@
 
 #include "../worldgate/sync.hpp"
 
-#define LOCK(lock) ::worldgate::acquire(lock)
-#define UNLOCK(lock) ::worldgate::release(lock)
+// A host whose agents run on Worldgate's engine has this file on its path. Others pay nothing for
+// it.
+#ifdef __has_include
+#if __has_include("Held_Locks.h")
+#include "Held_Locks.h"
+#endif
+#endif
+
+#define LOCK(lock) ::polaris::acquire_lock(lock)
+#define UNLOCK(lock) ::polaris::release_lock(lock)
 #define SLEEP(seconds) ::polaris::sleep_for_seconds(seconds)
 // Unqualified, so that polaris::__thread_id works too.
 #define __thread_id thread_id_slot()
@@ -56,6 +64,21 @@ namespace polaris {
 using _lock = std::atomic<unsigned int>;
 using _atomic_counter = volatile unsigned int;
 
+inline void acquire_lock(volatile _lock& lock, const char* file = __builtin_FILE(),
+                         uint32_t line = __builtin_LINE()) {
+    worldgate::acquire(lock, file, line);
+#ifdef WORLDGATE_POLARIS_HELD_LOCKS_H
+    execution::note_lock(&lock);
+#endif
+}
+
+inline void release_lock(volatile _lock& lock) noexcept {
+    worldgate::release(lock);
+#ifdef WORLDGATE_POLARIS_HELD_LOCKS_H
+    execution::note_unlock(&lock);
+#endif
+}
+
 // A class of its own, so that a host can declare it ahead.
 class ThreadGate : public worldgate::Gate {};
 
@@ -64,7 +87,7 @@ public:
     explicit ScopedLock(volatile _lock& lock, const char* file = __builtin_FILE(),
                         uint32_t line = __builtin_LINE())
         : lock_(lock) {
-        worldgate::acquire(lock, file, line);
+        acquire_lock(lock, file, line);
     }
     ScopedLock(const ScopedLock&) = delete;
     ScopedLock& operator=(const ScopedLock&) = delete;

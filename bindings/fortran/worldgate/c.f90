@@ -1640,6 +1640,13 @@ module worldgate_c
     end interface
 
     interface
+        function wg_objects_held_locks() bind(c)
+            import
+            type(c_ptr) :: wg_objects_held_locks
+        end function
+    end interface
+
+    interface
         function wg_world_fail(world, message, payload) bind(c)
             import
             type(c_ptr), value :: world

@@ -281,6 +281,7 @@ inline const Call calls[] = {
                        OBJECTS, OBJECT, [] {}, aligned(at(wg_object_time{99} << 32)))),
     CALL(unforked, wg_objects_next(OBJECTS, OBJECT, result<wg_object_time>())),
     CALL(unforked, wg_objects_free(OBJECTS, OBJECT, true)),
+    CALL(anywhere, BY_MESSAGE(wg_objects_held_locks())),
 
     CALL(in_receive, wg_batch_answer(BATCH, wg_revision{9, 0})),
     CALL(in_event, wg_batch_allocate(BATCH, BIRTH, CHILD)),

@@ -472,6 +472,10 @@ struct Breeder : Component<Breeder> {
         const int choice = static_cast<int>(self->state >> 40);
         checksum += self->state * static_cast<uint64_t>(iteration() + 1);
         if (self == sleeper) return;
+        // Neither a lock that is over nor one that is only initialised changes the order.
+        LOCK(diary_lock);
+        UNLOCK(diary_lock);
+        UNLOCK(self->lock);
         sleeper->Reschedule<Breeder>(iteration() + 1, choice % 100);
         if (!self->child) {
             self->child = Allocate<Breeder>();
@@ -489,17 +493,23 @@ struct Breeder : Component<Breeder> {
 
     uint64_t state = 0;
     Breeder* child = nullptr;
+    _lock lock;
 };
 std::atomic<uint64_t> Breeder::checksum;
 Breeder* Breeder::sleeper;
 
-uint64_t checksum_of_breeders(int threads) {
+// All the threads take part in events, however few cores there are.
+void initialize_with_cores(int iterations, int threads) {
     Simulation_Configuration configuration;
-    configuration.Multi_Threaded_Setup(6, threads);
+    configuration.Multi_Threaded_Setup(iterations, threads);
     _world = new World();
     _world->worldgate_config().cores = threads;
     _world->Initialize(configuration);
     for (Component_Manager_Base* manager : all_managers()) manager->Initialize();
+}
+
+uint64_t checksum_of_breeders(int threads) {
+    initialize_with_cores(6, threads);
     Breeder::checksum = 0;
     Breeder::sleeper = Allocate<Breeder>();
     Breeder::sleeper->Load_Event<Breeder>(&Breeder::act, END, 0);
@@ -517,6 +527,49 @@ void the_result_is_the_same_on_any_threads() {
     enter_folder_for_log();
     const uint64_t alone = checksum_of_breeders(1);
     CHECK(alone != 0 && checksum_of_breeders(2) == alone && checksum_of_breeders(5) == alone);
+}
+
+// Under a lock, each puts one deadline off by an iteration. That has one result in any order.
+struct Postponer : Component<Postponer> {
+    static Actor* alarm;
+    static int deadline;
+
+    static void act(Postponer* self, Event_Response& response) {
+        response.next = Revision(iteration() + 1, 0);
+        LOCK(diary_lock);
+        UNLOCK(self->lock);
+        alarm->Reschedule<Actor>(++deadline, 0);
+        self->own->Reschedule<Actor>(END + 1, 0);
+        UNLOCK(diary_lock);
+        self->own->Reschedule<Actor>(END + 2, 0);
+    }
+
+    _lock lock;
+    Actor* own = nullptr;
+};
+Actor* Postponer::alarm;
+int Postponer::deadline = 100;
+
+void the_last_to_hold_a_lock_wins() {
+    enter_folder_for_log();
+    initialize_with_cores(20, 4);
+    Postponer::alarm = actor("alarm", END);
+    std::vector<Postponer*> postponers(20000);
+    for (Postponer*& postponer : postponers) {
+        postponer = Allocate<Postponer>();
+        postponer->own = actor("own", END);
+        postponer->Load_Event<Postponer>(&Postponer::act, 1, 0);
+    }
+    actor("checks", 0, [&](Actor*, Event_Response& response) {
+        response.next = Revision(iteration() + 1, 1);
+        if (iteration() == 0) return;
+        CHECK(Postponer::alarm->next_revision() == Revision(Postponer::deadline, 0));
+        for (const Postponer* postponer : postponers) {
+            CHECK(postponer->own->next_revision() == Revision(END + 2, 0));
+        }
+    });
+    run_to_the_end();
+    CHECK(Postponer::deadline == 100 + 19 * 20000);
 }
 
 void memory_is_logged() {
@@ -556,4 +609,5 @@ HARNESS_MAIN(CASE(events_see_the_clock_and_their_worker),
              CASE(a_double_free_names_the_agent), CASE(a_stale_pointer_names_the_agent),
              CASE(a_missing_event_names_the_agent), CASE(an_events_exception_comes_back),
              CASE(a_stopped_run_goes_on), CASE(other_threads_and_engines_can_call),
-             CASE(the_result_is_the_same_on_any_threads), CASE(memory_is_logged))
+             CASE(the_result_is_the_same_on_any_threads), CASE(the_last_to_hold_a_lock_wins),
+             CASE(memory_is_logged))

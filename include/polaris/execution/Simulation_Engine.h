@@ -9,6 +9,7 @@
 
 #include "../../worldgate/error.hpp"
 #include "../World_Pointer.h"
+#include "Held_Locks.h"
 
 #ifdef _M_X64
 #include <xmmintrin.h>
@@ -44,6 +45,7 @@ inline void prefetch(const void* address, std::ptrdiff_t distance) {
 inline bool run_events(wg_object_turns& turns) {
     const size_t count = turns.count;
     const std::ptrdiff_t header_size = WG_OBJECT_HEADER_SIZE;
+    size_t& locks = held_locks();
     Event_Response responses[WG_OBJECT_TURNS];
     for (size_t turn = 0; turn != count; ++turn) {
         prefetch(turns.upcoming[turn], -header_size);
@@ -53,6 +55,7 @@ inline bool run_events(wg_object_turns& turns) {
         std::memcpy(&number, static_cast<char*>(agent) - sizeof number, sizeof number);
         const wg_object_event_fn event = turns.events[number];
         if (!event) return false;
+        locks = 0;
         reinterpret_cast<Event>(event)(agent, responses[turn]);
     }
     // To read a response straight after its event would wait for the event's stores.

@@ -1,104 +1,102 @@
-//! Which ranks are due when.
+//! Which ranks are due when: a list of entries for each time, and a heap of those times.
 //!
-//! An entry toggles its ranks at its time, so an event is cancelled by adding its entry a second
-//! time, to the calendar of any worker. What remains is exactly what is due, and no object has to be
-//! read to find that out.
+//! An entry toggles its ranks, so an event is cancelled by adding its entry a second time, to the
+//! calendar of any worker. What remains is exactly what is due, and no object has to be read to find
+//! that out.
+//!
+//! The radix heap of the other agents would move each entry two or three times. POLARIS's agents
+//! share few times among many events, so it is faster to look the time up once.
 
 use super::due::Due;
 use super::object::Rank;
 use super::time::{ASLEEP, Time};
 use crate::Result;
 use crate::advice::prefetch;
-use crate::events::buckets::{Buckets, SharedPages};
+use crate::fallible::{make_room, try_collect, try_insert};
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
-/// The entries in a page.
-const PAGE: usize = 120;
-
-/// Some of 32 neighbouring ranks, and a time.
+/// Some of 32 neighbouring ranks.
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
-    time: Time,
     /// A multiple of 32.
     base: Rank,
     mask: u32,
 }
 
 impl Entry {
-    pub const MOST_RANKS: Rank = u32::BITS;
+    const MOST_RANKS: Rank = u32::BITS;
 
     #[inline]
-    pub fn new(time: Time, rank: Rank) -> Self {
+    pub fn single(rank: Rank) -> Self {
         let bit = rank % Self::MOST_RANKS;
-        Self { time, base: rank - bit, mask: 1 << bit }
+        Self { base: rank - bit, mask: 1 << bit }
     }
 
-    /// All the ranks that can share an entry with `rank`.
+    /// As few entries as hold these ranks, if neighbours are next to each other.
     #[inline]
-    pub fn full(time: Time, rank: Rank) -> Self {
-        Self { mask: u32::MAX, ..Self::new(time, rank) }
+    pub fn covering(ranks: &[Rank]) -> impl Iterator<Item = Self> {
+        let is_near = |one: &Rank, other: &Rank| one ^ other < Self::MOST_RANKS;
+        ranks.chunk_by(is_near).map(|near| {
+            let mask = near.iter().fold(0, |mask, &rank| mask | Self::single(rank).mask);
+            Self { mask, ..Self::single(near[0]) }
+        })
     }
 
-    /// Adds a rank, if it has the same time and is near enough.
+    /// The entries for 64 ranks from a multiple of 64 on.
     #[inline]
-    pub fn try_add(&mut self, time: Time, rank: Rank) -> bool {
-        let fits = time == self.time && rank.wrapping_sub(self.base) < Self::MOST_RANKS;
-        if fits {
-            self.mask |= 1 << (rank - self.base);
-        }
-        fits
+    pub fn whole_group(first: Rank) -> [Self; 2] {
+        [first, first + Self::MOST_RANKS].map(|base| Self { base, mask: u32::MAX })
     }
 }
 
-pub(super) type Pages = SharedPages<Entry>;
-
-/// After an error it may have lost entries.
+/// After an error it may have lost an entry.
+#[derive(Default)]
 pub(super) struct Calendar {
-    entries: Buckets<Entry, PAGE>,
+    /// No list is empty.
+    lists: FxHashMap<Time, Vec<Entry>>,
+    times: BinaryHeap<Reverse<Time>>,
     len: usize,
 }
 
 impl Calendar {
-    pub fn new(pages: &Pages) -> Self {
-        Self { entries: Buckets::new(0, pages), len: 0 }
-    }
-
+    /// The number of entries.
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// The entry's time must not be before the last one that was taken.
     #[inline(always)]
-    pub fn push(&mut self, entry: Entry) -> Result {
+    pub fn push(&mut self, time: Time, entry: Entry) -> Result {
         self.len += 1;
-        file(&mut self.entries, entry)
+        let Some(list) = self.lists.get_mut(&time) else { return self.add_time(time, entry) };
+        make_room(list, 1)?;
+        list.push(entry);
+        prefetch(list.as_ptr_range().end.wrapping_add(8));
+        Ok(())
+    }
+
+    #[cold]
+    fn add_time(&mut self, time: Time, entry: Entry) -> Result {
+        self.times.try_reserve(1)?;
+        try_insert(&mut self.lists, time, try_collect([entry])?)?;
+        self.times.push(Reverse(time));
+        Ok(())
     }
 
     /// The time of the earliest entry, which may have been cancelled, or [`ASLEEP`].
     #[inline]
     pub fn earliest(&self) -> Time {
-        self.entries.earliest().min(ASLEEP as u64) as Time
+        self.times.peek().map_or(ASLEEP, |&Reverse(time)| time)
     }
 
     /// Moves the entries of `now`, which none is before, into `due`.
-    pub fn take(&mut self, now: Time, due: &mut Due) -> Result {
-        while self.earliest() == now {
-            let take_page = |page: &[Entry]| {
-                self.len -= page.len();
-                page.iter().for_each(|entry| due.toggle(entry.base, entry.mask));
-                Ok(())
-            };
-            self.entries.open_first(take_page, |entries, page, _| {
-                page.iter().try_for_each(|&entry| file(entries, entry))
-            })?;
+    pub fn take(&mut self, now: Time, due: &mut Due) {
+        if self.earliest() == now {
+            self.times.pop();
+            let list = self.lists.remove(&now).expect("each time has a list");
+            self.len -= list.len();
+            due.toggle(list.iter().map(|entry| (entry.base, entry.mask)));
         }
-        Ok(())
     }
-}
-
-#[inline(always)]
-fn file(entries: &mut Buckets<Entry, PAGE>, entry: Entry) -> Result {
-    let page = entries.page_for(entry.time as u64, 1)?;
-    page.push(entry);
-    prefetch(page.as_ptr_range().end.wrapping_add(8));
-    Ok(())
 }

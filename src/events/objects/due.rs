@@ -72,12 +72,14 @@ impl Due {
         Ok(self.sorted_blocks.try_reserve(blocks)?)
     }
 
-    /// For each bit of `mask`, adds the rank `base + bit`, or removes it if it is there. The ranks
-    /// must not cross a multiple of 64. [`Self::list`] must follow.
+    /// For each bit of each `(base, mask)`, adds the rank `base + bit`, or removes it if it is there.
+    /// The ranks of a mask must not cross a multiple of 64. [`Self::list`] must follow.
     #[inline]
-    pub fn toggle(&mut self, base: Rank, mask: u32) {
-        self.words[base as usize / 64] ^= u64::from(mask) << (base % 64);
-        self.note_change(base);
+    pub fn toggle(&mut self, masks: impl Iterator<Item = (Rank, u32)>) {
+        for (base, mask) in masks {
+            self.words[base as usize / 64] ^= u64::from(mask) << (base % 64);
+            self.note_change(base);
+        }
     }
 
     #[inline]

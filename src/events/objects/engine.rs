@@ -1,10 +1,10 @@
 //! The schedule of all objects: it finds the next revision, runs it, and applies the logs.
 
-use super::calendar::{Calendar, Entry, Pages};
+use super::calendar::{Calendar, Entry};
 use super::due::Due;
 use super::lane::{Lane, Model};
 use super::log::{Action, Log, Request};
-use super::object::{Object, Rank};
+use super::object::{Life, Object, Rank};
 use super::place::Place;
 use super::ranks::Ranks;
 use super::running::Scene;
@@ -20,7 +20,7 @@ use std::mem::take;
 use std::ops::Range;
 
 /// How many steps before its turn an object is fetched from memory.
-const LOOK_AHEAD: usize = 24;
+const LOOK_AHEAD: usize = 48;
 /// The calendars are made afresh when they have so many entries for each rank, most of them
 /// cancelled. That bounds their memory, and costs less than a step for each cancelled event.
 const MOST_ENTRIES_PER_RANK: usize = 3;
@@ -31,15 +31,14 @@ type Chapter = (usize, usize, Range<usize>);
 pub(super) struct Engine {
     ranks: Ranks,
     lanes: Vec<CachePadded<Lane>>,
-    pages: Pages,
-    /// The last time whose entries were taken from the calendars. They can take no earlier one.
+    /// The last time whose entries were taken from the calendars.
     taken: Time,
     /// The ranks that are due at that time, unless they have run.
     due: Due,
     /// An entry could not be added, so the calendars are to be made afresh from the objects' times.
     must_rebuild: bool,
     pace: Pace,
-    /// The requests that are being applied: a list for each lane, and one for other callers. These
+    /// The requests that are being applied: a list for each lane, and the shared one. These
     /// and the next two lists are kept only for their memory.
     requests: Vec<Vec<Request>>,
     chapters: Vec<Chapter>,
@@ -50,11 +49,9 @@ pub(super) struct Engine {
 
 impl Engine {
     pub fn new(workers: usize) -> Result<Self> {
-        let pages = Pages::default();
         Ok(Self {
             ranks: Ranks::default(),
-            lanes: try_collect((0..workers).map(|_| Lane::new(Calendar::new(&pages)).into()))?,
-            pages,
+            lanes: try_collect((0..workers).map(|_| Lane::new().into()))?,
             taken: 0,
             due: Due::default(),
             must_rebuild: false,
@@ -83,7 +80,7 @@ impl Engine {
 
     #[cold]
     fn rebuild_calendars(&mut self) -> Result {
-        self.lanes.iter_mut().for_each(|lane| *lane.calendar() = Calendar::new(&self.pages));
+        self.calendars().for_each(|calendar| *calendar = Calendar::default());
         self.due.clear();
         let (objects, calendar) = (self.ranks.objects(), self.lanes[0].calendar());
         for (rank, object) in objects.iter().enumerate() {
@@ -91,10 +88,10 @@ impl Engine {
                 later.prefetch();
             }
             if let Some(time) = object.map(Object::time).filter(|&time| time != ASLEEP) {
-                calendar.push(Entry::new(time, rank as Rank))?;
+                calendar.push(time, Entry::single(rank as Rank))?;
             }
         }
-        (self.taken, self.must_rebuild) = (0, false);
+        self.must_rebuild = false;
         Ok(())
     }
 
@@ -103,7 +100,7 @@ impl Engine {
         self.taken = time;
         if self.calendars().any(|calendar| calendar.earliest() == time) {
             self.due.cover(&self.ranks)?;
-            self.lanes.iter_mut().try_for_each(|lane| lane.calendar().take(time, &mut self.due))?;
+            self.lanes.iter_mut().for_each(|lane| lane.calendar().take(time, &mut self.due));
             self.due.list(&self.ranks)?;
         }
         let Some(group) = self.due.groups().first() else { return Ok(false) };
@@ -127,7 +124,7 @@ impl Engine {
             if workers > 1 {
                 due.divide_among(workers)?;
             }
-            let scene = Scene { owner, now: *taken, present, due };
+            let scene = Scene { owner, now: *taken, present, due, is_shared: workers > 1 };
             let (lanes, groups) = (Disjoint::new(lanes), due.groups().len());
             let run_range = |worker: u32, range| {
                 // SAFETY: a worker runs one range at a time.
@@ -143,11 +140,16 @@ impl Engine {
         driver.check()
     }
 
-    /// Applies the requests of events, in the order of their ranks, and then those of other callers.
+    /// Applies the requests of events, in the order of their ranks, and then the shared log.
     /// After an error, some are lost.
-    pub fn apply_logs(&mut self, others: &Monitor<Log>, store: &Store, present: Present) -> Result {
+    pub fn apply_logs(
+        &mut self,
+        shared_log: &Monitor<Log>,
+        store: &Store,
+        present: Present,
+    ) -> Result {
         let (mut requests, mut chapters) = (take(&mut self.requests), take(&mut self.chapters));
-        let outcome = self.gather(others, &mut requests, &mut chapters).and_then(|()| {
+        let outcome = self.gather(shared_log, &mut requests, &mut chapters).and_then(|()| {
             for (_, list, range) in &chapters {
                 self.apply(&requests[*list][range.clone()], present)?;
             }
@@ -163,7 +165,7 @@ impl Engine {
     /// Takes the requests from all logs, and lists their chapters in order.
     fn gather(
         &mut self,
-        others: &Monitor<Log>,
+        shared_log: &Monitor<Log>,
         requests: &mut [Vec<Request>],
         chapters: &mut Vec<Chapter>,
     ) -> Result {
@@ -174,7 +176,7 @@ impl Engine {
         }
         chapters.sort_unstable_by_key(|&(first_group, ..)| first_group);
         let last = self.lanes.len();
-        others.with(|log| log.swap_requests(&mut requests[last]));
+        shared_log.with(|log| log.swap_requests(&mut requests[last]));
         match requests[last].len() {
             0 => Ok(()),
             len => try_push(chapters, (usize::MAX, last, 0..len)),
@@ -187,6 +189,9 @@ impl Engine {
                 later.place.object().prefetch();
             }
             let object = place.object();
+            if object.life() == Life::Vacant {
+                return Err(place.was_freed());
+            }
             match action {
                 Action::Enrol => {
                     let rank = self.ranks.add(place.class(), object)?;
@@ -223,8 +228,9 @@ impl Engine {
     #[inline(always)]
     fn toggle(&mut self, time: Time, rank: Rank) {
         if time != ASLEEP && !self.must_rebuild {
-            self.must_rebuild =
-                time < self.taken || self.lanes[0].calendar().push(Entry::new(time, rank)).is_err();
+            // An earlier time than that of the ranks in `due` means that those have to go back.
+            self.must_rebuild = (time < self.taken && self.due.len() > 0)
+                || self.lanes[0].calendar().push(time, Entry::single(rank)).is_err();
         }
     }
 
@@ -232,6 +238,9 @@ impl Engine {
     /// so that a free beats any time.
     fn release(&mut self, store: &Store) -> Result {
         for index in 0..self.released.len() {
+            if let Some(later) = self.released.get(index + LOOK_AHEAD) {
+                later.object().prefetch();
+            }
             let (place, object) = (self.released[index], self.released[index].object());
             self.set_time(object, ASLEEP);
             self.ranks.remove(place.class(), object)?;

@@ -29,7 +29,8 @@ const LONG_LOG: usize = 1024;
 pub(crate) struct Objects {
     world: Arc<World>,
     engine: Guarded<Engine>,
-    log_of_other_callers: Monitor<Log>,
+    /// The requests that take effect in the order in which they came, after those in workers' logs.
+    shared_log: Monitor<Log>,
     model: Model,
     /// Every time before this has had its turn.
     floor: AtomicI64,
@@ -41,7 +42,7 @@ impl Objects {
     pub fn new(world: Arc<World>, run_events: RunEvents) -> Result<Arc<Self>> {
         let objects = Arc::new(Self {
             engine: Guarded::new(Engine::new(world.threads())?),
-            log_of_other_callers: Monitor::default(),
+            shared_log: Monitor::default(),
             model: Model { run_events, events: EventTable::new()?, store: Store::new()? },
             floor: AtomicI64::new(0),
             handle: AtomicUsize::new(0),
@@ -109,7 +110,7 @@ impl Objects {
         let allocate = |log: &mut Log| log.allocate(&self.model.store, class as usize, id);
         let place = match running {
             Some(running) => running.with_log(allocate),
-            None => self.log_of_other_callers.with(allocate),
+            None => self.shared_log.with(allocate),
         };
         Ok(place?.object().address())
     }
@@ -132,13 +133,13 @@ impl Objects {
     fn request(&self, running: Option<&Running>, place: Place, action: Action) -> Result {
         match running {
             Some(running) => running.with_log(|log| log.push(place, action)),
-            None => self.request_outside_events(place, action),
+            None => self.request_in_order_of_calls(place, action),
         }
     }
 
-    fn request_outside_events(&self, place: Place, action: Action) -> Result {
+    fn request_in_order_of_calls(&self, place: Place, action: Action) -> Result {
         let push = |log: &mut Log| log.push(place, action).map(|()| log.requests().len());
-        let is_long = self.log_of_other_callers.with(push)? >= LONG_LOG;
+        let is_long = self.shared_log.with(push)? >= LONG_LOG;
         // A release is not put off, so that the host can no longer look the object up.
         if (is_long || matches!(action, Action::Release)) && self.caller_is_alone() {
             self.apply_logs()?;
@@ -155,7 +156,11 @@ impl Objects {
         event: Option<EventFn>,
         time: Option<Time>,
     ) -> Result {
-        let place = self.find(running, address)?;
+        let place = match running {
+            // An event does not wait for the header. A stale pointer is found when the log is applied.
+            Some(_) if time != Some(FREE) => self.model.store.find(address)?,
+            _ => self.find(running, address)?,
+        };
         if time == Some(FREE) {
             place.object().change_life([Life::Alive], Life::FreedLazily);
             return self.request(running, place, Action::Destroy);
@@ -174,7 +179,7 @@ impl Objects {
             (None, Some(time)) => Action::SetTime(time),
             (None, None) => return Ok(()),
         };
-        self.request(running, place, action)
+        self.request(running.filter(|running| !running.is_ordered_by_lock()), place, action)
     }
 
     /// Frees an object. If it `was_made`, its destructor runs at once, unless its event may be
@@ -217,8 +222,7 @@ impl Objects {
     }
 
     fn apply_logs_to(&self, engine: &mut Engine) -> Result {
-        let applied =
-            engine.apply_logs(&self.log_of_other_callers, &self.model.store, self.present());
+        let applied = engine.apply_logs(&self.shared_log, &self.model.store, self.present());
         // Requests were lost, so the run must not go on even if the caller does.
         applied.inspect_err(|error| {
             self.world.fail(error.clone());
@@ -239,7 +243,7 @@ impl Objects {
                 let freed = [Life::FreedLazily, Life::FreedWhileDue];
                 if place.object().change_life(freed, Life::Destroying) {
                     let destroyed = destroy(place, true);
-                    self.log_of_other_callers.with(|log| log.push(place, Action::Release))?;
+                    self.shared_log.with(|log| log.push(place, Action::Release))?;
                     destroyed?;
                 }
             }

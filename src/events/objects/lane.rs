@@ -8,17 +8,18 @@ use super::object::{Life, Object, Rank};
 use super::running::{Running, Scene};
 use super::store::Store;
 use super::time::{ASLEEP, FREE, Time};
-use crate::advice::prefetch;
+use crate::advice::{CACHE_LINE, prefetch};
 use crate::fallible::try_push;
 use crate::{Error, Result};
 use std::cell::Cell;
-use std::mem::swap;
 use std::ops::Range;
 use std::ptr;
 
 /// The most events that the host runs in one call. Their objects stay in the L1 cache until their
 /// answers are filed.
 pub(crate) const BATCH: usize = 64;
+
+const ADDRESSES_PER_LINE: usize = CACHE_LINE / size_of::<Object>();
 
 /// The events that the host is to run, in order. The loop is the host's, since a call across the
 /// interface for each would cost as much as a short event. `wg_object_turns` describes the fields.
@@ -55,14 +56,15 @@ impl Batch {
     const EMPTY: Self =
         Self { len: 0, is_whole_group: false, ranks: [0; BATCH], objects: [None; BATCH] };
 
-    /// Takes as many of the first groups as fit.
+    /// Lists the ranks of as many of the first groups as fit, and asks for their addresses.
     #[inline(always)]
-    fn fill(&mut self, groups: &mut &[Group], by_rank: &[Option<Object>]) {
+    fn take_ranks(&mut self, groups: &mut &[Group], by_rank: &[Option<Object>]) {
+        let fetch_address = |rank: Rank| prefetch(by_rank.as_ptr().wrapping_add(rank as usize));
         self.is_whole_group = groups.first().is_some_and(|group| group.len() == BATCH);
         if self.is_whole_group {
             let first = groups[0].first();
             self.ranks = std::array::from_fn(|index| first + index as Rank);
-            self.objects.copy_from_slice(&by_rank[first as usize..][..BATCH]);
+            (first..first + BATCH as Rank).step_by(ADDRESSES_PER_LINE).for_each(fetch_address);
             (self.len, *groups) = (BATCH, &groups[1..]);
             return;
         }
@@ -70,17 +72,24 @@ impl Batch {
         while let [group, rest @ ..] = left
             && len + group.len() <= BATCH
         {
-            if let Some(later) = rest.get(BATCH) {
-                prefetch(by_rank.as_ptr().wrapping_add(later.first() as usize));
-            }
             for rank in group.ranks() {
                 self.ranks[len % BATCH] = rank;
-                self.objects[len % BATCH] = by_rank[rank as usize];
+                fetch_address(rank);
                 len += 1;
             }
             left = rest;
         }
         (self.len, *groups) = (len, left);
+    }
+
+    #[inline(always)]
+    fn find_objects(&mut self, by_rank: &[Option<Object>]) {
+        if self.is_whole_group {
+            return self.objects.copy_from_slice(&by_rank[self.ranks[0] as usize..][..BATCH]);
+        }
+        for (object, &rank) in self.objects.iter_mut().zip(&self.ranks[..self.len]) {
+            *object = by_rank[rank as usize];
+        }
     }
 
     /// Fetches the objects from this index on from memory.
@@ -105,18 +114,19 @@ pub(super) struct Lane {
     calendar: Calendar,
     log: Log,
     chapters: Vec<Chapter>,
-    /// The batch that is running, and the one that is being fetched from memory meanwhile.
-    batches: [Batch; 2],
+    /// While one batch runs, the objects of the next are fetched from memory, and so are the
+    /// addresses of the one after that.
+    batches: [Batch; 3],
     answers: [Time; BATCH],
 }
 
 impl Lane {
-    pub fn new(calendar: Calendar) -> Self {
+    pub fn new() -> Self {
         Self {
-            calendar,
+            calendar: Calendar::default(),
             log: Log::of_worker(),
             chapters: Vec::new(),
-            batches: [Batch::EMPTY; 2],
+            batches: [Batch::EMPTY; 3],
             answers: [ASLEEP; BATCH],
         }
     }
@@ -134,15 +144,18 @@ impl Lane {
         by_rank: &[Option<Object>],
         range: Range<usize>,
     ) -> Result {
-        let Self { calendar, log, chapters, batches: [batch, upcoming], answers } = self;
-        let (mut batch, mut upcoming) = (batch, upcoming);
+        let Self { calendar, log, chapters, batches, answers } = self;
+        let [mut batch, mut upcoming, mut later] = batches.each_mut();
         let first_request = log.requests().len();
         try_push(chapters, Chapter { first_group: range.start, first_request })?;
         let mut groups = &scene.due.groups()[range];
-        batch.fill(&mut groups, by_rank);
+        batch.take_ranks(&mut groups, by_rank);
+        upcoming.take_ranks(&mut groups, by_rank);
+        batch.find_objects(by_rank);
         batch.prefetch_from(0);
         while batch.len > 0 {
-            upcoming.fill(&mut groups, by_rank);
+            later.take_ranks(&mut groups, by_rank);
+            upcoming.find_objects(by_rank);
             // The host fetches one upcoming object with each event, which spreads the fetches out.
             upcoming.prefetch_from(batch.len);
             let turns = Turns {
@@ -158,7 +171,7 @@ impl Lane {
             file_answers(batch, answers, scene, calendar, |object, answer| {
                 take_unusual_answer(object, answer, scene, &model.store, log)
             })?;
-            swap(&mut batch, &mut upcoming);
+            (batch, upcoming, later) = (upcoming, later, batch);
         }
         Ok(())
     }
@@ -182,7 +195,7 @@ impl Lane {
     }
 }
 
-/// Gives each object the time that it has answered. Neighbours with one answer share an entry.
+/// Gives each object the time that it has answered. If all answer alike, they share entries.
 #[inline(always)]
 fn file_answers(
     batch: &Batch,
@@ -192,29 +205,26 @@ fn file_answers(
     mut take_unusual: impl FnMut(Object, Time) -> Result,
 ) -> Result {
     let (present, first) = (scene.present, answers[0]);
-    if batch.is_whole_group
-        && present.allows(first)
+    let (answers, ranks) = (&answers[..batch.len], &batch.ranks[..batch.len]);
+    if present.allows(first)
+        && answers.last() == Some(&first)
         && answers.iter().fold(0, |differences, answer| differences | (answer ^ first)) == 0
     {
-        batch.objects.iter().flatten().for_each(|object| object.set_time(first));
-        let mut bases = batch.ranks.iter().step_by(Entry::MOST_RANKS as usize);
-        return bases.try_for_each(|&base| calendar.push(Entry::full(first, base)));
+        batch.objects[..batch.len].iter().flatten().for_each(|object| object.set_time(first));
+        let file = |entry| calendar.push(first, entry);
+        return match batch.is_whole_group {
+            true => Entry::whole_group(ranks[0]).into_iter().try_for_each(file),
+            false => Entry::covering(ranks).try_for_each(file),
+        };
     }
-    let (len, mut index) = (batch.len.min(BATCH), 0);
-    while index < len {
-        let (object, time) = (batch.object(index), answers[index]);
-        let mut entry = Entry::new(time, batch.ranks[index]);
-        index += 1;
-        if !present.allows(time) {
+    for (index, (&time, &rank)) in answers.iter().zip(ranks).enumerate() {
+        let object = batch.object(index);
+        if present.allows(time) {
+            object.set_time(time);
+            calendar.push(time, Entry::single(rank))?;
+        } else {
             take_unusual(object, time)?;
-            continue;
         }
-        object.set_time(time);
-        while index < len && entry.try_add(answers[index], batch.ranks[index]) {
-            batch.object(index).set_time(time);
-            index += 1;
-        }
-        calendar.push(entry)?;
     }
     Ok(())
 }

@@ -26,7 +26,7 @@ pub(super) struct Request {
     pub action: Action,
 }
 
-/// The requests of one worker's events, or of all callers that are not events.
+/// The requests of one worker's events, or those that all threads write to under a lock.
 #[derive(Default)]
 pub(super) struct Log {
     requests: Vec<Request>,

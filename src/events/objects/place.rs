@@ -17,6 +17,10 @@ const NO_ID: i32 = -1;
 pub(super) struct Chunk {
     memory: Memory,
     class: Arc<Class>,
+    /// A copy of the class's stride, and 2^64 divided by it and rounded up. Every call on an object
+    /// divides by the stride, and a multiplication is several times as fast.
+    stride: usize,
+    reciprocal: u64,
     /// The ids are kept apart, since only errors and frees read them.
     ids: Vec<AtomicI32>,
 }
@@ -26,7 +30,8 @@ impl Chunk {
     pub fn new(class: Arc<Class>, memory: Memory) -> Result<Self> {
         assert!(memory.start().addr().is_multiple_of(class.layout().align()));
         let ids = try_collect((0..memory.size() / class.stride()).map(|_| NO_ID.into()))?;
-        let chunk = Self { memory, class, ids };
+        let (stride, reciprocal) = (class.stride(), u64::MAX / class.stride() as u64 + 1);
+        let chunk = Self { memory, class, stride, reciprocal, ids };
         for index in 0..chunk.ids.len() {
             // SAFETY: each stride has room for a header before its object, and the memory is new.
             unsafe { Object::write_vacant_header(chunk.address_of(index)) };
@@ -36,7 +41,7 @@ impl Chunk {
 
     #[inline]
     fn address_of(&self, index: usize) -> *mut u8 {
-        let end = (index + 1) * self.class.stride();
+        let end = (index + 1) * self.stride;
         self.memory.start().wrapping_add(end - self.class.layout().size())
     }
 
@@ -44,7 +49,9 @@ impl Chunk {
     #[inline]
     fn index_of(&self, address: usize) -> Option<usize> {
         let offset = address.wrapping_sub(self.memory.start().addr());
-        (offset < self.memory.size()).then(|| offset / self.class.stride())
+        // The quotient is exact, since the offset and the stride are at most 2^32.
+        let index = (offset as u128 * u128::from(self.reciprocal)) >> u64::BITS;
+        (offset < self.memory.size()).then_some(index as usize)
     }
 
     #[inline]

@@ -8,10 +8,10 @@
 
 use super::class::Class;
 use super::object::{NO_RANK, Object, Rank};
-use crate::fallible::{try_extend, try_push};
+use crate::advice::prefer_huge_pages;
+use crate::fallible::try_push;
 use crate::{Error, ErrorKind, Result};
 use std::collections::VecDeque;
-use std::iter::repeat_n;
 use std::ops::Range;
 
 /// The ranks in a block.
@@ -73,7 +73,7 @@ impl Ranks {
                     return Err(Error::new(ErrorKind::OutOfResources, "there are too many agents"));
                 }
                 self.first_blocks.try_reserve(1)?;
-                try_extend(&mut self.objects, repeat_n(None, BLOCK))?;
+                add_block(&mut self.objects)?;
                 self.first_blocks.push(*ranks.first_block.get_or_insert((start / BLOCK) as u32));
                 ranks.unused = start as Rank..(start + BLOCK) as Rank;
             }
@@ -93,4 +93,18 @@ impl Ranks {
         vacant.push_back(rank);
         Ok(())
     }
+}
+
+/// Events read the list at scattered places, so it is put on huge pages.
+fn add_block(objects: &mut Vec<Option<Object>>) -> Result {
+    let len = objects.len() + BLOCK;
+    if len > objects.capacity() {
+        let mut longer = Vec::new();
+        longer.try_reserve_exact(2 * len)?;
+        prefer_huge_pages(longer.spare_capacity_mut());
+        longer.append(objects);
+        *objects = longer;
+    }
+    objects.resize(len, None);
+    Ok(())
 }

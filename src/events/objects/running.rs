@@ -14,6 +14,8 @@ pub(super) struct Scene<'a> {
     pub now: Time,
     pub present: Present,
     pub due: &'a Due,
+    /// Several workers run the events.
+    pub is_shared: bool,
 }
 
 /// The event that a thread is running.
@@ -22,8 +24,11 @@ pub(crate) struct Running<'a> {
     log: RefCell<&'a mut Log>,
     /// The host keeps this at the object whose event it is.
     current: &'a Cell<*mut u8>,
+    /// The object of the last event that made a request while it held a lock.
+    last_with_lock: Cell<*mut u8>,
 }
 
+thread_local!(static HELD_LOCKS: Cell<usize> = const { Cell::new(0) });
 thread_local!(static RUNNING: Cell<*const Running<'static>> = const { Cell::new(ptr::null()) });
 
 impl<'a> Running<'a> {
@@ -35,7 +40,8 @@ impl<'a> Running<'a> {
         current: &'a Cell<*mut u8>,
         events: impl FnOnce() -> T,
     ) -> T {
-        let running = Self { scene, log: RefCell::new(log), current };
+        let last_with_lock = Cell::new(ptr::null_mut());
+        let running = Self { scene, log: RefCell::new(log), current, last_with_lock };
         let outer = RUNNING.replace(ptr::from_ref(&running).cast());
         scopeguard::defer!(RUNNING.set(outer));
         events()
@@ -66,6 +72,25 @@ impl<'a> Running<'a> {
     #[inline]
     pub(super) fn is_event_of(&self, object: Object) -> bool {
         self.current.get() == object.address()
+    }
+
+    /// A word of this thread's, which the host keeps above 0 while an event holds a lock.
+    pub fn held_locks() -> *mut usize {
+        HELD_LOCKS.with(Cell::as_ptr)
+    }
+
+    /// Whether the request that this event is making must keep its real place among those of other
+    /// workers. Of the events that schedule an object under a lock, the last to hold it must win. The
+    /// event's later requests go the same way, so that they cannot overtake that one.
+    #[inline]
+    pub(super) fn is_ordered_by_lock(&self) -> bool {
+        if !self.scene.is_shared {
+            return false;
+        }
+        if HELD_LOCKS.get() != 0 {
+            self.last_with_lock.set(self.current.get());
+        }
+        self.last_with_lock == *self.current
     }
 
     /// Whether the object has an event in this revision, whether or not that has run yet.

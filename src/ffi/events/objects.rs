@@ -276,3 +276,10 @@ pub unsafe extern "C" fn wg_objects_next(
         Ok(())
     })
 }
+
+/// This thread's own word, which the host keeps above 0 while an event holds a lock. What the event
+/// schedules from then on takes effect in the order of the calls, after what other events ask for.
+#[unsafe(no_mangle)]
+pub extern "C" fn wg_objects_held_locks() -> *mut usize {
+    Running::held_locks()
+}
