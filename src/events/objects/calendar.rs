@@ -11,11 +11,17 @@ use super::due::Due;
 use super::object::Rank;
 use super::time::{ASLEEP, Time};
 use crate::Result;
-use crate::advice::prefetch;
-use crate::fallible::{make_room, try_collect, try_insert};
+use crate::advice::{prefetch, prefetch_start};
+use crate::fallible::{try_insert, try_push};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::mem::replace;
+
+/// The entries in a page.
+const PAGE: usize = 128;
+/// The most empty pages that a calendar keeps. They were read lately, and so are still in the cache.
+const SPARE_PAGES: usize = 1024;
 
 /// Some of 32 neighbouring ranks.
 #[derive(Clone, Copy)]
@@ -51,12 +57,19 @@ impl Entry {
     }
 }
 
-/// After an error it may have lost an entry.
+/// The entries of one time. The first page begins small, since a time may have only one.
+#[derive(Default)]
+struct List {
+    page: Vec<Entry>,
+    full_pages: Vec<Vec<Entry>>,
+}
+
+/// One worker's entries.
 #[derive(Default)]
 pub(super) struct Calendar {
-    /// No list is empty.
-    lists: FxHashMap<Time, Vec<Entry>>,
+    lists: FxHashMap<Time, List>,
     times: BinaryHeap<Reverse<Time>>,
+    spare_pages: Vec<Vec<Entry>>,
     len: usize,
 }
 
@@ -68,20 +81,33 @@ impl Calendar {
 
     #[inline(always)]
     pub fn push(&mut self, time: Time, entry: Entry) -> Result {
+        let page = match self.lists.get_mut(&time) {
+            Some(List { page, .. }) if page.len() < page.capacity() => page,
+            _ => self.make_room_at(time)?,
+        };
+        page.push(entry);
+        prefetch(page.as_ptr_range().end.wrapping_add(8));
         self.len += 1;
-        let Some(list) = self.lists.get_mut(&time) else { return self.add_time(time, entry) };
-        make_room(list, 1)?;
-        list.push(entry);
-        prefetch(list.as_ptr_range().end.wrapping_add(8));
         Ok(())
     }
 
+    /// Gives a page of this time's list that has room for an entry.
     #[cold]
-    fn add_time(&mut self, time: Time, entry: Entry) -> Result {
-        self.times.try_reserve(1)?;
-        try_insert(&mut self.lists, time, try_collect([entry])?)?;
-        self.times.push(Reverse(time));
-        Ok(())
+    #[inline(never)]
+    fn make_room_at(&mut self, time: Time) -> Result<&mut Vec<Entry>> {
+        if !self.lists.contains_key(&time) {
+            self.times.try_reserve(1)?;
+            try_insert(&mut self.lists, time, List::default())?;
+            self.times.push(Reverse(time));
+        }
+        let List { page, full_pages } = self.lists.get_mut(&time).expect("it was just added");
+        if page.len() >= PAGE {
+            full_pages.try_reserve(1)?;
+            full_pages.push(replace(page, self.spare_pages.pop().unwrap_or_default()));
+            page.try_reserve_exact(PAGE)?;
+        }
+        page.try_reserve(1)?;
+        Ok(page)
     }
 
     /// The time of the earliest entry, which may have been cancelled, or [`ASLEEP`].
@@ -92,11 +118,20 @@ impl Calendar {
 
     /// Moves the entries of `now`, which none is before, into `due`.
     pub fn take(&mut self, now: Time, due: &mut Due) {
-        if self.earliest() == now {
-            self.times.pop();
-            let list = self.lists.remove(&now).expect("each time has a list");
-            self.len -= list.len();
-            due.toggle(list.iter().map(|entry| (entry.base, entry.mask)));
+        if self.earliest() != now {
+            return;
+        }
+        self.times.pop();
+        let list = self.lists.remove(&now).expect("each time has a list");
+        let mut pages = list.full_pages.into_iter().chain([list.page]).peekable();
+        while let Some(mut page) = pages.next() {
+            pages.peek().inspect(|next| prefetch_start(next));
+            self.len -= page.len();
+            due.toggle(page.drain(..).map(|entry| (entry.base, entry.mask)));
+            if page.capacity() >= PAGE && self.spare_pages.len() < SPARE_PAGES {
+                // A page that there is no room to keep is simply freed.
+                _ = try_push(&mut self.spare_pages, page);
+            }
         }
     }
 }
