@@ -72,6 +72,8 @@ macro_rules! beside_event_engines {
                 the_clock_visits_delayed_messages_and_the_hook_sees_each,
                 update_can_make_an_engine_and_schedule,
                 an_event_can_wake_the_hosts_engine,
+                an_event_before_the_first_step_can_wake_the_hosts_engine,
+                stops_and_other_engines_change_nothing_in_an_engine,
                 a_space_ticks_only_where_something_is_due,
                 an_events_exception_ends_the_run
             ]

@@ -205,7 +205,7 @@ private:
         _started = true;
         if (is_first) {
             memory_log::write_heading();
-            update();
+            go_to_events_or_update();
         }
         // The engine's first step runs wherever its clock begins.
         turn.finished = at_end() && !(is_first && _runtime->is_step_due);
@@ -228,10 +228,17 @@ private:
     void run_events_and_move_clock() {
         worldgate::detail::throw_on_error(wg_world_run_events(_runtime->workers.handle()));
         _is_update_due = _is_update_due || _runtime->is_step_due;
-        if (!_is_update_due) return go_to_events_or_step(_next_step);
-        if (goes_to_events_before_update(*_simulation_engine, 0)) return;
-        _is_update_due = false;
-        update();
+        if (_is_update_due) {
+            go_to_events_or_update();
+        } else {
+            go_to_events_or_step(_next_step);
+        }
+    }
+
+    void go_to_events_or_update() {
+        _is_update_due =
+            _runtime->has_event_engines() && goes_to_events_before_update(*_simulation_engine, 0);
+        if (!_is_update_due) update();
     }
 
     void update() {
@@ -306,7 +313,7 @@ private:
     long long _preallocation_bytes = 0;
     std::atomic<bool> _turning{false};
     bool _started = false;
-    // Beside event engines: the last Step has had no Update yet, or else that chose this revision.
+    // Beside event engines: an Update has been put off, or else the last one chose this revision.
     bool _is_update_due = false;
     wg_revision _next_step = {0, 0};
 

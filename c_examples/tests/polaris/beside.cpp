@@ -1,5 +1,6 @@
 // Event engines beside a host's own engine, under Start_Turning.
 #include <string>
+#include <vector>
 #include <worldgate.hpp>
 
 #include "host.h"
@@ -124,6 +125,100 @@ void an_event_can_wake_the_hosts_engine() {
     finish();
 }
 
+void an_event_before_the_first_step_can_wake_the_hosts_engine() {
+    initialize_host(20);
+    _world->simulation_engine()->due = Revision(10, 0);
+    Events events(_world->workers());
+    events.define<int>("waker", [](int& when, Event&) {
+        write("waker");
+        _world->simulation_engine()->due = Revision(when, 0);
+        return worldgate::freed();
+    });
+    events.allocate<int>(at(3), 5);
+    start_turning();
+#ifdef ENGINE_TELLS_ITS_NEXT_REVISION
+    CHECK(diary_is("waker@3 step@5 step@15 "));
+#else
+    CHECK(diary_is("waker@3 step@10 step@5 step@15 "));
+#endif
+    finish();
+}
+
+// Each of its events sums the time, moves a neighbour's event, and posts that neighbour a message.
+struct Walker {
+    using Message = uint64_t;
+
+    worldgate::Next walk(Event& event) {
+        note(event, 1);
+        if (sum % 3 == 0) event.reschedule(neighbour, event.after(1 + sum % 7));
+        if (sum % 4 == 0) event.post_at(neighbour, event.after(1 + sum % 11, 2), sum);
+        return event.after(1 + sum % 13, sum % 3);
+    }
+    worldgate::Next receive(uint64_t number, worldgate::Agent<>, Event& event) {
+        note(event, number);
+        return event.pending();
+    }
+    void note(Event& event, uint64_t number) {
+        const wg_revision now = event.now();
+        sum = (sum + number + now.iteration * 3 + now.sub_iteration) * 48271 % 2147483647;
+    }
+
+    uint64_t sum = 0;
+    worldgate::Agent<Walker> neighbour;
+};
+
+class Walkers {
+public:
+    Walkers(worldgate::World& world, int count) : events(world) {
+        events.define<Walker>("walker", [](Walker& it, Event& event) { return it.walk(event); });
+        for (int index = 0; index < count; ++index) {
+            agents_.push_back(events.allocate<Walker>(at(index)));
+        }
+        for (int index = 0; index < count; ++index) {
+            events[agents_[index]].neighbour = agents_[(index + 1) % count];
+        }
+    }
+    std::vector<uint64_t> sums() {
+        std::vector<uint64_t> sums;
+        for (const auto agent : agents_) sums.push_back(events[agent].sum);
+        return sums;
+    }
+
+    Events events;
+
+private:
+    std::vector<worldgate::Agent<Walker>> agents_;
+};
+
+std::vector<uint64_t> sums_alone(int count, int iterations) {
+    worldgate::World world(1);
+    Walkers walkers(world, count);
+    walkers.events.run_until(iterations);
+    return walkers.sums();
+}
+
+void stops_and_other_engines_change_nothing_in_an_engine() {
+    const int iterations = 2000;
+    initialize_host(iterations);
+    int steps = 0;
+    script.step = [&](Revision&) {
+        if (thread_id() == 0) CHECK(iteration() == 10 * steps++);
+    };
+    Walkers few(_world->workers(), 2);
+    Walkers many(_world->workers(), 5);
+    many.events.before_revision([&](wg_revision now) {
+        if (now.iteration % 2 == 0) _world->request_stop();
+        CHECK(few.events.next_revision().iteration >= now.iteration);
+    });
+    while (iteration() < iterations) {
+        start_turning();
+        CHECK(many.events.next_revision().iteration >= iteration());
+    }
+    CHECK(steps == iterations / 10);
+    CHECK(few.sums() == sums_alone(2, iterations) && many.sums() == sums_alone(5, iterations));
+    finish();
+}
+
 struct District {
     void cell_tick(worldgate::Cell&) { write("tick"); }
 };
@@ -165,5 +260,7 @@ void an_events_exception_ends_the_run() {
 HARNESS_MAIN(CASE(the_clock_visits_the_revisions_of_every_engine),
              CASE(the_clock_visits_delayed_messages_and_the_hook_sees_each),
              CASE(update_can_make_an_engine_and_schedule), CASE(an_event_can_wake_the_hosts_engine),
+             CASE(an_event_before_the_first_step_can_wake_the_hosts_engine),
+             CASE(stops_and_other_engines_change_nothing_in_an_engine),
              CASE(a_space_ticks_only_where_something_is_due),
              CASE(an_events_exception_ends_the_run))
