@@ -140,6 +140,8 @@ impl GiveUpTimer {
 
     fn check_under<T>(&mut self, alarm: &Alarm, awaited: &T) -> Result<Option<Duration>, GaveUp> {
         if !alarm.ringing.load(Ordering::Relaxed) {
+            // The world has outlived any earlier failure, and the next has its own grace period.
+            self.under_alarm = None;
             return Ok(Some(Self::POLL));
         }
         let awaited = ptr::from_ref(awaited).addr();
@@ -156,6 +158,20 @@ impl GiveUpTimer {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_ringing_has_a_grace_period_of_its_own() {
+        let alarm = Alarm::new(Duration::MAX);
+        AlarmListener::of_this_thread().listen(&alarm, || {
+            let mut timer = GiveUpTimer::default();
+            alarm.ring();
+            timer.check(&alarm).unwrap();
+            assert!(timer.under_alarm.is_some());
+            alarm.silence();
+            timer.check(&alarm).unwrap();
+            assert!(timer.under_alarm.is_none());
+        });
+    }
 
     #[test]
     fn what_was_given_up_once_gets_no_second_grace_period() {

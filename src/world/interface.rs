@@ -409,6 +409,8 @@ impl World {
             Ok(())
         });
         if driver.state().is_failing() {
+            // The library's driving thread keeps its context for the next call.
+            context.take_accounted();
             self.end_failed_call();
         }
         value
@@ -678,6 +680,30 @@ impl Drop for World {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_failure_that_was_outlived_hides_none_of_a_later_call() {
+        for (culprit, own_driver) in [(1, false), (0, false), (0, true)] {
+            let world = World::new(Config { own_driver, ..Config::with_threads(3) }).unwrap();
+            let swallow_an_error = |worker| {
+                if worker == culprit {
+                    world.parallel_for(1, |_, _| Err(Error::callback("old"))).unwrap_err();
+                }
+                Ok(())
+            };
+            world.for_each_worker(swallow_an_error).unwrap_err();
+
+            let fail_last = |worker| {
+                while worker != 2 && world.is_running() {
+                    std::thread::yield_now();
+                }
+                Err(Error::callback("new"))
+            };
+            world.for_each_worker(fail_last).unwrap_err();
+            let origins = Vec::from_iter(world.failures().iter().map(|failure| failure.origin));
+            assert_eq!(origins, [0, 1, 2].map(Origin::Worker));
+        }
+    }
 
     #[test]
     fn a_parked_worker_is_not_taken_for_stuck() {

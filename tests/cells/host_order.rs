@@ -54,6 +54,37 @@ fn messages_of_a_step_are_ordered_by_worker() {
 }
 
 #[test]
+fn messages_from_before_a_barrier_come_before_those_from_after_it() {
+    let (rig, heard) = listener();
+    for first in [0, 3 * WORKERS] {
+        let three_phases = |worker| {
+            (0..3).try_for_each(|phase| {
+                tell(&rig.space, first + phase * WORKERS + worker)?;
+                if phase < 2 { rig.world.barrier() } else { Ok(()) }
+            })
+        };
+        rig.world.for_each_worker(three_phases).unwrap();
+    }
+    rig.run(1);
+    assert_eq!(*heard.lock().unwrap(), Vec::from_iter(0..6 * WORKERS));
+}
+
+#[test]
+fn workers_can_spawn_fresh_ids_in_turn_between_barriers() {
+    let rig = listener().0;
+    let in_turn = |worker| {
+        (0..WORKERS).try_for_each(|turn| {
+            if turn == worker {
+                rig.space.access(|all| all.spawn_fresh(1, Values::default()))?;
+            }
+            rig.world.barrier()
+        })
+    };
+    rig.world.for_each_worker(in_turn).unwrap();
+    assert_eq!(rig.ids(), [0, 1, 2, 3]);
+}
+
+#[test]
 fn a_hash_in_the_middle_of_a_step_leaves_its_messages_in_that_order() {
     let (rig, heard) = listener();
     let hash_and_tell = |worker| rig.space.state_hash().and_then(|_| tell(&rig.space, worker));

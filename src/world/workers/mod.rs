@@ -61,7 +61,7 @@ impl Workers {
         let pool = WorkerPool::new(threads, state.config().cores);
         Self {
             heartbeats: (0..threads).map(|_| CachePadded::default()).collect(),
-            callers: Callers::new(pool.loop_workers()),
+            callers: Callers::new(threads),
             pool,
             state,
         }
@@ -87,6 +87,8 @@ impl Workers {
             let lap = Lap::start(self.state.recorder());
             // In a loop, each range of items is a callback of its own inside this one.
             self.attempt(worker, CallbackKind::Step, job);
+            // The callback may have swallowed an error, which must not hide one of a later call.
+            context.take_accounted();
             lap.end_share(worker);
         });
     }
@@ -115,15 +117,13 @@ impl Workers {
     pub fn barrier(&self) -> Result {
         let state = &*self.state;
         state.check_process()?;
-        let is_in_step = match state.origin() {
-            Origin::Worker(worker) => {
-                self.heartbeats[worker as usize].read().is_in(CallbackKind::Step)
+        let is_in_step = |worker| self.heartbeats[worker as usize].read().is_in(CallbackKind::Step);
+        let worker = match state.origin() {
+            Origin::Worker(worker) if is_in_step(worker) => worker,
+            _ => {
+                return Err(Error::wrong_state("only the workers of a step can wait at a barrier"));
             }
-            _ => false,
         };
-        if !is_in_step {
-            return Err(Error::wrong_state("only the workers of a step can wait at a barrier"));
-        }
         // A worker stays away from a broken barrier, so that the count of arrivals cannot overflow.
         if state.is_failing() {
             return Err(self.give_up_at_barrier(BarrierError::Broken));
@@ -134,7 +134,9 @@ impl Workers {
         let has_anyone_left = || self.pool.has_anyone_finished_step();
         let result = state.barrier().wait(parties, &mut waiter, has_anyone_left);
         BARRIER_WAITER.set(waiter);
-        result.map_err(|cause| self.give_up_at_barrier(cause))
+        result.map_err(|cause| self.give_up_at_barrier(cause))?;
+        self.callers.pass_barrier(worker);
+        Ok(())
     }
 
     #[cold]
