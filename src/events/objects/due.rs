@@ -4,11 +4,14 @@ use super::object::Rank;
 use super::ranks::{BLOCK, Ranks};
 use crate::Result;
 use crate::events::bits::ones;
-use crate::fallible::{make_room, try_collect};
+use crate::fallible::{make_room, try_collect, try_push};
 use std::mem::take;
 
-/// With fewer groups than this for each worker, slow events could not be shared evenly.
-const GROUPS_PER_WORKER: usize = 8;
+/// The most events that the host runs in one call. Their objects stay in the L1 cache until their
+/// answers are filed.
+pub(crate) const BATCH: usize = 64;
+/// With fewer batches than this for each worker, slow events could not be shared evenly.
+const BATCHES_PER_WORKER: usize = 16;
 
 /// Some of 64 neighbouring ranks. It is never empty.
 #[derive(Clone, Copy)]
@@ -48,6 +51,8 @@ pub(super) struct Due {
     /// Those blocks, while they are being sorted.
     sorted_blocks: Vec<usize>,
     groups: Vec<Group>,
+    /// The index of each batch's first group, and then the number of groups.
+    batch_starts: Vec<usize>,
     len: usize,
 }
 
@@ -114,10 +119,10 @@ impl Due {
         Ok(())
     }
 
-    /// The members, in the order in which their events run.
+    /// The member whose event runs first.
     #[inline]
-    pub fn groups(&self) -> &[Group] {
-        &self.groups
+    pub fn first(&self) -> Option<Rank> {
+        self.groups.first().map(|group| group.first())
     }
 
     #[inline]
@@ -130,13 +135,34 @@ impl Due {
         self.words.get(rank as usize / 64).is_some_and(|word| word >> (rank % 64) & 1 != 0)
     }
 
-    /// Gives each rank a group of its own, if there are few groups for so many workers.
-    pub fn divide_among(&mut self, workers: usize) -> Result {
-        if self.groups.len() < (GROUPS_PER_WORKER * workers).min(self.len) {
+    /// Divides the members into batches for so many workers, and says how many that made.
+    pub fn make_batches(&mut self, workers: usize) -> Result<usize> {
+        let wanted = if workers > 1 { BATCHES_PER_WORKER * workers } else { 1 };
+        let size = self.len.div_ceil(wanted).min(BATCH);
+        if size < BATCH && self.groups.iter().any(|group| group.len() > size) {
             let alone = |rank: Rank| Group { base: rank / 64 * 64, len: 1, mask: 1 << (rank % 64) };
             self.groups = try_collect(self.groups.iter().flat_map(|it| it.ranks()).map(alone))?;
         }
-        Ok(())
+        self.batch_starts.clear();
+        let mut room = 0;
+        for (index, group) in self.groups.iter().enumerate() {
+            if group.len() > room {
+                try_push(&mut self.batch_starts, index)?;
+                room = size;
+            }
+            room -= group.len();
+        }
+        try_push(&mut self.batch_starts, self.groups.len())?;
+        Ok(self.batch_starts.len() - 1)
+    }
+
+    /// The groups of a batch, in the order of their events. A batch past the last has none.
+    #[inline]
+    pub fn batch(&self, number: usize) -> &[Group] {
+        match self.batch_starts.get(number..number + 2) {
+            Some(&[start, end]) => &self.groups[start..end],
+            _ => &[],
+        }
     }
 
     pub fn clear(&mut self) {

@@ -25,7 +25,7 @@ const LOOK_AHEAD: usize = 48;
 /// cancelled. That bounds their memory, and costs less than a step for each cancelled event.
 const MOST_ENTRIES_PER_RANK: usize = 3;
 
-/// The requests that one range of events made: its first group, its lane, and their indices there.
+/// The requests that one range of events made: its first batch, its lane, and their indices there.
 type Chapter = (usize, usize, Range<usize>);
 
 pub(super) struct Engine {
@@ -103,9 +103,9 @@ impl Engine {
             self.lanes.iter_mut().for_each(|lane| lane.calendar().take(time, &mut self.due));
             self.due.list(&self.ranks)?;
         }
-        let Some(group) = self.due.groups().first() else { return Ok(false) };
+        let Some(first) = self.due.first() else { return Ok(false) };
         if !present.allows(time) {
-            let object = self.ranks.objects()[group.first() as usize].expect("it is due");
+            let object = self.ranks.objects()[first as usize].expect("it is due");
             return Err(present.missed(time, store.find(object.address())?));
         }
         Ok(true)
@@ -121,19 +121,17 @@ impl Engine {
     ) -> Result {
         let Self { ranks, lanes, taken, due, pace, .. } = self;
         pace.run(driver.loop_workers(), due.len(), |workers| {
-            if workers > 1 {
-                due.divide_among(workers)?;
-            }
+            let batches = due.make_batches(workers)?;
             let scene = Scene { owner, now: *taken, present, due, is_shared: workers > 1 };
-            let (lanes, groups) = (Disjoint::new(lanes), due.groups().len());
+            let lanes = Disjoint::new(lanes);
             let run_range = |worker: u32, range| {
                 // SAFETY: a worker runs one range at a time.
                 let lane = unsafe { lanes.get_mut(worker as usize) };
                 lane.run(model, &scene, ranks.objects(), range)
             };
             match workers {
-                1 => driver.parallel_for(1, |worker, _| run_range(worker, 0..groups)),
-                _ => driver.parallel_for(groups, run_range),
+                1 => driver.run_alone(|| run_range(0, 0..batches)),
+                _ => driver.parallel_for(batches, run_range),
             }
         })?;
         due.clear();
@@ -170,11 +168,11 @@ impl Engine {
         chapters: &mut Vec<Chapter>,
     ) -> Result {
         for (index, lane) in self.lanes.iter_mut().enumerate() {
-            lane.swap_requests(&mut requests[index], |first_group, range| {
-                try_push(chapters, (first_group, index, range))
+            lane.swap_requests(&mut requests[index], |first_batch, range| {
+                try_push(chapters, (first_batch, index, range))
             })?;
         }
-        chapters.sort_unstable_by_key(|&(first_group, ..)| first_group);
+        chapters.sort_unstable_by_key(|&(first_batch, ..)| first_batch);
         let last = self.lanes.len();
         shared_log.with(|log| log.swap_requests(&mut requests[last]));
         match requests[last].len() {

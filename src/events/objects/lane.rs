@@ -1,7 +1,7 @@
 //! One worker's share of a revision: it has the host run events, and files their answers.
 
 use super::calendar::{Calendar, Entry};
-use super::due::Group;
+use super::due::{BATCH, Group};
 use super::event_table::{EventFn, EventTable};
 use super::log::{Action, Log, Request};
 use super::object::{Life, Object, Rank};
@@ -14,10 +14,6 @@ use crate::{Error, Result};
 use std::cell::Cell;
 use std::ops::Range;
 use std::ptr;
-
-/// The most events that the host runs in one call. Their objects stay in the L1 cache until their
-/// answers are filed.
-pub(crate) const BATCH: usize = 64;
 
 const ADDRESSES_PER_LINE: usize = CACHE_LINE / size_of::<Object>();
 
@@ -56,30 +52,27 @@ impl Batch {
     const EMPTY: Self =
         Self { len: 0, is_whole_group: false, ranks: [0; BATCH], objects: [None; BATCH] };
 
-    /// Lists the ranks of as many of the first groups as fit, and asks for their addresses.
+    /// Lists the ranks of these groups, and asks for their objects' addresses.
     #[inline(always)]
-    fn take_ranks(&mut self, groups: &mut &[Group], by_rank: &[Option<Object>]) {
+    fn list_ranks(&mut self, groups: &[Group], by_rank: &[Option<Object>]) {
         let fetch_address = |rank: Rank| prefetch(by_rank.as_ptr().wrapping_add(rank as usize));
         self.is_whole_group = groups.first().is_some_and(|group| group.len() == BATCH);
         if self.is_whole_group {
             let first = groups[0].first();
+            self.len = BATCH;
             self.ranks = std::array::from_fn(|index| first + index as Rank);
             (first..first + BATCH as Rank).step_by(ADDRESSES_PER_LINE).for_each(fetch_address);
-            (self.len, *groups) = (BATCH, &groups[1..]);
             return;
         }
-        let (mut len, mut left) = (0, *groups);
-        while let [group, rest @ ..] = left
-            && len + group.len() <= BATCH
-        {
+        let mut len = 0;
+        for group in groups {
             for rank in group.ranks() {
                 self.ranks[len % BATCH] = rank;
                 fetch_address(rank);
                 len += 1;
             }
-            left = rest;
         }
-        (self.len, *groups) = (len, left);
+        self.len = len;
     }
 
     #[inline(always)]
@@ -104,9 +97,9 @@ impl Batch {
     }
 }
 
-/// Where the requests of a range of groups begin in a lane's log.
+/// Where the requests of a range of batches begin in a lane's log.
 struct Chapter {
-    first_group: usize,
+    first_batch: usize,
     first_request: usize,
 }
 
@@ -115,8 +108,11 @@ pub(super) struct Lane {
     log: Log,
     chapters: Vec<Chapter>,
     /// While one batch runs, the objects of the next are fetched from memory, and so are the
-    /// addresses of the one after that.
+    /// addresses of the one after that. Each batch is kept at its number modulo 3.
     batches: [Batch; 3],
+    /// The revision and the batch that have been fetched to run next. A worker's next range mostly
+    /// begins where its last one ended.
+    fetched: Option<(Time, usize)>,
     answers: [Time; BATCH],
 }
 
@@ -127,6 +123,7 @@ impl Lane {
             log: Log::of_worker(),
             chapters: Vec::new(),
             batches: [Batch::EMPTY; 3],
+            fetched: None,
             answers: [ASLEEP; BATCH],
         }
     }
@@ -136,7 +133,7 @@ impl Lane {
         &mut self.calendar
     }
 
-    /// Runs the events of a range of the groups that are due.
+    /// Runs the events of a range of batches.
     pub fn run(
         &mut self,
         model: &Model,
@@ -144,17 +141,20 @@ impl Lane {
         by_rank: &[Option<Object>],
         range: Range<usize>,
     ) -> Result {
-        let Self { calendar, log, chapters, batches, answers } = self;
-        let [mut batch, mut upcoming, mut later] = batches.each_mut();
+        let Self { calendar, log, chapters, batches, fetched, answers } = self;
         let first_request = log.requests().len();
-        try_push(chapters, Chapter { first_group: range.start, first_request })?;
-        let mut groups = &scene.due.groups()[range];
-        batch.take_ranks(&mut groups, by_rank);
-        upcoming.take_ranks(&mut groups, by_rank);
-        batch.find_objects(by_rank);
-        batch.prefetch_from(0);
-        while batch.len > 0 {
-            later.take_ranks(&mut groups, by_rank);
+        try_push(chapters, Chapter { first_batch: range.start, first_request })?;
+        let mut in_order = batches.each_mut();
+        in_order.rotate_left(range.start % 3);
+        let [mut batch, mut upcoming, mut later] = in_order;
+        if fetched.replace((scene.now, range.end)) != Some((scene.now, range.start)) {
+            batch.list_ranks(scene.due.batch(range.start), by_rank);
+            upcoming.list_ranks(scene.due.batch(range.start + 1), by_rank);
+            batch.find_objects(by_rank);
+            batch.prefetch_from(0);
+        }
+        for number in range {
+            later.list_ranks(scene.due.batch(number + 2), by_rank);
             upcoming.find_objects(by_rank);
             // The host fetches one upcoming object with each event, which spreads the fetches out.
             upcoming.prefetch_from(batch.len);
@@ -177,7 +177,7 @@ impl Lane {
     }
 
     /// Exchanges the log's requests for an empty list. For each range that made any, `note` is given
-    /// its first group and where its requests are in the list.
+    /// its first batch and where its requests are in the list.
     pub fn swap_requests(
         &mut self,
         requests: &mut Vec<Request>,
@@ -185,9 +185,9 @@ impl Lane {
     ) -> Result {
         self.log.swap_requests(requests);
         let mut end = requests.len();
-        for Chapter { first_group, first_request } in self.chapters.drain(..).rev() {
+        for Chapter { first_batch, first_request } in self.chapters.drain(..).rev() {
             if first_request < end {
-                note(first_group, first_request..end)?;
+                note(first_batch, first_request..end)?;
             }
             end = first_request;
         }

@@ -37,7 +37,8 @@ mod store;
 mod time;
 
 pub(crate) use class::ObjectType;
+pub(crate) use due::BATCH;
 pub(crate) use interface::Objects;
-pub(crate) use lane::{BATCH, Turns};
+pub(crate) use lane::Turns;
 pub(crate) use object::HEADER_SIZE;
 pub(crate) use running::Running;
