@@ -1,14 +1,14 @@
-//! Which ranks are due when: a list of entries for each time, and a heap of those times.
+//! Which ordinals are due when: a list of entries for each time, and a heap of those times.
 //!
-//! An entry toggles its ranks, so an event is cancelled by adding its entry a second time, to the
-//! calendar of any worker. What remains is exactly what is due, and no object has to be read to find
-//! that out.
+//! An entry toggles its ordinals, so an event is cancelled by adding its entry a second time, to
+//! the calendar of any worker. What remains is exactly what is due, and no object has to be read to
+//! find that out.
 //!
 //! The radix heap of the other agents would move each entry two or three times. POLARIS's agents
 //! share few times among many events, so it is faster to look the time up once.
 
 use super::due::Due;
-use super::object::Rank;
+use super::object::Ordinal;
 use super::time::{ASLEEP, Time};
 use crate::Result;
 use crate::advice::{prefetch, prefetch_start};
@@ -20,40 +20,41 @@ use std::mem::replace;
 
 /// The entries in a page.
 const PAGE: usize = 128;
-/// The most empty pages that a calendar keeps. They were read lately, and so are still in the cache.
+/// The most empty pages that a calendar keeps. They were read lately, and so are still in the
+/// cache.
 const SPARE_PAGES: usize = 1024;
 
-/// Some of 32 neighbouring ranks.
+/// Some of 32 neighbouring ordinals.
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
     /// A multiple of 32.
-    base: Rank,
+    base: Ordinal,
     mask: u32,
 }
 
 impl Entry {
-    const MOST_RANKS: Rank = u32::BITS;
+    const MOST_ORDINALS: Ordinal = u32::BITS;
 
     #[inline]
-    pub fn single(rank: Rank) -> Self {
-        let bit = rank % Self::MOST_RANKS;
-        Self { base: rank - bit, mask: 1 << bit }
+    pub fn single(ordinal: Ordinal) -> Self {
+        let bit = ordinal % Self::MOST_ORDINALS;
+        Self { base: ordinal - bit, mask: 1 << bit }
     }
 
-    /// As few entries as hold these ranks, if neighbours are next to each other.
+    /// As few entries as hold these ordinals, if neighbours are next to each other.
     #[inline]
-    pub fn covering(ranks: &[Rank]) -> impl Iterator<Item = Self> {
-        let is_near = |one: &Rank, other: &Rank| one ^ other < Self::MOST_RANKS;
-        ranks.chunk_by(is_near).map(|near| {
-            let mask = near.iter().fold(0, |mask, &rank| mask | Self::single(rank).mask);
+    pub fn covering(ordinals: &[Ordinal]) -> impl Iterator<Item = Self> {
+        let is_near = |one: &Ordinal, other: &Ordinal| one ^ other < Self::MOST_ORDINALS;
+        ordinals.chunk_by(is_near).map(|near| {
+            let mask = near.iter().fold(0, |mask, &ordinal| mask | Self::single(ordinal).mask);
             Self { mask, ..Self::single(near[0]) }
         })
     }
 
-    /// The entries for 64 ranks from a multiple of 64 on.
+    /// The entries for 64 ordinals from a multiple of 64 on.
     #[inline]
-    pub fn whole_group(first: Rank) -> [Self; 2] {
-        [first, first + Self::MOST_RANKS].map(|base| Self { base, mask: u32::MAX })
+    pub fn whole_group(first: Ordinal) -> [Self; 2] {
+        [first, first + Self::MOST_ORDINALS].map(|base| Self { base, mask: u32::MAX })
     }
 }
 

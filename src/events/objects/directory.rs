@@ -1,7 +1,8 @@
 //! Finds the place that any address lies in, without a lock and without reading the address.
 //!
 //! Addresses are divided into granules, and no chunk is smaller than one. A chunk is listed under
-//! each granule whose first byte it holds, so an address is found under its own granule or the next.
+//! each granule whose first byte it holds, so an address is found under its own granule or the
+//! next.
 
 use super::class::SMALLEST_CHUNK;
 use super::place::{Chunk, Place};

@@ -1,7 +1,7 @@
-//! The ranks that are due in one revision.
+//! The ordinals that are due in one revision.
 
-use super::object::Rank;
-use super::ranks::{BLOCK, Ranks};
+use super::object::Ordinal;
+use super::order::{BLOCK, Order};
 use crate::Result;
 use crate::events::bits::ones;
 use crate::fallible::{make_room, try_collect, try_push};
@@ -13,11 +13,11 @@ pub(crate) const BATCH: usize = 64;
 /// With fewer batches than this for each worker, slow events could not be shared evenly.
 const BATCHES_PER_WORKER: usize = 16;
 
-/// Some of 64 neighbouring ranks. It is never empty.
+/// Some of 64 neighbouring ordinals. It is never empty.
 #[derive(Clone, Copy)]
 pub(super) struct Group {
     /// A multiple of 64.
-    base: Rank,
+    base: Ordinal,
     len: u32,
     mask: u64,
 }
@@ -29,20 +29,20 @@ impl Group {
     }
 
     #[inline]
-    pub fn first(self) -> Rank {
+    pub fn first(self) -> Ordinal {
         self.base + self.mask.trailing_zeros()
     }
 
     #[inline]
-    pub fn ranks(self) -> impl Iterator<Item = Rank> {
-        ones(self.mask).map(move |bit| self.base + bit as Rank)
+    pub fn ordinals(self) -> impl Iterator<Item = Ordinal> {
+        ones(self.mask).map(move |bit| self.base + bit as Ordinal)
     }
 }
 
-/// A set of ranks, whose cost follows its members and not its range.
+/// A set of ordinals, whose cost follows its members and not its range.
 #[derive(Default)]
 pub(super) struct Due {
-    /// A bit for each rank.
+    /// A bit for each ordinal.
     words: Vec<u64>,
     /// For each block, a bit for each of its words that has changed since the groups were listed.
     changed_words: Vec<u64>,
@@ -57,10 +57,10 @@ pub(super) struct Due {
 }
 
 impl Due {
-    /// Makes room for all ranks, and for listing them.
+    /// Makes room for all ordinals, and for listing them.
     #[inline]
-    pub fn cover(&mut self, ranks: &Ranks) -> Result {
-        let blocks = ranks.objects().len() / BLOCK;
+    pub fn cover(&mut self, order: &Order) -> Result {
+        let blocks = order.objects().len() / BLOCK;
         if blocks > self.changed_words.len() { self.grow(blocks) } else { Ok(()) }
     }
 
@@ -77,10 +77,10 @@ impl Due {
         Ok(self.sorted_blocks.try_reserve(blocks)?)
     }
 
-    /// For each bit of each `(base, mask)`, adds the rank `base + bit`, or removes it if it is there.
-    /// The ranks of a mask must not cross a multiple of 64. [`Self::list`] must follow.
+    /// For each bit of each `(base, mask)`, adds the ordinal `base + bit`, or removes it if it is
+    /// there. The ordinals of a mask must not cross a multiple of 64. [`Self::list`] must follow.
     #[inline]
-    pub fn toggle(&mut self, masks: impl Iterator<Item = (Rank, u32)>) {
+    pub fn toggle(&mut self, masks: impl Iterator<Item = (Ordinal, u32)>) {
         for (base, mask) in masks {
             self.words[base as usize / 64] ^= u64::from(mask) << (base % 64);
             self.note_change(base);
@@ -88,21 +88,21 @@ impl Due {
     }
 
     #[inline]
-    fn note_change(&mut self, rank: Rank) {
-        let (word, block) = (rank as usize / 64, rank as usize / BLOCK);
+    fn note_change(&mut self, ordinal: Ordinal) {
+        let (word, block) = (ordinal as usize / 64, ordinal as usize / BLOCK);
         self.changed_words[block] |= 1 << (word % 64);
         self.changed_blocks[block / 64] |= 1 << (block % 64);
     }
 
     /// Brings the groups up to date.
-    pub fn list(&mut self, ranks: &Ranks) -> Result {
+    pub fn list(&mut self, order: &Order) -> Result {
         while let Some(group) = self.groups.pop() {
             self.note_change(group.base);
         }
         for (index, blocks) in self.changed_blocks.iter_mut().enumerate() {
             self.sorted_blocks.extend(ones(take(blocks)).map(|bit| index * 64 + bit));
         }
-        self.sorted_blocks.sort_unstable_by_key(|&block| ranks.order_of_block(block));
+        self.sorted_blocks.sort_unstable_by_key(|&block| order.key_of_block(block));
         let mut count = 0;
         for block in self.sorted_blocks.drain(..) {
             make_room(&mut self.groups, 64)?;
@@ -110,7 +110,7 @@ impl Due {
                 let mask = self.words[word];
                 if mask != 0 {
                     let len = mask.count_ones();
-                    self.groups.push(Group { base: word as Rank * 64, len, mask });
+                    self.groups.push(Group { base: word as Ordinal * 64, len, mask });
                     count += len as usize;
                 }
             }
@@ -121,7 +121,7 @@ impl Due {
 
     /// The member whose event runs first.
     #[inline]
-    pub fn first(&self) -> Option<Rank> {
+    pub fn first(&self) -> Option<Ordinal> {
         self.groups.first().map(|group| group.first())
     }
 
@@ -131,8 +131,8 @@ impl Due {
     }
 
     #[inline]
-    pub fn contains(&self, rank: Rank) -> bool {
-        self.words.get(rank as usize / 64).is_some_and(|word| word >> (rank % 64) & 1 != 0)
+    pub fn contains(&self, ordinal: Ordinal) -> bool {
+        self.words.get(ordinal as usize / 64).is_some_and(|word| word >> (ordinal % 64) & 1 != 0)
     }
 
     /// Divides the members into batches for so many workers, and says how many that made.
@@ -140,8 +140,12 @@ impl Due {
         let wanted = if workers > 1 { BATCHES_PER_WORKER * workers } else { 1 };
         let size = self.len.div_ceil(wanted).min(BATCH);
         if size < BATCH && self.groups.iter().any(|group| group.len() > size) {
-            let alone = |rank: Rank| Group { base: rank / 64 * 64, len: 1, mask: 1 << (rank % 64) };
-            self.groups = try_collect(self.groups.iter().flat_map(|it| it.ranks()).map(alone))?;
+            let alone = |ordinal: Ordinal| Group {
+                base: ordinal / 64 * 64,
+                len: 1,
+                mask: 1 << (ordinal % 64),
+            };
+            self.groups = try_collect(self.groups.iter().flat_map(|it| it.ordinals()).map(alone))?;
         }
         self.batch_starts.clear();
         let mut room = 0;

@@ -3,13 +3,13 @@
 use super::class::ObjectType;
 use super::engine::Engine;
 use super::event_table::{EventFn, EventTable};
-use super::lane::{Model, RunEvents};
 use super::log::{Action, Log};
 use super::object::Life;
 use super::place::Place;
 use super::running::Running;
 use super::store::Store;
 use super::time::{ASLEEP, FREE, Present, Time, revision_at, time_from};
+use super::worker::{Model, RunEvents};
 use crate::error::require;
 use crate::events::agent_type::LARGEST_AGENT;
 use crate::sync::Monitor;
@@ -157,7 +157,8 @@ impl Objects {
         time: Option<Time>,
     ) -> Result {
         let place = match running {
-            // An event does not wait for the header. A stale pointer is found when the log is applied.
+            // An event does not wait for the header. A stale pointer is found when the log is
+            // applied.
             Some(_) if time != Some(FREE) => self.model.store.find(address)?,
             _ => self.find(running, address)?,
         };

@@ -2,21 +2,21 @@
 
 use super::event_table::EventNumber;
 use super::place::Place;
-use super::store::{Handfuls, Store};
+use super::store::{ReservedPlaces, Store};
 use super::time::Time;
 use crate::Result;
 use crate::fallible::make_room;
 
 #[derive(Clone, Copy)]
 pub(super) enum Action {
-    /// Give a new object its rank.
-    Enrol,
+    /// Give a new object its ordinal.
+    Add,
     SetEvent(EventNumber),
     SetTime(Time),
     SetEventAndTime(EventNumber, Time),
     /// Run the object's destructor, unless someone has by then.
     Destroy,
-    /// Take back the rank and the memory of an object that was destroyed.
+    /// Take back the ordinal and the memory of an object that was destroyed.
     Release,
 }
 
@@ -31,12 +31,12 @@ pub(super) struct Request {
 pub(super) struct Log {
     requests: Vec<Request>,
     /// Only a worker keeps places at hand.
-    handfuls: Option<Handfuls>,
+    reserved: Option<ReservedPlaces>,
 }
 
 impl Log {
     pub fn of_worker() -> Self {
-        Self { requests: Vec::new(), handfuls: Some(Handfuls::default()) }
+        Self { requests: Vec::new(), reserved: Some(ReservedPlaces::default()) }
     }
 
     #[inline(always)]
@@ -46,16 +46,16 @@ impl Log {
         Ok(())
     }
 
-    /// Takes a place for a new object, and asks for its rank.
+    /// Takes a place for a new object, and asks for its ordinal.
     #[inline]
     pub fn allocate(&mut self, store: &Store, class: usize, id: i32) -> Result<Place> {
         make_room(&mut self.requests, 1)?;
-        let place = match &mut self.handfuls {
-            Some(handfuls) => store.take_from(handfuls, class)?,
+        let place = match &mut self.reserved {
+            Some(reserved) => store.take_from(reserved, class)?,
             None => store.take(class)?,
         };
         place.occupy(id);
-        self.push(place, Action::Enrol).map(|()| place)
+        self.push(place, Action::Add).map(|()| place)
     }
 
     #[inline]
@@ -63,9 +63,9 @@ impl Log {
         &self.requests
     }
 
-    /// Exchanges the requests for an empty list, whose memory is then used for the next ones.
-    pub fn swap_requests(&mut self, empty: &mut Vec<Request>) {
-        debug_assert!(empty.is_empty());
-        std::mem::swap(&mut self.requests, empty);
+    /// Empties the log into `list`, in place of what that had. The two exchange their memory.
+    pub fn move_requests_to(&mut self, list: &mut Vec<Request>) {
+        list.clear();
+        std::mem::swap(&mut self.requests, list);
     }
 }

@@ -14,8 +14,8 @@ pub(crate) const HEADER_SIZE: usize = size_of::<Header>();
 pub(super) const HEADER_ALIGN: usize = align_of::<Header>();
 
 /// An object's place in the order of events.
-pub(super) type Rank = u32;
-pub(super) const NO_RANK: Rank = Rank::MAX;
+pub(super) type Ordinal = u32;
+pub(super) const NO_ORDINAL: Ordinal = Ordinal::MAX;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Life {
@@ -26,14 +26,14 @@ pub(super) enum Life {
     /// It was freed outright while its event could be running, so its destructor has to wait.
     FreedWhileDue,
     Destroying,
-    /// Its destructor has run, but it still has its rank and its memory.
+    /// Its destructor has run, but it still has its ordinal and its memory.
     Destroyed,
 }
 
 #[repr(C)]
 struct Header {
     time: AtomicI64,
-    rank: AtomicU32,
+    ordinal: AtomicU32,
     life: AtomicCell<Life>,
     has_id: AtomicBool,
     /// The host reads this as the two bytes before the object.
@@ -58,7 +58,7 @@ impl Object {
     pub unsafe fn write_vacant_header(address: *mut u8) {
         let header = Header {
             time: ASLEEP.into(),
-            rank: NO_RANK.into(),
+            ordinal: NO_ORDINAL.into(),
             life: Life::Vacant.into(),
             has_id: false.into(),
             event: NO_EVENT.into(),
@@ -118,15 +118,15 @@ impl Object {
         self.header().time.store(time, Relaxed);
     }
 
-    /// An object has no rank until its birth has been applied.
+    /// An object has no ordinal until its birth has been applied.
     #[inline]
-    pub fn rank(self) -> Option<Rank> {
-        Some(self.header().rank.load(Relaxed)).filter(|&rank| rank != NO_RANK)
+    pub fn ordinal(self) -> Option<Ordinal> {
+        Some(self.header().ordinal.load(Relaxed)).filter(|&ordinal| ordinal != NO_ORDINAL)
     }
 
     #[inline]
-    pub fn set_rank(self, rank: Option<Rank>) {
-        self.header().rank.store(rank.unwrap_or(NO_RANK), Relaxed);
+    pub fn set_ordinal(self, ordinal: Option<Ordinal>) {
+        self.header().ordinal.store(ordinal.unwrap_or(NO_ORDINAL), Relaxed);
     }
 
     pub fn has_event(self) -> bool {

@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use std::ptr;
 
 /// What is the same for all events of a revision.
-pub(super) struct Scene<'a> {
+pub(super) struct RevisionContext<'a> {
     /// The address of the engine's owner, by which a call knows the events of its own engine.
     pub owner: usize,
     pub now: Time,
@@ -20,7 +20,7 @@ pub(super) struct Scene<'a> {
 
 /// The event that a thread is running.
 pub(crate) struct Running<'a> {
-    scene: &'a Scene<'a>,
+    revision: &'a RevisionContext<'a>,
     log: RefCell<&'a mut Log>,
     /// The host keeps this at the object whose event it is.
     current: &'a Cell<*mut u8>,
@@ -35,13 +35,13 @@ impl<'a> Running<'a> {
     /// Runs `events`, whose calls then go to `log`.
     #[inline]
     pub(super) fn during<T>(
-        scene: &'a Scene<'a>,
+        revision: &'a RevisionContext<'a>,
         log: &'a mut Log,
         current: &'a Cell<*mut u8>,
         events: impl FnOnce() -> T,
     ) -> T {
         let last_with_lock = Cell::new(ptr::null_mut());
-        let running = Self { scene, log: RefCell::new(log), current, last_with_lock };
+        let running = Self { revision, log: RefCell::new(log), current, last_with_lock };
         let outer = RUNNING.replace(ptr::from_ref(&running).cast());
         scopeguard::defer!(RUNNING.set(outer));
         events()
@@ -56,12 +56,12 @@ impl<'a> Running<'a> {
 
     #[inline]
     pub(super) fn owner(&self) -> usize {
-        self.scene.owner
+        self.revision.owner
     }
 
     #[inline]
     pub(super) fn present(&self) -> Present {
-        self.scene.present
+        self.revision.present
     }
 
     #[inline(always)]
@@ -80,11 +80,11 @@ impl<'a> Running<'a> {
     }
 
     /// Whether the request that this event is making must keep its real place among those of other
-    /// workers. Of the events that schedule an object under a lock, the last to hold it must win. The
-    /// event's later requests go the same way, so that they cannot overtake that one.
+    /// workers. Of the events that schedule an object under a lock, the last to hold it must win.
+    /// The event's later requests go the same way, so that they cannot overtake that one.
     #[inline]
     pub(super) fn is_ordered_by_lock(&self) -> bool {
-        if !self.scene.is_shared {
+        if !self.revision.is_shared {
             return false;
         }
         if HELD_LOCKS.get() != 0 {
@@ -96,11 +96,11 @@ impl<'a> Running<'a> {
     /// Whether the object has an event in this revision, whether or not that has run yet.
     #[inline]
     pub(super) fn is_due(&self, object: Object) -> bool {
-        object.rank().is_some_and(|rank| self.scene.due.contains(rank))
+        object.ordinal().is_some_and(|ordinal| self.revision.due.contains(ordinal))
     }
 
     /// The pending time that an object had when this revision began.
     pub(super) fn time_of(&self, object: Object) -> Time {
-        if self.is_due(object) { self.scene.now } else { object.time() }
+        if self.is_due(object) { self.revision.now } else { object.time() }
     }
 }

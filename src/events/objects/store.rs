@@ -14,7 +14,7 @@ use std::ptr;
 use std::sync::{Arc, LazyLock};
 
 /// How many places a worker takes at a time.
-const HANDFUL: usize = 32;
+const RESERVED: usize = 32;
 /// A store is expected to grow to so many times its size. That decides when it takes huge pages.
 const EXPECTED_GROWTH: u64 = 8;
 
@@ -43,7 +43,7 @@ pub(super) struct Store {
 
 /// Vacant places that one worker has at hand, for each class.
 #[derive(Default)]
-pub(super) struct Handfuls(Vec<Vec<Place>>);
+pub(super) struct ReservedPlaces(Vec<Vec<Place>>);
 
 impl Store {
     pub fn new() -> Result<Self> {
@@ -69,24 +69,24 @@ impl Store {
 
     /// As [`Self::take`], but it seldom needs the lock.
     #[inline]
-    pub fn take_from(&self, handfuls: &mut Handfuls, class: usize) -> Result<Place> {
+    pub fn take_from(&self, reserved: &mut ReservedPlaces, class: usize) -> Result<Place> {
         loop {
-            if let Some(place) = handfuls.0.get_mut(class).and_then(Vec::pop) {
+            if let Some(place) = reserved.0.get_mut(class).and_then(Vec::pop) {
                 return Ok(place);
             }
-            self.refill(handfuls, class)?;
+            self.refill(reserved, class)?;
         }
     }
 
     #[cold]
-    fn refill(&self, handfuls: &mut Handfuls, class: usize) -> Result {
+    fn refill(&self, reserved: &mut ReservedPlaces, class: usize) -> Result {
         self.stock.with(|stock| {
-            handfuls.0.resize_with(stock.pools.len(), Vec::new);
+            reserved.0.resize_with(stock.pools.len(), Vec::new);
             let vacant = self.vacant_places(stock, class)?;
-            let taken = vacant.drain(..vacant.len().min(HANDFUL)).rev();
-            try_extend(&mut handfuls.0[class], taken)
+            let taken = vacant.drain(..vacant.len().min(RESERVED)).rev();
+            try_extend(&mut reserved.0[class], taken)
         })?;
-        handfuls.0[class].iter().rev().for_each(|place| place.object().prefetch());
+        reserved.0[class].iter().rev().for_each(|place| place.object().prefetch());
         Ok(())
     }
 

@@ -4,8 +4,8 @@ use super::calendar::{Calendar, Entry};
 use super::due::{BATCH, Group};
 use super::event_table::{EventFn, EventTable};
 use super::log::{Action, Log, Request};
-use super::object::{Life, Object, Rank};
-use super::running::{Running, Scene};
+use super::object::{Life, Object, Ordinal};
+use super::running::{RevisionContext, Running};
 use super::store::Store;
 use super::time::{ASLEEP, FREE, Time};
 use crate::advice::{CACHE_LINE, prefetch};
@@ -39,36 +39,37 @@ pub(super) struct Model {
     pub store: Store,
 }
 
-/// Objects that are due, and their ranks.
+/// Objects that are due, and their ordinals.
 struct Batch {
     len: usize,
-    /// It is one whole group, so that its ranks count up from the first.
+    /// It is one whole group, so that its ordinals count up from the first.
     is_whole_group: bool,
-    ranks: [Rank; BATCH],
+    ordinals: [Ordinal; BATCH],
     objects: [Option<Object>; BATCH],
 }
 
 impl Batch {
     const EMPTY: Self =
-        Self { len: 0, is_whole_group: false, ranks: [0; BATCH], objects: [None; BATCH] };
+        Self { len: 0, is_whole_group: false, ordinals: [0; BATCH], objects: [None; BATCH] };
 
-    /// Lists the ranks of these groups, and asks for their objects' addresses.
+    /// Lists the ordinals of these groups, and asks for their objects' addresses.
     #[inline(always)]
-    fn list_ranks(&mut self, groups: &[Group], by_rank: &[Option<Object>]) {
-        let fetch_address = |rank: Rank| prefetch(by_rank.as_ptr().wrapping_add(rank as usize));
+    fn list_ordinals(&mut self, groups: &[Group], by_ordinal: &[Option<Object>]) {
+        let fetch_address =
+            |ordinal: Ordinal| prefetch(by_ordinal.as_ptr().wrapping_add(ordinal as usize));
         self.is_whole_group = groups.first().is_some_and(|group| group.len() == BATCH);
         if self.is_whole_group {
             let first = groups[0].first();
             self.len = BATCH;
-            self.ranks = std::array::from_fn(|index| first + index as Rank);
-            (first..first + BATCH as Rank).step_by(ADDRESSES_PER_LINE).for_each(fetch_address);
+            self.ordinals = std::array::from_fn(|index| first + index as Ordinal);
+            (first..first + BATCH as Ordinal).step_by(ADDRESSES_PER_LINE).for_each(fetch_address);
             return;
         }
         let mut len = 0;
         for group in groups {
-            for rank in group.ranks() {
-                self.ranks[len % BATCH] = rank;
-                fetch_address(rank);
+            for ordinal in group.ordinals() {
+                self.ordinals[len % BATCH] = ordinal;
+                fetch_address(ordinal);
                 len += 1;
             }
         }
@@ -76,12 +77,12 @@ impl Batch {
     }
 
     #[inline(always)]
-    fn find_objects(&mut self, by_rank: &[Option<Object>]) {
+    fn find_objects(&mut self, by_ordinal: &[Option<Object>]) {
         if self.is_whole_group {
-            return self.objects.copy_from_slice(&by_rank[self.ranks[0] as usize..][..BATCH]);
+            return self.objects.copy_from_slice(&by_ordinal[self.ordinals[0] as usize..][..BATCH]);
         }
-        for (object, &rank) in self.objects.iter_mut().zip(&self.ranks[..self.len]) {
-            *object = by_rank[rank as usize];
+        for (object, &ordinal) in self.objects.iter_mut().zip(&self.ordinals[..self.len]) {
+            *object = by_ordinal[ordinal as usize];
         }
     }
 
@@ -93,20 +94,20 @@ impl Batch {
 
     #[inline]
     fn object(&self, index: usize) -> Object {
-        self.objects[index].expect("a rank that is due has an object")
+        self.objects[index].expect("an ordinal that is due has an object")
     }
 }
 
-/// Where the requests of a range of batches begin in a lane's log.
-struct Chapter {
+/// Where the requests of a range of batches begin in the worker's log.
+struct Segment {
     first_batch: usize,
     first_request: usize,
 }
 
-pub(super) struct Lane {
+pub(super) struct WorkerState {
     calendar: Calendar,
     log: Log,
-    chapters: Vec<Chapter>,
+    segments: Vec<Segment>,
     /// While one batch runs, the objects of the next are fetched from memory, and so are the
     /// addresses of the one after that. Each batch is kept at its number modulo 3.
     batches: [Batch; 3],
@@ -116,12 +117,12 @@ pub(super) struct Lane {
     answers: [Time; BATCH],
 }
 
-impl Lane {
+impl WorkerState {
     pub fn new() -> Self {
         Self {
             calendar: Calendar::default(),
             log: Log::of_worker(),
-            chapters: Vec::new(),
+            segments: Vec::new(),
             batches: [Batch::EMPTY; 3],
             fetched: None,
             answers: [ASLEEP; BATCH],
@@ -137,25 +138,25 @@ impl Lane {
     pub fn run(
         &mut self,
         model: &Model,
-        scene: &Scene,
-        by_rank: &[Option<Object>],
+        revision: &RevisionContext,
+        by_ordinal: &[Option<Object>],
         range: Range<usize>,
     ) -> Result {
-        let Self { calendar, log, chapters, batches, fetched, answers } = self;
+        let Self { calendar, log, segments, batches, fetched, answers } = self;
         let first_request = log.requests().len();
-        try_push(chapters, Chapter { first_batch: range.start, first_request })?;
+        try_push(segments, Segment { first_batch: range.start, first_request })?;
         let mut in_order = batches.each_mut();
         in_order.rotate_left(range.start % 3);
         let [mut batch, mut upcoming, mut later] = in_order;
-        if fetched.replace((scene.now, range.end)) != Some((scene.now, range.start)) {
-            batch.list_ranks(scene.due.batch(range.start), by_rank);
-            upcoming.list_ranks(scene.due.batch(range.start + 1), by_rank);
-            batch.find_objects(by_rank);
+        if fetched.replace((revision.now, range.end)) != Some((revision.now, range.start)) {
+            batch.list_ordinals(revision.due.batch(range.start), by_ordinal);
+            upcoming.list_ordinals(revision.due.batch(range.start + 1), by_ordinal);
+            batch.find_objects(by_ordinal);
             batch.prefetch_from(0);
         }
         for number in range {
-            later.list_ranks(scene.due.batch(number + 2), by_rank);
-            upcoming.find_objects(by_rank);
+            later.list_ordinals(revision.due.batch(number + 2), by_ordinal);
+            upcoming.find_objects(by_ordinal);
             // The host fetches one upcoming object with each event, which spreads the fetches out.
             upcoming.prefetch_from(batch.len);
             let turns = Turns {
@@ -166,26 +167,26 @@ impl Lane {
                 answers: answers.as_mut_ptr(),
                 current: Cell::new(ptr::null_mut()),
             };
-            Running::during(scene, log, &turns.current, || (model.run_events)(&turns))
+            Running::during(revision, log, &turns.current, || (model.run_events)(&turns))
                 .map_err(|error| explain_failure(error, turns.current.get(), &model.store))?;
-            file_answers(batch, answers, scene, calendar, |object, answer| {
-                take_unusual_answer(object, answer, scene, &model.store, log)
+            file_answers(batch, answers, revision, calendar, |object, answer| {
+                take_unusual_answer(object, answer, revision, &model.store, log)
             })?;
             (batch, upcoming, later) = (upcoming, later, batch);
         }
         Ok(())
     }
 
-    /// Exchanges the log's requests for an empty list. For each range that made any, `note` is given
+    /// Empties the log into `requests`. For each range of batches that made any, `note` is given
     /// its first batch and where its requests are in the list.
-    pub fn swap_requests(
+    pub fn move_requests_to(
         &mut self,
         requests: &mut Vec<Request>,
         mut note: impl FnMut(usize, Range<usize>) -> Result,
     ) -> Result {
-        self.log.swap_requests(requests);
+        self.log.move_requests_to(requests);
         let mut end = requests.len();
-        for Chapter { first_batch, first_request } in self.chapters.drain(..).rev() {
+        for Segment { first_batch, first_request } in self.segments.drain(..).rev() {
             if first_request < end {
                 note(first_batch, first_request..end)?;
             }
@@ -200,12 +201,12 @@ impl Lane {
 fn file_answers(
     batch: &Batch,
     answers: &[Time; BATCH],
-    scene: &Scene,
+    revision: &RevisionContext,
     calendar: &mut Calendar,
     mut take_unusual: impl FnMut(Object, Time) -> Result,
 ) -> Result {
-    let (present, first) = (scene.present, answers[0]);
-    let (answers, ranks) = (&answers[..batch.len], &batch.ranks[..batch.len]);
+    let (present, first) = (revision.present, answers[0]);
+    let (answers, ordinals) = (&answers[..batch.len], &batch.ordinals[..batch.len]);
     if present.allows(first)
         && answers.last() == Some(&first)
         && answers.iter().fold(0, |differences, answer| differences | (answer ^ first)) == 0
@@ -213,15 +214,15 @@ fn file_answers(
         batch.objects[..batch.len].iter().flatten().for_each(|object| object.set_time(first));
         let file = |entry| calendar.push(first, entry);
         return match batch.is_whole_group {
-            true => Entry::whole_group(ranks[0]).into_iter().try_for_each(file),
-            false => Entry::covering(ranks).try_for_each(file),
+            true => Entry::whole_group(ordinals[0]).into_iter().try_for_each(file),
+            false => Entry::covering(ordinals).try_for_each(file),
         };
     }
-    for (index, (&time, &rank)) in answers.iter().zip(ranks).enumerate() {
+    for (index, (&time, &ordinal)) in answers.iter().zip(ordinals).enumerate() {
         let object = batch.object(index);
         if present.allows(time) {
             object.set_time(time);
-            calendar.push(time, Entry::single(rank))?;
+            calendar.push(time, Entry::single(ordinal))?;
         } else {
             take_unusual(object, time)?;
         }
@@ -233,7 +234,7 @@ fn file_answers(
 fn take_unusual_answer(
     object: Object,
     answer: Time,
-    scene: &Scene,
+    revision: &RevisionContext,
     store: &Store,
     log: &mut Log,
 ) -> Result {
@@ -243,7 +244,7 @@ fn take_unusual_answer(
     }
     let place = store.find(object.address())?;
     if answer != FREE {
-        return scene.present.check(answer, place).map(drop);
+        return revision.present.check(answer, place).map(drop);
     }
     object.change_life([Life::Alive], Life::FreedLazily);
     log.push(place, Action::Destroy)
