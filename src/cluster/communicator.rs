@@ -4,8 +4,8 @@
 //! more than a few, and each knows who below it is late. Its parcels, which hold the bulk, go
 //! straight to the ranks that need them.
 
+use super::connection::{Connection, Goodbye};
 use super::growth::Growth;
-use super::mailbox::{Goodbye, Mailbox};
 use super::siblings::Siblings;
 use super::wire::{Channel, Traffic};
 use super::{Roster, Transport};
@@ -87,19 +87,22 @@ struct Entry<T> {
 /// This rank's connection to the others. In a single process it has none, and rounds cost nothing.
 #[derive(Default)]
 pub(crate) struct Communicator {
-    pub(super) mailbox: Option<Mailbox>,
+    pub(super) connection: Option<Connection>,
     pub(super) growth: Growth,
-    /// What the mailbox had counted when it was closed.
+    /// What the connection had counted when it was closed.
     last_traffic: Traffic,
 }
 
 impl Communicator {
     pub fn new(transport: Box<dyn Transport>, world: &Arc<State>) -> Result<Self> {
-        Ok(Self { mailbox: Some(Mailbox::new(transport, Arc::clone(world))?), ..Self::default() })
+        Ok(Self {
+            connection: Some(Connection::new(transport, Arc::clone(world))?),
+            ..Self::default()
+        })
     }
 
     pub fn roster(&self) -> Roster {
-        self.mailbox.as_ref().map_or(Roster::ALONE, |mailbox| mailbox.roster)
+        self.connection.as_ref().map_or(Roster::ALONE, |connection| connection.roster)
     }
 
     pub fn rank(&self) -> usize {
@@ -111,12 +114,12 @@ impl Communicator {
     }
 
     pub fn traffic(&self) -> Traffic {
-        let open = |mailbox: &Mailbox| mailbox.wire.with(|wire| wire.traffic);
-        self.mailbox.as_ref().map_or(self.last_traffic, open)
+        let open = |connection: &Connection| connection.wire.with(|wire| wire.traffic);
+        self.connection.as_ref().map_or(self.last_traffic, open)
     }
 
     pub fn set_standby(&mut self, on_standby: bool) {
-        self.mailbox.iter_mut().for_each(|mailbox| mailbox.idling.on_standby = on_standby);
+        self.connection.iter_mut().for_each(|connection| connection.pacer.on_standby = on_standby);
     }
 
     /// This rank's vote on stopping. A request that the World keeps for other communicators is none.
@@ -149,25 +152,27 @@ impl Communicator {
         note: T,
         parcels: Vec<PeerMessage>,
     ) -> Result<(Vec<T>, Vec<PeerMessage>)> {
-        let Some(mailbox) = self.mailbox.as_mut().filter(|mailbox| mailbox.roster.ranks > 1) else {
+        let Some(connection) =
+            self.connection.as_mut().filter(|connection| connection.roster.ranks > 1)
+        else {
             return Ok((vec![note], parcels));
         };
-        mailbox.siblings.iter().for_each(Siblings::note_use);
-        let (rank, mut own) = (mailbox.roster.rank, None);
+        connection.siblings.iter().for_each(Siblings::note_use);
+        let (rank, mut own) = (connection.roster.rank, None);
         let entry =
             Entry { rank, note, addressees: try_collect(parcels.iter().map(|parcel| parcel.0))? };
         for (to, bytes) in parcels {
             if to == rank {
                 own = Some(bytes);
             } else {
-                mailbox.send(to, Channel::Bulk, bytes)?;
+                connection.send(to, Channel::Bulk, bytes)?;
             }
         }
-        let entries = circulate(mailbox, purpose, entry)?;
+        let entries = all_gather_entries(connection, purpose, entry)?;
         let senders = entries.iter().filter(|entry| entry.addressees.contains(&rank));
         let fetch = |from| match own.take_if(|_| from == rank) {
             Some(bytes) => Ok((from, bytes)),
-            None => Ok((from, mailbox.receive(from, Channel::Bulk)?)),
+            None => Ok((from, connection.receive(from, Channel::Bulk)?)),
         };
         let parcels = try_collect_results(senders.map(|entry| entry.rank).map(fetch))?;
         Ok((try_collect(entries.into_iter().map(|entry| entry.note))?, parcels))
@@ -185,23 +190,26 @@ impl Communicator {
 
     /// Moves messages along while this rank does other work.
     pub fn poll(&mut self) -> Result {
-        self.mailbox.as_mut().map_or(Ok(()), Mailbox::poll)
+        self.connection.as_mut().map_or(Ok(()), Connection::poll)
     }
 
-    fn connected(&mut self) -> Result<&mut Mailbox> {
-        self.mailbox.as_mut().ok_or_else(|| Error::wrong_state("there are no other ranks"))
+    fn connected(&mut self) -> Result<&mut Connection> {
+        self.connection.as_mut().ok_or_else(|| Error::wrong_state("there are no other ranks"))
     }
 
     /// Ends every other rank's run with this error, without waiting for them.
     pub fn abandon(&mut self, failure: &Error) {
         // If the transport fails too, the host is about to get the first error anyway.
-        let _ = self.mailbox.as_mut().map(|mailbox| mailbox.say_goodbye(Some(failure), Vec::new()));
+        let _ = self
+            .connection
+            .as_mut()
+            .map(|connection| connection.send_goodbye(Some(failure), Vec::new()));
     }
 
     /// A last round of setting up, in which the ranks agree on a name for this communicator.
     pub fn agree_on_id(&mut self, purpose: &str) -> Result {
         let name = self.all_gather(purpose, RandomState::new().hash_one(()))?[0];
-        self.mailbox.iter_mut().for_each(|mailbox| mailbox.take_name(name));
+        self.connection.iter_mut().for_each(|connection| connection.set_id(name));
         Ok(())
     }
 
@@ -213,11 +221,12 @@ impl Communicator {
 
     /// Waits until every rank has left, and gives the notes of the others, or the first failure.
     pub fn close<T: Serialize + DeserializeOwned>(&mut self, note: &T) -> Result<Vec<T>> {
-        let Some(mut mailbox) = self.mailbox.take() else { return Ok(Vec::new()) };
-        let goodbyes =
-            mailbox.say_goodbye(None, encode(note)?).and_then(|()| mailbox.hear_goodbyes());
-        self.last_traffic = mailbox.wire.with(|wire| wire.traffic);
-        std::mem::take(&mut self.growth).end(mailbox)?;
+        let Some(mut connection) = self.connection.take() else { return Ok(Vec::new()) };
+        let goodbyes = connection
+            .send_goodbye(None, encode(note)?)
+            .and_then(|()| connection.receive_goodbyes());
+        self.last_traffic = connection.wire.with(|wire| wire.traffic);
+        std::mem::take(&mut self.growth).end(connection)?;
         let note = |goodbye: Goodbye| match goodbye.failure {
             Some((kind, message)) => Err(Error::new(kind, message)),
             None => decode(&goodbye.note),
@@ -227,12 +236,12 @@ impl Communicator {
 }
 
 /// Gives every rank's entry, in order of rank.
-fn circulate<T: Serialize + DeserializeOwned>(
-    mailbox: &mut Mailbox,
+fn all_gather_entries<T: Serialize + DeserializeOwned>(
+    connection: &mut Connection,
     purpose: &str,
     own: Entry<T>,
 ) -> Result<Vec<Entry<T>>> {
-    let Roster { rank, ranks, .. } = mailbox.roster;
+    let Roster { rank, ranks, .. } = connection.roster;
     let below = Vec::from_iter((rank * BRANCHES + 1..ranks).take(BRANCHES));
     // This rank's entry, those of each branch below it, and then all others.
     let mut parts = vec![encode(&own)?];
@@ -241,17 +250,17 @@ fn circulate<T: Serialize + DeserializeOwned>(
     let told_early = below.last().copied().filter(|_| rank == 0);
     for &from in &below {
         if Some(from) == told_early {
-            tell(mailbox, (from, Channel::Down), purpose, &parts)?;
+            send_entries(connection, (from, Channel::Down), purpose, &parts)?;
         }
-        parts.push(hear(mailbox, (from, Channel::Up), purpose)?);
+        parts.push(receive_entries(connection, (from, Channel::Up), purpose)?);
     }
     if let Some(above) = rank.checked_sub(1).map(|earlier| earlier / BRANCHES) {
-        tell(mailbox, (above, Channel::Up), purpose, &parts)?;
-        parts.push(hear(mailbox, (above, Channel::Down), purpose)?);
+        send_entries(connection, (above, Channel::Up), purpose, &parts)?;
+        parts.push(receive_entries(connection, (above, Channel::Down), purpose)?);
     }
     for (&to, theirs) in below.iter().zip(1..).filter(|&(&to, _)| Some(to) != told_early) {
         let news = parts[..theirs].iter().chain(&parts[theirs + 1..]);
-        tell(mailbox, (to, Channel::Down), purpose, news)?;
+        send_entries(connection, (to, Channel::Down), purpose, news)?;
     }
 
     let mut entries = Vec::new();
@@ -268,25 +277,29 @@ fn circulate<T: Serialize + DeserializeOwned>(
     Ok(entries)
 }
 
-fn tell<'a>(
-    mailbox: &mut Mailbox,
+fn send_entries<'a>(
+    connection: &mut Connection,
     (to, channel): (usize, Channel),
     purpose: &str,
     parts: impl IntoIterator<Item = &'a Vec<u8>>,
 ) -> Result {
     let mut message = encode(&purpose)?;
     parts.into_iter().try_for_each(|part| try_extend_from_slice(&mut message, part))?;
-    mailbox.send(to, channel, message)
+    connection.send(to, channel, message)
 }
 
 /// Gives the entries that a rank tells, if they are for the same purpose.
-fn hear(mailbox: &mut Mailbox, (from, channel): (usize, Channel), ours: &str) -> Result<Vec<u8>> {
-    let mut message = mailbox.receive(from, channel)?;
+fn receive_entries(
+    connection: &mut Connection,
+    (from, channel): (usize, Channel),
+    ours: &str,
+) -> Result<Vec<u8>> {
+    let mut message = connection.receive(from, channel)?;
     let (theirs, entries) = decode_first::<&str>(&message)?;
     if theirs != ours {
         return Err(Error::wrong_state(format!(
             "the ranks are out of step: rank {} is at {ours:?} and rank {from} at {theirs:?}",
-            mailbox.roster.rank
+            connection.roster.rank
         )));
     }
     let head = message.len() - entries.len();

@@ -2,16 +2,16 @@
 //! and nothing of what is exchanged.
 //!
 //! The host supplies a [`Transport`], such as the one in `worldgate_mpi.h`. Over it, `wire`
-//! passes whole messages, `mailbox` and `idling` wait for them, `communicator` holds rounds in which every
+//! passes whole messages, `connection` and `pacer` wait for them, `communicator` holds rounds in which every
 //! rank takes part, and `growth` takes in new processes. `siblings` knows all communicators of a process.
 //! `launcher` ends a job whose new processes never start.
 
 mod communicator;
+mod connection;
 mod growth;
-mod idling;
 #[cfg(target_os = "linux")]
 mod launcher;
-mod mailbox;
+mod polling;
 mod siblings;
 mod transport;
 mod wire;

@@ -70,7 +70,7 @@ impl Siblings {
         let announce = |wire: &mut Wire| {
             let name = self.name().to_ne_bytes();
             wire.others().try_for_each(|to| wire.send(to, Channel::Closing, name.to_vec()))?;
-            wire.take_in_all()
+            wire.receive_all()
         };
         OPEN.with(|open| {
             for sibling in open.iter().filter(|other| self.0.has_sibling(other)) {

@@ -85,7 +85,7 @@ impl Wire {
     }
 
     /// Makes progress, and takes in one piece. False if none has come.
-    pub fn take_in(&mut self) -> Result<bool> {
+    pub fn receive_piece(&mut self) -> Result<bool> {
         let Some((from, tag, mut piece)) = self.transport.receive()? else { return Ok(false) };
         let foreign = || Error::wrong_state(format!("a message from rank {from} is not ours"));
         let peer = self.peers.get_mut(from).ok_or_else(foreign)?;
@@ -105,8 +105,8 @@ impl Wire {
         Ok(true)
     }
 
-    pub fn take_in_all(&mut self) -> Result {
-        while self.take_in()? {}
+    pub fn receive_all(&mut self) -> Result {
+        while self.receive_piece()? {}
         Ok(())
     }
 

@@ -72,18 +72,20 @@ impl Recorder {
         }
         let _mode = float_mode::plain();
         let recordings = self.recordings();
-        let Recording { facts, ledger, .. } = &recordings[0];
+        let Recording { info, phase_log, .. } = &recordings[0];
         // After a failure, rank 0 may not live to write what it was given.
-        if progress.handed_over == Some(ledger.driven) && facts.failure.is_none() {
+        if progress.handed_over == Some(phase_log.driven) && info.failure.is_none() {
             return Vec::new();
         }
         // Not through the host's log, which may be gone when the process exits.
         let say = host_io::write_to_stderr;
-        if self.outputs.report && progress.reported.replace(ledger.driven) != Some(ledger.driven) {
+        if self.outputs.report
+            && progress.reported.replace(phase_log.driven) != Some(phase_log.driven)
+        {
             say(&report::text(&recordings));
         }
         let write = |(view, path): &(View, PathBuf)| {
-            let path = match facts.rank {
+            let path = match info.rank {
                 0 => path.clone(),
                 rank => tagged(path, &format!("rank-{rank}")),
             };

@@ -5,31 +5,31 @@
 //! | Part | Job |
 //! |---|---|
 //! | `recorder` | takes in what one World does, into the next three |
-//! | `ledger`, `lane`, `replay_log` | steps and loops; spans and waits; the ticks and cells of a space |
-//! | `thinned` | keeps any number of events in bounded memory |
+//! | `phase_log`, `track_log`, `replay_log` | steps and loops; spans and waits; the ticks and cells of a space |
+//! | `sample` | keeps any number of events in bounded memory |
 //! | `recording`, `stats` | a copy of all that at one moment, and its sums |
 //! | `report`, `timeline`, `replay` | the three ways to look at recordings |
 //! | `outputs`, `delivery` | the files that the environment asks for, and when they are written |
 
 mod delivery;
-mod lane;
-mod ledger;
 mod outputs;
+mod phase_log;
 mod recorder;
 mod recording;
 mod replay;
 pub(crate) mod replay_log;
 mod report;
+mod sample;
 mod stats;
-mod thinned;
 mod timeline;
+mod track_log;
 
-pub(crate) use lane::{Activity, Label};
-pub(crate) use ledger::PhaseKind;
 pub(crate) use outputs::{Outputs, View};
+pub(crate) use phase_log::PhaseKind;
 pub use recorder::Detail;
 pub(crate) use recorder::{Lap, Recorder, Track};
 pub use stats::{RunStats, SlowStep, WorkerStats};
+pub(crate) use track_log::{Activity, Label};
 
 /// Nanoseconds, either as a length or since the recorder was made.
 pub(crate) type Nanos = u64;

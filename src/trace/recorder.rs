@@ -1,11 +1,11 @@
 //! Takes in what one World does, from all of its threads.
 
 use super::delivery::Progress;
-use super::lane::{Label, Lane};
-use super::ledger::{Ledger, PhaseKind, Timecard};
 use super::outputs::Outputs;
-use super::recording::{Facts, Recording, worker_stats};
+use super::phase_log::{PhaseKind, PhaseLog, WorkerTimes};
+use super::recording::{Recording, RunInfo, worker_stats};
 use super::replay_log::{Counters, Frame, ReplayLog, SpaceInfo};
+use super::track_log::{Label, TrackLog};
 use super::{Nanos, WorkerStats};
 use crate::sync::Monitor;
 use crossbeam_utils::CachePadded;
@@ -32,7 +32,7 @@ bitflags::bitflags! {
     }
 }
 
-/// The workers have a lane each, and the other three follow in this order.
+/// The workers have a track_log each, and the other three follow in this order.
 #[derive(Clone, Copy)]
 pub(crate) enum Track {
     Worker(u32),
@@ -42,8 +42,8 @@ pub(crate) enum Track {
 }
 
 #[derive(Default)]
-struct Shelf {
-    facts: Facts,
+struct Logs {
+    info: RunInfo,
     replay_logs: Vec<Arc<Monitor<ReplayLog>>>,
     spaces: usize,
     shared_spaces: usize,
@@ -56,10 +56,10 @@ pub(crate) struct Recorder {
     ranks: AtomicUsize,
     /// Of each sample of events.
     capacity: AtomicUsize,
-    cards: Box<[CachePadded<Timecard>]>,
-    lanes: Box<[CachePadded<Monitor<Lane>>]>,
-    ledger: CachePadded<Monitor<Ledger>>,
-    shelf: Monitor<Shelf>,
+    worker_times: Box<[CachePadded<WorkerTimes>]>,
+    track_logs: Box<[CachePadded<Monitor<TrackLog>>]>,
+    phase_log: CachePadded<Monitor<PhaseLog>>,
+    logs: Monitor<Logs>,
     pub(super) outputs: Outputs,
     pub(super) progress: Monitor<Progress>,
 }
@@ -73,16 +73,16 @@ fn thread_number() -> u32 {
 impl Recorder {
     pub fn new(threads: usize, cores: usize, outputs: Outputs) -> Arc<Self> {
         let began = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        let facts = Facts { threads, cores, began, ..Facts::default() };
+        let info = RunInfo { threads, cores, began, ..RunInfo::default() };
         let recorder = Arc::new(Self {
             epoch: Instant::now(),
             detail: AtomicU32::new(0),
             ranks: AtomicUsize::new(1),
             capacity: AtomicUsize::new(0),
-            cards: (0..threads).map(|_| CachePadded::default()).collect(),
-            lanes: (0..threads + 3).map(|_| CachePadded::default()).collect(),
-            ledger: Monitor::new(Ledger::new(threads, cores)).into(),
-            shelf: Monitor::new(Shelf { facts, ..Shelf::default() }),
+            worker_times: (0..threads).map(|_| CachePadded::default()).collect(),
+            track_logs: (0..threads + 3).map(|_| CachePadded::default()).collect(),
+            phase_log: Monitor::new(PhaseLog::new(threads, cores)).into(),
+            logs: Monitor::new(Logs { info, ..Logs::default() }),
             outputs,
             progress: Monitor::default(),
         });
@@ -98,7 +98,7 @@ impl Recorder {
     pub fn add_detail(&self, detail: Detail) {
         self.detail.fetch_or(detail.bits(), Relaxed);
         if self.detail().contains(Detail::TIMELINE) {
-            let tracks = self.lanes.len() * self.ranks.load(Relaxed);
+            let tracks = self.track_logs.len() * self.ranks.load(Relaxed);
             self.capacity.store(MOST_PER_TRACK.min(MOST_SLICES / tracks), Relaxed);
         }
     }
@@ -115,62 +115,62 @@ impl Recorder {
 
     #[inline(never)]
     pub fn begin_run(&self) {
-        self.ledger.with(|ledger| ledger.begin_run(self.now()));
+        self.phase_log.with(|phase_log| phase_log.begin_run(self.now()));
     }
 
     pub fn end_run(&self) {
-        self.ledger.with(|ledger| ledger.end_run(self.capacity(), self.now()));
+        self.phase_log.with(|phase_log| phase_log.end_run(self.capacity(), self.now()));
     }
 
     pub fn note_failure(&self, message: String) {
-        self.shelf.with(|shelf| shelf.facts.failure = Some(message));
+        self.logs.with(|logs| logs.info.failure = Some(message));
     }
 
-    fn lane(&self, track: Track) -> (&Monitor<Lane>, u32) {
-        let threads = self.cards.len();
+    fn track_log(&self, track: Track) -> (&Monitor<TrackLog>, u32) {
+        let threads = self.worker_times.len();
         match track {
-            Track::Worker(worker) => (&self.lanes[worker as usize], 0),
-            Track::Serial => (&self.lanes[threads], 0),
-            Track::Background => (&self.lanes[threads + 1], thread_number()),
-            Track::Host => (&self.lanes[threads + 2], thread_number()),
+            Track::Worker(worker) => (&self.track_logs[worker as usize], 0),
+            Track::Serial => (&self.track_logs[threads], 0),
+            Track::Background => (&self.track_logs[threads + 1], thread_number()),
+            Track::Host => (&self.track_logs[threads + 2], thread_number()),
         }
     }
 
     /// Records something that began at `start` and ends now.
     pub fn add_span(&self, track: Track, label: Label, start: Nanos) {
-        let ((lane, thread), end) = (self.lane(track), self.now());
-        lane.with(|lane| {
-            let entry = lane.entry(label, thread);
-            lane.add(self.capacity(), entry, start, end);
+        let ((track_log, thread), end) = (self.track_log(track), self.now());
+        track_log.with(|track_log| {
+            let entry = track_log.entry(label, thread);
+            track_log.add(self.capacity(), entry, start, end);
         });
     }
 
     /// Records something that lasts until the result is dropped, and shows even if it never ends.
     pub fn open<R: AsRef<Self>>(this: R, track: Track, label: Label) -> impl Drop + use<R> {
-        let ((lane, thread), start) = (this.as_ref().lane(track), this.as_ref().now());
-        let entry = lane.with(|lane| {
-            let entry = lane.entry(label, thread);
-            lane.open.push((entry, start));
+        let ((track_log, thread), start) = (this.as_ref().track_log(track), this.as_ref().now());
+        let entry = track_log.with(|track_log| {
+            let entry = track_log.entry(label, thread);
+            track_log.open.push((entry, start));
             entry
         });
         scopeguard::guard(this, move |this| {
             let (this, end) = (this.as_ref(), this.as_ref().now());
-            this.lane(track).0.with(|lane| {
-                lane.open.retain(|&open| open != (entry, start));
-                lane.add(this.capacity(), entry, start, end);
+            this.track_log(track).0.with(|track_log| {
+                track_log.open.retain(|&open| open != (entry, start));
+                track_log.add(this.capacity(), entry, start, end);
             });
         })
     }
 
     pub fn new_replay_log(&self, setting: SpaceInfo) -> Arc<Monitor<ReplayLog>> {
-        self.shelf.with(|shelf| {
-            shelf.spaces += 1;
-            shelf.shared_spaces += usize::from(setting.on_ranks);
-            let shared_number = setting.on_ranks.then_some(shelf.shared_spaces);
+        self.logs.with(|logs| {
+            logs.spaces += 1;
+            logs.shared_spaces += usize::from(setting.on_ranks);
+            let shared_number = setting.on_ranks.then_some(logs.shared_spaces);
             let replay_log =
-                Arc::new(Monitor::new(ReplayLog::new(setting, shelf.spaces, shared_number)));
-            shelf.replay_logs.drain(..(shelf.replay_logs.len() + 1).saturating_sub(MOST_SPACES));
-            shelf.replay_logs.push(Arc::clone(&replay_log));
+                Arc::new(Monitor::new(ReplayLog::new(setting, logs.spaces, shared_number)));
+            logs.replay_logs.drain(..(logs.replay_logs.len() + 1).saturating_sub(MOST_SPACES));
+            logs.replay_logs.push(Arc::clone(&replay_log));
             replay_log
         })
     }
@@ -203,33 +203,38 @@ impl Recorder {
     }
 
     pub fn set_rank(&self, rank: usize, max_ranks: usize) {
-        self.shelf.with(|shelf| shelf.facts.rank = rank);
+        self.logs.with(|logs| logs.info.rank = rank);
         self.ranks.store(max_ranks, Relaxed);
         self.add_detail(Detail::empty());
     }
 
     pub fn worker_stats(&self, worker: usize) -> WorkerStats {
-        let busy = self.cards[worker].busy();
-        let of = |ledger: &Ledger| {
-            self.lanes[worker].with(|lane| worker_stats(worker, busy, ledger, lane))
+        let busy = self.worker_times[worker].busy();
+        let of = |phase_log: &PhaseLog| {
+            self.track_logs[worker]
+                .with(|track_log| worker_stats(worker, busy, phase_log, track_log))
         };
-        self.ledger.with(|ledger| of(ledger))
+        self.phase_log.with(|phase_log| of(phase_log))
     }
 
     /// This rank's recording so far. The replay_logs are the bulk of it.
     pub(super) fn recording(&self, with_replay_logs: bool) -> Recording {
-        let (facts, replay_logs) =
-            self.shelf.with(|shelf| (shelf.facts.clone(), shelf.replay_logs.clone()));
+        let (info, replay_logs) =
+            self.logs.with(|logs| (logs.info.clone(), logs.replay_logs.clone()));
         let replay_logs = replay_logs.iter().filter(|_| with_replay_logs);
-        let mut ledger = self.ledger.with(|ledger| ledger.clone());
+        let mut phase_log = self.phase_log.with(|phase_log| phase_log.clone());
         let now = self.now();
-        ledger.end_run(usize::MAX, now);
+        phase_log.end_run(usize::MAX, now);
         Recording {
-            facts,
+            info,
             now,
-            ledger,
-            busy: self.cards.iter().map(|card| card.busy()).collect(),
-            lanes: self.lanes.iter().map(|lane| lane.with(|lane| lane.copy_at(now))).collect(),
+            phase_log,
+            busy: self.worker_times.iter().map(|times| times.busy()).collect(),
+            track_logs: self
+                .track_logs
+                .iter()
+                .map(|track_log| track_log.with(|track_log| track_log.copy_at(now)))
+                .collect(),
             replay_logs: replay_logs
                 .map(|replay_log| replay_log.with(|replay_log| replay_log.clone()))
                 .collect(),
@@ -239,21 +244,21 @@ impl Recorder {
     /// This rank's recording, and then those that other ranks have handed in.
     pub(super) fn recordings(&self) -> Vec<Recording> {
         let mut all = vec![self.recording(true)];
-        self.shelf.with(|shelf| all.extend(shelf.other_ranks.values().cloned()));
+        self.logs.with(|logs| all.extend(logs.other_ranks.values().cloned()));
         all
     }
 
     /// What another rank sends to rank 0 as it leaves.
-    pub fn hand_over(&self) -> Vec<u8> {
+    pub fn export_recording(&self) -> Vec<u8> {
         let recording = self.recording(true);
-        self.progress.with(|progress| progress.handed_over = Some(recording.ledger.driven));
+        self.progress.with(|progress| progress.handed_over = Some(recording.phase_log.driven));
         postcard::to_allocvec(&recording).unwrap_or_default()
     }
 
     /// A rank that records nothing sends nothing.
-    pub fn take_in(&self, bytes: &[u8]) {
+    pub fn import_recording(&self, bytes: &[u8]) {
         if let Ok(recording) = postcard::from_bytes::<Recording>(bytes) {
-            self.shelf.with(|shelf| shelf.other_ranks.insert(recording.facts.rank, recording));
+            self.logs.with(|logs| logs.other_ranks.insert(recording.info.rank, recording));
         }
     }
 }
@@ -271,7 +276,7 @@ impl<'a> Lap<'a> {
     #[inline(always)]
     pub fn end_share(self, worker: u32) {
         if let Some(recorder) = self.0 {
-            recorder.cards[worker as usize].stamp(self.1, recorder.now());
+            recorder.worker_times[worker as usize].stamp(self.1, recorder.now());
         }
     }
 
@@ -281,7 +286,9 @@ impl<'a> Lap<'a> {
         #[inline(never)]
         fn add(recorder: &Recorder, phase: (PhaseKind, [i64; 2]), start: Nanos) {
             let (capacity, times) = (recorder.capacity(), (start, recorder.now()));
-            recorder.ledger.with(|ledger| ledger.add(capacity, phase, times, &recorder.cards));
+            recorder
+                .phase_log
+                .with(|phase_log| phase_log.add(capacity, phase, times, &recorder.worker_times));
         }
         if let Some(recorder) = self.0 {
             add(recorder, (kind, revision()), self.1);

@@ -1,14 +1,14 @@
 //! Everything that one rank's recorder held at one moment.
 
-use super::lane::{Activity, Lane, Sum};
-use super::ledger::Ledger;
+use super::phase_log::PhaseLog;
 use super::replay_log::ReplayLog;
+use super::track_log::{Activity, Sum, TrackLog};
 use super::{Nanos, Recorder, RunStats, SlowStep, WorkerStats, seconds};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Facts {
+pub(super) struct RunInfo {
     pub threads: usize,
     pub cores: usize,
     pub rank: usize,
@@ -19,50 +19,53 @@ pub(super) struct Facts {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Recording {
-    pub facts: Facts,
+    pub info: RunInfo,
     pub now: Nanos,
-    pub ledger: Ledger,
+    pub phase_log: PhaseLog,
     pub busy: Vec<Nanos>,
-    pub lanes: Vec<Lane>,
+    pub track_logs: Vec<TrackLog>,
     pub replay_logs: Vec<ReplayLog>,
 }
 
 pub(super) fn worker_stats(
     worker: usize,
     busy: Nanos,
-    ledger: &Ledger,
-    lane: &Lane,
+    phase_log: &PhaseLog,
+    track_log: &TrackLog,
 ) -> WorkerStats {
-    let locked = lane.sum(Activity::LockWait).total;
+    let locked = track_log.sum(Activity::LockWait).total;
     WorkerStats {
         busy_seconds: seconds(busy.saturating_sub(locked)),
         lock_wait_seconds: seconds(locked),
-        waiting_seconds: seconds(ledger.together().saturating_sub(busy)),
-        held_up_seconds: seconds(ledger.held_up[worker]),
+        waiting_seconds: seconds(phase_log.together().saturating_sub(busy)),
+        held_up_seconds: seconds(phase_log.held_up[worker]),
     }
 }
 
 impl Recording {
     pub fn sum(&self, activity: Activity) -> Sum {
-        self.lanes.iter().map(|lane| lane.sum(activity)).fold(Sum::default(), Sum::plus)
+        self.track_logs
+            .iter()
+            .map(|track_log| track_log.sum(activity))
+            .fold(Sum::default(), Sum::plus)
     }
 
     /// Over all threads, the greatest total first.
     pub fn by_name(&self, activity: Activity) -> Vec<(&str, Sum)> {
         let mut sums = BTreeMap::<_, Sum>::new();
-        let tallies = self.lanes.iter().flat_map(|lane| &lane.tallies);
-        for tally in tallies.filter(|tally| tally.activity == activity) {
-            let sum = sums.entry(&*tally.name).or_default();
-            *sum = sum.plus(tally.sum);
+        let label_totals = self.track_logs.iter().flat_map(|track_log| &track_log.label_totals);
+        for label_total in label_totals.filter(|label_total| label_total.activity == activity) {
+            let sum = sums.entry(&*label_total.name).or_default();
+            *sum = sum.plus(label_total.sum);
         }
         let mut sums = Vec::from_iter(sums);
         sums.sort_by_key(|(_, sum)| std::cmp::Reverse(sum.total));
         sums
     }
 
-    pub fn lane_name(&self, lane: usize) -> String {
-        match lane.checked_sub(self.facts.threads) {
-            None => format!("worker {lane}"),
+    pub fn track_name(&self, track_log: usize) -> String {
+        match track_log.checked_sub(self.info.threads) {
+            None => format!("worker {track_log}"),
             Some(0) => "serial phase".into(),
             Some(1) => "background thread".into(),
             Some(_) => "host thread".into(),
@@ -70,9 +73,9 @@ impl Recording {
     }
 
     pub fn stats(&self) -> RunStats {
-        let Ledger { steps, loops, driven, between_runs, .. } = &self.ledger;
-        let serial = driven.saturating_sub(self.ledger.together());
-        let serially = |activity| seconds(self.lanes[self.facts.threads].sum(activity).total);
+        let PhaseLog { steps, loops, driven, between_runs, .. } = &self.phase_log;
+        let serial = driven.saturating_sub(self.phase_log.together());
+        let serially = |activity| seconds(self.track_logs[self.info.threads].sum(activity).total);
         let (locks, initialised) =
             (self.sum(Activity::LockWait), self.sum(Activity::InitialiseCell));
         RunStats {
@@ -96,13 +99,14 @@ impl Recording {
     }
 
     pub fn workers(&self) -> Vec<WorkerStats> {
-        let stats =
-            |worker| worker_stats(worker, self.busy[worker], &self.ledger, &self.lanes[worker]);
-        (0..self.facts.threads).map(stats).collect()
+        let stats = |worker| {
+            worker_stats(worker, self.busy[worker], &self.phase_log, &self.track_logs[worker])
+        };
+        (0..self.info.threads).map(stats).collect()
     }
 
     pub fn slowest_steps(&self) -> Vec<SlowStep> {
-        let longest = self.ledger.steps.sample.longest().into_iter();
+        let longest = self.phase_log.steps.sample.longest().into_iter();
         Vec::from_iter(longest.map(|step| SlowStep {
             iteration: step.event.revision[0],
             sub_iteration: step.event.revision[1],

@@ -1,12 +1,12 @@
 //! What is kept of one cell space: its ticks, a curve of its counters, and frames for the replay.
 
 use super::Nanos;
-use super::thinned::Thinned;
+use super::sample::BoundedSample;
 use crate::Result;
 use crate::fallible::try_extend_from_slice;
 use serde::{Deserialize, Serialize};
 
-const MOST_STRETCHES: usize = 512;
+const MOST_INTERVALS: usize = 512;
 const MOST_FRAMES: usize = 128;
 /// In all frames together, over all ranks.
 const MOST_CELLS: u64 = 1 << 17;
@@ -36,7 +36,7 @@ pub(crate) struct Counters {
 
 /// Ticks in a row.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Stretch {
+pub(super) struct TickInterval {
     pub count: u64,
     pub total: Nanos,
     pub longest: Nanos,
@@ -45,7 +45,7 @@ pub(super) struct Stretch {
     pub last: Counters,
 }
 
-impl Stretch {
+impl TickInterval {
     fn then(self, next: Self) -> Self {
         Self {
             count: self.count + next.count,
@@ -121,9 +121,9 @@ pub(crate) struct ReplayLog {
     pub(super) number: usize,
     /// Counts only those that live on several ranks, and so is the same on all of them.
     pub(super) shared_number: Option<usize>,
-    pub(super) ticks: Thinned<u64>,
-    pub(super) stretches: Vec<Stretch>,
-    stretch_halvings: u32,
+    pub(super) ticks: BoundedSample<u64>,
+    pub(super) intervals: Vec<TickInterval>,
+    interval_halvings: u32,
     frames: Vec<Frame>,
     frame_halvings: u32,
     /// The end so far, if that falls between two frames.
@@ -136,11 +136,11 @@ impl ReplayLog {
     }
 
     pub(super) fn counters(&self) -> Counters {
-        self.stretches.last().map_or(Counters::default(), |stretch| stretch.last)
+        self.intervals.last().map_or(Counters::default(), |interval| interval.last)
     }
 
     pub(super) fn tick_time(&self) -> Nanos {
-        self.stretches.iter().map(|stretch| stretch.total).sum()
+        self.intervals.iter().map(|interval| interval.total).sum()
     }
 
     pub(super) fn add_tick(&mut self, capacity: usize, length: Nanos, end: Nanos, last: Counters) {
@@ -149,7 +149,7 @@ impl ReplayLog {
             return;
         }
         self.ticks.offer(capacity, end.saturating_sub(length), end, || last.ticks - 1);
-        let tick = Stretch {
+        let tick = TickInterval {
             count: 1,
             total: length,
             longest: length,
@@ -157,16 +157,16 @@ impl ReplayLog {
             end,
             last,
         };
-        match self.stretches.last_mut() {
-            Some(stretch) if stretch.count < 1 << self.stretch_halvings => {
-                *stretch = stretch.then(tick);
+        match self.intervals.last_mut() {
+            Some(interval) if interval.count < 1 << self.interval_halvings => {
+                *interval = interval.then(tick);
             }
-            _ => self.stretches.push(tick),
+            _ => self.intervals.push(tick),
         }
-        if self.stretches.len() > MOST_STRETCHES {
-            let join = |pair: &[Stretch]| pair.iter().copied().reduce(Stretch::then);
-            self.stretches = self.stretches.chunks(2).filter_map(join).collect();
-            self.stretch_halvings += 1;
+        if self.intervals.len() > MOST_INTERVALS {
+            let join = |pair: &[TickInterval]| pair.iter().copied().reduce(TickInterval::then);
+            self.intervals = self.intervals.chunks(2).filter_map(join).collect();
+            self.interval_halvings += 1;
         }
     }
 

@@ -1,8 +1,8 @@
 //! The timeline, in Chrome's trace event format. Each rank is a process.
 
 use super::Nanos;
-use super::lane::Activity;
 use super::recording::Recording;
+use super::track_log::Activity;
 use serde::Serialize;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -81,17 +81,18 @@ impl<W: Write> Writer<'_, W> {
     }
 
     fn rank(&mut self, recording: &Recording) -> Result<()> {
-        let Recording { facts, ledger, .. } = recording;
-        let name = json!({ "name": format!("rank {}", facts.rank) });
+        let Recording { info, phase_log, .. } = recording;
+        let name = json!({ "name": format!("rank {}", info.rank) });
         self.event(('M', "process_name", 0), (0, None), Some(name))?;
-        let own_lanes = (0..=facts.threads).map(|lane| self.new_track(&recording.lane_name(lane)));
-        let tracks = own_lanes.collect::<Result<Vec<_>>>()?;
-        for serial in &ledger.serial.kept {
+        let own_tracks =
+            (0..=info.threads).map(|track_log| self.new_track(&recording.track_name(track_log)));
+        let tracks = own_tracks.collect::<Result<Vec<_>>>()?;
+        for serial in &phase_log.serial.kept {
             let times = (serial.start, serial.length);
-            self.slice(("serial phase", tracks[facts.threads]), times, NO_ARGUMENTS)?;
+            self.slice(("serial phase", tracks[info.threads]), times, NO_ARGUMENTS)?;
         }
-        for (name, account) in [("step", &ledger.steps), ("loop", &ledger.loops)] {
-            for phase in account.sample.kept.iter().map(|timed| &timed.event) {
+        for (name, totals) in [("step", &phase_log.steps), ("loop", &phase_log.loops)] {
+            for phase in totals.sample.kept.iter().map(|timed| &timed.event) {
                 let [iteration, sub_iteration] = phase.revision;
                 for share in &phase.shares {
                     let (track, at) =
@@ -102,24 +103,26 @@ impl<W: Write> Writer<'_, W> {
         }
         self.spans(recording, &tracks)?;
         self.spaces(recording)?;
-        facts.failure.iter().try_for_each(|message| {
-            let place = ('i', "failure", tracks[facts.threads]);
+        info.failure.iter().try_for_each(|message| {
+            let place = ('i', "failure", tracks[info.threads]);
             self.event(place, (recording.now, None), Some(json!({ "message": message })))
         })
     }
 
-    /// The lanes past those with `tracks` get a track for each of their threads.
+    /// The track_logs past those with `tracks` get a track for each of their threads.
     fn spans(&mut self, recording: &Recording, tracks: &[usize]) -> Result<()> {
-        for (index, lane) in recording.lanes.iter().enumerate() {
+        for (index, track_log) in recording.track_logs.iter().enumerate() {
             let mut threads = BTreeMap::from_iter(tracks.get(index).map(|&track| (0, track)));
-            for span in &lane.events.kept {
-                let (tally, thread) = (&lane.tallies[span.event.tally], span.event.thread);
+            for span in &track_log.events.kept {
+                let (label_total, thread) =
+                    (&track_log.label_totals[span.event.label_total], span.event.thread);
                 if !threads.contains_key(&thread) {
-                    let name = format!("{} {}", recording.lane_name(index), threads.len());
+                    let name = format!("{} {}", recording.track_name(index), threads.len());
                     threads.insert(thread, self.new_track(&name)?);
                 }
-                let prefix = if tally.activity == Activity::LockWait { "lock wait: " } else { "" };
-                let name = format!("{prefix}{}", tally.name);
+                let prefix =
+                    if label_total.activity == Activity::LockWait { "lock wait: " } else { "" };
+                let name = format!("{prefix}{}", label_total.name);
                 self.slice((&name, threads[&thread]), (span.start, span.length), NO_ARGUMENTS)?;
             }
         }
@@ -139,22 +142,22 @@ impl<W: Write> Writer<'_, W> {
                 continue;
             }
             let mut shown = [None; 6];
-            for stretch in &replay_log.stretches {
-                let last = &stretch.last;
+            for interval in &replay_log.intervals {
+                let last = &interval.last;
                 let counters = [
                     ("live cells", last.live),
                     ("standby workers", last.standby),
                     ("initialising cells", last.initialising),
                     ("deinitialising cells", last.deinitialising),
                     ("entities", last.entities),
-                    ("strays", stretch.most_strays),
+                    ("strays", interval.most_strays),
                 ];
                 for ((name, value), shown) in counters.into_iter().zip(&mut shown) {
                     if shown.replace(value) != Some(value) {
                         let values = BTreeMap::from([(name, value)]);
                         // A viewer knows a counter by its name, and by the values of its first event.
                         let counter = format!("{space}: {name}");
-                        self.event(('C', &counter, track), (stretch.end, None), Some(values))?;
+                        self.event(('C', &counter, track), (interval.end, None), Some(values))?;
                     }
                 }
             }
@@ -164,13 +167,13 @@ impl<W: Write> Writer<'_, W> {
 }
 
 pub(super) fn write(recordings: &[Recording], file: &mut impl Write) -> Result<()> {
-    let first = recordings.iter().map(|recording| recording.facts.began).min().unwrap_or(0);
+    let first = recordings.iter().map(|recording| recording.info.began).min().unwrap_or(0);
     file.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
-    let first_pid = recordings[0].facts.rank + 1;
-    let last_track = recordings[recordings.len() - 1].facts.rank + 1;
+    let first_pid = recordings[0].info.rank + 1;
+    let last_track = recordings[recordings.len() - 1].info.rank + 1;
     let mut writer = Writer { file, separator: "\n", first_pid, pid: 0, delay: 0, last_track };
     for recording in recordings {
-        (writer.pid, writer.delay) = (recording.facts.rank + 1, recording.facts.began - first);
+        (writer.pid, writer.delay) = (recording.info.rank + 1, recording.info.began - first);
         writer.rank(recording)?;
     }
     file.write_all(b"\n]}\n")

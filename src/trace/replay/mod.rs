@@ -40,7 +40,7 @@ struct Space<'a> {
     frames: Vec<Moment<'a>>,
 }
 
-/// The last tick of a stretch, its mean and longest seconds, the live, standby and initialising
+/// The last tick of a interval, its mean and longest seconds, the live, standby and initialising
 /// workers, the entities, and the most strays.
 #[derive(Serialize)]
 struct Sample(u64, f32, f32, u64, u64, u64, u64, u64);
@@ -73,11 +73,11 @@ fn part(rank: usize, frame: &Frame) -> Part<'_> {
 
 /// Joins a replay_log with the other ranks' replay_logs of the same space.
 fn space<'a>(replay_log: &'a ReplayLog, recordings: &'a [Recording]) -> Space<'a> {
-    let mut replay_logs = vec![(recordings[0].facts.rank, replay_log)];
+    let mut replay_logs = vec![(recordings[0].info.rank, replay_log)];
     for other in recordings[1..].iter().filter(|_| replay_log.setting.on_ranks) {
         let same =
             other.replay_logs.iter().find(|other| other.shared_number == replay_log.shared_number);
-        replay_logs.extend(same.map(|replay_log| (other.facts.rank, replay_log)));
+        replay_logs.extend(same.map(|replay_log| (other.info.rank, replay_log)));
     }
     let moment = |&Frame { counters, .. }: &Frame| {
         let parts = replay_logs.iter().filter_map(|&(rank, replay_log)| {
@@ -88,11 +88,20 @@ fn space<'a>(replay_log: &'a ReplayLog, recordings: &'a [Recording]) -> Space<'a
         });
         Moment { dimensions: replay_log.setting.dimensions, counters, parts: parts.collect() }
     };
-    let curve = replay_log.stretches.iter().map(|stretch| {
-        let Counters { ticks, live, standby, initialising, entities, .. } = stretch.last;
+    let curve = replay_log.intervals.iter().map(|interval| {
+        let Counters { ticks, live, standby, initialising, entities, .. } = interval.last;
         let [mean, longest] =
-            [stretch.total / stretch.count, stretch.longest].map(|time| seconds(time) as f32);
-        Sample(ticks - 1, mean, longest, live, standby, initialising, entities, stretch.most_strays)
+            [interval.total / interval.count, interval.longest].map(|time| seconds(time) as f32);
+        Sample(
+            ticks - 1,
+            mean,
+            longest,
+            live,
+            standby,
+            initialising,
+            entities,
+            interval.most_strays,
+        )
     });
     let frames = replay_log.frames().map(moment).collect();
     Space { number: replay_log.number, setting: replay_log.setting, curve: curve.collect(), frames }
@@ -116,7 +125,7 @@ pub(super) fn write(recordings: &[Recording], file: &mut impl Write) -> Result<(
     let recorded = own.replay_logs.iter().filter(|replay_log| replay_log.frames().next().is_some());
     let page = Page {
         report: report::text(recordings),
-        failure: own.facts.failure.as_deref(),
+        failure: own.info.failure.as_deref(),
         spaces: recorded.map(|replay_log| space(replay_log, recordings)).collect(),
     };
     file.write_all(OPENING.as_bytes())?;

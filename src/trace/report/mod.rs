@@ -1,11 +1,11 @@
 //! The report: one screen that says what limited a run.
 
-mod limits;
+mod bottlenecks;
 
-use super::lane::{Activity, Sum};
 use super::recording::Recording;
 use super::replay_log::ReplayLog;
 use super::seconds;
+use super::track_log::{Activity, Sum};
 
 /// Rows of a table, so that the whole fits on a screen.
 const MOST_ROWS: usize = 5;
@@ -38,29 +38,30 @@ fn plain(text: &str) -> String {
 }
 
 fn summary(recording: &Recording) -> Vec<String> {
-    let (stats, facts) = (recording.stats(), &recording.facts);
+    let (stats, info) = (recording.stats(), &recording.info);
     let mut lines = vec![format!(
         "{} in runs, on {} and {}",
         time(stats.run_seconds),
-        count(facts.threads as u64, "worker"),
-        count(facts.cores as u64, "core")
+        count(info.threads as u64, "worker"),
+        count(info.cores as u64, "core")
     )];
-    lines.extend(facts.failure.iter().map(|failure| format!("The run failed: {}", plain(failure))));
+    lines.extend(info.failure.iter().map(|failure| format!("The run failed: {}", plain(failure))));
     lines
 }
 
 fn unfinished(recording: &Recording) -> Vec<String> {
     let mut lines = Vec::new();
-    for (index, lane) in recording.lanes.iter().enumerate() {
-        for &(entry, start) in &lane.open {
-            let (tally, length) = (&lane.tallies[entry.tally], recording.now.saturating_sub(start));
-            let doing = match tally.activity {
+    for (index, track_log) in recording.track_logs.iter().enumerate() {
+        for &(entry, start) in &track_log.open {
+            let (label_total, length) =
+                (&track_log.label_totals[entry.label_total], recording.now.saturating_sub(start));
+            let doing = match label_total.activity {
                 Activity::LockWait => "waiting for the lock at ",
                 Activity::CellWait | Activity::RankWait | Activity::Pacing => "",
                 _ => "in ",
             };
             if seconds(length) >= STUCK_SECONDS {
-                let (who, name) = (recording.lane_name(index), plain(&tally.name));
+                let (who, name) = (recording.track_name(index), plain(&label_total.name));
                 lines.push(format!("{who}: still {doing}{name}, after {}", time(seconds(length))));
             }
         }
@@ -115,7 +116,7 @@ fn workers(recording: &Recording) -> Vec<String> {
     table(["busy", "waiting", "locks", "held up"], "In steps and shared loops", rows.collect())
 }
 
-fn tallies(recording: &Recording, title: &str, activities: &[Activity]) -> Vec<String> {
+fn totals_by_label(recording: &Recording, title: &str, activities: &[Activity]) -> Vec<String> {
     let sums = activities.iter().flat_map(|&activity| recording.by_name(activity));
     let rows = sums.map(|(name, Sum { count, total, longest })| {
         let [total, mean, longest] = [total, total / count.max(1), longest].map(seconds).map(time);
@@ -129,7 +130,7 @@ fn space(replay_log: &ReplayLog) -> Vec<String> {
     let slowest = replay_log.ticks.longest().into_iter().take(MOST_IN_A_LINE);
     let slowest = slowest.map(|t| format!("{} at tick {}", time(seconds(t.length)), t.event));
     let most_strays =
-        replay_log.stretches.iter().map(|stretch| stretch.most_strays).max().unwrap_or(0);
+        replay_log.intervals.iter().map(|interval| interval.most_strays).max().unwrap_or(0);
     vec![
         format!(
             "Space {}: {} of {} on average; slowest {}",
@@ -155,7 +156,7 @@ fn space(replay_log: &ReplayLog) -> Vec<String> {
 
 /// The ranks that waited least come first, since the others waited for them.
 fn ranks(recordings: &[Recording]) -> Vec<String> {
-    let mut ranks = Vec::from_iter(recordings.iter().map(|each| (each.facts.rank, each.stats())));
+    let mut ranks = Vec::from_iter(recordings.iter().map(|each| (each.info.rank, each.stats())));
     ranks.retain(|_| recordings.len() > 1);
     ranks.sort_by(|a, b| a.1.rank_wait_seconds.total_cmp(&b.1.rank_wait_seconds));
     let rows = ranks.into_iter().map(|(rank, s)| {
@@ -169,7 +170,7 @@ fn ranks(recordings: &[Recording]) -> Vec<String> {
 pub(super) fn text(recordings: &[Recording]) -> String {
     let own = &recordings[0];
     let mut head = summary(own);
-    let whose = match (own.facts.rank, recordings.len()) {
+    let whose = match (own.info.rank, recordings.len()) {
         (0, 1) => String::new(),
         (rank, _) => format!(" of rank {rank}"),
     };
@@ -177,13 +178,13 @@ pub(super) fn text(recordings: &[Recording]) -> String {
     let background = [Activity::InitialiseCell, Activity::DeinitialiseCell];
     let sections = [
         [head, unfinished(own)].concat(),
-        limits::verdict(own),
+        bottlenecks::verdict(own),
         phases(own),
         workers(own),
-        tallies(own, "Waits for the lock at", &[Activity::LockWait]),
-        tallies(own, "Spans", &[Activity::Span]),
+        totals_by_label(own, "Waits for the lock at", &[Activity::LockWait]),
+        totals_by_label(own, "Spans", &[Activity::Span]),
         own.replay_logs.iter().rev().take(2).rev().flat_map(space).collect(),
-        tallies(own, "In the background", &background),
+        totals_by_label(own, "In the background", &background),
         ranks(recordings),
     ];
     let sections = sections.iter().filter(|lines| !lines.is_empty());

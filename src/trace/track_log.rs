@@ -1,12 +1,12 @@
 //! Spans and waits: a sum for each label, and a sample of the single events.
 
 use super::Nanos;
-use super::thinned::Thinned;
+use super::sample::BoundedSample;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// Labels past this many on one lane are summed as one.
+/// Labels past this many on one track_log are summed as one.
 const MOST_LABELS: usize = 512;
 const LONGEST_NAME: usize = 200;
 /// A shorter wait is counted, but left out of the timeline.
@@ -85,7 +85,7 @@ impl Sum {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Tally {
+pub(super) struct LabelTotal {
     pub activity: Activity,
     pub name: String,
     pub sum: Sum,
@@ -93,42 +93,44 @@ pub(super) struct Tally {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) struct Entry {
-    pub tally: usize,
-    /// Tells apart the threads that share a lane.
+    pub label_total: usize,
+    /// Tells apart the threads that share a track_log.
     pub thread: u32,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Lane {
+pub(super) struct TrackLog {
     #[serde(skip)]
     by_hash: FxHashMap<u64, usize>,
-    pub tallies: Vec<Tally>,
-    pub events: Thinned<Entry>,
+    pub label_totals: Vec<LabelTotal>,
+    pub events: BoundedSample<Entry>,
     /// What has begun and not ended, and since when. It shows where a run is stuck.
     pub open: Vec<(Entry, Nanos)>,
 }
 
-impl Lane {
+impl TrackLog {
     pub fn entry(&mut self, mut label: Label, thread: u32) -> Entry {
         let hash = |l: Label| xxh3_64_with_seed(l.name, l.number << 4 | l.activity as u64);
-        if let Some(&tally) = self.by_hash.get(&hash(label)) {
-            return Entry { tally, thread };
+        if let Some(&label_total) = self.by_hash.get(&hash(label)) {
+            return Entry { label_total, thread };
         }
-        if self.tallies.len() >= MOST_LABELS {
+        if self.label_totals.len() >= MOST_LABELS {
             label = Label { name: b"(others)", number: 0, ..label };
         }
-        let tally = *self.by_hash.entry(hash(label)).or_insert_with(|| {
+        let label_total = *self.by_hash.entry(hash(label)).or_insert_with(|| {
             let (activity, name) = (label.activity, label.text());
-            self.tallies.push(Tally { activity, name, sum: Sum::default() });
-            self.tallies.len() - 1
+            self.label_totals.push(LabelTotal { activity, name, sum: Sum::default() });
+            self.label_totals.len() - 1
         });
-        Entry { tally, thread }
+        Entry { label_total, thread }
     }
 
     pub fn add(&mut self, capacity: usize, entry: Entry, start: Nanos, end: Nanos) {
-        let (tally, length) = (&mut self.tallies[entry.tally], end.saturating_sub(start));
-        tally.sum = tally.sum.plus(Sum::of(length));
-        if length >= LONG_WAIT || !matches!(tally.activity, Activity::LockWait | Activity::RankWait)
+        let (label_total, length) =
+            (&mut self.label_totals[entry.label_total], end.saturating_sub(start));
+        label_total.sum = label_total.sum.plus(Sum::of(length));
+        if length >= LONG_WAIT
+            || !matches!(label_total.activity, Activity::LockWait | Activity::RankWait)
         {
             self.events.offer(capacity, start, end, || entry);
         }
@@ -142,7 +144,8 @@ impl Lane {
     }
 
     pub fn sum(&self, activity: Activity) -> Sum {
-        let chosen = self.tallies.iter().filter(|tally| tally.activity == activity);
-        chosen.map(|tally| tally.sum).fold(Sum::default(), Sum::plus)
+        let chosen =
+            self.label_totals.iter().filter(|label_total| label_total.activity == activity);
+        chosen.map(|label_total| label_total.sum).fold(Sum::default(), Sum::plus)
     }
 }

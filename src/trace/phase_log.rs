@@ -1,8 +1,8 @@
 //! Where the driver's time goes: steps, loops that are shared out, and the serial rest.
 
 use super::Nanos;
-use super::lane::Sum;
-use super::thinned::Thinned;
+use super::sample::BoundedSample;
+use super::track_log::Sum;
 use crossbeam_utils::CachePadded;
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -21,13 +21,13 @@ pub(crate) enum PhaseKind {
 
 /// A worker's last share of work, and the sum of all. Only that worker writes it.
 #[derive(Default)]
-pub(super) struct Timecard {
+pub(super) struct WorkerTimes {
     start: AtomicU64,
     end: AtomicU64,
     busy: AtomicU64,
 }
 
-impl Timecard {
+impl WorkerTimes {
     #[inline]
     pub fn stamp(&self, start: Nanos, end: Nanos) {
         self.start.store(start, Relaxed);
@@ -42,24 +42,27 @@ impl Timecard {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Share {
+pub(super) struct WorkerShare {
     pub worker: u32,
     pub start: Nanos,
     pub length: Nanos,
 }
 
 /// The workers that took part in the phase that began at `since`.
-fn shares(cards: &[CachePadded<Timecard>], since: Nanos) -> impl Iterator<Item = Share> {
-    cards.iter().zip(0..).filter_map(move |(card, worker)| {
-        let (start, end) = (card.start.load(Relaxed), card.end.load(Relaxed));
-        (start >= since).then_some(Share { worker, start, length: end.saturating_sub(start) })
+fn shares(
+    worker_times: &[CachePadded<WorkerTimes>],
+    since: Nanos,
+) -> impl Iterator<Item = WorkerShare> {
+    worker_times.iter().zip(0..).filter_map(move |(times, worker)| {
+        let (start, end) = (times.start.load(Relaxed), times.end.load(Relaxed));
+        (start >= since).then_some(WorkerShare { worker, start, length: end.saturating_sub(start) })
     })
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Phase {
     pub revision: [i64; 2],
-    pub shares: Vec<Share>,
+    pub shares: Vec<WorkerShare>,
 }
 
 impl Phase {
@@ -69,17 +72,17 @@ impl Phase {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Account {
+pub(super) struct PhaseTotals {
     pub sum: Sum,
-    pub sample: Thinned<Phase>,
+    pub sample: BoundedSample<Phase>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Ledger {
-    pub steps: Account,
-    pub loops: Account,
+pub(super) struct PhaseLog {
+    pub steps: PhaseTotals,
+    pub loops: PhaseTotals,
     /// The stretches between steps.
-    pub serial: Thinned<()>,
+    pub serial: BoundedSample<()>,
     /// The time inside runs.
     pub driven: Nanos,
     /// The time from the end of one run to the start of the next.
@@ -95,7 +98,7 @@ pub(super) struct Ledger {
     serial_since: Nanos,
 }
 
-impl Ledger {
+impl PhaseLog {
     pub fn new(threads: usize, cores: usize) -> Self {
         Self { held_up: vec![0; threads], width: threads.min(cores) as u64, ..Self::default() }
     }
@@ -123,28 +126,28 @@ impl Ledger {
         capacity: usize,
         (kind, revision): (PhaseKind, [i64; 2]),
         (start, end): (Nanos, Nanos),
-        cards: &[CachePadded<Timecard>],
+        worker_times: &[CachePadded<WorkerTimes>],
     ) {
         let length = end.saturating_sub(start);
-        let account = if kind == PhaseKind::Step {
+        let totals = if kind == PhaseKind::Step {
             self.serial.offer(capacity, self.serial_since, start, || ());
             self.serial_since = end;
             &mut self.steps
         } else {
             &mut self.loops
         };
-        account.sum = account.sum.plus(Sum::of(length));
-        let phase = || Phase { revision, shares: shares(cards, start).collect() };
-        account.sample.offer(capacity, start, end, phase);
-        if length >= WORTH_EXAMINING * cards.len() as u64 {
-            self.examine(1, length, shares(cards, start));
-        } else if account.sum.count.is_multiple_of(SAMPLE) {
-            self.examine(SAMPLE, length, shares(cards, start));
+        totals.sum = totals.sum.plus(Sum::of(length));
+        let phase = || Phase { revision, shares: shares(worker_times, start).collect() };
+        totals.sample.offer(capacity, start, end, phase);
+        if length >= WORTH_EXAMINING * worker_times.len() as u64 {
+            self.examine(1, length, shares(worker_times, start));
+        } else if totals.sum.count.is_multiple_of(SAMPLE) {
+            self.examine(SAMPLE, length, shares(worker_times, start));
         }
     }
 
-    fn examine(&mut self, weight: u64, length: Nanos, shares: impl Iterator<Item = Share>) {
-        let end = |share: &Share| share.start + share.length;
+    fn examine(&mut self, weight: u64, length: Nanos, shares: impl Iterator<Item = WorkerShare>) {
+        let end = |share: &WorkerShare| share.start + share.length;
         let (mut count, mut work, mut ends) = (0, 0, 0u128);
         let counted = shares.inspect(|share| {
             (count, work, ends) = (count + 1, work + share.length, ends + u128::from(end(share)));

@@ -1,9 +1,9 @@
 //! What limited a run. Each cause is weighed by the share of the run that it cost.
 
 use super::{MOST_IN_A_LINE, count, percent, plain, time};
-use crate::trace::lane::Activity;
 use crate::trace::recording::Recording;
 use crate::trace::seconds;
+use crate::trace::track_log::Activity;
 
 /// A cause that cost a smaller share is not named.
 const WORTH_NAMING: f64 = 0.08;
@@ -14,7 +14,7 @@ const LATE_SECONDS: f64 = 10e-6;
 type Loss = (f64, String);
 
 fn serial_work(recording: &Recording) -> Loss {
-    let (stats, threads) = (recording.stats(), recording.facts.threads as f64);
+    let (stats, threads) = (recording.stats(), recording.info.threads as f64);
     let waits = stats.cell_wait_seconds + stats.rank_wait_seconds + stats.pacing_seconds;
     let alone = stats.serial_seconds - waits;
     let ticking: f64 =
@@ -35,14 +35,14 @@ fn serial_work(recording: &Recording) -> Loss {
 }
 
 fn uneven_work(recording: &Recording) -> Loss {
-    let held_up = &recording.ledger.held_up;
+    let held_up = &recording.phase_log.held_up;
     let all: u64 = held_up.iter().sum();
     let (worker, &most) =
         held_up.iter().enumerate().max_by_key(|(_, time)| **time).unwrap_or((0, &0));
     let share = most as f64 / all.max(1) as f64;
     // With even chances, each worker has one part in as many as there are.
     let text = if !recording.replay_logs.is_empty()
-        && recording.ledger.loops.sum.total > recording.ledger.steps.sum.total
+        && recording.phase_log.loops.sum.total > recording.phase_log.steps.sum.total
     {
         "Work was uneven in shared loops. If a few cells hold most of the load, lower split_at."
             .into()
@@ -59,14 +59,14 @@ fn locks(recording: &Recording) -> Loss {
     let sites = recording.by_name(Activity::LockWait);
     let hottest = plain(sites.first().map_or("", |site| site.0));
     let text = format!("Workers waited for locks, most of all at {hottest}.");
-    (waited / recording.facts.threads as f64, text)
+    (waited / recording.info.threads as f64, text)
 }
 
 fn gates(recording: &Recording) -> Loss {
-    let (stats, facts) = (recording.stats(), &recording.facts);
+    let (stats, info) = (recording.stats(), &recording.info);
     let (lost, phases) =
-        (seconds(recording.ledger.overhead), (stats.steps + stats.loops).max(1) as f64);
-    let text = if facts.threads > facts.cores {
+        (seconds(recording.phase_log.overhead), (stats.steps + stats.loops).max(1) as f64);
+    let text = if info.threads > info.cores {
         "Workers waited for a core, since there are more workers than cores.".into()
     } else if lost / phases > LATE_SECONDS {
         "Workers came late: they were asleep, or other threads or programs had their cores.".into()
@@ -94,7 +94,7 @@ pub(super) fn verdict(recording: &Recording) -> Vec<String> {
     losses.retain(|(lost, _)| lost / stats.run_seconds >= WORTH_NAMING);
     losses.sort_by(|a, b| b.0.total_cmp(&a.0));
     losses.truncate(MOST_IN_A_LINE);
-    let mut lines = vec![match (losses.is_empty(), recording.facts.threads) {
+    let mut lines = vec![match (losses.is_empty(), recording.info.threads) {
         (true, 1) => "The work itself limited the run, and one worker did all of it.".into(),
         (true, _) => "The work itself limited the run: the workers were kept busy.".into(),
         (false, _) => "What limited the run, and the share of its time that each cost:".into(),

@@ -13,16 +13,16 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(5);
 /// A yield that takes this long has given a whole time slice to a busy thread.
 const COSTLY: Duration = Duration::from_millis(1);
 /// What proved costly is left alone for this many times as long as it took.
-const RESPITE: u32 = 32;
+const PAUSE_FACTOR: u32 = 32;
 
-pub(super) struct Idling {
+pub(super) struct PollPacer {
     /// The rank has no cells, and so sleeps sooner.
     pub on_standby: bool,
     yields_from: Instant,
     polls_from: Instant,
 }
 
-impl Idling {
+impl PollPacer {
     pub fn new() -> Self {
         Self { on_standby: false, yields_from: Instant::now(), polls_from: Instant::now() }
     }
@@ -43,7 +43,7 @@ impl Idling {
             thread::yield_now();
             let took = now.elapsed();
             if took >= COSTLY {
-                self.yields_from = now + took.min(LONGEST_SLEEP) * RESPITE;
+                self.yields_from = now + took.min(LONGEST_SLEEP) * PAUSE_FACTOR;
             }
         }
         waited >= awake
@@ -51,10 +51,11 @@ impl Idling {
 
     /// Runs a poll that nothing waits for, unless such polls would take much of the time. One can
     /// cost a time slice, since an MPI may yield whenever it finds nothing to do.
-    pub fn now_and_then<T>(&mut self, poll: impl FnOnce() -> T) -> Option<T> {
+    pub fn poll_if_cheap<T>(&mut self, poll: impl FnOnce() -> T) -> Option<T> {
         let now = Some(Instant::now()).filter(|&now| now >= self.polls_from)?;
         let result = poll();
-        self.polls_from = now + STAY_AWAKE_BRIEFLY.max(now.elapsed().min(LONGEST_SLEEP) * RESPITE);
+        self.polls_from =
+            now + STAY_AWAKE_BRIEFLY.max(now.elapsed().min(LONGEST_SLEEP) * PAUSE_FACTOR);
         Some(result)
     }
 }

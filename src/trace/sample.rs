@@ -15,7 +15,7 @@ pub(super) struct Timed<T> {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Thinned<T> {
+pub(super) struct BoundedSample<T> {
     pub kept: Vec<Timed<T>>,
     pub offered: u64,
     /// One burst in 2 to this power is kept.
@@ -24,7 +24,7 @@ pub(super) struct Thinned<T> {
     floor: Nanos,
 }
 
-impl<T> Default for Thinned<T> {
+impl<T> Default for BoundedSample<T> {
     fn default() -> Self {
         Self { kept: Vec::new(), offered: 0, halvings: 0, floor: 0 }
     }
@@ -34,7 +34,7 @@ fn in_burst(number: u64, halvings: u32) -> bool {
     (number / BURST).trailing_zeros() >= halvings
 }
 
-impl<T> Thinned<T> {
+impl<T> BoundedSample<T> {
     /// The least capacity that leaves room for a burst.
     pub const LEAST: usize = 4 * BURST as usize;
 
@@ -86,13 +86,13 @@ mod tests {
         let rising = |number| number;
         let spiky = |number| if number % 100_003 == 77 { number } else { 5 };
         for (length, longest) in [(&rising as &dyn Fn(u64) -> u64, 999_999), (&spiky, 900_104)] {
-            let mut thinned = Thinned::default();
+            let mut sample = BoundedSample::default();
             for number in 0..1_000_000 {
-                thinned.offer(1024, 0, length(number), || number);
-                assert!(thinned.kept.len() < 1024);
+                sample.offer(1024, 0, length(number), || number);
+                assert!(sample.kept.len() < 1024);
             }
-            assert_eq!(thinned.longest()[0].event, longest);
-            assert!((0..10).all(|part| thinned.kept.iter().any(|t| t.event / 100_000 == part)));
+            assert_eq!(sample.longest()[0].event, longest);
+            assert!((0..10).all(|part| sample.kept.iter().any(|t| t.event / 100_000 == part)));
         }
     }
 }

@@ -3,7 +3,7 @@
 //! A rank that fails or shuts down says goodbye to all others, as its last message. Whoever waits
 //! for that rank then gets its error, so no failure leaves another rank waiting.
 
-use super::idling::Idling;
+use super::polling::PollPacer;
 use super::siblings::Siblings;
 use super::wire::{Channel, Wire};
 use super::{Roster, Transport, decode, encode};
@@ -33,12 +33,12 @@ enum Answer {
     ClosingAnotherCommunicator,
 }
 
-pub(super) struct Mailbox {
+pub(super) struct Connection {
     /// Shared with the siblings.
     pub wire: Arc<Monitor<Wire>>,
     pub roster: Roster,
     pub world: Arc<State>,
-    pub idling: Idling,
+    pub pacer: PollPacer,
     /// Once the communicator has a name.
     pub siblings: Option<Siblings>,
     /// Until this rank leaves.
@@ -49,7 +49,7 @@ pub(super) struct Mailbox {
     parting: Option<(Goodbye, Vec<usize>)>,
 }
 
-impl Mailbox {
+impl Connection {
     pub fn new(transport: Box<dyn Transport>, world: Arc<State>) -> Result<Self> {
         let roster = transport.roster();
         roster.check()?;
@@ -59,14 +59,14 @@ impl Mailbox {
             stops: (roster.max_ranks > 1).then(|| SharedStops::new(&world)),
             roster,
             world,
-            idling: Idling::new(),
+            pacer: PollPacer::new(),
             siblings: None,
             heard: None,
             parting: None,
         })
     }
 
-    pub fn take_name(&mut self, name: u64) {
+    pub fn set_id(&mut self, name: u64) {
         self.siblings = Some(Siblings::join(name, &self.world, &self.wire));
     }
 
@@ -79,19 +79,19 @@ impl Mailbox {
 
     /// Moves messages along while this rank does other work.
     pub fn poll(&mut self) -> Result {
-        self.idling.now_and_then(|| self.wire.with(Wire::take_in_all)).unwrap_or(Ok(()))
+        self.pacer.poll_if_cheap(|| self.wire.with(Wire::receive_all)).unwrap_or(Ok(()))
     }
 
     /// Waits for a rank's next message on a channel, or for its goodbye.
     pub fn receive(&mut self, from: usize, channel: Channel) -> Result<Vec<u8>> {
-        let arrived = |mailbox: &Self| {
-            let answer = mailbox.wire.with(|wire| match wire.inbox(from, channel).pop_front() {
+        let arrived = |connection: &Self| {
+            let answer = connection.wire.with(|wire| match wire.inbox(from, channel).pop_front() {
                 Some(message) => Some(Answer::Message(message)),
                 None => wire.inbox(from, Channel::Goodbye).front().cloned().map(Answer::Goodbye),
             });
             let crossed = |siblings: &&Siblings| siblings.wait_for_us(from);
             answer.or_else(|| {
-                mailbox
+                connection
                     .siblings
                     .as_ref()
                     .filter(crossed)
@@ -121,7 +121,7 @@ impl Mailbox {
                 return Ok(value);
             }
             // MPI may take a message in at one probe and report it only at the next.
-            if self.wire.with(Wire::take_in)? | std::mem::take(&mut slept) {
+            if self.wire.with(Wire::receive_piece)? | std::mem::take(&mut slept) {
                 continue;
             }
             let limit = self.world.config().stuck_after;
@@ -133,7 +133,7 @@ impl Mailbox {
                 self.world.write_outputs_now();
             }
             let is_sending = self.wire.with(|wire| wire.transport.is_sending());
-            slept = self.idling.pause(start, is_sending);
+            slept = self.pacer.pause(start, is_sending);
         }
     }
 
@@ -143,7 +143,7 @@ impl Mailbox {
 
     /// Tells the other ranks, once, that nothing more will come from this one. If the transport
     /// fails, as it may on the wrong thread, the next call goes on with the same goodbye.
-    pub fn say_goodbye(&mut self, failure: Option<&Error>, note: Vec<u8>) -> Result {
+    pub fn send_goodbye(&mut self, failure: Option<&Error>, note: Vec<u8>) -> Result {
         self.siblings.iter().for_each(Siblings::leave);
         drop(self.stops.take());
         let own =
@@ -158,23 +158,23 @@ impl Mailbox {
         let mut sent = Ok(());
         untold.retain(|&to| {
             let recorder = self.world.recorder().filter(|_| to == 0);
-            let recording = recorder.map_or(Vec::new(), |recorder| recorder.hand_over());
+            let recording = recorder.map_or(Vec::new(), |recorder| recorder.export_recording());
             let message = encode(&Goodbye { recording, ..goodbye.clone() });
             let told = message.and_then(|message| self.send(to, Channel::Goodbye, message));
             told.map_err(|why| sent = Err(why)).is_err()
         });
         self.parting = Some((goodbye, untold));
-        sent.and_then(|()| self.wire.with(Wire::take_in_all))
+        sent.and_then(|()| self.wire.with(Wire::receive_all))
     }
 
     /// Waits for the goodbyes of all other ranks, after which nothing is on its way here.
-    pub fn hear_goodbyes(&mut self) -> Result<Vec<Goodbye>> {
+    pub fn receive_goodbyes(&mut self) -> Result<Vec<Goodbye>> {
         self.siblings.iter().for_each(Siblings::announce_closing);
-        self.idling.on_standby = true;
+        self.pacer.on_standby = true;
         let mut others = self.wire.with(|wire| wire.others());
         let hear = |from| {
             let goodbye: Goodbye = decode(&self.receive(from, Channel::Goodbye)?)?;
-            self.world.recorder().inspect(|recorder| recorder.take_in(&goodbye.recording));
+            self.world.recorder().inspect(|recorder| recorder.import_recording(&goodbye.recording));
             Ok(goodbye)
         };
         let goodbyes = try_collect_results(others.clone().map(hear));
@@ -193,6 +193,6 @@ impl Mailbox {
             !wire.transport.is_sending()
                 || wire.others().any(|rank| !wire.inbox(rank, Channel::Goodbye).is_empty())
         };
-        self.wait(None, |mailbox| mailbox.wire.with(over).then_some(()))
+        self.wait(None, |connection| connection.wire.with(over).then_some(()))
     }
 }
