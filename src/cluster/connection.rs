@@ -1,59 +1,95 @@
 //! Waiting for another rank's message, and leaving the run.
 //!
-//! A rank that fails or shuts down says goodbye to all others, as its last message. Whoever waits
-//! for that rank then gets its error, so no failure leaves another rank waiting.
+//! A rank that fails or shuts down sends a *goodbye* to all others, as its last message. Whoever
+//! waits for that rank then gets its error, so no failure leaves another rank waiting.
 
+use super::encoding::{decode, encode};
 use super::polling::PollPacer;
 use super::siblings::Siblings;
-use super::wire::{Channel, Wire};
-use super::{Roster, Transport, decode, encode};
+use super::transport::{Roster, Transport};
+use super::wire::{Channel, Traffic, Wire};
 use crate::fallible::{deserialize_list, try_collect, try_collect_results};
 use crate::sync::{Monitor, WaitTimer};
 use crate::trace::Activity;
 use crate::world::{SharedStops, State};
 use crate::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
+/// An error in the form in which it travels. Its message names the rank where it began.
+#[derive(Clone, Serialize, Deserialize)]
+struct RemoteFailure {
+    kind: ErrorKind,
+    message: String,
+}
+
+impl From<RemoteFailure> for Error {
+    fn from(failure: RemoteFailure) -> Self {
+        Self::new(failure.kind, failure.message)
+    }
+}
+
+/// A rank's last message.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Goodbye {
-    /// Why the rank left, with the number of the rank where that began.
-    pub failure: Option<(ErrorKind, String)>,
-    pub note: Vec<u8>,
-    /// For rank 0 alone: what the rank has recorded of the run.
+    /// Why the rank left, unless it shut down in good order.
+    failure: Option<RemoteFailure>,
+    /// The encoded value that the rank closed its communicator with.
+    value: Vec<u8>,
+    /// What the rank has recorded of the run. Only rank 0 is sent that.
     #[serde(deserialize_with = "deserialize_list")]
-    pub recording: Vec<u8>,
+    recording: Vec<u8>,
+}
+
+impl Goodbye {
+    /// The rank's last value, or its failure.
+    pub fn into_value(self) -> Result<Vec<u8>> {
+        match self.failure {
+            Some(failure) => Err(failure.into()),
+            None => Ok(self.value),
+        }
+    }
+}
+
+/// This rank's own goodbye, once it has begun to leave.
+struct Departure {
+    goodbye: Goodbye,
+    /// The ranks that the goodbye has not been sent to yet.
+    untold: Vec<usize>,
 }
 
 /// What ends a wait for a rank.
 enum Answer {
     Message(Vec<u8>),
     Goodbye(Vec<u8>),
+    /// The rank will not answer here, since it waits for this one to close another communicator.
     ClosingAnotherCommunicator,
 }
 
 pub(super) struct Connection {
-    /// Shared with the siblings.
-    pub wire: Arc<Monitor<Wire>>,
-    pub roster: Roster,
-    pub world: Arc<State>,
-    pub pacer: PollPacer,
-    /// Once the communicator has a name.
-    pub siblings: Option<Siblings>,
-    /// Until this rank leaves.
+    /// The siblings send on it too.
+    wire: Arc<Monitor<Wire>>,
+    roster: Roster,
+    world: Arc<State>,
+    pacer: PollPacer,
+    /// It is set once the ranks have agreed on an id.
+    siblings: Option<Siblings>,
+    /// Until this rank leaves, it makes the World hold stop requests back for the ranks' vote.
     stops: Option<SharedStops>,
     /// Another rank's failure, which this one passes on in place of its own.
-    heard: Option<(ErrorKind, String)>,
-    /// This rank's goodbye, once it has left, and the ranks that have yet to be sent it.
-    parting: Option<(Goodbye, Vec<usize>)>,
+    heard_failure: Option<RemoteFailure>,
+    departure: Option<Departure>,
 }
 
 impl Connection {
     pub fn new(transport: Box<dyn Transport>, world: Arc<State>) -> Result<Self> {
         let roster = transport.roster();
         roster.check()?;
-        world.recorder().inspect(|recorder| recorder.set_rank(roster.rank, roster.max_ranks));
+        if let Some(recorder) = world.recorder() {
+            recorder.set_rank(roster.rank, roster.max_ranks);
+        }
         Ok(Self {
             wire: Arc::new(Monitor::new(Wire::new(transport, roster)?)),
             stops: (roster.max_ranks > 1).then(|| SharedStops::new(&world)),
@@ -61,17 +97,46 @@ impl Connection {
             world,
             pacer: PollPacer::new(),
             siblings: None,
-            heard: None,
-            parting: None,
+            heard_failure: None,
+            departure: None,
         })
     }
 
-    pub fn set_id(&mut self, name: u64) {
-        self.siblings = Some(Siblings::join(name, &self.world, &self.wire));
+    pub fn roster(&self) -> Roster {
+        self.roster
+    }
+
+    pub fn world(&self) -> &Arc<State> {
+        &self.world
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        self.wire.with(|wire| wire.traffic())
+    }
+
+    pub fn set_standby(&mut self, on_standby: bool) {
+        self.pacer.set_standby(on_standby);
+    }
+
+    /// It is 0 until [`Self::set_id`].
+    pub fn id(&self) -> u64 {
+        self.siblings.as_ref().map_or(0, Siblings::id)
+    }
+
+    /// `id` must be the same on all ranks, and unlike that of any other connection.
+    pub fn set_id(&mut self, id: u64) {
+        self.siblings = Some(Siblings::join(id, &self.world, &self.wire));
+    }
+
+    /// Notes that the calling thread attends to this connection.
+    pub fn note_use(&self) {
+        if let Some(siblings) = &self.siblings {
+            siblings.note_use();
+        }
     }
 
     pub fn send(&mut self, to: usize, channel: Channel, message: Vec<u8>) -> Result {
-        if self.parting.is_some() {
+        if self.departure.is_some() {
             return Err(Error::wrong_state("this rank has left the run"));
         }
         self.wire.with(|wire| wire.send(to, channel, message))
@@ -82,117 +147,177 @@ impl Connection {
         self.pacer.poll_if_cheap(|| self.wire.with(Wire::receive_all)).unwrap_or(Ok(()))
     }
 
-    /// Waits for a rank's next message on a channel, or for its goodbye.
+    /// Waits for a rank's next message on a channel. If the rank leaves instead, that is an error.
     pub fn receive(&mut self, from: usize, channel: Channel) -> Result<Vec<u8>> {
-        let arrived = |connection: &Self| {
-            let answer = connection.wire.with(|wire| match wire.inbox(from, channel).pop_front() {
-                Some(message) => Some(Answer::Message(message)),
-                None => wire.inbox(from, Channel::Goodbye).front().cloned().map(Answer::Goodbye),
-            });
-            let crossed = |siblings: &&Siblings| siblings.wait_for_us(from);
-            answer.or_else(|| {
-                connection
-                    .siblings
-                    .as_ref()
-                    .filter(crossed)
-                    .map(|_| Answer::ClosingAnotherCommunicator)
-            })
-        };
-        // Any rank may be what holds up the way down, and is named on the way up. Only rank 0 has
-        // nobody above it to do that.
-        let suspect = !matches!(channel, Channel::Down) || self.roster.rank == 1;
-        let failure = match self.wait(suspect.then_some(from), arrived)? {
+        // A message down the tree can be held up by any rank, and that rank's parent reports it.
+        // Rank 0 has no parent, so rank 1 does that.
+        let reports_delay = !matches!(channel, Channel::Down) || self.roster.rank == 1;
+        let awaited = reports_delay.then_some(from);
+        let failure = match self.wait(awaited, |this| this.find_answer(from, channel))? {
             Answer::Message(message) => return Ok(message),
             Answer::Goodbye(goodbye) => decode::<Goodbye>(&goodbye)?.failure,
             Answer::ClosingAnotherCommunicator => None,
         };
-        let early = || (ErrorKind::WrongState, format!("rank {from} has shut a space down"));
-        let (kind, message) = self.heard.insert(failure.unwrap_or_else(early));
-        Err(Error::new(*kind, message.clone()))
+        let failure = failure.unwrap_or_else(|| RemoteFailure {
+            kind: ErrorKind::WrongState,
+            message: format!("rank {from} has shut a space down"),
+        });
+        self.heard_failure = Some(failure.clone());
+        Err(failure.into())
     }
 
-    /// A slow rank is named in the log, once, and is waited for as long as it takes.
-    fn wait<T>(&mut self, rank: Option<usize>, ready: impl Fn(&Self) -> Option<T>) -> Result<T> {
+    fn find_answer(&self, from: usize, channel: Channel) -> Option<Answer> {
+        let answer = self.wire.with(|wire| match wire.inbox(from, channel).pop_front() {
+            Some(message) => Some(Answer::Message(message)),
+            None => wire.inbox(from, Channel::Goodbye).front().cloned().map(Answer::Goodbye),
+        });
+        if answer.is_some() {
+            return answer;
+        }
+        let is_blocked = self.siblings.as_ref()?.is_closing_a_sibling(from);
+        is_blocked.then_some(Answer::ClosingAnotherCommunicator)
+    }
+
+    /// Polls until `ready` gives a value, however long that takes. If it takes long, the rank
+    /// `awaited` is named in the log, once.
+    fn wait<T>(
+        &mut self,
+        mut awaited: Option<usize>,
+        ready: impl Fn(&Self) -> Option<T>,
+    ) -> Result<T> {
         let _waiting = self.world.doing(Activity::RankWait);
-        let (start, mut unnamed, mut slept) = (Instant::now(), rank, false);
+        let start = Instant::now();
         let mut timer = WaitTimer::since(start);
+        let mut has_slept = false;
         loop {
             if let Some(value) = ready(self) {
                 return Ok(value);
             }
-            // MPI may take a message in at one probe and report it only at the next.
-            if self.wire.with(Wire::receive_piece)? | std::mem::take(&mut slept) {
+            // MPI may take a message in at one probe and report it only at the next. So a sleep is
+            // followed by two probes.
+            let has_received = self.wire.with(Wire::receive_piece)?;
+            if has_received || has_slept {
+                has_slept = false;
                 continue;
             }
             let limit = self.world.config().stuck_after;
-            if let Some(slow) = unnamed.take_if(|_| !limit.is_zero() && timer.waited() >= limit) {
-                let (own, revision) = (self.roster.rank, self.world.revision());
+            if let Some(slow) = awaited.take_if(|_| !limit.is_zero() && timer.waited() >= limit) {
+                let own = self.roster.rank;
+                let revision = self.world.revision();
                 self.world.warn(&format!(
                     "rank {own} has waited over {limit:?} for rank {slow} at revision {revision}"
                 ));
                 self.world.write_outputs_now();
             }
-            let is_sending = self.wire.with(|wire| wire.transport.is_sending());
-            slept = self.pacer.pause(start, is_sending);
+            let is_sending = self.wire.with(|wire| wire.is_sending());
+            has_slept = self.pacer.pause(start, is_sending);
         }
     }
 
     pub fn has_heard_of_failure(&self) -> bool {
-        self.heard.is_some()
+        self.heard_failure.is_some()
+    }
+
+    /// See [`Transport::recruiter`].
+    pub fn recruiting_job(&self, recruits: usize) -> Box<dyn FnOnce() -> Result + Send> {
+        self.wire.with(|wire| wire.recruiting_job(recruits))
+    }
+
+    /// Makes the recruits reachable. They take part in the run only after [`Self::set_ranks`].
+    pub fn connect_recruits(&mut self) -> Result {
+        self.wire.with(Wire::connect_recruits)
+    }
+
+    pub fn set_ranks(&mut self, ranks: usize) {
+        self.roster.ranks = ranks;
+        self.wire.with(|wire| wire.set_ranks(ranks));
+    }
+
+    /// Tells recruits that the run has ended without them.
+    pub fn dismiss(&mut self, recruits: Range<usize>) -> Result {
+        let message = "the run ended before this rank joined".into();
+        let failure = Some(RemoteFailure { kind: ErrorKind::NotNeeded, message });
+        let goodbye = encode(&Goodbye { failure, value: Vec::new(), recording: Vec::new() })?;
+        for recruit in recruits {
+            self.wire.with(|wire| wire.send(recruit, Channel::Goodbye, goodbye.clone()))?;
+        }
+        Ok(())
     }
 
     /// Tells the other ranks, once, that nothing more will come from this one. If the transport
     /// fails, as it may on the wrong thread, the next call goes on with the same goodbye.
-    pub fn send_goodbye(&mut self, failure: Option<&Error>, note: Vec<u8>) -> Result {
-        self.siblings.iter().for_each(Siblings::leave);
-        drop(self.stops.take());
-        let own =
-            failure.map(|error| (error.kind(), format!("rank {}: {error}", self.roster.rank)));
-        let (goodbye, mut untold) = match self.parting.take() {
-            Some(parting) => parting,
-            None => (
-                Goodbye { failure: self.heard.clone().or(own), note, recording: Vec::new() },
-                try_collect(self.wire.with(|wire| wire.others()))?,
-            ),
+    pub fn send_goodbye(&mut self, failure: Option<&Error>, value: Vec<u8>) -> Result {
+        if let Some(siblings) = &self.siblings {
+            siblings.leave();
+        }
+        self.stops = None;
+        let mut departure = match self.departure.take() {
+            Some(departure) => departure,
+            None => self.prepare_departure(failure, value)?,
         };
-        let mut sent = Ok(());
-        untold.retain(|&to| {
-            let recorder = self.world.recorder().filter(|_| to == 0);
-            let recording = recorder.map_or(Vec::new(), |recorder| recorder.export_recording());
-            let message = encode(&Goodbye { recording, ..goodbye.clone() });
-            let told = message.and_then(|message| self.send(to, Channel::Goodbye, message));
-            told.map_err(|why| sent = Err(why)).is_err()
+        let mut result = Ok(());
+        departure.untold.retain(|&to| match self.send_goodbye_to(to, &departure.goodbye) {
+            Ok(()) => false,
+            Err(error) => {
+                result = Err(error);
+                true
+            }
         });
-        self.parting = Some((goodbye, untold));
-        sent.and_then(|()| self.wire.with(Wire::receive_all))
+        self.departure = Some(departure);
+        result?;
+        self.wire.with(Wire::receive_all)
+    }
+
+    fn prepare_departure(&self, failure: Option<&Error>, value: Vec<u8>) -> Result<Departure> {
+        let own_failure = failure.map(|error| RemoteFailure {
+            kind: error.kind(),
+            message: format!("rank {}: {error}", self.roster.rank),
+        });
+        let failure = self.heard_failure.clone().or(own_failure);
+        Ok(Departure {
+            goodbye: Goodbye { failure, value, recording: Vec::new() },
+            untold: try_collect(self.wire.with(|wire| wire.other_ranks()))?,
+        })
+    }
+
+    fn send_goodbye_to(&self, to: usize, goodbye: &Goodbye) -> Result {
+        let recording = match self.world.recorder() {
+            Some(recorder) if to == 0 => recorder.export_recording(),
+            _ => Vec::new(),
+        };
+        let message = encode(&Goodbye { recording, ..goodbye.clone() })?;
+        self.wire.with(|wire| wire.send(to, Channel::Goodbye, message))
     }
 
     /// Waits for the goodbyes of all other ranks, after which nothing is on its way here.
     pub fn receive_goodbyes(&mut self) -> Result<Vec<Goodbye>> {
-        self.siblings.iter().for_each(Siblings::announce_closing);
-        self.pacer.on_standby = true;
-        let mut others = self.wire.with(|wire| wire.others());
-        let hear = |from| {
-            let goodbye: Goodbye = decode(&self.receive(from, Channel::Goodbye)?)?;
-            self.world.recorder().inspect(|recorder| recorder.import_recording(&goodbye.recording));
-            Ok(goodbye)
-        };
-        let goodbyes = try_collect_results(others.clone().map(hear));
+        if let Some(siblings) = &self.siblings {
+            siblings.announce_closing();
+        }
+        self.pacer.set_standby(true);
+        let others = self.wire.with(|wire| wire.other_ranks());
+        let goodbyes = try_collect_results(others.map(|from| self.receive_goodbye(from)));
         if goodbyes.is_err() {
             // A second goodbye says that this rank has stopped listening.
-            let _ = self
-                .wire
-                .with(|wire| others.try_for_each(|to| wire.send(to, Channel::Goodbye, Vec::new())));
+            let _ = self.wire.with(|wire| wire.send_to_others(Channel::Goodbye, &[]));
         }
         goodbyes
     }
 
+    fn receive_goodbye(&mut self, from: usize) -> Result<Goodbye> {
+        let goodbye: Goodbye = decode(&self.receive(from, Channel::Goodbye)?)?;
+        if let Some(recorder) = self.world.recorder() {
+            recorder.import_recording(&goodbye.recording);
+        }
+        Ok(goodbye)
+    }
+
     /// After all goodbyes: waits until nothing is on its way out, or a rank has stopped listening.
     pub fn flush(&mut self) -> Result {
-        let over = |wire: &mut Wire| {
-            !wire.transport.is_sending()
-                || wire.others().any(|rank| !wire.inbox(rank, Channel::Goodbye).is_empty())
+        let is_over = |wire: &mut Wire| {
+            !wire.is_sending()
+                || wire.other_ranks().any(|rank| !wire.inbox(rank, Channel::Goodbye).is_empty())
         };
-        self.wait(None, |connection| connection.wire.with(over).then_some(()))
+        self.wait(None, |this| this.wire.with(is_over).then_some(()))
     }
 }

@@ -17,11 +17,12 @@ const F_SETSIG: c_int = 10;
 pub(crate) struct SignalAtExit([UnixStream; 2]);
 
 impl SignalAtExit {
-    /// Only if Open MPI 5's `mpirun` itself is the parent. Its daemons may serve other jobs too.
+    /// It gives none unless the parent is Open MPI 5's `mpirun` itself. A daemon of that launcher
+    /// must not be signalled, since it may serve other jobs too.
     pub fn to_launcher() -> Option<Self> {
         let parent = std::os::unix::process::parent_id();
         let name = std::fs::read_to_string(format!("/proc/{parent}/comm")).ok()?;
-        (name.trim_end() == "prterun").then(|| Self::to(parent).ok())?
+        if name.trim_end() == "prterun" { Self::to(parent).ok() } else { None }
     }
 
     fn to(process: u32) -> io::Result<Self> {

@@ -1,13 +1,25 @@
 //! Exchange between the processes of one run, which are its *ranks*. This layer knows the World,
 //! and nothing of what is exchanged.
 //!
-//! The host supplies a [`Transport`], such as the one in `worldgate_mpi.h`. Over it, `wire`
-//! passes whole messages, `connection` and `pacer` wait for them, `communicator` holds rounds in which every
-//! rank takes part, and `growth` takes in new processes. `siblings` knows all communicators of a process.
-//! `launcher` ends a job whose new processes never start.
+//! Each file uses only those above it.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `transport` | What the host supplies to carry bytes, such as the one in `worldgate_mpi.h` |
+//! | `encoding` | Turns values into bytes and back, without aborting when memory runs out |
+//! | `wire` | Passes whole messages of any length over a transport. It never waits |
+//! | `polling` | Decides whether a waiting rank spins, yields or sleeps |
+//! | `siblings` | Knows all connections of a process, so that closing them cannot deadlock |
+//! | `connection` | Waits for messages, and tells the other ranks when this one fails or leaves |
+//! | `collective` | The operation in which every rank takes part |
+//! | `growth` | Takes in new processes while the run goes on |
+//! | `communicator` | What the layers above call. It also works in a single process |
+//! | `launcher` | Ends a job whose new processes never start |
 
+mod collective;
 mod communicator;
 mod connection;
+mod encoding;
 mod growth;
 #[cfg(target_os = "linux")]
 mod launcher;
@@ -16,7 +28,9 @@ mod siblings;
 mod transport;
 mod wire;
 
-pub(crate) use communicator::{Communicator, PeerMessage, decode, encode};
+pub(crate) use collective::PeerMessage;
+pub(crate) use communicator::Communicator;
+pub(crate) use encoding::{decode, encode};
 #[cfg(target_os = "linux")]
 pub(crate) use launcher::SignalAtExit;
 pub use transport::{Roster, Transport};

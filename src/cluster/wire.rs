@@ -1,25 +1,31 @@
 //! Whole messages of any length between two ranks, over a transport's pieces. Nothing here waits.
 
-use super::{Roster, Transport};
+use super::transport::{Roster, Transport};
 use crate::fallible::try_collect;
 use crate::{Error, Result};
 use std::collections::VecDeque;
 
-/// The tag bit of a piece that is not the last of its message.
-const MORE: u8 = 8;
-/// That of one that is not the first. A send that failed may have left a message unended.
-const LATER: u8 = 16;
+/// A piece's tag is its channel and two bits. This bit marks a piece that is not the last of its
+/// message.
+const NOT_LAST: u8 = 8;
+/// This bit marks a piece that is not the first. It is needed because a send that failed may have
+/// left an earlier message unfinished.
+const NOT_FIRST: u8 = 16;
 
 /// Messages of one channel keep their order, and do not wait for those of another.
 #[derive(Clone, Copy)]
 pub(super) enum Channel {
-    /// The two ways of a round's notes.
+    /// The values of a collective operation, on their way up the tree to rank 0.
     Up,
+    /// The same values on their way down.
     Down,
+    /// The bulk data of a collective operation.
     Bulk,
+    /// Messages between two ranks, outside any collective operation.
     Direct,
-    /// The name of another communicator, which the sender is closing.
+    /// The id of another connection, which the sender is closing.
     Closing,
+    /// The sender has left.
     Goodbye,
 }
 
@@ -37,15 +43,17 @@ impl Default for Traffic {
     }
 }
 
+/// What has arrived from one rank.
 #[derive(Default)]
 struct Peer {
+    /// The pieces so far of a message that is not complete.
     partial: Vec<u8>,
     queues: [VecDeque<Vec<u8>>; Channel::Goodbye as usize + 1],
 }
 
 pub(super) struct Wire {
-    pub transport: Box<dyn Transport>,
-    pub traffic: Traffic,
+    transport: Box<dyn Transport>,
+    traffic: Traffic,
     rank: usize,
     piece_bytes: usize,
     peers: Vec<Peer>,
@@ -62,8 +70,30 @@ impl Wire {
         })
     }
 
-    pub fn others(&self) -> impl Iterator<Item = usize> + Clone + use<> {
+    pub fn traffic(&self) -> Traffic {
+        self.traffic
+    }
+
+    pub fn other_ranks(&self) -> impl Iterator<Item = usize> + use<> {
         (0..self.rank).chain(self.rank + 1..self.traffic.ranks)
+    }
+
+    pub fn set_ranks(&mut self, ranks: usize) {
+        self.traffic.ranks = ranks;
+    }
+
+    /// See [`Transport::recruiter`].
+    pub fn recruiting_job(&self, recruits: usize) -> Box<dyn FnOnce() -> Result + Send> {
+        self.transport.recruiter(recruits)
+    }
+
+    /// See [`Transport::admit`].
+    pub fn connect_recruits(&mut self) -> Result {
+        self.transport.admit()
+    }
+
+    pub fn is_sending(&self) -> bool {
+        self.transport.is_sending()
     }
 
     pub fn send(&mut self, to: usize, channel: Channel, message: Vec<u8>) -> Result {
@@ -73,30 +103,37 @@ impl Wire {
         if pieces == 1 {
             return self.transport.send(to, channel as u8, message);
         }
-        message.chunks(self.piece_bytes).zip(1..).try_for_each(|(piece, number)| {
-            let more = if number < pieces { MORE } else { 0 };
-            let later = if number > 1 { LATER } else { 0 };
-            self.transport.send(
-                to,
-                channel as u8 | more | later,
-                try_collect(piece.iter().copied())?,
-            )
-        })
+        for (index, piece) in message.chunks(self.piece_bytes).enumerate() {
+            let mut tag = channel as u8;
+            if index > 0 {
+                tag |= NOT_FIRST;
+            }
+            if index + 1 < pieces {
+                tag |= NOT_LAST;
+            }
+            self.transport.send(to, tag, try_collect(piece.iter().copied())?)?;
+        }
+        Ok(())
     }
 
-    /// Makes progress, and takes in one piece. False if none has come.
+    pub fn send_to_others(&mut self, channel: Channel, message: &[u8]) -> Result {
+        self.other_ranks().try_for_each(|to| self.send(to, channel, message.to_vec()))
+    }
+
+    /// Lets the transport make progress, and takes one piece from it. It gives false if none has
+    /// come.
     pub fn receive_piece(&mut self) -> Result<bool> {
         let Some((from, tag, mut piece)) = self.transport.receive()? else { return Ok(false) };
         let foreign = || Error::wrong_state(format!("a message from rank {from} is not ours"));
         let peer = self.peers.get_mut(from).ok_or_else(foreign)?;
         let mut earlier = std::mem::take(&mut peer.partial);
-        if tag & LATER != 0 {
+        if tag & NOT_FIRST != 0 {
             earlier.try_reserve(piece.len())?;
             earlier.append(&mut piece);
             piece = earlier;
         }
-        if tag & MORE == 0 {
-            let queue = peer.queues.get_mut(usize::from(tag & !LATER)).ok_or_else(foreign)?;
+        if tag & NOT_LAST == 0 {
+            let queue = peer.queues.get_mut(usize::from(tag & !NOT_FIRST)).ok_or_else(foreign)?;
             queue.try_reserve(1)?;
             queue.push_back(piece);
         } else {
@@ -110,7 +147,7 @@ impl Wire {
         Ok(())
     }
 
-    /// The whole messages that have been taken in from a rank.
+    /// The whole messages that have arrived from a rank.
     pub fn inbox(&mut self, from: usize, channel: Channel) -> &mut VecDeque<Vec<u8>> {
         &mut self.peers[from].queues[channel as usize]
     }
