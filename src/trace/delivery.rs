@@ -1,106 +1,82 @@
-//! When the outputs are written: when a run fails or is stuck, since the process may not live to
-//! do more, and again when the World closes or the process exits.
+//! Writes the outputs that the environment asks for, each time that there may be no later chance.
+//!
+//! That is when a run fails or is stuck, and again when the World closes or the process exits.
 
-use super::outputs::{View, tagged};
+use super::outputs::Outputs;
 use super::recording::Recording;
-use super::{Nanos, Recorder, report};
-use crate::error::catch_panic;
+use super::report;
+use super::time::Nanos;
 use crate::sync::Monitor;
-use crate::{Result, float_mode, host_io};
-use std::ffi::c_int;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Weak};
+use crate::{float_mode, host_io};
+use std::path::PathBuf;
 
+pub(super) struct Delivery {
+    outputs: Outputs,
+    progress: Monitor<Progress>,
+}
+
+/// What has been delivered already. A recording is known by its time in runs, which is the same
+/// for as long as nothing more has run.
 #[derive(Default)]
-pub(super) struct Progress {
-    /// How long the World had run when it gave its recording to rank 0.
-    pub handed_over: Option<Nanos>,
-    /// And when its report was last printed.
+struct Progress {
+    /// The recording that was sent to rank 0, which delivers it in place of this rank.
+    exported: Option<Nanos>,
+    /// The recording whose report was printed last.
     reported: Option<Nanos>,
-    finished: bool,
+    is_finished: bool,
 }
 
-/// A recorder with outputs, and the process that made it. A forked child leaves it alone.
-type Pending = (u32, Weak<Recorder>);
-
-static PENDING: LazyLock<Monitor<Vec<Pending>>> = LazyLock::new(|| {
-    unsafe extern "C" {
-        fn atexit(handler: extern "C" fn()) -> c_int;
-    }
-    // SAFETY: the handler does not unwind, and the library is never unloaded.
-    unsafe { atexit(at_exit) };
-    Monitor::default()
-});
-
-extern "C" fn at_exit() {
-    let _ = catch_panic(|| {
-        let own = PENDING.with(std::mem::take).into_iter();
-        own.filter(|(process, _)| *process == std::process::id())
-            .filter_map(|(_, recorder)| recorder.upgrade())
-            .for_each(|recorder| drop(recorder.finish()));
-        Ok(())
-    });
-}
-
-impl Recorder {
-    pub(super) fn deliver_at_exit(self: &Arc<Self>) {
-        if self.outputs.any() {
-            PENDING.with(|pending| {
-                pending.retain(|(_, recorder)| recorder.strong_count() > 0);
-                pending.push((std::process::id(), Arc::downgrade(self)));
-            });
-        }
+impl Delivery {
+    pub fn new(outputs: Outputs) -> Self {
+        Self { outputs, progress: Monitor::default() }
     }
 
-    /// Delivers what there is so far, and gives the files that it wrote.
-    pub fn deliver(&self) -> Vec<PathBuf> {
-        self.progress.with(|progress| self.deliver_with(progress))
+    pub fn note_export(&self, recording: &Recording) {
+        self.progress.with(|progress| progress.exported = Some(recording.phases.run_time()));
+    }
+
+    /// Gives the files that it wrote. `recordings` gives this rank's own first.
+    pub fn deliver(&self, recordings: impl FnOnce() -> Vec<Recording>) -> Vec<PathBuf> {
+        self.progress.with(|progress| self.deliver_with(progress, recordings))
     }
 
     /// Delivers for the last time.
-    pub fn finish(&self) -> Vec<PathBuf> {
+    pub fn finish(&self, recordings: impl FnOnce() -> Vec<Recording>) -> Vec<PathBuf> {
         self.progress.with(|progress| {
-            let written = self.deliver_with(progress);
-            progress.finished = true;
+            let written = self.deliver_with(progress, recordings);
+            progress.is_finished = true;
             written
         })
     }
 
-    fn deliver_with(&self, progress: &mut Progress) -> Vec<PathBuf> {
-        if progress.finished || !self.outputs.any() {
+    fn deliver_with(
+        &self,
+        progress: &mut Progress,
+        recordings: impl FnOnce() -> Vec<Recording>,
+    ) -> Vec<PathBuf> {
+        if progress.is_finished || !self.outputs.any() {
             return Vec::new();
         }
         let _mode = float_mode::plain();
-        let recordings = self.recordings();
-        let Recording { info, phase_log, .. } = &recordings[0];
+        let recordings = recordings();
+        let own = &recordings[0];
+        let run_time = own.phases.run_time();
         // After a failure, rank 0 may not live to write what it was given.
-        if progress.handed_over == Some(phase_log.driven) && info.failure.is_none() {
+        if progress.exported == Some(run_time) && own.info.failure.is_none() {
             return Vec::new();
         }
-        // Not through the host's log, which may be gone when the process exits.
-        let say = host_io::write_to_stderr;
-        if self.outputs.report
-            && progress.reported.replace(phase_log.driven) != Some(phase_log.driven)
-        {
-            say(&report::text(&recordings));
+        // Nothing here goes through the host's log, which may be gone when the process exits.
+        if self.outputs.has_report() && progress.reported != Some(run_time) {
+            progress.reported = Some(run_time);
+            host_io::write_to_stderr(&report::text(&recordings));
         }
-        let write = |(view, path): &(View, PathBuf)| {
-            let path = match info.rank {
-                0 => path.clone(),
-                rank => tagged(path, &format!("rank-{rank}")),
-            };
-            let written = view.write(&recordings, &path);
-            written.map_err(|error| say(&format!("worldgate: {error}\n"))).ok().map(|()| path)
-        };
-        self.outputs.files.iter().filter_map(write).collect()
-    }
-
-    pub fn report(&self) -> String {
-        report::text(&self.recordings())
-    }
-
-    pub fn write(&self, view: View, path: &Path) -> Result {
-        let _mode = float_mode::plain();
-        view.write(&self.recordings(), path)
+        let mut written = Vec::new();
+        for (view, path) in self.outputs.files_of_rank(own.info.rank) {
+            match view.write(&recordings, &path) {
+                Ok(()) => written.push(path),
+                Err(error) => host_io::write_to_stderr(&format!("worldgate: {error}\n")),
+            }
+        }
+        written
     }
 }

@@ -2,16 +2,26 @@
 //! layers above tell it what happens, and [`World::observe`](crate::world::World::observe)
 //! switches that on.
 //!
-//! | Part | Job |
+//! Each file uses only those above it.
+//!
+//! | File | Job |
 //! |---|---|
-//! | `recorder` | takes in what one World does, into the next three |
-//! | `phase_log`, `track_log`, `replay_log` | steps and loops; spans and waits; the ticks and cells of a space |
-//! | `sample` | keeps any number of events in bounded memory |
-//! | `recording`, `stats` | a copy of all that at one moment, and its sums |
-//! | `report`, `timeline`, `replay` | the three ways to look at recordings |
-//! | `outputs`, `delivery` | the files that the environment asks for, and when they are written |
+//! | `time`, `detail`, `stats` | Units, what to record, and the sums that the host can read |
+//! | `sample` | Keeps a sample of any number of events in bounded memory |
+//! | `track_log` | The spans and waits of one worker, or of one other kind of thread |
+//! | `phase_log` | Steps and shared loops, and each worker's share of them |
+//! | `replay_log` | The ticks of one cell space, and frames of its cells and entities |
+//! | `recording` | A copy of all those logs at one moment |
+//! | `report`, `timeline`, `replay` | The three ways to show recordings |
+//! | `outputs` | Which of those the environment asks for |
+//! | `delivery`, `exit` | When they are written |
+//! | `recorder` | Owns the logs of one World. The layers above call it |
+//! | `lap` | Times a step or a loop, at almost no cost if nothing is recorded |
 
 mod delivery;
+mod detail;
+mod exit;
+mod lap;
 mod outputs;
 mod phase_log;
 mod recorder;
@@ -21,19 +31,14 @@ pub(crate) mod replay_log;
 mod report;
 mod sample;
 mod stats;
+mod time;
 mod timeline;
 mod track_log;
 
+pub use detail::Detail;
+pub(crate) use lap::Lap;
 pub(crate) use outputs::{Outputs, View};
 pub(crate) use phase_log::PhaseKind;
-pub use recorder::Detail;
-pub(crate) use recorder::{Lap, Recorder, Track};
+pub(crate) use recorder::Recorder;
 pub use stats::{RunStats, SlowStep, WorkerStats};
-pub(crate) use track_log::{Activity, Label};
-
-/// Nanoseconds, either as a length or since the recorder was made.
-pub(crate) type Nanos = u64;
-
-fn seconds(time: Nanos) -> f64 {
-    time as f64 / 1e9
-}
+pub(crate) use track_log::{Activity, Label, Track};

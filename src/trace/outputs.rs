@@ -1,7 +1,8 @@
 //! The report and the files that the environment asks for.
 
+use super::detail::Detail;
 use super::recording::Recording;
-use super::{Detail, replay, timeline};
+use super::{replay, timeline};
 use crate::error::require;
 use crate::host_io::{self, Output};
 use crate::{Error, ErrorKind, Result, environment};
@@ -13,6 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const REPORT: &str = "WORLDGATE_REPORT";
 
+/// A way to show recordings in a file.
 #[derive(Clone, Copy)]
 pub(crate) enum View {
     Timeline,
@@ -51,7 +53,8 @@ fn unwritable(path: &Path, error: &io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot write {}: {error}", path.display()))
 }
 
-/// Leaves the path as it was. Another rank may be probing it too, and so make or remove the file.
+/// Checks that a file can be written, and leaves the path as it was. Another rank may be probing
+/// it too, and so make or remove the file meanwhile.
 fn probe(path: &Path) -> io::Result<()> {
     let unless_gone = |error: io::Error| match error.kind() {
         io::ErrorKind::NotFound => Ok(()),
@@ -68,7 +71,8 @@ fn probe(path: &Path) -> io::Result<()> {
 
 /// Replaces each `%p`, also in a name that is not UTF-8.
 fn with_process_id(name: &OsStr) -> OsString {
-    let (mut bytes, id) = (Vec::new(), std::process::id().to_string());
+    let id = std::process::id().to_string();
+    let mut bytes = Vec::new();
     for chunk in name.as_encoded_bytes().utf8_chunks() {
         bytes.extend(chunk.valid().replace("%p", &id).bytes());
         bytes.extend(chunk.invalid());
@@ -78,7 +82,7 @@ fn with_process_id(name: &OsStr) -> OsString {
 }
 
 /// Puts `.tag` before the extension. A device, such as `/dev/null`, keeps its name.
-pub(super) fn tagged(path: &Path, tag: &str) -> PathBuf {
+fn tagged(path: &Path, tag: &str) -> PathBuf {
     if path.starts_with("/dev") && path.metadata().is_ok_and(|found| !found.is_file()) {
         return path.to_owned();
     }
@@ -89,19 +93,19 @@ pub(super) fn tagged(path: &Path, tag: &str) -> PathBuf {
 
 #[derive(Default)]
 pub(crate) struct Outputs {
-    pub(super) report: bool,
-    pub(super) files: Vec<(View, PathBuf)>,
+    report: bool,
+    files: Vec<(View, PathBuf)>,
 }
 
 impl Outputs {
     /// Each World of a process gets files of its own.
     pub fn from_environment() -> Result<Self> {
-        static WORLDS: AtomicUsize = AtomicUsize::new(0);
+        static WORLDS_WITH_FILES: AtomicUsize = AtomicUsize::new(0);
         let mut outputs = Self { report: environment::switch(REPORT)?, ..Self::default() };
         for view in [View::Timeline, View::Replay] {
             let Some(name) = environment::raw(view.variable()) else { continue };
             let name = with_process_id(&name);
-            // Absolute, because the host may change its folder before the end.
+            // The path is made absolute, because the host may change its folder before the end.
             let path = std::path::absolute(&name).and_then(|path| probe(&path).map(|()| path));
             let path = path.map_err(|e| unwritable(name.as_ref(), &e).context(view.variable()))?;
             require!(
@@ -111,9 +115,11 @@ impl Outputs {
             );
             outputs.files.push((view, path));
         }
-        if !outputs.files.is_empty()
-            && let number @ 2.. = WORLDS.fetch_add(1, Relaxed) + 1
-        {
+        if outputs.files.is_empty() {
+            return Ok(outputs);
+        }
+        let number = WORLDS_WITH_FILES.fetch_add(1, Relaxed) + 1;
+        if number > 1 {
             for (view, path) in &mut outputs.files {
                 *path = tagged(path, &number.to_string());
                 probe(path).map_err(|error| unwritable(path, &error).context(view.variable()))?;
@@ -126,6 +132,19 @@ impl Outputs {
         self.report || !self.files.is_empty()
     }
 
+    pub(super) fn has_report(&self) -> bool {
+        self.report
+    }
+
+    /// A rank other than 0 writes beside the files of rank 0, and not over them.
+    pub(super) fn files_of_rank(&self, rank: usize) -> impl Iterator<Item = (View, PathBuf)> {
+        self.files.iter().map(move |(view, path)| match rank {
+            0 => (*view, path.clone()),
+            _ => (*view, tagged(path, &format!("rank-{rank}"))),
+        })
+    }
+
+    /// What must be recorded for the files.
     pub(super) fn detail(&self) -> Detail {
         self.files.iter().map(|(view, _)| view.detail()).collect()
     }

@@ -1,17 +1,18 @@
-//! Where the driver's time goes: steps, loops that are shared out, and the serial rest.
+//! Where the driver's time goes. A *phase* is a step, or a loop that is shared out among the
+//! workers. The rest of a run is serial.
 
-use super::Nanos;
-use super::sample::BoundedSample;
-use super::track_log::Sum;
+use super::sample::{BoundedSample, Timed};
+use super::time::{Nanos, Sum};
 use crossbeam_utils::CachePadded;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Reading a worker's times costs a cache miss. So of the phases that last less than this for
-/// each worker, only one in `SAMPLE` is examined, and stands for the others.
+/// each worker, only one in [`EXAMINE_ONE_IN`] is examined, and stands for the others.
 const WORTH_EXAMINING: Nanos = 10_000;
-/// A prime, so that it does not keep step with a host's sub-iterations.
-const SAMPLE: u64 = 31;
+/// It is a prime, so that it does not keep step with a host's sub-iterations.
+const EXAMINE_ONE_IN: u64 = 31;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum PhaseKind {
@@ -19,7 +20,8 @@ pub(crate) enum PhaseKind {
     Loop,
 }
 
-/// A worker's last share of work, and the sum of all. Only that worker writes it.
+/// The times of a worker's last share of a phase, and the sum of all its shares. Only that worker
+/// writes them.
 #[derive(Default)]
 pub(super) struct WorkerTimes {
     start: AtomicU64,
@@ -29,7 +31,7 @@ pub(super) struct WorkerTimes {
 
 impl WorkerTimes {
     #[inline]
-    pub fn stamp(&self, start: Nanos, end: Nanos) {
+    pub fn add_share(&self, start: Nanos, end: Nanos) {
         self.start.store(start, Relaxed);
         self.end.store(end, Relaxed);
         self.busy.store(self.busy() + end.saturating_sub(start), Relaxed);
@@ -39,8 +41,14 @@ impl WorkerTimes {
     pub fn busy(&self) -> Nanos {
         self.busy.load(Relaxed)
     }
+
+    fn last_share(&self, worker: u32) -> WorkerShare {
+        let start = self.start.load(Relaxed);
+        WorkerShare { worker, start, length: self.end.load(Relaxed).saturating_sub(start) }
+    }
 }
 
+/// One worker's part in one phase.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct WorkerShare {
     pub worker: u32,
@@ -48,19 +56,24 @@ pub(super) struct WorkerShare {
     pub length: Nanos,
 }
 
-/// The workers that took part in the phase that began at `since`.
-fn shares(
-    worker_times: &[CachePadded<WorkerTimes>],
-    since: Nanos,
+impl WorkerShare {
+    fn end(&self) -> Nanos {
+        self.start + self.length
+    }
+}
+
+/// The shares of the workers that took part in the phase that began at `start`.
+fn shares_since(
+    workers: &[CachePadded<WorkerTimes>],
+    start: Nanos,
 ) -> impl Iterator<Item = WorkerShare> {
-    worker_times.iter().zip(0..).filter_map(move |(times, worker)| {
-        let (start, end) = (times.start.load(Relaxed), times.end.load(Relaxed));
-        (start >= since).then_some(WorkerShare { worker, start, length: end.saturating_sub(start) })
-    })
+    let last_shares = workers.iter().zip(0..).map(|(times, worker)| times.last_share(worker));
+    last_shares.filter(move |share| share.start >= start)
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Phase {
+    /// The iteration and the sub-iteration.
     pub revision: [i64; 2],
     pub shares: Vec<WorkerShare>,
 }
@@ -71,28 +84,24 @@ impl Phase {
     }
 }
 
+/// The phases of one kind.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct PhaseTotals {
-    pub sum: Sum,
-    pub sample: BoundedSample<Phase>,
+struct PhaseTotals {
+    sum: Sum,
+    sample: BoundedSample<Phase>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct PhaseLog {
-    pub steps: PhaseTotals,
-    pub loops: PhaseTotals,
-    /// The stretches between steps.
-    pub serial: BoundedSample<()>,
-    /// The time inside runs.
-    pub driven: Nanos,
-    /// The time from the end of one run to the start of the next.
-    pub between_runs: Nanos,
-    /// For each worker, how long its greater share of work kept the others waiting.
-    pub held_up: Vec<Nanos>,
-    /// What else made phases longer than their work: workers that came late, or not at all.
-    pub overhead: Nanos,
-    /// The workers that can run at one time.
-    width: u64,
+    steps: PhaseTotals,
+    loops: PhaseTotals,
+    serial_phases: BoundedSample<()>,
+    run_time: Nanos,
+    between_runs: Nanos,
+    held_up: Vec<Nanos>,
+    overhead: Nanos,
+    /// How many workers can run at one time.
+    parallelism: u64,
     running_since: Option<Nanos>,
     last_run_ended: Option<Nanos>,
     serial_since: Nanos,
@@ -100,63 +109,121 @@ pub(super) struct PhaseLog {
 
 impl PhaseLog {
     pub fn new(threads: usize, cores: usize) -> Self {
-        Self { held_up: vec![0; threads], width: threads.min(cores) as u64, ..Self::default() }
-    }
-
-    /// The time in steps and loops.
-    pub fn together(&self) -> Nanos {
-        self.steps.sum.total + self.loops.sum.total
+        let parallelism = threads.min(cores) as u64;
+        Self { held_up: vec![0; threads], parallelism, ..Self::default() }
     }
 
     pub fn begin_run(&mut self, now: Nanos) {
-        self.between_runs += self.last_run_ended.map_or(0, |ended| now.saturating_sub(ended));
-        (self.running_since, self.serial_since) = (Some(now), now);
+        if let Some(ended) = self.last_run_ended {
+            self.between_runs += now.saturating_sub(ended);
+        }
+        self.running_since = Some(now);
+        self.serial_since = now;
     }
 
+    /// It does nothing outside a run. `capacity` is that of a sample.
     pub fn end_run(&mut self, capacity: usize, now: Nanos) {
         if let Some(since) = self.running_since.take() {
-            self.serial.offer(capacity, self.serial_since, now, || ());
-            self.driven += now.saturating_sub(since);
+            self.serial_phases.offer(capacity, self.serial_since, now, || ());
+            self.run_time += now.saturating_sub(since);
             self.last_run_ended = Some(now);
         }
     }
 
+    /// Records a phase that has just ended, so that `workers` still hold their shares of it.
     pub fn add(
         &mut self,
         capacity: usize,
-        (kind, revision): (PhaseKind, [i64; 2]),
-        (start, end): (Nanos, Nanos),
-        worker_times: &[CachePadded<WorkerTimes>],
+        kind: PhaseKind,
+        revision: [i64; 2],
+        Range { start, end }: Range<Nanos>,
+        workers: &[CachePadded<WorkerTimes>],
     ) {
-        let length = end.saturating_sub(start);
-        let totals = if kind == PhaseKind::Step {
-            self.serial.offer(capacity, self.serial_since, start, || ());
-            self.serial_since = end;
-            &mut self.steps
-        } else {
-            &mut self.loops
+        let totals = match kind {
+            PhaseKind::Step => {
+                self.serial_phases.offer(capacity, self.serial_since, start, || ());
+                self.serial_since = end;
+                &mut self.steps
+            }
+            PhaseKind::Loop => &mut self.loops,
         };
+        let length = end.saturating_sub(start);
         totals.sum = totals.sum.plus(Sum::of(length));
-        let phase = || Phase { revision, shares: shares(worker_times, start).collect() };
+        let phase = || Phase { revision, shares: shares_since(workers, start).collect() };
         totals.sample.offer(capacity, start, end, phase);
-        if length >= WORTH_EXAMINING * worker_times.len() as u64 {
-            self.examine(1, length, shares(worker_times, start));
-        } else if totals.sum.count.is_multiple_of(SAMPLE) {
-            self.examine(SAMPLE, length, shares(worker_times, start));
+        if length >= WORTH_EXAMINING * workers.len() as u64 {
+            self.examine(1, length, shares_since(workers, start));
+        } else if totals.sum.count.is_multiple_of(EXAMINE_ONE_IN) {
+            self.examine(EXAMINE_ONE_IN, length, shares_since(workers, start));
         }
     }
 
+    /// Finds out why a phase took longer than its work would have if that were shared evenly. The
+    /// phase stands for `weight` phases.
     fn examine(&mut self, weight: u64, length: Nanos, shares: impl Iterator<Item = WorkerShare>) {
-        let end = |share: &WorkerShare| share.start + share.length;
-        let (mut count, mut work, mut ends) = (0, 0, 0u128);
-        let counted = shares.inspect(|share| {
-            (count, work, ends) = (count + 1, work + share.length, ends + u128::from(end(share)));
-        });
-        let Some(last) = counted.max_by_key(end) else { return };
+        let mut count = 0;
+        let mut work = 0;
+        let mut sum_of_ends = 0u128;
+        let mut last: Option<WorkerShare> = None;
+        for share in shares {
+            count += 1;
+            work += share.length;
+            sum_of_ends += u128::from(share.end());
+            if last.is_none_or(|last| share.end() >= last.end()) {
+                last = Some(share);
+            }
+        }
+        let Some(last) = last else { return };
+        let after_mean_end = last.end() - (sum_of_ends / u128::from(count)) as Nanos;
         // A worker that ends last only because it began late has held nobody up by its work.
-        let after_others = end(&last) - (ends / u128::from(count)) as Nanos;
-        let held_up = after_others.min(last.length.saturating_sub(work / count));
+        let above_mean_work = last.length.saturating_sub(work / count);
+        let held_up = after_mean_end.min(above_mean_work);
         self.held_up[last.worker as usize] += weight * held_up;
-        self.overhead += weight * length.saturating_sub(work / self.width + held_up);
+        self.overhead += weight * length.saturating_sub(work / self.parallelism + held_up);
+    }
+
+    fn totals(&self, kind: PhaseKind) -> &PhaseTotals {
+        match kind {
+            PhaseKind::Step => &self.steps,
+            PhaseKind::Loop => &self.loops,
+        }
+    }
+
+    pub fn sum(&self, kind: PhaseKind) -> Sum {
+        self.totals(kind).sum
+    }
+
+    pub fn sample(&self, kind: PhaseKind) -> &BoundedSample<Phase> {
+        &self.totals(kind).sample
+    }
+
+    /// A sample of the times between steps.
+    pub fn serial_phases(&self) -> &[Timed<()>] {
+        self.serial_phases.kept()
+    }
+
+    /// The time in steps and loops.
+    pub fn parallel_time(&self) -> Nanos {
+        self.steps.sum.total + self.loops.sum.total
+    }
+
+    /// The time inside the runs that have ended.
+    pub fn run_time(&self) -> Nanos {
+        self.run_time
+    }
+
+    /// The time from the end of one run to the start of the next.
+    pub fn between_runs(&self) -> Nanos {
+        self.between_runs
+    }
+
+    /// For each worker, how long its greater share of work kept the others waiting.
+    pub fn held_up(&self) -> &[Nanos] {
+        &self.held_up
+    }
+
+    /// What else made phases longer than their work: workers that came late, or not at all.
+    pub fn overhead(&self) -> Nanos {
+        self.overhead
     }
 }

@@ -1,21 +1,21 @@
 //! What is kept of one cell space: its ticks, a curve of its counters, and frames for the replay.
 
-use super::Nanos;
 use super::sample::BoundedSample;
+use super::time::{Nanos, Sum};
 use crate::Result;
 use crate::fallible::try_extend_from_slice;
 use serde::{Deserialize, Serialize};
 
 const MOST_INTERVALS: usize = 512;
 const MOST_FRAMES: usize = 128;
-/// In all frames together, over all ranks.
+/// The most cells in all frames together, over all ranks.
 const MOST_CELLS: u64 = 1 << 17;
-/// In one frame, over all ranks.
+/// These three are the most that one frame shows, over all ranks.
 pub(crate) const CELLS_PER_FRAME: usize = 1 << 15;
 pub(crate) const ENTITIES_PER_FRAME: usize = 1500;
 pub(crate) const STRAYS_PER_FRAME: usize = 250;
 
-/// A space after a tick, over all ranks.
+/// The counters of a space after a tick, over all ranks.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Counters {
     pub ticks: u64,
@@ -34,30 +34,26 @@ pub(crate) struct Counters {
     pub paused_ticks: u64,
 }
 
-/// Ticks in a row.
+/// Some ticks in a row, which are one point of the curve.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct TickInterval {
-    pub count: u64,
-    pub total: Nanos,
-    pub longest: Nanos,
+    /// The lengths of the ticks.
+    pub ticks: Sum,
     pub most_strays: u64,
+    /// When the last tick ended.
     pub end: Nanos,
+    /// The counters after the last tick.
     pub last: Counters,
 }
 
 impl TickInterval {
-    fn then(self, next: Self) -> Self {
-        Self {
-            count: self.count + next.count,
-            total: self.total + next.total,
-            longest: self.longest.max(next.longest),
-            most_strays: self.most_strays.max(next.most_strays),
-            ..next
-        }
+    fn followed_by(self, next: Self) -> Self {
+        let most_strays = self.most_strays.max(next.most_strays);
+        Self { ticks: self.ticks.plus(next.ticks), most_strays, ..next }
     }
 }
 
-/// `replay/data.js` has the same order.
+/// What is happening to a cell. `replay/data.js` has the same order.
 #[derive(Clone, Copy)]
 pub(crate) enum CellState {
     Live,
@@ -68,18 +64,19 @@ pub(crate) enum CellState {
     Awaited,
 }
 
-/// The lowest corner, the side, the load, the entities, the strays held, and a [`CellState`].
+/// A cell in a frame: its lowest corner, the side, the load, the entities, the strays held, and a [`CellState`].
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct CellSample(pub [f64; 3], pub f64, pub f32, pub usize, pub usize, pub u8);
 
 /// Entities, each as its id and then its offsets from `origin` as `f32`, all little-endian.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct SampledPositions {
-    pub(super) origin: Option<[f64; 3]>,
-    pub(super) bytes: Vec<u8>,
+    origin: Option<[f64; 3]>,
+    bytes: Vec<u8>,
 }
 
 impl SampledPositions {
+    /// Adds an entity, unless its position is not finite.
     #[inline]
     pub fn push(&mut self, id: u64, point: [f64; 3], dimensions: usize) -> Result {
         if point.iter().all(|value| value.is_finite()) {
@@ -94,9 +91,17 @@ impl SampledPositions {
         }
         Ok(())
     }
+
+    pub(super) fn origin(&self) -> Option<[f64; 3]> {
+        self.origin
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
-/// One rank's part of a space.
+/// One rank's part of a space after one tick.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Frame {
     pub counters: Counters,
@@ -105,68 +110,89 @@ pub(crate) struct Frame {
     pub strays: SampledPositions,
 }
 
+/// The settings of a space that its replay needs.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct SpaceInfo {
     pub dimensions: usize,
-    /// 0 on an axis that is not periodic.
+    /// It is 0 on an axis that is not periodic.
     pub period: [f64; 3],
     pub split_at: f64,
     pub on_ranks: bool,
 }
 
+/// Its memory is bounded. When the curve or the frames outgrow their limits, their resolution is
+/// halved.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct ReplayLog {
-    pub(super) setting: SpaceInfo,
-    /// Counts the World's spaces from 1.
-    pub(super) number: usize,
-    /// Counts only those that live on several ranks, and so is the same on all of them.
-    pub(super) shared_number: Option<usize>,
-    pub(super) ticks: BoundedSample<u64>,
-    pub(super) intervals: Vec<TickInterval>,
+    space: SpaceInfo,
+    /// It counts the World's spaces from 1.
+    number: usize,
+    /// It counts only the spaces that are on several ranks, and so is the same on all of those.
+    number_on_ranks: Option<usize>,
+    /// The event is the tick's number.
+    ticks: BoundedSample<u64>,
+    intervals: Vec<TickInterval>,
+    /// An interval holds 2 to this power of ticks.
     interval_halvings: u32,
     frames: Vec<Frame>,
+    /// One tick in 2 to this power has a frame.
     frame_halvings: u32,
-    /// The end so far, if that falls between two frames.
-    closing: Option<Frame>,
+    /// The latest state of the space, if that falls between two frames.
+    closing_frame: Option<Frame>,
+}
+
+/// Whether there is a frame after this many ticks. It depends only on counters that all ranks agree
+/// on, so they all have the same frames.
+fn has_frame(ticks: u64, halvings: u32) -> bool {
+    ticks.wrapping_sub(1).trailing_zeros() >= halvings
 }
 
 impl ReplayLog {
-    pub(super) fn new(setting: SpaceInfo, number: usize, shared_number: Option<usize>) -> Self {
-        Self { setting, number, shared_number, ..Self::default() }
+    pub(super) fn new(space: SpaceInfo, number: usize, number_on_ranks: Option<usize>) -> Self {
+        Self { space, number, number_on_ranks, ..Self::default() }
     }
 
-    pub(super) fn counters(&self) -> Counters {
-        self.intervals.last().map_or(Counters::default(), |interval| interval.last)
-    }
-
-    pub(super) fn tick_time(&self) -> Nanos {
-        self.intervals.iter().map(|interval| interval.total).sum()
-    }
-
+    /// `capacity` is that of the sample of single ticks.
     pub(super) fn add_tick(&mut self, capacity: usize, length: Nanos, end: Nanos, last: Counters) {
-        // A tick that failed has not been counted.
+        // The space does not count a tick that failed, and neither does this.
         if last.ticks == self.counters().ticks {
             return;
         }
         self.ticks.offer(capacity, end.saturating_sub(length), end, || last.ticks - 1);
-        let tick = TickInterval {
-            count: 1,
-            total: length,
-            longest: length,
-            most_strays: last.strays,
-            end,
-            last,
-        };
+        let tick = TickInterval { ticks: Sum::of(length), most_strays: last.strays, end, last };
         match self.intervals.last_mut() {
-            Some(interval) if interval.count < 1 << self.interval_halvings => {
-                *interval = interval.then(tick);
+            Some(interval) if interval.ticks.count < 1 << self.interval_halvings => {
+                *interval = interval.followed_by(tick);
             }
             _ => self.intervals.push(tick),
         }
         if self.intervals.len() > MOST_INTERVALS {
-            let join = |pair: &[TickInterval]| pair.iter().copied().reduce(TickInterval::then);
+            let join =
+                |pair: &[TickInterval]| pair.iter().copied().reduce(TickInterval::followed_by);
             self.intervals = self.intervals.chunks(2).filter_map(join).collect();
             self.interval_halvings += 1;
+        }
+    }
+
+    pub(super) fn add_frame_if_due(&mut self, ticks: u64, capture: impl FnOnce() -> Option<Frame>) {
+        if !has_frame(ticks, self.frame_halvings) || !self.lacks_frame(ticks) {
+            return;
+        }
+        self.closing_frame = None;
+        self.frames.extend(capture());
+        while self.frames.len() > MOST_FRAMES || self.cells_in_frames() > MOST_CELLS {
+            self.frame_halvings += 1;
+            self.frames.retain(|frame| has_frame(frame.counters.ticks, self.frame_halvings));
+        }
+    }
+
+    pub(super) fn add_closing_frame(
+        &mut self,
+        ticks: u64,
+        capture: impl FnOnce() -> Option<Frame>,
+    ) {
+        if self.lacks_frame(ticks) {
+            self.closing_frame = capture();
         }
     }
 
@@ -174,38 +200,43 @@ impl ReplayLog {
         self.frames().next_back().is_none_or(|frame| frame.counters.ticks < ticks)
     }
 
-    /// Which ticks are recorded follows from counters that all ranks agree on.
-    pub(super) fn add_frame_if_due(
-        &mut self,
-        ticks: u64,
-        capture_frame: impl FnOnce() -> Option<Frame>,
-    ) {
-        let due = |ticks: u64, halvings| ticks.wrapping_sub(1).trailing_zeros() >= halvings;
-        if !(due(ticks, self.frame_halvings) && self.lacks_frame(ticks)) {
-            return;
-        }
-        self.closing = None;
-        self.frames.extend(capture_frame());
-        let cells = |frame: &Frame| frame.counters.live.min(CELLS_PER_FRAME as u64);
-        while self.frames.len() > MOST_FRAMES
-            || self.frames.iter().map(cells).sum::<u64>() > MOST_CELLS
-        {
-            self.frame_halvings += 1;
-            self.frames.retain(|frame| due(frame.counters.ticks, self.frame_halvings));
-        }
+    /// It counts those of all ranks.
+    fn cells_in_frames(&self) -> u64 {
+        self.frames.iter().map(|frame| frame.counters.live.min(CELLS_PER_FRAME as u64)).sum()
     }
 
-    pub(super) fn add_closing_frame(
-        &mut self,
-        ticks: u64,
-        capture_frame: impl FnOnce() -> Option<Frame>,
-    ) {
-        if self.lacks_frame(ticks) {
-            self.closing = capture_frame();
-        }
+    pub(super) fn space(&self) -> SpaceInfo {
+        self.space
+    }
+
+    pub(super) fn number(&self) -> usize {
+        self.number
+    }
+
+    /// Whether `other`, from another rank, is of the same space.
+    pub(super) fn is_of_same_space(&self, other: &Self) -> bool {
+        self.number_on_ranks.is_some() && self.number_on_ranks == other.number_on_ranks
+    }
+
+    /// The counters after the last tick.
+    pub(super) fn counters(&self) -> Counters {
+        self.intervals.last().map_or(Counters::default(), |interval| interval.last)
+    }
+
+    /// The time of all ticks.
+    pub(super) fn tick_time(&self) -> Nanos {
+        self.intervals.iter().map(|interval| interval.ticks.total).sum()
+    }
+
+    pub(super) fn ticks(&self) -> &BoundedSample<u64> {
+        &self.ticks
+    }
+
+    pub(super) fn intervals(&self) -> &[TickInterval] {
+        &self.intervals
     }
 
     pub(super) fn frames(&self) -> impl DoubleEndedIterator<Item = &Frame> {
-        self.frames.iter().chain(&self.closing)
+        self.frames.iter().chain(&self.closing_frame)
     }
 }

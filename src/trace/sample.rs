@@ -1,13 +1,14 @@
 //! A bounded sample of any number of events: the longest ones, and bursts that are evenly spread.
 
-use super::Nanos;
+use super::time::Nanos;
 use serde::{Deserialize, Serialize};
 
-/// Events in a row, so that a pattern with a short period can still be seen.
+/// A burst is this many events in a row, so that a pattern with a short period can still be seen.
 const BURST: u64 = 8;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Timed<T> {
+    /// How many events were offered before it.
     number: u64,
     pub start: Nanos,
     pub length: Nanos,
@@ -16,11 +17,11 @@ pub(super) struct Timed<T> {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct BoundedSample<T> {
-    pub kept: Vec<Timed<T>>,
-    pub offered: u64,
+    kept: Vec<Timed<T>>,
+    offered: u64,
     /// One burst in 2 to this power is kept.
     halvings: u32,
-    /// Whatever is longer is kept too.
+    /// An event that is longer than this is kept too.
     floor: Nanos,
 }
 
@@ -36,12 +37,21 @@ fn in_burst(number: u64, halvings: u32) -> bool {
 
 impl<T> BoundedSample<T> {
     /// The least capacity that leaves room for a burst.
-    pub const LEAST: usize = 4 * BURST as usize;
+    const LEAST: usize = 4 * BURST as usize;
 
-    /// `event` is called only if it is kept. A quarter of the capacity is for the longest.
+    pub fn kept(&self) -> &[Timed<T>] {
+        &self.kept
+    }
+
+    pub fn offered(&self) -> u64 {
+        self.offered
+    }
+
+    /// `event` is called only if the event is kept.
     #[inline]
     pub fn offer(&mut self, capacity: usize, start: Nanos, end: Nanos, event: impl FnOnce() -> T) {
-        let (number, length) = (self.offered, end.saturating_sub(start));
+        let number = self.offered;
+        let length = end.saturating_sub(start);
         self.offered += 1;
         if length > self.floor || in_burst(number, self.halvings) {
             self.kept.push(Timed { number, start, length, event: event() });
@@ -51,6 +61,7 @@ impl<T> BoundedSample<T> {
         }
     }
 
+    /// Keeps the longest quarter of the events, and so many bursts as fill at most half.
     #[cold]
     fn thin(&mut self) {
         let count = self.kept.len();
@@ -59,16 +70,18 @@ impl<T> BoundedSample<T> {
         while self.kept.iter().filter(|t| in_burst(t.number, self.halvings)).count() > count / 2 {
             self.halvings += 1;
         }
-        // Of those that are exactly at the floor, as many as still fit in the quarter.
+        // Of the events that are exactly at the floor, as many stay as still fit in the quarter.
         let mut ties = lengths[..count / 4].iter().filter(|&&length| length == self.floor).count();
         self.kept.retain(|timed| {
             let tied = timed.length == self.floor && ties > 0;
-            ties -= usize::from(tied);
+            if tied {
+                ties -= 1;
+            }
             tied || timed.length > self.floor || in_burst(timed.number, self.halvings)
         });
     }
 
-    /// Longest first.
+    /// The few longest events, with the longest first.
     pub fn longest(&self) -> Vec<&Timed<T>> {
         let mut all = Vec::from_iter(&self.kept);
         all.sort_by_key(|timed| std::cmp::Reverse(timed.length));

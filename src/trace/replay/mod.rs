@@ -1,8 +1,11 @@
 //! The replay: one page that holds its own data, style and script.
 
 use super::recording::Recording;
-use super::replay_log::{CellSample, Counters, Frame, ReplayLog, SampledPositions, SpaceInfo};
-use super::{report, seconds};
+use super::replay_log::{
+    CellSample, Counters, Frame, ReplayLog, SampledPositions, SpaceInfo, TickInterval,
+};
+use super::report;
+use super::time::seconds;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 use serde_json::ser::Formatter;
@@ -25,6 +28,7 @@ const CLOSING: &str = concat!(
     "</script>\n</html>\n"
 );
 
+/// The data of the page, with the names by which its script knows them.
 #[derive(Serialize)]
 struct Page<'a> {
     report: String,
@@ -36,15 +40,16 @@ struct Page<'a> {
 struct Space<'a> {
     number: usize,
     setting: SpaceInfo,
-    curve: Vec<Sample>,
+    curve: Vec<CurvePoint>,
     frames: Vec<Moment<'a>>,
 }
 
-/// The last tick of a interval, its mean and longest seconds, the live, standby and initialising
+/// A point of the curve: the last tick of an interval, its mean and longest seconds, the live, standby and initialising
 /// workers, the entities, and the most strays.
 #[derive(Serialize)]
-struct Sample(u64, f32, f32, u64, u64, u64, u64, u64);
+struct CurvePoint(u64, f32, f32, u64, u64, u64, u64, u64);
 
+/// A frame of the whole space.
 #[derive(Serialize)]
 struct Moment<'a> {
     dimensions: usize,
@@ -52,6 +57,7 @@ struct Moment<'a> {
     parts: Vec<Part<'a>>,
 }
 
+/// One rank's part of a frame. Positions are an origin, and their records in Base64.
 #[derive(Serialize)]
 struct Part<'a> {
     rank: usize,
@@ -61,53 +67,45 @@ struct Part<'a> {
 }
 
 fn part(rank: usize, frame: &Frame) -> Part<'_> {
-    let positions =
-        |positions: &SampledPositions| (positions.origin, BASE64_STANDARD.encode(&positions.bytes));
-    Part {
-        rank,
-        cells: &frame.cells,
-        entities: positions(&frame.entities),
-        strays: positions(&frame.strays),
-    }
+    let encode =
+        |sample: &SampledPositions| (sample.origin(), BASE64_STANDARD.encode(sample.bytes()));
+    let entities = encode(&frame.entities);
+    let strays = encode(&frame.strays);
+    Part { rank, cells: &frame.cells, entities, strays }
 }
 
-/// Joins a replay_log with the other ranks' replay_logs of the same space.
-fn space<'a>(replay_log: &'a ReplayLog, recordings: &'a [Recording]) -> Space<'a> {
-    let mut replay_logs = vec![(recordings[0].info.rank, replay_log)];
-    for other in recordings[1..].iter().filter(|_| replay_log.setting.on_ranks) {
-        let same =
-            other.replay_logs.iter().find(|other| other.shared_number == replay_log.shared_number);
-        replay_logs.extend(same.map(|replay_log| (other.info.rank, replay_log)));
+fn curve_point(interval: &TickInterval) -> CurvePoint {
+    let Counters { ticks, live, standby, initialising, entities, .. } = interval.last;
+    let mean = seconds(interval.ticks.mean()) as f32;
+    let longest = seconds(interval.ticks.longest) as f32;
+    let strays = interval.most_strays;
+    CurvePoint(ticks - 1, mean, longest, live, standby, initialising, entities, strays)
+}
+
+/// Joins a log of the first recording with the other ranks' logs of the same space.
+fn space<'a>(own: &'a ReplayLog, recordings: &'a [Recording]) -> Space<'a> {
+    let mut logs = vec![(recordings[0].info.rank, own)];
+    for other in &recordings[1..] {
+        if let Some(log) = other.replay_logs.iter().find(|log| own.is_of_same_space(log)) {
+            logs.push((other.info.rank, log));
+        }
     }
     let moment = |&Frame { counters, .. }: &Frame| {
-        let parts = replay_logs.iter().filter_map(|&(rank, replay_log)| {
-            Some(part(
-                rank,
-                replay_log.frames().find(|frame| frame.counters.ticks == counters.ticks)?,
-            ))
+        let parts = logs.iter().filter_map(|&(rank, log)| {
+            let frame = log.frames().find(|frame| frame.counters.ticks == counters.ticks)?;
+            Some(part(rank, frame))
         });
-        Moment { dimensions: replay_log.setting.dimensions, counters, parts: parts.collect() }
+        Moment { dimensions: own.space().dimensions, counters, parts: parts.collect() }
     };
-    let curve = replay_log.intervals.iter().map(|interval| {
-        let Counters { ticks, live, standby, initialising, entities, .. } = interval.last;
-        let [mean, longest] =
-            [interval.total / interval.count, interval.longest].map(|time| seconds(time) as f32);
-        Sample(
-            ticks - 1,
-            mean,
-            longest,
-            live,
-            standby,
-            initialising,
-            entities,
-            interval.most_strays,
-        )
-    });
-    let frames = replay_log.frames().map(moment).collect();
-    Space { number: replay_log.number, setting: replay_log.setting, curve: curve.collect(), frames }
+    Space {
+        number: own.number(),
+        setting: own.space(),
+        curve: own.intervals().iter().map(curve_point).collect(),
+        frames: own.frames().map(moment).collect(),
+    }
 }
 
-/// JSON with no `<`, which could end the script element or open a comment in it.
+/// Writes JSON with no `<`, which could end the script element or open a comment in it.
 struct InsideScript;
 
 impl Formatter for InsideScript {
@@ -122,11 +120,11 @@ impl Formatter for InsideScript {
 
 pub(super) fn write(recordings: &[Recording], file: &mut impl Write) -> Result<()> {
     let own = &recordings[0];
-    let recorded = own.replay_logs.iter().filter(|replay_log| replay_log.frames().next().is_some());
+    let recorded = own.replay_logs.iter().filter(|log| log.frames().next().is_some());
     let page = Page {
         report: report::text(recordings),
         failure: own.info.failure.as_deref(),
-        spaces: recorded.map(|replay_log| space(replay_log, recordings)).collect(),
+        spaces: recorded.map(|log| space(log, recordings)).collect(),
     };
     file.write_all(OPENING.as_bytes())?;
     page.serialize(&mut serde_json::Serializer::with_formatter(&mut *file, InsideScript))?;

@@ -1,8 +1,9 @@
 //! What limited a run. Each cause is weighed by the share of the run that it cost.
 
-use super::{MOST_IN_A_LINE, count, percent, plain, time};
+use super::format::{MOST_RANKED, count, escaped, percent, time};
+use crate::trace::phase_log::PhaseKind;
 use crate::trace::recording::Recording;
-use crate::trace::seconds;
+use crate::trace::time::seconds;
 use crate::trace::track_log::Activity;
 
 /// A cause that cost a smaller share is not named.
@@ -10,71 +11,15 @@ const WORTH_NAMING: f64 = 0.08;
 /// Starting and ending a step takes far less between workers that are running.
 const LATE_SECONDS: f64 = 10e-6;
 
-/// Seconds lost, and to what.
-type Loss = (f64, String);
-
-fn serial_work(recording: &Recording) -> Loss {
-    let (stats, threads) = (recording.stats(), recording.info.threads as f64);
-    let waits = stats.cell_wait_seconds + stats.rank_wait_seconds + stats.pacing_seconds;
-    let alone = stats.serial_seconds - waits;
-    let ticking: f64 =
-        recording.replay_logs.iter().map(|replay_log| seconds(replay_log.tick_time())).sum();
-    let cells = recording
-        .replay_logs
-        .iter()
-        .map(|replay_log| replay_log.counters().peak_cells)
-        .max()
-        .unwrap_or(0);
-    let why = if ticking - stats.loop_seconds - waits > alone / 2.0 {
-        format!("mostly in ticks with too little to share out (at most {})", count(cells, "cell"))
-    } else {
-        "in the serial phase, while the others had nothing to do".into()
-    };
-    let share = percent(alone / stats.run_seconds);
-    (alone * (threads - 1.0) / threads, format!("One thread worked alone for {share}, {why}."))
+struct Loss {
+    seconds: f64,
+    cause: String,
 }
 
-fn uneven_work(recording: &Recording) -> Loss {
-    let held_up = &recording.phase_log.held_up;
-    let all: u64 = held_up.iter().sum();
-    let (worker, &most) =
-        held_up.iter().enumerate().max_by_key(|(_, time)| **time).unwrap_or((0, &0));
-    let share = most as f64 / all.max(1) as f64;
-    // With even chances, each worker has one part in as many as there are.
-    let text = if !recording.replay_logs.is_empty()
-        && recording.phase_log.loops.sum.total > recording.phase_log.steps.sum.total
-    {
-        "Work was uneven in shared loops. If a few cells hold most of the load, lower split_at."
-            .into()
-    } else if share > (2.0 / held_up.len() as f64).min(0.75) {
-        format!("Work was uneven: worker {worker} held up the others ({} of that).", percent(share))
-    } else {
-        "Work was uneven, and different workers were the slowest at different times.".into()
-    };
-    (seconds(all), text)
-}
-
-fn locks(recording: &Recording) -> Loss {
-    let waited: f64 = recording.workers().iter().map(|worker| worker.lock_wait_seconds).sum();
-    let sites = recording.by_name(Activity::LockWait);
-    let hottest = plain(sites.first().map_or("", |site| site.0));
-    let text = format!("Workers waited for locks, most of all at {hottest}.");
-    (waited / recording.info.threads as f64, text)
-}
-
-fn gates(recording: &Recording) -> Loss {
-    let (stats, info) = (recording.stats(), &recording.info);
-    let (lost, phases) =
-        (seconds(recording.phase_log.overhead), (stats.steps + stats.loops).max(1) as f64);
-    let text = if info.threads > info.cores {
-        "Workers waited for a core, since there are more workers than cores.".into()
-    } else if lost / phases > LATE_SECONDS {
-        "Workers came late: they were asleep, or other threads or programs had their cores.".into()
-    } else {
-        let mean = time((stats.step_seconds + stats.loop_seconds) / phases);
-        format!("Starting and ending steps and loops, which last only {mean} on average.")
-    };
-    (lost, text)
+impl Loss {
+    fn new(seconds: f64, cause: impl Into<String>) -> Self {
+        Self { seconds, cause: cause.into() }
+    }
 }
 
 pub(super) fn verdict(recording: &Recording) -> Vec<String> {
@@ -86,31 +31,100 @@ pub(super) fn verdict(recording: &Recording) -> Vec<String> {
         serial_work(recording),
         uneven_work(recording),
         locks(recording),
-        gates(recording),
-        (stats.cell_wait_seconds, "Ticks waited for initialise_cell to make new cells.".into()),
-        (stats.rank_wait_seconds, "This rank waited for other ranks.".into()),
-        (stats.pacing_seconds, "Ticks waited for their time, as tick_seconds asks.".into()),
+        overhead(recording),
+        Loss::new(stats.cell_wait_seconds, "Ticks waited for initialise_cell to make new cells."),
+        Loss::new(stats.rank_wait_seconds, "This rank waited for other ranks."),
+        Loss::new(stats.pacing_seconds, "Ticks waited for their time, as tick_seconds asks."),
     ];
-    losses.retain(|(lost, _)| lost / stats.run_seconds >= WORTH_NAMING);
-    losses.sort_by(|a, b| b.0.total_cmp(&a.0));
-    losses.truncate(MOST_IN_A_LINE);
-    let mut lines = vec![match (losses.is_empty(), recording.info.threads) {
-        (true, 1) => "The work itself limited the run, and one worker did all of it.".into(),
-        (true, _) => "The work itself limited the run: the workers were kept busy.".into(),
-        (false, _) => "What limited the run, and the share of its time that each cost:".into(),
-    }];
-    let line = |(lost, text): &Loss| format!("{:>6}  {text}", percent(lost / stats.run_seconds));
-    lines.extend(losses.iter().map(line));
-    let starved: u64 =
-        recording.replay_logs.iter().map(|replay_log| replay_log.counters().starved_ticks).sum();
+    losses.retain(|loss| loss.seconds / stats.run_seconds >= WORTH_NAMING);
+    losses.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    losses.truncate(MOST_RANKED);
+
+    let heading = if !losses.is_empty() {
+        "What limited the run, and the share of its time that each cost:"
+    } else if recording.info.threads == 1 {
+        "The work itself limited the run, and one worker did all of it."
+    } else {
+        "The work itself limited the run: the workers were kept busy."
+    };
+    let mut lines = vec![heading.to_owned()];
+    for loss in losses {
+        lines.push(format!("{:>6}  {}", percent(loss.seconds / stats.run_seconds), loss.cause));
+    }
+
+    let spaces = &recording.replay_logs;
+    let starved: u64 = spaces.iter().map(|log| log.counters().starved_ticks).sum();
     if starved > 0 {
         let ticks = count(starved, "tick");
         lines.push(format!("In {ticks}, cells could not change because max_workers was reached."));
     }
-    let paused: u64 =
-        recording.replay_logs.iter().map(|replay_log| replay_log.counters().paused_ticks).sum();
+    let paused: u64 = spaces.iter().map(|log| log.counters().paused_ticks).sum();
     if paused > 0 {
         lines.push(format!("{} waited for cells that were not ready.", count(paused, "tick")));
     }
     lines
+}
+
+fn serial_work(recording: &Recording) -> Loss {
+    let stats = recording.stats();
+    let spaces = &recording.replay_logs;
+    let waits = stats.cell_wait_seconds + stats.rank_wait_seconds + stats.pacing_seconds;
+    let alone = stats.serial_seconds - waits;
+    let in_ticks: f64 = spaces.iter().map(|log| seconds(log.tick_time())).sum();
+    let alone_in_ticks = in_ticks - stats.loop_seconds - waits;
+    let why = if alone_in_ticks > alone / 2.0 {
+        let cells = spaces.iter().map(|log| log.counters().peak_cells).max().unwrap_or(0);
+        format!("mostly in ticks with too little to share out (at most {})", count(cells, "cell"))
+    } else {
+        "in the serial phase, while the others had nothing to do".into()
+    };
+    // Even if it were shared out, the work would take one worker's part of this time.
+    let threads = recording.info.threads as f64;
+    let lost = alone * (threads - 1.0) / threads;
+    let share = percent(alone / stats.run_seconds);
+    Loss::new(lost, format!("One thread worked alone for {share}, {why}."))
+}
+
+fn uneven_work(recording: &Recording) -> Loss {
+    let phases = &recording.phases;
+    let held_up = phases.held_up();
+    let lost: u64 = held_up.iter().sum();
+    let (worker, &most) =
+        held_up.iter().enumerate().max_by_key(|(_, time)| **time).unwrap_or((0, &0));
+    let share = most as f64 / lost.max(1) as f64;
+    // One worker is named if it has twice the share that chance would give it.
+    let stands_out = share > (2.0 / held_up.len() as f64).min(0.75);
+    let is_mostly_loops = phases.sum(PhaseKind::Loop).total > phases.sum(PhaseKind::Step).total;
+    let cause = if !recording.replay_logs.is_empty() && is_mostly_loops {
+        "Work was uneven in shared loops. If a few cells hold most of the load, lower split_at."
+            .into()
+    } else if stands_out {
+        format!("Work was uneven: worker {worker} held up the others ({} of that).", percent(share))
+    } else {
+        "Work was uneven, and different workers were the slowest at different times.".into()
+    };
+    Loss::new(seconds(lost), cause)
+}
+
+fn locks(recording: &Recording) -> Loss {
+    let waited: f64 = recording.workers().iter().map(|worker| worker.lock_wait_seconds).sum();
+    let sites = recording.sums_by_name(Activity::LockWait);
+    let hottest = escaped(sites.first().map_or("", |(name, _)| name));
+    let cause = format!("Workers waited for locks, most of all at {hottest}.");
+    Loss::new(waited / recording.info.threads as f64, cause)
+}
+
+fn overhead(recording: &Recording) -> Loss {
+    let stats = recording.stats();
+    let lost = seconds(recording.phases.overhead());
+    let phases = (stats.steps + stats.loops).max(1) as f64;
+    let cause = if recording.info.threads > recording.info.cores {
+        "Workers waited for a core, since there are more workers than cores.".into()
+    } else if lost / phases > LATE_SECONDS {
+        "Workers came late: they were asleep, or other threads or programs had their cores.".into()
+    } else {
+        let mean = time((stats.step_seconds + stats.loop_seconds) / phases);
+        format!("Starting and ending steps and loops, which last only {mean} on average.")
+    };
+    Loss::new(lost, cause)
 }
