@@ -49,7 +49,7 @@ pub enum ErrorKind {
 #[error("{}", .0.message)]
 pub struct Error(Box<Details>);
 
-/// Boxed, so that a `Result<()>` fits in a register.
+/// It is boxed, so that a `Result<()>` fits in a register.
 #[derive(Clone, Debug)]
 struct Details {
     kind: ErrorKind,
@@ -105,7 +105,7 @@ impl Error {
 impl From<TryReserveError> for Error {
     #[cold]
     fn from(error: TryReserveError) -> Self {
-        crate::fallible::release_reserve();
+        crate::memory_reserve::release();
         Self::new(ErrorKind::OutOfResources, format!("out of memory: {error}"))
     }
 }

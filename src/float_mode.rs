@@ -40,7 +40,11 @@ pub(crate) fn library() -> impl Drop {
     if is_outermost {
         enter_library();
     }
-    scopeguard::guard(is_outermost, |is_outermost| _ = is_outermost && leave_library())
+    scopeguard::guard(is_outermost, |is_outermost| {
+        if is_outermost {
+            leave_library();
+        }
+    })
 }
 
 /// Gives the host its mode until the result is dropped, and then keeps any change that it has made.
@@ -58,7 +62,7 @@ fn enter_library() {
     HOSTS_CONTROL.set(Some(switch_to_plain() | registers::separate_flags()));
 }
 
-/// False if the thread was not in the library.
+/// Puts the host's mode back. It gives false if the thread was not in the library.
 #[inline]
 fn leave_library() -> bool {
     let Some(hosts) = HOSTS_CONTROL.take() else { return false };
@@ -120,8 +124,8 @@ impl FloatMode {
         self.0 & Self::IN_LIBRARY != 0
     }
 
-    /// Follows a change of the host's mode. While that stays the same, a mode that the thread set
-    /// for itself stays too.
+    /// Applies the host's mode to this thread if it differs from `self`, the last one that was
+    /// applied. So a mode that the thread has set for itself stays until the host changes its own.
     #[inline]
     pub fn follow(&mut self, hosts: Self) {
         if (self.0 ^ hosts.0) & !Self::IN_LIBRARY != 0 {

@@ -9,7 +9,19 @@
 //! - [`events`]: agents with one pending event each.
 //! - [`Simulation`] and [`Parts`]: save and restore cells and events together.
 //!
-//! Each layer uses only those listed before it. The C ABI lies over all of them.
+//! Each layer uses only those listed before it. The C ABI, `ffi`, lies over all of them.
+//!
+//! These small modules lie under all layers:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `error` | The one error type |
+//! | `fallible`, `memory_reserve` | Running out of memory as an error, and not an abort |
+//! | `host_io` | Files and standard error, without signals or hangs |
+//! | `float_mode` | Keeps the host's floating-point mode apart from the library's |
+//! | `random` | Streams of random numbers that do not depend on threads |
+//! | `environment` | Settings from environment variables |
+//! | `advice` | Huge pages and prefetching |
 
 mod advice;
 pub mod cells;
@@ -22,6 +34,7 @@ mod fallible;
 mod ffi;
 mod float_mode;
 mod host_io;
+mod memory_reserve;
 mod random;
 mod simulation;
 pub mod sync;

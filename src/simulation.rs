@@ -82,8 +82,14 @@ pub struct Parts<'a> {
 
 impl<'a> From<Simulation<'a>> for Parts<'a> {
     fn from(Simulation { space, events }: Simulation<'a>) -> Self {
-        let parts = space.into_iter().fold(Self::default(), Self::with_space);
-        events.into_iter().fold(parts, Self::with_events)
+        let mut parts = Self::default();
+        if let Some(space) = space {
+            parts = parts.with_space(space);
+        }
+        if let Some(events) = events {
+            parts = parts.with_events(events);
+        }
+        parts
     }
 }
 
@@ -111,9 +117,9 @@ impl<'a> Parts<'a> {
     }
 
     /// Refuses now what a save would refuse later: a type whose members are not declared. Ranks
-    /// need not call it together. So there it looks only at fields, which are the same on all.
+    /// need not call it together, so on ranks it looks only at fields, which are the same on all.
     pub fn check_types(&self) -> Result {
-        match self.leader() {
+        match self.space_on_ranks() {
             Some(_) => self.spaces().try_for_each(Space::check_field_types),
             None => self.check_all_types(),
         }
@@ -144,10 +150,11 @@ impl<'a> Parts<'a> {
 
     /// Whether this rank is the one that reads and writes the file.
     pub(crate) fn has_file(&self) -> bool {
-        self.leader().is_none_or(|space| space.roster().rank == 0)
+        self.space_on_ranks().is_none_or(|space| space.roster().rank == 0)
     }
 
-    /// An error in place of the path and the user's bytes is passed on to the other ranks.
+    /// As [`Self::save`]. An error in place of the path and the user's bytes is passed on to the
+    /// other ranks.
     pub(crate) fn save_or_refuse(
         &self,
         arguments: Result<(&Path, &[u8])>,
@@ -161,7 +168,7 @@ impl<'a> Parts<'a> {
         saved.map_err(|error| error.context(format_args!("cannot save {}", path.display())))
     }
 
-    /// An error in place of the path is passed on to the other ranks.
+    /// As [`Self::restore`]. An error in place of the path is passed on to the other ranks.
     pub(crate) fn restore_or_refuse(&self, path: Result<&Path>) -> Result<Vec<u8>> {
         if self.spaces().any(|space| space.roster().is_recruit) {
             // The others are in a run, and do not wait for it here.
@@ -202,16 +209,17 @@ impl<'a> Parts<'a> {
         Ok(Some(writer))
     }
 
-    /// Everything is put aside until all ranks have read their share without an error.
+    /// No part changes until all ranks have read their share without an error.
     fn read(&self, world: &World, path: &Path) -> Result<Vec<u8>> {
         let (mut reader, engines) =
             self.agree_to_begin(BEGINNING_A_RESTORE, self.begin_reading(path))?;
         let clock =
-            self.share_from_file("the clock", reader.as_ref().map(Reader::clock).map(Ok))?;
+            self.broadcast_from_file("the clock", reader.as_ref().map(Reader::clock).map(Ok))?;
         self.agree("checking the clock", world.check_restorable(clock))?;
         let spaces = self.spaces.iter().map(|(space, how)| space.read(reader.as_mut(), *how));
         let spaces = spaces.collect::<Result<Vec<_>>>()?;
-        let user = self.share_from_file("having read a checkpoint", reader.map(Reader::finish))?;
+        let user =
+            self.broadcast_from_file("having read a checkpoint", reader.map(Reader::finish))?;
         spaces.into_iter().try_for_each(|space| space.keep())?;
         engines.into_iter().try_for_each(RestoredEvents::keep)?;
         world.restore_clock(clock);
@@ -262,7 +270,7 @@ impl<'a> Parts<'a> {
         purpose: &str,
         own: Result<T>,
     ) -> Result<Vec<T>> {
-        match self.leader() {
+        match self.space_on_ranks() {
             Some(space) => space.agree(purpose, own),
             None => own.map(|value| vec![value]),
         }
@@ -280,7 +288,7 @@ impl<'a> Parts<'a> {
     }
 
     /// Gives all ranks what the one with the file has found.
-    fn share_from_file<T: Serialize + DeserializeOwned>(
+    fn broadcast_from_file<T: Serialize + DeserializeOwned>(
         &self,
         purpose: &str,
         found: Option<Result<T>>,
@@ -291,8 +299,8 @@ impl<'a> Parts<'a> {
 
     /// Gives an error that was found before the first stage, and lets the other ranks have it too.
     fn refuse<T>(&self, purpose: &str, error: Error) -> Result<T> {
-        // Any other thread would get in the way of the rounds that the driving one makes.
-        if self.leader().is_some_and(|space| space.world().is_callers_to_drive()) {
+        // A collective call from any other thread would get in the way of the driving thread's.
+        if self.space_on_ranks().is_some_and(|space| space.world().is_callers_to_drive()) {
             self.agree_to_begin(purpose, Err(error))
         } else {
             Err(error)
@@ -300,7 +308,7 @@ impl<'a> Parts<'a> {
     }
 
     /// The space through which the ranks agree, if there are ranks.
-    fn leader(&self) -> Option<&'a Space> {
+    fn space_on_ranks(&self) -> Option<&'a Space> {
         self.spaces().find(|space| space.roster().max_ranks > 1)
     }
 

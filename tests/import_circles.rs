@@ -9,15 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Folders whose files still have circles.
-const EXCLUDED: &[&str] = &[
-    "src/cells/",
-    "src/checkpoint/",
-    "src/cluster/",
-    "src/events/",
-    "src/fallible/",
-    "src/ffi/",
-    "src/trace/",
-];
+const EXCLUDED: &[&str] = &["src/cells/", "src/events/", "src/ffi/cells/"];
 
 /// A path such as `super::wire::Channel`, as its segments.
 type Segments = Vec<String>;

@@ -1,6 +1,8 @@
 //! The clock in a file. It has a fixed place and a checksum of its own, so that it can be corrected.
 
-use super::{MAGIC, Sink, Source, io_error};
+use super::errors::io_error;
+use super::format::MAGIC;
+use super::values::{Sink, Source};
 use crate::Result;
 use crate::host_io;
 use crate::world::{Clock, Revision};
@@ -8,9 +10,9 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::path::Path;
 
-/// After the magic bytes, the version and their checksum.
-const PLACE: usize = MAGIC.len() + 2 * size_of::<u32>();
-/// Three numbers and their checksum.
+/// The clock follows the magic bytes, the version and their checksum.
+const OFFSET: usize = MAGIC.len() + 2 * size_of::<u32>();
+/// It takes three numbers and their checksum.
 pub(super) const CLOCK_BYTES: usize = 3 * size_of::<i64>() + size_of::<u32>();
 
 pub(super) fn encode(Clock { revision, ticked }: Clock) -> Vec<u8> {
@@ -32,7 +34,8 @@ pub(super) fn get(source: &mut impl Source) -> Result<Clock> {
 /// The clock of a checkpoint that was written in a serial phase, which may yet choose another
 /// revision to go on with.
 pub(crate) struct StoredClock {
-    /// It stays open, since the host may rename the file. An error matters only to a correction.
+    /// It is kept open, since the host may rename the file. An error in opening it is reported
+    /// only if the clock has to be corrected.
     file: io::Result<File>,
     clock: Clock,
 }
@@ -49,7 +52,7 @@ impl StoredClock {
             return Ok(());
         }
         let written = self.file.and_then(|mut file| {
-            file.seek(SeekFrom::Start(PLACE as u64))?;
+            file.seek(SeekFrom::Start(OFFSET as u64))?;
             host_io::write_all(&file, &encode(Clock { revision, ..self.clock }))?;
             file.sync_data()
         });

@@ -1,8 +1,9 @@
 //! Reads sections. No byte is given out before its chunk's checksum has been verified.
 
 use super::clock::{self, CLOCK_BYTES};
-use super::{CHUNK_BYTES, END, MAGIC, Section, Source, Tag, USER_BYTES, VERSION};
-use super::{check_byte_order, expect, io_error, refusal};
+use super::errors::{expect, io_error, refusal};
+use super::format::{CHUNK_BYTES, END, MAGIC, Section, Tag, USER_BYTES, VERSION, check_byte_order};
+use super::values::Source;
 use crate::host_io;
 use crate::world::Clock;
 use crate::{Error, ErrorKind, Result};
@@ -15,7 +16,9 @@ pub(crate) struct Reader {
     size: u64,
     /// How much of the file has been read.
     offset: u64,
+    /// It covers the file so far, so that a chunk in the wrong place is found too.
     checksum: crc32fast::Hasher,
+    /// The section that the current chunk belongs to.
     tag: Tag,
     chunk: Vec<u8>,
     /// How much of the chunk has been given out.
@@ -32,7 +35,7 @@ pub(crate) struct Reader {
 impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
         check_byte_order()?;
-        // Before opening, which would wait for ever on a pipe.
+        // This comes first, because opening a pipe would wait for ever.
         let metadata = path.metadata().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => Error::new(ErrorKind::NotFound, error.to_string()),
             _ => io_error(error),
@@ -102,7 +105,7 @@ impl Reader {
     #[inline]
     pub unsafe fn copy_to(&mut self, place: *mut u8, len: usize) -> Result {
         let Some(ready) = self.chunk.get(self.taken..self.taken + len) else {
-            // SAFETY: promised by the caller, and the bytes are initialised before they are lent.
+            // SAFETY: promised by the caller, and the bytes are initialised before they are used.
             return self.fill_across_chunks(unsafe {
                 place.write_bytes(0, len);
                 std::slice::from_raw_parts_mut(place, len)
@@ -115,9 +118,11 @@ impl Reader {
     }
 
     fn read_header(&mut self) -> Result {
-        let begun = &mut [0; MAGIC.len()][..self.size.min(MAGIC.len() as u64) as usize];
-        self.read(begun)?;
-        if !MAGIC.starts_with(begun) {
+        // A file that ends inside the magic bytes is a checkpoint that was cut short.
+        let mut buffer = [0; MAGIC.len()];
+        let start = &mut buffer[..self.size.min(MAGIC.len() as u64) as usize];
+        self.read(start)?;
+        if !MAGIC.starts_with(start) {
             return Err(refusal("it is not a checkpoint"));
         }
         let mut version = [0; 4];
@@ -138,7 +143,7 @@ impl Reader {
 
     fn read_clock(&mut self) -> Result<Clock> {
         let mut bytes = [0; CLOCK_BYTES];
-        self.read_plain(&mut bytes)?;
+        self.read_unsummed(&mut bytes)?;
         let found = clock::get(&mut &bytes[..])?;
         if clock::encode(found) == bytes {
             return Ok(found);
@@ -151,7 +156,8 @@ impl Reader {
         let mut had_more = false;
         loop {
             had_more |= self.taken < self.chunk.len();
-            let (tag, goes_on) = (self.tag, self.section_goes_on);
+            let tag = self.tag;
+            let goes_on = self.section_goes_on;
             self.next_chunk()?;
             if !goes_on || self.tag != tag {
                 return Ok(had_more);
@@ -189,29 +195,38 @@ impl Reader {
     }
 
     fn next_chunk(&mut self) -> Result {
-        let (start, mut head) = (self.offset, [[0; 4]; 2]);
+        let start = self.offset;
+        let mut head = [[0; 4]; 2];
         self.read(head.as_flattened_mut())?;
-        let (tag, len) = (head[0], u32::from_le_bytes(head[1]) as usize);
+        let [tag, len] = head;
+        let len = u32::from_le_bytes(len) as usize;
         if len > CHUNK_BYTES {
             return Err(refusal(format!("it is damaged: the chunk at byte {start} is too long")));
         }
+        // The chunk is put back only once it is verified, so no damaged byte can be given out.
         let mut chunk = std::mem::take(&mut self.chunk);
-        (self.tag, self.taken, self.section_goes_on) = (tag, 0, len == CHUNK_BYTES);
+        self.tag = tag;
+        self.taken = 0;
+        self.section_goes_on = len == CHUNK_BYTES;
         chunk.try_reserve_exact(len.saturating_sub(chunk.len()))?;
         chunk.resize(len, 0);
         self.read(&mut chunk)?;
-        self.verify(start).map(|()| self.chunk = chunk)
+        self.verify(start)?;
+        self.chunk = chunk;
+        Ok(())
     }
 
     /// Reads bytes that the checksum covers.
     fn read(&mut self, bytes: &mut [u8]) -> Result {
-        self.read_plain(bytes).map(|()| self.checksum.update(bytes))
+        self.read_unsummed(bytes)?;
+        self.checksum.update(bytes);
+        Ok(())
     }
 
-    /// Reads the checksum of what began at `start`.
+    /// Reads a checksum and compares it. `start` is where the last one ended, for the error.
     fn verify(&mut self, start: u64) -> Result {
         let mut stored = [0; 4];
-        self.read_plain(&mut stored)?;
+        self.read_unsummed(&mut stored)?;
         if u32::from_le_bytes(stored) == self.checksum.clone().finalize() {
             return Ok(());
         }
@@ -219,7 +234,7 @@ impl Reader {
         Err(refusal(format!("it is damaged: bytes {start} to {end} fail their checksum")))
     }
 
-    fn read_plain(&mut self, bytes: &mut [u8]) -> Result {
+    fn read_unsummed(&mut self, bytes: &mut [u8]) -> Result {
         if bytes.len() as u64 > self.size - self.offset {
             return Err(self.cut_short());
         }

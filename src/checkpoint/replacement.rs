@@ -1,6 +1,6 @@
 //! A new file that takes the place of the old one only when it is whole and on the disk.
 
-use super::MAGIC;
+use super::format::MAGIC;
 use crate::host_io;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 const SUFFIX: &str = ".partial";
 const RANDOM_LETTERS: usize = 6;
 /// The disk is given this many bytes at a time.
-const STRETCH: u64 = 8 << 20;
+const FLUSH_BYTES: u64 = 8 << 20;
 
 /// It is written as `NAME.XXXXXX.partial` beside its target. Dropping it removes that file.
 pub(super) struct Replacement {
@@ -26,10 +26,22 @@ pub(super) struct Replacement {
 /// The path of the new file, which is removed unless it has been renamed.
 struct Partial(Option<PathBuf>);
 
+impl Partial {
+    fn rename_to(mut self, target: &Path) -> io::Result<()> {
+        if let Some(path) = &self.0 {
+            fs::rename(path, target)?;
+        }
+        self.0 = None;
+        Ok(())
+    }
+}
+
 impl Drop for Partial {
     fn drop(&mut self) {
-        // What stays does no harm, and the next save removes it.
-        let _ = self.0.as_ref().map(fs::remove_file);
+        if let Some(path) = &self.0 {
+            // A file that stays does no harm, and the next save removes it.
+            let _ = fs::remove_file(path);
+        }
     }
 }
 
@@ -65,7 +77,7 @@ impl Replacement {
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         host_io::write_all(&self.file, bytes)?;
         self.waiting.end += bytes.len() as u64;
-        if self.waiting.end - self.waiting.start >= STRETCH {
+        if self.waiting.end - self.waiting.start >= FLUSH_BYTES {
             self.begin_flush();
         }
         Ok(())
@@ -73,12 +85,13 @@ impl Replacement {
 
     /// Lets the disk work while the rest is written. [`Self::commit`] reports its errors.
     fn begin_flush(&mut self) {
-        // Whole stretches only: a write to a page that is on its way may have to wait for it.
-        let end = self.waiting.end / STRETCH * STRETCH;
+        // The last part stays behind, since a write to a page that is on its way may have to wait.
+        let end = self.waiting.end / FLUSH_BYTES * FLUSH_BYTES;
         #[cfg(target_os = "linux")]
         // SAFETY: it takes no pointers, and the file is open.
         unsafe {
-            let (file, start) = (std::os::fd::AsRawFd::as_raw_fd(&self.file), self.waiting.start);
+            let file = std::os::fd::AsRawFd::as_raw_fd(&self.file);
+            let start = self.waiting.start;
             libc::sync_file_range(
                 file,
                 start as _,
@@ -90,20 +103,22 @@ impl Replacement {
     }
 
     pub fn commit(self) -> io::Result<()> {
-        let Self { file, mut partial, target, .. } = self;
+        let Self { file, partial, target, .. } = self;
         file.sync_all()?;
         drop(file);
-        partial.0.iter().try_for_each(|partial| fs::rename(partial, &target))?;
-        partial.0 = None;
+        partial.rename_to(&target)?;
         // The new name survives a loss of power only once its folder is on the disk too. Some file
         // systems cannot flush a folder. The old file is gone by now, so that is no failure.
-        let _ = target.parent().map(|folder| File::open(folder)?.sync_all());
+        if let Some(folder) = target.parent() {
+            let _ = File::open(folder).and_then(|folder| folder.sync_all());
+        }
         Ok(())
     }
 }
 
-/// Renaming asks only the folder's permissions, and would replace any file at all. An empty file,
-/// such as `mkstemp` makes, holds nothing to lose.
+/// Refuses a file that is read-only or is no checkpoint. A rename would replace it all the same,
+/// since that needs only the folder's permissions. An empty file, such as `mkstemp` makes, holds
+/// nothing to lose.
 fn check_replaceable(path: &Path, metadata: &fs::Metadata) -> io::Result<()> {
     if metadata.permissions().readonly() {
         return Err(io::Error::other("it is read-only"));
@@ -127,22 +142,23 @@ fn create_partial(folder: &Path, name: &OsStr) -> io::Result<(File, Partial)> {
     Ok((file, Partial(Some(path))))
 }
 
-/// A link, such as one to scratch storage, stays a link, also before its file exists.
+/// The file that a path leads to, even if that does not exist yet. So a symbolic link, such as one
+/// to scratch storage, stays a link.
 fn follow_links(path: &Path) -> io::Result<PathBuf> {
     match fs::canonicalize(path) {
         // Links that form a circle give another error, so this ends.
         Err(error) if error.kind() == io::ErrorKind::NotFound => match fs::read_link(path) {
             Ok(next) => follow_links(&path.with_file_name(next)),
-            Err(_) => anchored(path),
+            Err(_) => absolute_if_usable(path),
         },
-        Err(_) => anchored(path),
+        Err(_) => absolute_if_usable(path),
         found => found,
     }
 }
 
 /// An absolute path stays right if the host changes its working folder. But that folder may be too
 /// deep to name, or lie under one that cannot be entered, and then only a relative path works.
-fn anchored(path: &Path) -> io::Result<PathBuf> {
+fn absolute_if_usable(path: &Path) -> io::Result<PathBuf> {
     let absolute = std::path::absolute(path)?;
     let works = absolute.try_exists().is_ok();
     Ok(if works { absolute } else { Path::new(".").join(path) })
@@ -152,10 +168,11 @@ fn anchored(path: &Path) -> io::Result<PathBuf> {
 fn remove_leftovers(folder: &Path, prefix: &[u8]) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let name = entry.file_name();
-        let rest = name.as_encoded_bytes().strip_prefix(prefix);
-        if rest.and_then(|rest| rest.strip_suffix(SUFFIX.as_bytes())).is_some_and(|random| {
-            random.len() == RANDOM_LETTERS && random.iter().all(u8::is_ascii_alphanumeric)
-        }) {
+        if let Some(rest) = name.as_encoded_bytes().strip_prefix(prefix)
+            && let Some(random) = rest.strip_suffix(SUFFIX.as_bytes())
+            && random.len() == RANDOM_LETTERS
+            && random.iter().all(u8::is_ascii_alphanumeric)
+        {
             let _ = fs::remove_file(entry.path());
         }
     }

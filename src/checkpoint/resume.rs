@@ -1,10 +1,11 @@
 //! How a part of a simulation goes on from a checkpoint.
 
-use super::{Reader, Sink, Source};
+use super::reader::Reader;
+use super::values::{Sink, Source};
 use crate::Result;
 use serde::{Deserialize, Serialize};
 
-/// What a binding knows of a part, and the part itself does not.
+/// What the binding of a language knows about a part, and a restore must be told.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Resume {
     /// The user chose the part's seed even if it is 0, which otherwise stands for none.
@@ -32,8 +33,8 @@ impl Streams {
         Ok(Self { seed, twin: if reader.version() == 1 { 0 } else { reader.u64()? } })
     }
 
-    /// The seed and the twin's number to go on with, in a part that was made with the seed `given`.
-    /// A new branch has no number yet.
+    /// The seed to go on with in a part that was made with the seed `given`, and the part's number
+    /// among those with that seed. A part that starts a new branch has no number yet.
     pub fn resumed(self, given: u64, resume: Resume) -> (u64, Option<u64>) {
         let is_exact = given == self.seed || (given == 0 && !resume.zero_is_a_seed);
         if is_exact { (self.seed, Some(self.twin)) } else { (given, None) }

@@ -1,9 +1,9 @@
 //! Numbers and strings of bytes, to and from a stream.
 
-use super::expect;
+use super::errors::expect;
 use crate::Result;
 
-/// Takes bytes. One that can fail keeps its first error for the end.
+/// A stream that takes bytes. A sink that can fail keeps its first error, and gives it at the end.
 pub(crate) trait Sink {
     fn put(&mut self, bytes: &[u8]);
 
@@ -18,10 +18,12 @@ pub(crate) trait Sink {
     }
 
     fn put_f64s(&mut self, values: &[f64]) {
-        values.iter().for_each(|value| self.put(&value.to_le_bytes()));
+        for value in values {
+            self.put(&value.to_le_bytes());
+        }
     }
 
-    /// The length, and then the bytes.
+    /// Puts the length, and then the bytes.
     fn put_string(&mut self, bytes: &[u8]) {
         self.put_u64(bytes.len() as u64);
         self.put(bytes);
@@ -38,7 +40,7 @@ impl Sink for Vec<u8> {
 pub(crate) trait Source {
     fn fill(&mut self, bytes: &mut [u8]) -> Result;
 
-    /// Refuses a number of bytes that cannot be left.
+    /// Gives an error if fewer than this many bytes are left.
     fn check_left(&self, bytes: u64) -> Result;
 
     #[inline]
@@ -62,11 +64,12 @@ pub(crate) trait Source {
         self.fill(bytemuck::cast_slice_mut(&mut values)).map(|()| values)
     }
 
-    /// How many items follow, of at least `item_bytes` each. So no count that is read here can make
-    /// the caller allocate much more than the file's size.
+    /// Reads how many items follow, and checks that so many of `item_bytes` each can be left. So a
+    /// damaged count cannot make the caller allocate much more than the file's size.
     fn count(&mut self, item_bytes: usize) -> Result<usize> {
         let count = self.u64()?;
-        self.check_left(count.saturating_mul(item_bytes as u64)).map(|()| count as usize)
+        self.check_left(count.saturating_mul(item_bytes as u64))?;
+        Ok(count as usize)
     }
 
     /// Reads a string in place of what `bytes` holds.

@@ -1,8 +1,10 @@
 //! Cuts sections into chunks, and writes them.
 
+use super::clock;
+use super::errors::io_error;
+use super::format::{CHUNK_BYTES, END, MAGIC, Section, Tag, USER_BYTES, VERSION, check_byte_order};
 use super::replacement::Replacement;
-use super::{CHUNK_BYTES, END, MAGIC, Section, Sink, Tag, USER_BYTES, VERSION};
-use super::{check_byte_order, clock, io_error};
+use super::values::Sink;
 use crate::Result;
 use crate::world::Clock;
 use std::path::Path;
@@ -13,7 +15,7 @@ pub(crate) fn check_path(path: &Path) -> Result {
     Replacement::begin(path).map(drop).map_err(|error| io_error(error).context(context))
 }
 
-/// A chunk's tag and length.
+/// The bytes of a chunk's head, which is its tag and its length.
 const HEAD: usize = 8;
 
 /// After an error it goes on taking bytes, so that ranks stay in step, and [`Self::finish`] gives

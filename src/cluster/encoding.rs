@@ -29,7 +29,7 @@ impl Flavor for Encoded {
 }
 
 fn out_of_memory() -> Error {
-    crate::fallible::release_reserve();
+    crate::memory_reserve::release();
     Error::new(ErrorKind::OutOfResources, "out of memory for a message between ranks")
 }
 

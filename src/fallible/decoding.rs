@@ -1,6 +1,6 @@
 //! Lists that are decoded without aborting.
 
-use super::try_push;
+use super::collections::try_push;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 #[serde(transparent, bound(deserialize = "T: Deserialize<'de>"))]
 pub(crate) struct List<T>(#[serde(deserialize_with = "deserialize_list")] pub Vec<T>);
 
-/// The same for a member: `#[serde(deserialize_with = "deserialize_list")]`.
+/// Decodes a member as a [`List`] is decoded: `#[serde(deserialize_with = "deserialize_list")]`.
 pub(crate) fn deserialize_list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     deserializer: D,
 ) -> Result<Vec<T>, D::Error> {

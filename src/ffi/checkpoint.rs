@@ -68,22 +68,32 @@ unsafe fn with_parts<T>(
     count: usize,
     body: impl FnOnce(Parts, Result) -> Result<T>,
 ) -> Result<T> {
-    let (mut held, mut validity) = (Held::default(), Ok(()));
+    let mut held = Held::default();
+    let mut validity = Ok(());
     // SAFETY: promised by the caller.
     for part in unsafe { array(parts, count, "parts") }? {
         validity = validity.and(held.add(part));
     }
     let mut parts = Parts::default();
-    held.spaces.iter().for_each(|(space, resume)| parts.add_space(space, *resume));
-    held.engines.iter().for_each(|(events, resume)| parts.add_events(events, *resume));
+    for (space, resume) in &held.spaces {
+        parts.add_space(space, *resume);
+    }
+    for (events, resume) in &held.engines {
+        parts.add_events(events, *resume);
+    }
     body(parts, validity)
 }
 
-/// Those of the two that are not null.
+/// A part for each of the two that is not null.
 fn parts_of(space: *mut wg_space, events: *mut wg_events) -> Vec<wg_part> {
-    let both = [(space, null_mut()), (null_mut(), events)].into_iter();
-    let given = both.filter(|(space, events)| !space.is_null() || !events.is_null());
-    given.map(|(space, events)| wg_part { space, events, flags: 0 }).collect()
+    let mut parts = Vec::new();
+    if !space.is_null() {
+        parts.push(wg_part { space, events: null_mut(), flags: 0 });
+    }
+    if !events.is_null() {
+        parts.push(wg_part { space: null_mut(), events, flags: 0 });
+    }
+    parts
 }
 
 /// A rank without the file only names it in errors, and need not give a path.

@@ -90,11 +90,19 @@ struct Transfer {
     done: bool,
 }
 
+/// A piece from another rank.
+struct Incoming {
+    from: usize,
+    tag: u8,
+    transfer: Transfer,
+}
+
+/// A [`Transport`] that calls the host's table.
 pub(super) struct ForeignTransport {
     table: wg_transport,
     sending: Vec<Transfer>,
-    /// In the order of arrival, each with its sender and its tag.
-    receiving: VecDeque<(usize, u8, Transfer)>,
+    /// They are in the order of arrival.
+    receiving: VecDeque<Incoming>,
 }
 
 // SAFETY: the header says on which threads the functions are called with the user's pointer.
@@ -132,10 +140,11 @@ impl Transfer {
 }
 
 impl ForeignTransport {
-    /// It releases a table that lacks a function which the run may need.
+    /// A table that lacks a function which the run may need is refused, and is released.
     pub fn new(table: wg_transport) -> Result<Self> {
         let transport = Self { table, sending: Vec::new(), receiving: VecDeque::new() };
-        let (talks, grows) = (table.max_ranks > 1, table.max_ranks > table.ranks);
+        let talks = table.max_ranks > 1;
+        let grows = table.max_ranks > table.ranks;
         for (name, is_missing) in [
             ("send", talks && table.send.is_none()),
             ("probe", talks && table.probe.is_none()),
@@ -159,11 +168,8 @@ impl ForeignTransport {
             piece.try_reserve_exact(size)?;
             piece.resize(size, 0u8);
             call!(self.table, receive(from, tag, piece.as_mut_ptr().cast(), size, &mut request))?;
-            self.receiving.push_back((
-                from as usize,
-                tag as u8,
-                Transfer { request, piece, done: false },
-            ));
+            let transfer = Transfer { request, piece, done: false };
+            self.receiving.push_back(Incoming { from: from as usize, tag: tag as u8, transfer });
         }
         Ok(())
     }
@@ -192,13 +198,13 @@ impl Transport for ForeignTransport {
         self.sending.retain(|transfer| !transfer.done);
         self.accept()?;
         for index in 0..self.receiving.len() {
-            self.receiving[index].2.test(&self.table)?;
-            let (from, _, transfer) = &self.receiving[index];
-            if transfer.done && self.receiving.range(..index).all(|earlier| earlier.0 != *from) {
-                return Ok(self
-                    .receiving
-                    .remove(index)
-                    .map(|(from, tag, done)| (from, tag, done.piece)));
+            let incoming = &mut self.receiving[index];
+            incoming.transfer.test(&self.table)?;
+            let from = incoming.from;
+            // A piece must not overtake an earlier one from the same rank.
+            if incoming.transfer.done && self.receiving.range(..index).all(|it| it.from != from) {
+                let arrived = self.receiving.remove(index);
+                return Ok(arrived.map(|it| (it.from, it.tag, it.transfer.piece)));
             }
         }
         Ok(None)
@@ -226,8 +232,12 @@ impl Transport for ForeignTransport {
 impl Drop for ForeignTransport {
     fn drop(&mut self) {
         // After a failure of the transport, it may yet touch the pieces that are on their way.
-        let transfers = self.sending.drain(..).chain(self.receiving.drain(..).map(|got| got.2));
-        transfers.filter(|transfer| !transfer.done).for_each(std::mem::forget);
+        let receiving = self.receiving.drain(..).map(|incoming| incoming.transfer);
+        for transfer in self.sending.drain(..).chain(receiving) {
+            if !transfer.done {
+                std::mem::forget(transfer);
+            }
+        }
         if let Some(release) = self.table.release {
             // SAFETY: the transport's function, with the argument that the header describes.
             unsafe { release(self.table.user) }

@@ -98,9 +98,12 @@ pub unsafe extern "C" fn wg_world_fail(
     })
 }
 
-/// After a `fork`, the list of failures may be locked by a thread that stayed behind.
+/// Refuses the World of a parent process. After a `fork`, the list of failures may be locked by a
+/// thread that stayed behind.
 fn own_world(world: *const wg_world) -> Result<InUse<Arc<World>>> {
-    handle::get(world).and_then(|world| world.state().check_process().map(|()| world))
+    let world = handle::get(world)?;
+    world.state().check_process()?;
+    Ok(world)
 }
 
 /// Gives the World's first failure if no call has returned it yet, as when a background callback

@@ -16,7 +16,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 const SLOTS: usize = 1 << 16;
 
-// The state of a slot: its generation above `LIVE` above a count of the calls that are using it.
+// From the top bit down, the state of a slot holds its generation, `LIVE`, and a count of the calls
+// that are using it. A handle has the same layout, with the slot's index in place of the count.
 const USERS: u64 = (1 << 23) - 1;
 const LIVE: u64 = 1 << 23;
 const GENERATION_SHIFT: u32 = 24;
@@ -46,7 +47,8 @@ pub(super) trait Handle {
 }
 
 impl Slot {
-    /// If the slot is neither live nor in use, swaps its object and gives it a new generation.
+    /// If the slot is neither live nor in use, swaps its object with `object`, and gives its new
+    /// state, which has a new generation.
     fn refill(&self, object: &mut Option<Object>) -> Option<u64> {
         let seize = |state: u64| (state & (LIVE | USERS) == 0).then_some(state + 1);
         let seized = self.state.fetch_update(Ordering::Acquire, Ordering::Relaxed, seize).ok()?;
@@ -130,7 +132,7 @@ impl<T> InUse<T> {
         self.handle == handle.addr() as u64 && state & !USERS == self.handle & !USERS
     }
 
-    /// Ends the handle. If another call still uses the object, the slot's next tenant frees it.
+    /// Ends the handle. If another call still uses the object, that is freed when the slot is reused.
     pub fn remove(self) {
         self.slot.state.fetch_and(!LIVE, Ordering::Relaxed);
         self.leave();
@@ -138,7 +140,8 @@ impl<T> InUse<T> {
 
     /// Frees the object too, if its handle has ended and this was its last user.
     pub fn leave(self) {
-        let (slot, index) = (self.slot, (self.handle & USERS) as usize);
+        let slot = self.slot;
+        let index = (self.handle & USERS) as usize;
         drop(self);
         if slot.refill(&mut None).is_some() {
             FIRST_FREE.fetch_min(index, Ordering::Relaxed);

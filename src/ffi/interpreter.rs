@@ -10,19 +10,26 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// About what it costs to sleep on the interpreter's lock and be woken.
-const PATIENCE: Duration = Duration::from_micros(20);
+const LONGEST_SPIN: Duration = Duration::from_micros(20);
 
-/// Only a hint, so it orders nothing. Like the interpreter's lock, it is one for the process.
+/// Whether a step is running. It is only a hint, so it orders nothing. Like the interpreter's lock,
+/// there is one for the whole process.
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
+/// Spins for a moment while another step runs. It gives false if that step has not ended by then.
 fn take_turn() -> bool {
     let take = || !TAKEN.load(Relaxed) && !TAKEN.swap(true, Relaxed);
-    take() || {
-        let start = Instant::now();
-        std::iter::repeat_with(std::hint::spin_loop)
-            .take_while(|()| start.elapsed() < PATIENCE)
-            .any(|()| take())
+    if take() {
+        return true;
     }
+    let start = Instant::now();
+    while start.elapsed() < LONGEST_SPIN {
+        std::hint::spin_loop();
+        if take() {
+            return true;
+        }
+    }
+    false
 }
 
 /// A `wg_worker_fn` for a language with a global interpreter lock. `user` begins with the real
@@ -57,7 +64,8 @@ pub unsafe extern "C" fn wg_world_interject(
     user: *mut c_void,
 ) -> wg_status {
     guard(|| {
-        let (world, user) = (handle::get(world)?, User(user));
+        let world = handle::get(world)?;
+        let user = User(user);
         let call = call.ok_or_else(|| Error::invalid("call is null"))?;
         world.state().check_process()?;
         // SAFETY: the caller's own function, with the caller's own argument.

@@ -2,6 +2,22 @@
 //!
 //! The doc comments of exported items become `include/worldgate.h`. Every function trusts that a
 //! pointer which is not null is valid for what its comment says. Handles are checked in full.
+//!
+//! | Shared by all areas | Job |
+//! |---|---|
+//! | `status` | Status codes, the last error, and the guard that stops panics |
+//! | `pointer` | Turns the caller's pointers into references, slices and text |
+//! | `handle`, `recent` | The table of checked handles, and each thread's cache of its last World |
+//! | `callback_scope` | Views that are valid only during a callback |
+//!
+//! | Area | What it exports |
+//! |---|---|
+//! | `world`, `world_config`, `failure` | Worlds, their settings and their failures |
+//! | `sync`, `random` | Locks, gates and random streams |
+//! | `cells`, `cluster` | Cell spaces, and the transport between their ranks |
+//! | `events` | Event engines |
+//! | `checkpoint`, `trace` | Saving and restoring, and what a World has recorded |
+//! | `interpreter`, `polaris` | What an interpreted language and a POLARIS host need |
 
 #![allow(non_camel_case_types, non_upper_case_globals, clippy::missing_safety_doc)]
 

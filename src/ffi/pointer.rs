@@ -25,7 +25,7 @@ unsafe impl Send for User {}
 unsafe impl Sync for User {}
 
 impl User {
-    /// A method, so that a closure captures the wrapper and not its field.
+    /// It is a method, so that a closure captures the wrapper and not its field.
     pub fn get(self) -> *mut c_void {
         self.0
     }
@@ -33,7 +33,7 @@ impl User {
 
 #[inline]
 fn check<T>(pointer: *const T, name: &str) -> Result {
-    // Apart, so that a good pointer does not pay for preparing the message.
+    // It is a function of its own, so that a good pointer does not pay for preparing the message.
     #[cold]
     #[inline(never)]
     fn refuse(name: &str, null: bool) -> Error {
@@ -108,7 +108,9 @@ pub(super) unsafe fn fill<T>(
 ) -> Result {
     // SAFETY: promised by the caller.
     let places = unsafe { array_mut(pointer.cast::<std::mem::MaybeUninit<T>>(), capacity, name) }?;
-    places.iter_mut().zip(values).for_each(|(place, value)| _ = place.write(value));
+    for (place, value) in places.iter_mut().zip(values) {
+        place.write(value);
+    }
     Ok(())
 }
 
@@ -194,7 +196,8 @@ unsafe fn read_other<T: Growable>(pointer: *const T, size: usize) -> Result<T> {
     check_size(size, T::NAME)?;
     // SAFETY: the caller promises `size` bytes.
     unsafe {
-        let (bytes, known) = (pointer.cast::<u8>(), size.min(size_of::<T>()));
+        let bytes = pointer.cast::<u8>();
+        let known = size.min(size_of::<T>());
         require!(
             slice::from_raw_parts(bytes.add(known), size - known).iter().all(|&byte| byte == 0),
             "{} sets fields that this version of the library does not have",
@@ -210,8 +213,10 @@ unsafe fn read_other<T: Growable>(pointer: *const T, size: usize) -> Result<T> {
 pub(super) unsafe fn write_growable<T: Growable>(pointer: *mut T, size: usize, value: T) -> Result {
     // SAFETY: promised by the caller, and the struct begins with its size.
     unsafe {
-        write_prefix(pointer, size, value, T::NAME).map(|()| pointer.cast::<usize>().write(size))
+        write_prefix(pointer, size, value, T::NAME)?;
+        pointer.cast::<usize>().write(size);
     }
+    Ok(())
 }
 
 /// Fills the caller's version, which has `size` bytes, of a struct that grows only at its end.

@@ -1,9 +1,10 @@
-//! Each thread keeps its last World in use.
+//! A cache of the World that each thread used last.
 //!
 //! Looking up a handle takes two atomic operations on a line that all threads share. That is most
 //! of an empty step, and far more when every worker asks for the clock. A thread that still counts
-//! as a user of the slot needs only to read that the handle is live. The price is that the shell
-//! of a World that one thread destroys lasts until the others that used it move on or end.
+//! as a user of the slot needs only to read that the handle is live. The price is that when
+//! one thread destroys a World, the closed object is freed only once the other threads that used
+//! it have moved on or ended.
 
 use super::handle::{self, Handle, InUse};
 use crate::Result;
@@ -21,7 +22,7 @@ impl Drop for ForgetAtExit {
 }
 
 thread_local! {
-    /// Borrowed for the length of each call. It has no destructor, so it can always be reached.
+    /// It is borrowed for the length of each call. It has no destructor, so it can always be reached.
     static RECENT: ManuallyDrop<RefCell<Option<InUse<Arc<World>>>>> =
         const { ManuallyDrop::new(RefCell::new(None)) };
     static AT_EXIT: ForgetAtExit = const { ForgetAtExit };
@@ -34,7 +35,8 @@ pub(super) fn with_world<T>(
     body: impl FnOnce(&World) -> Result<T>,
 ) -> Result<T> {
     RECENT.with(|recent| {
-        let (mut kept, mut own) = (recent.borrow(), None);
+        let mut kept = recent.borrow();
+        let mut own = None;
         if !kept.as_ref().is_some_and(|world| world.answers_to(handle)) {
             drop(kept);
             own = look_up(handle)?;
@@ -44,8 +46,8 @@ pub(super) fn with_world<T>(
     })
 }
 
-/// Keeps the World, or gives it to the caller if an outer call needs the last or the thread is
-/// ending.
+/// Puts the World in the cache. It gives the World to the caller instead if an outer call is still
+/// using the cached one, or if the thread is ending.
 #[inline(never)]
 fn look_up(handle: *const impl Handle<Object = Arc<World>>) -> Result<Option<InUse<Arc<World>>>> {
     let mut world = Some(handle::get(handle)?);
@@ -61,5 +63,7 @@ fn look_up(handle: *const impl Handle<Object = Arc<World>>) -> Result<Option<InU
 /// Lets go of this thread's last World, unless a call is using it.
 pub(super) fn forget() {
     let last = RECENT.with(|recent| recent.try_borrow_mut().ok()?.take());
-    last.into_iter().for_each(InUse::leave);
+    if let Some(world) = last {
+        world.leave();
+    }
 }

@@ -65,7 +65,8 @@ pub unsafe extern "C" fn wg_world_slowest_steps(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        let (slowest, count) = (handle::get(world)?.slowest_steps()?, output(count, "count")?);
+        let slowest = handle::get(world)?.slowest_steps()?;
+        let count = output(count, "count")?;
         fill(steps, capacity, slowest.iter().copied(), "steps")?;
         count.write(slowest.len().min(capacity));
         Ok(())
@@ -109,6 +110,7 @@ pub unsafe extern "C" fn wg_world_write_replay(
     guard(|| handle::get(world)?.write_replay(unsafe { pointer::path(path) }?))
 }
 
+/// A null `world` is the one whose callback is running. It gives none if there is no such World.
 fn with_state<T>(world: *const wg_world, body: impl FnOnce(&State) -> T) -> Result<Option<T>> {
     if world.is_null() {
         return Ok(State::with_current(|state| state.map(body)));

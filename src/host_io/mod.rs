@@ -3,6 +3,8 @@
 //! The host may have closed its standard descriptors, and any output may be a pipe whose reader has
 //! gone or stopped. The library must then neither raise a signal that kills the process, nor wait
 //! for ever, nor let a line for standard error land in one of its files.
+//!
+//! This file has the interface. `unix` and `other` have what differs between systems.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
@@ -10,9 +12,9 @@ use std::path::Path;
 use std::time::Duration;
 
 /// How long a line for standard error waits for room, before it is dropped.
-const LOG_PATIENCE: Duration = Duration::from_secs(1);
+const LOG_TIMEOUT: Duration = Duration::from_secs(1);
 /// How long the reader of a pipe may take nothing, before writing to it fails.
-const FILE_PATIENCE: Duration = Duration::from_secs(10);
+const FILE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Opens a file under a descriptor that is not one of the three standard ones.
 pub(crate) fn open(path: &Path, options: &OpenOptions) -> io::Result<File> {
@@ -29,7 +31,7 @@ pub(crate) fn write_to_stderr(text: &str) {
     let _ = system::without_signals(|| {
         let mut stderr = io::stderr().lock();
         text.as_bytes().chunks(system::PIPE_ROOM).try_for_each(|piece| {
-            system::wait_for_room(&stderr, LOG_PATIENCE)?;
+            system::wait_for_room(&stderr, LOG_TIMEOUT)?;
             stderr.write_all(piece)
         })
     });
@@ -38,12 +40,12 @@ pub(crate) fn write_to_stderr(text: &str) {
 /// A file that the user has named, and which may be a pipe or a device.
 pub(crate) struct Output {
     file: File,
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Output {
     pub fn create(path: &Path) -> io::Result<Self> {
-        Ok(Self { file: system::create_output(path)?, patience: FILE_PATIENCE })
+        Ok(Self { file: system::create_output(path)?, timeout: FILE_TIMEOUT })
     }
 
     /// Checks that a file which exists can be written, and leaves it as it is.
@@ -62,8 +64,8 @@ impl Write for Output {
             match system::without_signals(|| self.file.write(bytes)) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                     // A buffer that is dropped after a failure tries once more, and must not wait.
-                    system::wait_for_room(&self.file, self.patience)
-                        .inspect_err(|_| self.patience = Duration::ZERO)?;
+                    system::wait_for_room(&self.file, self.timeout)
+                        .inspect_err(|_| self.timeout = Duration::ZERO)?;
                 }
                 result => return result,
             }
@@ -92,7 +94,7 @@ mod tests {
         let (socket, _reader) = std::os::unix::net::UnixStream::pair().unwrap();
         socket.set_nonblocking(true).unwrap();
         let file = File::from(std::os::fd::OwnedFd::from(socket));
-        let mut output = Output { file, patience: Duration::from_millis(1) };
+        let mut output = Output { file, timeout: Duration::from_millis(1) };
         let error = io::copy(&mut io::repeat(0), &mut output).unwrap_err();
         assert_eq!(error.kind(), io::ErrorKind::TimedOut);
     }

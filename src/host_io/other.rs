@@ -19,7 +19,7 @@ pub fn is_pipe(_path: &Path) -> bool {
     false
 }
 
-pub fn wait_for_room<F>(_file: &F, _patience: Duration) -> io::Result<()> {
+pub fn wait_for_room<F>(_file: &F, _timeout: Duration) -> io::Result<()> {
     Ok(())
 }
 

@@ -45,11 +45,11 @@ pub fn is_pipe(path: &Path) -> bool {
 }
 
 /// Returns when a write would not block, which includes one that would fail.
-pub fn wait_for_room(file: &impl AsRawFd, patience: Duration) -> io::Result<()> {
+pub fn wait_for_room(file: &impl AsRawFd, timeout: Duration) -> io::Result<()> {
     let mut request = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLOUT, revents: 0 };
     let start = Instant::now();
     loop {
-        let left = patience.saturating_sub(start.elapsed());
+        let left = timeout.saturating_sub(start.elapsed());
         // SAFETY: it gets one request, which is valid to write.
         match unsafe { libc::poll(&mut request, 1, left.as_millis() as c_int) } {
             0 => return Err(io::Error::new(io::ErrorKind::TimedOut, "its reader has stopped")),
@@ -70,7 +70,8 @@ pub fn without_signals<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T
         // SAFETY: the set is valid.
         unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &mask, ptr::null_mut()) };
     });
-    // One that was waiting already is the host's. A write that is cut short can raise one too.
+    // A signal that was pending before the write is the host's. The result does not tell whether
+    // the write raised one, since a write that is cut short can do so too.
     let waiting = pending();
     let result = write();
     let now_waiting = pending();

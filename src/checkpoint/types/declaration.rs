@@ -1,6 +1,7 @@
 //! The name of a field or of a type of agent, with the type that braces at its end declare.
 
-use super::{DataType, Parsed, parser, version_1};
+use super::data_type::{DataType, Parsed};
+use super::{parser, version_1};
 use crate::checkpoint::{Reader, Sink, Source, refusal, require_same};
 use crate::{Error, Result};
 
@@ -48,7 +49,7 @@ impl Declaration {
         self.data_type.as_ref().ok()
     }
 
-    /// Refuses a type that is not known. `what` is such as "field", and the name follows it.
+    /// Refuses a type that is not known. `what` is a word such as "field", for the error.
     pub fn require_known(&self, what: &str) -> Result {
         let Err(reason) = &self.data_type else { return Ok(()) };
         let name = &self.name;

@@ -3,12 +3,24 @@
 //! It takes the part of C and C++ that declares plain members. Whatever else it meets is an error
 //! and never a guess, since a wrong layout would let a checkpoint of another type pass.
 
-use super::{DataType, Member, Parsed, alignment_of, scalars};
+use super::data_type::{DataType, Member, Parsed, alignment_of};
+use super::scalars;
 
-/// Records and arrays together. It bounds the recursion, also for the text in a damaged file.
+/// How deeply records and arrays together may be nested. It bounds the recursion, also for the
+/// text in a damaged file.
 const DEEPEST: usize = 64;
 /// No value is this large, and sums of such sizes cannot overflow.
 const LARGEST: usize = 1 << 40;
+
+impl DataType {
+    /// Reads a type. A name may stand before its braces, as `WG_STRUCT` gives it.
+    pub fn parse(text: &str) -> Parsed<Self> {
+        whole(text).or_else(|reason| match text.find(" {") {
+            Some(start) if !text[..start].contains('{') => whole(&text[start..]),
+            _ => Err(reason),
+        })
+    }
+}
 
 /// Reads a text that is one type.
 pub(super) fn whole(text: &str) -> Parsed {
@@ -171,7 +183,8 @@ impl<'a> Parser<'a> {
 
     /// What follows an opening brace: the members of a record, or one type without a name.
     fn braces(&mut self, depth: usize) -> Parsed {
-        let (mut members, mut has_offsets) = (Vec::new(), false);
+        let mut members = Vec::new();
+        let mut has_offsets = false;
         while !self.take_if("}") {
             if ["public", "protected", "private"].iter().any(|access| self.take_if(access)) {
                 self.expect(":")?;
@@ -247,7 +260,11 @@ impl<'a> Parser<'a> {
         let mut open = 1;
         while open > 0 {
             let token = self.take()?;
-            open += i32::from(token == opening) - i32::from(token == closing);
+            if token == opening {
+                open += 1;
+            } else if token == closing {
+                open -= 1;
+            }
         }
         Ok(())
     }
@@ -259,4 +276,63 @@ fn end_of(member: &Member) -> usize {
 
 fn unknown(name: &str) -> String {
     format!("the library does not know the type {name}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn declarations_are_laid_out_as_a_compiler_does_and_their_stored_form_reads_back() {
+        for (text, stored) in [
+            ("unsigned long long int", "u64"),
+            ("{float[2][3]}", "f32[2][3]"),
+            ("{{f32[3]}[2]}", "f32[2][3]"),
+            ("walker {double x, y; int age;}", "{f64 x @0; f64 y @8; i32 age @16;}(24)"),
+            (
+                "{private: char mark = ';'; const std::array<short, 2> pair{{1, 2}}, more[3];}",
+                "{char mark @0; i16[2] pair @2; i16[3][2] more @6;}(18)",
+            ),
+            (
+                "{bool on = f(1, 2); struct at { float x; } at; worldgate::Agent<Bus<1>> bus;}",
+                "{bool on @0; {f32 x @0;}(4) at @4; agent bus @8;}(16)",
+            ),
+            (
+                r#"{"datetime64[s]"(8) "a \"b\"" @1; char "long" @0;}(12)"#,
+                r#"{"datetime64[s]"(8) "a \"b\"" @1; char "long" @0;}(12)"#,
+            ),
+            ("{}(1)", "{}(1)"),
+        ] {
+            let parsed = DataType::parse(text).unwrap();
+            assert_eq!(parsed.to_string(), stored);
+            assert_eq!(DataType::parse(stored), Ok(parsed));
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_seen_into_is_refused_with_its_cause() {
+        for (text, cause) in [
+            ("{Vector at;}", "does not know the type Vector"),
+            ("{float weights[COUNT];}", "a number, and not COUNT"),
+            ("{int* next;}", "pointer"),
+            ("{int flags : 3;}", "expected ;"),
+            ("{int a;}(8)", "takes 4 bytes, but a value takes 8"),
+            ("{int a @6;}(8)", "lies outside"),
+            ("u64[4294967296][4294967296]", "too large"),
+            ("{int a = (", "ends too soon"),
+            (&"{".repeat(1000), "nested too deeply"),
+            (&format!("u8{}", "[1]".repeat(1000)), "nested too deeply"),
+        ] {
+            let reason = DataType::parse(text).unwrap_err();
+            assert!(reason.contains(cause), "{text}: {reason}");
+        }
+    }
+
+    #[test]
+    fn padding_is_found_between_members_after_them_and_in_every_element() {
+        let padding = |text| DataType::parse(text).unwrap().padding();
+        assert_eq!(padding("{char a; short b; char c;}[2]"), [1, 5, 7, 11]);
+        assert_eq!(padding("{{u8 a @1;}(2)[1] inner @1; u8 last @4;}(5)"), [0, 1, 3]);
+        assert!(padding("f64[3]").is_empty());
+    }
 }

@@ -4,7 +4,7 @@
 //! struct after its name, each in the words of its own language. This refuses only what those words
 //! show to have changed, since a model that is the same must always open its file.
 
-use super::{DataType, Member};
+use super::data_type::{DataType, Member};
 
 /// Whether `text` can describe the model. `own_types` has the type of a field, or those of an agent
 /// and of its messages.
@@ -46,7 +46,9 @@ fn numpy_codes(data_type: &DataType) -> Vec<String> {
 
 /// The parts of a text that stand in outermost braces, with those braces.
 fn lists_in(text: &str) -> Vec<&str> {
-    let (mut lists, mut start, mut depth) = (Vec::new(), 0, 0);
+    let mut lists = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
     for (place, brace) in text.match_indices(['{', '}']) {
         if depth == 0 {
             start = place;
