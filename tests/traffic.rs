@@ -206,6 +206,7 @@ fn a_bad_file_is_refused_with_its_cause() {
         (0, bridge, "4\t5\t1\t9\t-2\t", "net:10: the free-flow time '-2' is outside"),
         (0, bridge, "4\t5\t1\t9\tnan\t", "net:10: the free-flow time 'nan' is outside"),
         (0, bridge, "4\t5\t1,800\t9\t2\t", "net:10: the capacity '1,800' is not a number"),
+        (0, NET, "1,2,about 1800,9,10", "with other separators in '1,2,about 1800,9,10'"),
         (0, bridge, "4\t5.5\t1\t9\t2\t", "net:10: the term node '5.5' is not a whole number"),
         (0, bridge, "4\t5\t\t9\t2\t", "net:10: expected 6 values but found 5"),
         (0, "\t9\t", "\t\t", "net:8: expected 6 values but found 5"),

@@ -98,7 +98,10 @@ public:
         const std::string subject = std::string(what) + " " + in_quotes(values_[column]);
         if (value)
             fail(subject + " is outside the limits, " + to_text(low) + " to " + to_text(high));
-        fail(subject + " is not a number; write it like 1234.5");
+        const std::string advice = subject + " is not a number; write it like 1234.5";
+        if (values_[column].find(',') == std::string_view::npos) fail(advice);
+        // The fault may be elsewhere: one space in a line of commas makes those part of a value.
+        fail(advice + ", and do not mix commas with other separators in " + in_quotes(line_));
     }
 
     std::int64_t whole_number(std::size_t column, const char* what, double high) const {
