@@ -13,7 +13,7 @@ LIBDIR ?= lib
 CARGO_TARGET_DIR ?= $(CURDIR)/target
 LIB_DIR := $(CARGO_TARGET_DIR)/release
 LIBRARY := $(LIB_DIR)/libworldgate.so
-ABI := $(shell sed -n 's/^abi = //p' Cargo.toml)
+ABI := $(shell cat ABI_VERSION)
 HEADERS := $(wildcard include/*.h* include/*/* include/*/*/*)
 # Fused multiply-add would make floating-point results depend on the processor.
 COMMON := -Wall -Wextra -pthread -ffp-contract=off
@@ -79,7 +79,7 @@ build/boids_fortran: $(wildcard bindings/fortran/*.f90 bindings/fortran/*/*) | l
 
 # After `make library` it does not call Cargo, which `sudo` would not find.
 install:
-	@[ -z "$$(find src build.rs Cargo.* -newer "$(LIB_DIR)/built" 2>&1)" ] || $(MAKE) library
+	@[ -z "$$(find src build.rs ABI_VERSION Cargo.* -newer "$(LIB_DIR)/built" 2>&1)" ] || $(MAKE) library
 	DESTDIR="$(DESTDIR)" packaging/install "$(LIB_DIR)" "$(PREFIX)" "$(LIBDIR)"
 
 VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)

@@ -4,8 +4,8 @@ use std::env;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    let abi = include_str!("Cargo.toml").lines().find_map(|line| line.strip_prefix("abi = "));
-    let soname = format!("libworldgate.so.{}", abi.expect("Cargo.toml has the number"));
+    // The number rises when a program that is already built could stop working.
+    let soname = format!("libworldgate.so.{}", include_str!("ABI_VERSION").trim());
     println!("cargo::rustc-env=WORLDGATE_SONAME={soname}");
     let variable = |name| env::var(name).expect("Cargo sets it");
     println!("cargo::rustc-env=WORLDGATE_TARGET={}", variable("TARGET"));
