@@ -221,6 +221,17 @@ void an_answer_replaces_the_time_that_an_event_set_for_itself() {
     });
     run_to_the_end();
     CHECK(diary_is("loads@1 swaps@2 loads-bows@4 swaps-bows@5 "));
+
+    // Another's Load_Event replaces both the answer and the swap, though it came first.
+    diary.clear();
+    initialize(100);
+    Actor* const first = actor("first", 1);
+    Actor* const swaps = actor("swaps", 1, [](Actor* self, Event_Response&) {
+        self->Swap_Event(reinterpret_cast<Event>(&Actor::bow));
+    });
+    first->part = [=](Actor*, Event_Response&) { swaps->Load_Event<Actor>(&Actor::act, 3, 0); };
+    run_to_the_end();
+    CHECK(diary_is("first@1 swaps@1 swaps@3 "));
 }
 
 void visiting_holds_all_through_a_revision() {

@@ -7,7 +7,7 @@
 //! The radix heap of the other agents would move each entry two or three times. POLARIS's agents
 //! share few times among many events, so it is faster to look the time up once.
 
-use super::due::Due;
+use super::due::{Due, Group};
 use super::object::Ordinal;
 use super::time::{ASLEEP, Time};
 use crate::Result;
@@ -33,28 +33,17 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    const MOST_ORDINALS: Ordinal = u32::BITS;
-
     #[inline]
     pub fn single(ordinal: Ordinal) -> Self {
-        let bit = ordinal % Self::MOST_ORDINALS;
+        let bit = ordinal % u32::BITS;
         Self { base: ordinal - bit, mask: 1 << bit }
     }
 
-    /// As few entries as hold these ordinals, if neighbours are next to each other.
+    /// The one or two entries that hold a group.
     #[inline]
-    pub fn covering(ordinals: &[Ordinal]) -> impl Iterator<Item = Self> {
-        let is_near = |one: &Ordinal, other: &Ordinal| one ^ other < Self::MOST_ORDINALS;
-        ordinals.chunk_by(is_near).map(|near| {
-            let mask = near.iter().fold(0, |mask, &ordinal| mask | Self::single(ordinal).mask);
-            Self { mask, ..Self::single(near[0]) }
-        })
-    }
-
-    /// The entries for 64 ordinals from a multiple of 64 on.
-    #[inline]
-    pub fn whole_group(first: Ordinal) -> [Self; 2] {
-        [first, first + Self::MOST_ORDINALS].map(|base| Self { base, mask: u32::MAX })
+    pub fn of_group(group: Group) -> impl Iterator<Item = Self> {
+        let halves = group.halves().into_iter().map(|(base, mask)| Self { base, mask });
+        halves.filter(|entry| entry.mask != 0)
     }
 }
 

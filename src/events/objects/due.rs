@@ -33,6 +33,12 @@ impl Group {
         self.base + self.mask.trailing_zeros()
     }
 
+    /// The lower and the upper 32 ordinals, each as a base and a mask.
+    #[inline]
+    pub fn halves(self) -> [(Ordinal, u32); 2] {
+        [(self.base, self.mask as u32), (self.base + 32, (self.mask >> 32) as u32)]
+    }
+
     #[inline]
     pub fn ordinals(self) -> impl Iterator<Item = Ordinal> {
         ones(self.mask).map(move |bit| self.base + bit as Ordinal)

@@ -166,14 +166,15 @@ impl Objects {
             place.object().change_life([Life::Alive], Life::FreedLazily);
             return self.request(running, place, Action::Destroy);
         }
-        let time = match (time, running) {
-            (None, _) => None,
-            // As in POLARIS, an event's answer replaces any time that it has set for itself.
-            (_, Some(running)) if running.is_event_of(place.object()) => None,
-            (Some(time), Some(running)) => Some(running.present().check(time, place)?),
-            (Some(time), None) => Some(self.present().check(time, place)?),
-        };
         let event = event.map(|event| self.model.events.number_of(event)).transpose()?;
+        if running.is_some_and(|running| running.is_event_of(place.object())) {
+            // As in POLARIS, an event's answer replaces any time that it sets for itself. Its next
+            // event is a part of that answer, which any request from another event replaces.
+            event.inspect(|&event| place.object().set_event(event));
+            return Ok(());
+        }
+        let present = running.map_or_else(|| self.present(), Running::present);
+        let time = time.map(|time| present.check(time, place)).transpose()?;
         let action = match (event, time) {
             (Some(event), Some(time)) => Action::SetEventAndTime(event, time),
             (Some(event), None) => Action::SetEvent(event),

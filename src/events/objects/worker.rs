@@ -169,7 +169,7 @@ impl WorkerState {
             };
             Running::during(revision, log, &turns.current, || (model.run_events)(&turns))
                 .map_err(|error| explain_failure(error, turns.current.get(), &model.store))?;
-            file_answers(batch, answers, revision, calendar, |object, answer| {
+            file_answers(number, batch, answers, revision, calendar, |object, answer| {
                 take_unusual_answer(object, answer, revision, &model.store, log)
             })?;
             (batch, upcoming, later) = (upcoming, later, batch);
@@ -199,6 +199,7 @@ impl WorkerState {
 /// Gives each object the time that it has answered. If all answer alike, they share entries.
 #[inline(always)]
 fn file_answers(
+    number: usize,
     batch: &Batch,
     answers: &[Time; BATCH],
     revision: &RevisionContext,
@@ -212,11 +213,8 @@ fn file_answers(
         && answers.iter().fold(0, |differences, answer| differences | (answer ^ first)) == 0
     {
         batch.objects[..batch.len].iter().flatten().for_each(|object| object.set_time(first));
-        let file = |entry| calendar.push(first, entry);
-        return match batch.is_whole_group {
-            true => Entry::whole_group(ordinals[0]).into_iter().try_for_each(file),
-            false => Entry::covering(ordinals).try_for_each(file),
-        };
+        let mut entries = revision.due.batch(number).iter().flat_map(|&it| Entry::of_group(it));
+        return entries.try_for_each(|entry| calendar.push(first, entry));
     }
     for (index, (&time, &ordinal)) in answers.iter().zip(ordinals).enumerate() {
         let object = batch.object(index);
