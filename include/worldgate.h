@@ -58,7 +58,7 @@
 #define WG_TYPE_NOT_PLAIN 2
 
 // The most turns that one call is given.
-#define WG_OBJECT_TURNS 64
+#define WG_MAX_OBJECT_TURNS 64
 
 // The bytes that the library keeps in front of each object. The last two are a `uint16_t`, the
 // number of the object's event.

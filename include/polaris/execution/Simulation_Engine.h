@@ -46,7 +46,7 @@ inline bool run_events(wg_object_turns& turns) {
     const size_t count = turns.count;
     const std::ptrdiff_t header_size = WG_OBJECT_HEADER_SIZE;
     size_t& locks = held_locks();
-    Event_Response responses[WG_OBJECT_TURNS];
+    Event_Response responses[WG_MAX_OBJECT_TURNS];
     for (size_t turn = 0; turn != count; ++turn) {
         prefetch(turns.upcoming[turn], -header_size);
         prefetch(turns.upcoming[turn], header_size - 1);

@@ -29,7 +29,7 @@ pub type wg_object_event_fn = Option<unsafe extern "C" fn()>;
 pub type wg_object_time = i64;
 
 /// The most turns that one call is given.
-pub const WG_OBJECT_TURNS: usize = 64;
+pub const WG_MAX_OBJECT_TURNS: usize = 64;
 /// The bytes that the library keeps in front of each object. The last two are a `uint16_t`, the
 /// number of the object's event.
 pub const WG_OBJECT_HEADER_SIZE: usize = 16;
@@ -52,7 +52,7 @@ pub struct wg_object_turns {
 }
 
 const _: () = assert!(size_of::<wg_object_turns>() == size_of::<Turns>());
-const _: () = assert!(WG_OBJECT_TURNS == BATCH && WG_OBJECT_HEADER_SIZE == HEADER_SIZE);
+const _: () = assert!(WG_MAX_OBJECT_TURNS == BATCH && WG_OBJECT_HEADER_SIZE == HEADER_SIZE);
 
 /// Calls the event of each object in order, on any worker. It must fail at an event that is null.
 pub type wg_object_run_fn =
