@@ -57,6 +57,10 @@
 // An agent is more than its bytes, so a checkpoint needs `save` and `load`. `destroy` implies it.
 #define WG_TYPE_NOT_PLAIN 2
 
+// At the end of a revision, `construct` and `destroy` may run on several workers at once, in any
+// order. Each must then write only its own agent, or take a lock.
+#define WG_TYPE_PARALLEL_LIFECYCLE 4
+
 // The most turns that one call is given.
 #define WG_MAX_OBJECT_TURNS 64
 

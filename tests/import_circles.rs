@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Folders whose files still have circles.
-const EXCLUDED: &[&str] = &["src/cells/", "src/events/", "src/ffi/cells/"];
+const EXCLUDED: &[&str] = &["src/cells/", "src/ffi/cells/"];
 
 /// A path such as `super::wire::Channel`, as its segments.
 type Segments = Vec<String>;

@@ -26,6 +26,9 @@ struct Body {
         return static_cast<std::int64_t>(1 + below(horizon));
     }
 
+    // Its constructor writes nothing else, so any worker may run it.
+    static constexpr bool parallel_lifecycle = true;
+
     std::uint64_t state, events, unused[6] = {};
 };
 

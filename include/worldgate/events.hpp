@@ -93,6 +93,16 @@ struct Behaviour {
     }
 };
 
+// The flag for a type that has declared `static constexpr bool parallel_lifecycle = true`.
+template <class T>
+constexpr auto lifecycle_flag(int) -> decltype(uint32_t(T::parallel_lifecycle)) {
+    return T::parallel_lifecycle ? WG_TYPE_PARALLEL_LIFECYCLE : 0;
+}
+template <class T>
+constexpr uint32_t lifecycle_flag(long) {
+    return 0;
+}
+
 }  // namespace detail
 
 // When a callback throws, the run rethrows the original object. The destructor destroys the agents.
@@ -112,7 +122,8 @@ public:
     // Makes T a type of agent. Each callback is Next(T&, Event&), and an agent begins with the
     // first. A T that names a type Message has Next receive(Message, Agent<> from, Event&).
     // For checkpoints, a T has WG_DESCRIBE, or else `std::string save() const` and
-    // `static T load(const std::string&)`.
+    // `static T load(const std::string&)`. If T has `static constexpr bool parallel_lifecycle = true`,
+    // its constructors and its destructor may run on several workers at once.
     template <class T, class... Callbacks>
     void define(const std::string& name, Callbacks... callbacks) {
         using Choice = detail::Choice<Callbacks...>;
@@ -245,7 +256,7 @@ private:
         type.data_align = alignof(T);
         type.user = behaviour.get();
         type.callback_count = callbacks;
-        type.flags = flags;
+        type.flags = flags | detail::lifecycle_flag<T>(0);
         type.batch = Behaviour::run;
         type.construct = Behaviour::construct;
         if (!std::is_trivially_destructible<T>::value) type.destroy = Behaviour::destroy;

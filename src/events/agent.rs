@@ -1,11 +1,19 @@
-//! The handle of an agent, and what users can learn from it.
+//! The handle of an agent.
 
-use super::block::BLOCK_SLOTS;
-use super::time::Next;
+use crate::checkpoint::Described;
 use std::fmt;
 
-/// The handle of an agent: its slot above the slot's generation. No two agents of an engine ever
-/// have the same one.
+/// How many slot numbers a block has. A block of large agents leaves the upper ones unused.
+pub(super) const BLOCK_SLOTS: usize = 4096;
+
+/// Whether two slots belong to the same block.
+#[inline]
+pub(super) fn in_same_block(one: u32, other: u32) -> bool {
+    (one ^ other) < BLOCK_SLOTS as u32
+}
+
+/// The handle of an agent. The upper half is the number of its slot, and the lower half is the
+/// slot's generation. No two agents of an engine ever have the same handle.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Agent(pub u64);
@@ -24,7 +32,12 @@ impl Agent {
         (self.0 >> 32) as u32
     }
 
-    /// Its place in its block.
+    #[inline]
+    pub(super) fn generation(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// The agent's position in its block.
     #[inline]
     pub(super) fn index(self) -> usize {
         self.slot() as usize % BLOCK_SLOTS
@@ -37,13 +50,8 @@ impl fmt::Display for Agent {
     }
 }
 
-/// What the engine knows of an agent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct AgentInfo {
-    /// The number of its type.
-    pub agent_type: u32,
-    /// The number of the callback that its next event runs.
-    pub callback: u32,
-    /// Its pending event, or sleep.
-    pub next: Next,
+impl Described for Agent {
+    fn description() -> String {
+        "agent".into()
+    }
 }

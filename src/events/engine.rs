@@ -1,18 +1,18 @@
-//! The state of an engine, and changes to it between revisions.
+//! The state of an engine, and what can be done to it by whoever holds its lock.
 
-use super::AgentType;
-use super::agent::{Agent, AgentInfo};
-use super::agents::Agents;
-use super::due::Due;
-use super::effects::Birth;
-use super::lane::Chapter;
-use super::lanes::Lanes;
-use super::mail::{Inbox, Post};
-use super::memory::bytes_of;
-use super::pace::Pace;
-use super::time::{FREED, Next, Present, Time, time_from};
+use super::agent::Agent;
+use super::containers::Raw;
+use super::mail::{Outboxes, Post};
+use super::revision::{Behaviour, Counts, RevisionRunner};
+use super::schedule::{SavedTimes, Scheduler, Upcoming};
+use super::store::{AgentInfo, AgentType, Agents, Birth};
+use super::time::{END, FREED, Next, Present, Time};
 use crate::Result;
-use crate::world::{ClockDependant, Revision, SeedInstance};
+use crate::checkpoint::{Reader, Resume, Section, Sink, Source, Streams, Writer, expect};
+use crate::random::Branch;
+use crate::world::{
+    ClockDependant, Driver, Occasion, Outcome, Revision, SeedInstance, SeedUser, World,
+};
 
 /// Logs up to this size are kept from one run to the next.
 const KEPT_BYTES: usize = 1 << 20;
@@ -32,91 +32,54 @@ pub struct Statistics {
     pub bytes: u64,
 }
 
-#[derive(Default)]
-pub(crate) struct Engine {
-    pub(super) seed: u64,
-    pub(super) twin: SeedInstance,
-    /// It is set by a restore.
-    pub(super) restored_clock: Option<ClockDependant>,
-    /// What follows from those two, during a run.
-    pub(super) seed_of_streams: u64,
-    pub(super) agents: Agents,
-    pub(super) inbox: Inbox,
-    /// Every time before this is over.
-    pub(super) floor: Time,
-    /// The last time for which the hook was called. That revision runs, and is not announced again.
-    pub(super) announced: Option<Time>,
-    /// The clock is at a revision that is about to run, and the host's callbacks have their turn.
-    pub(super) is_about_to_run: bool,
-    pub(super) revisions: u64,
-    pub(super) lanes: Lanes,
-    pub(super) due: Due,
-    /// The revision whose entries have left the calendars for `due`, while the host has the clock.
-    pub(super) confirmed: Option<Time>,
-    pub(super) chapters: Vec<Chapter>,
-    pub(super) pace_of_mail: Pace,
-    pub(super) pace_of_events: Pace,
+/// What a checkpoint holds of an engine, beside the agents.
+pub(super) struct SavedState {
+    streams: Streams,
+    times: SavedTimes,
+    counts: Counts,
+    mail: Outboxes,
 }
 
+#[derive(Default)]
+pub(crate) struct Engine {
+    agents: Agents,
+    mail: Outboxes,
+    scheduler: Scheduler,
+    runner: RevisionRunner,
+    seed: u64,
+    /// It tells this engine from others of its World that have the same seed.
+    instance: SeedInstance,
+    /// A restore sets it, so that no checkpoint of another moment can be restored on the World.
+    restored_clock: Option<ClockDependant>,
+}
+
+// Reading.
 impl Engine {
+    pub(super) fn new(world: &World, seed: u64) -> Self {
+        let mut engine = Self::default();
+        engine.seed = seed;
+        engine.instance = SeedInstance::new(world, SeedUser::Engine, seed);
+        engine
+    }
+
+    #[inline]
+    pub(super) fn agents(&self) -> &Agents {
+        &self.agents
+    }
+
     #[inline]
     pub(super) fn present(&self, clock: Revision) -> Present {
-        Present { clock, earliest: time_from(clock).max(self.floor) }
-    }
-
-    pub fn define(&mut self, agent_type: AgentType) -> Result<u32> {
-        self.agents.define(agent_type)
-    }
-
-    /// # Safety
-    /// When `construct` succeeds, it must have left valid data of the type at the address.
-    pub unsafe fn allocate(
-        &mut self,
-        clock: Revision,
-        birth: Birth,
-        construct: impl FnOnce(&AgentType, *mut u8, Agent) -> Result,
-    ) -> Result<Agent> {
-        let (time, callback) = birth.check(&self.agents, &self.present(clock))?;
-        let agent = self.agents.allocate(birth.agent_type, (time, callback), construct)?;
-        self.lanes.schedule(agent.slot(), time);
-        Ok(agent)
-    }
-
-    pub(super) fn reschedule(&mut self, clock: Revision, agent: Agent, next: Next) -> Result {
-        let block = self.agents.get(agent)?;
-        let time = self.present(clock).check(next, agent, &self.agents.type_of(block).name)?;
-        if time == FREED {
-            self.agents.free(agent.slot());
-            self.agents.trim();
-        } else {
-            block.slots[agent.index()].set_time(time);
-            self.lanes.schedule(agent.slot(), time);
-        }
-        self.lanes.limit_stale(&self.agents);
-        Ok(())
-    }
-
-    pub(super) fn swap_callback(&mut self, agent: Agent, callback: u32) -> Result {
-        let callback = self.agents.type_of(self.agents.get(agent)?).check_callback(callback)?;
-        self.agents.set_callback(agent.slot(), callback);
-        Ok(())
-    }
-
-    pub fn post(&mut self, clock: Revision, post: Post) -> Result {
-        self.post_all(clock, std::iter::once(post))
+        self.scheduler.present(clock)
     }
 
     /// What is known of an agent, and the address of its data.
     pub fn inspect(&self, agent: Agent) -> Result<(AgentInfo, *mut u8)> {
-        let block = self.agents.get(agent)?;
-        let slot = &block.slots[agent.index()];
-        let (callback, next) = (slot.callback().into(), Next::of(slot.time()));
-        Ok((AgentInfo { agent_type: block.agent_type, callback, next }, block.data(agent.index())))
+        self.agents.inspect(agent)
     }
 
     /// The data of an agent that must be of this type.
-    pub fn bytes_of_agent(&self, agent_type: u32, agent: Agent) -> Result<*const super::Raw> {
-        self.agents.bytes_of(agent_type, agent)
+    pub fn data_of(&self, agent_type: u32, agent: Agent) -> Result<*const Raw> {
+        self.agents.data_of(agent_type, agent)
     }
 
     pub fn check_type(&self, agent_type: u32) -> Result {
@@ -129,34 +92,249 @@ impl Engine {
         Ok(self.agents.iter(move |its| its == agent_type).map(|(agent, _)| agent))
     }
 
-    pub(super) fn statistics(&mut self) -> Statistics {
-        let mut statistics = Statistics {
-            agents: self.agents.count as u64,
-            revisions: self.revisions,
-            bytes: (self.agents.bytes() + self.inbox.bytes() + bytes_of(&self.due.groups)) as u64,
-            ..Statistics::default()
-        };
-        for lane in self.lanes.iter() {
-            statistics.events += lane.events;
-            statistics.messages += lane.messages;
-            statistics.bytes += lane.bytes() as u64;
-        }
-        statistics
+    pub(super) fn statistics(&self) -> Statistics {
+        let Counts { revisions, events, messages } = self.runner.counts();
+        let bytes =
+            self.agents.bytes() + self.mail.bytes() + self.scheduler.bytes() + self.runner.bytes();
+        let agents = self.agents.count() as u64;
+        Statistics { agents, revisions, events, messages, bytes: bytes as u64 }
     }
 
-    /// Gives back what only a busy revision needs.
-    pub(super) fn rest(&mut self) {
-        self.agents.trim();
-        self.lanes.iter().for_each(|lane| lane.effects.shrink_to(KEPT_BYTES));
-        if self.inbox.bytes() > KEPT_BYTES {
-            self.inbox = Inbox::default();
+    /// The revision that would run next. The clock and the agents stay as they are.
+    pub(super) fn next_revision(&mut self, clock: Revision) -> Result<Option<Revision>> {
+        self.mail.flush_hosts_letters()?;
+        self.scheduler.next_revision(&self.agents, &self.mail, clock)
+    }
+}
+
+// Changes between revisions.
+impl Engine {
+    pub fn define(&mut self, agent_type: AgentType, behaviour: Box<dyn Behaviour>) -> Result<u32> {
+        self.runner.add_behaviour(behaviour, || self.agents.define(agent_type))
+    }
+
+    /// # Safety
+    /// When `construct` succeeds, it must have left valid data of the type at the address.
+    #[inline]
+    pub(super) unsafe fn allocate(
+        &mut self,
+        clock: Revision,
+        birth: Birth,
+        construct: impl FnOnce(&AgentType, *mut u8, Agent) -> Result,
+    ) -> Result<Agent> {
+        let (time, callback) = self.agents.check_birth(birth, &self.present(clock))?;
+        let agent = self.agents.allocate(birth.agent_type, time, callback, construct)?;
+        self.scheduler.schedule(agent.slot(), time);
+        Ok(agent)
+    }
+
+    /// Makes an agent with its type's own constructor.
+    ///
+    /// # Safety
+    /// `argument` must suit that constructor.
+    #[inline]
+    pub unsafe fn construct(
+        &mut self,
+        clock: Revision,
+        birth: Birth,
+        argument: &Raw,
+    ) -> Result<Agent> {
+        // SAFETY: promised by the caller, and the type's own constructor makes the data.
+        unsafe {
+            self.allocate(clock, birth, |agent_type, data, agent| {
+                agent_type.check_argument(argument)?;
+                agent_type.lifecycle.construct(data, agent, argument)
+            })
         }
+    }
+
+    pub(super) fn reschedule(&mut self, clock: Revision, agent: Agent, next: Next) -> Result {
+        let block = self.agents.get(agent)?;
+        let time = self.present(clock).check(next, agent, &self.agents.type_of(block).name)?;
+        if time == FREED {
+            self.agents.free(agent.slot());
+        } else {
+            block.slots()[agent.index()].set_time(time);
+            self.scheduler.schedule(agent.slot(), time);
+        }
+        self.limit_waste();
+        Ok(())
+    }
+
+    /// Undoes the latest allocations, so that the next agents get the same handles.
+    pub(super) fn take_back(&mut self, made: &[Agent]) {
+        made.iter().rev().for_each(|agent| self.agents.take_back(agent.slot()));
+        self.limit_waste();
+    }
+
+    /// Bounds the memory that empty blocks and stale entries take.
+    fn limit_waste(&mut self) {
+        self.agents.trim();
+        self.scheduler.limit_stale(&self.agents);
+    }
+
+    pub(super) fn swap_callback(&mut self, agent: Agent, callback: u32) -> Result {
+        let block = self.agents.get(agent)?;
+        let callback = self.agents.type_of(block).check_callback(callback)?;
+        block.slots()[agent.index()].set_callback(callback);
+        Ok(())
+    }
+
+    pub fn post(&mut self, clock: Revision, post: Post) -> Result {
+        self.post_all(clock, std::iter::once(post))
+    }
+
+    /// Posts either all or none.
+    pub fn post_all<'a>(
+        &mut self,
+        clock: Revision,
+        posts: impl Iterator<Item = Post<'a>>,
+    ) -> Result {
+        self.mail.post_all(posts, &self.agents, &self.scheduler.present(clock))
+    }
+}
+
+// Running, when the engine moves the clock.
+impl Engine {
+    pub(super) fn prepare_to_run(&mut self, driver: &Driver) -> Result {
+        self.prepare_workers(driver)?;
+        self.scheduler.prepare_to_run(driver.loop_workers())
+    }
+
+    fn prepare_workers(&mut self, driver: &Driver) -> Result {
+        let seed = Branch::Twin.of(self.seed, self.instance.number());
+        self.runner.prepare_to_run(driver.loop_workers(), seed)?;
+        self.mail.provide(driver.loop_workers())?;
+        self.mail.flush_hosts_letters()
+    }
+
+    /// Runs up to `count` revisions before `end`. If a hook or an attachment must have its turn
+    /// before a revision, it only finds that revision, and gives its time.
+    #[inline(never)]
+    pub(super) fn run_revisions(
+        &mut self,
+        driver: &Driver,
+        end: Time,
+        count: u32,
+        has_hook: bool,
+    ) -> Result<Upcoming> {
+        let Self { agents, mail, scheduler, runner, .. } = self;
+        let mut soon = scheduler.present(driver.state().revision()).earliest();
+        for _ in 0..count {
+            let upcoming = scheduler.advance(agents, mail, driver, soon, end)?;
+            let Upcoming::At { now, has_mail } = upcoming else { return Ok(upcoming) };
+            if has_hook || driver.has_attachments() {
+                scheduler.pause_before_revision();
+                return Ok(upcoming);
+            }
+            driver.tick_attachments(Occasion::Work)?;
+            runner.run(driver, agents, mail, scheduler, now, has_mail)?;
+            soon = now + 1;
+        }
+        Ok(Upcoming::Pause(Ok(Outcome::Stepped)))
+    }
+
+    /// A stop has come before the revision that was found.
+    pub(super) fn put_off_revision(&mut self) {
+        self.scheduler.put_off_revision();
+    }
+
+    /// Notes that the hook is called for `now`. False if it has been already.
+    pub(super) fn announce(&mut self, now: Time) -> bool {
+        self.scheduler.announce(now)
+    }
+
+    /// Runs the revision that was found, with whatever the host has added to it since.
+    pub(super) fn run_found_revision(&mut self, driver: &Driver, now: Time) -> Result {
+        let Self { agents, mail, scheduler, runner, .. } = self;
+        mail.flush_hosts_letters()?;
+        scheduler.collect_late(agents, now)?;
+        let has_mail = mail.first_arrival(now) == now;
+        runner.run(driver, agents, mail, scheduler, now, has_mail)
+    }
+
+    /// Gives back the memory that only a busy revision needs.
+    pub(super) fn end_run(&mut self) {
+        self.agents.trim();
+        self.mail.shrink_to(KEPT_BYTES);
+        self.runner.shrink_to(KEPT_BYTES);
+    }
+
+    /// At the end of a run or a step, says whether it was asked to stop.
+    pub(super) fn stops_here(&mut self, driver: &Driver) -> Result<bool> {
+        self.scheduler.stops_here(&self.agents, &self.mail, driver)
+    }
+}
+
+// Running, when the host moves the clock. The scheduler's methods of the same names explain these.
+impl Engine {
+    pub(super) fn earliest(&mut self, driver: &Driver) -> Result<Option<Revision>> {
+        self.prepare_workers(driver)?;
+        self.scheduler.earliest(&self.agents, &self.mail, driver)
+    }
+
+    pub(super) fn confirm(&mut self, driver: &Driver, revision: Revision) -> Result<bool> {
+        self.scheduler.confirm(&self.agents, &self.mail, driver.state().revision(), revision)
+    }
+
+    pub(super) fn follow(&mut self, driver: &Driver) -> Result<Option<Time>> {
+        self.prepare_workers(driver)?;
+        self.scheduler.follow(&self.agents, &self.mail, driver)
+    }
+}
+
+// Checkpoints. The calendars are not stored, because they are rebuilt from the agents.
+impl Engine {
+    pub(super) fn write(&mut self, writer: &mut Writer) -> Result {
+        let times = self.scheduler.saved_times();
+        let counts = self.runner.counts();
+        writer.section(Section::Events);
+        Streams { seed: self.seed, twin: self.instance.number() }.put(writer);
+        for number in [times.floor, counts.revisions, counts.events, counts.messages] {
+            writer.put_u64(number);
+        }
+        self.agents.put(writer)?;
+        self.mail.put(writer, &self.agents)?;
+        writer.put_u64(times.announced.unwrap_or(END));
+        Ok(())
+    }
+
+    /// Reads the agents of a checkpoint into the engine, and gives the rest for [`Self::resume`].
+    /// After an error, the caller must clear the agents.
+    pub(super) fn fill(&mut self, reader: &mut Reader) -> Result<SavedState> {
+        reader.section(Section::Events)?;
+        let streams = Streams::get(reader)?;
+        let floor = reader.u64()?;
+        let counts =
+            Counts { revisions: reader.u64()?, events: reader.u64()?, messages: reader.u64()? };
+        let largest_count = counts.revisions.max(counts.events).max(counts.messages);
+        expect(floor <= END && largest_count < 1 << 63, "a counter")?;
+        self.agents.fill(reader, floor)?;
+        let mail = Outboxes::read(reader, &self.agents, floor)?;
+        let announced = if reader.version() > 1 { reader.u64()? } else { END };
+        expect((floor..=END).contains(&announced), "the time of a revision")?;
+        let times = SavedTimes { floor, announced: (announced < END).then_some(announced) };
+        Ok(SavedState { streams, times, counts, mail })
+    }
+
+    pub(super) fn resume(&mut self, saved: SavedState, resume: Resume, world: &World) {
+        let (seed, instance) = saved.streams.resumed(self.seed, resume);
+        self.seed = seed;
+        self.instance.resume(seed, instance);
+        self.mail = saved.mail;
+        self.scheduler = Scheduler::resumed(saved.times);
+        self.runner.resume(saved.counts);
+        self.restored_clock = Some(world.depend_on_clock());
+    }
+
+    /// Destroys every agent, and keeps the types.
+    pub(super) fn clear_agents(&mut self) {
+        self.agents.clear();
     }
 }
 
 impl Drop for Engine {
-    /// Only a revision that failed leaves anything in the logs.
     fn drop(&mut self) {
-        self.lanes.iter().for_each(|lane| lane.effects.discard(&self.agents));
+        self.runner.discard_requests(&self.agents);
     }
 }

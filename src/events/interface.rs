@@ -1,22 +1,22 @@
-//! The engine as its users hold it: who may call what when, and the run loop.
+//! The engine as its users hold it.
 
-use super::agent::{Agent, AgentInfo};
+use super::agent::Agent;
 use super::engine::{Engine, Statistics};
-use super::revision::Upcoming;
-use super::time::{END, Next, Time, revision_at, time_from};
-use crate::world::{
-    Driver, EventSource, Guarded, Moment, Occasion, Origin, Outcome, Revision, SeedInstance,
-    SeedUser, World, context,
-};
+use super::locked::LockedEngine;
+use super::mail::Post;
+use super::restoring::RestoredEvents;
+use super::run::{Extent, RunLoop};
+use super::store::{AgentInfo, AgentType, Birth};
+use super::time::{END, Next, time_from};
+use super::typed::{self, Model, Saved};
+use crate::checkpoint::{Reader, Resume, Writer};
+use crate::error::require;
+use crate::fallible::try_push;
+use crate::world::{Driver, EventSource, Guarded, Outcome, Revision, World};
 use crate::{Error, Result};
-use std::ptr;
+use std::any::type_name;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-
-const NOBODY: usize = 0;
-const EVERYBODY: usize = 1;
-/// A run keeps the lock for so many revisions. Taking it costs as much as a small one.
-const STRETCH: u32 = 64;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// An event engine on a World. Dropping it drops its agents.
 ///
@@ -46,13 +46,8 @@ const STRETCH: u32 = 64;
 /// # worldgate::Result::Ok(())
 /// ```
 pub struct Events {
-    world: Arc<World>,
-    engine: Guarded<Engine>,
-    /// Who is refused, because they could be in a callback of the lock's holder and would wait for
-    /// ever: nobody, everybody, or the thread whose context has this address.
-    refused: AtomicUsize,
-    running: AtomicBool,
-    /// It has a lock of its own, because it runs without the engine's.
+    engine: LockedEngine,
+    /// The hook has a lock of its own, because it runs without the engine's.
     hook: Guarded<Option<Hook>>,
     has_hook: AtomicBool,
 }
@@ -60,73 +55,69 @@ pub struct Events {
 /// What [`Events::before_revision`] is given.
 pub(crate) type Hook = Box<dyn FnMut(&Events, Revision) -> Result + Send>;
 
-fn this_thread() -> usize {
-    context::with(|context| ptr::from_ref(context).addr())
-}
-
 impl Events {
     /// An engine without types or agents. `seed` sets the agents' random streams.
     pub fn new(world: Arc<World>, seed: u64) -> Self {
-        let mut engine = Engine::default();
-        engine.seed = seed;
-        engine.twin = SeedInstance::new(&world, SeedUser::Engine, seed);
-        Self {
-            world,
-            engine: Guarded::new(engine),
-            refused: NOBODY.into(),
-            running: false.into(),
-            hook: Guarded::new(None),
-            has_hook: false.into(),
-        }
+        let engine = LockedEngine::new(world, seed);
+        Self { engine, hook: Guarded::new(None), has_hook: false.into() }
     }
 
-    pub(crate) fn world(&self) -> &World {
-        &self.world
+    /// Makes `T` a type of agent, and gives its number.
+    pub fn define<T: Model>(&self, name: &str) -> Result<u32> {
+        self.define_typed::<T>(typed::agent_type::<T>(name))
     }
 
-    fn hold<T>(&self, refused: usize, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
-        self.engine.with(|engine| {
-            self.refused.store(refused, Relaxed);
-            let admit = || self.refused.store(NOBODY, Relaxed);
-            let _admit = scopeguard::guard((), |()| admit());
-            context::with(|context| context.if_parked(&admit, || body(engine)))
+    /// As [`define`](Self::define), for a type whose agents go into checkpoints.
+    pub fn define_saved<T: Saved>(&self, name: &str) -> Result<u32> {
+        self.define_typed::<T>(typed::saved_agent_type::<T>(name))
+    }
+
+    fn define_typed<T: Model>(&self, agent_type: AgentType) -> Result<u32> {
+        self.change(|engine, _| engine.define(agent_type, typed::behaviour::<T>()))
+    }
+
+    /// Makes an agent at once.
+    pub fn allocate<T: Model>(&self, first: Next, value: T) -> Result<Agent> {
+        self.change(|engine, clock| {
+            let birth = Birth { agent_type: engine.agents().number_of::<T>()?, callback: 0, first };
+            // SAFETY: the type's data is a `T`, and one is written.
+            unsafe {
+                engine.allocate(clock, birth, |_, data, _| {
+                    data.cast::<T>().write(value);
+                    Ok(())
+                })
+            }
         })
     }
 
-    fn check_caller(&self) -> Result {
-        self.world.state().check_process()?;
-        match self.refused.load(Relaxed) {
-            EVERYBODY => Err(Error::wrong_state(
-                "the engine is in a revision: a callback acts through its event or batch",
-            )),
-            refused if refused == this_thread() => {
-                Err(Error::wrong_state("a constructor or destructor cannot call the engine"))
-            }
-            _ => Ok(()),
-        }
+    /// Sends a message from no agent, which arrives in the first revision that has not run.
+    pub fn post<M: Copy + 'static>(&self, to: Agent, message: M) -> Result {
+        self.change(|engine, clock| engine.post(clock, Post::of_value(to, None, &message)))
     }
 
-    /// For calls whose order does not matter.
-    pub(crate) fn read<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
-        self.check_caller()?;
-        self.hold(this_thread(), body)
+    /// Sends a message from no agent, which arrives at a revision that has not run.
+    pub fn post_at<M: Copy + 'static>(&self, to: Agent, arrival: Next, message: M) -> Result {
+        self.change(|engine, clock| engine.post(clock, Post::of_value(to, Some(arrival), &message)))
     }
 
-    /// For calls whose order matters, which must not be left to the timing of threads.
-    pub(crate) fn change<T>(
-        &self,
-        body: impl FnOnce(&mut Engine, Revision) -> Result<T>,
-    ) -> Result<T> {
-        let origin = self.world.state().origin();
+    /// Lends an agent's data to `body`, which cannot call the engine.
+    pub fn with<T: Model, R>(&self, agent: Agent, body: impl FnOnce(&mut T) -> R) -> Result<R> {
         self.read(|engine| {
-            if origin == Origin::Serial
-                || origin == Origin::Outside && !self.world.state().is_driven()
-            {
-                return body(engine, self.world.revision());
-            }
-            Err(Error::wrong_state(format!(
-                "{origin} cannot change agents now: do it between runs, or in the serial phase"
-            )))
+            let (info, data) = engine.inspect(agent)?;
+            let is_one = info.agent_type == engine.agents().number_of::<T>()?;
+            require!(is_one, "{agent} is not a {}", type_name::<T>());
+            // SAFETY: the agent is a `T`, and the engine is locked.
+            Ok(body(unsafe { &mut *data.cast() }))
+        })
+    }
+
+    /// The agents of a type, in order.
+    pub fn list<T: Model>(&self) -> Result<Vec<Agent>> {
+        self.read(|engine| {
+            let mut agents = Vec::new();
+            let mut all = engine.list(engine.agents().number_of::<T>()?)?;
+            all.try_for_each(|agent| try_push(&mut agents, agent))?;
+            Ok(agents)
         })
     }
 
@@ -152,7 +143,7 @@ impl Events {
 
     /// The revision that would run next, or `None` if nothing is due.
     pub fn next_revision(&self) -> Result<Option<Revision>> {
-        self.read(|engine| engine.next_revision(self.world.revision()))
+        self.read(|engine| engine.next_revision(self.world().revision()))
     }
 
     /// Has `hook` called once before each revision, in the serial phase, in place of any earlier
@@ -164,9 +155,57 @@ impl Events {
         self.set_hook(Some(Box::new(hook)))
     }
 
+    /// Runs until nothing is due. The clock stays at the last revision.
+    pub fn run(&self) -> Result<Outcome> {
+        self.drive(Extent::Before(END))
+    }
+
+    /// Runs everything before `iteration`, and moves the clock on to its start.
+    pub fn run_until(&self, iteration: i64) -> Result<Outcome> {
+        self.drive(Extent::Before(time_from(Revision::new(iteration, 0))))
+    }
+
+    /// Runs the next revision at which anything is due, or gives [`Outcome::Finished`]. It runs
+    /// even if a stop has been requested, and then gives [`Outcome::Stopped`].
+    pub fn step(&self) -> Result<Outcome> {
+        self.drive(Extent::OneRevision)
+    }
+
+    fn drive(&self, extent: Extent) -> Result<Outcome> {
+        self.engine.check_caller()?;
+        self.world().drive(|driver| self.with_run_loop(driver, |run_loop| run_loop.run(extent)))?
+    }
+
+    fn with_run_loop<T>(&self, driver: &Driver, body: impl FnOnce(RunLoop) -> T) -> T {
+        let call_hook: &dyn Fn(Revision) -> Result = &|revision| {
+            self.hook.with(|hook| hook.as_mut().map_or(Ok(()), |hook| hook(self, revision)))
+        };
+        body(RunLoop::new(&self.engine, driver, self.has_hook.load(Relaxed).then_some(call_hook)))
+    }
+}
+
+// For the bindings and for checkpoints.
+impl Events {
+    pub(crate) fn world(&self) -> &World {
+        self.engine.world()
+    }
+
+    /// For calls whose order does not matter.
+    pub(crate) fn read<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.engine.read(body)
+    }
+
+    /// For calls whose order matters, which must not be left to the timing of threads.
+    pub(crate) fn change<T>(
+        &self,
+        body: impl FnOnce(&mut Engine, Revision) -> Result<T>,
+    ) -> Result<T> {
+        self.engine.change(body)
+    }
+
     pub(crate) fn set_hook(&self, hook: Option<Hook>) -> Result {
-        self.check_caller()?;
-        self.world.between_runs(|| {
+        self.engine.check_caller()?;
+        self.world().between_runs(|| {
             self.has_hook.store(hook.is_some(), Relaxed);
             self.hook.with(|kept| {
                 *kept = hook;
@@ -178,7 +217,7 @@ impl Events {
     /// Destroys all agents and types now. It is refused during a run.
     pub(crate) fn close(&self) -> Result {
         self.read(|engine| {
-            if self.running.load(Relaxed) {
+            if self.engine.is_running() {
                 return Err(Error::wrong_state("an engine cannot be destroyed during its run"));
             }
             *engine = Engine::default();
@@ -186,140 +225,32 @@ impl Events {
         })
     }
 
-    /// Runs until nothing is due. The clock stays at the last revision.
-    pub fn run(&self) -> Result<Outcome> {
-        self.drive(END, STRETCH)
+    /// Refuses a type of agent or of message that would be stored as bytes of unknown meaning.
+    pub(crate) fn check_types(&self) -> Result {
+        self.read(|engine| engine.agents().check_declared())
     }
 
-    /// Runs everything before `iteration`, and moves the clock on to its start.
-    pub fn run_until(&self, iteration: i64) -> Result<Outcome> {
-        self.drive(time_from(Revision::new(iteration, 0)), STRETCH)
+    /// Adds the engine to a checkpoint.
+    pub(crate) fn write(&self, writer: &mut Writer) -> Result {
+        self.read(|engine| engine.write(writer))
     }
 
-    /// Runs the next revision at which anything is due, or gives [`Outcome::Finished`]. It runs
-    /// even if a stop has been requested, and then gives [`Outcome::Stopped`].
-    pub fn step(&self) -> Result<Outcome> {
-        self.drive(END, 1)
-    }
-
-    fn drive(&self, end: Time, stretch: u32) -> Result<Outcome> {
-        self.check_caller()?;
-        self.world.drive(|driver| {
-            self.running.store(true, Relaxed);
-            let finish = || self.running.store(false, Relaxed);
-            let _finish = scopeguard::guard((), |()| finish());
-            self.engine.with(|engine| engine.prepare_to_run(driver))?;
-            let is_step = stretch == 1;
-            let stopped_before = is_step && driver.state().take_stop_request();
-            let rounds = || loop {
-                match self.rounds(driver, end, stretch)? {
-                    Ok(Outcome::Stepped) if !is_step => {}
-                    outcome => return Ok(outcome),
-                }
-            };
-            let outcome: Result<_> = context::with(|context| context.if_parked(&finish, rounds));
-            self.engine.with(|engine| {
-                let outcome = outcome?;
-                engine.rest();
-                let stopped_after = match outcome {
-                    Ok(Outcome::Stepped | Outcome::Finished) => engine.stops_here(driver)?,
-                    _ => false,
-                };
-                Ok(outcome.map(|ended| {
-                    if stopped_before || stopped_after { Outcome::Stopped } else { ended }
-                }))
-            })
-        })?
-    }
-
-    /// Up to `count` revisions. The inner error is a refusal, which does not fail the World.
-    fn rounds(&self, driver: &Driver, end: Time, count: u32) -> Result<Result<Outcome>> {
-        let before = driver.state().revision();
-        let has_hook = self.has_hook.load(Relaxed);
-        let upcoming = self.hold(EVERYBODY, |engine| {
-            for _ in 0..count {
-                match engine.advance(driver, end)? {
-                    Upcoming::At(now) if !has_hook && !driver.has_attachments() => {
-                        driver.tick_attachments(Occasion::Work)?;
-                        engine.run_revision(driver, now)?;
-                    }
-                    upcoming => {
-                        engine.is_about_to_run = matches!(upcoming, Upcoming::At(_));
-                        return Ok(upcoming);
-                    }
-                }
-            }
-            Ok(Upcoming::Pause(Ok(Outcome::Stepped)))
-        })?;
-        let now = match upcoming {
-            Upcoming::At(now) => now,
-            Upcoming::Pause(outcome) => return Ok(outcome),
-        };
-        let occasion = if count == 1 { Occasion::CalledStep } else { Occasion::Work };
-        // Without the lock, so that the callbacks of a cell space can call the engine.
-        if !driver.tick_attachments(occasion)? {
-            driver.set_revision(before);
-            // The revision's entries have left the calendars, and are still to run.
-            self.engine.with(|engine| {
-                engine.lanes.forget_calendars();
-                engine.is_about_to_run = false;
-                Ok(())
-            })?;
-            driver.state().take_stop_request();
-            return Ok(Ok(Outcome::Stopped));
-        }
-        self.announce_and_run(driver, now, Moment::BeforeStep)?;
-        Ok(Ok(Outcome::Stepped))
-    }
-
-    /// Runs the revision that the engine has found, with whatever has been added to it since.
-    fn announce_and_run(&self, driver: &Driver, now: Time, moment: Moment) -> Result {
-        if self.has_hook.load(Relaxed) {
-            self.announce(driver, now, moment)?;
-        }
-        self.hold(EVERYBODY, |engine| {
-            engine.is_about_to_run = false;
-            engine.collect_late(now)?;
-            engine.run_revision(driver, now)
-        })
-    }
-
-    /// Calls the hook, unless this run resumes from a checkpoint that the hook wrote at `now`.
-    fn announce(&self, driver: &Driver, now: Time, moment: Moment) -> Result {
-        if self.engine.with(|engine| Ok(engine.announced.replace(now)))? == Some(now) {
-            return Ok(());
-        }
-        self.hook.with(|hook| match hook {
-            Some(hook) => driver.serial_at(moment, || hook(self, revision_at(now))),
-            None => Ok(()),
-        })
-    }
-
-    /// Holds the engine for the serial phase of a host that moves the clock itself.
-    fn for_host<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
-        self.check_caller()?;
-        if self.running.load(Relaxed) {
-            return Err(Error::wrong_state("an engine cannot be run from inside its own run"));
-        }
-        self.hold(EVERYBODY, body)
+    /// Reads the next engine of a checkpoint into this one, which must be new.
+    pub(crate) fn fill(&self, reader: &mut Reader, resume: Resume) -> Result<RestoredEvents<'_>> {
+        RestoredEvents::read(&self.engine, reader, resume)
     }
 }
 
 impl EventSource for Events {
     fn earliest(&self, driver: &Driver) -> Result<Option<Revision>> {
-        self.for_host(|engine| engine.earliest(driver))
+        self.engine.hold_for_host(|engine| engine.earliest(driver))
     }
 
     fn confirm(&self, driver: &Driver, revision: Revision) -> Result<bool> {
-        self.for_host(|engine| engine.confirm(driver, revision))
+        self.engine.hold_for_host(|engine| engine.confirm(driver, revision))
     }
 
     fn run(&self, driver: &Driver) -> Result {
-        let Some(now) = self.for_host(|engine| engine.follow(driver))? else { return Ok(()) };
-        self.running.store(true, Relaxed);
-        let finish = || self.running.store(false, Relaxed);
-        let _finish = scopeguard::guard((), |()| finish());
-        let run = || self.announce_and_run(driver, now, Moment::BeforeEvents);
-        context::with(|context| context.if_parked(&finish, run))
+        self.with_run_loop(driver, |run_loop| run_loop.follow_host())
     }
 }

@@ -1,26 +1,26 @@
 //! Revisions packed into one word, and what a callback answers.
 
-use super::Agent;
+use super::agent::Agent;
 use crate::world::Revision;
 use crate::{Error, Result};
 use std::fmt;
 
-/// A revision as one ordered number: the iteration above the sub-iteration.
+/// A revision as one number, with the iteration in the upper bits and the sub-iteration in the lower.
 pub(super) type Time = u64;
 
 const SUB_BITS: u32 = 18;
 const SUB_ITERATIONS: i64 = 1 << SUB_BITS;
 const ITERATIONS: i64 = 1 << (63 - SUB_BITS);
 
-/// Later than any event.
+/// A time that is later than any event.
 pub(super) const END: Time = 1 << 63;
 /// The time of an agent without an event. It is late, so that any event wins over it.
 pub(super) const ASLEEP: Time = END;
 /// The time of a slot without an agent.
 pub(super) const FREED: Time = Time::MAX;
 
-/// Added to the sub-iteration of [`Event::pending`](super::Event::pending), to tell it from an
-/// answer with the same time. It is far from any value that a mistake would give.
+/// `Event::pending` adds this to its sub-iteration, so that it can be told from an answer with the
+/// same time. It is far from any value that a mistake would give.
 const PENDING_MARK: i64 = 0x5eed << 40;
 
 /// The first time that is not before `revision`.
@@ -31,6 +31,11 @@ pub(super) fn time_from(Revision { iteration, sub_iteration }: Revision) -> Time
         ITERATIONS.. => END,
         _ => ((iteration as Time) << SUB_BITS) + sub_iteration.clamp(0, SUB_ITERATIONS) as Time,
     }
+}
+
+#[inline]
+pub(super) fn iteration_of(time: Time) -> u64 {
+    time >> SUB_BITS
 }
 
 #[inline]
@@ -82,10 +87,18 @@ impl Next {
         }
     }
 
-    /// Unlike `==`, it does not look past the mark.
+    /// Unlike `==`, this tells a time that is marked as pending from the same time without the mark.
     #[inline]
     pub(super) fn is_identical(self, other: Self) -> bool {
         self.iteration == other.iteration && self.sub_iteration == other.sub_iteration
+    }
+
+    /// The time of an event, or `None` for sleep, free and numbers that are out of range.
+    #[inline]
+    pub(super) fn exact_time(self) -> Option<Time> {
+        let is_in_range = (0..ITERATIONS).contains(&self.iteration)
+            && (0..SUB_ITERATIONS).contains(&self.sub_iteration);
+        is_in_range.then_some((self.iteration << SUB_BITS | self.sub_iteration) as Time)
     }
 
     #[inline]
@@ -117,18 +130,37 @@ impl From<Revision> for Next {
 /// The clock, and the first time at which an event can still run.
 #[derive(Clone, Copy)]
 pub(crate) struct Present {
-    pub(super) clock: Revision,
-    pub(super) earliest: Time,
+    clock: Revision,
+    earliest: Time,
 }
 
 impl Present {
+    /// The present between revisions, when every time before `floor` has run.
+    #[inline]
+    pub(super) fn between_revisions(clock: Revision, floor: Time) -> Self {
+        Self { clock, earliest: time_from(clock).max(floor) }
+    }
+
+    /// The present while the revision of `now` runs.
+    #[inline]
+    pub(super) fn during(now: Time) -> Self {
+        Self { clock: revision_at(now), earliest: now + 1 }
+    }
+
+    #[inline]
+    pub(super) fn clock(&self) -> Revision {
+        self.clock
+    }
+
+    #[inline]
+    pub(super) fn earliest(&self) -> Time {
+        self.earliest
+    }
+
     /// The time that `next` stands for, or `None` if no agent can have it.
     #[inline]
     pub(super) fn time(&self, next: Next) -> Option<Time> {
-        if (0..ITERATIONS).contains(&next.iteration)
-            && (0..SUB_ITERATIONS).contains(&next.sub_iteration)
-        {
-            let time = (next.iteration << SUB_BITS | next.sub_iteration) as Time;
+        if let Some(time) = next.exact_time() {
             (time >= self.earliest).then_some(time)
         } else if next.iteration == Next::SLEEP.iteration {
             Some(ASLEEP)
@@ -155,16 +187,23 @@ impl Present {
     /// The time of a letter to `to` that is to arrive at `arrival`.
     #[inline(always)]
     pub(super) fn check_arrival(&self, arrival: Next, to: Agent) -> Result<Time> {
+        match arrival.exact_time() {
+            Some(time) if time >= self.earliest => Ok(time),
+            _ => self.check_unusual_arrival(arrival.iteration, arrival.sub_iteration, to),
+        }
+    }
+
+    /// It takes the two numbers apart, so that the usual path can keep them in registers.
+    #[cold]
+    #[inline(never)]
+    fn check_unusual_arrival(&self, iteration: i64, sub_iteration: i64, to: Agent) -> Result<Time> {
+        let arrival = Next::at(iteration, sub_iteration);
         let time = self.time(arrival).filter(|&time| time < END);
-        time.ok_or_else(|| self.refusal_of_arrival(arrival, to))
+        time.ok_or_else(|| self.out_of_range(&format!("a message to {to}"), arrival))
     }
 
     #[cold]
-    fn refusal_of_arrival(&self, arrival: Next, to: Agent) -> Error {
-        self.out_of_range(&format!("a message to {to}"), arrival)
-    }
-
-    #[cold]
+    #[inline(never)]
     pub(super) fn refusal(&self, next: Next, agent: Agent, type_name: &str) -> Error {
         let who = match agent {
             Agent::NULL => format!("a new agent of type {type_name}"),

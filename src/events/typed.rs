@@ -1,13 +1,18 @@
 //! Agents that are Rust values.
 
-use super::memory::raw;
-use super::{Agent, AgentType, Batch, Behaviour, Birth, Call, Events, Next, Notify, Raw, Storage};
-use super::{Declarations, Post};
-use crate::error::require;
+use super::agent::Agent;
+use super::containers::{Raw, raw};
+use super::effects::Notify;
+use super::mail::Post;
+use super::revision::{Batch, Behaviour, Call};
+use super::store::{AgentType, Birth, Codec, Declarations, Lifecycle, RunsOn, Storage};
+use super::time::Next;
+use crate::checkpoint::Described;
 use crate::world::Revision;
 use crate::{Random, Result};
+use bytemuck::Pod;
 use std::alloc::Layout;
-use std::any::{TypeId, type_name};
+use std::any::TypeId;
 use std::marker::PhantomData;
 use std::mem;
 
@@ -18,6 +23,10 @@ pub trait Model: Send + Sized + 'static {
 
     /// How many values [`Event::callback`] can have, up to 256.
     const CALLBACKS: u32 = 1;
+
+    /// Whether agents that are freed in a revision may be dropped on several workers at once, in
+    /// any order. If not, one thread drops them in the order of their handles.
+    const PARALLEL_LIFECYCLE: bool = false;
 
     /// The agent is due.
     fn event(&mut self, event: &mut Event) -> Result<Next>;
@@ -35,6 +44,16 @@ pub trait Model: Send + Sized + 'static {
 
     /// An agent that this one asked for has been made.
     fn allocated(&mut self, _child: Agent) {}
+}
+
+/// A type of agent that a checkpoint can hold. Define it with
+/// [`Events::define_saved`](super::Events::define_saved).
+pub trait Saved: Model<Message: Pod + Described> {
+    /// Adds everything that [`load`](Self::load) needs to `bytes`, which is empty.
+    fn save(&self, bytes: &mut Vec<u8>) -> Result;
+
+    /// Makes the agent again.
+    fn load(bytes: &[u8]) -> Result<Self>;
 }
 
 /// What a callback can see and do. Its requests take effect at the end of the revision.
@@ -103,8 +122,8 @@ impl Event<'_, '_> {
 
     /// Makes an agent, and gives its handle to [`Model::allocated`].
     pub fn allocate<T: Model>(&mut self, first: Next, value: T) -> Result {
-        let birth =
-            Birth { agent_type: self.batch.scene.agents.number_of::<T>()?, callback: 0, first };
+        let agent_type = self.batch.context().agents.number_of::<T>()?;
+        let birth = Birth { agent_type, callback: 0, first };
         // SAFETY: the constructor takes a `T`, and `parent` points to this agent's data.
         unsafe { self.batch.allocate(birth, raw(&value), Some(self.parent)) }?;
         mem::forget(value);
@@ -112,6 +131,7 @@ impl Event<'_, '_> {
     }
 }
 
+/// Gives the engine the code of `T`.
 struct Typed<T>(PhantomData<fn(T)>);
 
 impl<T: Model> Typed<T> {
@@ -151,11 +171,15 @@ impl<T: Model> Behaviour for Typed<T> {
             let message = message.as_ptr().cast::<T::Message>().read_unaligned();
             Self::call(batch, call, |agent, event| agent.receive(message, from, event))?;
         }
-        batch.effects.has_answered |= !call.next.is_marked_as_pending();
+        if !call.next.is_marked_as_pending() {
+            batch.note_answer();
+        }
         call.next = call.next.unmarked();
         Ok(())
     }
+}
 
+impl<T: Model> Lifecycle for Typed<T> {
     unsafe fn construct(&self, data: *mut u8, _: Agent, argument: &Raw) -> Result {
         // SAFETY: promised by the caller.
         unsafe {
@@ -171,87 +195,51 @@ impl<T: Model> Behaviour for Typed<T> {
         // SAFETY: promised by the caller.
         unsafe { data.cast::<T>().drop_in_place() }
     }
+}
 
-    fn has_constructor(&self) -> bool {
-        false
+impl<T: Saved> Codec for Typed<T> {
+    unsafe fn save(&self, data: *const u8, bytes: &mut Vec<u8>) -> Result {
+        // SAFETY: promised by the caller.
+        unsafe { &*data.cast::<T>() }.save(bytes)
     }
 
-    fn has_destructor(&self) -> bool {
-        mem::needs_drop::<T>()
+    unsafe fn load(&self, data: *mut u8, _: Agent, bytes: &[u8]) -> Result {
+        // SAFETY: promised by the caller.
+        T::load(bytes).map(|value| unsafe { data.cast::<T>().write(value) })
     }
 }
 
-impl Events {
-    /// Makes `T` a type of agent, and gives its number.
-    pub fn define<T: Model>(&self, name: &str) -> Result<u32> {
-        self.define_with::<T>(name, Storage::Refused, None)
-    }
+pub(super) fn behaviour<T: Model>() -> Box<dyn Behaviour> {
+    Box::new(Typed::<T>(PhantomData))
+}
 
-    pub(super) fn define_with<T: Model>(
-        &self,
-        name: &str,
-        storage: Storage,
-        message_type: Option<&str>,
-    ) -> Result<u32> {
-        let declarations =
-            Declarations::new(name, size_of::<T>(), message_type, size_of::<T::Message>());
-        let agent_type = AgentType {
-            name: declarations.name().into(),
-            layout: Layout::new::<T>(),
-            callbacks: T::CALLBACKS,
-            message_size: Some(size_of::<T::Message>()),
-            largest_argument: size_of::<T>(),
-            whole_blocks: false,
-            rust_types: Some([TypeId::of::<T>(), TypeId::of::<T::Message>()]),
-            storage,
-            declarations,
-            behaviour: Box::new(Typed::<T>(PhantomData)),
-        };
-        self.change(|engine, _| engine.define(agent_type))
-    }
+/// Describes a type that a checkpoint cannot hold.
+pub(super) fn agent_type<T: Model>(name: &str) -> AgentType {
+    describe::<T>(name, Storage::Refused, None)
+}
 
-    /// Makes an agent at once.
-    pub fn allocate<T: Model>(&self, first: Next, value: T) -> Result<Agent> {
-        self.change(|engine, clock| {
-            let birth = Birth { agent_type: engine.agents.number_of::<T>()?, callback: 0, first };
-            // SAFETY: the type's data is a `T`, and one is written.
-            unsafe {
-                engine.allocate(clock, birth, |_, data, _| {
-                    data.cast::<T>().write(value);
-                    Ok(())
-                })
-            }
-        })
-    }
+pub(super) fn saved_agent_type<T: Saved>(name: &str) -> AgentType {
+    let storage = Storage::Coded(Box::new(Typed::<T>(PhantomData)));
+    describe::<T>(name, storage, Some(&T::Message::description()))
+}
 
-    /// Sends a message from no agent, which arrives in the first revision that has not run.
-    pub fn post<M: Copy + 'static>(&self, to: Agent, message: M) -> Result {
-        self.change(|engine, clock| engine.post(clock, Post::of_value(to, None, &message)))
-    }
-
-    /// Sends a message from no agent, which arrives at a revision that has not run.
-    pub fn post_at<M: Copy + 'static>(&self, to: Agent, arrival: Next, message: M) -> Result {
-        self.change(|engine, clock| engine.post(clock, Post::of_value(to, Some(arrival), &message)))
-    }
-
-    /// Lends an agent's data to `body`, which cannot call the engine.
-    pub fn with<T: Model, R>(&self, agent: Agent, body: impl FnOnce(&mut T) -> R) -> Result<R> {
-        self.read(|engine| {
-            let (info, data) = engine.inspect(agent)?;
-            let is_one = info.agent_type == engine.agents.number_of::<T>()?;
-            require!(is_one, "{agent} is not a {}", type_name::<T>());
-            // SAFETY: the agent is a `T`, and the engine is locked.
-            Ok(body(unsafe { &mut *data.cast() }))
-        })
-    }
-
-    /// The agents of a type, in order.
-    pub fn list<T: Model>(&self) -> Result<Vec<Agent>> {
-        self.read(|engine| {
-            let mut agents = Vec::new();
-            let mut all = engine.list(engine.agents.number_of::<T>()?)?;
-            all.try_for_each(|agent| crate::fallible::try_push(&mut agents, agent))?;
-            Ok(agents)
-        })
+fn describe<T: Model>(name: &str, storage: Storage, message_type: Option<&str>) -> AgentType {
+    let message_size = size_of::<T::Message>();
+    let declarations = Declarations::new(name, size_of::<T>(), message_type, message_size);
+    let destructor = if T::PARALLEL_LIFECYCLE { RunsOn::AnyWorker } else { RunsOn::Driver };
+    AgentType {
+        name: declarations.name().into(),
+        layout: Layout::new::<T>(),
+        callbacks: T::CALLBACKS,
+        message_size: Some(message_size),
+        largest_argument: size_of::<T>(),
+        whole_blocks: false,
+        rust_types: Some([TypeId::of::<T>(), TypeId::of::<T::Message>()]),
+        storage,
+        declarations,
+        lifecycle: Box::new(Typed::<T>(PhantomData)),
+        // The constructor only moves a value.
+        constructor: RunsOn::AnyWorker,
+        destructor: mem::needs_drop::<T>().then_some(destructor),
     }
 }

@@ -133,8 +133,11 @@ impl<'a> Driver<'a> {
     /// Runs `body` on this thread as worker 0, like a loop of one item.
     #[inline(always)]
     pub fn run_alone(&self, body: impl FnOnce() -> Result) -> Result {
-        let attempt = || self.dispatcher.attempt(CallbackKind::Loop, body);
-        self.dispatcher.acting_as(Origin::Worker(0), attempt);
+        self.dispatcher.acting_as(
+            Origin::Worker(0),
+            #[inline(always)]
+            || self.dispatcher.attempt(CallbackKind::Loop, body),
+        );
         self.check()
     }
 

@@ -65,3 +65,23 @@ fn one_of_a_crowd_that_is_put_off_or_freed_does_not_run_with_it() {
         diary.assert_run(&events, expected);
     }
 }
+
+#[test]
+fn scattered_events_run_in_order_on_both_sides_of_the_near_future() {
+    // These counts are sorted in different ways, and all but the first overflow a wheel's bucket.
+    for count in [5, 14, 300, 5000] {
+        let ((_world, events), diary) = (closures(1), Diary::default());
+        let times = [(1, 0), (1, 7), (1023, 0), (1024, 0), (1025, 0), (2049, 0)];
+        let answers = (0..count).flat_map(|_| times).map(|(whole, sub)| Next::at(whole, sub));
+        let mut expected = Vec::from_iter(answers.map(|answer| diary.add(&events, answer)));
+        events.step().unwrap();
+        // This adds a second entry for some, and leaves a stale one for others.
+        for (position, (next, agent)) in expected.iter_mut().enumerate().rev().step_by(11) {
+            if position % 2 == 0 {
+                *next = Next::at(1023, 0);
+            }
+            events.reschedule(*agent, *next).unwrap();
+        }
+        diary.assert_run(&events, expected);
+    }
+}

@@ -1,8 +1,8 @@
-//! Revisions with so many births and frees that all workers take part in them.
+//! Revisions with so many requests or messages that all workers take part in them.
 
 use crate::engine;
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, OnceLock};
 use worldgate::Result;
 use worldgate::events::{Agent, Event, Events, Model, Next};
 
@@ -112,4 +112,142 @@ fn destructors_keep_their_order_among_agents_that_have_none() {
     }
     events.step().unwrap();
     assert_eq!(*dropped.lock().unwrap(), Vec::from_iter(0..FOUNDERS));
+}
+
+/// As [`Mourned`], but any worker may drop it.
+struct Forgotten(#[expect(dead_code, reason = "it is kept for its destructor")] Mourned);
+
+impl Model for Forgotten {
+    type Message = ();
+    const PARALLEL_LIFECYCLE: bool = true;
+
+    fn event(&mut self, event: &mut Event) -> Result<Next> {
+        event.reschedule(event.agent(), Next::FREE)?;
+        Ok(Next::FREE)
+    }
+}
+
+#[test]
+fn parallel_destructors_run_once_for_each_agent() {
+    let (_, events) = engine(4);
+    let dropped = Arc::new(Mutex::new(Vec::new()));
+    events.define::<Forgotten>("forgotten").unwrap();
+    for number in 0..FOUNDERS {
+        events.allocate(Next::at(0, 0), Forgotten(Mourned(number, Arc::clone(&dropped)))).unwrap();
+    }
+    events.step().unwrap();
+    assert_eq!(events.statistics().unwrap().agents, 0);
+    drop(events);
+    dropped.lock().unwrap().sort_unstable();
+    assert_eq!(*dropped.lock().unwrap(), Vec::from_iter(0..FOUNDERS));
+}
+
+/// In each event it reschedules one agent, swaps that one's callback, and posts to it.
+struct Meddler {
+    number: u64,
+    all: Arc<OnceLock<Vec<Agent>>>,
+    /// The iteration, the sender and the content of each message.
+    heard: Vec<(i64, Agent, u8)>,
+}
+
+impl Meddler {
+    /// Many choose the same few targets, and some targets are chosen by nobody.
+    fn target(number: u64) -> usize {
+        (number * number % FOUNDERS) as usize
+    }
+
+    fn proposal(number: u64) -> i64 {
+        100 + (number * 31 % 97) as i64
+    }
+
+    /// Its own answer, or its first event if it has none before iteration 100.
+    fn own_time(number: u64) -> i64 {
+        100 + (number * 17 % 89) as i64
+    }
+}
+
+impl Model for Meddler {
+    type Message = u8;
+    const CALLBACKS: u32 = 256;
+
+    fn event(&mut self, event: &mut Event) -> Result<Next> {
+        if event.now().iteration >= 100 {
+            return Ok(Next::SLEEP);
+        }
+        let target = self.all.get().unwrap()[Self::target(self.number)];
+        event.reschedule(target, Next::at(Self::proposal(self.number), 0))?;
+        event.swap_callback(target, (self.number % 256) as u32)?;
+        for (arrival, content) in [(2, 0u8), (1, 1), (2, 2), (5000, 3)] {
+            event.post_at(target, event.after(arrival), content)?;
+        }
+        Ok(Next::at(Self::own_time(self.number), 0))
+    }
+
+    fn receive(&mut self, content: u8, from: Agent, event: &mut Event) -> Result<Next> {
+        self.heard.push((event.now().iteration, from, content));
+        Ok(event.pending())
+    }
+}
+
+/// All but every seventh have an event at iteration 0. Those have a stale entry there.
+fn meddlers(threads: usize) -> (Events, Vec<Agent>) {
+    let (_, events) = engine(threads);
+    events.define::<Meddler>("meddler").unwrap();
+    let all = Arc::new(OnceLock::new());
+    let meddler = |number| Meddler { number, all: Arc::clone(&all), heard: Vec::new() };
+    let agents = Vec::from_iter(
+        (0..FOUNDERS).map(|number| events.allocate(Next::at(0, 0), meddler(number)).unwrap()),
+    );
+    all.set(agents.clone()).unwrap();
+    events.next_revision().unwrap();
+    for number in (0..FOUNDERS).step_by(7) {
+        let time = Next::at(Meddler::own_time(number), 0);
+        events.reschedule(agents[number as usize], time).unwrap();
+    }
+    (events, agents)
+}
+
+#[test]
+fn the_earliest_reschedule_and_the_last_swap_win_on_any_threads() {
+    let mut proposals = BTreeMap::<usize, (i64, u32)>::new();
+    for number in (0..FOUNDERS).filter(|number| number % 7 != 0) {
+        let (time, callback) = proposals.entry(Meddler::target(number)).or_insert((i64::MAX, 0));
+        *time = Meddler::proposal(number).min(*time);
+        *callback = (number % 256) as u32;
+    }
+    for threads in [1, 2, 7] {
+        let (events, agents) = meddlers(threads);
+        events.step().unwrap();
+        for (number, &agent) in agents.iter().enumerate() {
+            let own = Meddler::own_time(number as u64);
+            let (time, callback) = match proposals.get(&number) {
+                Some(&(time, callback)) if number % 7 != 0 => (time.min(own), callback),
+                Some(&proposal) => proposal,
+                None => (own, 0),
+            };
+            let info = events.info(agent).unwrap();
+            assert_eq!((info.next, info.callback), (Next::at(time, 0), callback));
+        }
+        let before = events.statistics().unwrap().events;
+        events.run().unwrap();
+        assert_eq!(events.statistics().unwrap().events - before, FOUNDERS);
+    }
+}
+
+#[test]
+fn a_crowd_of_messages_arrives_in_the_order_of_posting_on_any_threads() {
+    for threads in [1, 2, 7] {
+        let (events, agents) = meddlers(threads);
+        events.run().unwrap();
+        let mut expected = vec![Vec::new(); agents.len()];
+        for (iteration, contents) in [(1, &[1][..]), (2, &[0, 2]), (5000, &[3])] {
+            for number in (0..FOUNDERS).filter(|number| number % 7 != 0) {
+                let letters = contents.iter().map(|&it| (iteration, agents[number as usize], it));
+                expected[Meddler::target(number)].extend(letters);
+            }
+        }
+        for (&agent, expected) in agents.iter().zip(expected) {
+            assert_eq!(events.with(agent, |it: &mut Meddler| it.heard.clone()).unwrap(), expected);
+        }
+    }
 }

@@ -34,6 +34,8 @@ module worldgate_c
 
     integer(c_int32_t), parameter :: WG_TYPE_NOT_PLAIN = 2
 
+    integer(c_int32_t), parameter :: WG_TYPE_PARALLEL_LIFECYCLE = 4
+
     integer(c_int32_t), parameter :: WG_MAX_OBJECT_TURNS = 64
 
     integer(c_int32_t), parameter :: WG_OBJECT_HEADER_SIZE = 16

@@ -146,7 +146,7 @@ static void bad_types_are_refused(void) {
     REFUSED_WITH(callback_count, 3, "a callback of type node is null");
     REFUSED_WITH(callback_count, 100000, "from 1 to 256");
     REFUSED_WITH(message_size, 1025, "at most 1024");
-    REFUSED_WITH(flags, 6, "unknown bits");
+    REFUSED_WITH(flags, 10, "unknown bits");
     CHECK_OK(define(node_type));
     REFUSED_WITH(flags, 0, "already defined");
     finish();

@@ -1,4 +1,5 @@
 // The typed C++ layer of the event engine.
+#include <atomic>
 #include <memory>
 #include <set>
 #include <string>
@@ -307,6 +308,101 @@ void a_hook_sees_each_delayed_message_coming() {
     }
 }
 
+struct Chime {
+    std::string* heard;
+};
+
+struct Ringer {
+    using Message = int;
+
+    Next receive(int, Agent<>, Event& event) {
+        for (const int iteration : {700, 6, 599}) event.allocate<Chime>(at(iteration), heard);
+        return event.pending();
+    }
+    std::string* heard;
+};
+
+void a_child_can_be_due_before_a_cancelled_event_that_a_host_has_looked_past() {
+    World world(1);
+    Events events(world);
+    std::string heard;
+    events.define<Ringer>("ringer", [](Ringer&, Event&) { return asleep(); });
+    events.define<Chime>("chime", [](Chime& chime, Event& event) {
+        *chime.heard += std::to_string(event.now().iteration) + " ";
+        return freed();
+    });
+    const Agent<Ringer> ringer = events.allocate<Ringer>(at(1500), &heard);
+    const auto look_ahead = [&](Turn&) {
+        wg_revision next;
+        CHECK(wg_world_next_events(world.handle(), at(100), &next) == WG_OK);
+        events.reschedule(ringer, asleep());
+        CHECK(wg_world_next_events(world.handle(), at(2000), &next) == WG_OK);
+        world.request_stop();
+    };
+    world.run([](unsigned) {}, look_ahead);
+    events.post_at(ringer, at(5), 0);
+    events.run();
+    CHECK(heard == "6 599 700 ");
+}
+
+void a_constructor_that_throws_leaves_later_handles_as_they_were() {
+    const auto first_chime = [](bool after_a_failure) {
+        World world(1);
+        Events events(world);
+        events.define<Pinned>("pinned", [](Pinned&, Event&) { return asleep(); });
+        events.define<Chime>("chime", [](Chime&, Event&) { return asleep(); });
+        if (after_a_failure) {
+            CHECK(token_from([&] { events.allocate<Pinned>(at(0), "bad", boxed(0)); }) == 100);
+        }
+        return events.allocate<Chime>(asleep(), nullptr).id;
+    };
+    CHECK(first_chime(true) == first_chime(false));
+}
+
+std::atomic<int> sparks{0};
+
+struct Spark {
+    static constexpr bool parallel_lifecycle = true;
+
+    explicit Spark(std::string its_history) : history(std::move(its_history)) {
+        if (history == "12345...") throw Token{300};
+        ++sparks;
+    }
+    Spark(const Spark&) = delete;
+    ~Spark() { --sparks; }
+
+    std::string history;
+};
+
+// Each spark gives way to a successor in every revision, and in the third a constructor throws.
+void constructors_on_all_workers_give_the_same_agents_and_leak_nothing() {
+    const int count = 20000;
+    std::vector<std::pair<wg_agent, std::string>> first_result;
+    for (const unsigned workers : {1U, 5U}) {
+        World world(with_workers(workers));
+        {
+            Events events(world);
+            events.define<Spark>("spark", [](Spark& spark, Event& event) {
+                event.allocate<Spark>(event.after(1), spark.history + ".");
+                return freed();
+            });
+            for (int number = 0; number < count; ++number) {
+                events.allocate<Spark>(at(0), std::to_string(number));
+            }
+            events.run_until(2);
+            std::vector<std::pair<wg_agent, std::string>> result;
+            for (const Agent<Spark> agent : events.list<Spark>()) {
+                result.emplace_back(agent.id, events[agent].history);
+            }
+            if (first_result.empty()) first_result = result;
+            CHECK(sparks == count && result == first_result);
+            CHECK(token_from([&] { events.run(); }) == 300);
+            CHECK(events.statistics().agents == static_cast<uint64_t>(sparks));
+        }
+        CHECK(sparks == 0);
+    }
+}
+
 }  // namespace
 
 HARNESS_MAIN(CASE(objects_are_aligned_and_never_move), CASE(callbacks_can_be_swapped_and_batched),
@@ -314,4 +410,7 @@ HARNESS_MAIN(CASE(objects_are_aligned_and_never_move), CASE(callbacks_can_be_swa
              CASE(another_thread_gets_an_error_and_no_stream),
              CASE(an_answer_that_equals_the_pending_time_counts),
              CASE(an_exception_comes_back_and_nothing_leaks), CASE(a_constructor_may_throw),
-             CASE(events_and_cells_share_one_clock), CASE(a_hook_sees_each_delayed_message_coming))
+             CASE(events_and_cells_share_one_clock), CASE(a_hook_sees_each_delayed_message_coming),
+             CASE(a_child_can_be_due_before_a_cancelled_event_that_a_host_has_looked_past),
+             CASE(a_constructor_that_throws_leaves_later_handles_as_they_were),
+             CASE(constructors_on_all_workers_give_the_same_agents_and_leak_nothing))

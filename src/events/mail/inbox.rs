@@ -1,86 +1,121 @@
-//! The letters of the running revision, by receiver.
+//! Letters of the running revision, sorted by receiver.
 
-use super::letter::{Bag, Letter};
+use super::letter::{Letter, LetterList};
 use super::outbox::Outbox;
 use crate::Result;
 use crate::error::require;
-use crate::events::agents::Agents;
-use crate::events::memory::bytes_of;
-use crate::events::sorting::sort_by_slot;
+use crate::events::containers::{bytes_of, sort_by_slot};
+use crate::events::store::Agents;
 use crate::events::time::Time;
 use crate::fallible::{make_room, try_push};
 
 /// A letter that is to be delivered now.
 #[derive(Clone, Copy)]
 pub struct Arrival<'a> {
-    /// The receiver's.
-    pub slot: u32,
-    /// Its place among the letters as they were gathered.
+    slot: u32,
+    /// Its position among the letters of its inbox, as they were gathered.
     number: u32,
-    pub letter: Letter<'a>,
+    letter: Letter<'a>,
 }
 
-impl Arrival<'_> {
-    /// Orders the letters of one receiver as they were posted.
+impl<'a> Arrival<'a> {
+    /// The slot of the receiver.
     #[inline]
-    pub fn turn(&self) -> impl Ord + use<> {
-        (self.letter.rank(), self.number)
+    pub fn slot(&self) -> u32 {
+        self.slot
+    }
+
+    #[inline]
+    pub fn letter(&self) -> Letter<'a> {
+        self.letter
+    }
+
+    /// A key that orders the letters of one receiver as they were posted.
+    #[inline]
+    pub fn posting_order(&self) -> impl Ord + use<> {
+        (self.letter.sort_key(), self.number)
     }
 }
 
 #[derive(Default)]
 pub struct Inbox {
     /// The letters that were posted for this very time.
-    timed: Bag,
-    /// The others, from each outbox.
-    soon: Vec<Bag>,
-    /// They point into the bags, and are cleared before those change.
+    timed: LetterList,
+    /// The letters that were posted to arrive as soon as they can, in a list from each outbox that
+    /// had any. The lists after the first `soon_count` are only kept for their memory.
+    soon: Vec<LetterList>,
+    soon_count: usize,
+    /// These point into the lists, and are cleared before those change.
     arrivals: Vec<Arrival<'static>>,
     scratch: Vec<Arrival<'static>>,
 }
 
 impl Inbox {
-    /// Takes the letters of `now` in place of its last ones, and gives them in order of slot.
     #[inline]
-    pub fn gather<'a>(
-        &mut self,
-        outboxes: impl Iterator<Item = &'a mut Outbox>,
-        agents: &Agents,
-        now: Time,
-    ) -> Result<&[Arrival<'_>]> {
-        let Self { timed, soon, arrivals, scratch } = self;
-        arrivals.clear();
-        timed.clear();
-        for (number, outbox) in outboxes.enumerate() {
-            if number == soon.len() {
-                try_push(soon, Bag::default())?;
+    pub fn clear(&mut self) {
+        self.arrivals.clear();
+        self.timed.clear();
+        self.soon_count = 0;
+    }
+
+    /// Takes the letters of `now` from an outbox.
+    #[inline(always)]
+    pub fn take_from(&mut self, outbox: &mut Outbox, agents: &Agents, now: Time) -> Result {
+        self.arrivals.clear();
+        if outbox.has_soon() {
+            if self.soon_count == self.soon.len() {
+                try_push(&mut self.soon, LetterList::default())?;
             }
-            soon[number].clear();
-            outbox.hand_over(now, agents, (timed, &mut soon[number]))?;
+            let list = &mut self.soon[self.soon_count];
+            list.clear();
+            outbox.take_soon(list);
+            self.soon_count += 1;
         }
-        list(timed, arrivals)?;
-        for bag in soon.iter().filter(|bag| !bag.is_empty()) {
-            list(bag, arrivals)?;
+        outbox.take_timed(now, agents, &mut self.timed)
+    }
+
+    /// Lists all the letters that it has taken, in the order of their receivers' slots.
+    #[inline(always)]
+    pub fn sort(&mut self) -> Result {
+        add_arrivals(&self.timed, &mut self.arrivals)?;
+        for list in &self.soon[..self.soon_count] {
+            add_arrivals(list, &mut self.arrivals)?;
         }
-        sort_by_slot(arrivals, scratch, |arrival| arrival.slot)?;
-        Ok(arrivals)
+        sort_by_slot(&mut self.arrivals, &mut self.scratch, Arrival::slot)
+    }
+
+    #[inline]
+    pub fn arrivals(&self) -> &[Arrival<'_>] {
+        &self.arrivals
     }
 
     pub fn bytes(&self) -> usize {
-        let bags: usize = self.soon.iter().chain([&self.timed]).map(Bag::bytes).sum();
-        bytes_of(&self.arrivals) + bytes_of(&self.scratch) + bags
+        let lists: usize = self.soon.iter().chain([&self.timed]).map(LetterList::bytes).sum();
+        bytes_of(&self.arrivals) + bytes_of(&self.scratch) + lists
     }
 }
 
 #[inline(always)]
-fn list(bag: &Bag, arrivals: &mut Vec<Arrival<'static>>) -> Result {
-    make_room(arrivals, bag.most_letters())?;
-    for letter in bag.letters() {
-        // SAFETY: `gather` lends the arrivals out only for as long as the bags are borrowed too.
+fn add_arrivals(list: &LetterList, arrivals: &mut Vec<Arrival<'static>>) -> Result {
+    make_room(arrivals, list.most_letters())?;
+    let mut count = arrivals.len();
+    let places = arrivals.as_mut_ptr();
+    for letter in list.letters() {
+        // SAFETY: the inbox lends its arrivals out only for as long as its lists are borrowed too.
         let letter = unsafe { std::mem::transmute::<Letter<'_>, Letter<'static>>(letter) };
-        let (slot, number) = (letter.envelope().to.slot(), arrivals.len() as u32);
-        arrivals.push(Arrival { slot, number, letter });
+        let arrival = Arrival { slot: letter.envelope().to.slot(), number: count as u32, letter };
+        // SAFETY: there is room for all the letters of the list.
+        unsafe { places.add(count).write(arrival) };
+        count += 1;
     }
-    require!(arrivals.len() <= u32::MAX as usize, "one revision can have only 2^32 - 1 messages");
+    // SAFETY: so many have been written.
+    unsafe { arrivals.set_len(count) };
+    check_count(count)
+}
+
+/// Refuses more letters than can be sorted.
+#[inline]
+pub fn check_count(count: usize) -> Result {
+    require!(count <= u32::MAX as usize, "one revision can have only 2^32 - 1 messages");
     Ok(())
 }

@@ -1,30 +1,27 @@
 //! Letters as they lie in memory: an envelope and then the message, in units of 16 bytes.
 
 use crate::Result;
-use crate::events::Agent;
-use crate::events::agents::{Agents, CACHED_AGENTS};
-use crate::events::buckets::{Buckets, Span};
-use crate::events::memory::{Raw, bytes_of, copy_fresh};
+use crate::advice::{prefetch, prefetch_start};
+use crate::events::agent::Agent;
+use crate::events::containers::{
+    PagePool, PagedList, RadixHeap, Raw, SharedPages, Span, Unit, Wheel, bytes_of, copy_fresh,
+    units_for,
+};
+use crate::events::store::{Agents, CACHED_AGENTS, LARGEST_MESSAGE};
 use crate::events::time::{END, Time};
 use crate::fallible::make_room;
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
-pub const LARGEST_MESSAGE: usize = 1024;
-/// As a letter's time: the first revision that has not run, whichever that turns out to be.
+/// As a letter's time, this is the first revision that has not run, whichever that turns out to be.
 pub const SOON: Time = END;
 
 const SIZE_BITS: u32 = LARGEST_MESSAGE.ilog2() + 1;
-const UNIT: usize = size_of::<Unit>();
-/// Every letter has at least these units, which are copied without a call.
-const SHORTEST: usize = size_of::<Head>() / UNIT + 1;
-/// Units in a page of a [`Timetable`]. The longest letter has 66.
+const HEAD_UNITS: usize = units_for(size_of::<Head>());
+/// How many units a page of a [`LetterQueue`] holds. The longest letter has 66.
 const PAGE: usize = 96;
-
-#[repr(C, align(16))]
-#[derive(Clone, Copy)]
-struct Unit(MaybeUninit<[u8; 16]>);
+/// While the letters of one revision are delivered, this many pages of the next are fetched.
+const PAGES_FETCHED: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Envelope {
@@ -37,17 +34,11 @@ pub struct Envelope {
 #[repr(C, align(16))]
 struct Head {
     envelope: Envelope,
-    /// The stamp above the size of the message.
+    /// The stamp is in the upper bits, and the size of the message in the lower.
     stamp_and_size: u64,
 }
 
-/// The units of a letter whose message has this size.
-#[inline]
-fn units_for(size: usize) -> usize {
-    SHORTEST + size.saturating_sub(1) / UNIT
-}
-
-/// A letter in a [`Bag`] or a [`Timetable`].
+/// A letter in a [`LetterList`] or a [`LetterQueue`].
 #[derive(Clone, Copy)]
 pub struct Letter<'a>(*const Head, PhantomData<&'a [Unit]>);
 
@@ -59,7 +50,7 @@ unsafe impl Sync for Letter<'_> {}
 impl<'a> Letter<'a> {
     #[inline]
     fn head(self) -> &'a Head {
-        // SAFETY: it points to a letter that `Bag::push` wrote, or to a copy of one.
+        // SAFETY: it points to a letter that `append` wrote, or to a copy of one.
         unsafe { &*self.0 }
     }
 
@@ -68,13 +59,19 @@ impl<'a> Letter<'a> {
         &self.head().envelope
     }
 
-    /// Letters of one revision are delivered in this order. Equal ones come from one outbox.
+    /// Letters of one revision are delivered in the order of these keys. Letters with equal keys
+    /// come from one outbox.
     #[inline]
-    pub fn rank(self) -> (Time, u64) {
-        (self.envelope().time, self.head().stamp_and_size >> SIZE_BITS)
+    pub fn sort_key(self) -> (Time, u64) {
+        (self.envelope().time, self.stamp())
     }
 
-    /// It is aligned to 16 bytes.
+    #[inline]
+    fn stamp(self) -> u64 {
+        self.head().stamp_and_size >> SIZE_BITS
+    }
+
+    /// The message, which is aligned to 16 bytes.
     #[inline]
     pub fn message(self) -> &'a Raw {
         let size = self.head().stamp_and_size as usize % (1 << SIZE_BITS);
@@ -84,17 +81,38 @@ impl<'a> Letter<'a> {
 
     #[inline]
     pub fn prefetch(self) {
-        crate::advice::prefetch(self.0);
-        crate::advice::prefetch(self.0.wrapping_add(1));
+        prefetch(self.0);
+        prefetch(self.0.wrapping_add(1));
     }
 
     #[inline]
     fn units(self) -> usize {
-        units_for(self.message().len())
+        units_of_letter(self.message())
     }
 }
 
-/// The letters in a bag or a page. Those hold nothing but whole letters.
+#[inline]
+fn units_of_letter(message: &Raw) -> usize {
+    HEAD_UNITS + units_for(message.len())
+}
+
+/// Writes a letter at the end of a list or a page.
+///
+/// # Safety
+/// `units` must have room for the letter, and the message must not be longer than the limit.
+#[inline(always)]
+unsafe fn append(units: &mut Vec<Unit>, envelope: Envelope, stamp: u64, message: &Raw) {
+    let stamp_and_size = stamp << SIZE_BITS | message.len() as u64;
+    // SAFETY: there is room for the head and the message, and units need no initialisation.
+    unsafe {
+        let head = units.as_mut_ptr().add(units.len()).cast::<Head>();
+        units.set_len(units.len() + units_of_letter(message));
+        head.write(Head { envelope, stamp_and_size });
+        copy_fresh(message, head.add(1).cast());
+    }
+}
+
+/// The letters in a list or a page. Those hold nothing but whole letters.
 #[inline]
 fn letters_in(units: &[Unit]) -> impl Iterator<Item = Letter<'_>> {
     let mut rest = units.as_ptr_range();
@@ -107,26 +125,19 @@ fn letters_in(units: &[Unit]) -> impl Iterator<Item = Letter<'_>> {
 
 /// Letters in the order in which they were added.
 #[derive(Default)]
-pub struct Bag(Vec<Unit>);
+pub struct LetterList(Vec<Unit>);
 
-/// How full a [`Bag`] was.
+/// How long a [`LetterList`] was at some moment.
 #[derive(Clone, Copy)]
-pub struct Level(usize);
+pub struct Position(usize);
 
-impl Bag {
+impl LetterList {
     #[inline(always)]
     pub fn push(&mut self, envelope: Envelope, stamp: u64, message: &Raw) -> Result {
         assert!(message.len() <= LARGEST_MESSAGE);
-        let (start, units) = (self.0.len(), units_for(message.len()));
-        make_room(&mut self.0, units)?;
-        let stamp_and_size = stamp << SIZE_BITS | message.len() as u64;
-        // SAFETY: there is room for the head and the message, and units need no initialisation.
-        unsafe {
-            let head = self.0.as_mut_ptr().add(start).cast::<Head>();
-            head.write(Head { envelope, stamp_and_size });
-            self.0.set_len(start + units);
-            copy_fresh(message, head.add(1).cast());
-        }
+        make_room(&mut self.0, units_of_letter(message))?;
+        // SAFETY: there is room now, and the size has been checked.
+        unsafe { append(&mut self.0, envelope, stamp, message) };
         Ok(())
     }
 
@@ -143,19 +154,19 @@ impl Bag {
     /// No fewer than the letters that it has.
     #[inline]
     pub fn most_letters(&self) -> usize {
-        self.0.len() / SHORTEST
+        self.0.len() / HEAD_UNITS
     }
 
-    pub fn level(&self) -> Level {
-        Level(self.0.len())
+    pub fn position(&self) -> Position {
+        Position(self.0.len())
     }
 
     /// Drops the later letters.
     ///
     /// # Safety
-    /// The level must be this bag's own, and the bag must only have grown since.
-    pub unsafe fn go_back_to(&mut self, level: Level) {
-        self.0.truncate(level.0);
+    /// The position must be this list's own, and the list must only have grown since.
+    pub unsafe fn go_back_to(&mut self, position: Position) {
+        self.0.truncate(position.0);
     }
 
     #[inline]
@@ -169,77 +180,122 @@ impl Bag {
 }
 
 /// Letters by their time. Those of one time stay in the order in which they were added.
-pub struct Timetable(Buckets<Unit, PAGE>);
+pub struct LetterQueue {
+    /// The letters that arrive in the next iterations, as far as the wheel takes them.
+    near: Wheel<PagedList<Unit>>,
+    near_pages: PagePool<Unit, PAGE>,
+    far: RadixHeap<Unit, PAGE>,
+}
 
-impl Default for Timetable {
+impl Default for LetterQueue {
     fn default() -> Self {
-        Self(Buckets::new(0, &Default::default()))
+        let pages = SharedPages::default();
+        Self {
+            near: Wheel::new(0),
+            near_pages: PagePool::new(&pages),
+            far: RadixHeap::new(0, &pages),
+        }
     }
 }
 
-impl Timetable {
-    /// Moves the bag's letters here. After an error, those that are left are still in the bag.
-    #[inline]
-    pub fn add_all(&mut self, bag: &mut Bag) -> Result {
+impl LetterQueue {
+    /// The letter's time must be later than any that has been taken.
+    #[inline(always)]
+    pub fn push(&mut self, envelope: Envelope, stamp: u64, message: &Raw) -> Result {
+        assert!(message.len() <= LARGEST_MESSAGE);
+        let units = units_of_letter(message);
+        let page = match self
+            .near
+            .list_for(envelope.time, |list| list.make_room(units, &mut self.near_pages))?
+        {
+            Some(list) => list.last_page(),
+            None => self.far.page_for(envelope.time, units)?,
+        };
+        // SAFETY: the page has room, and the size has been checked.
+        unsafe { append(page, envelope, stamp, message) };
+        prefetch_end(page);
+        Ok(())
+    }
+
+    /// Moves the list's letters here. After an error, those that are left are still in the list.
+    pub fn add_all(&mut self, list: &mut LetterList) -> Result {
         let mut moved = 0;
-        let add = |letter| file(&mut self.0, letter).map(|()| moved += letter.units());
-        let result = bag.letters().try_for_each(add);
-        match result {
-            Ok(()) => bag.clear(),
-            Err(_) => drop(bag.0.drain(..moved)),
-        }
+        let result = list.letters().try_for_each(|letter| {
+            self.push(*letter.envelope(), letter.stamp(), letter.message())?;
+            moved += letter.units();
+            Ok(())
+        });
+        list.0.drain(..moved);
         result
     }
 
     /// The time of the earliest letter, or [`END`].
     #[inline]
     pub fn earliest(&self) -> Time {
-        self.0.earliest()
+        self.near.earliest().min(self.far.earliest())
     }
 
-    /// Moves the letters of `now`, which none is before, to the bag.
-    #[inline]
-    pub fn take(&mut self, now: Time, agents: &Agents, bag: &mut Bag) -> Result {
-        while self.earliest() == now {
-            let take_page = |page: &[Unit]| {
-                make_room(&mut bag.0, page.len())?;
-                bag.0.extend_from_slice(page);
-                Ok(())
-            };
-            self.0.open_first(take_page, |buckets, page, span: Span| {
-                // Receivers whose revisions have few letters would each be waited for alone.
-                if agents.are_many() && span.full_pages < CACHED_AGENTS / (PAGE / SHORTEST) {
-                    letters_in(page)
-                        .for_each(|letter| agents.prefetch(letter.envelope().to.slot()));
-                }
-                letters_in(page).try_for_each(|letter| file(buckets, letter))
-            })?;
+    /// Moves the letters of `now` to the list. No letter may be earlier than `now`.
+    #[inline(always)]
+    pub fn take(&mut self, now: Time, agents: &Agents, list: &mut LetterList) -> Result {
+        let mut take_page = |page: &[Unit]| {
+            make_room(&mut list.0, page.len())?;
+            list.0.extend_from_slice(page);
+            Ok(())
+        };
+        self.far.take(now, &mut take_page, |heap, page, span: Span| {
+            // These letters will arrive soon, a few at a time. Unless their receivers are fetched
+            // together now, each of their revisions waits for memory.
+            if agents.are_many() && span.full_pages < CACHED_AGENTS / (PAGE / HEAD_UNITS) {
+                letters_in(page).for_each(|letter| agents.prefetch(letter.envelope().to.slot()));
+            }
+            letters_in(page).try_for_each(|letter| copy_into(heap, letter))
+        })?;
+        self.near.turn_to(now);
+        if self.near.earliest() == now {
+            let pages = self.near.take_first();
+            pages.drain(&mut self.near_pages, |_, page| take_page(page), PagePool::give_back)?;
+            if self.near.earliest() < END {
+                self.near.first().pages().take(PAGES_FETCHED).for_each(prefetch_start);
+            }
         }
         Ok(())
     }
 
     pub fn letters(&self) -> impl Iterator<Item = Letter<'_>> {
-        self.0.pages().flat_map(letters_in)
+        self.far.pages().chain(self.near.lists().flat_map(PagedList::pages)).flat_map(letters_in)
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.bytes()
+        let in_lists: usize = self.near.lists().map(PagedList::bytes).sum();
+        self.near.bytes() + in_lists + self.near_pages.bytes() + self.far.bytes()
     }
 }
 
 #[inline(always)]
-fn file(buckets: &mut Buckets<Unit, PAGE>, letter: Letter) -> Result {
+fn copy_into(heap: &mut RadixHeap<Unit, PAGE>, letter: Letter) -> Result {
     let units = letter.units();
-    let page = buckets.page_for(letter.envelope().time, units)?;
+    let page = heap.page_for(letter.envelope().time, units)?;
+    let from = letter.0.cast::<Unit>();
     // SAFETY: the page has room for the letter's units, and is not where the letter lies.
     unsafe {
-        let (from, to) = (letter.0.cast::<Unit>(), page.as_mut_ptr().add(page.len()));
+        let to = page.as_mut_ptr().add(page.len());
         page.set_len(page.len() + units);
-        ptr::copy_nonoverlapping(from, to, SHORTEST);
-        if units > SHORTEST {
-            ptr::copy_nonoverlapping(from.add(SHORTEST), to.add(SHORTEST), units - SHORTEST);
+        // A short letter is copied in pieces of fixed size, which takes no call.
+        ptr::copy_nonoverlapping(from, to, HEAD_UNITS);
+        if units <= 2 * HEAD_UNITS {
+            let tail = units - HEAD_UNITS;
+            ptr::copy_nonoverlapping(from.add(tail), to.add(tail), HEAD_UNITS);
+        } else {
+            ptr::copy_nonoverlapping(from, to, units);
         }
-        crate::advice::prefetch(to.wrapping_add(units + SHORTEST));
     }
+    prefetch_end(page);
     Ok(())
+}
+
+/// Fetches the memory in which the page's next letter will end.
+#[inline(always)]
+fn prefetch_end(page: &[Unit]) {
+    prefetch(page.as_ptr_range().end.wrapping_add(HEAD_UNITS + 1));
 }

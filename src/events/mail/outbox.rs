@@ -1,24 +1,30 @@
 //! The letters that one worker has posted, until they arrive.
 
-use super::letter::{Bag, Envelope, Letter, Level, SOON, Timetable};
+use super::letter::{Envelope, Letter, LetterList, LetterQueue, Position, SOON};
 use crate::Result;
-use crate::events::agents::Agents;
-use crate::events::memory::Raw;
+use crate::events::containers::Raw;
+use crate::events::store::Agents;
 use crate::events::time::Time;
 
 #[derive(Default)]
 pub struct Outbox {
-    /// For the first revision that has not run.
-    soon: Bag,
-    /// For later ones. They can still be taken back, until [`Self::file`].
-    unfiled: Bag,
-    later: Timetable,
+    /// The letters for the first revision that has not run.
+    soon: LetterList,
+    /// The letters for later revisions.
+    later: LetterQueue,
+    /// From a [`Self::mark`] until the next [`Self::flush`], letters for later revisions wait here.
+    /// Unlike those in the queue, they can be taken back.
+    held: LetterList,
+    is_holding: bool,
     stamp: u64,
 }
 
 /// A moment to which an [`Outbox`] can go back.
 #[derive(Clone, Copy)]
-pub struct Mark([Level; 2]);
+pub struct Mark {
+    soon: Position,
+    held: Position,
+}
 
 impl Outbox {
     /// The letters from now on come after all with lower stamps, in any outbox.
@@ -29,68 +35,87 @@ impl Outbox {
 
     #[inline(always)]
     pub fn post(&mut self, envelope: Envelope, message: &Raw) -> Result {
-        let bag = if envelope.time == SOON { &mut self.soon } else { &mut self.unfiled };
-        bag.push(envelope, self.stamp, message)
+        if envelope.time == SOON {
+            self.soon.push(envelope, self.stamp, message)
+        } else if self.is_holding {
+            self.held.push(envelope, self.stamp, message)
+        } else {
+            self.later.push(envelope, self.stamp, message)
+        }
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark([self.soon.level(), self.unfiled.level()])
+    pub fn mark(&mut self) -> Mark {
+        self.is_holding = true;
+        Mark { soon: self.soon.position(), held: self.held.position() }
     }
 
     /// Takes back what has been posted since the mark.
     ///
     /// # Safety
-    /// The mark must be this outbox's own, and nothing but [`Self::post`] may have changed it since.
-    pub unsafe fn go_back_to(&mut self, Mark([soon, unfiled]): Mark) {
+    /// The mark must be this outbox's own, and it must not have been flushed or emptied since.
+    pub unsafe fn go_back_to(&mut self, mark: Mark) {
         // SAFETY: promised by the caller.
         unsafe {
-            self.soon.go_back_to(soon);
-            self.unfiled.go_back_to(unfiled);
+            self.soon.go_back_to(mark.soon);
+            self.held.go_back_to(mark.held);
         }
     }
 
-    /// Puts the new letters in the order of their times. An error loses none.
+    /// Moves the letters that were held to the queue. An error loses none.
     #[inline(always)]
-    pub fn file(&mut self) -> Result {
-        if self.unfiled.is_empty() { Ok(()) } else { self.later.add_all(&mut self.unfiled) }
+    pub fn flush(&mut self) -> Result {
+        if self.is_holding {
+            self.later.add_all(&mut self.held)?;
+            self.is_holding = false;
+        }
+        Ok(())
     }
 
-    /// When the first of the filed letters arrives, if `soon` is the first time that has not run.
+    /// When its first letter arrives, if `soon` is the first time that has not run. The outbox must
+    /// have been flushed.
     #[inline]
-    pub fn first_arrival(&self, soon: Time) -> Time {
+    pub(super) fn first_arrival(&self, soon: Time) -> Time {
         if self.soon.is_empty() { self.later.earliest() } else { self.later.earliest().min(soon) }
     }
 
-    /// Adds the letters that were posted for `now` to `timed`. Exchanges those that arrive as soon
-    /// as they can for the empty bag `soon`, which saves copying them.
-    #[inline]
-    pub(super) fn hand_over(
+    /// Adds the letters that were posted for `now` to a list.
+    #[inline(always)]
+    pub(super) fn take_timed(
         &mut self,
         now: Time,
         agents: &Agents,
-        (timed, soon): (&mut Bag, &mut Bag),
+        list: &mut LetterList,
     ) -> Result {
-        if !self.soon.is_empty() {
-            std::mem::swap(&mut self.soon, soon);
-        }
-        self.later.take(now, agents, timed)
+        self.later.take(now, agents, list)
     }
 
-    /// All its letters. Those of equal rank are in the order of posting.
-    pub fn letters(&self) -> impl Iterator<Item = Letter<'_>> {
-        self.later.letters().chain(self.unfiled.letters()).chain(self.soon.letters())
+    /// Exchanges the letters that arrive as soon as they can for an empty list, which saves copying
+    /// them.
+    #[inline]
+    pub(super) fn take_soon(&mut self, empty: &mut LetterList) {
+        std::mem::swap(&mut self.soon, empty);
     }
 
-    /// Gives back the memory of empty bags that have more than this.
-    pub fn shrink_to(&mut self, bytes: usize) {
-        for bag in [&mut self.soon, &mut self.unfiled] {
-            if bag.is_empty() && bag.bytes() > bytes {
-                *bag = Bag::default();
+    #[inline]
+    pub(super) fn has_soon(&self) -> bool {
+        !self.soon.is_empty()
+    }
+
+    /// All its letters. Those with equal sort keys are in the order of posting.
+    pub(super) fn letters(&self) -> impl Iterator<Item = Letter<'_>> {
+        self.later.letters().chain(self.held.letters()).chain(self.soon.letters())
+    }
+
+    /// Gives back the memory of empty lists that have more than this.
+    pub(super) fn shrink_to(&mut self, bytes: usize) {
+        for list in [&mut self.soon, &mut self.held] {
+            if list.is_empty() && list.bytes() > bytes {
+                *list = LetterList::default();
             }
         }
     }
 
-    pub fn bytes(&self) -> usize {
-        self.soon.bytes() + self.unfiled.bytes() + self.later.bytes()
+    pub(super) fn bytes(&self) -> usize {
+        self.soon.bytes() + self.held.bytes() + self.later.bytes()
     }
 }

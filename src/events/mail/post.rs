@@ -1,20 +1,21 @@
 //! A message as the user gives it.
 
 use super::letter::{Envelope, SOON};
+use super::outbox::Outbox;
 use crate::Result;
-use crate::events::agents::Agents;
-use crate::events::memory::raw;
-use crate::events::time::Present;
-use crate::events::{Agent, Next, Raw};
+use crate::events::agent::Agent;
+use crate::events::containers::{Raw, raw};
+use crate::events::store::Agents;
+use crate::events::time::{Next, Present};
 use std::any::TypeId;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Post<'a> {
     to: Agent,
-    /// Without one, it arrives in the first revision that has not run.
+    /// If there is none, the message arrives in the first revision that has not run.
     arrival: Option<Next>,
     message: &'a Raw,
-    /// What the message is, if it comes from Rust.
+    /// The type of the message, if it comes from Rust.
     rust_type: Option<TypeId>,
 }
 
@@ -29,14 +30,16 @@ impl<'a> Post<'a> {
         Self { to, arrival, message: raw(message), rust_type: Some(TypeId::of::<M>()) }
     }
 
-    /// Refuses a receiver that is not alive or takes other messages, and a time that is over.
+    /// Puts the message in an outbox. It refuses a receiver that is not alive or takes other
+    /// messages, and a time that is over.
     #[inline(always)]
-    pub(in crate::events) fn check(
+    pub(in crate::events) fn send(
         self,
         from: Agent,
         agents: &Agents,
         present: &Present,
-    ) -> Result<(Envelope, &'a Raw)> {
+        outbox: &mut Outbox,
+    ) -> Result {
         let Self { to, arrival, message, rust_type } = self;
         agents.type_of(agents.get(to)?).check_message(message, rust_type)?;
         let time = match arrival {
@@ -44,7 +47,7 @@ impl<'a> Post<'a> {
             None => SOON,
         };
         // Letters for one revision keep their order, whether or not they name it.
-        let time = if time == present.earliest { SOON } else { time };
-        Ok((Envelope { from, to, time }, message))
+        let time = if time == present.earliest() { SOON } else { time };
+        outbox.post(Envelope { from, to, time }, message)
     }
 }

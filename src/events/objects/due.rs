@@ -3,7 +3,7 @@
 use super::object::Ordinal;
 use super::order::{BLOCK, Order};
 use crate::Result;
-use crate::events::bits::ones;
+use crate::events::containers::ones;
 use crate::fallible::{make_room, try_collect, try_push};
 use std::mem::take;
 

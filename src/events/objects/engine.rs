@@ -12,7 +12,7 @@ use super::store::Store;
 use super::time::{ASLEEP, Present, Time};
 use super::worker::{Model, WorkerState};
 use crate::Result;
-use crate::events::pace::Pace;
+use crate::events::sharing::SharingPolicy;
 use crate::fallible::{make_room, try_collect, try_push};
 use crate::sync::Monitor;
 use crate::world::{Disjoint, Driver};
@@ -34,7 +34,7 @@ pub(super) struct Engine {
     due: Due,
     /// An entry could not be added, so the calendars are to be made afresh from the objects' times.
     must_rebuild: bool,
-    pace: Pace,
+    pace: SharingPolicy,
     backlog: Backlog,
     /// Objects that were destroyed, and wait for all other requests to be applied.
     released: Vec<Place>,
@@ -50,7 +50,7 @@ impl Engine {
             taken: 0,
             due: Due::default(),
             must_rebuild: false,
-            pace: Pace::default(),
+            pace: SharingPolicy::default(),
             backlog: Backlog::default(),
             released: Vec::new(),
             to_destroy: Vec::new(),

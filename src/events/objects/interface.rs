@@ -11,7 +11,7 @@ use super::store::Store;
 use super::time::{ASLEEP, FREE, Present, Time, revision_at, time_from};
 use super::worker::{Model, RunEvents};
 use crate::error::require;
-use crate::events::agent_type::LARGEST_AGENT;
+use crate::events::store::LARGEST_AGENT;
 use crate::sync::Monitor;
 use crate::world::{Driver, EventSource, Guarded, Origin, Revision, World, context};
 use crate::{Error, Result};

@@ -2,7 +2,7 @@
 
 use super::class::Class;
 use super::object::{Life, Object};
-use crate::events::memory::Memory;
+use crate::events::store::Memory;
 use crate::fallible::try_collect;
 use crate::{Error, ErrorKind, Result};
 use std::fmt;

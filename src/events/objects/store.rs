@@ -4,7 +4,7 @@ use super::class::{Class, ObjectType};
 use super::directory::Directory;
 use super::object::Life;
 use super::place::{Chunk, Place};
-use crate::events::memory::Slabs;
+use crate::events::store::Slabs;
 use crate::fallible::{try_extend, try_push};
 use crate::sync::Monitor;
 use crate::{Error, Result};

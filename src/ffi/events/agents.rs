@@ -3,7 +3,7 @@
 use super::engine::wg_events;
 use super::values::{next, raw, wg_agent, wg_birth};
 use crate::error::require;
-use crate::events::{Agent, AgentInfo, Post};
+use crate::events::{Agent, AgentInfo, Post, bulk};
 use crate::ffi::handle;
 use crate::ffi::pointer::{array, array_mut, input, offer, output};
 use crate::ffi::status::{guard, wg_status};
@@ -58,7 +58,7 @@ pub unsafe extern "C" fn wg_events_allocate_all(
     guard(|| unsafe {
         let (events, births) = (handle::get(events)?, array(births, count, "births")?);
         let births = births.iter().map(|birth| birth.convert());
-        let made = events.change(|engine, clock| engine.construct_all(clock, births))?;
+        let made = events.change(|engine, clock| bulk::construct_all(engine, clock, births))?;
         if !agents.is_null() {
             made.iter().enumerate().for_each(|(index, agent)| offer(agents.add(index), agent.0));
         }
@@ -149,7 +149,7 @@ pub unsafe extern "C" fn wg_events_get(
         handle::get(events)?.read(|engine| {
             engine.check_type(agent_type)?;
             for &agent in agents {
-                let bytes = &*engine.bytes_of_agent(agent_type, Agent(agent))?;
+                let bytes = &*engine.data_of(agent_type, Agent(agent))?;
                 require!(bytes.len() <= room.len(), "{size} bytes cannot hold {count} agents");
                 let (place, rest) = std::mem::take(&mut room).split_at_mut(bytes.len());
                 place.copy_from_slice(bytes);

@@ -57,7 +57,7 @@ impl ScopedView for wg_batch {
 
 /// Gives `body` a view of the batch, which the functions below accept until it returns.
 #[inline]
-pub(super) fn lend<T>(
+pub(super) fn with_view<T>(
     batch: &mut Batch,
     calls: &mut [Call],
     body: impl FnOnce(*mut wg_batch) -> T,
@@ -68,7 +68,7 @@ pub(super) fn lend<T>(
         count: calls.len(),
         data: batch.data(0).cast(),
         stride: batch.stride(),
-        worker: batch.worker,
+        worker: batch.worker(),
         engine: ptr::null_mut(),
     };
     let view = &raw mut view;
@@ -79,7 +79,7 @@ pub(super) fn lend<T>(
 /// The result must not outlast the call from C.
 #[inline]
 pub(super) unsafe fn open<'a>(batch: *const wg_batch) -> Result<&'a mut Batch<'a>> {
-    // SAFETY: `lend` has lent out the batch, further up this thread's stack.
+    // SAFETY: `with_view` has the batch, further up this thread's stack.
     callback_scope::object_behind(batch).map(|batch| unsafe { &mut *batch.cast() })
 }
 
@@ -87,7 +87,7 @@ pub(super) unsafe fn open<'a>(batch: *const wg_batch) -> Result<&'a mut Batch<'a
 /// [`open`] must have accepted the batch, and the result must not outlast the call from C.
 #[inline]
 pub(super) unsafe fn calls_of<'a>(batch: *const wg_batch) -> &'a [Call] {
-    // SAFETY: `lend` has made these two members from a slice of calls.
+    // SAFETY: `with_view` has made these two members from a slice of calls.
     unsafe { std::slice::from_raw_parts((*batch).events.cast(), (*batch).count) }
 }
 
@@ -108,16 +108,15 @@ pub(super) unsafe fn allocate(batch: &mut Batch, birth: &wg_birth, agent: *mut w
     // SAFETY: promised by the caller, and the place for the handle is checked to be in the block.
     unsafe {
         let (birth, argument) = birth.convert()?;
+        if agent.is_null() {
+            return batch.allocate(birth, argument, None);
+        }
         require!(
-            agent.is_null() || batch.holds(agent.cast(), size_of::<wg_agent>()),
+            batch.holds(agent.cast(), size_of::<wg_agent>()),
             "a new handle comes at the end of the revision, so its place must be in the agent's data"
         );
         let tell = |place: *mut u8, agent| offer(place.cast::<Agent>(), agent);
-        batch.allocate(
-            birth,
-            argument,
-            (!agent.is_null()).then_some(Notify { place: agent.cast(), tell }),
-        )
+        batch.allocate(birth, argument, Some(Notify { place: agent.cast(), tell }))
     }
 }
 

@@ -1,9 +1,9 @@
 //! The callbacks of a type of agent.
 
-use super::batch::{lend, wg_batch, wg_event};
+use super::batch::{wg_batch, wg_event, with_view};
 use super::values::wg_agent;
 use crate::Result;
-use crate::events::{Agent, Batch, Behaviour, Call, Raw};
+use crate::events::{Agent, Batch, Behaviour, Call, Lifecycle, Raw};
 use crate::ffi::pointer::User;
 use crate::ffi::status::{returned, wg_status};
 use std::ffi::c_void;
@@ -46,22 +46,21 @@ pub type wg_construct_fn = Option<
 /// Ends an agent that was made.
 pub type wg_destroy_fn = Option<unsafe extern "C" fn(user: *mut c_void, data: *mut c_void)>;
 
-pub(super) struct Foreign {
+/// The callbacks of a type that run in a revision.
+pub(super) struct ForeignBehaviour {
+    /// Names the callbacks in errors.
     pub name: String,
     pub user: User,
-    pub data_size: usize,
     pub callbacks: Vec<wg_event_fn>,
     pub batch: wg_batch_fn,
     pub receive: wg_receive_fn,
-    pub construct: wg_construct_fn,
-    pub destroy: wg_destroy_fn,
 }
 
-impl Behaviour for Foreign {
+impl Behaviour for ForeignBehaviour {
     unsafe fn run(&self, batch: &mut Batch, calls: &mut [Call]) -> Result {
         let user = self.user.get();
         // SAFETY: the user's callbacks, with the arguments that the header describes.
-        lend(batch, calls, |batch| unsafe {
+        with_view(batch, calls, |batch| unsafe {
             if let Some(callback) = self.batch {
                 return returned(&self.name, callback(user, batch));
             }
@@ -88,29 +87,53 @@ impl Behaviour for Foreign {
         let Some(receive) = self.receive else { return Ok(()) };
         let (data, message) = (batch.data(call.index).cast(), message.as_ptr().cast());
         // SAFETY: the user's callback, with the arguments that the header describes.
-        let status = lend(batch, std::slice::from_mut(call), |batch| unsafe {
+        let status = with_view(batch, std::slice::from_mut(call), |batch| unsafe {
             receive(self.user.get(), batch, (*batch).events, data, from.0, message)
         });
         returned(&self.name, status)
     }
+}
 
-    unsafe fn construct(&self, data: *mut u8, agent: Agent, argument: &Raw) -> Result {
-        let (user, given, argument) = (self.user.get(), argument.len(), argument.as_ptr());
-        // SAFETY: the user's callback, or else a copy whose size was checked against the data's.
+/// The constructor and the destructor of a type.
+pub(super) struct ForeignLifecycle {
+    /// Names the constructor in errors.
+    pub name: String,
+    pub user: User,
+    pub data_size: usize,
+    pub construct: wg_construct_fn,
+    pub destroy: wg_destroy_fn,
+}
+
+impl ForeignLifecycle {
+    /// What a type without a constructor does: it copies the argument, and zeroes the rest.
+    ///
+    /// # Safety
+    /// `data` must be room for an agent, and the argument must not be larger than that.
+    #[inline(never)]
+    unsafe fn copy(&self, data: *mut u8, argument: &Raw) {
+        let given = argument.len();
+        // SAFETY: promised by the caller.
         unsafe {
-            if let Some(construct) = self.construct {
-                return returned(
-                    &self.name,
-                    construct(user, data.cast(), agent.0, argument.cast()),
-                );
+            ptr::copy_nonoverlapping(argument.as_ptr().cast(), data, given);
+            // Even an empty `memset` can wait for the cache line after the agent.
+            if given < self.data_size {
+                data.add(given).write_bytes(0, self.data_size - given);
             }
-            if !data.is_null() {
-                ptr::copy_nonoverlapping(argument.cast(), data, given);
-                // Even an empty `memset` can wait for the cache line after the agent.
-                if given < self.data_size {
-                    data.add(given).write_bytes(0, self.data_size - given);
-                }
-            }
+        }
+    }
+}
+
+impl Lifecycle for ForeignLifecycle {
+    unsafe fn construct(&self, data: *mut u8, agent: Agent, argument: &Raw) -> Result {
+        if let Some(construct) = self.construct {
+            let argument = argument.as_ptr().cast();
+            // SAFETY: the user's callback, with the arguments that the header describes.
+            let status = unsafe { construct(self.user.get(), data.cast(), agent.0, argument) };
+            return returned(&self.name, status);
+        }
+        if !data.is_null() {
+            // SAFETY: the argument's size was checked against that of the data.
+            unsafe { self.copy(data, argument) };
         }
         Ok(())
     }
@@ -120,13 +143,5 @@ impl Behaviour for Foreign {
             // SAFETY: the user's callback, with the arguments that the header describes.
             unsafe { destroy(self.user.get(), data.cast()) }
         }
-    }
-
-    fn has_constructor(&self) -> bool {
-        self.construct.is_some()
-    }
-
-    fn has_destructor(&self) -> bool {
-        self.destroy.is_some()
     }
 }

@@ -5,7 +5,7 @@ use super::batch::{allocate, calls_of, open, wg_batch};
 use super::engine::wg_events;
 use super::values::{next, raw, wg_agent, wg_birth};
 use crate::Result;
-use crate::events::{Agent, Batch, Post};
+use crate::events::{Agent, Batch, Post, bulk};
 use crate::ffi::handle;
 use crate::ffi::pointer::{array, array_mut};
 use crate::ffi::status::{guard, wg_status};
@@ -54,7 +54,7 @@ pub unsafe extern "C" fn wg_events_reschedule_all(
         let events = handle::get(events)?;
         let all = array(agents, count, "agents")?.iter().zip(array(revisions, count, "revisions")?);
         let all = all.map(|(&agent, &revision)| (Agent(agent), next(revision)));
-        events.change(|engine, clock| engine.reschedule_all(clock, all))
+        events.change(|engine, clock| bulk::reschedule_all(engine, clock, all))
     })
 }
 
@@ -71,7 +71,7 @@ pub unsafe extern "C" fn wg_events_swap_callback_all(
         let events = handle::get(events)?;
         let all = array(agents, count, "agents")?.iter().zip(array(callbacks, count, "callbacks")?);
         let all = all.map(|(&agent, &callback)| (Agent(agent), callback));
-        events.change(|engine, _| engine.swap_callback_all(all))
+        events.change(|engine, _| bulk::swap_callback_all(engine, all))
     })
 }
 
@@ -246,7 +246,7 @@ pub unsafe extern "C" fn wg_batch_find_all(
         let data = array_mut(data.cast::<MaybeUninit<*const c_void>>(), count, "data")?;
         for (&agent, place) in array(agents, count, "agents")?.iter().zip(data) {
             let agent = Agent(agent);
-            let bytes = batch.find(agent).map(|_| batch.bytes_of_agent(agent_type, agent));
+            let bytes = batch.find(agent).map(|_| batch.data_of(agent_type, agent));
             place.write(bytes.transpose()?.map_or(ptr::null(), <*const _>::cast));
         }
         Ok(())

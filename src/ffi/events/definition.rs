@@ -1,12 +1,13 @@
 //! Defining a type of agent.
 
 use super::behaviour::{
-    Foreign, wg_batch_fn, wg_construct_fn, wg_destroy_fn, wg_event_fn, wg_receive_fn,
+    ForeignBehaviour, ForeignLifecycle, wg_batch_fn, wg_construct_fn, wg_destroy_fn, wg_event_fn,
+    wg_receive_fn,
 };
 use super::codec::{ForeignCodec, wg_load_fn, wg_save_fn};
 use super::engine::wg_events;
 use crate::error::require;
-use crate::events::{AgentType, Declarations, Storage};
+use crate::events::{AgentType, Behaviour, Declarations, RunsOn, Storage};
 use crate::ffi::handle;
 use crate::ffi::pointer::{Growable, User, array, output, read_growable, text};
 use crate::ffi::status::{guard, wg_status};
@@ -18,6 +19,9 @@ use std::ffi::{c_char, c_void};
 pub const WG_TYPE_DIVISIBLE: u32 = 1;
 /// An agent is more than its bytes, so a checkpoint needs `save` and `load`. `destroy` implies it.
 pub const WG_TYPE_NOT_PLAIN: u32 = 2;
+/// At the end of a revision, `construct` and `destroy` may run on several workers at once, in any
+/// order. Each must then write only its own agent, or take a lock.
+pub const WG_TYPE_PARALLEL_LIFECYCLE: u32 = 4;
 
 /// A type of agent. Zero it, and set `size`, `name`, `data_size`, and `callbacks` or `batch`.
 #[repr(C)]
@@ -92,12 +96,13 @@ impl wg_agent_type {
         Ok(Declarations::new(&name, self.data_size, message.as_deref(), message_size))
     }
 
-    unsafe fn convert(self) -> Result<AgentType> {
+    unsafe fn convert(self) -> Result<(AgentType, Box<dyn Behaviour>)> {
         let Self { data_size, batch, receive, construct, destroy, .. } = self;
         // SAFETY: promised by the caller.
         let declarations = unsafe { self.declarations() }?;
         let name = declarations.name().to_owned();
-        let unknown = self.flags & !(WG_TYPE_DIVISIBLE | WG_TYPE_NOT_PLAIN);
+        let unknown =
+            self.flags & !(WG_TYPE_DIVISIBLE | WG_TYPE_NOT_PLAIN | WG_TYPE_PARALLEL_LIFECYCLE);
         require!(unknown == 0, "wg_agent_type.flags has the unknown bits {unknown:#x}");
         require!(
             self.callbacks.is_null() == batch.is_some(),
@@ -117,7 +122,15 @@ impl wg_agent_type {
         // SAFETY: promised by the caller.
         let callbacks = unsafe { array(self.callbacks, listed, "callbacks") }?.to_vec();
         require!(callbacks.iter().all(Option::is_some), "a callback of type {name} is null");
-        Ok(AgentType {
+        let is_parallel = self.flags & WG_TYPE_PARALLEL_LIFECYCLE != 0;
+        let users_code = if is_parallel { RunsOn::AnyWorker } else { RunsOn::Driver };
+        let user = User(self.user);
+        let callback_name = format!("a callback of type {name}");
+        let behaviour =
+            ForeignBehaviour { name: callback_name.clone(), user, callbacks, batch, receive };
+        let lifecycle =
+            ForeignLifecycle { name: callback_name, user, data_size, construct, destroy };
+        let agent_type = AgentType {
             layout: layout.pad_to_align(),
             callbacks: count,
             message_size: receive.map(|_| self.message_size),
@@ -126,18 +139,12 @@ impl wg_agent_type {
             rust_types: None,
             storage: self.storage(&name)?,
             declarations,
-            behaviour: Box::new(Foreign {
-                name: format!("a callback of type {name}"),
-                user: User(self.user),
-                data_size,
-                callbacks,
-                batch,
-                receive,
-                construct,
-                destroy,
-            }),
+            lifecycle: Box::new(lifecycle),
+            constructor: construct.map_or(RunsOn::AnyWorker, |_| users_code),
+            destructor: destroy.map(|_| users_code),
             name,
-        })
+        };
+        Ok((agent_type, Box::new(behaviour)))
     }
 }
 
@@ -150,9 +157,10 @@ pub unsafe extern "C" fn wg_events_define(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        let (number, agent_type) =
-            (output(number, "number")?, read_growable(definition)?.convert()?);
-        number.write(handle::get(events)?.change(|engine, _| engine.define(agent_type))?);
+        let number = output(number, "number")?;
+        let (agent_type, behaviour) = read_growable(definition)?.convert()?;
+        number
+            .write(handle::get(events)?.change(|engine, _| engine.define(agent_type, behaviour))?);
         Ok(())
     })
 }

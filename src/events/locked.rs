@@ -1,0 +1,110 @@
+//! The engine behind its lock: who may call it, and when.
+
+use super::engine::Engine;
+use crate::world::{Guarded, Origin, Revision, World, context};
+use crate::{Error, Result};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+const NOBODY: usize = 0;
+const EVERYBODY: usize = 1;
+
+pub(super) struct LockedEngine {
+    world: Arc<World>,
+    engine: Guarded<Engine>,
+    /// Callers that could be in a callback of the lock's holder would wait for ever, so they are
+    /// refused. This is [`NOBODY`], [`EVERYBODY`], or the address of one thread's context.
+    refused: AtomicUsize,
+    is_running: AtomicBool,
+}
+
+fn this_thread() -> usize {
+    context::with(|context| ptr::from_ref(context).addr())
+}
+
+impl LockedEngine {
+    pub fn new(world: Arc<World>, seed: u64) -> Self {
+        let engine = Guarded::new(Engine::new(&world, seed));
+        Self { world, engine, refused: NOBODY.into(), is_running: false.into() }
+    }
+
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.is_running.load(Relaxed)
+    }
+
+    /// Refuses a caller that could be in a callback of the lock's holder.
+    pub fn check_caller(&self) -> Result {
+        self.world.state().check_process()?;
+        match self.refused.load(Relaxed) {
+            EVERYBODY => Err(Error::wrong_state(
+                "the engine is in a revision: a callback acts through its event or batch",
+            )),
+            refused if refused == this_thread() => {
+                Err(Error::wrong_state("a constructor or destructor cannot call the engine"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For calls whose order does not matter.
+    pub fn read<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.check_caller()?;
+        self.hold(this_thread(), body)
+    }
+
+    /// For calls whose order matters, which must not be left to the timing of threads. `body` also
+    /// gets the clock.
+    pub fn change<T>(&self, body: impl FnOnce(&mut Engine, Revision) -> Result<T>) -> Result<T> {
+        let origin = self.world.state().origin();
+        self.read(|engine| {
+            let is_between_runs = origin == Origin::Outside && !self.world.state().is_driven();
+            if origin == Origin::Serial || is_between_runs {
+                return body(engine, self.world.revision());
+            }
+            Err(Error::wrong_state(format!(
+                "{origin} cannot change agents now: do it between runs, or in the serial phase"
+            )))
+        })
+    }
+
+    /// For the driver, when `body` runs no code of the user's.
+    pub fn hold_briefly<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.engine.with(body)
+    }
+
+    /// For the driver, when `body` may run callbacks on any worker. All other callers are refused.
+    pub fn hold_for_revisions<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.hold(EVERYBODY, body)
+    }
+
+    /// For the serial phase of a host that moves the clock itself.
+    pub fn hold_for_host<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.check_caller()?;
+        if self.is_running() {
+            return Err(Error::wrong_state("an engine cannot be run from inside its own run"));
+        }
+        self.hold(EVERYBODY, body)
+    }
+
+    fn hold<T>(&self, refused: usize, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.engine.with(|engine| {
+            self.refused.store(refused, Relaxed);
+            let admit = || self.refused.store(NOBODY, Relaxed);
+            let _admit = scopeguard::guard((), |()| admit());
+            context::with(|context| context.if_parked(&admit, || body(engine)))
+        })
+    }
+
+    /// The engine counts as running until `body` returns, or until this thread parks for good.
+    pub fn while_running<T>(&self, body: impl FnOnce() -> T) -> T {
+        self.is_running.store(true, Relaxed);
+        let finish = || self.is_running.store(false, Relaxed);
+        let _finish = scopeguard::guard((), |()| finish());
+        context::with(|context| context.if_parked(&finish, body))
+    }
+}

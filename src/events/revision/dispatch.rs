@@ -1,0 +1,336 @@
+//! One worker's share of a revision's events: it runs them in batches, and files their answers.
+
+use super::batch::{Batch, Call, RevisionContext};
+use super::behaviour::Behaviour;
+use crate::Result;
+use crate::advice::prefetch;
+use crate::events::agent::{Agent, BLOCK_SLOTS, in_same_block};
+use crate::events::containers::{between_borders, bytes_of};
+use crate::events::schedule::{Calendar, Due, Group, Run};
+use crate::events::store::{Agents, Block, Prefetcher, Slot};
+use crate::events::time::{ASLEEP, FREED, Next, Time};
+use crate::fallible::refill;
+use std::ops::Range;
+
+/// Calls are prepared for this many slots at a time. Where a block may be divided that is also the
+/// size of a batch, which then stays in the L1 cache.
+const ROW: usize = 64;
+/// A row of slots that are not all neighbours is shorter, so that the fetches can stay ahead of it.
+const SCATTERED_ROW: usize = 32;
+/// Groups are turned into lists of about this many slots.
+const LIST: usize = 1024;
+/// Where all agents are due, data is fetched this many agents ahead.
+const STREAM_AHEAD: usize = 64;
+
+#[derive(Default)]
+pub struct Dispatcher {
+    /// Room for the calls of one batch.
+    calls: Vec<Call>,
+    /// Room for the slots of some groups.
+    slots: Vec<u32>,
+    /// How many events it has run.
+    events: u64,
+}
+
+impl Dispatcher {
+    pub fn events(&self) -> u64 {
+        self.events
+    }
+
+    /// Runs the events of a range of the due list's slots, or of its groups if it has those.
+    ///
+    /// # Safety
+    /// Calls that overlap in time must have the same list and ranges that do not overlap, and
+    /// nothing else may use the agents' data.
+    #[inline(always)]
+    pub unsafe fn run(
+        &mut self,
+        batch: &mut Batch,
+        behaviours: &[Box<dyn Behaviour>],
+        calendar: &mut Calendar,
+        due: &Due,
+        range: Range<usize>,
+    ) -> Result {
+        if !due.groups().is_empty() {
+            // SAFETY: promised by the caller.
+            return unsafe { self.run_groups(batch, behaviours, calendar, due.groups(), range) };
+        }
+        let mut slots = due.slots();
+        if range.len() < slots.len() {
+            let agents = batch.context().agents;
+            slots =
+                &slots[between_borders(slots, range, |&one, &next| are_joined(agents, one, next))];
+            agents.prefetch_first(slots);
+        }
+        // SAFETY: each slot is in the list once, and in one worker's range.
+        unsafe { self.run_slots(batch, behaviours, calendar, slots) }
+    }
+
+    /// # Safety
+    /// As for [`Self::run`].
+    #[inline(never)]
+    unsafe fn run_groups(
+        &mut self,
+        batch: &mut Batch,
+        behaviours: &[Box<dyn Behaviour>],
+        calendar: &mut Calendar,
+        groups: &[Group],
+        range: Range<usize>,
+    ) -> Result {
+        let agents = batch.context().agents;
+        let joined = |one: &Group, next: &Group| are_joined(agents, one.base(), next.base());
+        let mut groups = &groups[between_borders(groups, range, joined)];
+        let mut slots = std::mem::take(&mut self.slots);
+        if slots.is_empty() {
+            refill(&mut slots, LIST + BLOCK_SLOTS + 64)?;
+        }
+        let mut count = 0;
+        while let [group, rest @ ..] = groups {
+            count += group.list(&mut slots[count..]);
+            groups = rest;
+            if rest.first().is_none_or(|next| count >= LIST && !joined(group, next)) {
+                agents.prefetch_first(&slots[..count]);
+                // SAFETY: each slot is in one group, which is in one worker's range.
+                unsafe { self.run_slots(batch, behaviours, calendar, &slots[..count]) }?;
+                count = 0;
+            }
+        }
+        self.slots = slots;
+        Ok(())
+    }
+
+    /// Runs the events of sorted slots.
+    ///
+    /// # Safety
+    /// Nothing else may use these agents' data.
+    #[inline(always)]
+    unsafe fn run_slots(
+        &mut self,
+        batch: &mut Batch,
+        behaviours: &[Box<dyn Behaviour>],
+        calendar: &mut Calendar,
+        slots: &[u32],
+    ) -> Result {
+        let agents = batch.context().agents;
+        let mut walk = Walk { slots, position: 0, prefetcher: agents.prefetcher() };
+        while let Some(first) = walk.next_slot() {
+            let Some(block) = agents.block_of(first) else {
+                batch.log().skip(first)?;
+                walk.position += 1;
+                continue;
+            };
+            let mut count = walk.prepare_row(self.room_for_row(0)?, batch, block)?;
+            if walk.next_slot().is_some_and(|next| are_joined(agents, first, next)) {
+                count = self.prepare_rest_of_block(count, &mut walk, batch, block)?;
+            }
+            if count > 0 {
+                let calls = &mut self.calls[..count];
+                batch.begin_events(block);
+                // SAFETY: the agents are alive, and the caller has their data to itself.
+                unsafe { behaviours[block.agent_type() as usize].run(batch, calls) }?;
+                self.events += count as u64;
+                file_answers(calls, batch, block, calendar)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the calls for the block's remaining slots to the first `count`, and gives the total.
+    #[inline(always)]
+    fn prepare_rest_of_block(
+        &mut self,
+        mut count: usize,
+        walk: &mut Walk,
+        batch: &mut Batch,
+        block: &Block,
+    ) -> Result<usize> {
+        let last = walk.slots[walk.position - 1];
+        while walk.next_slot().is_some_and(|next| in_same_block(last, next)) {
+            count += walk.prepare_row(self.room_for_row(count)?, batch, block)?;
+        }
+        Ok(count)
+    }
+
+    /// Room for a row of calls, after the first `count`.
+    #[inline(always)]
+    fn room_for_row(&mut self, count: usize) -> Result<&mut [Call; ROW]> {
+        if self.calls.len() < count + ROW {
+            self.add_calls(count + ROW)?;
+        }
+        Ok(self.calls[count..].first_chunk_mut().expect("there is room for a row"))
+    }
+
+    #[cold]
+    fn add_calls(&mut self, count: usize) -> Result {
+        let blank = Call { agent: Agent::NULL, index: 0, callback: 0, next: Next::SLEEP };
+        self.calls.try_reserve(count - self.calls.len())?;
+        self.calls.resize(count, blank);
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> usize {
+        bytes_of(&self.calls) + bytes_of(&self.slots)
+    }
+}
+
+/// Whether the events of two slots must be in one batch.
+#[inline]
+fn are_joined(agents: &Agents, one: u32, other: u32) -> bool {
+    in_same_block(one, other)
+        && agents.block_of(one).is_some_and(|block| agents.type_of(block).whole_blocks)
+}
+
+/// A worker's way along a sorted list of slots.
+struct Walk<'a> {
+    slots: &'a [u32],
+    position: usize,
+    prefetcher: Prefetcher,
+}
+
+impl Walk<'_> {
+    #[inline(always)]
+    fn next_slot(&self) -> Option<u32> {
+        self.slots.get(self.position).copied()
+    }
+
+    /// Takes up to a row of the next slots, as far as they are in this block. Writes a call for
+    /// each that really is due, and gives the number of calls.
+    #[inline(always)]
+    fn prepare_row(
+        &mut self,
+        calls: &mut [Call; ROW],
+        batch: &mut Batch,
+        block: &Block,
+    ) -> Result<usize> {
+        let RevisionContext { agents, now, .. } = batch.context();
+        let mut rest = &self.slots[self.position..];
+        let first = rest[0];
+        if rest.len() > SCATTERED_ROW {
+            let are_neighbours =
+                rest.get(ROW - 1).is_some_and(|&last| last - first == ROW as u32 - 1);
+            if are_neighbours && prepare_neighbours(calls, block, first, now) {
+                self.position += ROW;
+                return Ok(ROW);
+            }
+            self.prefetcher.advance(self.slots, self.position, |&later| agents.prefetch(later));
+            rest = &rest[..SCATTERED_ROW];
+        }
+        let block_slots = block.slots();
+        let base = first - first % BLOCK_SLOTS as u32;
+        let mut count = 0;
+        let mut skipped = 0;
+        for &number in rest {
+            let index = (number - base) as usize;
+            match block_slots.get(index) {
+                Some(slot) if slot.time() == now => {
+                    calls[count % ROW] = call_for(number, index, slot);
+                    count += 1;
+                }
+                None if index >= BLOCK_SLOTS => break,
+                _ => {
+                    batch.log().skip(number)?;
+                    skipped += 1;
+                }
+            }
+        }
+        self.position += count + skipped;
+        Ok(count)
+    }
+}
+
+/// Writes the calls for a row of neighbours that begins at `first`. False unless all of them are
+/// in this block and really are due.
+#[inline(never)]
+fn prepare_neighbours(calls: &mut [Call; ROW], block: &Block, first: u32, now: Time) -> bool {
+    let start = first as usize % BLOCK_SLOTS;
+    let Some(slots) = block.slots().get(start..start + ROW) else { return false };
+    // A full row is likely to be followed by more, so those are fetched.
+    let ahead = block.data(start + STREAM_AHEAD);
+    let stride = block.stride();
+    let mut differences = 0;
+    for (offset, (call, slot)) in calls.iter_mut().zip(slots).enumerate() {
+        prefetch(ahead.wrapping_add(offset * stride));
+        differences |= slot.time() ^ now;
+        *call = call_for(first + offset as u32, start + offset, slot);
+    }
+    differences == 0
+}
+
+#[inline(always)]
+fn call_for(number: u32, index: usize, slot: &Slot) -> Call {
+    let (generation, callback) = slot.generation_and_callback();
+    Call {
+        agent: Agent::new(number as usize, generation),
+        index: index as u32,
+        callback: callback.into(),
+        next: Next::SLEEP,
+    }
+}
+
+/// Writes the answers of a batch to the agents' slots and to the calendar.
+#[inline(always)]
+fn file_answers(
+    mut calls: &[Call],
+    batch: &mut Batch,
+    block: &Block,
+    calendar: &mut Calendar,
+) -> Result {
+    let slots = block.slots();
+    let earliest = batch.context().present.earliest();
+    while let [first, rest @ ..] = calls {
+        calls = rest;
+        let slot = &slots[first.index as usize];
+        let time = match first.next.exact_time() {
+            Some(time) if time >= earliest => time,
+            _ if first.next.is_identical(Next::FREE) => {
+                // The agent stays alive until the end of the revision.
+                slot.set_time(ASLEEP);
+                batch.log().free(first.agent.slot())?;
+                continue;
+            }
+            _ if first.next.is_identical(Next::SLEEP) => {
+                slot.set_time(ASLEEP);
+                continue;
+            }
+            _ => {
+                file_unusual_answer(first, batch, block, calendar)?;
+                continue;
+            }
+        };
+        slot.set_time(time);
+        // Neighbours with the same answer share an entry.
+        let mut run = Run::single(first.agent.slot());
+        while let [call, rest @ ..] = calls {
+            let index = first.index + run.len;
+            if call.index != index
+                || !call.next.is_identical(first.next)
+                || index.is_multiple_of(Run::LONGEST)
+            {
+                break;
+            }
+            slots[index as usize].set_time(time);
+            run.len += 1;
+            calls = rest;
+        }
+        calendar.push(time, run)?;
+    }
+    Ok(())
+}
+
+/// Files any answer, such as sleep with a sub-iteration, or refuses it.
+#[inline(never)]
+fn file_unusual_answer(
+    call: &Call,
+    batch: &mut Batch,
+    block: &Block,
+    calendar: &mut Calendar,
+) -> Result {
+    let context = batch.context();
+    let time = context.present.check(call.next, call.agent, &context.agents.type_of(block).name)?;
+    block.slots()[call.index as usize].set_time(time.min(ASLEEP));
+    match time {
+        ASLEEP => Ok(()),
+        FREED => batch.log().free(call.agent.slot()),
+        _ => calendar.push(time, Run::single(call.agent.slot())),
+    }
+}

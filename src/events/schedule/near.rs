@@ -1,0 +1,141 @@
+//! The part of a calendar that holds single slots whose time is near, in four bytes each.
+
+use super::due::Due;
+use crate::Result;
+use crate::advice::prefetch;
+use crate::events::containers::{PagePool, PagedList, SharedPages, Wheel, bytes_of};
+use crate::events::time::Time;
+use crate::fallible::try_push;
+
+/// How many slots fit in a wheel's bucket, which is one cache line.
+const BUFFERED: usize = 13;
+/// How many slots a page holds.
+const PAGE: usize = 18 * BUFFERED;
+
+/// The slots of one time. New ones gather in the bucket itself, and move to a page when it is full.
+/// So most entries touch no other cache line.
+#[derive(Default)]
+struct SlotList {
+    buffer: [u32; BUFFERED],
+    buffered: u8,
+    has_overflowed: bool,
+    /// The number of its paged list plus one, or 0 if it has never needed one.
+    overflow: u16,
+}
+
+impl SlotList {
+    #[inline]
+    fn buffered(&self) -> &[u32] {
+        &self.buffer[..usize::from(self.buffered)]
+    }
+}
+
+/// Where the slots go that do not fit in their buckets.
+struct Overflow {
+    lists: Vec<PagedList<u32>>,
+    pool: PagePool<u32, PAGE>,
+}
+
+impl Overflow {
+    /// Moves the slots of a full buffer to a page.
+    #[inline(never)]
+    fn empty_buffer(&mut self, list: &mut SlotList) -> Result {
+        if list.overflow == 0 {
+            try_push(&mut self.lists, PagedList::default())?;
+            list.overflow = self.lists.len() as u16;
+        }
+        let paged = &mut self.lists[usize::from(list.overflow) - 1];
+        paged.make_room(BUFFERED, &mut self.pool)?;
+        let page = paged.last_page();
+        page.extend_from_slice(&list.buffer);
+        prefetch(page.as_ptr_range().end.wrapping_add(BUFFERED));
+        list.buffered = 0;
+        list.has_overflowed = true;
+        Ok(())
+    }
+
+    /// Gives a list's pages to `visit`, and empties them.
+    #[inline(never)]
+    fn drain(&mut self, list: &mut SlotList, mut visit: impl FnMut(&[u32]) -> Result) -> Result {
+        list.has_overflowed = false;
+        let paged = &mut self.lists[usize::from(list.overflow) - 1];
+        paged.drain(&mut self.pool, |_, page| visit(page), PagePool::give_back)
+    }
+}
+
+pub struct NearSlots {
+    wheel: Wheel<SlotList>,
+    overflow: Overflow,
+}
+
+impl NearSlots {
+    pub fn new(start: Time, pages: &SharedPages<u32>) -> Self {
+        let overflow = Overflow { lists: Vec::new(), pool: PagePool::new(pages) };
+        Self { wheel: Wheel::new(start), overflow }
+    }
+
+    #[inline]
+    pub fn earliest(&self) -> Time {
+        self.wheel.earliest()
+    }
+
+    /// As [`Wheel::turn_to`].
+    #[inline]
+    pub fn turn_to(&mut self, now: Time) {
+        self.wheel.turn_to(now);
+    }
+
+    /// Gives false, and does nothing, if the wheel declines this time.
+    #[inline(always)]
+    pub fn add(&mut self, time: Time, slot: u32) -> Result<bool> {
+        let make_room = |list: &mut SlotList| {
+            let is_full = usize::from(list.buffered) >= BUFFERED;
+            if is_full { self.overflow.empty_buffer(list) } else { Ok(()) }
+        };
+        let Some(list) = self.wheel.list_for(time, make_room)? else { return Ok(false) };
+        list.buffer[usize::from(list.buffered)] = slot;
+        list.buffered += 1;
+        Ok(true)
+    }
+
+    /// The slots of the earliest time. There must be one.
+    pub fn first_slots(&self) -> impl Iterator<Item = u32> {
+        let list = self.wheel.first();
+        let paged =
+            list.has_overflowed.then(|| &self.overflow.lists[usize::from(list.overflow) - 1]);
+        paged.into_iter().flat_map(PagedList::pages).chain([list.buffered()]).flatten().copied()
+    }
+
+    /// Moves the slots of the earliest time to `due`, and says how many there were.
+    #[inline(always)]
+    pub fn take_first(&mut self, due: &mut Due) -> Result<usize> {
+        let before = due.count();
+        let list = self.wheel.take_first();
+        if list.has_overflowed {
+            self.overflow.drain(list, |slots| {
+                due.add_slots(slots);
+                Ok(())
+            })?;
+        }
+        due.add_slots(list.buffered());
+        list.buffered = 0;
+        Ok(due.count() - before)
+    }
+
+    /// Forgets the slots of the earliest time, and says how many there were.
+    pub fn drop_first(&mut self) -> Result<usize> {
+        let count = self.first_slots().count();
+        let list = self.wheel.take_first();
+        list.buffered = 0;
+        if list.has_overflowed {
+            self.overflow.drain(list, |_| Ok(()))?;
+        }
+        Ok(count)
+    }
+
+    pub fn bytes(&self) -> usize {
+        let Overflow { lists, pool } = &self.overflow;
+        let in_lists: usize = lists.iter().map(PagedList::bytes).sum();
+        self.wheel.bytes() + bytes_of(lists) + in_lists + pool.bytes()
+    }
+}
