@@ -26,6 +26,11 @@ pub fn current_core() -> usize {
     usize::MAX
 }
 
+pub fn join_ending_thread(handle: std::thread::JoinHandle<()>) {
+    // Callbacks run under `catch_panic`, so there is no panic to pass on.
+    let _ = handle.join();
+}
+
 pub fn check_room(_stack_bytes: usize) -> io::Result<()> {
     Ok(())
 }

@@ -1,10 +1,13 @@
-//! Cores, and what a new thread takes from the address space.
+//! Cores, what a new thread takes from the address space, and a quick join.
 
+use crate::sync::Waiter;
 use crate::{Error, ErrorKind, Result};
 use rustix::thread::{CpuSet, Pid, sched_getaffinity, sched_setaffinity};
 use std::ffi::{c_int, c_void};
-use std::io;
+use std::os::unix::thread::JoinHandleExt;
 use std::sync::LazyLock;
+use std::thread::JoinHandle;
+use std::{io, ptr};
 
 /// The cores that this thread may run on.
 pub fn allowed_cores() -> Result<Vec<usize>> {
@@ -42,6 +45,17 @@ pub fn restrict_to(cores: &[usize]) {
 pub fn current_core() -> usize {
     // SAFETY: it takes no arguments. Its -1 for an error becomes `usize::MAX`.
     unsafe { libc::sched_getcpu() as usize }
+}
+
+/// Joins a thread that has only its destructors left to run. It yields for a moment before it
+/// sleeps.
+pub fn join_ending_thread(handle: JoinHandle<()>) {
+    let thread = handle.into_pthread_t() as libc::pthread_t;
+    // SAFETY: the thread is joinable, and the wait ends as soon as either call has joined it.
+    unsafe {
+        let poll = || (libc::pthread_tryjoin_np(thread, ptr::null_mut()) == 0).then_some(());
+        Waiter::yielding().wait(poll, || _ = libc::pthread_join(thread, ptr::null_mut()));
+    }
 }
 
 /// Under a cap on the address space, the last stack that fits could leave too little for the small

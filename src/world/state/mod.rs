@@ -12,7 +12,7 @@
 //!
 //! A failure normally fails the World *for good*. But a loop or `for_each_worker` between runs
 //! moves neither the clock nor an attachment, so its failure leaves the library whole. Such a
-//! failure is *confined* to its call, and the World *outlives* it. Background threads never see it.
+//! failure is *confined* to its call, and the World *outlives* it.
 
 mod clock;
 mod failures;
