@@ -122,14 +122,25 @@ fn worker_callback(
     Ok(move |worker| returned(name, unsafe { callback(user.get(), worker) }))
 }
 
+/// Copies one word of a value that has just been written. The compiler would use wider
+/// loads, which stall until the narrower stores before them have reached the cache. Each such stall
+/// adds a quarter to an empty step.
+#[inline(always)]
+fn copy_word<T: Copy>(word: &T) -> T {
+    // SAFETY: a reference is valid to read.
+    unsafe { std::ptr::read_volatile(word) }
+}
+
+/// The user's closure as work for the workers.
 #[inline(always)]
 unsafe fn closure_callback(closure: *const wg_closure) -> Result<impl Work + Send> {
     // SAFETY: promised by the caller.
-    let wg_closure { function, data } = *unsafe { input(closure, "the closure") }?;
+    let closure = unsafe { input(closure, "the closure") }?;
+    let function = copy_word(&closure.function);
     let function = function.ok_or_else(|| Error::invalid("the closure's function is null"))?;
-    let data = data.map(User);
+    let data = closure.data.each_ref().map(|word| User(copy_word(word)));
     Ok(move |worker| {
-        let mut own = data.map(User::get);
+        let mut own = data.each_ref().map(|word| copy_word(word).get());
         // SAFETY: the user's callback, with the arguments that the header describes.
         returned("the closure", unsafe { function(own.as_mut_ptr().cast(), worker) })
     })

@@ -249,9 +249,10 @@ impl World {
         step: impl Work + Send,
         mut serial: impl FnMut(&mut Turn) -> Result + Send,
     ) -> Result<Outcome> {
+        let serial = &mut serial;
         self.drive(
             #[inline(always)]
-            |driver| run::one_round(driver, step, &mut serial),
+            move |driver| run::one_round(driver, step, serial),
         )
     }
 
@@ -306,7 +307,7 @@ impl World {
             Origin::Worker(worker) => self.state.attempt_nested(|| body(worker, 0..count)),
             _ => self.fork_and_join(
                 #[inline(always)]
-                |driver| driver.parallel_for_at(site, count, body),
+                move |driver| driver.parallel_for_at(site, count, body),
             ),
         }
     }
@@ -342,9 +343,9 @@ impl World {
         scope: FailureScope,
         body: impl FnOnce(&Driver) -> Result<T> + Send,
     ) -> Result<T> {
-        let state = &self.state;
+        let state = &*self.state;
         state.begin_driving()?;
-        tsan::acquire(&**state);
+        tsan::acquire(state);
         state.confine_failures(scope == FailureScope::Call);
         let recorder = state.recorder();
         if let Some(recorder) = recorder {
@@ -371,9 +372,9 @@ impl World {
         }
         let result = state.result();
         if result.is_err() {
-            state.outlive_confined_failures();
+            self.state.outlive_confined_failures();
         }
-        tsan::release(&**state);
+        tsan::release(state);
         state.end_driving();
         result.map(|()| value.expect("a body that gave no value has failed the world"))
     }

@@ -71,7 +71,9 @@ impl Loops {
                 if count == 1 || self.workers() == 1 {
                     dispatcher.attempt(CallbackKind::Loop, || body(0, 0..count))
                 } else {
-                    self.run_by_cost(dispatcher, site, count, body)
+                    // Lending a copy lets the original stay in registers on the path above.
+                    let copy = *dispatcher;
+                    self.run_by_cost(&copy, site, count, body)
                 }
             },
         )

@@ -152,6 +152,7 @@ impl Workers {
 }
 
 /// Lets the driving thread hand out work, and do its own share as worker 0.
+#[derive(Clone, Copy)]
 pub(super) struct Dispatcher<'a> {
     workers: &'a Workers,
     context: &'a Context,
