@@ -63,6 +63,10 @@ int pthread_join(pthread_t thread, void** result) {
     return manage_stacks(pthread_join, __func__, -1, thread, result);
 }
 
+int pthread_tryjoin_np(pthread_t thread, void** result) noexcept {
+    return manage_stacks(pthread_tryjoin_np, __func__, -1, thread, result);
+}
+
 // A sanitizer brings its own allocator.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 void* __libc_malloc(size_t size);

@@ -14,7 +14,7 @@
 
 static const size_t mib = 1 << 20;
 
-/* These three stand between the library and libc, so that a case can play the system. */
+/* These four stand between the library and libc, so that a case can play the system. */
 
 static const char* cgroup_file;
 static int threads_allowed = 1000, threads_made, threads_joined;
@@ -37,6 +37,12 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attr, void* (*main)(
 int pthread_join(pthread_t thread, void** result) {
     ++threads_joined;
     return ((__typeof__(&pthread_join))dlsym(RTLD_NEXT, __func__))(thread, result);
+}
+
+int pthread_tryjoin_np(pthread_t thread, void** result) {
+    const int error = ((__typeof__(&pthread_join))dlsym(RTLD_NEXT, __func__))(thread, result);
+    if (error == 0) ++threads_joined;
+    return error;
 }
 
 static void when_the_5th_thread_cannot_be_created_four_are_joined(void) {
