@@ -89,10 +89,13 @@ impl CoreTracker<'_> {
     fn consider_moving(&mut self, changes: u32) {
         let since_last_attempt = self.last_attempt.elapsed();
         // On a busy machine no core is free, and a move costs a time slice in each later step.
-        if since_last_attempt < self.interval || machine_is_busy() {
-            return;
+        if since_last_attempt >= self.interval && !machine_is_busy() {
+            self.changes_seen = changes;
+            self.leave_core_if_full(since_last_attempt);
         }
-        self.changes_seen = changes;
+    }
+
+    fn leave_core_if_full(&mut self, since_last_attempt: Duration) {
         let here = self.map.cores[self.worker].load(Relaxed);
         let lower_workers_here = self.map.count_on(here, self.worker);
         if lower_workers_here == 0 || here == UNKNOWN_CORE {
@@ -133,7 +136,8 @@ mod tests {
         let parted = (0..20).filter(|_| {
             let map = CoreMap::new(2);
             map.note(0);
-            CoreTracker { interval: Duration::ZERO, ..map.tracker(1, 2) }.move_if_crowded();
+            map.note(1);
+            map.tracker(1, 2).leave_core_if_full(Duration::ZERO);
             assert_eq!(os::allowed_cores().unwrap(), allowed);
             map.cores[0].load(Relaxed) != map.cores[1].load(Relaxed)
         });
