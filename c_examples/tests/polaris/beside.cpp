@@ -146,7 +146,7 @@ void an_event_before_the_first_step_can_wake_the_hosts_engine() {
 
 // Each of its events sums the time, moves a neighbour's event, and posts that neighbour a message.
 struct Walker {
-    using Message = uint64_t;
+    using Message = int64_t;
 
     worldgate::Next walk(Event& event) {
         note(event, 1);
@@ -154,16 +154,16 @@ struct Walker {
         if (sum % 4 == 0) event.post_at(neighbour, event.after(1 + sum % 11, 2), sum);
         return event.after(1 + sum % 13, sum % 3);
     }
-    worldgate::Next receive(uint64_t number, worldgate::Agent<>, Event& event) {
+    worldgate::Next receive(int64_t number, worldgate::Agent<>, Event& event) {
         note(event, number);
         return event.pending();
     }
-    void note(Event& event, uint64_t number) {
+    void note(Event& event, int64_t number) {
         const wg_revision now = event.now();
         sum = (sum + number + now.iteration * 3 + now.sub_iteration) * 48271 % 2147483647;
     }
 
-    uint64_t sum = 0;
+    int64_t sum = 0;
     worldgate::Agent<Walker> neighbour;
 };
 
@@ -178,8 +178,8 @@ public:
             events[agents_[index]].neighbour = agents_[(index + 1) % count];
         }
     }
-    std::vector<uint64_t> sums() {
-        std::vector<uint64_t> sums;
+    std::vector<int64_t> sums() {
+        std::vector<int64_t> sums;
         for (const auto agent : agents_) sums.push_back(events[agent].sum);
         return sums;
     }
@@ -190,7 +190,7 @@ private:
     std::vector<worldgate::Agent<Walker>> agents_;
 };
 
-std::vector<uint64_t> sums_alone(int count, int iterations) {
+std::vector<int64_t> sums_alone(int count, int iterations) {
     worldgate::World world(1);
     Walkers walkers(world, count);
     walkers.events.run_until(iterations);
