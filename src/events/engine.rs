@@ -210,7 +210,6 @@ impl Engine {
 
     /// Runs up to `count` revisions before `end`. If a hook or an attachment must have its turn
     /// before a revision, it only finds that revision, and gives its time.
-    #[inline(never)]
     pub(super) fn run_revisions(
         &mut self,
         driver: &Driver,
@@ -218,16 +217,42 @@ impl Engine {
         count: u32,
         has_hook: bool,
     ) -> Result<Upcoming> {
+        self.run_from(driver, None, end, count, has_hook)
+    }
+
+    /// Runs the revision that was found, with whatever the host has added to it since.
+    pub(super) fn run_found_revision(&mut self, driver: &Driver, now: Time) -> Result {
+        self.mail.flush_hosts_letters()?;
+        self.scheduler.collect_late(&self.agents, now)?;
+        self.run_from(driver, Some(now), END, 1, false).map(drop)
+    }
+
+    /// The loop over revisions, of which the first may have been `found` already. It is the only
+    /// caller of the runner, so that the compiler makes one function of both.
+    #[inline(never)]
+    fn run_from(
+        &mut self,
+        driver: &Driver,
+        mut found: Option<Time>,
+        end: Time,
+        count: u32,
+        has_hook: bool,
+    ) -> Result<Upcoming> {
         let Self { agents, mail, scheduler, runner, .. } = self;
         let mut soon = scheduler.present(driver.state().revision()).earliest();
         for _ in 0..count {
-            let upcoming = scheduler.advance(agents, mail, driver, soon, end)?;
-            let Upcoming::At { now, has_mail } = upcoming else { return Ok(upcoming) };
-            if has_hook || driver.has_attachments() {
-                scheduler.pause_before_revision();
-                return Ok(upcoming);
-            }
-            driver.tick_attachments(Occasion::Work)?;
+            let (now, has_mail) = if let Some(now) = found.take() {
+                (now, mail.first_arrival(now) == now)
+            } else {
+                let upcoming = scheduler.advance(agents, mail, driver, soon, end)?;
+                let Upcoming::At { now, has_mail } = upcoming else { return Ok(upcoming) };
+                if has_hook || driver.has_attachments() {
+                    scheduler.pause_before_revision();
+                    return Ok(upcoming);
+                }
+                driver.tick_attachments(Occasion::Work)?;
+                (now, has_mail)
+            };
             runner.run(driver, agents, mail, scheduler, now, has_mail)?;
             soon = now + 1;
         }
@@ -242,15 +267,6 @@ impl Engine {
     /// Notes that the hook is called for `now`. False if it has been already.
     pub(super) fn announce(&mut self, now: Time) -> bool {
         self.scheduler.announce(now)
-    }
-
-    /// Runs the revision that was found, with whatever the host has added to it since.
-    pub(super) fn run_found_revision(&mut self, driver: &Driver, now: Time) -> Result {
-        let Self { agents, mail, scheduler, runner, .. } = self;
-        mail.flush_hosts_letters()?;
-        scheduler.collect_late(agents, now)?;
-        let has_mail = mail.first_arrival(now) == now;
-        runner.run(driver, agents, mail, scheduler, now, has_mail)
     }
 
     /// Gives back the memory that only a busy revision needs.

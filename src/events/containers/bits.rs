@@ -16,25 +16,27 @@ pub fn ones(mut word: u64) -> impl Iterator<Item = usize> {
 /// a word is hard to predict, and a wasted step costs much less than a mispredicted branch.
 const BITS_AT_ONCE: usize = 3;
 
-/// Writes `base + bit` for each set bit of `word`, and gives their number. The places after those
-/// may be overwritten too.
+/// Appends `base + bit` for each set bit of `word`. The list must have room for 64 more.
 #[inline(always)]
-pub fn write_ones(places: &mut [u32; 64], base: u32, mut word: u64) -> usize {
-    if word == u64::MAX {
-        *places = std::array::from_fn(|bit| base + bit as u32);
-        return 64;
-    }
+pub fn append_ones(list: &mut Vec<u32>, base: u32, mut word: u64) {
+    let places = &mut list.spare_capacity_mut()[..64];
     let mut count = 0;
-    loop {
-        for _ in 0..BITS_AT_ONCE {
-            places[count % 64] = base.wrapping_add(word.trailing_zeros());
-            count += usize::from(word != 0);
-            word &= word.wrapping_sub(1);
+    if word == u64::MAX {
+        for (place, bit) in places.iter_mut().zip(0..) {
+            place.write(base + bit);
         }
-        if word == 0 {
-            return count;
+        count = 64;
+    } else {
+        while word != 0 {
+            for _ in 0..BITS_AT_ONCE {
+                places[count % 64].write(base.wrapping_add(word.trailing_zeros()));
+                count += usize::from(word != 0);
+                word &= word.wrapping_sub(1);
+            }
         }
     }
+    // SAFETY: so many places have been written.
+    unsafe { list.set_len(list.len() + count) };
 }
 
 /// A set of numbers below [`Self::RANGE`].
@@ -199,9 +201,9 @@ mod tests {
     fn ones_are_written_up_to_the_last_slot_of_all() {
         let base = u32::MAX - 63;
         for word in [1, 0b1011, 1 << 63, u64::MAX - 1, u64::MAX >> 1, u64::MAX] {
-            let mut places = [0; 64];
-            let count = write_ones(&mut places, base, word);
-            assert_eq!(places[..count], Vec::from_iter(ones(word).map(|bit| base + bit as u32)));
+            let mut list = Vec::with_capacity(64);
+            append_ones(&mut list, base, word);
+            assert_eq!(list, Vec::from_iter(ones(word).map(|bit| base + bit as u32)));
         }
     }
 }

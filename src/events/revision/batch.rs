@@ -26,10 +26,16 @@ pub(crate) struct Call {
 #[derive(Clone, Copy)]
 pub struct RevisionContext<'a> {
     pub agents: &'a Agents,
-    pub present: Present,
     pub now: Time,
     /// The seed of the agents' random streams.
     pub seed: u64,
+}
+
+impl RevisionContext<'_> {
+    #[inline]
+    pub fn present(&self) -> Present {
+        Present::during(self.now)
+    }
 }
 
 /// How many random streams each agent of a worker's latest batch has had.
@@ -133,7 +139,7 @@ impl<'a> Batch<'a> {
 impl Batch<'_> {
     #[inline]
     pub fn now(&self) -> Revision {
-        self.context.present.clock()
+        self.context.present().clock()
     }
 
     #[inline]
@@ -231,7 +237,7 @@ impl Batch<'_> {
 
     #[inline]
     pub fn reschedule(&mut self, agent: Agent, next: Next) -> Result {
-        let RevisionContext { agents, present, .. } = &self.context;
+        let (agents, present) = (self.context.agents, &self.context.present());
         let type_name = &agents.type_of(agents.get(agent)?).name;
         match present.check(next, agent, type_name)? {
             FREED => self.log.free(agent.slot()),
@@ -248,7 +254,7 @@ impl Batch<'_> {
 
     #[inline(always)]
     pub fn post(&mut self, from: Agent, post: Post) -> Result {
-        let RevisionContext { agents, present, .. } = &self.context;
+        let (agents, present) = (self.context.agents, &self.context.present());
         post.send(from, agents, present, self.outbox)
     }
 
@@ -264,7 +270,7 @@ impl Batch<'_> {
         argument: &Raw,
         notify: Option<Notify>,
     ) -> Result {
-        let RevisionContext { agents, present, .. } = &self.context;
+        let (agents, present) = (self.context.agents, &self.context.present());
         let (time, callback) = agents.check_birth(birth, present)?;
         agents.agent_type(birth.agent_type)?.check_argument(argument)?;
         let births = self.log.births_mut();

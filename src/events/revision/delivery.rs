@@ -97,7 +97,7 @@ unsafe fn deliver_to_one(
         if !call.next.is_identical(pending) {
             // The answer to a later message counts too, even if it goes back to the pending time.
             batch.note_answer();
-            if context.present.time(call.next) == Some(FREED) {
+            if context.present().time(call.next) == Some(FREED) {
                 break;
             }
         }

@@ -9,13 +9,13 @@ use crate::events::containers::{between_borders, bytes_of};
 use crate::events::schedule::{Calendar, Due, Group, Run};
 use crate::events::store::{Agents, Block, Prefetcher, Slot};
 use crate::events::time::{ASLEEP, FREED, Next, Time};
-use crate::fallible::refill;
 use std::ops::Range;
 
 /// Calls are prepared for this many slots at a time. Where a block may be divided that is also the
 /// size of a batch, which then stays in the L1 cache.
 const ROW: usize = 64;
-/// A row of slots that are not all neighbours is shorter, so that the fetches can stay ahead of it.
+/// Where agents must be fetched from memory one by one, a row is shorter, so that the fetches can
+/// stay ahead of it.
 const SCATTERED_ROW: usize = 32;
 /// Groups are turned into lists of about this many slots.
 const LIST: usize = 1024;
@@ -81,18 +81,15 @@ impl Dispatcher {
         let joined = |one: &Group, next: &Group| are_joined(agents, one.base(), next.base());
         let mut groups = &groups[between_borders(groups, range, joined)];
         let mut slots = std::mem::take(&mut self.slots);
-        if slots.is_empty() {
-            refill(&mut slots, LIST + BLOCK_SLOTS + 64)?;
-        }
-        let mut count = 0;
+        slots.try_reserve_exact(LIST + BLOCK_SLOTS + 64)?;
         while let [group, rest @ ..] = groups {
-            count += group.list(&mut slots[count..]);
+            group.append_to(&mut slots);
             groups = rest;
-            if rest.first().is_none_or(|next| count >= LIST && !joined(group, next)) {
-                agents.prefetch_first(&slots[..count]);
+            if rest.first().is_none_or(|next| slots.len() >= LIST && !joined(group, next)) {
+                agents.prefetch_first(&slots);
                 // SAFETY: each slot is in one group, which is in one worker's range.
-                unsafe { self.run_slots(batch, behaviours, calendar, &slots[..count]) }?;
-                count = 0;
+                unsafe { self.run_slots(batch, behaviours, calendar, &slots) }?;
+                slots.clear();
             }
         }
         self.slots = slots;
@@ -213,7 +210,7 @@ impl Walk<'_> {
                 return Ok(ROW);
             }
             self.prefetcher.advance(self.slots, self.position, |&later| agents.prefetch(later));
-            rest = &rest[..SCATTERED_ROW];
+            rest = &rest[..if agents.are_many() { SCATTERED_ROW } else { rest.len().min(ROW) }];
         }
         let block_slots = block.slots();
         let base = first - first % BLOCK_SLOTS as u32;
@@ -276,7 +273,7 @@ fn file_answers(
     calendar: &mut Calendar,
 ) -> Result {
     let slots = block.slots();
-    let earliest = batch.context().present.earliest();
+    let earliest = batch.context().present().earliest();
     while let [first, rest @ ..] = calls {
         calls = rest;
         let slot = &slots[first.index as usize];
@@ -326,7 +323,7 @@ fn file_unusual_answer(
     calendar: &mut Calendar,
 ) -> Result {
     let context = batch.context();
-    let time = context.present.check(call.next, call.agent, &context.agents.type_of(block).name)?;
+    let time = context.present().check(call.next, call.agent, &context.agents.type_of(block).name)?;
     block.slots()[call.index as usize].set_time(time.min(ASLEEP));
     match time {
         ASLEEP => Ok(()),

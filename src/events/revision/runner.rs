@@ -11,7 +11,7 @@ use crate::events::mail::{Inboxes, Outbox, Outboxes};
 use crate::events::schedule::{Calendar, Due, Scheduler};
 use crate::events::sharing::SharingPolicy;
 use crate::events::store::Agents;
-use crate::events::time::{Present, Time};
+use crate::events::time::Time;
 use crate::fallible::make_room;
 use crate::world::Driver;
 use std::ops::Range;
@@ -63,7 +63,7 @@ impl RevisionRunner {
         self.counts.revisions += 1;
         let (due, calendars) = scheduler.begin_revision(now);
         let context =
-            RevisionContext { agents, present: Present::during(now), now, seed: self.seed };
+            RevisionContext { agents, now, seed: self.seed };
         if has_mail {
             self.deliver_messages(driver, &context, mail, calendars)?;
         }

@@ -5,7 +5,7 @@
 //! workers list for themselves.
 
 use crate::Result;
-use crate::events::containers::{BitSet, bytes_of, sort_by_slot, write_ones};
+use crate::events::containers::{BitSet, bytes_of, append_ones, ones, sort_by_slot};
 use crate::events::store::Agents;
 use crate::events::time::Time;
 
@@ -55,12 +55,14 @@ impl Group {
         self.base
     }
 
-    /// Writes the numbers of its slots at the start of `places`, and says how many there are.
-    /// `places` must have room for 64.
+    /// Appends the numbers of its slots to a list, which must have room for 64 more.
     #[inline(always)]
-    pub fn list(self, places: &mut [u32]) -> usize {
-        let places = places.first_chunk_mut().expect("there is room for a group");
-        write_ones(places, self.base, self.mask)
+    pub fn append_to(self, list: &mut Vec<u32>) {
+        append_ones(list, self.base, self.mask);
+    }
+
+    fn slots(self) -> impl Iterator<Item = u32> {
+        ones(self.mask).map(move |bit| self.base + bit as u32)
     }
 }
 
@@ -227,14 +229,9 @@ impl Due {
         let group = |word: usize, mask| Group { base: word as u32 * 64, mask };
         if self.count > self.most_listed {
             self.marks.drain(|word, mask| self.groups.push(group(word, mask)));
-            return Ok(());
+        } else {
+            self.marks.drain(|word, mask| group(word, mask).append_to(&mut self.slots));
         }
-        // The last group may write beyond its own slots.
-        self.slots.resize(self.count + 64, 0);
-        let places = &mut self.slots[..];
-        let mut listed = 0;
-        self.marks.drain(|word, mask| listed += group(word, mask).list(&mut places[listed..]));
-        self.slots.truncate(listed);
         Ok(())
     }
 
@@ -258,14 +255,8 @@ impl Due {
 
     #[inline(never)]
     fn search(&self, agents: &Agents, now: Time) -> Option<u32> {
-        let find = |slots: &[u32]| slots.iter().copied().find(|&slot| agents.time_of(slot) == now);
-        let mut places = [0; 64];
-        find(self.slots()).or_else(|| {
-            self.groups.iter().find_map(|group| {
-                let count = group.list(&mut places);
-                find(&places[..count])
-            })
-        })
+        let grouped = self.groups.iter().flat_map(|group| group.slots());
+        self.slots.iter().copied().chain(grouped).find(|&slot| agents.time_of(slot) == now)
     }
 
     /// Gives `body` the set of slots that have had their event. Those are all but the `skipped`.

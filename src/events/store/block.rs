@@ -54,7 +54,10 @@ impl Block {
         let stride = layout.size();
         let capacity = Self::capacity_for(layout);
         let data_bytes = (capacity * stride).next_multiple_of(CACHE_LINE);
-        let memory = obtain(data_bytes + capacity * size_of::<Slot>(), layout.align())?;
+        // With an odd number of cache lines, neighbouring blocks begin in different sets of the
+        // cache. Otherwise all agents whose size is a large power of two would share a few sets.
+        let lines = (data_bytes + capacity * size_of::<Slot>()).div_ceil(CACHE_LINE) | 1;
+        let memory = obtain(lines * CACHE_LINE, layout.align())?;
         // SAFETY: the slots have the end of the memory, which begins on a cache line.
         let slots = unsafe { Slots::new(memory.start().add(data_bytes).cast(), capacity as u32) };
         Ok(Self {
