@@ -239,21 +239,25 @@ impl Engine {
         has_hook: bool,
     ) -> Result<Upcoming> {
         let Self { agents, mail, scheduler, runner, .. } = self;
-        let mut soon = scheduler.present(driver.state().revision()).earliest();
+        let mut soon =
+            found.unwrap_or_else(|| scheduler.present(driver.state().revision()).earliest());
         for _ in 0..count {
-            let (now, has_mail) = if let Some(now) = found.take() {
-                (now, mail.first_arrival(now) == now)
-            } else {
-                let upcoming = scheduler.advance(agents, mail, driver, soon, end)?;
-                let Upcoming::At { now, has_mail } = upcoming else { return Ok(upcoming) };
-                if has_hook || driver.has_attachments() {
-                    scheduler.pause_before_revision();
-                    return Ok(upcoming);
-                }
-                driver.tick_attachments(Occasion::Work)?;
-                (now, has_mail)
+            let arrival = mail.first_arrival(soon);
+            let now = match found.take() {
+                Some(now) => now,
+                None => match scheduler.advance(agents, mail, driver, arrival, soon, end)? {
+                    Upcoming::At(now) if has_hook || driver.has_attachments() => {
+                        scheduler.pause_before_revision();
+                        return Ok(Upcoming::At(now));
+                    }
+                    Upcoming::At(now) => {
+                        driver.tick_attachments(Occasion::Work)?;
+                        now
+                    }
+                    Upcoming::Pause(outcome) => return Ok(Upcoming::Pause(outcome)),
+                },
             };
-            runner.run(driver, agents, mail, scheduler, now, has_mail)?;
+            runner.run(driver, agents, mail, scheduler, now, arrival == now)?;
             soon = now + 1;
         }
         Ok(Upcoming::Pause(Ok(Outcome::Stepped)))

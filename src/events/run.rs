@@ -71,7 +71,7 @@ impl<'a> RunLoop<'a> {
             engine.run_revisions(driver, end, count, hook.is_some())
         })?;
         let now = match upcoming {
-            Upcoming::At { now, .. } => now,
+            Upcoming::At(now) => now,
             Upcoming::Pause(outcome) => return Ok(outcome),
         };
         // The lock is free here, so that the callbacks of a cell space can call the engine.

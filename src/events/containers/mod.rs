@@ -8,7 +8,7 @@ mod radix_heap;
 mod sorting;
 mod wheel;
 
-pub(super) use bits::{BitSet, SmallSet, ones, append_ones};
+pub(super) use bits::{BitSet, SmallSet, append_ones, ones};
 pub(crate) use bytes::Raw;
 pub(super) use bytes::{Unit, bytes_of, copy_fresh, raw, units_for};
 pub(super) use pages::{PagePool, PagedList, SharedPages};

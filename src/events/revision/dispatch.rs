@@ -212,27 +212,40 @@ impl Walk<'_> {
             self.prefetcher.advance(self.slots, self.position, |&later| agents.prefetch(later));
             rest = &rest[..if agents.are_many() { SCATTERED_ROW } else { rest.len().min(ROW) }];
         }
-        let block_slots = block.slots();
-        let base = first - first % BLOCK_SLOTS as u32;
-        let mut count = 0;
-        let mut skipped = 0;
-        for &number in rest {
-            let index = (number - base) as usize;
-            match block_slots.get(index) {
-                Some(slot) if slot.time() == now => {
-                    calls[count % ROW] = call_for(number, index, slot);
-                    count += 1;
-                }
-                None if index >= BLOCK_SLOTS => break,
-                _ => {
-                    batch.log().skip(number)?;
-                    skipped += 1;
-                }
-            }
+        let mut count = prepare_while_due(calls, block, first, rest, now);
+        let mut taken = count;
+        while let Some(&stale) = rest.get(taken).filter(|&&next| in_same_block(first, next)) {
+            batch.log().skip(stale)?;
+            let more =
+                prepare_while_due(&mut calls[count..], block, first, &rest[taken + 1..], now);
+            count += more;
+            taken += 1 + more;
         }
-        self.position += count + skipped;
+        self.position += taken;
         Ok(count)
     }
+}
+
+/// Writes a call for each of the first `numbers`, until one is not due or is beyond the block of the
+/// slot `first`. Gives the number of calls.
+#[inline(always)]
+fn prepare_while_due(
+    calls: &mut [Call],
+    block: &Block,
+    first: u32,
+    numbers: &[u32],
+    now: Time,
+) -> usize {
+    let slots = block.slots();
+    let base = first - first % BLOCK_SLOTS as u32;
+    let mut count = 0;
+    for (call, &number) in calls.iter_mut().zip(numbers) {
+        let index = (number - base) as usize;
+        let Some(slot) = slots.get(index).filter(|slot| slot.time() == now) else { break };
+        *call = call_for(number, index, slot);
+        count += 1;
+    }
+    count
 }
 
 /// Writes the calls for a row of neighbours that begins at `first`. False unless all of them are
@@ -295,23 +308,32 @@ fn file_answers(
             }
         };
         slot.set_time(time);
-        // Neighbours with the same answer share an entry.
-        let mut run = Run::single(first.agent.slot());
-        while let [call, rest @ ..] = calls {
-            let index = first.index + run.len;
-            if call.index != index
-                || !call.next.is_identical(first.next)
-                || index.is_multiple_of(Run::LONGEST)
-            {
-                break;
-            }
-            slots[index as usize].set_time(time);
-            run.len += 1;
-            calls = rest;
+        if rest.first().is_some_and(|next| next.index == first.index + 1) {
+            let run = extend_run(first, time, rest, slots);
+            calls = &rest[run.len as usize - 1..];
+            calendar.push(time, run)?;
+        } else {
+            calendar.push(time, Run::single(first.agent.slot()))?;
         }
-        calendar.push(time, run)?;
     }
     Ok(())
+}
+
+/// Neighbours with the same answer share an entry. This gives `time` to those among `rest` that
+/// follow `first`, and returns the run of all of them.
+#[inline(always)]
+fn extend_run(first: &Call, time: Time, rest: &[Call], slots: &[Slot]) -> Run {
+    let start = first.index + 1;
+    let end = (start.next_multiple_of(Run::LONGEST) as usize).min(slots.len());
+    let mut index = start;
+    for (call, slot) in rest.iter().zip(&slots[start as usize..end]) {
+        if call.index != index || !call.next.is_identical(first.next) {
+            break;
+        }
+        slot.set_time(time);
+        index += 1;
+    }
+    Run { first: first.agent.slot(), len: index - first.index }
 }
 
 /// Files any answer, such as sleep with a sub-iteration, or refuses it.
@@ -323,7 +345,8 @@ fn file_unusual_answer(
     calendar: &mut Calendar,
 ) -> Result {
     let context = batch.context();
-    let time = context.present().check(call.next, call.agent, &context.agents.type_of(block).name)?;
+    let time =
+        context.present().check(call.next, call.agent, &context.agents.type_of(block).name)?;
     block.slots()[call.index as usize].set_time(time.min(ASLEEP));
     match time {
         ASLEEP => Ok(()),

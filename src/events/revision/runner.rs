@@ -62,13 +62,12 @@ impl RevisionRunner {
     ) -> Result {
         self.counts.revisions += 1;
         let (due, calendars) = scheduler.begin_revision(now);
-        let context =
-            RevisionContext { agents, now, seed: self.seed };
+        let context = RevisionContext { agents, now, seed: self.seed };
         if has_mail {
-            self.deliver_messages(driver, &context, mail, calendars)?;
+            self.deliver_messages(driver, context, mail, calendars)?;
         }
         if due.count() > 0 {
-            self.run_events(driver, &context, mail, calendars, due)?;
+            self.run_events(driver, context, mail, calendars, due)?;
         }
         if self.effects.any() {
             self.effects.apply(driver, agents, due, calendars)?;
@@ -83,7 +82,7 @@ impl RevisionRunner {
     fn deliver_messages(
         &mut self,
         driver: &Driver,
-        context: &RevisionContext,
+        context: RevisionContext,
         mail: &mut Outboxes,
         calendars: &mut PerWorker<Calendar>,
     ) -> Result {
@@ -111,7 +110,7 @@ impl RevisionRunner {
     fn run_events(
         &mut self,
         driver: &Driver,
-        context: &RevisionContext,
+        context: RevisionContext,
         mail: &mut Outboxes,
         calendars: &mut PerWorker<Calendar>,
         due: &Due,
@@ -195,7 +194,7 @@ struct Share<'a, 'b> {
 /// A loop of callbacks, with the state of all the workers that may take part.
 struct Phase<'a> {
     driver: &'a Driver<'a>,
-    context: &'a RevisionContext<'a>,
+    context: RevisionContext<'a>,
     mail: &'a mut Outboxes,
     calendars: &'a mut PerWorker<Calendar>,
     logs: &'a mut PerWorker<EffectLog>,
@@ -266,7 +265,7 @@ impl OwnState<'_> {
     fn run_range(
         self,
         number: u32,
-        context: &RevisionContext,
+        context: RevisionContext,
         first_order: u64,
         range: Range<usize>,
         body: &impl Fn(Share, Range<usize>) -> Result,
@@ -275,7 +274,7 @@ impl OwnState<'_> {
         let WorkerScratch { dispatcher, streams, messages } = scratch;
         let order = first_order + range.start as u64;
         outbox.set_stamp(order);
-        let batch = &mut Batch::new(*context, number, log, outbox, streams);
+        let batch = &mut Batch::new(context, number, log, outbox, streams);
         body(Share { batch, calendar, dispatcher, messages }, range)?;
         outbox.flush()?;
         log.close_range(number as usize, order)

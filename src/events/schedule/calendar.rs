@@ -109,7 +109,7 @@ impl Calendar {
             }
             let is_near = self.near.earliest() == time;
             let found = if is_near {
-                self.near.first_slots().find(is_due)
+                self.near.first_slots()?.find(is_due)
             } else {
                 let entries = self.far.first_pages().flatten();
                 let candidates = entries.filter(|entry| entry.kept_time() == time & KEPT);

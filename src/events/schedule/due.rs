@@ -5,7 +5,7 @@
 //! workers list for themselves.
 
 use crate::Result;
-use crate::events::containers::{BitSet, bytes_of, append_ones, ones, sort_by_slot};
+use crate::events::containers::{BitSet, append_ones, bytes_of, ones, sort_by_slot};
 use crate::events::store::Agents;
 use crate::events::time::Time;
 

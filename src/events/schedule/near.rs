@@ -5,12 +5,14 @@ use crate::Result;
 use crate::advice::prefetch;
 use crate::events::containers::{PagePool, PagedList, SharedPages, Wheel, bytes_of};
 use crate::events::time::Time;
-use crate::fallible::try_push;
+use crate::fallible::{make_room, try_push};
 
 /// How many slots fit in a wheel's bucket, which is one cache line.
 const BUFFERED: usize = 13;
 /// How many slots a page holds.
 const PAGE: usize = 18 * BUFFERED;
+/// How many full buffers are moved to their pages together.
+const MOST_WAITING: usize = 32;
 
 /// The slots of one time. New ones gather in the bucket itself, and move to a page when it is full.
 /// So most entries touch no other cache line.
@@ -34,29 +36,46 @@ impl SlotList {
 struct Overflow {
     lists: Vec<PagedList<u32>>,
     pool: PagePool<u32, PAGE>,
+    /// Full buffers, each with the position of its list. They wait here and are then moved together,
+    /// so that the cache misses on their pages overlap.
+    waiting: Vec<(usize, [u32; BUFFERED])>,
 }
 
 impl Overflow {
-    /// Moves the slots of a full buffer to a page.
+    /// Takes the slots of a full buffer.
     #[inline(never)]
     fn empty_buffer(&mut self, list: &mut SlotList) -> Result {
         if list.overflow == 0 {
             try_push(&mut self.lists, PagedList::default())?;
             list.overflow = self.lists.len() as u16;
         }
-        let paged = &mut self.lists[usize::from(list.overflow) - 1];
-        paged.make_room(BUFFERED, &mut self.pool)?;
-        let page = paged.last_page();
-        page.extend_from_slice(&list.buffer);
-        prefetch(page.as_ptr_range().end.wrapping_add(BUFFERED));
+        let position = usize::from(list.overflow) - 1;
+        prefetch(&raw const self.lists[position]);
+        make_room(&mut self.waiting, 1)?;
+        self.waiting.push((position, list.buffer));
         list.buffered = 0;
         list.has_overflowed = true;
+        if self.waiting.len() < MOST_WAITING { Ok(()) } else { self.move_to_pages() }
+    }
+
+    fn move_to_pages(&mut self) -> Result {
+        for &(position, _) in &self.waiting {
+            let end = self.lists[position].last_page().as_ptr_range().end;
+            prefetch(end);
+            prefetch(end.wrapping_add(BUFFERED - 1));
+        }
+        for (position, buffer) in self.waiting.drain(..) {
+            let paged = &mut self.lists[position];
+            paged.make_room(BUFFERED, &mut self.pool)?;
+            paged.last_page().extend_from_slice(&buffer);
+        }
         Ok(())
     }
 
     /// Gives a list's pages to `visit`, and empties them.
     #[inline(never)]
     fn drain(&mut self, list: &mut SlotList, mut visit: impl FnMut(&[u32]) -> Result) -> Result {
+        self.move_to_pages()?;
         list.has_overflowed = false;
         let paged = &mut self.lists[usize::from(list.overflow) - 1];
         paged.drain(&mut self.pool, |_, page| visit(page), PagePool::give_back)
@@ -70,7 +89,8 @@ pub struct NearSlots {
 
 impl NearSlots {
     pub fn new(start: Time, pages: &SharedPages<u32>) -> Self {
-        let overflow = Overflow { lists: Vec::new(), pool: PagePool::new(pages) };
+        let overflow =
+            Overflow { lists: Vec::new(), pool: PagePool::new(pages), waiting: Vec::new() };
         Self { wheel: Wheel::new(start), overflow }
     }
 
@@ -88,22 +108,23 @@ impl NearSlots {
     /// Gives false, and does nothing, if the wheel declines this time.
     #[inline(always)]
     pub fn add(&mut self, time: Time, slot: u32) -> Result<bool> {
-        let make_room = |list: &mut SlotList| {
+        let empty_if_full = |list: &mut SlotList| {
             let is_full = usize::from(list.buffered) >= BUFFERED;
             if is_full { self.overflow.empty_buffer(list) } else { Ok(()) }
         };
-        let Some(list) = self.wheel.list_for(time, make_room)? else { return Ok(false) };
+        let Some(list) = self.wheel.list_for(time, empty_if_full)? else { return Ok(false) };
         list.buffer[usize::from(list.buffered)] = slot;
         list.buffered += 1;
         Ok(true)
     }
 
     /// The slots of the earliest time. There must be one.
-    pub fn first_slots(&self) -> impl Iterator<Item = u32> {
+    pub fn first_slots(&mut self) -> Result<impl Iterator<Item = u32>> {
+        self.overflow.move_to_pages()?;
         let list = self.wheel.first();
         let paged =
             list.has_overflowed.then(|| &self.overflow.lists[usize::from(list.overflow) - 1]);
-        paged.into_iter().flat_map(PagedList::pages).chain([list.buffered()]).flatten().copied()
+        Ok(paged.into_iter().flat_map(PagedList::pages).chain([list.buffered()]).flatten().copied())
     }
 
     /// Moves the slots of the earliest time to `due`, and says how many there were.
@@ -124,7 +145,7 @@ impl NearSlots {
 
     /// Forgets the slots of the earliest time, and says how many there were.
     pub fn drop_first(&mut self) -> Result<usize> {
-        let count = self.first_slots().count();
+        let count = self.first_slots()?.count();
         let list = self.wheel.take_first();
         list.buffered = 0;
         if list.has_overflowed {
@@ -134,8 +155,8 @@ impl NearSlots {
     }
 
     pub fn bytes(&self) -> usize {
-        let Overflow { lists, pool } = &self.overflow;
+        let Overflow { lists, pool, waiting } = &self.overflow;
         let in_lists: usize = lists.iter().map(PagedList::bytes).sum();
-        self.wheel.bytes() + bytes_of(lists) + in_lists + pool.bytes()
+        self.wheel.bytes() + bytes_of(lists) + in_lists + pool.bytes() + bytes_of(waiting)
     }
 }

@@ -13,10 +13,7 @@ use std::fmt::Display;
 
 /// What a run does next.
 pub enum Upcoming {
-    At {
-        now: Time,
-        has_mail: bool,
-    },
+    At(Time),
     /// Nothing is to run now. An error here is a refusal, which does not fail the World.
     Pause(Result<Outcome>),
 }
@@ -115,20 +112,21 @@ impl Scheduler {
 impl Scheduler {
     /// Moves the clock to the first time before `end` at which an event or a message is due, and
     /// collects the agents that are due then. If there is no such time it moves the clock to `end`,
-    /// unless that is [`END`]. `soon` is the first time that has not run.
+    /// unless that is [`END`]. `soon` is the first time that has not run, and `arrival` is
+    /// the time of the first letter.
     #[inline(always)]
     pub fn advance(
         &mut self,
         agents: &Agents,
         mail: &Outboxes,
         driver: &Driver,
+        arrival: Time,
         soon: Time,
         end: Time,
     ) -> Result<Upcoming> {
         if driver.state().take_stop_request() {
             return Ok(Upcoming::Pause(Ok(Outcome::Stopped)));
         }
-        let arrival = mail.first_arrival(soon);
         let forced = self.first_forced(arrival, soon);
         if forced < soon && forced < end {
             return Ok(Upcoming::Pause(Err(missed_letter(
@@ -161,7 +159,7 @@ impl Scheduler {
             }
         };
         driver.set_revision(revision_at(now));
-        Ok(Upcoming::At { now, has_mail: arrival == now })
+        Ok(Upcoming::At(now))
     }
 
     /// Nothing is due before `end`. Moves the clock there, unless a stop comes first.
