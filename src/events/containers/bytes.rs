@@ -48,7 +48,8 @@ pub struct Unit(MaybeUninit<[u8; 16]>);
 /// How many units hold `size` bytes.
 #[inline]
 pub const fn units_for(size: usize) -> usize {
-    size.div_ceil(size_of::<Unit>())
+    // No size can overflow here, and `div_ceil` takes twice the instructions to allow for that.
+    (size + size_of::<Unit>() - 1) >> size_of::<Unit>().ilog2()
 }
 
 /// The memory that a list has taken.

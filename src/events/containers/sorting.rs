@@ -38,9 +38,9 @@ fn sort_by_digits<T: Copy>(
     let bits = items.iter().map(slot).fold(1, |all, slot| all | slot).ilog2() + 1;
     let passes = bits.div_ceil((items.len().ilog2() + 2).min(DIGIT_BITS));
     let width = bits.div_ceil(passes);
-    let mask = ((1 << width) - 1) % (1 << DIGIT_BITS);
     let mut places = [0u32; 1 << DIGIT_BITS];
     for shift in (0..bits).step_by(width as usize) {
+        let mask = ((1 << width.min(bits - shift)) - 1) % (1 << DIGIT_BITS);
         let digit = |item: &T| (slot(item) >> shift) as usize & mask;
         if shift > 0 {
             places[..mask + 1].fill(0);

@@ -6,7 +6,7 @@
 use super::log::{Change, EffectLog, EffectRange};
 use crate::Result;
 use crate::events::containers::{BitSet, PerWorker, bytes_of, sort_by_slot};
-use crate::events::schedule::{Calendar, Due, Run};
+use crate::events::schedule::{Calendar, Due, SlotRange};
 use crate::events::store::{Agents, RunsOn};
 use crate::events::time::ASLEEP;
 use crate::fallible::{refill, try_extend_from_slice};
@@ -138,7 +138,7 @@ impl Effects {
                 && time < slot_of(slot).time()
             {
                 slot_of(slot).set_time(time);
-                calendar.push(time, Run::single(slot))?;
+                calendar.push(time, SlotRange::single(slot))?;
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use crate::events::agent::Agent;
 use crate::events::containers::{Raw, Unit, bytes_of, copy_fresh, units_for};
-use crate::events::schedule::{Calendar, Run};
+use crate::events::schedule::{Calendar, SlotRange};
 use crate::events::store::Agents;
 use crate::events::time::{END, Time};
 use crate::fallible::{make_room, try_push};
@@ -153,7 +153,7 @@ impl BirthLog {
             // SAFETY: the slot is reserved, and the argument was given for its type.
             unsafe { agents.make(slot, head.time, head.callback, argument) }?;
             if head.time < END {
-                calendar.push(head.time, Run::single(slot))?;
+                calendar.push(head.time, SlotRange::single(slot))?;
             }
             if let [(birth, notify), later @ ..] = notices
                 && *birth == range.start.births + position

@@ -12,7 +12,7 @@ pub struct Outbox {
     soon: LetterList,
     /// The letters for later revisions.
     later: LetterQueue,
-    /// From a [`Self::mark`] until the next [`Self::flush`], letters for later revisions wait here.
+    /// From a [`Self::savepoint`] until the next [`Self::flush`], letters for later revisions wait here.
     /// Unlike those in the queue, they can be taken back.
     held: LetterList,
     is_holding: bool,
@@ -21,7 +21,7 @@ pub struct Outbox {
 
 /// A moment to which an [`Outbox`] can go back.
 #[derive(Clone, Copy)]
-pub struct Mark {
+pub struct Savepoint {
     soon: Position,
     held: Position,
 }
@@ -44,20 +44,20 @@ impl Outbox {
         }
     }
 
-    pub fn mark(&mut self) -> Mark {
+    pub fn savepoint(&mut self) -> Savepoint {
         self.is_holding = true;
-        Mark { soon: self.soon.position(), held: self.held.position() }
+        Savepoint { soon: self.soon.position(), held: self.held.position() }
     }
 
-    /// Takes back what has been posted since the mark.
+    /// Takes back what has been posted since the savepoint.
     ///
     /// # Safety
-    /// The mark must be this outbox's own, and it must not have been flushed or emptied since.
-    pub unsafe fn go_back_to(&mut self, mark: Mark) {
+    /// The savepoint must be this outbox's own, and it must not have been flushed or emptied since.
+    pub unsafe fn go_back_to(&mut self, savepoint: Savepoint) {
         // SAFETY: promised by the caller.
         unsafe {
-            self.soon.go_back_to(mark.soon);
-            self.held.go_back_to(mark.held);
+            self.soon.go_back_to(savepoint.soon);
+            self.held.go_back_to(savepoint.held);
         }
     }
 

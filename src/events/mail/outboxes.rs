@@ -46,10 +46,10 @@ impl Outboxes {
     ) -> Result {
         let outbox = self.outboxes.get_mut(0);
         outbox.set_stamp(self.hosts_stamp);
-        let mark = outbox.mark();
+        let savepoint = outbox.savepoint();
         let posted = posts.try_for_each(|post| post.send(Agent::NULL, agents, present, outbox));
-        // SAFETY: the outbox has only been posted to since the mark.
-        posted.inspect_err(|_| unsafe { outbox.go_back_to(mark) })
+        // SAFETY: the outbox has only been posted to since the savepoint.
+        posted.inspect_err(|_| unsafe { outbox.go_back_to(savepoint) })
     }
 
     /// Must follow the host's posts, before anything asks when letters arrive.

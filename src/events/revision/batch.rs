@@ -216,11 +216,11 @@ impl Batch<'_> {
     /// Runs `body`, and takes back its requests if it fails.
     pub fn all_or_none(&mut self, body: impl FnOnce(&mut Self) -> Result) -> Result {
         let position = self.log.position();
-        let mark = self.outbox.mark();
+        let savepoint = self.outbox.savepoint();
         // SAFETY: a batch can only add requests to its log, and post to its outbox.
         body(self).inspect_err(|_| unsafe {
             self.log.go_back_to(position);
-            self.outbox.go_back_to(mark);
+            self.outbox.go_back_to(savepoint);
         })
     }
 

@@ -6,17 +6,17 @@ use crate::Result;
 use crate::advice::prefetch;
 use crate::events::agent::{Agent, BLOCK_SLOTS, in_same_block};
 use crate::events::containers::{between_borders, bytes_of};
-use crate::events::schedule::{Calendar, Due, Group, Run};
+use crate::events::schedule::{Calendar, Due, Group, SlotRange};
 use crate::events::store::{Agents, Block, Prefetcher, Slot};
 use crate::events::time::{ASLEEP, FREED, Next, Time};
 use std::ops::Range;
 
 /// Calls are prepared for this many slots at a time. Where a block may be divided that is also the
 /// size of a batch, which then stays in the L1 cache.
-const ROW: usize = 64;
-/// Where agents must be fetched from memory one by one, a row is shorter, so that the fetches can
+const CHUNK: usize = 64;
+/// Where agents must be fetched from memory one by one, a chunk is shorter, so that the fetches can
 /// stay ahead of it.
-const SCATTERED_ROW: usize = 32;
+const SCATTERED_CHUNK: usize = 32;
 /// Groups are turned into lists of about this many slots.
 const LIST: usize = 1024;
 /// Where all agents are due, data is fetched this many agents ahead.
@@ -116,7 +116,7 @@ impl Dispatcher {
                 walk.position += 1;
                 continue;
             };
-            let mut count = walk.prepare_row(self.room_for_row(0)?, batch, block)?;
+            let mut count = walk.prepare_chunk(self.room_for_chunk(0)?, batch, block)?;
             if walk.next_slot().is_some_and(|next| are_joined(agents, first, next)) {
                 count = self.prepare_rest_of_block(count, &mut walk, batch, block)?;
             }
@@ -143,18 +143,18 @@ impl Dispatcher {
     ) -> Result<usize> {
         let last = walk.slots[walk.position - 1];
         while walk.next_slot().is_some_and(|next| in_same_block(last, next)) {
-            count += walk.prepare_row(self.room_for_row(count)?, batch, block)?;
+            count += walk.prepare_chunk(self.room_for_chunk(count)?, batch, block)?;
         }
         Ok(count)
     }
 
-    /// Room for a row of calls, after the first `count`.
+    /// Room for a chunk of calls, after the first `count`.
     #[inline(always)]
-    fn room_for_row(&mut self, count: usize) -> Result<&mut [Call; ROW]> {
-        if self.calls.len() < count + ROW {
-            self.add_calls(count + ROW)?;
+    fn room_for_chunk(&mut self, count: usize) -> Result<&mut [Call; CHUNK]> {
+        if self.calls.len() < count + CHUNK {
+            self.add_calls(count + CHUNK)?;
         }
-        Ok(self.calls[count..].first_chunk_mut().expect("there is room for a row"))
+        Ok(self.calls[count..].first_chunk_mut().expect("there is room for a chunk"))
     }
 
     #[cold]
@@ -190,27 +190,27 @@ impl Walk<'_> {
         self.slots.get(self.position).copied()
     }
 
-    /// Takes up to a row of the next slots, as far as they are in this block. Writes a call for
+    /// Takes up to a chunk of the next slots, as far as they are in this block. Writes a call for
     /// each that really is due, and gives the number of calls.
     #[inline(always)]
-    fn prepare_row(
+    fn prepare_chunk(
         &mut self,
-        calls: &mut [Call; ROW],
+        calls: &mut [Call; CHUNK],
         batch: &mut Batch,
         block: &Block,
     ) -> Result<usize> {
         let RevisionContext { agents, now, .. } = batch.context();
         let mut rest = &self.slots[self.position..];
         let first = rest[0];
-        if rest.len() > SCATTERED_ROW {
+        if rest.len() > SCATTERED_CHUNK {
             let are_neighbours =
-                rest.get(ROW - 1).is_some_and(|&last| last - first == ROW as u32 - 1);
+                rest.get(CHUNK - 1).is_some_and(|&last| last - first == CHUNK as u32 - 1);
             if are_neighbours && prepare_neighbours(calls, block, first, now) {
-                self.position += ROW;
-                return Ok(ROW);
+                self.position += CHUNK;
+                return Ok(CHUNK);
             }
             self.prefetcher.advance(self.slots, self.position, |&later| agents.prefetch(later));
-            rest = &rest[..if agents.are_many() { SCATTERED_ROW } else { rest.len().min(ROW) }];
+            rest = &rest[..if agents.are_many() { SCATTERED_CHUNK } else { rest.len().min(CHUNK) }];
         }
         let mut count = prepare_while_due(calls, block, first, rest, now);
         let mut taken = count;
@@ -248,13 +248,13 @@ fn prepare_while_due(
     count
 }
 
-/// Writes the calls for a row of neighbours that begins at `first`. False unless all of them are
+/// Writes the calls for a chunk of neighbours that begins at `first`. False unless all of them are
 /// in this block and really are due.
 #[inline(never)]
-fn prepare_neighbours(calls: &mut [Call; ROW], block: &Block, first: u32, now: Time) -> bool {
+fn prepare_neighbours(calls: &mut [Call; CHUNK], block: &Block, first: u32, now: Time) -> bool {
     let start = first as usize % BLOCK_SLOTS;
-    let Some(slots) = block.slots().get(start..start + ROW) else { return false };
-    // A full row is likely to be followed by more, so those are fetched.
+    let Some(slots) = block.slots().get(start..start + CHUNK) else { return false };
+    // A full chunk is likely to be followed by more, so those are fetched.
     let ahead = block.data(start + STREAM_AHEAD);
     let stride = block.stride();
     let mut differences = 0;
@@ -309,22 +309,22 @@ fn file_answers(
         };
         slot.set_time(time);
         if rest.first().is_some_and(|next| next.index == first.index + 1) {
-            let run = extend_run(first, time, rest, slots);
-            calls = &rest[run.len as usize - 1..];
-            calendar.push(time, run)?;
+            let range = extend_range(first, time, rest, slots);
+            calls = &rest[range.len as usize - 1..];
+            calendar.push(time, range)?;
         } else {
-            calendar.push(time, Run::single(first.agent.slot()))?;
+            calendar.push(time, SlotRange::single(first.agent.slot()))?;
         }
     }
     Ok(())
 }
 
 /// Neighbours with the same answer share an entry. This gives `time` to those among `rest` that
-/// follow `first`, and returns the run of all of them.
+/// follow `first`, and returns the range of all of them.
 #[inline(always)]
-fn extend_run(first: &Call, time: Time, rest: &[Call], slots: &[Slot]) -> Run {
+fn extend_range(first: &Call, time: Time, rest: &[Call], slots: &[Slot]) -> SlotRange {
     let start = first.index + 1;
-    let end = (start.next_multiple_of(Run::LONGEST) as usize).min(slots.len());
+    let end = (start.next_multiple_of(SlotRange::LONGEST) as usize).min(slots.len());
     let mut index = start;
     for (call, slot) in rest.iter().zip(&slots[start as usize..end]) {
         if call.index != index || !call.next.is_identical(first.next) {
@@ -333,7 +333,7 @@ fn extend_run(first: &Call, time: Time, rest: &[Call], slots: &[Slot]) -> Run {
         slot.set_time(time);
         index += 1;
     }
-    Run { first: first.agent.slot(), len: index - first.index }
+    SlotRange { first: first.agent.slot(), len: index - first.index }
 }
 
 /// Files any answer, such as sleep with a sub-iteration, or refuses it.
@@ -351,6 +351,6 @@ fn file_unusual_answer(
     match time {
         ASLEEP => Ok(()),
         FREED => batch.log().free(call.agent.slot()),
-        _ => calendar.push(time, Run::single(call.agent.slot())),
+        _ => calendar.push(time, SlotRange::single(call.agent.slot())),
     }
 }

@@ -96,11 +96,11 @@ impl RevisionRunner {
             inboxes.letter_count(),
             inboxes.item_count(),
             #[inline(always)]
-            |share, items| {
+            |access, items| {
                 let mut merged = Vec::new();
                 let arrivals = inboxes.letters_of(items, &mut merged)?;
                 // SAFETY: all letters to a slot are in one item, and a loop hands that out once.
-                *share.messages += unsafe { deliver(share.batch, behaviours, arrivals) }?;
+                *access.messages += unsafe { deliver(access.batch, behaviours, arrivals) }?;
                 Ok(())
             },
         )
@@ -124,9 +124,11 @@ impl RevisionRunner {
             due.count(),
             due.slots().len() + due.groups().len(),
             #[inline(always)]
-            |share, items| {
+            |access, items| {
                 // SAFETY: a loop's ranges do not overlap, and the agents are borrowed until its end.
-                unsafe { share.dispatcher.run(share.batch, behaviours, share.calendar, due, items) }
+                unsafe {
+                    access.dispatcher.run(access.batch, behaviours, access.calendar, due, items)
+                }
             },
         )
     }
@@ -184,7 +186,7 @@ impl RevisionRunner {
 }
 
 /// All that one worker may change in a phase.
-struct Share<'a, 'b> {
+struct WorkerAccess<'a, 'b> {
     batch: &'a mut Batch<'b>,
     calendar: &'a mut Calendar,
     dispatcher: &'a mut Dispatcher,
@@ -211,7 +213,7 @@ impl Phase<'_> {
         policy: &mut SharingPolicy,
         callbacks: usize,
         items: usize,
-        body: impl Fn(Share, Range<usize>) -> Result + Sync,
+        body: impl Fn(WorkerAccess, Range<usize>) -> Result + Sync,
     ) -> Result {
         let Self { driver, context, mail, calendars, logs, scratch } = self;
         let first_order = mail.reserve_stamps(items);
@@ -225,7 +227,7 @@ impl Phase<'_> {
                 let worker = number as usize;
                 // SAFETY: a worker runs one range at a time.
                 let own = unsafe {
-                    OwnState {
+                    WorkerState {
                         calendar: calendars.get_mut(worker),
                         log: logs.get_mut(worker),
                         outbox: outboxes.get_mut(worker),
@@ -236,7 +238,7 @@ impl Phase<'_> {
             })?;
             driver.check()?;
         } else {
-            let own = OwnState {
+            let own = WorkerState {
                 calendar: calendars.get_mut(0),
                 log: logs.get_mut(0),
                 outbox: outboxes.get_mut(0),
@@ -253,14 +255,14 @@ impl Phase<'_> {
 }
 
 /// One worker's part of the state of a [`Phase`].
-struct OwnState<'a> {
+struct WorkerState<'a> {
     calendar: &'a mut Calendar,
     log: &'a mut EffectLog,
     outbox: &'a mut Outbox,
     scratch: &'a mut WorkerScratch,
 }
 
-impl OwnState<'_> {
+impl WorkerState<'_> {
     #[inline(always)]
     fn run_range(
         self,
@@ -268,14 +270,14 @@ impl OwnState<'_> {
         context: RevisionContext,
         first_order: u64,
         range: Range<usize>,
-        body: &impl Fn(Share, Range<usize>) -> Result,
+        body: &impl Fn(WorkerAccess, Range<usize>) -> Result,
     ) -> Result {
         let Self { calendar, log, outbox, scratch } = self;
         let WorkerScratch { dispatcher, streams, messages } = scratch;
         let order = first_order + range.start as u64;
         outbox.set_stamp(order);
         let batch = &mut Batch::new(context, number, log, outbox, streams);
-        body(Share { batch, calendar, dispatcher, messages }, range)?;
+        body(WorkerAccess { batch, calendar, dispatcher, messages }, range)?;
         outbox.flush()?;
         log.close_range(number as usize, order)
     }

@@ -6,7 +6,7 @@
 //! Single slots whose time is near are kept in a timing wheel. All other entries are kept in a
 //! radix heap, where neighbours with the same time share one.
 
-use super::due::{Due, Run};
+use super::due::{Due, SlotRange};
 use super::near::NearSlots;
 use crate::Result;
 use crate::advice::prefetch;
@@ -20,24 +20,24 @@ const KEPT: Time = (1 << KEPT_BITS) - 1;
 /// How many entries a page holds.
 const PAGE: usize = 120;
 
-const _: () = assert!(Run::LONGEST == 1 << (32 - KEPT_BITS));
+const _: () = assert!(SlotRange::LONGEST == 1 << (32 - KEPT_BITS));
 
 #[derive(Clone, Copy)]
 struct Entry {
     first: u32,
-    /// The run's length less one is in the upper bits, and the kept part of the time in the lower.
+    /// The range's length less one is in the upper bits, and the kept part of the time in the lower.
     rest: u32,
 }
 
 impl Entry {
     #[inline]
-    fn new(time: Time, run: Run) -> Self {
-        Self { first: run.first, rest: (run.len - 1) << KEPT_BITS | (time & KEPT) as u32 }
+    fn new(time: Time, range: SlotRange) -> Self {
+        Self { first: range.first, rest: (range.len - 1) << KEPT_BITS | (time & KEPT) as u32 }
     }
 
     #[inline]
-    fn run(self) -> Run {
-        Run { first: self.first, len: (self.rest >> KEPT_BITS) + 1 }
+    fn range(self) -> SlotRange {
+        SlotRange { first: self.first, len: (self.rest >> KEPT_BITS) + 1 }
     }
 
     #[inline]
@@ -84,12 +84,12 @@ impl Calendar {
 
     /// `time` must not be before the last one that was taken.
     #[inline(always)]
-    pub fn push(&mut self, time: Time, run: Run) -> Result {
+    pub fn push(&mut self, time: Time, range: SlotRange) -> Result {
         self.count += 1;
-        if run.len == 1 && self.near.add(time, run.first)? {
+        if range.len == 1 && self.near.add(time, range.first)? {
             return Ok(());
         }
-        file(&mut self.far, time, Entry::new(time, run))
+        file(&mut self.far, time, Entry::new(time, range))
     }
 
     /// The time of the earliest entry, which may be stale, or [`END`].
@@ -113,7 +113,7 @@ impl Calendar {
             } else {
                 let entries = self.far.first_pages().flatten();
                 let candidates = entries.filter(|entry| entry.kept_time() == time & KEPT);
-                candidates.flat_map(|entry| entry.run().slots()).find(is_due)
+                candidates.flat_map(|entry| entry.range().slots()).find(is_due)
             };
             match found {
                 Some(slot) => self.last_found = slot,
@@ -148,7 +148,7 @@ impl Calendar {
             #[inline(always)]
             |page| {
                 taken += page.len();
-                due.add_runs(page.iter().map(|entry| entry.run()));
+                due.add_ranges(page.iter().map(|entry| entry.range()));
                 Ok(())
             },
             |entries, page, span| {
@@ -201,10 +201,10 @@ fn refile_by_slots(
     page.iter().filter_map(|entry| agents.slot(entry.first)).for_each(|slot| prefetch(slot));
     let mut filed = 0;
     for entry in page {
-        for slot in entry.run().slots() {
+        for slot in entry.range().slots() {
             let time = agents.time_of(slot);
             if (span.earliest..=span.latest).contains(&time) {
-                file(entries, time, Entry::new(time, Run::single(slot)))?;
+                file(entries, time, Entry::new(time, SlotRange::single(slot)))?;
                 filed += 1;
             }
         }

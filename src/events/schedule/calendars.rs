@@ -4,7 +4,7 @@
 //! date, they are given up and then rebuilt from the slots.
 
 use super::calendar::{Calendar, Pages};
-use super::due::{Due, Run};
+use super::due::{Due, SlotRange};
 use crate::Result;
 use crate::events::containers::PerWorker;
 use crate::events::store::Agents;
@@ -63,7 +63,7 @@ impl Calendars {
         self.calendars.get_mut(0).take(now, agents, due)?;
         for calendar in self.calendars.others_mut() {
             if calendar.earliest() == now {
-                take_apart(calendar, now, agents, due)?;
+                take_out_of_line(calendar, now, agents, due)?;
             }
         }
         due.sort(agents)
@@ -74,7 +74,7 @@ impl Calendars {
     pub fn schedule(&mut self, slot: u32, time: Time) {
         if self.is_complete && time < END {
             self.is_complete = time >= self.searched
-                && self.calendars.get_mut(0).push(time, Run::single(slot)).is_ok();
+                && self.calendars.get_mut(0).push(time, SlotRange::single(slot)).is_ok();
         }
     }
 
@@ -125,7 +125,8 @@ impl Calendars {
         }
         let calendar = self.calendars.get_mut(0);
         let mut pending = agents.iter(|_| true).filter(|&(_, time)| time < END);
-        pending.try_for_each(|(agent, time)| calendar.push(time, Run::single(agent.slot())))?;
+        pending
+            .try_for_each(|(agent, time)| calendar.push(time, SlotRange::single(agent.slot())))?;
         self.is_complete = true;
         self.searched = floor;
         Ok(())
@@ -138,6 +139,6 @@ impl Calendars {
 
 /// [`Calendar::take`] in a function of its own, which keeps the loop over revisions small.
 #[inline(never)]
-fn take_apart(calendar: &mut Calendar, now: Time, agents: &Agents, due: &mut Due) -> Result {
+fn take_out_of_line(calendar: &mut Calendar, now: Time, agents: &Agents, due: &mut Due) -> Result {
     calendar.take(now, agents, due)
 }

@@ -21,12 +21,12 @@ const LISTED_PER_WORKER: usize = 8 * 64;
 
 /// Neighbouring slots that have the same time. It does not cross a multiple of [`Self::LONGEST`].
 #[derive(Clone, Copy)]
-pub struct Run {
+pub struct SlotRange {
     pub first: u32,
     pub len: u32,
 }
 
-impl Run {
+impl SlotRange {
     pub const LONGEST: u32 = 32;
 
     #[inline]
@@ -160,26 +160,26 @@ impl Due {
 
     /// As [`Self::add_slots`].
     #[inline(always)]
-    pub fn add_runs(&mut self, runs: impl ExactSizeIterator<Item = Run>) {
-        if self.count + runs.len() > FEW {
-            return self.mark_runs(runs);
+    pub fn add_ranges(&mut self, ranges: impl ExactSizeIterator<Item = SlotRange>) {
+        if self.count + ranges.len() > FEW {
+            return self.mark_ranges(ranges);
         }
-        for run in runs {
-            if run.len == 1 {
-                self.add_slots(&[run.first]);
+        for range in ranges {
+            if range.len == 1 {
+                self.add_slots(&[range.first]);
             } else if self.count == 0 {
-                self.count = run.len as usize;
-                self.slots.extend(run.slots());
+                self.count = range.len as usize;
+                self.slots.extend(range.slots());
             } else {
-                self.mark_runs([run].into_iter());
+                self.mark_ranges([range].into_iter());
             }
         }
     }
 
     #[inline(never)]
-    fn mark_runs(&mut self, runs: impl Iterator<Item = Run>) {
+    fn mark_ranges(&mut self, ranges: impl Iterator<Item = SlotRange>) {
         let mut count = 0;
-        for Run { first, len } in runs {
+        for SlotRange { first, len } in ranges {
             self.marks.insert_word(first as usize / 64, ((1 << len) - 1) << (first % 64));
             count += len as usize;
         }

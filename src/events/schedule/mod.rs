@@ -11,5 +11,5 @@ mod near;
 mod scheduler;
 
 pub(super) use calendar::Calendar;
-pub(super) use due::{Due, Group, Run};
+pub(super) use due::{Due, Group, SlotRange};
 pub(super) use scheduler::{SavedTimes, Scheduler, Upcoming};

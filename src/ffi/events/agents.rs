@@ -39,8 +39,10 @@ pub unsafe extern "C" fn wg_events_allocate(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        let (events, (birth, argument)) = (handle::get(events)?, input(birth, "birth")?.convert()?);
-        offer(agent, events.change(|engine, clock| engine.construct(clock, birth, argument))?.0);
+        let events = handle::get(events)?;
+        let (birth, argument) = input(birth, "birth")?.convert()?;
+        let made = events.change(|engine, clock| engine.construct(clock, birth, argument))?;
+        offer(agent, made.0);
         Ok(())
     })
 }
@@ -56,8 +58,8 @@ pub unsafe extern "C" fn wg_events_allocate_all(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        let (events, births) = (handle::get(events)?, array(births, count, "births")?);
-        let births = births.iter().map(|birth| birth.convert());
+        let events = handle::get(events)?;
+        let births = array(births, count, "births")?.iter().map(|birth| birth.convert());
         let made = events.change(|engine, clock| bulk::construct_all(engine, clock, births))?;
         if !agents.is_null() {
             made.iter().enumerate().for_each(|(index, agent)| offer(agents.add(index), agent.0));
@@ -175,7 +177,9 @@ pub unsafe extern "C" fn wg_events_list(
         let count = output(count, "count")?.write(0);
         handle::get(events)?.read(|engine| {
             for agent in engine.list(agent_type)? {
-                places.get_mut(*count).into_iter().for_each(|place| _ = place.write(agent.0));
+                if let Some(place) = places.get_mut(*count) {
+                    place.write(agent.0);
+                }
                 *count += 1;
             }
             Ok(())

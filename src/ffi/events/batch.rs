@@ -1,6 +1,7 @@
 //! What the callback of an agent can see and do.
 
 use super::values::{next, raw, wg_agent, wg_birth};
+use crate::Result;
 use crate::error::require;
 use crate::events::{Agent, Batch, Call, Notify, Post};
 use crate::ffi::callback_scope::{self, CallbackScope, ScopedView};
@@ -9,7 +10,6 @@ use crate::ffi::random::wg_random;
 use crate::ffi::status::{guard, wg_status};
 use crate::ffi::world::wg_revision;
 use crate::world::State;
-use crate::{Error, Result};
 use std::ffi::c_void;
 use std::ptr;
 use std::thread::LocalKey;
@@ -205,10 +205,11 @@ pub unsafe extern "C" fn wg_batch_random(batch: *const wg_batch, agent: wg_agent
     // SAFETY: the batch is used only here.
     guard(|| unsafe {
         let next = open(batch)?.next_random(calls_of(batch), Agent(agent));
-        // There is no status, and a caller that went on with zeros would get a wrong result.
-        let fail =
-            |error: &Error| State::with_current(|world| world.map(|it| it.fail(error.clone())));
-        random = next.inspect_err(|error| _ = fail(error))?.into();
+        if let Err(error) = &next {
+            // There is no status, and a caller that went on with zeros would get a wrong result.
+            State::with_current(|world| world.map(|world| world.fail(error.clone())));
+        }
+        random = next?.into();
         Ok(())
     });
     random

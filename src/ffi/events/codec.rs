@@ -42,13 +42,18 @@ pub(super) struct ForeignCodec {
 
 impl Codec for ForeignCodec {
     unsafe fn save(&self, data: *const u8, bytes: &mut Vec<u8>) -> Result {
-        let (Some(save), mut size) = (self.save, FIRST_ROOM) else { return Ok(()) };
+        let Some(save) = self.save else { return Ok(()) };
+        let mut size = FIRST_ROOM;
+        // The callback says how many bytes it needs, and is called again if they did not fit.
         while size > bytes.len() {
             bytes.try_reserve(size - bytes.len())?;
-            bytes.resize(std::mem::take(&mut size), 0);
-            let (user, room) = (self.user.get(), bytes.as_mut_ptr().cast());
+            bytes.resize(size, 0);
+            size = 0;
+            let room = bytes.as_mut_ptr().cast();
             // SAFETY: the user's callback, with the arguments that the header describes.
-            returned(&self.name, unsafe { save(user, data.cast(), room, bytes.len(), &mut size) })?;
+            let status =
+                unsafe { save(self.user.get(), data.cast(), room, bytes.len(), &mut size) };
+            returned(&self.name, status)?;
         }
         bytes.truncate(size);
         Ok(())
