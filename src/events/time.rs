@@ -95,7 +95,7 @@ impl Next {
 
     /// The time of an event, or `None` for sleep, free and numbers that are out of range.
     #[inline]
-    pub(super) fn exact_time(self) -> Option<Time> {
+    fn exact_time(self) -> Option<Time> {
         let is_in_range = (0..ITERATIONS).contains(&self.iteration)
             && (0..SUB_ITERATIONS).contains(&self.sub_iteration);
         is_in_range.then_some((self.iteration << SUB_BITS | self.sub_iteration) as Time)
@@ -159,7 +159,8 @@ impl Present {
 
     /// The time that `next` stands for, or `None` if no agent can have it.
     #[inline]
-    pub(super) fn time(&self, next: Next) -> Option<Time> {
+    pub(super) fn time(self, next: Next) -> Option<Time> {
+        let next = next.unmarked();
         if let Some(time) = next.exact_time() {
             (time >= self.earliest).then_some(time)
         } else if next.iteration == Next::SLEEP.iteration {
@@ -167,36 +168,53 @@ impl Present {
         } else if next.iteration == Next::FREE.iteration {
             Some(FREED)
         } else {
-            self.time_of_marked(next)
+            None
         }
     }
 
-    #[cold]
-    #[inline(never)]
-    fn time_of_marked(&self, next: Next) -> Option<Time> {
-        if next.is_marked_as_pending() { self.time(next.unmarked()) } else { None }
+    /// The time of `next`, if that is an event which can still run. Most requests are.
+    #[inline(always)]
+    pub(super) fn usual_time(self, next: Next) -> Option<Time> {
+        next.exact_time().filter(|&time| time >= self.earliest)
     }
+
+    // Each check below leaves all other cases to a function that is not inlined. That takes plain
+    // values, so that the usual path need not write them to memory.
 
     /// As [`Self::time`], with an error that names the agent. A null `agent` is a new one.
     #[inline(always)]
-    pub(super) fn check(&self, next: Next, agent: Agent, type_name: &str) -> Result<Time> {
+    pub(super) fn check(self, next: Next, agent: Agent, type_name: &str) -> Result<Time> {
+        match self.usual_time(next) {
+            Some(time) => Ok(time),
+            None => self.check_unusual(next.iteration, next.sub_iteration, agent, type_name),
+        }
+    }
+
+    #[inline(never)]
+    fn check_unusual(
+        self,
+        iteration: i64,
+        sub_iteration: i64,
+        agent: Agent,
+        type_name: &str,
+    ) -> Result<Time> {
+        let next = Next::at(iteration, sub_iteration);
         let time = self.time(next).filter(|&time| time != FREED || agent != Agent::NULL);
         time.ok_or_else(|| self.refusal(next, agent, type_name))
     }
 
     /// The time of a letter to `to` that is to arrive at `arrival`.
     #[inline(always)]
-    pub(super) fn check_arrival(&self, arrival: Next, to: Agent) -> Result<Time> {
-        match arrival.exact_time() {
-            Some(time) if time >= self.earliest => Ok(time),
-            _ => self.check_unusual_arrival(arrival.iteration, arrival.sub_iteration, to),
+    pub(super) fn check_arrival(self, arrival: Next, to: Agent) -> Result<Time> {
+        match self.usual_time(arrival) {
+            Some(time) => Ok(time),
+            None => self.check_unusual_arrival(arrival.iteration, arrival.sub_iteration, to),
         }
     }
 
-    /// It takes the two numbers apart, so that the usual path can keep them in registers.
     #[cold]
     #[inline(never)]
-    fn check_unusual_arrival(&self, iteration: i64, sub_iteration: i64, to: Agent) -> Result<Time> {
+    fn check_unusual_arrival(self, iteration: i64, sub_iteration: i64, to: Agent) -> Result<Time> {
         let arrival = Next::at(iteration, sub_iteration);
         let time = self.time(arrival).filter(|&time| time < END);
         time.ok_or_else(|| self.out_of_range(&format!("a message to {to}"), arrival))
@@ -204,7 +222,7 @@ impl Present {
 
     #[cold]
     #[inline(never)]
-    pub(super) fn refusal(&self, next: Next, agent: Agent, type_name: &str) -> Error {
+    fn refusal(self, next: Next, agent: Agent, type_name: &str) -> Error {
         let who = match agent {
             Agent::NULL => format!("a new agent of type {type_name}"),
             _ => format!("{agent} of type {type_name}"),

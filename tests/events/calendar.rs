@@ -69,7 +69,7 @@ fn one_of_a_crowd_that_is_put_off_or_freed_does_not_run_with_it() {
 #[test]
 fn scattered_events_run_in_order_on_both_sides_of_the_near_future() {
     // These counts are sorted in different ways, and all but the first overflow a wheel's bucket.
-    for count in [5, 14, 300, 5000] {
+    for count in [5, 14, 300, 35_000] {
         let ((_world, events), diary) = (closures(1), Diary::default());
         let times = [(1, 0), (1, 7), (1023, 0), (1024, 0), (1025, 0), (2049, 0)];
         let answers = (0..count).flat_map(|_| times).map(|(whole, sub)| Next::at(whole, sub));

@@ -3,12 +3,12 @@
 use super::batch::{Batch, Call, RevisionContext};
 use super::behaviour::Behaviour;
 use crate::Result;
-use crate::advice::prefetch;
+use crate::advice::{CACHE_LINE, prefetch};
 use crate::events::agent::{Agent, BLOCK_SLOTS, in_same_block};
 use crate::events::containers::{between_borders, bytes_of};
 use crate::events::schedule::{Calendar, Due, Group, SlotRange};
 use crate::events::store::{Agents, Block, Prefetcher, Slot};
-use crate::events::time::{ASLEEP, FREED, Next, Time};
+use crate::events::time::{ASLEEP, FREED, Next, Time, revision_at};
 use std::ops::Range;
 
 /// Calls are prepared for this many slots at a time. Where a block may be divided that is also the
@@ -17,6 +17,8 @@ const CHUNK: usize = 64;
 /// Where agents must be fetched from memory one by one, a chunk is shorter, so that the fetches can
 /// stay ahead of it.
 const SCATTERED_CHUNK: usize = 32;
+/// If a chunk lies within this many slots, the processor fetches the following ones by itself.
+const CROWDED_SPREAD: u32 = 4 * CHUNK as u32;
 /// Groups are turned into lists of about this many slots.
 const LIST: usize = 1024;
 /// Where all agents are due, data is fetched this many agents ahead.
@@ -203,14 +205,17 @@ impl Walk<'_> {
         let mut rest = &self.slots[self.position..];
         let first = rest[0];
         if rest.len() > SCATTERED_CHUNK {
-            let are_neighbours =
-                rest.get(CHUNK - 1).is_some_and(|&last| last - first == CHUNK as u32 - 1);
-            if are_neighbours && prepare_neighbours(calls, block, first, now) {
+            let spread = rest.get(CHUNK - 1).map_or(u32::MAX, |&last| last - first);
+            if spread == CHUNK as u32 - 1 && prepare_neighbours(calls, block, first, now) {
                 self.position += CHUNK;
                 return Ok(CHUNK);
             }
-            self.prefetcher.advance(self.slots, self.position, |&later| agents.prefetch(later));
-            rest = &rest[..if agents.are_many() { SCATTERED_CHUNK } else { rest.len().min(CHUNK) }];
+            if agents.are_many() && spread > CROWDED_SPREAD {
+                self.prefetcher.advance(self.slots, self.position, |&later| agents.prefetch(later));
+                rest = &rest[..SCATTERED_CHUNK];
+            } else {
+                rest = &rest[..rest.len().min(CHUNK)];
+            }
         }
         let mut count = prepare_while_due(calls, block, first, rest, now);
         let mut taken = count;
@@ -242,7 +247,8 @@ fn prepare_while_due(
     for (call, &number) in calls.iter_mut().zip(numbers) {
         let index = (number - base) as usize;
         let Some(slot) = slots.get(index).filter(|slot| slot.time() == now) else { break };
-        *call = call_for(number, index, slot);
+        prefetch(block.data(index));
+        *call = call_for(number as usize, index, slot);
         count += 1;
     }
     count
@@ -257,20 +263,24 @@ fn prepare_neighbours(calls: &mut [Call; CHUNK], block: &Block, first: u32, now:
     // A full chunk is likely to be followed by more, so those are fetched.
     let ahead = block.data(start + STREAM_AHEAD);
     let stride = block.stride();
+    let next_slots = slots.as_ptr_range().end;
+    for offset in (0..size_of_val(slots)).step_by(CACHE_LINE) {
+        prefetch(next_slots.wrapping_byte_add(offset));
+    }
     let mut differences = 0;
     for (offset, (call, slot)) in calls.iter_mut().zip(slots).enumerate() {
         prefetch(ahead.wrapping_add(offset * stride));
         differences |= slot.time() ^ now;
-        *call = call_for(first + offset as u32, start + offset, slot);
+        *call = call_for(first as usize + offset, start + offset, slot);
     }
     differences == 0
 }
 
 #[inline(always)]
-fn call_for(number: u32, index: usize, slot: &Slot) -> Call {
+fn call_for(number: usize, index: usize, slot: &Slot) -> Call {
     let (generation, callback) = slot.generation_and_callback();
     Call {
-        agent: Agent::new(number as usize, generation),
+        agent: Agent::new(number, generation),
         index: index as u32,
         callback: callback.into(),
         next: Next::SLEEP,
@@ -286,12 +296,12 @@ fn file_answers(
     calendar: &mut Calendar,
 ) -> Result {
     let slots = block.slots();
-    let earliest = batch.context().present().earliest();
+    let present = batch.context().present();
     while let [first, rest @ ..] = calls {
         calls = rest;
         let slot = &slots[first.index as usize];
-        let time = match first.next.exact_time() {
-            Some(time) if time >= earliest => time,
+        let time = match present.usual_time(first.next) {
+            Some(time) => time,
             _ if first.next.is_identical(Next::FREE) => {
                 // The agent stays alive until the end of the revision.
                 slot.set_time(ASLEEP);
@@ -309,7 +319,7 @@ fn file_answers(
         };
         slot.set_time(time);
         if rest.first().is_some_and(|next| next.index == first.index + 1) {
-            let range = extend_range(first, time, rest, slots);
+            let range = extend_range(first.agent.slot(), time, rest, slots);
             calls = &rest[range.len as usize - 1..];
             calendar.push(time, range)?;
         } else {
@@ -319,21 +329,22 @@ fn file_answers(
     Ok(())
 }
 
-/// Neighbours with the same answer share an entry. This gives `time` to those among `rest` that
-/// follow `first`, and returns the range of all of them.
+/// Neighbours with the same answer share an entry. The slot `first` has answered with `time`. This
+/// gives that time to its neighbours among `rest` too, and returns the range of all of them.
 #[inline(always)]
-fn extend_range(first: &Call, time: Time, rest: &[Call], slots: &[Slot]) -> SlotRange {
-    let start = first.index + 1;
-    let end = (start.next_multiple_of(SlotRange::LONGEST) as usize).min(slots.len());
-    let mut index = start;
-    for (call, slot) in rest.iter().zip(&slots[start as usize..end]) {
-        if call.index != index || !call.next.is_identical(first.next) {
+fn extend_range(first: u32, time: Time, rest: &[Call], slots: &[Slot]) -> SlotRange {
+    let answer = Next::from(revision_at(time));
+    let first_index = first % BLOCK_SLOTS as u32;
+    let mut index = first_index + 1;
+    let end = (index.next_multiple_of(SlotRange::LONGEST) as usize).min(slots.len());
+    for (call, slot) in rest.iter().zip(&slots[index as usize..end]) {
+        if call.index != index || !call.next.is_identical(answer) {
             break;
         }
         slot.set_time(time);
         index += 1;
     }
-    SlotRange { first: first.agent.slot(), len: index - first.index }
+    SlotRange { first, len: index - first_index }
 }
 
 /// Files any answer, such as sleep with a sub-iteration, or refuses it.

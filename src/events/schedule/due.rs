@@ -1,6 +1,6 @@
 //! The slots to look at in one revision, in order and without repeats.
 //!
-//! A few slots are sorted by insertion, and a few thousand by their digits. Otherwise they pass
+//! A few slots are sorted by insertion, and thousands by their digits. Otherwise they pass
 //! through a set with one bit for each slot. A crowd is then left as groups of 64 bits, which the
 //! workers list for themselves.
 
@@ -13,7 +13,9 @@ use crate::events::time::Time;
 const FEW: usize = 13;
 /// With fewer slots than this, a sort by digits spends most of its time on empty digits.
 const ENOUGH_FOR_DIGITS: usize = 256;
-/// Up to this many slots are listed, however few the workers are.
+/// With more slots than this, a sort by digits would leave the L2 cache.
+const MOST_FOR_DIGITS: usize = 1 << 15;
+/// Up to this many slots are listed after passing through the marks, however few the workers are.
 const LISTED: usize = 4096;
 /// With fewer slots than this for each worker, groups would be too coarse to share slow callbacks
 /// evenly.
@@ -69,7 +71,7 @@ impl Group {
 /// It has either a list of slots or groups, and never both.
 #[derive(Default)]
 pub struct Due {
-    /// It has room for `most_listed` slots and one more group, so adding to it never allocates.
+    /// It always has room for `most_listed` slots and one more group.
     slots: Vec<u32>,
     most_listed: usize,
     /// Whether slots have been appended to the list since it was last in order.
@@ -149,7 +151,7 @@ impl Due {
 
     #[inline(never)]
     fn add_many_slots(&mut self, slots: &[u32]) {
-        if self.count <= self.most_listed {
+        if self.count <= MOST_FOR_DIGITS && self.slots.try_reserve(slots.len()).is_ok() {
             self.slots.extend_from_slice(slots);
             self.is_unsorted = true;
         } else {
