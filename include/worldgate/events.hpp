@@ -122,8 +122,8 @@ public:
     // Makes T a type of agent. Each callback is Next(T&, Event&), and an agent begins with the
     // first. A T that names a type Message has Next receive(Message, Agent<> from, Event&).
     // For checkpoints, a T has WG_DESCRIBE, or else `std::string save() const` and
-    // `static T load(const std::string&)`. If T has `static constexpr bool parallel_lifecycle = true`,
-    // its constructors and its destructor may run on several workers at once.
+    // `static T load(const std::string&)`. With `static constexpr bool parallel_lifecycle = true`,
+    // T's constructors and its destructor may run on several workers at once.
     template <class T, class... Callbacks>
     void define(const std::string& name, Callbacks... callbacks) {
         using Choice = detail::Choice<Callbacks...>;
