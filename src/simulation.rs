@@ -3,7 +3,7 @@
 //! On several ranks, whatever one rank refuses all must refuse, or the others would wait for it.
 //! So each stage here ends with the ranks agreeing on how it went.
 
-use crate::cells::Space;
+use crate::cells::{Space, checkpointing};
 use crate::checkpoint::{Reader, Resume, StoredClock, Writer};
 use crate::error::require;
 use crate::events::{Events, RestoredEvents};
@@ -120,7 +120,7 @@ impl<'a> Parts<'a> {
     /// need not call it together, so on ranks it looks only at fields, which are the same on all.
     pub fn check_types(&self) -> Result {
         match self.space_on_ranks() {
-            Some(_) => self.spaces().try_for_each(Space::check_field_types),
+            Some(_) => self.spaces().try_for_each(checkpointing::check_field_types),
             None => self.check_all_types(),
         }
     }
@@ -188,7 +188,7 @@ impl<'a> Parts<'a> {
     fn write(&self, world: &World, path: &Path, clock: Clock, user: &[u8]) -> Result {
         let begun = self.begin_writing(path, clock, user);
         let mut writer = self.agree_to_begin(BEGINNING_A_SAVE, begun)?;
-        self.spaces().try_for_each(|space| space.write(writer.as_mut()))?;
+        self.spaces().try_for_each(|space| checkpointing::write(space, writer.as_mut()))?;
         self.agree("having written a checkpoint", writer.map_or(Ok(()), Writer::finish))?;
         if self.has_file() && world.is_choosing_next_revision() {
             let stored = StoredClock::open(path, clock);
@@ -216,7 +216,10 @@ impl<'a> Parts<'a> {
         let clock =
             self.broadcast_from_file("the clock", reader.as_ref().map(Reader::clock).map(Ok))?;
         self.agree("checking the clock", world.check_restorable(clock))?;
-        let spaces = self.spaces.iter().map(|(space, how)| space.read(reader.as_mut(), *how));
+        let spaces = self
+            .spaces
+            .iter()
+            .map(|(space, how)| checkpointing::read(space, reader.as_mut(), *how));
         let spaces = spaces.collect::<Result<Vec<_>>>()?;
         let user =
             self.broadcast_from_file("having read a checkpoint", reader.map(Reader::finish))?;
@@ -229,7 +232,7 @@ impl<'a> Parts<'a> {
     /// Reads what comes before the spaces, on the rank that has the file.
     fn begin_reading(&self, path: &Path) -> Result<(Option<Reader>, Vec<RestoredEvents<'a>>)> {
         self.check_parts()?;
-        self.spaces().try_for_each(Space::check_new)?;
+        self.spaces().try_for_each(checkpointing::check_new)?;
         if !self.has_file() {
             return Ok((None, Vec::new()));
         }
@@ -240,8 +243,8 @@ impl<'a> Parts<'a> {
     }
 
     fn check_all_types(&self) -> Result {
-        self.spaces().try_for_each(Space::check_field_types)?;
-        self.spaces().try_for_each(Space::check_message_types)?;
+        self.spaces().try_for_each(checkpointing::check_field_types)?;
+        self.spaces().try_for_each(checkpointing::check_message_types)?;
         self.engines().try_for_each(Events::check_types)
     }
 
@@ -261,7 +264,7 @@ impl<'a> Parts<'a> {
             self.has_file() || self.engines.is_empty(),
             "only rank 0 can give an event engine: that of another needs a file of its own"
         );
-        self.spaces().try_for_each(Space::check_can_take_part)
+        self.spaces().try_for_each(checkpointing::check_can_take_part)
     }
 
     /// Gives every rank's value, or else the error of the lowest rank that has one.
@@ -271,7 +274,7 @@ impl<'a> Parts<'a> {
         own: Result<T>,
     ) -> Result<Vec<T>> {
         match self.space_on_ranks() {
-            Some(space) => space.agree(purpose, own),
+            Some(space) => checkpointing::agree(space, purpose, own),
             None => own.map(|value| vec![value]),
         }
     }

@@ -1,215 +1,244 @@
-//! One tick, from start to end: settle the cells, index the entities, tick, and gather the effects.
+//! All that a space holds on one rank. Each part keeps its own state, and this file lends each job
+//! the parts that it needs.
 
-use super::directory::Directory;
-use super::forecast::Forecaster;
-use super::geometry::Geometry;
-use super::host_order::HostOrder;
-use super::live_cell::LiveCell;
-use super::partition::{Lifecycle, Tree};
-use super::search::Index;
-use super::store::{Schema, for_each_table};
-use super::tick::{Deliveries, Outbox, Tick, WorkerScratch};
-use super::{CellInfo, Field, Model, OctreeParams, Stats, Total, check};
-use crate::Result;
-use crate::cluster::{Communicator, Traffic};
-use crate::fallible::try_collect;
-use crate::random::{Branch, Streams};
-use crate::sync::Monitor;
-use crate::trace::replay_log::ReplayLog;
-use crate::world::{Driver, Guarded, SeedInstance, SeedUser, World};
-use crossbeam_utils::CachePadded;
+use super::callbacks::SpawnWorker;
+use super::context::TickContext;
+use super::effects::{Mail, Totals};
+use super::entities::{Entities, EntityParts};
+use super::model::Definition;
+use super::partition::Partition;
+use super::pass::{PassRunner, TickingCells};
+use super::population::Population;
+use super::ranks::joining::{self, Briefing, Recruits};
+use super::ranks::opening;
+use super::search::Search;
+use super::shares::own_shares;
+use super::snapshot::{self, FrameSource, LoadedSpace, MessageTypes, Replay, SavedSpace};
+use super::stats::{Counters, Stats};
+use super::tick::{Outcome, Tick};
+use crate::checkpoint::{Reader, Resume, Writer};
+use crate::cluster::Communicator;
+use crate::world::{Caller, Clock, Driver, Revision, SeedInstance, SeedUser, State, World};
+use crate::{Error, Result};
 use std::sync::Arc;
-use std::time::Instant;
-
-/// For each worker, the cell that it is ticking.
-pub(super) type Whereabouts = [CachePadded<Monitor<Option<CellInfo>>>];
 
 pub(super) struct Engine {
-    pub params: OctreeParams,
-    pub tree: Tree,
-    pub lifecycle: Lifecycle,
-    /// `None` unless areas are initialised before entities arrive.
-    forecaster: Option<Forecaster>,
-    pub index: Option<Index>,
-    /// Entities have come, gone or moved too far since the index was built.
-    pub index_is_stale: bool,
-    pub directory: Directory,
-    /// The messages for the next tick.
-    pub outbox: Outbox,
-    pub host_order: HostOrder,
-    pub twin: SeedInstance,
-    pub totals: Vec<Total>,
-    /// The counters that are the same on all ranks.
-    pub stats: Stats,
-    /// What the other ranks held after the last tick.
-    pub elsewhere: Stats,
-    pub communicator: Communicator,
-    pub recruits_are_ready: bool,
-    pub scratches: Box<[CachePadded<Guarded<WorkerScratch>>]>,
-    pub replay_log: Option<Arc<Monitor<ReplayLog>>>,
+    definition: Definition,
+    partition: Partition,
+    population: Population,
+    /// A space without a radius has none.
+    search: Option<Search>,
+    runner: PassRunner,
+    /// The messages for the next tick, and the totals of the last.
+    mail: Mail,
+    totals: Totals,
+    seed_instance: SeedInstance,
+    counters: Counters,
+    communicator: Communicator,
+    recruits: Recruits,
+    replay: Replay,
 }
 
 impl Engine {
     /// It takes the communicator only if it succeeds.
     pub fn new(
         world: &World,
-        params: OctreeParams,
-        fields: Vec<Field>,
-        model: Arc<dyn Model>,
+        definition: Definition,
+        spawn_worker: SpawnWorker,
         communicator: &mut Communicator,
     ) -> Result<Self> {
-        let params = params.for_model(model.has_area_state());
-        let schema = Schema::new(params.dimensions, fields, params.radius > 0.0)?;
-        let lifecycle = Lifecycle::new(world.state(), model, &params, communicator.roster())?;
-        let looks_ahead = lifecycle.looks_ahead();
+        let workers = world.threads();
         Ok(Self {
-            index: schema.indexed.then(|| Index::new(&params, &schema, world.threads())),
-            index_is_stale: true,
-            tree: Tree::new(Geometry::new(&params), schema, params.simd),
-            lifecycle,
-            forecaster: looks_ahead.then(|| Forecaster::new(&params, world.threads())).flatten(),
-            directory: Directory::default(),
-            outbox: Outbox::default(),
-            host_order: HostOrder::default(),
-            twin: SeedInstance::new(world, SeedUser::Space, params.seed),
-            totals: Vec::new(),
-            stats: Stats::default(),
-            elsewhere: Stats::default(),
+            partition: Partition::new(
+                world.state(),
+                &definition,
+                spawn_worker,
+                communicator.roster(),
+            )?,
+            population: Population::new(&definition),
+            search: definition.has_neighbours().then(|| Search::new(&definition, workers)),
+            runner: PassRunner::new(&definition, workers),
+            mail: Mail::default(),
+            totals: Totals::default(),
+            seed_instance: SeedInstance::new(world, SeedUser::Space, definition.params().seed),
+            counters: Counters::default(),
             communicator: std::mem::take(communicator),
-            recruits_are_ready: false,
-            replay_log: None,
-            scratches: (0..world.threads())
-                .map(|_| Guarded::new(WorkerScratch::default()).into())
-                .collect(),
-            params,
+            recruits: Recruits::default(),
+            replay: Replay::default(),
+            definition,
         })
     }
 
-    /// If it `may_stop`, a stop request ends a wait for cells, and it gives false without ticking.
-    pub fn tick(
-        &mut self,
-        driver: &Driver,
-        iterations: u64,
-        may_stop: bool,
-        whereabouts: &Whereabouts,
-    ) -> Result<bool> {
-        let (mut start, starting_up) = (Instant::now(), self.stats.peak_cells == 0);
-        let Some(has_mail) = self.get_ready(driver, iterations, may_stop)? else {
-            return Ok(false);
+    /// Meets the other ranks. A recruit gets the clock that it must go on from.
+    pub fn meet(&mut self) -> Result<Option<Clock>> {
+        let Some(briefing) = joining::meet(&self.definition, &mut self.communicator)? else {
+            return Ok(None);
         };
-        if starting_up {
-            start = Instant::now();
+        let Briefing { seed, iteration, stats, totals, cells, .. } = briefing;
+        self.definition = self.definition.with_seed(seed);
+        *self.counters.common_mut() = stats;
+        self.totals = totals;
+        let replacement = self.partition.join(cells)?;
+        self.population.replace_cells(&replacement)?;
+        if let Some(search) = &mut self.search {
+            search.replace_cells(&replacement)?;
         }
-        let mut outbox = std::mem::take(&mut self.outbox);
-        let addressed = outbox.addressed();
-        if has_mail && !self.communicator.is_alone() {
-            outbox = outbox.forward(&mut self.communicator, &self.tree, self.params.skin)?;
-        }
-        let post = Deliveries::new(outbox, self.tree.geometry)?;
-        if let Some(forecaster) = &mut self.forecaster {
-            let own_cells = self.tree.cells.iter().filter(|cell| cell.worker.is_some());
-            forecaster.begin_tick(self.stats.ticks, || self.lifecycle.lead_time(own_cells.count()));
-        }
-
-        // Cells that need nothing from other ranks tick while the halo is on its way.
-        let checking = self.params.check;
-        let early = |cell: &LiveCell| !checking && !cell.lists.horizon.needs_halo;
-        let mut before = None;
-        let ticked = (|| {
-            self.tick_cells(driver, iterations, post.as_ref(), whereabouts, early)?;
-            if let Some(index) = &mut self.index {
-                index.receive_halo(driver, &mut self.communicator)?;
-            }
-            before = checking.then(|| check::before_tick(self)).transpose()?;
-            self.tick_cells(driver, iterations, post.as_ref(), whereabouts, |cell| !early(cell))
-        })();
-        drop(post);
-        let outcome = self.close(driver, ticked, addressed)?;
-        if let Some(forecaster) = &mut self.forecaster {
-            self.tree.own_forecast = forecaster.end_tick(self.tree.cells.len())?;
-        }
-        let stats = &mut self.stats;
-        stats.last_tick_seconds = start.elapsed().as_secs_f64();
-        stats.longest_tick_seconds = stats.longest_tick_seconds.max(stats.last_tick_seconds);
-        stats.total_tick_seconds += stats.last_tick_seconds;
-        before.map_or(Ok(()), |before| check::after_tick(self, before, &outcome.0, outcome.1))?;
-        Ok(true)
+        Ok(Some(Clock { revision: Revision::new(iteration, 0), ticked: iteration }))
     }
 
-    /// Ticks those of this rank's cells that are `chosen`.
-    fn tick_cells(
-        &mut self,
-        driver: &Driver,
-        iterations: u64,
-        post: Option<&Deliveries>,
-        whereabouts: &Whereabouts,
-        chosen: impl Fn(&LiveCell) -> bool,
-    ) -> Result {
-        let seed = Branch::Twin.of(self.params.seed, self.twin.number());
+    pub fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    pub fn communicator(&mut self) -> &mut Communicator {
+        &mut self.communicator
+    }
+
+    pub fn ticking_cells(&self) -> Arc<TickingCells> {
+        self.runner.ticking_cells()
+    }
+
+    pub fn ticks(&self) -> u64 {
+        self.counters.common().ticks
+    }
+
+    pub fn tick(&mut self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<Outcome> {
+        let Self { communicator, counters, .. } = self;
         let tick = Tick {
-            number: self.stats.ticks,
-            streams: Streams::new(seed, self.stats.ticks),
+            context: TickContext { driver, communicator, counters, may_stop },
             iterations,
-            params: &self.params,
-            schema: &self.tree.schema,
-            geometry: &self.tree.geometry,
-            index: self.index.as_ref(),
-            post,
-            last_totals: &self.totals,
+            definition: &self.definition,
+            partition: &mut self.partition,
+            population: &mut self.population,
+            search: self.search.as_mut(),
+            runner: &mut self.runner,
+            mail: &mut self.mail,
+            totals: &mut self.totals,
+            seed_instance: &mut self.seed_instance,
+            recruits: &mut self.recruits,
         };
-        let own = self.tree.cells.iter_mut().filter(|cell| cell.worker.is_some() && chosen(cell));
-        let (scratches, communicator) = (
-            &self.scratches,
-            (!self.communicator.is_alone()).then(|| Monitor::new(&mut self.communicator)),
-        );
-        let ghost_shares = Monitor::new(Vec::new());
-        let forecaster = self.forecaster.as_ref().filter(|forecaster| forecaster.is_looking());
-        let has_cell = |area| self.tree.map.covers(area);
-        let ticked = for_each_table(
-            driver,
-            &mut try_collect(own)?,
-            |cell| &cell.table,
-            |worker, cell| {
-                forecaster.map_or(Ok(()), |it| it.before_cell(worker, &cell.table))?;
-                let mark = |info| whereabouts[worker as usize].with(|place| *place = info);
-                mark(Some(cell.info));
-                let result = scratches[worker as usize].with(|scratch| {
-                    let result = tick.run(cell, scratch);
-                    if !scratch.effects.shares.is_empty() {
-                        ghost_shares.with(|shares| shares.append(&mut scratch.effects.shares));
-                    }
-                    result
-                });
-                mark(None);
-                result?;
-                forecaster.map_or(Ok(()), |it| it.after_cell(worker, &cell.table, has_cell))?;
-                // Worker 0 is the driving thread, which alone may use the transport.
-                let communicator = communicator.as_ref().filter(|_| worker == 0);
-                communicator.map_or(Ok(()), |communicator| {
-                    communicator.with(|communicator| communicator.poll())
-                })
-            },
-        );
-        // All cells read the same ghosts, so those cannot move any sooner.
-        let granted = ghost_shares.with(|shares| match &mut self.index {
-            Some(index) if !shares.is_empty() => index.grant(shares),
-            _ => Ok(()),
-        });
-        ticked.and(granted)
+        tick.run()
     }
 
-    /// What this rank holds.
-    pub fn own_stats(&self) -> Stats {
-        let live = self.tree.cells.iter().filter(|cell| cell.worker.is_some()).count() as u64;
-        let (entities, handovers) = (self.tree.entities() as u64, self.tree.handovers);
-        let mut stats = Stats { entities, handovers, live, ..Stats::default() };
-        self.lifecycle.report(&mut stats);
-        stats
+    /// Votes on a stop between ticks. It says whether some other rank has come to open a tick.
+    pub fn vote_on_stop(&mut self, driver: &Driver) -> Result<bool> {
+        let Self { communicator, counters, .. } = self;
+        opening::vote(&mut TickContext { driver, communicator, counters, may_stop: true })
     }
 
-    pub fn stats(&self) -> Stats {
-        let Traffic { ranks, bytes, pieces } = self.communicator.traffic();
-        Stats { ranks: ranks as u64, bytes_sent: bytes, pieces_sent: pieces, ..self.stats }
-            .with_shares_of(&[self.own_stats(), self.elsewhere])
+    #[inline]
+    pub fn entities(&mut self, caller: Caller) -> Entities<'_> {
+        let Self {
+            definition, partition, population, mail, totals, counters, communicator, ..
+        } = self;
+        let parts =
+            EntityParts { definition, partition, population, mail, totals, counters, communicator };
+        Entities::new(parts, caller)
+    }
+
+    /// Moves every entity to rank 0, where it stays until the next tick.
+    pub fn gather(&mut self) -> Result {
+        if self.communicator.is_alone() {
+            return Ok(());
+        }
+        self.population.gather(&mut self.communicator)?;
+        let own = self.population.count() as u64;
+        let on_rank_0 = self.communicator.all_gather("having gathered", own)?[0];
+        self.counters.set_entities_on_other_ranks(on_rank_0 - own);
+        Ok(())
+    }
+
+    /// A hash of the entities of all ranks.
+    pub fn state_hash(&mut self) -> Result<u64> {
+        let own = snapshot::state_hash(&self.definition, &self.population);
+        Ok(self.communicator.all_gather("hashing", own)?.into_iter().fold(0, u64::wrapping_add))
+    }
+
+    /// Adds the tick that has just ended to the World's recording, if there is one.
+    pub fn record_tick(&mut self, world: &State) {
+        if let Some(recorder) = world.recorder() {
+            let (replay, source) = self.replay_and_source();
+            replay.add_tick(recorder, &source);
+        }
+    }
+
+    /// Makes the replay end with the space as it is now.
+    pub fn record_closing_frame(&mut self, world: &State) {
+        if let Some(recorder) = world.recorder() {
+            let (replay, source) = self.replay_and_source();
+            replay.add_closing_frame(recorder, &source);
+        }
+    }
+
+    fn replay_and_source(&mut self) -> (&mut Replay, FrameSource<'_>) {
+        let stats = self.counters.of_run(self.own_shares(), self.communicator.traffic());
+        let Self { definition, partition, population, communicator, replay, .. } = self;
+        (
+            replay,
+            FrameSource { definition, partition, population, stats, roster: communicator.roster() },
+        )
+    }
+
+    fn own_shares(&self) -> Stats {
+        own_shares(&self.partition, &self.population)
+    }
+
+    /// As [`snapshot::write`].
+    pub fn write(&mut self, writer: Option<&mut Writer>, types: &MessageTypes) -> Result<Result> {
+        let space = SavedSpace {
+            definition: &self.definition,
+            population: &self.population,
+            outbox: self.mail.in_order()?,
+            message_types: types,
+            totals: &self.totals,
+            stats: self.counters.common(),
+            seed_instance: self.seed_instance.number(),
+        };
+        snapshot::write(&space, &mut self.communicator, writer)
+    }
+
+    /// As [`snapshot::read`].
+    pub fn read(
+        &mut self,
+        reader: Option<&mut Reader>,
+        types: &MessageTypes,
+        resume: Resume,
+    ) -> Result<Result<LoadedSpace>> {
+        snapshot::read(&self.definition, (types, resume), &mut self.communicator, reader)
+    }
+
+    /// Whether it has had no tick, and has no entity or message.
+    pub fn is_new(&self) -> bool {
+        self.ticks() == 0 && self.population.count() == 0 && self.mail.is_empty()
+    }
+
+    /// Goes on from what has been read.
+    pub fn restore(&mut self, loaded: LoadedSpace, types: &MessageTypes, resume: Resume) {
+        let LoadedSpace { head, entities, outbox } = loaded;
+        self.counters.set_entities_on_other_ranks((head.entities - entities.len()) as u64);
+        self.population.restore(entities, head.first_fresh_id, head.has_anchors);
+        self.mail = Mail::new(outbox);
+        types.restore(head.message_types, head.ticks);
+        self.totals = head.totals;
+        let (seed, instance) = head.streams.resumed(self.definition.params().seed, resume);
+        self.definition = self.definition.with_seed(seed);
+        self.seed_instance.resume(seed, instance);
+        let stats = self.counters.common_mut();
+        stats.ticks = head.ticks;
+        stats.messages_delivered = head.messages_delivered;
+        stats.messages_undelivered = head.messages_undelivered;
+    }
+
+    /// Ends this rank's workers, and waits for the other ranks to do the same. If `failure` then
+    /// gives an error, they are told of it.
+    pub fn shut_down(&mut self, failure: impl Fn() -> Option<Error>) -> Result {
+        self.seed_instance.retire();
+        self.partition.shut_down();
+        if let Some(failure) = failure() {
+            self.communicator.abandon(&failure);
+        }
+        let other_ranks = self.communicator.close(&self.own_shares())?;
+        self.counters.set_other_ranks(&other_ranks);
+        Ok(())
     }
 }

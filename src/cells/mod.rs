@@ -1,51 +1,75 @@
-//! Space divided into cells that split, merge and appear as load moves. This layer runs on a
-//! World, and does not know `events`.
+//! Space divided into cells that split, merge and appear as load moves. This layer runs on a World,
+//! and does not know `events`.
+//!
+//! Begin with `tick.rs`, which has one whole tick in order. Each part uses only those below it here.
 //!
 //! | Part | Job |
 //! |---|---|
-//! | `store` | entities in columns |
-//! | `index` | the ghosts, in one global order, and the search for neighbours among them |
-//! | `layout` | the octree, who owns which entity, the policy, and the pool of cell workers |
-//! | `forecast` | which areas entities are about to enter |
-//! | `tick` | what a cell sees and does in a tick |
-//! | `engine`, `opening`, `closing` | one tick from start to end |
-//! | `ranks`, `voting` | what the processes of a run do together, beside ticking |
-//! | `saving` | the space in a checkpoint |
-//! | `recording` | what the World's recorder is told |
-//! | `space`, `access`, `host_order` | what the host calls |
+//! | `space` | the handle that the host makes, runs and shuts down |
+//! | `engine` | owns the parts, and lends each job those that it needs |
+//! | `tick` | one tick, from start to end |
+//! | `entities` | what the host does to entities between ticks |
+//! | `check` | the checking mode |
+//! | `ranks` | what the ranks tell each other as a tick opens and closes, and as new ones join |
+//! | `snapshot` | reads all entities without moving them: checkpoints, the hash and the replay |
+//! | `shares` | collects the counters from the parts |
+//! | `pass` | runs the user's `cell_tick` on every cell |
+//! | `partition` | decides which cells exist, and keeps their workers |
+//! | `callbacks` | what the user's code implements, and what it sees |
+//! | `effects` | messages, births and totals |
+//! | `search` | ghosts and neighbours |
+//! | `population` | the entities of each cell, and how they move between cells |
+//! | `voting`, `context` | how ranks stop and wait together, and what every phase of a tick is given |
+//! | `octree` | the list of live cells |
+//! | `model` | what the user has declared |
+//! | `store`, `geometry`, `simd`, `stats`, `caller` | tables, shapes, vectors, counters, and who calls |
+//!
+//! | To add | Change |
+//! |---|---|
+//! | a setting, or a property of fields | `model` |
+//! | something that a cell's tick can read | `callbacks/cell.rs`, filled in by `pass/cell_tick.rs` |
+//! | something that entities do to others | `callbacks/actions.rs`, `effects`, and `close` in `tick.rs` |
+//! | a kind of query | `search/neighbours.rs` |
+//! | a rule for splits and merges | `partition/policy.rs` |
+//! | state that lasts from tick to tick | a part of `engine`, with its place in `snapshot` and in `ranks/joining.rs` |
 
-mod access;
-mod box_tree;
+mod callbacks;
+mod caller;
 mod check;
-mod closing;
-mod directory;
+#[cfg(test)]
+mod check_tests;
+mod context;
+mod effects;
 mod engine;
-mod forecast;
+mod entities;
 mod geometry;
-mod host_order;
-mod live_cell;
 mod model;
-mod opening;
-mod out_of_bounds;
-mod params;
+mod octree;
 mod partition;
+mod pass;
+mod population;
 mod ranks;
-mod recording;
-mod saving;
 mod search;
+mod shares;
+mod simd;
+mod snapshot;
 mod space;
 mod stats;
 mod store;
 mod tick;
 mod voting;
 
-pub use access::Entities;
+pub use callbacks::{Actions, Cell, UserState};
+pub use effects::{Address, MAX_TOTALS, Message, Total};
+pub use entities::Entities;
 pub use geometry::Point;
-pub use model::{CellInfo, Model, UserState};
-pub use params::{Flags, OctreeParams};
-pub use search::{Block, Ghosts, LANES, Neighbours, SimdLevel};
-pub use space::Space;
+pub(crate) use model::check_field_count;
+pub use model::{Field, Flags, OctreeParams, Values, ValuesMut};
+pub use octree::CellInfo;
+pub use search::{Block, Ghosts, Neighbours};
+pub use simd::{LANES, SimdLevel};
+pub(crate) use space::checkpointing;
+pub use space::{Model, Space};
 pub use stats::Stats;
-pub(crate) use store::{ColumnLease, check_field_count};
-pub use store::{Field, FieldValues, Fields, MAX_ENTITIES, Scalar, Values, ValuesMut};
-pub use tick::{Actions, Address, Cell, MAX_TOTALS, Message, Total};
+pub(crate) use store::ColumnLease;
+pub use store::{FieldValues, Fields, MAX_ENTITIES, Scalar};

@@ -1,6 +1,8 @@
-//! Counters of a cell space. The struct is also part of the C ABI, so it grows only at its end.
+//! The counters of a cell space. `Stats` is also part of the C ABI, so it grows only at its end.
 
+use crate::cluster::Traffic;
 use serde::{Deserialize, Serialize};
+use std::time::Duration;
 
 /// What a space has done so far, and what it holds now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -78,7 +80,7 @@ pub struct Stats {
 }
 
 impl Stats {
-    /// The counters that each rank keeps for itself, and that add up to the run's.
+    /// The *shares* are the counters that each rank keeps for itself, and that add up to the run's.
     fn shares(&mut self) -> [&mut u64; 10] {
         [
             &mut self.entities,
@@ -94,12 +96,56 @@ impl Stats {
         ]
     }
 
-    /// These counters, with the sums of the ranks' own.
-    pub(super) fn with_shares_of(mut self, ranks: &[Self]) -> Self {
+    /// These counters, but with each share replaced by its sum over the `parts`.
+    pub(super) fn with_shares_of(mut self, parts: &[Self]) -> Self {
         self.shares().into_iter().for_each(|sum| *sum = 0);
-        for mut rank in ranks.iter().copied() {
-            self.shares().into_iter().zip(rank.shares()).for_each(|(sum, share)| *sum += *share);
+        for mut part in parts.iter().copied() {
+            for (sum, share) in self.shares().into_iter().zip(part.shares()) {
+                *sum += *share;
+            }
         }
         self
+    }
+}
+
+/// The counters that no single part of a space keeps.
+#[derive(Default)]
+pub(crate) struct Counters {
+    common: Stats,
+    /// The sums of the other ranks' shares, as of the last tick.
+    other_ranks: Stats,
+}
+
+impl Counters {
+    /// The counters that are the same on all ranks. Their shares mean nothing.
+    #[inline]
+    pub fn common(&self) -> &Stats {
+        &self.common
+    }
+
+    #[inline]
+    pub fn common_mut(&mut self) -> &mut Stats {
+        &mut self.common
+    }
+
+    pub fn note_tick_time(&mut self, time: Duration) {
+        let seconds = time.as_secs_f64();
+        self.common.last_tick_seconds = seconds;
+        self.common.longest_tick_seconds = self.common.longest_tick_seconds.max(seconds);
+        self.common.total_tick_seconds += seconds;
+    }
+
+    pub fn set_other_ranks(&mut self, shares: &[Stats]) {
+        self.other_ranks = Stats::default().with_shares_of(shares);
+    }
+
+    pub fn set_entities_on_other_ranks(&mut self, entities: u64) {
+        self.other_ranks.entities = entities;
+    }
+
+    /// The counters of the whole run, given this rank's own share and its traffic.
+    pub fn of_run(&self, own: Stats, Traffic { ranks, bytes, pieces }: Traffic) -> Stats {
+        Stats { ranks: ranks as u64, bytes_sent: bytes, pieces_sent: pieces, ..self.common }
+            .with_shares_of(&[own, self.other_ranks])
     }
 }

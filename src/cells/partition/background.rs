@@ -1,127 +1,97 @@
-//! The threads that run the four background callbacks.
+//! The threads that create, initialise, deinitialise and destroy cell workers.
 
-use super::change::TickContext;
-use super::pool::{CellWorker, Job, Pool, Stage};
-use super::queue::{Place, Priority, Ticket};
-use super::waiting::{Wait, wait_together};
+use super::pool::{Job, Pool, Stage};
+use super::queue::OrderPart;
+use super::shared_pool::SharedPool;
 use crate::Result;
-use crate::cells::{CellInfo, Model, OctreeParams};
-use crate::sync::Monitor;
+use crate::cells::callbacks::{CellWorker, SpawnWorker};
+use crate::cells::octree::CellInfo;
 use crate::trace::Activity;
 use crate::world::{FloatMode, State, Thread, context};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(super) struct Background {
-    shared: Arc<Shared>,
+    runner: Arc<JobRunner>,
     threads: Vec<Thread>,
 }
 
-struct Shared {
-    pool: Monitor<Pool>,
-    /// The floating-point mode of the tick that last gave out work.
-    mode: Monitor<FloatMode>,
-    model: Arc<dyn Model>,
+/// What every background thread works with.
+struct JobRunner {
+    pool: Arc<SharedPool>,
+    spawn_worker: SpawnWorker,
     world: Arc<State>,
-    threads: usize,
+    thread_count: usize,
 }
 
 impl Background {
-    pub fn new(
+    pub fn start(
         world: &Arc<State>,
-        model: Arc<dyn Model>,
-        params: &OctreeParams,
-        max_workers: usize,
+        pool: Arc<SharedPool>,
+        spawn_worker: SpawnWorker,
+        thread_count: usize,
     ) -> Result<Self> {
-        let (pool, mode) =
-            (Monitor::new(Pool::new(params, max_workers)), Monitor::new(FloatMode::current()));
-        let (world, threads) = (Arc::clone(world), params.init_threads);
-        let shared = Arc::new(Shared { pool, mode, model, world, threads });
-        let mut background = Self { shared, threads: Vec::new() };
-        let started = (0..params.init_threads).try_for_each(|_| background.spawn());
-        started.inspect_err(|_| background.shut_down()).map(|()| background)
+        let runner = JobRunner { pool, spawn_worker, world: Arc::clone(world), thread_count };
+        let mut background = Self { runner: Arc::new(runner), threads: Vec::new() };
+        for _ in 0..thread_count {
+            background.start_thread().inspect_err(|_| background.shut_down())?;
+        }
+        Ok(background)
     }
 
-    fn spawn(&mut self) -> Result {
-        let (shared, name) = (Arc::clone(&self.shared), format!("wg-cells-{}", self.threads.len()));
-        self.threads.push(self.shared.world.spawn_background(name, move || shared.serve())?);
+    fn start_thread(&mut self) -> Result {
+        let name = format!("wg-cells-{}", self.threads.len());
+        let runner = Arc::clone(&self.runner);
+        self.threads.push(self.runner.world.spawn_background(name, move || runner.serve())?);
         Ok(())
-    }
-
-    pub fn read<T>(&self, read: impl FnOnce(&Pool) -> T) -> T {
-        self.shared.pool.with(|pool| read(pool))
-    }
-
-    pub fn update<T>(&self, update: impl FnOnce(&mut Pool) -> T) -> T {
-        self.shared.mode.with(|mode| *mode = FloatMode::current());
-        self.shared.pool.update(update)
-    }
-
-    /// Waits until all ranks have their parts of these orders ready.
-    pub fn wait_for(
-        &self,
-        round: &mut TickContext,
-        tickets: impl Iterator<Item = Ticket>,
-    ) -> Result<Wait> {
-        let first = Priority::TickIsWaiting.into();
-        self.update(|pool| tickets.for_each(|ticket| pool.reschedule(ticket, first)));
-        wait_together(
-            round.driver,
-            round.communicator,
-            round.may_stop,
-            "new cells",
-            |_, timeout| Ok(self.is_ready_within(timeout)),
-        )
-    }
-
-    /// It also ends if the World fails.
-    fn is_ready_within(&self, timeout: Duration) -> bool {
-        let Shared { pool, world, .. } = &*self.shared;
-        let over = |pool: &mut Pool| (!pool.holds_up_a_tick() || world.has_failed()).then_some(());
-        pool.wait_for(timeout, over).is_some()
     }
 
     /// Waits for the callbacks that are running, and ends every worker that the pool has.
     pub fn shut_down(&mut self) {
-        self.update(Pool::close);
+        self.runner.pool.update(Pool::close);
         loop {
             self.threads.drain(..).for_each(Thread::join);
             // Workers are left only if the threads have parked for good inside callbacks.
-            if !self.read(Pool::has_workers_to_end) {
+            if !self.runner.pool.with(|pool| pool.has_workers_to_end()) {
                 return;
             }
-            if let Err(error) = self.spawn() {
-                return self.shared.world.fail(error);
+            if let Err(error) = self.start_thread() {
+                return self.runner.world.fail(error);
             }
         }
     }
 }
 
-impl Shared {
+// A tick that woke after every job would take longer than the jobs. So these methods wake others
+// only if there is news for them.
+impl JobRunner {
     fn serve(&self) {
-        let next = |pool: &mut Pool| match pool.next_job(self.world.has_failed()) {
-            None if !pool.is_closing() => None,
-            job => Some(job),
-        };
         let mut mode = FloatMode::current();
-        while let Some(job) = self.pool.wait_for(Duration::MAX, next).flatten() {
+        while let Some(job) = self.wait_for_job() {
             // Ending one job and taking the next can make work for others, as when a refill begins.
-            if self.threads > 1 {
-                self.wake();
+            if self.thread_count > 1 {
+                self.pool.wake();
             }
-            mode.follow(self.mode.with(|mode| *mode));
+            mode.follow(self.pool.float_mode());
             let stage = job.stage();
-            let lost = || self.pool.update(|pool| pool.finish(stage, None));
-            context::with(|context| context.if_parked(&lost, || self.run(job)));
+            let lose_worker = || {
+                self.pool.with(|pool| pool.finish(stage, None));
+                self.pool.wake();
+            };
+            context::with(|context| context.if_parked(&lose_worker, || self.run(job)));
             if self.world.has_failed() {
-                self.wake();
+                self.pool.wake();
             }
         }
     }
 
-    /// It is kept for news, since a tick that woke after each job would take longer than the jobs.
-    fn wake(&self) {
-        self.pool.update(|_| ());
+    /// It gives `None` once the pool has closed and has no jobs left.
+    fn wait_for_job(&self) -> Option<Job> {
+        let job_or_end = |pool: &mut Pool| {
+            let job = pool.next_job(self.world.has_failed());
+            (job.is_some() || pool.is_closing()).then_some(job)
+        };
+        self.pool.wait_for(Duration::MAX, job_or_end).flatten()
     }
 
     fn run(&self, job: Job) {
@@ -132,33 +102,35 @@ impl Shared {
             Job::Deinitialise(..) => Activity::DeinitialiseCell,
             Job::Destroy(_) => Activity::DestroyState,
         });
-        let (start, mut kept) = (Instant::now(), None);
+        let start = Instant::now();
+        let mut for_standby = None;
         match job {
             Job::Create => {
                 self.world.attempt(|| {
                     self.pool.with(Pool::make_room_for_workers)?;
-                    self.model.create_state().map(|state| kept = Some(state))
+                    for_standby = Some((self.spawn_worker)()?);
+                    Ok(())
                 });
             }
-            Job::Initialise(mut worker, info, place) => {
+            Job::Initialise(mut worker, info, part) => {
                 if self.world.attempt(|| worker.initialise_cell(&info)) {
-                    return self.finish_initialising(worker, info, place, start);
+                    return self.finish_initialising(worker, info, part, start);
                 }
-                kept = Some(worker);
+                for_standby = Some(worker);
             }
-            Job::InitialiseAhead(worker, info, place) => {
-                return self.initialise_ahead(worker, info, place, start);
+            Job::InitialiseAhead(worker, info, part) => {
+                return self.initialise_ahead(worker, info, part, start);
             }
             Job::Deinitialise(mut worker, info) => {
                 self.world.attempt(|| worker.deinitialise_cell(&info));
-                kept = Some(worker);
+                for_standby = Some(worker);
             }
             Job::Destroy(worker) => self.destroy(worker),
         }
         let time = start.elapsed();
         self.pool.with(|pool| {
             pool.note_job_time(time);
-            pool.finish(stage, kept);
+            pool.finish(stage, for_standby);
         });
     }
 
@@ -173,14 +145,18 @@ impl Shared {
         &self,
         mut worker: CellWorker,
         info: CellInfo,
-        place: Place,
+        part: OrderPart,
         start: Instant,
     ) {
-        // A callback can fail the World and still return success.
+        // A callback can fail the World and still return success, so both outcomes are needed.
         let mut is_initialised = false;
-        let initialise = || worker.initialise_cell(&info).map(|()| is_initialised = true);
-        if self.world.attempt_isolated(initialise).is_ok() {
-            return self.finish_initialising(worker, info, place, start);
+        let attempt = self.world.attempt_isolated(|| {
+            worker.initialise_cell(&info)?;
+            is_initialised = true;
+            Ok(())
+        });
+        if attempt.is_ok() {
+            return self.finish_initialising(worker, info, part, start);
         }
         if is_initialised {
             self.pool.with(|pool| pool.retire_initialised(worker, info));
@@ -189,23 +165,24 @@ impl Shared {
             self.destroy(worker);
             self.pool.with(|pool| pool.finish(Stage::Initialising, None));
         }
-        self.pool.update(|pool| pool.fail_ahead(place));
+        self.pool.with(|pool| pool.fail_ahead(part));
+        self.pool.wake();
     }
 
     fn finish_initialising(
         &self,
         worker: CellWorker,
         info: CellInfo,
-        place: Place,
+        part: OrderPart,
         start: Instant,
     ) {
         let time = start.elapsed();
         let ends_a_wait = self.pool.with(|pool| {
             pool.note_job_time(time);
-            pool.finish_initialising(worker, info, place)
+            pool.finish_initialising(worker, info, part)
         });
         if ends_a_wait {
-            self.wake();
+            self.pool.wake();
         }
     }
 }

@@ -1,115 +1,147 @@
-//! Gives new cells their ranks, and moves cells off overloaded ones.
+//! Gives new cells their ranks, and moves cells off ranks that have too much load.
 
-use super::change::{PendingChange, TickContext};
+use super::change::PendingChange;
+use super::live_cells::LiveCells;
 use super::placement;
 use super::policy::Change;
-use super::{Lifecycle, Tree};
 use crate::Result;
-use crate::cells::Stats;
-use crate::cells::live_cell::LiveCell;
+use crate::cells::geometry::Area;
+use crate::cells::model::OctreeParams;
 use crate::cluster::Roster;
-use crate::fallible::{try_collect, try_collect_set, try_extend};
+use crate::fallible::{try_collect, try_collect_set, try_extend, try_filled, try_push};
 
-/// Ticks between two looks at the balance.
+/// The balance is looked at once in this many ticks.
 const BALANCE_EVERY: u64 = 8;
 
-impl Lifecycle {
-    /// The workers that each rank has left for new cells.
-    pub(super) fn room(
-        &self,
-        tree: &Tree,
-        Roster { ranks, max_ranks, .. }: Roster,
-    ) -> Result<Vec<usize>> {
-        let mut room = try_collect(
-            (0..ranks).map(|rank| placement::share_of(self.max_workers, rank, max_ranks)),
-        )?;
-        tree.cells.iter().for_each(|cell| room[cell.rank] -= 1);
-        for pending in &self.pending {
-            pending.ranks[..pending.new_areas(tree).len()].iter().for_each(|&rank| room[rank] -= 1);
-        }
-        Ok(room)
+/// The cells as they are, and the changes that have begun.
+pub(super) type Layout<'a> = (&'a LiveCells, &'a [PendingChange]);
+
+pub(super) struct Balancer {
+    /// The user's limit, for all ranks that may ever come.
+    max_workers: usize,
+    /// A rank stays on standby until there is this much load for it.
+    least_load: f64,
+    ranks: usize,
+    max_ranks: usize,
+    /// The tick of the next look at the ranks' loads.
+    next_look: u64,
+}
+
+impl Balancer {
+    pub fn new(params: &OctreeParams, Roster { ranks, max_ranks, .. }: Roster) -> Self {
+        let max_workers = params.max_workers;
+        Self { max_workers, least_load: params.split_at, ranks, max_ranks, next_look: 0 }
     }
 
-    /// Chooses the ranks for the new cells of changes that the pool has room for.
-    pub(super) fn place(&self, round: &TickContext, changes: &mut [PendingChange]) -> Result {
-        if round.communicator.is_alone() || changes.is_empty() {
+    /// Starts again with this many ranks.
+    pub fn restart(&mut self, ranks: usize) {
+        self.ranks = ranks;
+        self.next_look = 0;
+    }
+
+    /// The most workers that one rank may have. Those of all ranks that may come add up to the limit.
+    pub fn limit_of(&self, rank: usize) -> usize {
+        self.max_workers / self.max_ranks + usize::from(rank < self.max_workers % self.max_ranks)
+    }
+
+    /// The most workers that the present ranks may have together.
+    pub fn present_limit(&self) -> usize {
+        (0..self.ranks).map(|rank| self.limit_of(rank)).sum()
+    }
+
+    /// The workers that each rank has left for new cells.
+    pub fn free_workers(&self, (cells, pending): Layout) -> Result<Vec<usize>> {
+        let mut free = try_collect((0..self.ranks).map(|rank| self.limit_of(rank)))?;
+        let octree = cells.octree();
+        for cell in octree.cells() {
+            free[cell.rank] -= 1;
+        }
+        for change in pending {
+            for &rank in &change.ranks[..change.new_cell_count(octree.geometry())] {
+                free[rank] -= 1;
+            }
+        }
+        Ok(free)
+    }
+
+    /// Chooses the ranks for the new cells of changes that the policy has found workers for.
+    pub fn place(
+        &self,
+        layout @ (cells, pending): Layout,
+        changes: &mut [PendingChange],
+    ) -> Result {
+        if self.ranks == 1 || changes.is_empty() {
             return Ok(());
         }
-        // The cells as they will be, the new ones first.
-        let (tree, mut future) = (&*round.tree, Vec::new());
-        let all = changes.iter().chain(&self.pending);
-        let replaced = try_collect_set(all.clone().flat_map(|pending| pending.old_areas(tree)))?;
-        for pending in all {
-            let load = pending.guessed_load(tree);
-            try_extend(&mut future, pending.new_areas(tree).into_iter().map(|area| (area, load)))?;
+        let geometry = cells.octree().geometry();
+        let all_changes = changes.iter().chain(pending);
+        let replaced = try_collect_set(all_changes.clone().flat_map(|it| it.old_areas(geometry)))?;
+        // These are the cells as they will be, beginning with those that are to be placed.
+        let mut future = Vec::new();
+        for change in all_changes {
+            let load = change.guessed_load(cells);
+            try_extend(&mut future, change.new_areas(geometry).into_iter().map(|it| (it, load)))?;
         }
-        let staying = tree.cells.iter().filter(|cell| !replaced.contains(&cell.area));
-        try_extend(&mut future, staying.map(|cell| (cell.area, cell.load.value())))?;
-        let mut room = self.room(tree, round.communicator.roster())?;
-        let mut targets =
-            placement::targets(&future, room.len(), self.params.split_at)?.into_iter();
-        for pending in changes {
-            let count = pending.new_areas(tree).len();
-            for (rank, target) in pending.ranks[..count].iter_mut().zip(&mut targets) {
-                *rank = placement::take_nearest(&mut room, target).expect("the policy left room");
+        try_extend(&mut future, cells.loads().filter(|(area, _)| !replaced.contains(area)))?;
+
+        let mut free = self.free_workers(layout)?;
+        let mut targets = placement::targets(&future, self.ranks, self.least_load)?.into_iter();
+        for change in changes {
+            let count = change.new_cell_count(geometry);
+            for (rank, target) in change.ranks[..count].iter_mut().zip(&mut targets) {
+                *rank = placement::take_nearest(&mut free, target).expect("the policy left room");
             }
         }
         Ok(())
     }
 
-    /// Moves that would even out the load, if it is time to look.
-    pub(super) fn rebalance(&mut self, round: &TickContext) -> Result<Vec<PendingChange>> {
-        let (tick, cells) = (round.stats.ticks, &round.tree.cells);
-        let moving = || self.pending.iter().any(|pending| pending.change == Change::Move);
-        if round.communicator.is_alone() || tick < self.balance_at || moving() {
+    /// The rank that each of some empty areas would be on, among the cells as they are.
+    pub fn targets_of(
+        &self,
+        areas: impl ExactSizeIterator<Item = Area>,
+        cells: &LiveCells,
+    ) -> Result<Vec<usize>> {
+        if self.ranks == 1 {
+            return try_filled(0, areas.len());
+        }
+        let loads = try_collect(areas.map(|area| (area, 0.0)).chain(cells.loads()))?;
+        placement::targets(&loads, self.ranks, self.least_load)
+    }
+
+    /// The moves that would even out the load, if it is time to look and they are worth making.
+    pub fn moves(
+        &mut self,
+        tick: u64,
+        layout @ (cells, pending): Layout,
+    ) -> Result<Vec<PendingChange>> {
+        let is_moving = || pending.iter().any(|pending| pending.change == Change::Move);
+        if self.ranks == 1 || tick < self.next_look || is_moving() {
             return Ok(Vec::new());
         }
-        self.balance_at = tick + BALANCE_EVERY;
-        let mut room = self.room(round.tree, round.communicator.roster())?;
-        let present = try_collect(cells.iter().map(|cell| (cell.area, cell.load.value())))?;
-        let targets = placement::targets(&present, room.len(), self.params.split_at)?;
+        self.next_look = tick + BALANCE_EVERY;
+        let loads = try_collect(cells.loads())?;
+        let targets = placement::targets(&loads, self.ranks, self.least_load)?;
+        let mut free = self.free_workers(layout)?;
         // One worker stays free for a merge.
-        let mut spare = room.iter().sum::<usize>().saturating_sub(1);
-        let choose = |(cell, target): (&LiveCell, usize)| {
-            if target == cell.rank || cell.changing || spare == 0 || room[target] == 0 {
-                return cell.rank;
+        let most_moves = free.iter().sum::<usize>().saturating_sub(1);
+
+        let now = try_collect(cells.iter().map(|view| view.cell.rank))?;
+        let mut then = try_collect(now.iter().copied())?;
+        let mut moves = Vec::new();
+        for ((view, target), rank) in cells.iter().zip(targets).zip(&mut then) {
+            let may_move = !view.status.is_changing() && moves.len() < most_moves;
+            if target != *rank && may_move && free[target] > 0 {
+                free[target] -= 1;
+                *rank = target;
+                try_push(
+                    &mut moves,
+                    PendingChange::new(Change::Move, view.cell.area, target, tick),
+                )?;
             }
-            (spare, room[target]) = (spare - 1, room[target] - 1);
-            target
-        };
-        let then = try_collect(cells.iter().zip(targets).map(choose))?;
-        let now = try_collect(cells.iter().map(|cell| cell.rank))?;
-        let loads = try_collect(cells.iter().map(|cell| cell.load.value()))?;
-        if !placement::is_worth_moving(&loads, &now, &then, room.len())? {
-            return Ok(Vec::new());
         }
-        let moves = cells.iter().zip(then).filter(|(cell, rank)| cell.rank != *rank);
-        try_collect(moves.map(|(cell, rank)| PendingChange {
-            ranks: [rank; 8],
-            ..PendingChange::new(Change::Move, cell.area, tick)
-        }))
-    }
-
-    /// Sets the pool's limit to what the present ranks may have.
-    pub fn count_ranks(&mut self, Roster { ranks, max_ranks, .. }: Roster) {
-        self.params.max_workers =
-            (0..ranks).map(|rank| placement::share_of(self.max_workers, rank, max_ranks)).sum();
-    }
-
-    /// Whether fewer workers are free than the pool should have on standby.
-    pub fn runs_low(&self, tree: &Tree, roster: Roster, stats: &Stats) -> Result<bool> {
-        let free = self.room(tree, roster)?.into_iter().sum::<usize>() as f64;
-        let wanted = self.params.available_worker_target_ratio * self.params.max_workers as f64;
-        Ok(stats.waiting_changes > 0 || free < wanted)
-    }
-
-    /// Forgets all that recruits could not know, so that every rank decides alike again.
-    pub fn start_afresh(&mut self, round: &mut TickContext) -> Result {
-        let pending = std::mem::take(&mut self.pending);
-        self.discard(round, &pending)?;
-        round.tree.forecast.clear();
-        self.drop_spares(&try_collect(self.spares.iter().map(|(area, _)| area))?);
-        (self.damping, self.pressure, self.balance_at) = Default::default();
-        Ok(())
+        if !placement::is_worth_moving(&loads, &now, &then, self.ranks)? {
+            moves.clear();
+        }
+        Ok(moves)
     }
 }

@@ -1,146 +1,116 @@
-//! A change of cells that has begun, and what a round of changes works on.
+//! One change of cells that has begun.
 
-use super::policy::Change;
+use super::live_cells::{CellView, LiveCells};
+use super::policy::{Change, Reason};
 use super::queue::Ticket;
-use super::{Lifecycle, Tree};
-use crate::Result;
-use crate::cells::geometry::Area;
-use crate::cells::live_cell::LiveCell;
-use crate::cells::search::Index;
-use crate::cells::{CellInfo, Stats};
-use crate::cluster::Communicator;
-use crate::fallible::try_insert;
-use crate::trace::replay_log::CellState;
-use crate::world::Driver;
-use rustc_hash::FxHashMap;
+use crate::cells::geometry::{Area, Geometry};
+use crate::cells::model::OctreeParams;
+use crate::cells::octree::{LiveCell, Octree};
+use rustc_hash::FxHashSet;
+
+/// A split in 3D has the most new cells.
+const MOST_NEW_CELLS: usize = 8;
+
+/// When a change has its handover.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Timing {
+    /// Not in this tick, as far as is known.
+    Later,
+    /// In this tick, since its workers are known to be ready on all ranks.
+    Ready,
+    /// In this tick, which must wait for its workers.
+    Awaited,
+}
 
 /// A change whose new cells are being initialised.
 #[derive(Clone, Copy)]
 pub(super) struct PendingChange {
     pub change: Change,
+    /// The area that both its old cells and its new cells cover.
     pub area: Area,
     /// The rank of each new cell.
-    pub ranks: [usize; 8],
-    /// The order for those of them that are on this rank.
+    pub ranks: [usize; MOST_NEW_CELLS],
+    /// The pool's order for those of the new cells that are on this rank.
     pub ticket: Ticket,
+    /// The tick in which it began.
     pub began: u64,
-    /// The next tick cannot begin before it is complete.
-    pub awaited: bool,
+    pub timing: Timing,
     /// Its cell was live before and has stayed ready since, so it is not activated again.
     pub was_activated: bool,
 }
 
 impl PendingChange {
-    pub fn new(change: Change, area: Area, began: u64) -> Self {
-        Self { change, area, ranks: [0; 8], ticket: 0, began, awaited: false, was_activated: false }
+    /// A change whose new cells are all on one rank, and have not been ordered yet.
+    pub fn new(change: Change, area: Area, rank: usize, began: u64) -> Self {
+        let ranks = [rank; MOST_NEW_CELLS];
+        Self { change, area, ranks, ticket: 0, began, timing: Timing::Later, was_activated: false }
     }
 
     pub fn is_merge(&self) -> bool {
         matches!(self.change, Change::Merge(_))
     }
 
-    pub fn old_areas(&self, tree: &Tree) -> Vec<Area> {
+    pub fn old_areas(&self, geometry: &Geometry) -> Vec<Area> {
         match self.change {
             Change::NewArea => Vec::new(),
             Change::Split | Change::Move => vec![self.area],
-            Change::Merge(_) => tree.geometry.children(self.area).collect(),
+            Change::Merge(_) => geometry.children(self.area).collect(),
         }
     }
 
-    pub fn new_areas(&self, tree: &Tree) -> Vec<Area> {
+    pub fn new_areas(&self, geometry: &Geometry) -> Vec<Area> {
         match self.change {
-            Change::Split => tree.geometry.children(self.area).collect(),
+            Change::Split => geometry.children(self.area).collect(),
             _ => vec![self.area],
         }
     }
 
-    /// Each new cell's area, its rank, and what its worker is told.
-    pub fn new_cells(&self, tree: &Tree) -> impl Iterator<Item = (Area, usize, CellInfo)> {
-        let cell = |(area, rank)| (area, rank, tree.geometry.info(area, self.began));
-        self.new_areas(tree).into_iter().zip(self.ranks).map(cell)
+    pub fn new_cell_count(&self, geometry: &Geometry) -> usize {
+        if self.change == Change::Split { geometry.children_per_cell() } else { 1 }
     }
 
-    /// The combined load of the cells that it would replace.
-    pub fn old_load(&self, tree: &Tree, load: impl Fn(&LiveCell) -> f64) -> f64 {
-        let cells = self.old_areas(tree).into_iter().filter_map(|area| tree.index_of(area));
-        cells.map(|index| load(&tree.cells[index])).sum()
+    pub fn new_cells(&self, octree: &Octree) -> impl Iterator<Item = LiveCell> {
+        let cell = |(area, rank)| octree.new_cell(area, rank, self.began);
+        self.new_areas(octree.geometry()).into_iter().zip(self.ranks).map(cell)
+    }
+
+    /// The sum of some load over the cells that it would replace.
+    fn old_load(&self, cells: &LiveCells, load: impl Fn(CellView) -> f64) -> f64 {
+        let areas = self.old_areas(cells.octree().geometry());
+        areas.into_iter().filter_map(|area| cells.get(area)).map(load).sum()
     }
 
     /// What each new cell's load is taken to be until it has ticked.
-    pub fn guessed_load(&self, tree: &Tree) -> f64 {
-        self.old_load(tree, |cell| cell.load.value()) / self.new_areas(tree).len() as f64
+    pub fn guessed_load(&self, cells: &LiveCells) -> f64 {
+        let new_cells = self.new_cell_count(cells.octree().geometry());
+        self.old_load(cells, |old| old.status.load()) / new_cells as f64
     }
 
-    pub fn mark_cells(&self, tree: &mut Tree, changing: bool) {
-        for area in self.old_areas(tree) {
-            if let Some(index) = tree.index_of(area) {
-                tree.cells[index].changing = changing;
+    /// Whether the reason for it still holds. The bar is halfway between the thresholds, so that a
+    /// load which hovers at one of them does not waste one initialisation after another.
+    pub fn makes_sense(
+        &self,
+        cells: &LiveCells,
+        params: &OctreeParams,
+        wanted_areas: &FxHashSet<Area>,
+    ) -> bool {
+        let halfway = params.merge_at.midpoint(params.split_at);
+        let load = || self.old_load(cells, |old| old.status.load());
+        match self.change {
+            Change::NewArea => wanted_areas.contains(&self.area),
+            Change::Split => self.old_load(cells, |old| old.divisible_load()) >= halfway,
+            Change::Merge(Reason::LowLoad) => load() <= halfway,
+            Change::Merge(Reason::Pressure) => load() <= params.split_at,
+            Change::Merge(Reason::Necessity) | Change::Move => true,
+        }
+    }
+
+    /// Marks its old cells as being part of a change, or as no longer being so.
+    pub fn mark_old_cells(&self, cells: &mut LiveCells, is_changing: bool) {
+        for area in self.old_areas(cells.octree().geometry()) {
+            if let Some(status) = cells.status_mut(area) {
+                status.set_changing(is_changing);
             }
         }
-    }
-}
-
-impl Lifecycle {
-    /// What is happening to each cell that is about to be replaced.
-    pub fn changing_cells(&self, tree: &Tree) -> Result<FxHashMap<Area, CellState>> {
-        let cells = |pending: &PendingChange| {
-            let state = match pending.change {
-                Change::Split => CellState::Splitting,
-                Change::Merge(_) => CellState::Merging,
-                Change::Move => CellState::Moving,
-                Change::NewArea => CellState::Awaited,
-            };
-            pending.old_areas(tree).into_iter().map(move |area| (area, state))
-        };
-        let mut states = FxHashMap::default();
-        for (area, state) in self.pending.iter().flat_map(cells) {
-            try_insert(&mut states, area, state)?;
-        }
-        Ok(states)
-    }
-}
-
-pub(crate) struct TickContext<'a> {
-    pub driver: &'a Driver<'a>,
-    pub tree: &'a mut Tree,
-    pub stats: &'a mut Stats,
-    pub communicator: &'a mut Communicator,
-    pub index: Option<&'a Index>,
-    /// Whether the index is built again for this tick, so that positions may be wrapped.
-    pub rebuilding: bool,
-    /// Whether a stop request may end a wait for cells.
-    pub may_stop: bool,
-    /// Whether the tick has had to wait for cells.
-    pub has_paused: bool,
-}
-
-impl<'a> TickContext<'a> {
-    /// A round in which the index is kept, and no stop request ends a wait.
-    pub fn new(
-        driver: &'a Driver<'a>,
-        tree: &'a mut Tree,
-        stats: &'a mut Stats,
-        communicator: &'a mut Communicator,
-    ) -> Self {
-        let (index, rebuilding, may_stop, has_paused) = Default::default();
-        Self { driver, tree, stats, communicator, index, rebuilding, may_stop, has_paused }
-    }
-
-    pub(super) fn route(&mut self) -> Result {
-        // An entity belongs to the cell of its anchor, which stays until the index is rebuilt.
-        if self.rebuilding {
-            self.tree.route(self.driver, self.communicator)?;
-        }
-        self.tree.take_census(self.communicator)
-    }
-
-    /// Has the index built again in the order that it has now, so that entities can change cells.
-    pub fn rewind(&mut self) -> Result {
-        if let Some(index) = self.index.filter(|_| !self.rebuilding) {
-            self.tree.carry_anchors(index)?;
-            self.tree.rewind();
-        }
-        self.rebuilding = true;
-        Ok(())
     }
 }

@@ -9,6 +9,7 @@ use crate::cells::geometry::Area;
 use crate::fallible::try_insert;
 use rustc_hash::FxHashMap;
 
+/// The patience of an area that has no record.
 const FIRST_PATIENCE: u64 = 4;
 /// An area that has been left alone for this many times its patience starts afresh.
 const FORGIVEN_AFTER: u64 = 8;
@@ -23,8 +24,10 @@ pub(super) struct Damping {
 
 #[derive(Clone, Copy)]
 struct Record {
+    /// How many ticks the area's load must stay low before its cells merge.
     patience: u64,
     changed_at: u64,
+    /// The first tick in which it may split.
     split_from: u64,
 }
 

@@ -1,31 +1,44 @@
-//! Which cells exist, and which of them owns each entity.
+//! Which cells exist, on which ranks, and with which cell workers. It is told each cell's load and
+//! number of entities, and it gives replacements of cells. It never sees an entity.
 //!
-//! `policy` decides, as a pure function of the `situation`. `lifecycle` carries its decisions out,
-//! with workers from `pool`, whose callbacks run on the threads of `background`. `look_ahead`
-//! keeps `spares` ready for entities to come. `routing` and `shipping` move the entities. On several
-//! ranks, `census` keeps them all informed, and `balance` puts cells on ranks.
+//! A *change* is a split, a merge, a new area or a move to another rank. It *begins* when workers are
+//! ordered for its new cells. They are initialised in the background while the old cells go on
+//! ticking, and the change ends in a *handover*.
+//!
+//! Every rank makes the same decisions from the same census, so no decision has to be sent.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `cell_partition` | the `Partition`, whose methods are the steps that a tick takes |
+//! | `live_cells`, `cell_status` | the octree, each cell's load and worker, and the census |
+//! | `situation`, `policy`, `damping` | which changes to begin, as a pure function of loads |
+//! | `balance`, `placement` | which rank each cell should be on |
+//! | `change`, `pending_changes` | the changes that have begun, and when each is due |
+//! | `handover` | the cells that finished changes take out and put in |
+//! | `spare_areas`, `spare_list` | areas that are kept ready for entities to come |
+//! | `pool`, `queue` | the workers that have no live cell, and which callback runs next |
+//! | `shared_pool`, `background` | the threads that run those callbacks |
 
 mod background;
 mod balance;
-mod census;
+mod cell_partition;
+mod cell_status;
 mod change;
 mod damping;
 mod handover;
-mod lifecycle;
-mod look_ahead;
+mod live_cells;
+mod pending_changes;
 mod placement;
 mod policy;
 mod pool;
 mod queue;
-mod routing;
-mod shipping;
+mod shared_pool;
 mod situation;
-mod spares;
-mod tree;
-mod waiting;
+mod spare_areas;
+mod spare_list;
 
-pub(super) use change::TickContext;
-pub(super) use lifecycle::{Lifecycle, Settled};
-pub(super) use pool::CellWorker;
-pub(super) use tree::Tree;
-pub(super) use waiting::{Wait, wait_together};
+pub(super) use cell_partition::{CellBriefing, Due, Next, Partition};
+pub(super) use cell_status::CellStatus;
+pub(super) use handover::Handover;
+pub(super) use policy::Change;
+pub(super) use spare_list::{ExpectedArrival, most_spare_areas};

@@ -4,8 +4,7 @@
 //! cells lie together, and a small change of load moves only the cells at the cuts.
 
 use crate::Result;
-use crate::cells::geometry::Area;
-use crate::cells::params::MAX_DEPTH;
+use crate::cells::geometry::{Area, MAX_DEPTH};
 use crate::fallible::{try_collect, try_filled, try_sort_by};
 use std::cmp::Ordering;
 
@@ -14,11 +13,13 @@ const WORTH_MOVING: f64 = 0.04;
 
 /// The order of two areas that do not overlap.
 fn along_curve(a: Area, b: Area) -> Ordering {
-    // Signed indices, in the order of unsigned ones, at the greatest depth.
+    // Both corners are scaled to the greatest depth. Flipping the sign bit makes negative indices
+    // sort first among unsigned ones.
     let corner = |area: Area| {
-        area.index.map(|i| (i128::from(i) << (MAX_DEPTH - area.depth)) as u128 ^ 1 << 127)
+        area.index.map(|i| (i128::from(i) << (MAX_DEPTH - area.depth)) as u128 ^ (1 << 127))
     };
     let (a, b) = (corner(a), corner(b));
+    // The axis on which they differ in the highest bit decides.
     let decisive =
         (0..3).rev().min_by_key(|&axis| (a[axis] ^ b[axis]).leading_zeros()).unwrap_or(0);
     a[decisive].cmp(&b[decisive])
@@ -30,10 +31,11 @@ pub(super) fn targets(cells: &[(Area, f64)], ranks: usize, least_load: f64) -> R
     try_sort_by(&mut order, |&a, &b| along_curve(cells[a].0, cells[b].0))?;
     let total: f64 = cells.iter().map(|cell| cell.1).sum();
     let active = ((total / least_load).ceil() as usize).clamp(1, ranks);
-    let (mut targets, mut before) = (try_filled(0, cells.len())?, 0.0);
+    let mut targets = try_filled(0, cells.len())?;
+    let mut before = 0.0;
     for index in order {
         let load = cells[index].1;
-        // NaN, where there is no load at all, converts to 0.
+        // If there is no load at all, this is NaN, which converts to 0.
         targets[index] = (((before + load / 2.0) / total * active as f64) as usize).min(active - 1);
         before += load;
     }
@@ -42,29 +44,26 @@ pub(super) fn targets(cells: &[(Area, f64)], ranks: usize, least_load: f64) -> R
 
 /// Whether cells with these loads should go from the ranks `now` to the ranks `then`.
 pub(super) fn is_worth_moving(
-    loads: &[f64],
+    cells: &[(Area, f64)],
     now: &[usize],
     then: &[usize],
     ranks: usize,
 ) -> Result<bool> {
     let busiest = |places: &[usize]| -> Result<f64> {
         let mut sums = try_filled(0.0, ranks)?;
-        places.iter().zip(loads).for_each(|(&rank, load)| sums[rank] += load);
+        for (&rank, (_, load)) in places.iter().zip(cells) {
+            sums[rank] += load;
+        }
         Ok(sums.into_iter().fold(0.0, f64::max))
     };
     Ok(busiest(then)? < busiest(now)? * (1.0 - WORTH_MOVING))
 }
 
-/// The workers that one rank may have. The shares of all ranks that may come add up to the limit.
-pub(super) fn share_of(max_workers: usize, rank: usize, max_ranks: usize) -> usize {
-    max_workers / max_ranks + usize::from(rank < max_workers % max_ranks)
-}
-
 /// Takes a worker from the rank nearest to `target` that has one to spare.
-pub(super) fn take_nearest(room: &mut [usize], target: usize) -> Option<usize> {
+pub(super) fn take_nearest(free: &mut [usize], target: usize) -> Option<usize> {
     let rank =
-        (0..room.len()).filter(|&rank| room[rank] > 0).min_by_key(|rank| rank.abs_diff(target))?;
-    room[rank] -= 1;
+        (0..free.len()).filter(|&rank| free[rank] > 0).min_by_key(|rank| rank.abs_diff(target))?;
+    free[rank] -= 1;
     Some(rank)
 }
 
@@ -92,7 +91,7 @@ mod tests {
 
     #[test]
     fn a_full_rank_passes_a_cell_to_the_nearest_with_room() {
-        let mut room = [1, 0, 0, 1];
-        assert_eq!([0; 3].map(|_| take_nearest(&mut room, 2)), [Some(3), Some(0), None]);
+        let mut free = [1, 0, 0, 1];
+        assert_eq!([0; 3].map(|_| take_nearest(&mut free, 2)), [Some(3), Some(0), None]);
     }
 }

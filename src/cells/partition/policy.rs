@@ -1,9 +1,9 @@
 //! Which changes to begin: a pure function of loads and free workers.
 
-use crate::Result;
 use crate::cells::geometry::Area;
-use crate::cells::{Flags, OctreeParams};
+use crate::cells::model::{Flags, OctreeParams};
 use crate::fallible::{try_extend, try_push};
+use crate::{Error, ErrorKind, Result};
 
 /// Under pressure, the merge threshold takes this many ticks to reach `split_at`.
 pub(super) const PRESSURE_STEPS: u32 = 8;
@@ -16,15 +16,22 @@ pub(super) struct Situation {
     /// Workers that the merges under way will give back.
     pub promised: usize,
     pub children_per_cell: usize,
-    /// From 0 to [`PRESSURE_STEPS`].
+    /// How long workers have been lacking, from 0 to [`PRESSURE_STEPS`].
     pub pressure: u32,
     /// Places where entities are and no cell is.
     pub new_areas: Vec<Area>,
     /// Cells whose load is above `split_at`.
     pub overloaded: Vec<(Area, f64)>,
     pub families: Vec<Family>,
-    /// Largest cells without entities, and whether they have been so for long enough.
-    pub empty: Vec<(Area, bool)>,
+    pub empty: Vec<EmptyCell>,
+}
+
+/// A largest cell without entities.
+#[derive(Clone, Copy)]
+pub(super) struct EmptyCell {
+    pub area: Area,
+    /// It has been empty for long enough to be released.
+    pub is_ripe: bool,
 }
 
 /// Siblings that are all cells.
@@ -33,13 +40,13 @@ pub(super) struct Family {
     pub parent: Area,
     pub load: f64,
     /// All of them have ticked.
-    pub measured: bool,
+    pub is_measured: bool,
     /// The load has stayed below `merge_at` for long enough.
-    pub ripe: bool,
+    pub is_ripe: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Change {
+pub(crate) enum Change {
     NewArea,
     Split,
     Merge(Reason),
@@ -48,7 +55,7 @@ pub(super) enum Change {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Reason {
+pub(crate) enum Reason {
     LowLoad,
     /// To free workers.
     Pressure,
@@ -57,7 +64,8 @@ pub(super) enum Reason {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Plan {
+pub(crate) struct Plan {
+    /// Empty cells that give up their workers.
     pub releases: Vec<Area>,
     pub begin: Vec<(Change, Area)>,
     /// New areas that found no worker.
@@ -66,65 +74,110 @@ pub(super) struct Plan {
     pub others_waiting: usize,
 }
 
+impl Plan {
+    /// How many changes found no worker.
+    pub(super) fn waiting(&self) -> usize {
+        self.areas_waiting + self.others_waiting
+    }
+
+    /// The error for a change that found no worker, if the flags do not let it wait for one.
+    pub(super) fn exhaustion(
+        &self,
+        params: &OctreeParams,
+        tick: u64,
+        live: usize,
+    ) -> Option<Error> {
+        let OctreeParams { flags, max_workers, .. } = *params;
+        let strict = Flags::DISABLE_ASYNC_CELLS | Flags::DISABLE_CELL_RESIZE_OR_ALLOCATE;
+        let need = if flags.rule_out_strays() && self.areas_waiting > 0 {
+            "a new area"
+        } else if flags.contains(strict) && self.others_waiting > 0 {
+            "a split or a merge"
+        } else {
+            return None;
+        };
+        let remedy = if flags.look_ahead() {
+            "no merge can free one. Raise max_workers or cell_size, or set ALLOW_STRAYS if \
+             entities may tick on another area's state"
+        } else {
+            "the flags do not let it wait"
+        };
+        let message = format!(
+            "the pool of cell workers is exhausted before tick {tick}: {need} needs more, \
+             max_workers is {max_workers}, live cells are {live}, and {remedy}"
+        );
+        Some(Error::new(ErrorKind::PoolExhausted, message))
+    }
+}
+
+/// Gives out the free workers: first to merges, then to new areas, and then to splits.
 pub(super) fn plan(params: &OctreeParams, mut situation: Situation) -> Result<Plan> {
     let Situation { committed, promised, children_per_cell: children, pressure, .. } = situation;
-    let forcing = !params.flags.contains(Flags::DISABLE_CELL_RESIZE_OR_ALLOCATE);
-    // A merge needs a worker before it frees any. With no cell at all, the first comes before that.
-    let reserve = usize::from(forcing && !(committed == 0 && params.max_workers == 1));
-    let for_areas = situation.new_areas.len() + reserve;
-    let for_all = for_areas + situation.overloaded.len() * children;
+    let may_force_merges = !params.flags.contains(Flags::DISABLE_CELL_RESIZE_OR_ALLOCATE);
+    // A merge needs a worker before it frees any, so one is kept in reserve. But the first cell of
+    // all may have the only worker.
+    let first_cell_needs_it = committed == 0 && params.max_workers == 1;
+    let reserve = if may_force_merges && !first_cell_needs_it { 1 } else { 0 };
+    let needed_for_areas = situation.new_areas.len() + reserve;
+    let needed_for_all = needed_for_areas + situation.overloaded.len() * children;
     let mut plan = Plan::default();
 
     let mut free = params.max_workers.saturating_sub(committed);
-    for &(area, ripe) in &situation.empty {
-        if ripe || free < for_all {
+    for &EmptyCell { area, is_ripe } in &situation.empty {
+        if is_ripe || free < needed_for_all {
             try_push(&mut plan.releases, area)?;
             free += 1;
         }
     }
 
-    // Merges go first, but leave the new areas their workers if there are enough for both.
+    // Merges leave the new areas their workers, if there are enough for both.
     let set_aside = if free > situation.new_areas.len() { situation.new_areas.len() } else { 0 };
-    let mut expected = free + promised;
+    let mut free_after_merges = free + promised;
     let rise =
         (params.split_at - params.merge_at) * f64::from(pressure) / f64::from(PRESSURE_STEPS);
+    // `split_at` may be infinite, and then the rise is NaN without pressure.
     let threshold = if pressure == 0 { params.merge_at } else { params.merge_at + rise };
-    situation
-        .families
-        .sort_unstable_by(|a, b| a.load.total_cmp(&b.load).then(a.parent.cmp(&b.parent)));
+    let lightest_first =
+        |a: &Family, b: &Family| a.load.total_cmp(&b.load).then(a.parent.cmp(&b.parent));
+    situation.families.sort_unstable_by(lightest_first);
     for family in &situation.families {
-        let necessary = params.flags.rule_out_strays() && expected < for_areas;
-        let reason = if necessary && (forcing || family.load < params.merge_at) {
+        let is_necessary = params.flags.rule_out_strays() && free_after_merges < needed_for_areas;
+        let would_help = may_force_merges && free_after_merges < needed_for_all;
+        let reason = if is_necessary && (may_force_merges || family.load < params.merge_at) {
             Reason::Necessity
-        } else if family.ripe {
+        } else if family.is_ripe {
             Reason::LowLoad
-        } else if forcing && expected < for_all && family.measured && family.load < threshold {
+        } else if would_help && family.is_measured && family.load < threshold {
             Reason::Pressure
         } else {
             continue;
         };
         if free > set_aside {
             try_push(&mut plan.begin, (Change::Merge(reason), family.parent))?;
-            (free, expected) = (free - 1, expected + children - 1);
-        } else {
-            plan.others_waiting += usize::from(reason == Reason::LowLoad);
+            free -= 1;
+            free_after_merges += children - 1;
+        } else if reason == Reason::LowLoad {
+            plan.others_waiting += 1;
         }
     }
 
-    // A merge that is under way holds the reserve, and gives it back.
-    let merging = promised > 0 || !plan.begin.is_empty();
-    let mut spare = free.saturating_sub(if merging { 0 } else { reserve });
-    let served = spare.min(situation.new_areas.len());
-    let new_areas = situation.new_areas[..served].iter();
-    try_extend(&mut plan.begin, new_areas.map(|&area| (Change::NewArea, area)))?;
-    plan.areas_waiting = situation.new_areas.len() - served;
-    spare -= served;
+    // A merge that is under way holds the reserve, and will give it back.
+    let is_merging = promised > 0 || !plan.begin.is_empty();
+    if !is_merging {
+        free = free.saturating_sub(reserve);
+    }
+    let (served, unserved) = situation.new_areas.split_at(free.min(situation.new_areas.len()));
+    try_extend(&mut plan.begin, served.iter().map(|&area| (Change::NewArea, area)))?;
+    plan.areas_waiting = unserved.len();
+    free -= served.len();
 
-    situation.overloaded.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-    let (now, later) =
-        situation.overloaded.split_at(situation.overloaded.len().min(spare / children));
-    try_extend(&mut plan.begin, now.iter().map(|&(area, _)| (Change::Split, area)))?;
-    plan.others_waiting += later.len();
+    let overloaded = &mut situation.overloaded;
+    overloaded.sort_unstable_by(|(area, load), (other, other_load)| {
+        other_load.total_cmp(load).then(area.cmp(other))
+    });
+    let (served, unserved) = overloaded.split_at(overloaded.len().min(free / children));
+    try_extend(&mut plan.begin, served.iter().map(|&(area, _)| (Change::Split, area)))?;
+    plan.others_waiting += unserved.len();
     Ok(plan)
 }
 
@@ -146,7 +199,7 @@ mod tests {
     }
 
     fn family(x: i64, load: f64) -> Family {
-        Family { parent: area(x), load, measured: true, ripe: load < 20.0 }
+        Family { parent: area(x), load, is_measured: true, is_ripe: load < 20.0 }
     }
 
     fn situation(committed: usize) -> Situation {
@@ -204,7 +257,7 @@ mod tests {
     #[test]
     fn an_empty_cell_is_released_early_only_when_its_worker_is_needed() {
         let releases = |max_workers| {
-            let empty = vec![(area(7), false)];
+            let empty = vec![EmptyCell { area: area(7), is_ripe: false }];
             let situation = Situation { new_areas: vec![area(1)], empty, ..situation(2) };
             plan(&params(max_workers, Flags::empty()), situation).releases
         };

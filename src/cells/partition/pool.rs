@@ -1,17 +1,18 @@
 //! The cell workers that have no live cell, and which callback runs next. It has no threads.
 
-use super::queue::{Place, Priority, Queue, Ticket, Urgency};
+use super::queue::{OrderPart, Priority, Queue, Ticket, Urgency};
 use crate::Result;
-use crate::cells::{CellInfo, OctreeParams, Stats, UserState};
+use crate::cells::callbacks::CellWorker;
+use crate::cells::model::OctreeParams;
+use crate::cells::octree::CellInfo;
+use crate::cells::stats::Stats;
 use crate::fallible::{CELL_BYTES, check_headroom};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-/// This many workers can always wait for `deinitialise_cell` before a tick has to.
+/// A tick does not wait for any `deinitialise_cell` until more workers than this wait for that call.
 const LEAST_BACKLOG: usize = 64;
-
-pub(crate) type CellWorker = Box<dyn UserState>;
 
 /// The workers for the new cells of one change, or for one spare area.
 struct Order {
@@ -40,14 +41,14 @@ impl Order {
 
 pub(super) enum Job {
     Create,
-    Initialise(CellWorker, CellInfo, Place),
-    /// The same for an area that nobody is in yet, so that a failure must not end the run.
-    InitialiseAhead(CellWorker, CellInfo, Place),
+    Initialise(CellWorker, CellInfo, OrderPart),
+    /// The same for an area that nobody is in yet. Its failure must not end the run.
+    InitialiseAhead(CellWorker, CellInfo, OrderPart),
     Deinitialise(CellWorker, CellInfo),
     Destroy(CellWorker),
 }
 
-/// Which count a running job's worker is under.
+/// The counter that includes the worker of a running job.
 #[derive(Clone, Copy)]
 pub(super) enum Stage {
     Spawning,
@@ -82,6 +83,7 @@ pub(super) struct Pool {
     queue: Queue,
     standby: Vec<CellWorker>,
     retiring: VecDeque<(CellWorker, CellInfo)>,
+    /// The number of workers that exist on this rank, live ones included.
     all: usize,
     spawning: usize,
     initialising: usize,
@@ -119,7 +121,8 @@ impl Pool {
         check_headroom(CELL_BYTES)
     }
 
-    /// Lets each list hold every worker, so that none is lost for want of memory as it moves on.
+    /// Makes each list large enough for every worker. So none is lost for lack of memory when it
+    /// moves from one list to another.
     pub fn make_room_for_workers(&mut self) -> Result {
         self.standby.try_reserve(self.all - self.standby.len())?;
         self.retiring.try_reserve(self.all - self.retiring.len())?;
@@ -127,7 +130,8 @@ impl Pool {
         check_headroom(8 * CELL_BYTES)
     }
 
-    /// Makes an order that is ready from the worker of a live cell, if this rank has that. It needs
+    /// Takes back the worker of a released cell without deinitialising it, as an order that is ready.
+    /// A rank that does not have the worker gets an empty order. It needs
     /// [`Self::make_room_for_orders`] first.
     pub fn keep(&mut self, worker: Option<CellWorker>, info: CellInfo) -> Ticket {
         let cells = Vec::from_iter(worker.map(|worker| (info, Progress::Ready(worker))));
@@ -247,9 +251,9 @@ impl Pool {
         self.deinitialise().or_else(|| self.refill())
     }
 
-    /// Reusing a worker is cheaper than spawning one, but a tick that is waiting would then wait
-    /// for a `deinitialise_cell` too. It is spared that while the workers that wait for that call
-    /// are no more than those in use.
+    /// Whether to get the next worker by deinitialising one, which is cheaper than spawning one. But
+    /// a tick that is waiting would then wait for that call too. So during such a wait, workers are
+    /// reused only if more of them wait to be deinitialised than are in use.
     fn should_reuse(&self) -> bool {
         let in_use = self.all - self.deinitialising;
         let allowed = if self.queue.holds_up_a_tick() { in_use.max(LEAST_BACKLOG) } else { 0 };
@@ -260,14 +264,14 @@ impl Pool {
         if self.standby.is_empty() {
             return None;
         }
-        let (priority, place @ (ticket, part)) = self.queue.pop()?;
+        let (priority, order_part @ (ticket, part)) = self.queue.pop()?;
         let worker = self.standby.pop()?;
         let (info, progress) = &mut self.orders.get_mut(&ticket)?.cells[part];
         *progress = Progress::Begun;
         self.initialising += 1;
         Some(match priority {
-            Priority::LookAhead => Job::InitialiseAhead(worker, *info, place),
-            _ => Job::Initialise(worker, *info, place),
+            Priority::LookAhead => Job::InitialiseAhead(worker, *info, order_part),
+            _ => Job::Initialise(worker, *info, order_part),
         })
     }
 
@@ -287,6 +291,7 @@ impl Pool {
         Job::Create
     }
 
+    /// Spawns a worker if too few are on standby.
     fn refill(&mut self) -> Option<Job> {
         if self.refill == 0 && self.spawning == 0 {
             // Each new worker adds to the standby workers and to all of them.
@@ -309,18 +314,20 @@ impl Pool {
             }
             Stage::Gone => return,
         }
-        self.all -= usize::from(worker.is_none());
-        self.standby.extend(worker);
+        match worker {
+            Some(worker) => self.standby.push(worker),
+            None => self.all -= 1,
+        }
     }
 
-    /// Ends an `initialise_cell` that succeeded. True if it was the last that a tick waited for.
+    /// Ends an `initialise_cell` that succeeded. It says whether that ends a tick's wait.
     pub fn finish_initialising(
         &mut self,
         worker: CellWorker,
         info: CellInfo,
-        place: Place,
+        order_part: OrderPart,
     ) -> bool {
-        let (ticket, part) = place;
+        let (ticket, part) = order_part;
         let Some(order) = self.orders.get_mut(&ticket) else {
             self.retire_initialised(worker, info);
             return false;
@@ -340,7 +347,7 @@ impl Pool {
     }
 
     /// Ends a look-ahead that failed. If entities have come meanwhile, it is tried again at once.
-    pub fn fail_ahead(&mut self, (ticket, part): Place) {
+    pub fn fail_ahead(&mut self, (ticket, part): OrderPart) {
         let Some(order) = self.orders.get_mut(&ticket) else { return };
         order.cells[part].1 = Progress::Failed;
         let urgency = order.urgency;
@@ -356,13 +363,17 @@ impl Pool {
         self.job_time
     }
 
-    pub fn report(&self, stats: &mut Stats) {
-        stats.workers = self.all as u64;
-        stats.standby = self.standby.len() as u64;
-        stats.spawning = self.spawning as u64;
-        stats.initialising = self.initialising as u64;
-        stats.deinitialising = self.deinitialising as u64;
-        stats.initialised = self.initialised;
-        stats.deinitialised = self.deinitialised;
+    /// The counters of workers, but for the live ones.
+    pub fn stats(&self) -> Stats {
+        Stats {
+            workers: self.all as u64,
+            standby: self.standby.len() as u64,
+            spawning: self.spawning as u64,
+            initialising: self.initialising as u64,
+            deinitialising: self.deinitialising as u64,
+            initialised: self.initialised,
+            deinitialised: self.deinitialised,
+            ..Stats::default()
+        }
     }
 }

@@ -1,15 +1,15 @@
 //! The order in which cells are initialised.
 //!
 //! What a tick is waiting for goes first. The other kinds of change take turns, one cell at a time,
-//! so that none starves another. Where tick after tick waits, they get a turn now and then too.
+//! so that none starves another. If tick after tick waits, they still get a turn now and then.
 
 use std::collections::BTreeSet;
 
 /// Names an order of the pool, for as long as it is neither collected nor cancelled.
 pub(super) type Ticket = u64;
 
-/// One cell of one order.
-pub(super) type Place = (Ticket, usize);
+/// One cell of one order: the order's ticket, and the cell's number in it.
+pub(super) type OrderPart = (Ticket, usize);
 
 /// Why a cell is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,7 +44,8 @@ impl From<Priority> for Urgency {
 /// The cells that wait for a worker to begin on them.
 #[derive(Default)]
 pub(super) struct Queue {
-    lines: [BTreeSet<(u64, Place, Priority)>; PRIORITIES],
+    /// There is one line for each priority. It is ordered by when a cell is due, and then by ticket.
+    lines: [BTreeSet<(u64, OrderPart, Priority)>; PRIORITIES],
     /// The line whose turn was the last.
     last_served: usize,
     /// How many waiting ticks have been served ahead of a change since the last change's turn.
@@ -60,12 +61,12 @@ impl Queue {
         !self.lines[Priority::TickIsWaiting as usize].is_empty()
     }
 
-    pub fn push(&mut self, Urgency { priority, due }: Urgency, place: Place) {
-        self.lines[priority as usize].insert((due, place, priority));
+    pub fn push(&mut self, Urgency { priority, due }: Urgency, part: OrderPart) {
+        self.lines[priority as usize].insert((due, part, priority));
     }
 
-    pub fn remove(&mut self, Urgency { priority, due }: Urgency, place: Place) {
-        self.lines[priority as usize].remove(&(due, place, priority));
+    pub fn remove(&mut self, Urgency { priority, due }: Urgency, part: OrderPart) {
+        self.lines[priority as usize].remove(&(due, part, priority));
     }
 
     /// Removes the look-aheads that were due before `tick`.
@@ -76,8 +77,9 @@ impl Queue {
         }
     }
 
-    pub fn pop(&mut self) -> Option<(Priority, Place)> {
-        let (waiting, ahead) = (Priority::TickIsWaiting as usize, Priority::LookAhead as usize);
+    pub fn pop(&mut self) -> Option<(Priority, OrderPart)> {
+        let waiting = Priority::TickIsWaiting as usize;
+        let ahead = Priority::LookAhead as usize;
         let is_change = |line: &usize| *line != waiting && *line != ahead;
         let turns = (1..=PRIORITIES).map(|turn| (self.last_served + turn) % PRIORITIES);
         let mut turns = turns.filter(|&line| !self.lines[line].is_empty());
@@ -87,7 +89,7 @@ impl Queue {
             Some(change) if self.waits_first >= MOST_WAITS_FIRST => change,
             _ => waiting,
         };
-        let (_, place, priority) = self.lines[line].pop_first()?;
+        let (_, part, priority) = self.lines[line].pop_first()?;
         if line != waiting {
             self.last_served = line;
         }
@@ -96,7 +98,7 @@ impl Queue {
         } else if line == waiting && !self.holds_up_a_tick() {
             self.waits_first += 1;
         }
-        Some((priority, place))
+        Some((priority, part))
     }
 }
 

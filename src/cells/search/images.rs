@@ -1,152 +1,171 @@
-//! Images: the extra ghosts, shifted by a period, of entities near the edge of a periodic box.
+//! *Images* are the extra ghosts of entities near the edge of a periodic box. Each is a copy of an
+//! entity's own ghost, shifted by a period along one or more axes.
 
-use super::Index;
-use super::ghosts::open;
-use super::sort::StripSegments;
+use super::params::SearchParams;
 use crate::Result;
-use crate::cells::Point;
-use crate::cells::geometry::Bounds;
-use crate::cells::store::{Column, Field, Scalar, Schema, Table, Values, point_at};
-use crate::fallible::try_collect;
+use crate::cells::geometry::{Bounds, Point};
+use crate::cells::store::{Column, Coordinates, Schema, Table, point_at};
+use crate::fallible::{try_collect, try_push};
 use crate::world::{Disjoint, Driver};
-use std::ops::Range;
+use std::sync::OnceLock;
 
-/// The row that an image copies, and its shift in periods.
+/// How many periods an image is shifted by along each axis. The last is padding.
+type Steps = [i8; 4];
+
+/// The row that an image copies, and its shift.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Origin {
     row: u32,
-    steps: [i8; 4],
+    steps: Steps,
 }
 
-/// One table's images during a rebuild. Their one field is an [`Origin`].
-pub(super) struct Copies {
-    pub table: Table,
-    pub outline: StripSegments,
+/// Makes a table of the images of a table's entities, if they have any. Its positions are their
+/// anchors, and its one field is their [`Origin`]. The entities are all within `bounds`, if given.
+pub(super) fn find_images(
+    params: &SearchParams,
+    table: &Table,
+    bounds: Option<Bounds>,
+) -> Result<Option<Table>> {
+    let period = params.geometry.period();
+    let anchors = table.coordinates(Coordinates::Anchor);
+    let mut origins: Vec<Origin> = Vec::new();
+    // Each axis also shifts the images of the axes before it, which covers edges and corners.
+    for axis in (0..3).filter(|&axis| period[axis] > 0.0) {
+        let earlier_images = origins.len();
+        let lower_border = (1, 0.0, params.reach);
+        let upper_border = (-1, period[axis] - params.reach, period[axis]);
+        for (step, low, high) in [lower_border, upper_border] {
+            if bounds.is_some_and(|Bounds { min, max }| min[axis] > high || max[axis] < low) {
+                continue;
+            }
+            let is_near = |coordinate: f64| (low <= coordinate) & (coordinate <= high);
+            let shifted = |mut origin: Origin| {
+                origin.steps[axis] = step;
+                origin
+            };
+            for earlier in 0..earlier_images {
+                let origin = origins[earlier];
+                if is_near(anchors[axis][origin.row as usize]) {
+                    try_push(&mut origins, shifted(origin))?;
+                }
+            }
+            for (row, _) in (0..).zip(anchors[axis]).filter(|&(_, &anchor)| is_near(anchor)) {
+                try_push(&mut origins, shifted(Origin { row, steps: [0; 4] }))?;
+            }
+        }
+    }
+    if origins.is_empty() {
+        return Ok(None);
+    }
+    let anchor_of = |Origin { row, steps }: &Origin| {
+        let anchor = point_at(anchors, *row as usize);
+        std::array::from_fn(|axis| anchor[axis] + f64::from(steps[axis]) * period[axis])
+    };
+    let ids = table.ids();
+    let ids = origins.iter().map(|origin| ids[origin.row as usize]);
+    let mut images =
+        Table::new(&Schema::with_tag(params.geometry.dimensions(), size_of::<Origin>()));
+    images.push(ids, origins.iter().map(anchor_of), &[Some(bytemuck::cast_slice(&origins))])?;
+    Ok(Some(images))
 }
 
-/// One table's images once they have slots.
+/// The images of one table's entities, once they have slots.
+#[derive(Default)]
+struct ImageGroup {
+    slots: Vec<u32>,
+    /// The slot that each of them copies.
+    originals: Vec<u32>,
+    steps: Vec<Steps>,
+}
+
+/// One image.
+#[derive(Clone, Copy)]
+struct Image {
+    slot: u32,
+    original: u32,
+    steps: Steps,
+}
+
+/// Every image that has a slot.
 #[derive(Default)]
 pub(super) struct Images {
-    slots: Vec<u32>,
-    originals: Vec<u32>,
-    steps: Vec<[i8; 4]>,
+    period: Point,
+    /// Those of this rank's entities, and those of other ranks'.
+    own: Vec<ImageGroup>,
+    halo: Vec<ImageGroup>,
+    /// All of them by ascending slot. Few ticks need this, so it is made when one does.
+    by_slot: OnceLock<Result<Vec<Image>>>,
 }
 
-/// One image: its slot, the slot that it copies, and its shift in periods.
-pub(super) type Image = (u32, u32, [i8; 4]);
+/// A table of entities, and the table of their images. The rows of both have slots.
+pub(super) type TableAndImages<'a> = (&'a Table, &'a Table);
 
-impl Index {
+impl Images {
+    pub fn new<'a>(
+        driver: &Driver,
+        period: Point,
+        own: impl Iterator<Item = TableAndImages<'a>>,
+        halo: impl Iterator<Item = TableAndImages<'a>>,
+    ) -> Result<Self> {
+        let own = make_groups(driver, own)?;
+        Ok(Self { period, own, halo: make_groups(driver, halo)?, by_slot: OnceLock::new() })
+    }
+
     /// The slot that an image copies, and how far it is shifted from there.
-    pub(super) fn origin_of(&self, image: u32) -> Result<(u32, Point)> {
-        let list = || {
-            let mut all = Vec::new();
-            all.try_reserve_exact(self.images.iter().map(|images| images.slots.len()).sum())?;
-            for Images { slots, originals, steps } in &self.images {
-                all.extend((0..slots.len()).map(|row| (slots[row], originals[row], steps[row])));
-            }
-            all.sort_unstable();
-            Ok(all)
-        };
-        let all = self.images_by_slot.get_or_init(list).as_ref().map_err(Clone::clone)?;
-        let (_, original, steps) = all[all.partition_point(|&(slot, ..)| slot < image)];
-        let shift = |axis: usize| f64::from(steps[axis]) * self.geometry.period[axis];
-        Ok((original, std::array::from_fn(shift)))
+    pub fn origin_of(&self, slot: u32) -> Result<(u32, Point)> {
+        let all =
+            self.by_slot.get_or_init(|| self.list_by_slot()).as_ref().map_err(Clone::clone)?;
+        let Image { original, steps, .. } = all[all.partition_point(|image| image.slot < slot)];
+        Ok((original, std::array::from_fn(|axis| f64::from(steps[axis]) * self.period[axis])))
     }
 
-    /// Copies those of a table's entities that are within reach of the box's edge. They are all
-    /// within the `bounds`, if there are any.
-    pub(super) fn copies_of(
+    fn list_by_slot(&self) -> Result<Vec<Image>> {
+        let images = self.own.iter().chain(&self.halo).flat_map(|group| {
+            let images = group.slots.iter().zip(&group.originals).zip(&group.steps);
+            images.map(|((&slot, &original), &steps)| Image { slot, original, steps })
+        });
+        let mut images = try_collect(images)?;
+        images.sort_unstable_by_key(|image| image.slot);
+        Ok(images)
+    }
+
+    /// Copies the ghosts' columns from `first_column` on to the images of this rank's entities.
+    pub fn refresh_own(&self, driver: &Driver, ghosts: &mut Table, first_column: usize) -> Result {
+        self.refresh(driver, &self.own, ghosts, first_column)
+    }
+
+    /// The same for the images of other ranks' entities.
+    pub fn refresh_halo(&self, driver: &Driver, ghosts: &mut Table, first_column: usize) -> Result {
+        self.refresh(driver, &self.halo, ghosts, first_column)
+    }
+
+    fn refresh(
         &self,
-        table: &Table,
-        bounds: Option<Bounds>,
-    ) -> Result<Option<Box<Copies>>> {
-        let (period, reach, position) = (self.geometry.period, self.reach, table.position());
-        let mut origins: Vec<Origin> = Vec::new();
-        // Each axis in turn also shifts the images made so far, which covers edges and corners.
-        for axis in (0..3).filter(|&axis| period[axis] > 0.0) {
-            let (earlier, coordinates) = (origins.len(), position[axis]);
-            for (step, low, high) in [(1, 0.0, reach), (-1, period[axis] - reach, period[axis])] {
-                if bounds.is_some_and(|Bounds { min, max }| min[axis] > high || max[axis] < low) {
-                    continue;
-                }
-                let near = |coordinate: f64| (low <= coordinate) & (coordinate <= high);
-                let add = |origins: &mut Vec<Origin>, mut origin: Origin| {
-                    origin.steps[axis] = step;
-                    origins.try_reserve(1).map(|()| origins.push(origin))
-                };
-                for index in 0..earlier {
-                    let origin = origins[index];
-                    if near(coordinates[origin.row as usize]) {
-                        add(&mut origins, origin)?;
-                    }
-                }
-                for (row, _) in (0..).zip(coordinates).filter(|&(_, &c)| near(c)) {
-                    add(&mut origins, Origin { row, steps: [0; 4] })?;
-                }
-            }
-        }
-        if origins.is_empty() {
-            return Ok(None);
-        }
-        let field = Field { count: size_of::<Origin>(), ..Field::private("", Scalar::U8) };
-        let mut copies = Table::new(&Schema::bare(self.geometry.dimensions, vec![field]));
-        let point = |Origin { row, steps }: &Origin| {
-            let point = point_at(position, *row as usize);
-            std::array::from_fn(|axis| point[axis] + f64::from(steps[axis]) * period[axis])
-        };
-        let (ids, fields) = (table.ids(), &[Some(bytemuck::cast_slice(&origins))]);
-        let ids = origins.iter().map(|origin| ids[origin.row as usize]);
-        copies.push(ids, origins.iter().map(point), Values { positions: None, fields })?;
-        Ok(Some(Box::new(Copies { table: copies, outline: StripSegments::default() })))
-    }
-
-    /// Notes which slot each image copies, given each table that has some.
-    pub(super) fn keep_images<'a>(
-        &mut self,
         driver: &Driver,
-        tables: impl Iterator<Item = (&'a Table, Box<Copies>)>,
+        groups: &[ImageGroup],
+        ghosts: &mut Table,
+        first_column: usize,
     ) -> Result {
-        let mut jobs = try_collect(tables.map(|job| (job, Images::default())))?;
-        driver.for_each(&mut jobs, |_, _, ((table, copies), images)| {
-            let (slots, origins) = (table.slots(), copies.table.fields()[0].values::<Origin>());
-            *images = Images {
-                slots: try_collect(copies.table.slots().iter().copied())?,
-                originals: try_collect(origins.iter().map(|origin| slots[origin.row as usize]))?,
-                steps: try_collect(origins.iter().map(|origin| origin.steps))?,
-            };
-            Ok(())
-        })?;
-        self.images = try_collect(jobs.into_iter().map(|(_, images)| images))?;
-        self.images_by_slot.take();
-        Ok(())
-    }
-
-    /// Copies the ghosts' columns, from the `first` on, to some tables' images.
-    pub(super) fn refresh_images(
-        &mut self,
-        driver: &Driver,
-        tables: Range<usize>,
-        first: usize,
-    ) -> Result {
-        if tables.is_empty() {
+        if groups.is_empty() {
             return Ok(());
         }
-        let (images, period, targets) =
-            (&self.images[tables], self.geometry.period, open(&mut self.table));
-        driver.parallel_for(images.len(), |_, range| {
-            for images in &images[range] {
-                for (index, (width, target)) in targets.iter().enumerate().skip(first) {
-                    // SAFETY: each image has a slot of its own, and originals are only read now.
+        let columns = ghosts.columns_mut().iter_mut().enumerate().skip(first_column);
+        let columns = columns.filter(|(_, column)| column.width() > 0).map(|(number, column)| {
+            let shifted_axis = Table::axis_of_column(number).filter(|&it| self.period[it] > 0.0);
+            (shifted_axis, column.width(), Disjoint::new(column.values_mut()))
+        });
+        let columns = Vec::from_iter(columns);
+        driver.parallel_for(groups.len(), |_, range| {
+            for group in &groups[range] {
+                for &(shifted_axis, width, ref column) in &columns {
+                    // SAFETY: each image has a slot of its own, and the originals are only read.
                     unsafe {
-                        match Table::axis_of_column(index).filter(|&axis| period[axis] > 0.0) {
-                            Some(axis) => images.shift(target, axis, period[axis]),
-                            None => Column::copy_between(
-                                target,
-                                *width,
-                                &images.originals,
-                                &images.slots,
-                            ),
+                        match shifted_axis {
+                            Some(axis) => group.copy_shifted(column, axis, self.period[axis]),
+                            None => {
+                                Column::copy_between(column, width, &group.originals, &group.slots)
+                            }
                         }
                     }
                 }
@@ -156,14 +175,39 @@ impl Index {
     }
 }
 
-impl Images {
+fn make_groups<'a>(
+    driver: &Driver,
+    tables: impl Iterator<Item = TableAndImages<'a>>,
+) -> Result<Vec<ImageGroup>> {
+    let mut jobs = try_collect(tables.map(|tables| (tables, ImageGroup::default())))?;
+    if jobs.is_empty() {
+        return Ok(Vec::new());
+    }
+    driver.for_each(&mut jobs, |_, _, ((entities, images), group)| {
+        let origins = images.fields()[0].values::<Origin>();
+        let slots = entities.slots();
+        *group = ImageGroup {
+            slots: try_collect(images.slots().iter().copied())?,
+            originals: try_collect(origins.iter().map(|origin| slots[origin.row as usize]))?,
+            steps: try_collect(origins.iter().map(|origin| origin.steps))?,
+        };
+        Ok(())
+    })?;
+    try_collect(jobs.into_iter().map(|(_, group)| group))
+}
+
+impl ImageGroup {
+    /// Sets each image's coordinate in a column to that of its original, shifted.
+    ///
     /// # Safety
     /// No other thread may use the images' slots of the column, or write the originals.
-    unsafe fn shift(&self, column: &Disjoint<u8>, axis: usize, period: f64) {
+    unsafe fn copy_shifted(&self, column: &Disjoint<u8>, axis: usize, period: f64) {
+        const WIDTH: usize = size_of::<f64>();
         for ((&slot, &original), steps) in self.slots.iter().zip(&self.originals).zip(&self.steps) {
-            let (from, to) = (original as usize * 8, slot as usize * 8);
             // SAFETY: promised by the caller.
-            let (from, to) = unsafe { (column.slice(from, 8), column.slice_mut(to, 8)) };
+            let from = unsafe { column.slice(original as usize * WIDTH, WIDTH) };
+            // SAFETY: promised by the caller.
+            let to = unsafe { column.slice_mut(slot as usize * WIDTH, WIDTH) };
             let shifted =
                 bytemuck::pod_read_unaligned::<f64>(from) + f64::from(steps[axis]) * period;
             to.copy_from_slice(&shifted.to_ne_bytes());

@@ -1,188 +1,205 @@
-//! Merges sorted tables into the global order, which gives each entity its slot.
+//! Merges sorted tables into the order of the ghosts, which gives each entity its slot.
 //!
-//! The tables' segments are dealt into *bands* of adjacent rows, which workers lay out side by side.
-//! Only where segments of one row overlap in x, as when a cell's face cuts the row lengthwise, are
-//! entities compared.
+//! The tables' segments are first sorted into *bands* of adjacent strips, which workers then lay
+//! out side by side. Entities are compared only where segments of one strip overlap in x, as they
+//! do when the face of a cell cuts the strip lengthwise.
 
-use super::sort::{StripSegments, along_row, span, spans};
+use super::sort::{StripSegments, along_strip};
 use super::strips::{StripGrid, StripKey, Strips, sort_key};
 use crate::Result;
-use crate::cells::store::{Columns, check_entity_count, point_at};
-use crate::fallible::{refill, try_sort_by};
+use crate::cells::store::{Columns, Table, check_entity_count, point_at};
+use crate::fallible::{refill, try_filled, try_sort_by};
 use crate::world::{Disjoint, Driver};
 use std::ops::Range;
 
-/// If the rows are evenly filled, a band has from this many segments to twice as many.
-const BAND: usize = 4;
+/// If the strips are evenly filled, a band has from this many segments to twice as many.
+const SEGMENTS_PER_BAND: usize = 4;
 
-/// A sorted table.
+/// A sorted table that is not empty.
 pub(super) struct Source<'a> {
     ids: &'a [u64],
-    position: [&'a [f64]; 3],
+    anchors: [&'a [f64]; 3],
     slots: Disjoint<'a, u32>,
-    outline: &'a StripSegments,
+    segments: &'a StripSegments,
 }
 
 impl<'a> Source<'a> {
-    pub fn new(
-        Columns { ids, slots, position: [x, y, z], .. }: Columns<'a>,
-        outline: &'a StripSegments,
-    ) -> Self {
-        Self { ids, position: [x, y, z], slots: Disjoint::new(slots), outline }
+    pub fn new(table: &'a mut Table, segments: &'a StripSegments) -> Self {
+        let Columns { ids, slots, anchor, position, .. } = table.split_columns();
+        let [x, y, z] = if anchor[0].is_empty() { position } else { anchor };
+        Self { ids, anchors: [x, y, z], slots: Disjoint::new(slots), segments }
     }
 }
 
-/// A segment of one source. It is small, since each of very sparse entities has one.
+/// One segment of one source. It is small, since very sparse entities have one each.
 #[derive(Clone, Copy, Default)]
-struct Piece {
-    key: StripKey,
+struct Segment {
+    strip: StripKey,
     source: u32,
-    segment: u32,
+    /// Its number among the segments of that source.
+    number: u32,
 }
 
-/// Where a band's pieces end, and where its slots begin.
 #[derive(Clone, Copy, Default)]
 struct Band {
+    /// Where its segments end, among those of all bands.
     end: u32,
-    slot: u32,
+    first_slot: u32,
 }
 
+/// Writes every source's slots, and replaces the `strips`.
 pub(super) fn assign_slots(
     driver: &Driver,
     grid: StripGrid,
     sources: &[Source],
-    rows: &mut Strips,
+    strips: &mut Strips,
 ) -> Result {
     check_entity_count(sources.iter().map(|source| source.ids.len()).sum())?;
-    let (mut pieces, bands) = deal(grid, sources)?;
-    // At each row's first piece, the slot after the row. Elsewhere 0.
-    let mut ends = Vec::new();
-    refill(&mut ends, pieces.len())?;
-    let (all_pieces, all_ends) = (Disjoint::new(&mut pieces), Disjoint::new(&mut ends));
+    let (mut segments, bands) = sort_into_bands(grid, sources)?;
+    // At the first segment of each strip, this gets the slot after that strip. Elsewhere it stays 0.
+    let mut ends = try_filled(0, segments.len())?;
+    let (all_segments, all_ends) = (Disjoint::new(&mut segments), Disjoint::new(&mut ends));
     driver.parallel_for(bands.len(), |_, range| {
-        let mut layer = Layer { sources, stretches: Vec::new(), entries: Vec::new() };
+        let mut merger = StripMerger { sources, extents: Vec::new(), entities: Vec::new() };
         let mut at = range.start.checked_sub(1).map_or(0, |before| bands[before].end as usize);
-        for &Band { end, mut slot } in &bands[range] {
-            // SAFETY: a loop hands out each band once, and no two have a piece in common.
-            let pieces = unsafe { all_pieces.slice_mut(at, end as usize - at) };
-            pieces.sort_unstable_by_key(|piece| sort_key(piece.key));
-            for row in pieces.chunk_by(|a, b| a.key == b.key) {
-                slot = layer.lay_out(row, slot)?;
+        for band in &bands[range] {
+            // SAFETY: a loop hands out each band once, and no two have a segment in common.
+            let segments = unsafe { all_segments.slice_mut(at, band.end as usize - at) };
+            segments.sort_unstable_by_key(|segment| sort_key(segment.strip));
+            let mut slot = band.first_slot;
+            for strip in segments.chunk_by(|a, b| a.strip == b.strip) {
+                slot = merger.merge(strip, slot)?;
                 // SAFETY: as above.
                 *unsafe { all_ends.get_mut(at) } = slot;
-                at += row.len();
+                at += strip.len();
             }
         }
         Ok(())
     })?;
-    rows.fill(pieces.iter().zip(&ends).filter(|(_, end)| **end > 0).map(|(p, &end)| (p.key, end)))
+    let first_segments = segments.iter().zip(&ends).filter(|(_, end)| **end > 0);
+    strips.fill(first_segments.map(|(segment, &end)| (segment.strip, end)))
 }
 
 /// A counting sort of all segments by band.
-fn deal(grid: StripGrid, sources: &[Source]) -> Result<(Vec<Piece>, Vec<Band>)> {
-    let (mut pieces, mut bands) = (Vec::new(), Vec::<Band>::new());
-    let corners = sources.iter().filter_map(|source| source.outline.corners);
+fn sort_into_bands(grid: StripGrid, sources: &[Source]) -> Result<(Vec<Segment>, Vec<Band>)> {
+    let mut segments = Vec::new();
+    let mut bands = Vec::<Band>::new();
+    let corners = sources.iter().filter_map(|source| source.segments.corners());
     let union = |[low, high]: [StripKey; 2], [from, to]: [StripKey; 2]| {
         [[low[0].min(from[0]), low[1].min(from[1])], [high[0].max(to[0]), high[1].max(to[1])]]
     };
-    let Some([low, high]) = corners.reduce(union) else { return Ok((pieces, bands)) };
-    refill(&mut pieces, sources.iter().map(|source| source.outline.segments.len()).sum())?;
+    let Some([low, high]) = corners.reduce(union) else { return Ok((segments, bands)) };
+    refill(&mut segments, sources.iter().map(|source| source.segments.count()).sum())?;
 
-    // The rows of the box that holds them all are numbered in order.
-    let offset = |key: StripKey, axis: usize| u128::from(key[axis].abs_diff(low[axis]));
-    let number = |key| offset(key, 0) * (offset(high, 1) + 1) + offset(key, 1);
-    let rows_in_band = number(high) / (pieces.len() / BAND + 2) as u128;
-    let shift = (u128::BITS - rows_in_band.leading_zeros()).min(u128::BITS - 1);
-    let band_of = |key| (number(key) >> shift) as usize;
+    // The strips of the box that holds all sources are numbered in order. A band is those whose
+    // numbers differ only in their lowest bits.
+    let offset = |strip: StripKey, axis: usize| u128::from(strip[axis].abs_diff(low[axis]));
+    let number = |strip| offset(strip, 0) * (offset(high, 1) + 1) + offset(strip, 1);
+    let strips_in_band = number(high) / (segments.len() / SEGMENTS_PER_BAND + 2) as u128;
+    let shift = (u128::BITS - strips_in_band.leading_zeros()).min(u128::BITS - 1);
+    let band_of = |strip| (number(strip) >> shift) as usize;
     refill(&mut bands, band_of(high) + 1)?;
 
-    for_each_piece(grid, sources, |piece, entities| {
-        let band = &mut bands[band_of(piece.key)];
-        *band = Band { end: band.end + 1, slot: band.slot + entities };
+    // Each band first counts its segments and entities, and then takes the sums of those before it.
+    for_each_segment(grid, sources, |segment, entities| {
+        let band = &mut bands[band_of(segment.strip)];
+        band.end += 1;
+        band.first_slot += entities;
     });
-    bands.iter_mut().fold(Band::default(), |before, band| {
-        let own = std::mem::replace(band, before);
-        Band { end: before.end + own.end, slot: before.slot + own.slot }
-    });
-    for_each_piece(grid, sources, |piece, _| {
-        let end = &mut bands[band_of(piece.key)].end;
-        pieces[*end as usize] = piece;
+    let mut sums = Band::default();
+    for band in &mut bands {
+        let counts = std::mem::replace(band, sums);
+        sums.end += counts.end;
+        sums.first_slot += counts.first_slot;
+    }
+    for_each_segment(grid, sources, |segment, _| {
+        let end = &mut bands[band_of(segment.strip)].end;
+        segments[*end as usize] = segment;
         *end += 1;
     });
-    Ok((pieces, bands))
+    Ok((segments, bands))
 }
 
-/// Each comes with its number of entities.
+/// Visits each segment with its number of entities.
 #[inline]
-fn for_each_piece(grid: StripGrid, sources: &[Source], mut visit: impl FnMut(Piece, u32)) {
-    for (&Source { position: [_, y, z], outline, .. }, source) in sources.iter().zip(0..) {
-        for (rows, segment) in spans(&outline.segments).zip(0..) {
-            let key = grid.key(point_at([y, y, z], rows.start));
-            visit(Piece { key, source, segment }, rows.len() as u32);
+fn for_each_segment(grid: StripGrid, sources: &[Source], mut visit: impl FnMut(Segment, u32)) {
+    for (&Source { anchors: [_, y, z], segments, .. }, source) in sources.iter().zip(0..) {
+        for (rows, number) in segments.spans().zip(0..) {
+            // A strip does not depend on x, so that column need not be read.
+            let strip = grid.key(point_at([y, y, z], rows.start));
+            visit(Segment { strip, source, number }, rows.len() as u32);
         }
     }
 }
 
-/// A piece's rows in its source, and the least and the greatest x among them.
-struct Stretch {
+/// A segment's rows in its source, and how far they reach along x.
+struct SegmentExtent {
     source: u32,
     rows: Range<usize>,
-    x: [f64; 2],
+    low_x: f64,
+    high_x: f64,
 }
 
-/// Gives out the slots of one row after another.
-struct Layer<'a> {
+/// One entity of a segment that overlaps another.
+#[derive(Clone, Copy)]
+struct Entity {
+    x_and_id: (f64, u64),
+    source: u32,
+    row: u32,
+}
+
+/// Gives out the slots of one strip after another.
+struct StripMerger<'a> {
     sources: &'a [Source<'a>],
-    stretches: Vec<Stretch>,
-    /// The entities of stretches that overlap: x and id, source, and row.
-    entries: Vec<((f64, u64), u32, u32)>,
+    extents: Vec<SegmentExtent>,
+    entities: Vec<Entity>,
 }
 
-impl Layer<'_> {
-    /// Gives a row the slots from `slot` on, and returns the one after its last.
+impl StripMerger<'_> {
+    /// Gives the segments of one strip the slots from `slot` on, and returns the one after their last.
     #[inline]
-    fn lay_out(&mut self, row: &[Piece], mut slot: u32) -> Result<u32> {
-        let Self { sources, stretches, entries } = self;
-        let mut give = |source: u32, rows: Range<usize>| {
-            // SAFETY: each row of each source is in one piece, and that is laid out once.
+    fn merge(&mut self, strip: &[Segment], mut slot: u32) -> Result<u32> {
+        let Self { sources, extents, entities } = self;
+        let mut give_slots = |source: u32, rows: Range<usize>| {
+            // SAFETY: each row of each source is in one segment, and that is merged once.
             let slots = unsafe { sources[source as usize].slots.slice_mut(rows.start, rows.len()) };
             slots.iter_mut().zip(slot..).for_each(|(place, slot)| *place = slot);
             slot += rows.len() as u32;
         };
-        let rows_of = |&Piece { source, segment, .. }: &Piece| {
-            span(&sources[source as usize].outline.segments, segment as usize)
-        };
-        if let [piece] = row {
-            give(piece.source, rows_of(piece));
+        let rows_of = |it: &Segment| sources[it.source as usize].segments.span(it.number as usize);
+        if let [segment] = strip {
+            give_slots(segment.source, rows_of(segment));
             return Ok(slot);
         }
-        stretches.clear();
-        stretches.try_reserve(row.len())?;
-        stretches.extend(row.iter().map(|piece| {
-            let (x, rows) = (sources[piece.source as usize].position[0], rows_of(piece));
-            Stretch { source: piece.source, x: [x[rows.start], x[rows.end - 1]], rows }
+        extents.clear();
+        extents.try_reserve(strip.len())?;
+        extents.extend(strip.iter().map(|segment @ &Segment { source, .. }| {
+            let x = sources[source as usize].anchors[0];
+            let rows = rows_of(segment);
+            SegmentExtent { source, low_x: x[rows.start], high_x: x[rows.end - 1], rows }
         }));
-        stretches.sort_unstable_by(|a, b| a.x[0].total_cmp(&b.x[0]));
-        let mut last_x = f64::NEG_INFINITY;
-        let overlaps = |before: &Stretch, next: &Stretch| {
-            last_x = last_x.max(before.x[1]);
-            next.x[0] <= last_x
+        extents.sort_unstable_by(|a, b| a.low_x.total_cmp(&b.low_x));
+        let mut furthest = f64::NEG_INFINITY;
+        let overlaps = |before: &SegmentExtent, next: &SegmentExtent| {
+            furthest = furthest.max(before.high_x);
+            next.low_x <= furthest
         };
-        for group in stretches.chunk_by(overlaps) {
-            if let [Stretch { source, rows, .. }] = group {
-                give(*source, rows.clone());
+        for group in extents.chunk_by(overlaps) {
+            if let [SegmentExtent { source, rows, .. }] = group {
+                give_slots(*source, rows.clone());
                 continue;
             }
-            entries.clear();
-            for Stretch { source, rows, .. } in group {
-                let Source { ids, position: [x, ..], .. } = sources[*source as usize];
-                entries.try_reserve(rows.len())?;
-                entries.extend(rows.clone().map(|row| ((x[row], ids[row]), *source, row as u32)));
+            entities.clear();
+            for &SegmentExtent { source, ref rows, .. } in group {
+                let Source { ids, anchors: [x, ..], .. } = sources[source as usize];
+                let entity = |row| Entity { x_and_id: (x[row], ids[row]), source, row: row as u32 };
+                entities.try_reserve(rows.len())?;
+                entities.extend(rows.clone().map(entity));
             }
-            try_sort_by(entries, |a, b| along_row(a.0, b.0))?;
-            entries
-                .iter()
-                .for_each(|&(_, source, row)| give(source, row as usize..row as usize + 1));
+            try_sort_by(entities, |a, b| along_strip(a.x_and_id, b.x_and_id))?;
+            for &Entity { source, row, .. } in entities.iter() {
+                give_slots(source, row as usize..row as usize + 1);
+            }
         }
         Ok(slot)
     }

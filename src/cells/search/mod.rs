@@ -1,31 +1,47 @@
-//! The ghosts, in one global order, and the search for neighbours among them.
+//! The search for neighbours.
 //!
-//! Before a tick every entity's id, position and shared fields are copied to one table, which all
-//! cells read. So the cost does not grow with the number of cells, and strays and thin cells need
-//! no special care. Space is cut into *rows* along x, one reach wide in y and z. Ghosts are
-//! ordered by row, then x, then id, all as of the last rebuild. Nothing in that depends on cells,
-//! so neighbours always come in the same order. A ghost's place in the order is its *slot*.
+//! Before a tick, every entity's id, position and shared fields are copied to one table, which all
+//! cells read. Such a copy is a *ghost*, and its row in that table is its *slot*. So the cost does
+//! not grow with the number of cells, and strays and thin cells need no special care.
+//!
+//! Space is cut into *strips* that run along x, and are one *reach* (radius + skin) wide in y and z.
+//! Ghosts are ordered by strip, then by x, then by id, all as of their anchors. Nothing in that
+//! order depends on the cells, so neighbours come in the same order in any layout.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `neighbour_search` | the `Search`, which brings everything here up to date for a tick |
+//! | `index` | the table of ghosts, and where each strip lies in it |
+//! | `params`, `strips` | the lengths of a search, and the strips that hold ghosts |
+//! | `sort`, `merge` | put one table in order, and give the rows of all tables their slots |
+//! | `images` | extra ghosts beyond the edge of a periodic box |
+//! | `exports`, `halo`, `query_bounds` | ghosts of the entities of other ranks |
+//! | `neighbours` | what a cell's tick calls |
+//! | `cell_lists`, `candidates` | a cell's blocks, and the ghosts that may be near each |
+//! | `scan`, `pick`, `vectors` | the vector kernels |
+//! | `seam` | keeps pairs mutual across the edge of a periodic box |
 
-mod ghosts;
+mod candidates;
+mod cell_lists;
+mod exports;
 mod halo;
 mod images;
-mod lists;
+mod index;
 mod merge;
+mod neighbour_search;
 mod neighbours;
+mod params;
 mod pick;
-mod rebuild;
+mod query_bounds;
 mod scan;
 mod seam;
-mod simd;
 mod sort;
 mod strips;
 mod vectors;
 
-pub use ghosts::Ghosts;
-pub(super) use ghosts::Index;
-pub(super) use lists::CellLists;
+pub(super) use cell_lists::CellLists;
+pub use index::Ghosts;
+pub(super) use index::Index;
+pub(super) use neighbour_search::Search;
 pub(super) use neighbours::SearchScratch;
 pub use neighbours::{Block, Neighbours};
-pub use simd::SimdLevel;
-pub use vectors::LANES;
-pub(super) use vectors::extent;

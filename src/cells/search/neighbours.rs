@@ -1,19 +1,20 @@
 //! The three ways to read neighbours: blocks, plain lists, and a query of any point.
 
+use super::candidates::{Candidates, Purpose, Sweep};
+use super::cell_lists::CellLists;
+use super::index::Index;
 use super::pick::Picked;
 use super::scan::Scanner;
-use super::seam::OneSided;
-use super::vectors::{Axes, by_dimensions, extent, lanes};
-use super::{CellLists, Index, LANES};
-use crate::cells::Point;
+use super::seam::{BlockPart, OneSided, Seam};
+use super::vectors::{Axes, by_dimensions, lanes};
+use crate::cells::geometry::{Point, squared_distance};
+use crate::cells::simd::LANES;
 use crate::cells::store::point_at;
 use crate::error::require;
-use crate::fallible::try_push;
-use crate::{Error, Result};
-use fearless_simd::Simd;
+use crate::{Error, Result, float_mode};
 use std::ops::Range;
 
-/// Up to [`LANES`] entities in a row of a cell, and the ghosts that may be near them.
+/// Up to [`LANES`] adjacent entities of a cell, and the ghosts that may be near them.
 ///
 /// A kernel gives each entity a lane, and takes the candidates in order. A candidate is a lane's
 /// neighbour if it is within the radius and is not the lane's own slot. Spare lanes repeat the last.
@@ -34,83 +35,50 @@ pub struct Block<'a> {
 /// One worker's scratch memory for searches.
 #[derive(Default)]
 pub(crate) struct SearchScratch {
-    /// Each way of reading has its own, so that it leaves what the others gave valid.
     sweeps: [Sweep; 2],
     query: Scanner,
-    /// The lists of one block, and its number and entities.
     picked: Picked,
-    listed: (usize, Range<usize>),
-    /// The images among one block's candidates, and its pairs with them that are one-sided.
-    images: Vec<u32>,
-    one_sided: Vec<OneSided>,
-    /// If any block is handed out one entity at a time: all that is handed out, in order.
-    parts: Vec<Part>,
-    /// The candidates of the last such entity.
-    alone: Vec<u32>,
-}
-
-/// A block of the cell's lists, or only one lane of it.
-#[derive(Clone, Copy)]
-struct Part {
-    block: usize,
-    lane: Option<usize>,
-}
-
-/// What candidates are sought for.
-#[derive(Clone, Copy, PartialEq)]
-enum Way {
-    Block,
-    List,
-}
-
-/// A scanner, and the blocks that it is open for.
-#[derive(Default)]
-struct Sweep {
-    scanner: Scanner,
-    blocks: Range<usize>,
+    seam: Seam,
 }
 
 /// Finds the ghosts near a cell's entities. Every result is ascending slots.
 pub struct Neighbours<'a> {
-    index: Option<&'a Index>,
+    /// A space without a radius has none.
+    candidates: Option<Candidates<'a>>,
     position: Axes<'a>,
-    anchors: Axes<'a>,
     slots: &'a [u32],
-    lists: &'a mut CellLists,
-    searcher: &'a mut SearchScratch,
-    /// Once it has, making a list must not move the candidates that are kept.
-    has_lent_block: bool,
+    query: &'a mut Scanner,
+    seam: &'a mut Seam,
+    /// The lists of the entities of one block, with that block's number and rows.
+    picked: &'a mut Picked,
+    picked_block: usize,
+    picked_rows: Range<usize>,
     /// How many blocks are handed out in this tick, once that is known.
     block_count: Option<usize>,
 }
 
+#[cold]
+fn no_radius() -> Error {
+    Error::invalid("there are no neighbours without a radius")
+}
+
 impl<'a> Neighbours<'a> {
     pub(crate) fn new(
-        index: Option<&'a Index>,
+        search: Option<(&'a Index, &'a mut CellLists)>,
         slots: &'a [u32],
-        lists: &'a mut CellLists,
-        searcher: &'a mut SearchScratch,
+        SearchScratch { sweeps, query, picked, seam }: &'a mut SearchScratch,
     ) -> Self {
-        searcher.sweeps.iter_mut().for_each(|sweep| sweep.blocks = 0..0);
-        searcher.listed = (0, 0..0);
-        lists.prefetch();
-        let axes = index.map(|index| (index.table.position(), index.anchors()));
-        let (position, anchors) = axes.unwrap_or_default();
         Self {
-            index,
-            position,
-            anchors,
+            position: search.as_ref().map(|(index, _)| index.position()).unwrap_or_default(),
+            candidates: search.map(|(index, lists)| Candidates::new(index, slots, lists, sweeps)),
             slots,
-            lists,
-            searcher,
-            has_lent_block: false,
+            query,
+            seam,
+            picked,
+            picked_block: 0,
+            picked_rows: 0..0,
             block_count: None,
         }
-    }
-
-    #[inline]
-    fn index(&self) -> Result<&'a Index> {
-        self.index.ok_or_else(|| Error::invalid("there are no neighbours without a radius"))
     }
 
     /// Each entity's own slot among the ghosts. Empty without a radius.
@@ -125,152 +93,78 @@ impl<'a> Neighbours<'a> {
     }
 
     fn count_blocks(&mut self) -> Result<usize> {
-        let _mode = crate::float_mode::plain();
-        let index = self.index()?;
-        self.lists.divide(self.slots)?;
-        self.searcher.parts.clear();
-        if self.lists.is_at_seam {
-            self.part_one_sided_blocks(index)?;
-        }
-        Ok(*self.block_count.insert(self.lists.blocks().max(self.searcher.parts.len())))
-    }
-
-    /// Fills the parts, if any block has a one-sided pair.
-    fn part_one_sided_blocks(&mut self, index: &Index) -> Result {
-        let (blocks, mut next_whole) = (self.lists.blocks(), 0);
-        let add_whole = |parts: &mut Vec<Part>, mut blocks: Range<usize>| {
-            blocks.try_for_each(|block| try_push(parts, Part { block, lane: None }))
-        };
-        for block in 0..blocks {
-            self.find_one_sided(index, block, Way::Block, false)?;
-            if !self.searcher.one_sided.is_empty() {
-                add_whole(&mut self.searcher.parts, next_whole..block)?;
-                for lane in 0..self.lists.entities(block).len() {
-                    try_push(&mut self.searcher.parts, Part { block, lane: Some(lane) })?;
-                }
-                next_whole = block + 1;
-            }
-        }
-        if next_whole > 0 {
-            add_whole(&mut self.searcher.parts, next_whole..blocks)?;
-        }
-        Ok(())
+        let _mode = float_mode::plain();
+        let candidates = self.candidates.as_mut().ok_or_else(no_radius)?;
+        candidates.divide_into_blocks()?;
+        let count = self.seam.count_parts(candidates)?;
+        self.block_count = Some(count);
+        Ok(count)
     }
 
     /// One block. Taking them in order is fastest.
     #[inline]
     pub fn block(&mut self, number: usize) -> Result<Block<'_>> {
-        let (index, blocks) = (self.index()?, self.blocks()?);
+        let blocks = self.blocks()?;
         require!(number < blocks, "there is no block {number}: the cell has {blocks}");
-        let whole = Part { block: number, lane: None };
-        let Part { block, lane } = self.searcher.parts.get(number).copied().unwrap_or(whole);
-        let mut entities = self.lists.entities(block);
-        // A C host's call comes here in its own floating-point mode, and a kept block needs no other.
-        if self.lists.kept(block).is_none() {
-            let _mode = crate::float_mode::plain();
-            self.find_candidates(index, block, Way::Block)?;
+        let candidates = self.candidates.as_mut().ok_or_else(no_radius)?;
+        let BlockPart { block, lane } = self.seam.part(number);
+        // A C host's call comes here in its own floating-point mode, and only a search needs another.
+        if !candidates.are_known(block, Purpose::Block) {
+            let _mode = float_mode::plain();
+            candidates.find(block, Purpose::Block)?;
         }
-        if let Some(lane) = lane {
-            self.find_candidates_alone(index, block, lane)?;
-            entities = entities.start + lane..entities.start + lane + 1;
-        }
-        self.has_lent_block = true;
-        let (own, mut slots) = (&self.slots[entities.clone()], [0; LANES]);
-        (0..LANES).for_each(|lane| slots[lane] = own[lane.min(own.len() - 1)]);
-        let position = by_dimensions!(index, simd, D => lanes::<_, D>(simd, self.position, own));
-        let candidates = match lane {
-            None => candidates_of(self.lists, &self.searcher.sweeps, block, Way::Block),
-            Some(_) => &self.searcher.alone,
+        let params = candidates.index().params();
+        let rows = candidates.lists().rows_of(block);
+        let (rows, candidates) = match lane {
+            None => (rows, candidates.hand_out(block)),
+            Some(lane) => {
+                let row = rows.start + lane;
+                (row..row + 1, self.seam.candidates_of_lane(candidates, block, lane)?)
+            }
         };
-        Ok(Block { first: entities.start, count: own.len(), slots, position, candidates })
-    }
-
-    /// Copies a block's candidates for one lane, but for those that do not find it in turn.
-    #[cold]
-    fn find_candidates_alone(&mut self, index: &Index, block: usize, lane: usize) -> Result {
-        let _mode = crate::float_mode::plain();
-        self.find_one_sided(index, block, Way::Block, true)?;
-        let SearchScratch { sweeps, one_sided, alone, .. } = &mut *self.searcher;
-        let candidates = candidates_of(self.lists, sweeps, block, Way::Block);
-        let is_mutual = |&&slot: &&u32| one_sided.binary_search(&OneSided { lane, slot }).is_err();
-        alone.clear();
-        alone.try_reserve(candidates.len())?;
-        alone.extend(candidates.iter().filter(is_mutual));
-        Ok(())
-    }
-
-    /// Leaves a block's one-sided pairs in the searcher, in order. If it `has_candidates`, they
-    /// have just been found in that way.
-    #[inline]
-    fn find_one_sided(
-        &mut self,
-        index: &Index,
-        block: usize,
-        way: Way,
-        has_candidates: bool,
-    ) -> Result {
-        self.searcher.one_sided.clear();
-        let own = &self.slots[self.lists.entities(block)];
-        if self.lists.kept_images(block).is_none() {
-            let edges = index.edges_near(own);
-            self.searcher.images.clear();
-            if edges.any() {
-                if !has_candidates {
-                    self.find_candidates(index, block, way)?;
-                    self.keep_candidates(block, way);
-                }
-                let SearchScratch { sweeps, images, .. } = &mut *self.searcher;
-                index.images_among(edges, candidates_of(self.lists, sweeps, block, way), images)?;
-            }
-            if index.has_skin() && self.may_keep(way) {
-                self.lists.keep_images(block, &self.searcher.images);
-            }
-        }
-        let SearchScratch { images, one_sided, .. } = &mut *self.searcher;
-        let images = self.lists.kept_images(block).unwrap_or(images);
-        if !images.is_empty()
-            && by_dimensions!(index, simd, D => {
-                index.any_in_doubt::<_, D>(simd, self.position, own, images)
-            })
-        {
-            index.find_one_sided(own, images, one_sided)?;
-        }
-        Ok(())
+        let own = &self.slots[rows.clone()];
+        let mut slots = [0; LANES];
+        (0..LANES).for_each(|lane| slots[lane] = own[lane.min(own.len() - 1)]);
+        let position = by_dimensions!(params, simd, D => lanes::<_, D>(simd, self.position, own));
+        Ok(Block { first: rows.start, count: own.len(), slots, position, candidates })
     }
 
     /// Exactly the other entities within the radius of one. Taking rows in order is fastest.
     #[inline]
     pub fn of(&mut self, row: usize) -> Result<&[u32]> {
-        if !self.searcher.listed.1.contains(&row) {
-            self.list_block_of(row)?;
+        if !self.picked_rows.contains(&row) {
+            self.pick_block_of(row)?;
         }
-        Ok(self.searcher.picked.list(row - self.searcher.listed.1.start))
+        Ok(self.picked.list(row - self.picked_rows.start))
     }
 
-    fn list_block_of(&mut self, row: usize) -> Result {
+    /// Makes the lists of all entities in the block of a row.
+    fn pick_block_of(&mut self, row: usize) -> Result {
         // A C host's call for one row comes here in its own floating-point mode.
-        let _mode = crate::float_mode::plain();
-        let (index, rows) = (self.index()?, self.slots.len());
+        let _mode = float_mode::plain();
+        let candidates = self.candidates.as_mut().ok_or_else(no_radius)?;
+        let rows = self.slots.len();
         require!(row < rows, "there is no row {row}: the cell has {rows}");
-        self.lists.divide(self.slots)?;
-        let (last, entities) = std::mem::take(&mut self.searcher.listed);
-        let block =
-            if row > 0 && row == entities.end { last + 1 } else { self.lists.block_of(row) };
-        self.find_candidates(index, block, Way::List)?;
-        let entities = self.lists.entities(block);
-        let SearchScratch { sweeps, picked, .. } = &mut *self.searcher;
-        let candidates = candidates_of(self.lists, sweeps, block, Way::List);
-        let own = &self.slots[entities.clone()];
-        by_dimensions!(index, simd, D => {
-            picked.pick::<_, D>(simd, self.position, own, candidates, index.radius)
+        candidates.divide_into_blocks()?;
+        let last_rows = std::mem::take(&mut self.picked_rows);
+        let is_next = row > 0 && row == last_rows.end;
+        let block = if is_next { self.picked_block + 1 } else { candidates.lists().block_of(row) };
+
+        candidates.find(block, Purpose::List)?;
+        let params = candidates.index().params();
+        let (own, found) = (candidates.slots_of(block), candidates.of(block, Purpose::List));
+        by_dimensions!(params, simd, D => {
+            self.picked.pick::<_, D>(simd, self.position, own, found, params.radius)
         })?;
-        if self.lists.is_at_seam {
-            self.find_one_sided(index, block, Way::List, true)?;
-            for &OneSided { lane, slot } in &self.searcher.one_sided {
-                self.searcher.picked.remove(lane, slot);
+        if candidates.lists().is_at_seam() {
+            for &OneSided { lane, slot } in
+                self.seam.one_sided_pairs(candidates, block, Purpose::List)?
+            {
+                self.picked.remove(lane, slot);
             }
         }
-        self.searcher.listed = (block, entities);
+        self.picked_block = block;
+        self.picked_rows = candidates.lists().rows_of(block);
         Ok(())
     }
 
@@ -296,93 +190,27 @@ impl<'a> Neighbours<'a> {
     /// Exactly the entities within `radius` of a point, which is at most the space's radius. It
     /// also gives the point wrapped into the periodic box, which is what the ghosts are near.
     pub fn around(&mut self, point: Point, radius: f64) -> Result<(Point, &[u32])> {
-        let index = self.index()?;
+        let candidates = self.candidates.as_ref().ok_or_else(no_radius)?;
+        let (index, anchors) = (candidates.index(), candidates.anchors());
+        let params = index.params();
         require!(
-            (0.0..=index.radius).contains(&radius),
+            (0.0..=params.radius).contains(&radius),
             "the radius of a query is {radius}, but must be from 0 to {}",
-            index.radius
+            params.radius
         );
         require!(point.iter().all(|c| c.is_finite()), "the point of a query is {point:?}");
-        let point = index.geometry.wrap(point);
-        index.check_query(&self.lists.horizon, point)?;
-        let (scanner, position) = (&mut self.searcher.query, self.position);
-        by_dimensions!(index, simd, D => {
-            scanner.open(index, self.anchors[0], point, point);
-            scanner.scan::<_, D, 1>(simd, self.anchors, &point.map(|c| [c]), index.reach)
+        let point = params.geometry.wrap(point);
+        candidates.lists().query_bounds().check(&params.geometry, point)?;
+        by_dimensions!(params, simd, D => {
+            self.query.open(index, anchors[0], point, point);
+            self.query.scan::<_, D, 1>(simd, anchors, &point.map(|c| [c]), params.reach)
         })?;
-        scanner.retain(|slot| {
-            let other = point_at(position, slot as usize);
-            let square = |axis: usize| (other[axis] - point[axis]).powi(2);
-            let along_z = if position[2].is_empty() { 0.0 } else { square(2) };
-            square(0) + square(1) + along_z <= radius * radius
+        // In 2D the point's third coordinate does not count.
+        let position = self.position;
+        let centre = if position[2].is_empty() { [point[0], point[1], 0.0] } else { point };
+        self.query.retain(|slot| {
+            squared_distance(centre, point_at(position, slot as usize)) <= radius * radius
         });
-        Ok((point, scanner.found()))
+        Ok((point, self.query.found()))
     }
-
-    /// Unless the block's candidates are kept, leaves them in that way's scanner.
-    #[inline]
-    fn find_candidates(&mut self, index: &Index, block: usize, way: Way) -> Result {
-        if self.lists.kept(block).is_some() {
-            return Ok(());
-        }
-        by_dimensions!(index, simd, D => self.search::<_, D>(simd, index, block, way))
-    }
-
-    #[inline(always)]
-    fn search<S: Simd, const D: usize>(
-        &mut self,
-        simd: S,
-        index: &Index,
-        block: usize,
-        way: Way,
-    ) -> Result {
-        let (anchors @ [x, y, z], entities) = (self.anchors, self.lists.entities(block));
-        let Sweep { scanner, blocks: swept } = &mut self.searcher.sweeps[way as usize];
-        if swept.start != block || swept.end == block {
-            swept.end = self.lists.end_of_run(block);
-            let last = self.lists.entities(swept.end - 1).end - 1;
-            // The ghosts between the run's ends are in its row, and are few more than its own.
-            let run = self.slots[entities.start] as usize..self.slots[last] as usize + 1;
-            let (x, y) = (x[run.start], extent(simd, &y[run.clone()]));
-            let z = if D == 3 { extent(simd, &z[run]) } else { (0.0, 0.0) };
-            scanner.open(index, anchors[0], [x, y.0, z.0], [x, y.1, z.1]);
-        }
-        swept.start = block + 1;
-        if let [slot] = self.slots[entities.clone()] {
-            let [x, y, z] = point_at(anchors, slot as usize);
-            scanner.scan::<S, D, 1>(simd, anchors, &[[x], [y], [z]], index.reach)?;
-        } else {
-            let centres = lanes::<S, D>(simd, anchors, &self.slots[entities]);
-            scanner.scan::<S, D, LANES>(simd, anchors, &centres, index.reach)?;
-        }
-        if index.has_skin() {
-            self.keep_candidates(block, way);
-        }
-        Ok(())
-    }
-
-    /// Keeps the candidates that have just been found in that way, until the next rebuild.
-    #[inline]
-    fn keep_candidates(&mut self, block: usize, way: Way) {
-        if self.may_keep(way) && self.lists.kept(block).is_none() {
-            self.lists.keep(block, self.searcher.sweeps[way as usize].scanner.found());
-        }
-    }
-
-    /// Keeping a list can move those that are kept, and a block's must stay until the next block.
-    #[inline]
-    fn may_keep(&self, way: Way) -> bool {
-        way == Way::Block || !self.has_lent_block
-    }
-}
-
-/// The candidates of a block, which are kept or have just been found in that way.
-#[inline]
-fn candidates_of<'a>(
-    lists: &'a CellLists,
-    sweeps: &'a [Sweep; 2],
-    block: usize,
-    way: Way,
-) -> &'a [u32] {
-    lists.kept(block).unwrap_or(sweeps[way as usize].scanner.found())
 }

@@ -1,18 +1,21 @@
-//! Picks each of a block's entities' exact neighbours from its candidates.
+//! Picks the exact neighbours of each entity of a block from the block's candidates.
 //!
 //! A distance takes the same subtractions, multiplications and additions as in a block's kernel, so
 //! the lists are the same at every SIMD level.
 
-use super::vectors::{Axes, LANES, lanes, level_off};
+use super::vectors::{Axes, lanes, with_equal_lengths};
 use crate::Result;
+use crate::cells::simd::LANES;
 use crate::fallible::refill;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
 #[derive(Default)]
 pub(super) struct Picked {
-    /// Equal parts: each lane's list, the candidates, and for each a bit for each lane that is near.
+    /// It is cut into equal parts. The first ones hold the lists of the lanes. The next holds a copy
+    /// of the candidates, and the last has a word for each of those, with a bit for each near lane.
     memory: Vec<u32>,
+    /// Where each lane's list starts and ends in the memory.
     lists: [(usize, usize); LANES],
 }
 
@@ -42,8 +45,8 @@ impl Picked {
         candidates: &[u32],
         radius: f64,
     ) -> Result {
-        let (count, width) = (candidates.len(), S::u32s::LEN);
-        let part = count.next_multiple_of(width);
+        let width = S::u32s::LEN;
+        let part = candidates.len().next_multiple_of(width);
         if self.memory.len() < (LANES + 2) * part {
             refill(&mut self.memory, (LANES + 2) * (part + part / 4))?;
         }
@@ -51,7 +54,8 @@ impl Picked {
         let (slots, verdicts) = rest[..2 * part].split_at_mut(part);
         verdicts[part.saturating_sub(width)..].fill(0);
 
-        let (position, centres) = (level_off::<D>(position), lanes::<S, D>(simd, position, own));
+        let centres = lanes::<S, D>(simd, position, own);
+        let position = with_equal_lengths::<D>(position);
         for ((&slot, copy), verdict) in candidates.iter().zip(&mut *slots).zip(&mut *verdicts) {
             let offset = f64x8::from_slice(simd, &centres[0]) - position[0][slot as usize];
             let mut sum = offset * offset;

@@ -1,32 +1,36 @@
 //! Finds candidates: the ghosts whose anchors may be within reach of some centres.
 //!
-//! It can err, by a rounding that depends on the SIMD level, but only toward finding too many.
+//! Its rounding depends on the SIMD level, but can only make it find too many. So it never decides
+//! a result.
 
-use super::Index;
-use super::vectors::{Axes, LANES, level_off, lowest_bits};
+use super::index::Index;
+use super::params::SearchParams;
+use super::vectors::{Axes, lowest_bits, with_equal_lengths};
 use crate::Result;
-use crate::cells::Point;
+use crate::cells::geometry::Point;
+use crate::cells::simd::LANES;
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, mask32x8, u32x8};
 use std::hint::select_unpredictable;
 
-/// Adjacent rows with up to this many ghosts in all are scanned whole, as one window.
+/// Adjacent strips with up to this many ghosts in all are scanned whole, as one window.
 const JOINED: u32 = 4 * LANES as u32;
-/// Shrinks a centre's squared offset by more than rounding can add to a distance from it.
+/// This factor shrinks a centre's squared offset by more than rounding can add to a distance.
 const LENIENCY: f64 = 1.0 - 1e-12;
 
 /// Slots that a search has yet to scan.
 struct Window {
     start: u32,
     end: u32,
-    /// How far along x it is scanned. That is without end if it has several rows.
+    /// How far beyond the centres it is scanned along x. A window of several strips is not ordered
+    /// by x, so its reach is infinite.
     reach: f64,
 }
 
 #[derive(Default)]
 pub(super) struct Scanner {
     windows: Vec<Window>,
-    /// The first `len` are what was found. A whole vector can be stored after them.
+    /// The first `len` of these are what was found. There is room for a whole vector after them.
     slots: Vec<u32>,
     len: usize,
 }
@@ -40,7 +44,8 @@ impl Scanner {
     /// Drops some of what was found, without a branch.
     #[inline]
     pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
-        let (slots, mut len) = (&mut self.slots[..self.len], 0);
+        let slots = &mut self.slots[..self.len];
+        let mut len = 0;
         for at in 0..slots.len() {
             slots[len] = slots[at];
             len += usize::from(keep(slots[at]));
@@ -48,26 +53,27 @@ impl Scanner {
         self.len = len;
     }
 
-    /// Takes the rows within reach of a box, each from where its anchors' `x` comes within reach.
+    /// Opens a window on each strip within reach of the box from `low` to `high`. A window begins at
+    /// the first ghost whose anchor is within reach along `x`.
     #[inline(always)]
     pub fn open(&mut self, index: &Index, x: &[f64], low: Point, high: Point) {
-        let (reach, grid) = (index.reach, index.grid);
+        let SearchParams { reach, grid, .. } = *index.params();
         let first = grid.key([0.0, low[1] - reach, low[2] - reach]);
         let last = grid.key([0.0, high[1] + reach, high[2] + reach]);
         self.windows.clear();
         let mut longest = 0;
-        for borders in index.rows.between(first, last) {
+        for borders in index.strips().between(first, last) {
             let (start, end) = (borders[0], borders[borders.len() - 1]);
             if end - start > JOINED {
-                for row in borders.windows(2) {
-                    self.windows.push(Window { start: row[0], end: row[1], reach });
-                    longest = longest.max(row[1] - row[0]);
+                for strip in borders.windows(2) {
+                    self.windows.push(Window { start: strip[0], end: strip[1], reach });
+                    longest = longest.max(strip[1] - strip[0]);
                 }
             } else if start < end {
                 self.windows.push(Window { start, end, reach: f64::INFINITY });
             }
         }
-        // The binary searches of all rows take each step together, so that their waits overlap.
+        // The binary searches of all strips take each step together, so that their waits overlap.
         for bit in (0..u32::BITS - longest.leading_zeros()).rev() {
             for Window { start, end, reach } in &mut self.windows {
                 let next = (*start + (1 << bit)).min(*end);
@@ -88,7 +94,8 @@ impl Scanner {
     ) -> Result {
         // With the first centre as origin, |a - c|² is |a|² + (|c|² - 2 a·c), which takes half the
         // operations for each further centre.
-        let (mut weights, mut squares) = ([[0.0; N]; D], [0.0; N]);
+        let mut weights = [[0.0; N]; D];
+        let mut squares = [0.0; N];
         for axis in 0..D {
             for lane in 0..N {
                 let offset = centres[axis][lane] - centres[axis][0];
@@ -96,14 +103,19 @@ impl Scanner {
                 squares[lane] += offset * offset * LENIENCY;
             }
         }
-        let (anchors, last_x) = (level_off::<D>(anchors), centres[0][N - 1]);
-        let (zero, steps) = (f64x8::splat(simd, 0.0), [0, 1, 2, 3, 4, 5, 6, 7]);
-        let (mut found, mut len) = (&mut self.slots[..], 0);
+        let anchors = with_equal_lengths::<D>(anchors);
+        let last_x = centres[0][N - 1];
+        let zero = f64x8::splat(simd, 0.0);
+        let steps = [0, 1, 2, 3, 4, 5, 6, 7];
+        let mut found = &mut self.slots[..];
+        let mut len = 0;
         for window in &mut self.windows {
-            let (mut at, end, mut passed) = (window.start as usize, window.end as usize, 0);
+            let (mut at, end) = (window.start as usize, window.end as usize);
+            let mut passed = 0;
             let (behind, ahead) = (last_x - window.reach, last_x + window.reach);
             while at < end && anchors[0][at] <= ahead {
-                let (mut offsets, mut nearest) = ([zero; D], zero);
+                let mut offsets = [zero; D];
+                let mut nearest = zero;
                 for axis in 0..D {
                     let anchors = f64x8::from_slice(simd, &anchors[axis][at..at + LANES]);
                     offsets[axis] = anchors - centres[axis][0];

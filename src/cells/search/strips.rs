@@ -1,34 +1,34 @@
-//! The rows that hold ghosts. Empty rows take no memory, however far apart the others are.
+//! The strips that hold ghosts. Empty strips take no memory, however far apart the others are.
 
 use crate::Result;
-use crate::cells::Point;
+use crate::cells::geometry::Point;
 use std::ops::Range;
 
-/// A row's number along z, and along y.
+/// A strip's number along z, and along y.
 pub(super) type StripKey = [i64; 2];
 
-/// A number in the order of the keys, which compares without a branch.
+/// One number that sorts as the keys do, and can be compared without a branch.
 #[inline(always)]
 pub(super) fn sort_key([z, y]: StripKey) -> i128 {
     i128::from(z) << 64 | i128::from((y ^ i64::MIN) as u64)
 }
 
-/// Gives each position its row.
+/// Gives each position its strip.
 #[derive(Clone, Copy)]
 pub(super) struct StripGrid {
-    rows_per_length: f64,
+    strips_per_length: f64,
 }
 
 impl StripGrid {
     pub fn new(side: f64) -> Self {
-        Self { rows_per_length: side.recip() }
+        Self { strips_per_length: side.recip() }
     }
 
-    /// It never falls as the coordinate rises, however it rounds or saturates. The search relies
-    /// on nothing else.
+    /// The number of the strip at a coordinate. It never falls as the coordinate rises, however it
+    /// rounds or saturates, and that is all that the search relies on.
     #[inline(always)]
     pub fn number(self, coordinate: f64) -> i64 {
-        let scaled = coordinate * self.rows_per_length;
+        let scaled = coordinate * self.strips_per_length;
         (scaled as i64).saturating_sub(i64::from(scaled < 0.0))
     }
 
@@ -38,7 +38,8 @@ impl StripGrid {
     }
 }
 
-/// Ascending numbers, each with a range of something else.
+/// Ascending numbers of planes or of strips. Each plane has a range of strips, and each strip a
+/// range of slots.
 #[derive(Default)]
 struct Tier {
     numbers: Vec<i64>,
@@ -58,7 +59,8 @@ impl Tier {
         Ok(())
     }
 
-    /// The borders of the ranges of those `among` the numbers that are from `low` to `high`.
+    /// Finds the numbers from `low` to `high` among some of them. It gives where the range of each
+    /// starts, and then where the last one ends.
     #[inline(always)]
     fn between(&self, among: Range<usize>, low: i64, high: i64) -> &[u32] {
         let numbers = &self.numbers[among.clone()];
@@ -68,7 +70,8 @@ impl Tier {
     }
 }
 
-/// The numbers are distinct and ascend, so only the gaps among them leave anything to search.
+/// How many of the numbers are below `bar`. They are distinct and ascend, so the first and the last
+/// bound the answer, and only gaps among them leave anything to search.
 #[inline(always)]
 fn count_below(numbers: &[i64], bar: i64) -> usize {
     let (Some(&first), Some(&last)) = (numbers.first(), numbers.last()) else { return 0 };
@@ -80,45 +83,51 @@ fn count_below(numbers: &[i64], bar: i64) -> usize {
 
 #[derive(Default)]
 pub(super) struct Strips {
-    /// A *plane* is the rows that have one number along z.
+    /// A *plane* is the strips that have one number along z.
     planes: Tier,
-    /// Each row's number along y, and its slots.
-    rows: Tier,
+    /// Each strip's number along y, and its slots.
+    strips: Tier,
 }
 
 impl Strips {
-    /// Replaces all rows with these, which ascend. Each comes with the slot after its last.
-    pub fn fill(&mut self, rows: impl Iterator<Item = (StripKey, u32)> + Clone) -> Result {
-        let count = |(planes, rows, last), ([z, _], _): (StripKey, u32)| {
-            (planes + usize::from(last != Some(z)), rows + 1, Some(z))
-        };
-        let (plane_count, row_count, _) = rows.clone().fold((0, 0, None), count);
+    /// Replaces all strips with these, which ascend. Each comes with the slot after its last.
+    pub fn fill(&mut self, strips: impl Iterator<Item = (StripKey, u32)> + Clone) -> Result {
+        let (mut plane_count, mut strip_count) = (0, 0);
+        let mut last_plane = None;
+        for ([z, _], _) in strips.clone() {
+            plane_count += usize::from(last_plane != Some(z));
+            strip_count += 1;
+            last_plane = Some(z);
+        }
         self.planes.clear(plane_count)?;
-        self.rows.clear(row_count)?;
-        for ([z, y], end) in rows {
+        self.strips.clear(strip_count)?;
+        for ([z, y], end) in strips {
             if self.planes.numbers.last() == Some(&z) {
                 self.planes.starts.pop();
             } else {
                 self.planes.numbers.push(z);
             }
-            self.rows.numbers.push(y);
-            self.rows.starts.push(end);
-            self.planes.starts.push(self.rows.numbers.len() as u32);
+            self.strips.numbers.push(y);
+            self.strips.starts.push(end);
+            self.planes.starts.push(self.strips.numbers.len() as u32);
         }
         Ok(())
     }
 
+    /// The number of slots in all strips.
     pub fn slots(&self) -> usize {
-        self.rows.starts.last().map_or(0, |&end| end as usize)
+        self.strips.starts.last().map_or(0, |&end| end as usize)
     }
 
-    /// For each plane, the slots at which its rows from `low` to `high` start and end.
+    /// For each plane, the slots at which its strips from `low` to `high` start and end.
     #[inline(always)]
     pub fn between(&self, low: StripKey, high: StripKey) -> impl Iterator<Item = &[u32]> {
         let planes = self.planes.between(0..self.planes.numbers.len(), low[0], high[0]);
         planes.windows(2).map(
             #[inline(always)]
-            move |rows| self.rows.between(rows[0] as usize..rows[1] as usize, low[1], high[1]),
+            move |strips| {
+                self.strips.between(strips[0] as usize..strips[1] as usize, low[1], high[1])
+            },
         )
     }
 }

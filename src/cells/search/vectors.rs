@@ -1,23 +1,21 @@
-//! Small vector operations that the searches and the sort share.
+//! Small vector operations that the kernels of the search share.
 
+use crate::cells::simd::LANES;
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, mask64x8};
 
-/// The entities in a block.
-pub const LANES: usize = 8;
-
-/// Coordinates by axis and slot, with [`LANES`] spare rows. In 2D the last axis is empty.
+/// Coordinates by axis and slot, with [`LANES`] rows of padding. In 2D the last axis is empty.
 pub(super) type Axes<'a> = [&'a [f64]; 3];
 
-/// Runs `body` compiled for an index's SIMD level, with a constant for its number of dimensions.
+/// Runs `body` compiled for the SIMD level of a search, with a constant for its number of dimensions.
 macro_rules! by_dimensions {
-    ($index:expr, $simd:ident, $dimensions:ident => $body:expr) => {
-        if $index.geometry.dimensions == 2 {
+    ($params:expr, $simd:ident, $dimensions:ident => $body:expr) => {
+        if $params.geometry.dimensions() == 2 {
             const $dimensions: usize = 2;
-            fearless_simd::dispatch!($index.level, $simd => $body)
+            fearless_simd::dispatch!($params.level, $simd => $body)
         } else {
             const $dimensions: usize = 3;
-            fearless_simd::dispatch!($index.level, $simd => $body)
+            fearless_simd::dispatch!($params.level, $simd => $body)
         }
     };
 }
@@ -29,9 +27,9 @@ pub(super) fn lowest_bits(count: usize) -> u64 {
     (1 << count.min(LANES)) - 1
 }
 
-/// The first `D` axes, so that the compiler knows them to be equally long and checks a slot once.
+/// Cuts the first `D` axes to one length, so that the compiler checks a slot only once for all.
 #[inline(always)]
-pub(super) fn level_off<const D: usize>([x, y, z]: Axes) -> Axes {
+pub(super) fn with_equal_lengths<const D: usize>([x, y, z]: Axes) -> Axes {
     [x, &y[..x.len()], if D == 3 { &z[..x.len()] } else { &[] }]
 }
 
@@ -55,21 +53,4 @@ pub(super) fn lanes<S: Simd, const D: usize>(
         }
     }
     values
-}
-
-/// The least and the greatest of some finite values. Both are 0 if there are none.
-#[inline(always)]
-pub(crate) fn extent<S: Simd>(simd: S, values: &[f64]) -> (f64, f64) {
-    let Some(last) = values.len().checked_sub(1) else { return (0.0, 0.0) };
-    let mut tail = [0.0; LANES];
-    for (back, value) in tail.iter_mut().enumerate() {
-        *value = values[last.saturating_sub(back)];
-    }
-    let tail = f64x8::from_slice(simd, &tail);
-    let (mut low, mut high) = (tail, tail);
-    for chunk in values.as_chunks::<LANES>().0 {
-        let chunk = f64x8::from_slice(simd, chunk);
-        (low, high) = (low.min(chunk), high.max(chunk));
-    }
-    (low.reduce_min(), high.reduce_max())
 }

@@ -1,35 +1,55 @@
-//! One value for each entity, side by side.
+//! The values of one field, side by side.
 
-use super::Scalar;
+use super::scalar::Scalar;
 use crate::Result;
 use crate::advice::{CACHE_LINE, discard, prefer_huge_pages};
 use crate::fallible::check_headroom;
+use crate::world::Disjoint;
 use bytemuck::{Pod, Zeroable};
 use std::sync::{Arc, OnceLock};
 
-/// The lines that a growing column moves at a time.
-const PIECE: usize = 1 << 14;
+/// A growing column moves this many cache lines at a time.
+const LINES_PER_MOVE: usize = 1 << 14;
+/// Values of at least this many bytes are permuted in place, so that each is copied at most once.
+const WIDE: usize = 128;
+
+/// Expands `body` once for each common width, so that copying a value is a plain move.
+macro_rules! by_width {
+    ($width:ident = $value:expr => $body:expr) => {
+        by_width!($width = $value => $body; 1 2 4 8 12 16 24 32)
+    };
+    ($width:ident = $value:expr => $body:expr; $($common:literal)+) => {
+        match $value {
+            0 => {}
+            $($common => {
+                let $width = $common;
+                $body
+            })+
+            $width => $body,
+        }
+    };
+}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Line([u8; CACHE_LINE]);
 
-/// The values of one field, aligned to a cache line.
+/// One value for each entity, aligned to a cache line.
 #[derive(Default)]
 pub(crate) struct Column {
     lines: Vec<Line>,
-    /// Bytes in a value. A column of width 0 stands for one that is absent.
-    pub(super) width: usize,
-    pub(super) len: usize,
+    /// The bytes in one value. A column of width 0 stands for one that its table does not have.
+    width: usize,
+    len: usize,
     /// What the values are made of, if the column holds one of the model's fields.
-    pub(super) scalar: Option<Scalar>,
-    /// Rows at the end that hold no entity, and that the model does not see.
-    pub(super) spare_rows: u8,
-    /// They inherit `lines` before that is freed or moved.
+    scalar: Option<Scalar>,
+    /// The rows at the end that hold no entity. The model does not see them.
+    padding_rows: u8,
+    /// These get the memory when the column would otherwise free it or move it.
     leases: Vec<ColumnLease>,
 }
 
-/// Keeps the memory of a column alive for a view that outlasts its tick.
+/// Keeps the memory of a column alive for an array of the user's that outlasts its tick.
 #[derive(Clone, Default)]
 pub(crate) struct ColumnLease(Arc<OnceLock<Arc<Vec<Line>>>>);
 
@@ -42,37 +62,32 @@ impl Drop for Column {
 }
 
 impl Column {
-    pub(crate) fn new(width: usize) -> Self {
-        Self { lines: Vec::new(), width, len: 0, scalar: None, spare_rows: 0, leases: Vec::new() }
+    pub fn new(width: usize) -> Self {
+        Self { lines: Vec::new(), width, len: 0, scalar: None, padding_rows: 0, leases: Vec::new() }
     }
 
-    pub(super) fn for_field(width: usize, scalar: Scalar) -> Self {
+    /// A column for one of the model's fields.
+    pub(super) fn for_field(width: usize, scalar: Scalar, padding_rows: u8) -> Self {
         let mut column = Self::new(width);
         column.scalar = Some(scalar);
+        column.padding_rows = padding_rows;
         column
     }
 
-    pub(super) fn add_lease(&mut self, heir: ColumnLease) {
-        self.leases.push(heir);
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.width
     }
 
-    /// Leaves the memory to its leases, if it has any, and goes on with a copy.
-    pub(super) fn copy_if_leased(&mut self) -> Result {
-        if !self.leases.is_empty() {
-            let mut copy = Vec::new();
-            copy.try_reserve_exact(self.lines.capacity())?;
-            copy.extend_from_slice(&self.lines);
-            self.detach_leases(copy);
-        }
-        Ok(())
+    #[inline]
+    pub(super) fn scalar(&self) -> Option<Scalar> {
+        self.scalar
     }
 
-    #[cold]
-    fn detach_leases(&mut self, replacement: Vec<Line>) {
-        let lines = Arc::new(std::mem::replace(&mut self.lines, replacement));
-        for ColumnLease(heir) in self.leases.drain(..) {
-            heir.get_or_init(|| Arc::clone(&lines));
-        }
+    /// The size of the values that the model sees.
+    #[inline]
+    pub(super) fn visible_bytes(&self) -> usize {
+        self.len.saturating_sub(self.padding_rows.into()) * self.width
     }
 
     /// The values, as any plain type.
@@ -91,32 +106,32 @@ impl Column {
         bytemuck::cast_slice_mut(&mut bytes[..self.len * self.width])
     }
 
-    pub(crate) fn width(&self) -> usize {
-        self.width
-    }
-
     #[inline]
-    pub(crate) fn value(&self, row: usize) -> &[u8] {
+    pub fn value(&self, row: usize) -> &[u8] {
         &self.values()[row * self.width..][..self.width]
     }
 
     #[inline]
-    pub(crate) fn value_mut(&mut self, row: usize) -> &mut [u8] {
+    pub fn value_mut(&mut self, row: usize) -> &mut [u8] {
         let width = self.width;
         &mut self.values_mut()[row * width..][..width]
     }
 
-    /// Makes room for `len` values. Spare room stays near an eighth, since it counts against the
-    /// memory per entity.
-    pub(crate) fn reserve(&mut self, len: usize) -> Result {
-        let lines = (len * self.width).div_ceil(CACHE_LINE);
+    fn lines_for(&self, len: usize) -> usize {
+        (len * self.width).div_ceil(CACHE_LINE)
+    }
+
+    /// Makes room for `len` values. It adds only an eighth, since unused room counts against the
+    /// memory for each entity.
+    pub fn reserve(&mut self, len: usize) -> Result {
+        let lines = self.lines_for(len);
         if lines > self.lines.capacity() {
             self.copy_if_leased()?;
             let mut grown = Vec::new();
             grown.try_reserve_exact(lines + lines / 8)?;
             check_headroom(lines * CACHE_LINE)?;
-            // Piece by piece, so that a large column is never in memory twice.
-            let mut pieces = self.lines.chunks_exact_mut(PIECE);
+            // The values move piece by piece, so that a large column is never in memory twice.
+            let mut pieces = self.lines.chunks_exact_mut(LINES_PER_MOVE);
             for piece in &mut pieces {
                 grown.extend_from_slice(piece);
                 discard(piece);
@@ -127,43 +142,35 @@ impl Column {
         Ok(())
     }
 
-    /// For spare room that is about to be filled. Faults of small pages would take longer than that.
-    pub(crate) fn prefer_huge_pages(&mut self) {
+    /// Asks for huge pages for the reserved room, which is about to be filled. The faults of small
+    /// pages would take longer than the filling.
+    pub fn prefer_huge_pages(&mut self) {
         prefer_huge_pages(self.lines.spare_capacity_mut());
     }
 
     /// New values are unspecified. Growing needs [`Self::reserve`] first.
-    pub(crate) fn set_len(&mut self, len: usize) {
-        let lines = (len * self.width).div_ceil(CACHE_LINE);
+    pub fn set_len(&mut self, len: usize) {
+        let lines = self.lines_for(len);
         if lines > self.lines.len() {
             self.lines.resize(lines, Line::zeroed());
         }
         self.len = len;
     }
 
-    /// Adds `count` values from the front of `bytes`, and gives the rest.
-    pub(crate) fn unpack<'a>(&mut self, count: usize, bytes: &'a [u8]) -> Result<&'a [u8]> {
-        let ((values, rest), start) = (bytes.split_at(count * self.width), self.len * self.width);
-        self.reserve(self.len + count)?;
-        self.set_len(self.len + count);
-        self.values_mut()[start..].copy_from_slice(values);
-        Ok(rest)
-    }
-
-    /// Gives memory back if most of it is unused.
-    pub(crate) fn trim(&mut self) {
-        let lines = (self.len * self.width).div_ceil(CACHE_LINE);
+    /// Gives memory back if much of it is unused.
+    pub fn trim(&mut self) {
+        let lines = self.lines_for(self.len);
         if self.lines.capacity() > lines + lines / 2 + 4 && self.leases.is_empty() {
             self.lines.truncate(lines);
             self.lines.shrink_to(lines + lines / 8);
         }
     }
 
-    /// Keeps the first `len` values, and hands the pages of the rest to the system. An allocator
-    /// would hold on to them.
-    pub(crate) fn release_after(&mut self, len: usize) {
+    /// Keeps the first `len` values, and hands the pages of the rest straight to the system. An
+    /// allocator would hold on to them.
+    pub fn release_after(&mut self, len: usize) {
         self.len = len;
-        let lines = (len * self.width).div_ceil(CACHE_LINE);
+        let lines = self.lines_for(len);
         if self.leases.is_empty() {
             discard(&mut self.lines[lines..]);
             if lines == 0 {
@@ -171,5 +178,139 @@ impl Column {
             }
         }
         self.lines.truncate(lines);
+    }
+
+    pub(super) fn add_lease(&mut self, lease: ColumnLease) {
+        self.leases.push(lease);
+    }
+
+    /// If the memory is leased, leaves it to the leases and goes on with a copy.
+    pub(super) fn copy_if_leased(&mut self) -> Result {
+        if !self.leases.is_empty() {
+            let mut copy = Vec::new();
+            copy.try_reserve_exact(self.lines.capacity())?;
+            copy.extend_from_slice(&self.lines);
+            self.detach_leases(copy);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn detach_leases(&mut self, replacement: Vec<Line>) {
+        let lines = Arc::new(std::mem::replace(&mut self.lines, replacement));
+        for ColumnLease(lease) in self.leases.drain(..) {
+            lease.get_or_init(|| Arc::clone(&lines));
+        }
+    }
+
+    /// Adds `count` values from the front of `bytes`, and gives the rest of those.
+    pub fn unpack<'a>(&mut self, count: usize, bytes: &'a [u8]) -> Result<&'a [u8]> {
+        let (values, rest) = bytes.split_at(count * self.width);
+        let start = self.len * self.width;
+        self.reserve(self.len + count)?;
+        self.set_len(self.len + count);
+        self.values_mut()[start..].copy_from_slice(values);
+        Ok(rest)
+    }
+
+    /// Copies `source[rows[i]]` to `self[at + i]`.
+    pub fn gather(&mut self, at: usize, source: &Self, rows: &[u32]) {
+        let from = source.values::<u8>();
+        let start = at * self.width;
+        by_width!(width = self.width => {
+            for (to, &row) in self.values_mut()[start..].chunks_exact_mut(width).zip(rows) {
+                to.copy_from_slice(&from[row as usize * width..][..width]);
+            }
+        });
+    }
+
+    /// Puts the value of row `order[i]` in row `i`. `scratch` is any column that is not in use. It
+    /// must have been made large enough with [`Self::reserve_scratch`].
+    pub(super) fn permute(&mut self, order: &[u32], scratch: &mut Self) {
+        if self.width == 0 {
+            return;
+        }
+        if self.width >= WIDE {
+            scratch.width = 1;
+            scratch.set_len(self.scratch_bytes());
+            let (held, placed) = scratch.values_mut().split_at_mut(self.width);
+            return rotate_cycles(self.values_mut(), order, held, placed);
+        }
+        scratch.width = self.width;
+        scratch.set_len(self.len);
+        scratch.gather(0, self, order);
+        self.values_mut::<u8>().copy_from_slice(scratch.values());
+    }
+
+    /// How much scratch memory [`Self::permute`] needs.
+    pub(super) fn scratch_bytes(&self) -> usize {
+        if self.width >= WIDE { self.width + self.len } else { self.width * self.len }
+    }
+
+    /// Makes this column fit to be the scratch memory of [`Self::permute`].
+    pub(super) fn reserve_scratch(&mut self, bytes: usize) -> Result {
+        self.width = 1;
+        self.len = bytes;
+        self.reserve(bytes)
+    }
+
+    /// Removes ascending rows, and fills each hole from the end.
+    pub(super) fn swap_remove(&mut self, rows: &[u32]) {
+        let mut last = self.len;
+        by_width!(width = self.width => {
+            let bytes = self.values_mut::<u8>();
+            for &row in rows.iter().rev() {
+                last -= 1;
+                bytes.copy_within(last * width..(last + 1) * width, row as usize * width);
+            }
+        });
+        self.len -= rows.len();
+    }
+
+    /// Copies the values in the rows `from` to the rows `to`, within a column of this width.
+    ///
+    /// # Safety
+    /// No other thread may use the rows `to` or write the rows `from`, and no row may be in both.
+    pub unsafe fn copy_between(column: &Disjoint<u8>, width: usize, from: &[u32], to: &[u32]) {
+        by_width!(width = width => {
+            for (&from, &to) in from.iter().zip(to) {
+                let [from, to] = [from, to].map(|row| row as usize * width);
+                // SAFETY: promised by the caller.
+                unsafe { column.slice_mut(to, width).copy_from_slice(column.slice(from, width)) };
+            }
+        });
+    }
+
+    /// Copies `self[i]` to `target[rows[i]]`. It does nothing if the target is empty.
+    ///
+    /// # Safety
+    /// No other thread may use those rows of the target.
+    pub unsafe fn scatter(&self, target: &Disjoint<u8>, rows: &[u32]) {
+        by_width!(width = if target.is_empty() { 0 } else { self.width } => {
+            for (from, &row) in self.values::<u8>().chunks_exact(width).zip(rows) {
+                // SAFETY: promised by the caller.
+                unsafe { target.slice_mut(row as usize * width, width) }.copy_from_slice(from);
+            }
+        });
+    }
+}
+
+/// Permutes values in place. `held` has room for one value, and `placed` has a byte for each.
+fn rotate_cycles(values: &mut [u8], order: &[u32], held: &mut [u8], placed: &mut [u8]) {
+    let width = held.len();
+    let bytes = |row: usize| row * width..(row + 1) * width;
+    placed.fill(0);
+    for first in 0..order.len() {
+        if placed[first] != 0 || order[first] as usize == first {
+            continue;
+        }
+        held.copy_from_slice(&values[bytes(first)]);
+        let mut hole = first;
+        while order[hole] as usize != first {
+            values.copy_within(bytes(order[hole] as usize), hole * width);
+            hole = order[hole] as usize;
+            placed[hole] = 1;
+        }
+        values[bytes(hole)].copy_from_slice(held);
     }
 }

@@ -1,17 +1,25 @@
-//! Entities in columns. This part knows nothing of cells.
+//! Entities in columns. This part imports nothing else from `cells`.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `scalar` | the kinds of number that a field is made of |
+//! | `column` | the values of one field, side by side |
+//! | `table` | the columns of a set of entities, and the `Schema` that lists them |
+//! | `views` | the fields of a table, as a model sees them |
+//! | `prefetch` | a parallel loop over tables |
 
 mod column;
-mod field;
-mod moves;
 mod prefetch;
+mod scalar;
 mod table;
 mod views;
 
-pub(crate) use column::{Column, ColumnLease};
-pub(super) use field::Schema;
-pub(crate) use field::check_field_count;
-pub use field::{Field, Scalar, Values, ValuesMut};
+pub(super) use column::Column;
+pub(crate) use column::ColumnLease;
 pub(super) use prefetch::for_each_table;
+pub use scalar::Scalar;
 pub use table::MAX_ENTITIES;
-pub(super) use table::{Columns, Table, check_entity_count, point_at};
+pub(super) use table::{
+    Columns, Coordinates, FieldColumn, LeaseRequest, Schema, Table, check_entity_count, point_at,
+};
 pub use views::{FieldValues, Fields};

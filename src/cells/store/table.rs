@@ -1,16 +1,18 @@
-//! The columns of a set of entities.
+//! The columns of a set of entities. One entity is one *row* of each.
 
-use super::{Column, ColumnLease, Schema, Values};
-use crate::cells::Point;
+use super::column::{Column, ColumnLease};
+use super::scalar::Scalar;
 use crate::{Error, ErrorKind, Result};
+use std::ops::Range;
 
 /// The most entities in a process, periodic images included.
 pub const MAX_ENTITIES: usize = i32::MAX as usize;
 
+// Every table has its columns at these places. Those that it does not need have width 0.
 const IDS: usize = 0;
 const SLOTS: usize = 1;
-const POSITION: usize = 2;
-const ANCHOR: usize = 5;
+const ANCHOR: usize = 2;
+const POSITION: usize = 5;
 const FIELDS: usize = 8;
 
 pub(crate) fn check_entity_count(count: usize) -> Result {
@@ -21,61 +23,91 @@ pub(crate) fn check_entity_count(count: usize) -> Result {
     Err(Error::new(ErrorKind::OutOfResources, message))
 }
 
-/// One row of some columns of coordinates. In 2D the last column is empty.
+/// One row of three columns of coordinates. In 2D the last column is empty, and counts as 0.
 #[inline(always)]
-pub(crate) fn point_at([x, y, z]: [&[f64]; 3], row: usize) -> Point {
+pub(crate) fn point_at([x, y, z]: [&[f64]; 3], row: usize) -> [f64; 3] {
     [x[row], y[row], z.get(row).copied().unwrap_or(0.0)]
 }
 
-/// Every table of a space has its columns at the same places. Those that it lacks have width 0.
+/// Which columns a table has.
+#[derive(Clone)]
+pub(crate) struct Schema {
+    pub dimensions: usize,
+    /// Whether each entity has a *slot*, which is the row of its ghost.
+    pub has_slots: bool,
+    /// Whether each entity has an anchor apart from its position.
+    pub has_anchors: bool,
+    pub fields: Vec<FieldColumn>,
+    /// How many rows at the end of each field the model does not see.
+    pub padding_rows: u8,
+}
+
+/// The column of one field.
+#[derive(Clone, Copy)]
+pub(crate) struct FieldColumn {
+    pub width: usize,
+    pub scalar: Scalar,
+}
+
+impl Schema {
+    /// For a table of the library's own, with ids, slots, positions and one field of plain bytes.
+    pub fn with_tag(dimensions: usize, width: usize) -> Self {
+        let fields = vec![FieldColumn { width, scalar: Scalar::U8 }];
+        Self { dimensions, has_slots: true, has_anchors: false, fields, padding_rows: 0 }
+    }
+}
+
+/// The two places that an entity has.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Coordinates {
+    /// Where it is now.
+    Position,
+    /// Where it was when the order of neighbours was last decided. In a table without columns for
+    /// anchors, that is its position.
+    Anchor,
+}
+
+/// A lease that has been promised for the column whose values begin at `address`.
+pub(crate) struct LeaseRequest {
+    pub address: usize,
+    pub lease: ColumnLease,
+}
+
 pub(crate) struct Table {
     columns: Box<[Column]>,
     len: usize,
 }
 
-/// A table whose positions and fields can be written while its ids and slots are read.
+/// The columns of a table, borrowed so that some can be written while others are read.
 pub(crate) struct Columns<'a> {
     pub ids: &'a [u64],
     pub slots: &'a mut [u32],
+    /// All three are empty if the table has no columns for anchors.
+    pub anchor: [&'a mut [f64]; 3],
     pub position: [&'a mut [f64]; 3],
     pub fields: &'a mut [Column],
 }
 
 impl Table {
-    /// The first of the [`Self::columns`] that a tick can change.
+    /// The first of the [`Self::columns`] that a tick can change. All later ones can change too.
     pub const FIRST_CHANGING: usize = POSITION;
 
     pub fn new(schema: &Schema) -> Self {
-        Self::with(schema, schema.indexed, schema.carries_anchors, |_| true)
+        let width = |is_present: bool, bytes: usize| if is_present { bytes } else { 0 };
+        let position = [8, 8, width(schema.dimensions == 3, 8)];
+        let anchor = position.map(|bytes| width(schema.has_anchors, bytes));
+        let fixed = [8, width(schema.has_slots, 4)].into_iter().chain(anchor).chain(position);
+        let field = |it: &FieldColumn| Column::for_field(it.width, it.scalar, schema.padding_rows);
+        let columns = fixed.map(Column::new).chain(schema.fields.iter().map(field));
+        Self { columns: columns.collect(), len: 0 }
     }
 
-    /// A table with only what neighbours may read. The model does not see its last `spare_rows`.
-    pub fn for_ghosts(schema: &Schema, spare_rows: u8) -> Self {
-        let mut table = Self::with(schema, false, false, |field| field.shared);
-        table.columns.iter_mut().for_each(|column| column.spare_rows = spare_rows);
-        table
-    }
-
-    fn with(
-        schema: &Schema,
-        slots: bool,
-        anchors: bool,
-        keep: impl Fn(&super::Field) -> bool,
-    ) -> Self {
-        let position = [8, 8, 8 * usize::from(schema.dimensions == 3)];
-        let anchor = position.map(|width| width * usize::from(anchors));
-        let fixed = [8, 4 * usize::from(slots)].into_iter().chain(position).chain(anchor);
-        let fields = schema
-            .fields
-            .iter()
-            .map(|field| Column::for_field(field.bytes() * usize::from(keep(field)), field.scalar));
-        Self { columns: fixed.map(Column::new).chain(fields).collect(), len: 0 }
-    }
-
+    #[inline]
     pub fn len(&self) -> usize {
         self.len
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
@@ -85,115 +117,93 @@ impl Table {
         self.columns[IDS].values()
     }
 
-    /// Each entity's place among the ghosts.
+    pub fn ids_mut(&mut self) -> &mut [u64] {
+        self.columns[IDS].values_mut()
+    }
+
     #[inline]
     pub fn slots(&self) -> &[u32] {
         self.columns[SLOTS].values()
     }
 
-    /// In 2D the last is empty.
+    /// One column for each axis. In 2D the last is empty.
     #[inline]
     pub fn position(&self) -> [&[f64]; 3] {
-        let [_, _, x, y, z, ..] = &*self.columns else { unreachable!() };
+        let [_, _, _, _, _, x, y, z, ..] = &*self.columns else { unreachable!() };
         [x.values(), y.values(), z.values()]
     }
 
+    /// As [`Self::position`], for either kind of coordinates.
+    #[inline]
+    pub fn coordinates(&self, which: Coordinates) -> [&[f64]; 3] {
+        let [x, y, z] = &self.columns[self.columns_of(which)] else { unreachable!() };
+        [x.values(), y.values(), z.values()]
+    }
+
+    /// Which of the [`Self::columns`] hold these coordinates.
+    #[inline]
+    pub fn columns_of(&self, which: Coordinates) -> Range<usize> {
+        let is_anchor = which == Coordinates::Anchor && self.has_anchors();
+        let first = if is_anchor { ANCHOR } else { POSITION };
+        first..first + 3
+    }
+
+    #[inline]
+    fn has_anchors(&self) -> bool {
+        self.columns[ANCHOR].width() > 0
+    }
+
+    /// One entity's position.
+    #[inline]
+    pub fn point(&self, row: usize) -> [f64; 3] {
+        point_at(self.position(), row)
+    }
+
+    #[inline]
+    pub fn set_point(&mut self, row: usize, point: [f64; 3]) {
+        for (axis, coordinate) in self.columns[POSITION..FIELDS].iter_mut().zip(point) {
+            if let Some(place) = axis.values_mut().get_mut(row) {
+                *place = coordinate;
+            }
+        }
+    }
+
+    #[inline]
     pub fn fields(&self) -> &[Column] {
         &self.columns[FIELDS..]
     }
 
-    pub fn columns(&self) -> &[Column] {
-        &self.columns
+    pub fn fields_mut(&mut self) -> &mut [Column] {
+        &mut self.columns[FIELDS..]
     }
 
-    /// Which axis of the position one of the [`Self::columns`] holds.
-    pub fn axis_of_column(column: usize) -> Option<usize> {
-        (POSITION..ANCHOR).contains(&column).then(|| column - POSITION)
+    /// Every column. The ids come first.
+    #[inline]
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
     }
 
     pub fn columns_mut(&mut self) -> &mut [Column] {
         &mut self.columns
     }
 
-    /// The columns that a tick can change.
-    pub fn changing_columns(&self) -> &[Column] {
-        &self.columns[POSITION..]
-    }
-
-    pub fn changing_columns_mut(&mut self) -> &mut [Column] {
-        &mut self.columns[POSITION..]
-    }
-
-    /// Gives each entity the anchor that is at its slot.
-    pub fn carry_anchors(&mut self, anchors: [&[f64]; 3]) -> Result {
-        for (axis, anchors) in anchors.into_iter().enumerate() {
-            let mut column = Column::new(self.columns[POSITION + axis].width());
-            column.reserve(self.len)?;
-            column.set_len(self.len);
-            let places = column.values_mut::<f64>().iter_mut().zip(self.slots());
-            places.for_each(|(place, &slot)| *place = anchors[slot as usize]);
-            self.columns[ANCHOR + axis] = column;
-        }
-        Ok(())
-    }
-
-    pub fn swap_anchors_and_positions(&mut self) {
-        (0..3).for_each(|axis| self.columns.swap(POSITION + axis, ANCHOR + axis));
-    }
-
-    pub fn drop_anchors(&mut self) {
-        for column in &mut self.columns[ANCHOR..FIELDS] {
-            *column = Column::new(0);
-            column.set_len(self.len);
-        }
-    }
-
-    /// Adds the table to `bytes`, for a rank that has the same columns.
-    pub fn pack(&self, bytes: &mut Vec<u8>) -> Result {
-        bytes.try_reserve(8 + self.len * self.columns.iter().map(Column::width).sum::<usize>())?;
-        bytes.extend_from_slice(&(self.len as u64).to_ne_bytes());
-        self.columns.iter().for_each(|column| bytes.extend_from_slice(column.values()));
-        Ok(())
-    }
-
-    /// Adds the rows of a packed table, and gives the bytes after it.
-    pub fn unpack<'a>(&mut self, bytes: &'a [u8]) -> Result<&'a [u8]> {
-        let (rows, mut rest) =
-            bytes.split_first_chunk().expect("a packed table begins with its length");
-        let rows = u64::from_ne_bytes(*rows) as usize;
-        check_entity_count(self.len + rows)?;
-        self.reserve(rows)?;
-        for column in &mut self.columns {
-            rest = column.unpack(rows, rest)?;
-        }
-        self.len += rows;
-        Ok(rest)
+    /// The axis that one of the [`Self::columns`] holds, if it is one of the anchor or the position.
+    pub fn axis_of_column(column: usize) -> Option<usize> {
+        (ANCHOR..FIELDS).contains(&column).then(|| (column - ANCHOR) % 3)
     }
 
     #[inline]
-    pub fn parts(&mut self) -> Columns<'_> {
-        let [ids, slots, x, y, z, _, _, _, fields @ ..] = &mut *self.columns else {
+    pub fn split_columns(&mut self) -> Columns<'_> {
+        let [ids, slots, anchor_x, anchor_y, anchor_z, x, y, z, fields @ ..] = &mut *self.columns
+        else {
             unreachable!()
         };
-        let position = [x.values_mut(), y.values_mut(), z.values_mut()];
-        Columns { ids: ids.values(), slots: slots.values_mut(), position, fields }
-    }
-
-    pub fn ids_mut(&mut self) -> &mut [u64] {
-        self.columns[IDS].values_mut()
-    }
-
-    #[inline]
-    pub fn point(&self, row: usize) -> Point {
-        point_at(self.position(), row)
-    }
-
-    #[inline]
-    pub fn set_point(&mut self, row: usize, point: Point) {
-        for (axis, coordinate) in self.parts().position.into_iter().zip(point) {
-            if let Some(place) = axis.get_mut(row) {
-                *place = coordinate;
-            }
+        Columns {
+            ids: ids.values(),
+            slots: slots.values_mut(),
+            anchor: [anchor_x.values_mut(), anchor_y.values_mut(), anchor_z.values_mut()],
+            position: [x.values_mut(), y.values_mut(), z.values_mut()],
+            fields,
         }
     }
 
@@ -220,19 +230,7 @@ impl Table {
         self.len = len;
     }
 
-    /// Takes those of the `shares` that have the address of one of its columns, and leaves that
-    /// column's memory to them.
-    #[cold]
-    pub fn grant(&mut self, shares: &mut Vec<(usize, ColumnLease)>) -> Result {
-        for column in &mut self.columns {
-            let start = column.values::<u8>().as_ptr().addr();
-            for (_, share) in shares.extract_if(.., |(address, _)| *address == start) {
-                column.add_lease(share);
-            }
-        }
-        self.columns.iter_mut().try_for_each(Column::copy_if_leased)
-    }
-
+    /// Gives memory back if much of it is unused.
     pub fn trim(&mut self) {
         self.columns.iter_mut().for_each(Column::trim);
     }
@@ -246,29 +244,31 @@ impl Table {
         }
     }
 
-    /// Adds new entities, whose values have been checked.
+    /// Adds new entities. A field without values is 0. Their slots and anchors are unspecified.
     pub fn push(
         &mut self,
         ids: impl ExactSizeIterator<Item = u64>,
-        points: impl Iterator<Item = Point>,
-        values: Values,
+        points: impl Iterator<Item = [f64; 3]>,
+        values: &[Option<&[u8]>],
     ) -> Result {
-        let at = self.len;
-        self.resize(at + ids.len())?;
-        self.ids_mut()[at..].iter_mut().zip(ids).for_each(|(place, id)| *place = id);
-        let Columns { mut position, fields, .. } = self.parts();
-        for (row, point) in (at..).zip(points) {
-            for (axis, coordinate) in position.iter_mut().zip(point).filter(|(a, _)| !a.is_empty())
-            {
-                axis[row] = coordinate;
+        let first = self.len;
+        self.resize(first + ids.len())?;
+        for (place, id) in self.ids_mut()[first..].iter_mut().zip(ids) {
+            *place = id;
+        }
+        let Columns { position: [x, y, z], fields, .. } = self.split_columns();
+        for (row, point) in (first..).zip(points) {
+            (x[row], y[row]) = (point[0], point[1]);
+            if let Some(z) = z.get_mut(row) {
+                *z = point[2];
             }
         }
-        for (index, column) in fields.iter_mut().enumerate() {
-            let start = at * column.width();
-            let tail = &mut column.values_mut()[start..];
-            match values.fields.get(index).copied().flatten() {
-                Some(bytes) => tail.copy_from_slice(bytes),
-                None => tail.fill(0u8),
+        for (field, column) in fields.iter_mut().enumerate() {
+            let start = first * column.width();
+            let new_bytes = &mut column.values_mut()[start..];
+            match values.get(field).copied().flatten() {
+                Some(bytes) => new_bytes.copy_from_slice(bytes),
+                None => new_bytes.fill(0u8),
             }
         }
         Ok(())
@@ -280,11 +280,56 @@ impl Table {
         self.len -= rows.len();
     }
 
-    /// Puts row `order[i]` at `i`.
-    pub fn permute(&mut self, order: &[u32], scratch: &mut Column) -> Result {
-        scratch
-            .reserve_scratch(self.columns.iter().map(Column::scratch_bytes).max().unwrap_or(0))?;
-        self.columns.iter_mut().for_each(|column| column.permute(order, scratch));
+    /// Puts row `order[i]` at `i`, for an order that was found from the coordinates `by`. Those
+    /// are the anchors from now on. The slots are left unspecified.
+    pub fn reorder(&mut self, order: &[u32], by: Coordinates, scratch: &mut Column) -> Result {
+        let most_bytes = self.columns.iter().map(Column::scratch_bytes).max();
+        scratch.reserve_scratch(most_bytes.unwrap_or(0))?;
+        self.columns[IDS].permute(order, scratch);
+        let first = self.columns_of(by).start;
+        self.columns[first..].iter_mut().for_each(|column| column.permute(order, scratch));
+        if by == Coordinates::Position && self.has_anchors() {
+            let Columns { anchor, position, .. } = self.split_columns();
+            for (anchor, position) in anchor.into_iter().zip(position) {
+                anchor.copy_from_slice(position);
+            }
+        }
         Ok(())
+    }
+
+    /// Adds the table to `bytes`, for a rank that has the same columns.
+    pub fn pack(&self, bytes: &mut Vec<u8>) -> Result {
+        let row_bytes: usize = self.columns.iter().map(Column::width).sum();
+        bytes.try_reserve(size_of::<u64>() + self.len * row_bytes)?;
+        bytes.extend_from_slice(&(self.len as u64).to_ne_bytes());
+        self.columns.iter().for_each(|column| bytes.extend_from_slice(column.values()));
+        Ok(())
+    }
+
+    /// Adds the rows of a packed table, and gives the bytes that follow it.
+    pub fn unpack<'a>(&mut self, bytes: &'a [u8]) -> Result<&'a [u8]> {
+        let (rows, mut rest) =
+            bytes.split_first_chunk().expect("a packed table begins with its length");
+        let rows = u64::from_ne_bytes(*rows) as usize;
+        check_entity_count(self.len + rows)?;
+        self.reserve(rows)?;
+        for column in &mut self.columns {
+            rest = column.unpack(rows, rest)?;
+        }
+        self.len += rows;
+        Ok(rest)
+    }
+
+    /// Takes those of the `requests` that are for this table's columns. Each such column leaves its
+    /// memory to the leases, and goes on with a copy.
+    #[cold]
+    pub fn grant_leases(&mut self, requests: &mut Vec<LeaseRequest>) -> Result {
+        for column in &mut self.columns {
+            let address = column.values::<u8>().as_ptr().addr();
+            for request in requests.extract_if(.., |request| request.address == address) {
+                column.add_lease(request.lease);
+            }
+        }
+        self.columns.iter_mut().try_for_each(Column::copy_if_leased)
     }
 }

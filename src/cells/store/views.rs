@@ -4,7 +4,8 @@
 //! column's place, width and length. So both types here are unsized, which leaves safe code no way
 //! to swap, take or replace one.
 
-use super::{Column, Scalar};
+use super::column::Column;
+use super::scalar::Scalar;
 use bytemuck::Pod;
 use std::any::{TypeId, type_name};
 use std::ops::{Index, IndexMut};
@@ -150,32 +151,27 @@ impl FieldValues {
     /// The bytes of the values, whatever their type.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        &self.0[0].values()[..self.byte_count()]
+        &self.0[0].values()[..self.0[0].visible_bytes()]
     }
 
     /// As [`bytes`](Self::bytes), for writing.
     #[inline]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        let count = self.byte_count();
+        let count = self.0[0].visible_bytes();
         &mut self.0[0].values_mut()[..count]
     }
 
     /// The size of one value, which is 0 among the ghosts for a field that is not shared.
     #[inline]
     pub(crate) fn width(&self) -> usize {
-        self.0[0].width
-    }
-
-    #[inline]
-    fn byte_count(&self) -> usize {
-        let column = &self.0[0];
-        column.len.saturating_sub(column.spare_rows.into()) * column.width
+        self.0[0].width()
     }
 
     #[inline]
     #[track_caller]
     fn check_type<T: Pod>(&self) {
-        let (scalar, width) = (self.0[0].scalar, self.width());
+        let scalar = self.0[0].scalar();
+        let width = self.width();
         let suits = match scalar_of::<T>() {
             Some(asked) => scalar == Some(asked),
             None => size_of::<T>() == width,

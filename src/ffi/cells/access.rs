@@ -1,8 +1,8 @@
 //! The host's access to entities. Every function here works between ticks, on any thread but a
 //! background one, and changes nothing if it fails.
 
-use super::model::wg_cell_info;
-use super::space::wg_space;
+use super::cell_info::wg_cell_info;
+use super::space_handle::wg_space;
 use super::values::{Shape, message, wg_address, wg_total};
 use crate::cells::{Entities, Space, Stats};
 use crate::ffi::handle;

@@ -145,7 +145,7 @@ pub unsafe extern "C" fn wg_cell_share(
         require!(known, "no column of the cell or its ghosts begins at {column:p}");
         // SAFETY: promised by the caller.
         let share = unsafe { output(share, "share") }?;
-        let object = Box::into_raw(Box::new(actions.share(column.addr()))).cast();
+        let object = Box::into_raw(Box::new(actions.lease(column.addr()))).cast();
         share.write(wg_payload { kind: WG_PAYLOAD_SHARE, object, destroy: Some(destroy) });
         Ok(())
     })

@@ -2,7 +2,7 @@
 
 use super::access::with_entities;
 use super::cell::{wg_cell, with_cell};
-use super::space::wg_space;
+use super::space_handle::wg_space;
 use super::values::{message, wg_address};
 use crate::Result;
 use crate::cells::Address;

@@ -1,8 +1,8 @@
 //! What `cell_tick` is given.
 
-use super::model::wg_cell_info;
+use super::cell_info::wg_cell_info;
 use super::params::simd_code;
-use super::space::wg_space;
+use super::space_handle::wg_space;
 use crate::cells::{Cell, FieldValues, Message};
 use crate::fallible::try_collect;
 use crate::ffi::callback_scope::{self, CallbackScope, ScopedView};

@@ -4,11 +4,13 @@ mod access;
 mod actions;
 mod bulk;
 mod cell;
+mod cell_info;
 mod fields;
 mod model;
 mod neighbours;
 mod params;
 mod space;
+mod space_handle;
 mod values;
 
-pub(super) use space::wg_space;
+pub(super) use space_handle::wg_space;

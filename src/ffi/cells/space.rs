@@ -3,24 +3,17 @@
 use super::fields::wg_field;
 use super::model::{AFTER_TICK_OF, ForeignModel, wg_cell_callbacks};
 use super::params::wg_octree_params;
+use super::space_handle::wg_space;
 use crate::Error;
 use crate::cells::Space;
 use crate::cluster::Communicator;
 use crate::error::require;
 use crate::ffi::cluster::ForeignTransport;
-use crate::ffi::handle::{self, Handle, read};
+use crate::ffi::handle::{self, read};
 use crate::ffi::pointer::{User, array, offer, output, read_growable, write_growable};
 use crate::ffi::status::{guard, wg_status};
 use crate::ffi::world::{outcome_code, wg_outcome, wg_world};
 use std::sync::Arc;
-
-/// Entities in cells that split, merge and appear as load moves.
-pub struct wg_space;
-
-impl Handle for wg_space {
-    type Object = Arc<Space>;
-    const NAME: &str = "wg_space";
-}
 
 /// Attaches an empty space to a World, and sets `*space` to a handle that the caller must destroy.
 /// The space ticks once whenever the World's clock has moved to a later iteration that will run,

@@ -1,0 +1,23 @@
+//! The effects that have been made so far in a tick.
+
+use super::births::Births;
+use super::outbox::Outbox;
+use super::totals::RunningTotals;
+use crate::Result;
+
+/// Each worker fills one, and all of them are then joined into one.
+#[derive(Default)]
+pub(crate) struct EffectBuffer {
+    pub outbox: Outbox,
+    pub totals: RunningTotals,
+    pub births: Births,
+}
+
+impl EffectBuffer {
+    /// Takes over what `other` holds, and leaves it its memory for the next tick.
+    pub fn absorb(&mut self, other: &mut Self) -> Result {
+        self.births.absorb(&mut other.births)?;
+        self.totals.absorb(&mut other.totals)?;
+        self.outbox.absorb(&mut other.outbox)
+    }
+}

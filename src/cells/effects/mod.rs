@@ -1,0 +1,35 @@
+//! What entities do to others in a tick: messages, births and totals.
+//!
+//! Each worker gathers the effects of the cells that it ticks in an `EffectBuffer`. They apply only
+//! when the tick ends, in an order that does not depend on workers, cells or ranks. Messages and
+//! births are ordered by the id of their source, and then as that source made them. Totals are
+//! exact, so they need no order.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `buffer` | one worker's effects |
+//! | `mail` | the messages that wait for the next tick |
+//! | `outbox`, `host_order` | how messages are stored, and the order of the host's |
+//! | `forwarding` | sends messages to the ranks of their receivers |
+//! | `delivery`, `regions` | find each entity's messages |
+//! | `births` | gives new entities their ids |
+//! | `totals`, `exact_sum` | sums and extremes over all entities |
+
+mod births;
+mod buffer;
+mod delivery;
+mod exact_sum;
+mod forwarding;
+mod host_order;
+mod mail;
+mod outbox;
+mod regions;
+mod totals;
+
+pub(super) use buffer::EffectBuffer;
+pub(super) use delivery::{Deliveries, Inbox};
+pub(super) use mail::Mail;
+pub(super) use outbox::Outbox;
+pub use outbox::{Address, Message};
+pub use totals::{MAX_TOTALS, Total};
+pub(super) use totals::{RunningTotals, Totals};

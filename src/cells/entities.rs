@@ -1,0 +1,174 @@
+//! The host's access to entities, between ticks. A call that fails changes nothing.
+
+use super::caller::check_may_change;
+use super::effects::{Address, Mail, Total, Totals};
+use super::model::{Definition, Values, ValuesMut};
+use super::octree::CellInfo;
+use super::partition::Partition;
+use super::population::Population;
+use super::shares::own_shares;
+use super::snapshot::state_hash;
+use super::stats::{Counters, Stats};
+use crate::Result;
+use crate::cluster::Communicator;
+use crate::error::require;
+use crate::fallible::try_collect;
+use crate::world::Caller;
+
+/// The parts of a space that the host's calls use.
+pub(super) struct EntityParts<'a> {
+    pub definition: &'a Definition,
+    pub partition: &'a Partition,
+    pub population: &'a mut Population,
+    pub mail: &'a mut Mail,
+    pub totals: &'a Totals,
+    pub counters: &'a Counters,
+    pub communicator: &'a Communicator,
+}
+
+/// A rank's part of a space, held between two ticks. It comes from
+/// [`Space::access`](crate::cells::Space::access).
+pub struct Entities<'a> {
+    parts: EntityParts<'a>,
+    caller: Caller,
+}
+
+impl<'a> Entities<'a> {
+    #[inline]
+    pub(super) fn new(parts: EntityParts<'a>, caller: Caller) -> Self {
+        Self { parts, caller }
+    }
+
+    /// How many entities there are.
+    pub fn count(&self) -> usize {
+        self.parts.population.count()
+    }
+
+    /// Adds entities with ids of the caller's, which no living entity may have.
+    pub fn spawn(&mut self, ids: &[u64], values: Values) -> Result {
+        let EntityParts { definition, population, .. } = &mut self.parts;
+        population.make_room(ids.len())?;
+        population.check_new_ids(check_may_change(self.caller)?, ids)?;
+        let name = |entity: usize| format!("the new entity {}", ids[entity]);
+        let points = definition.read_positions(ids.len(), values, &name)?;
+        population.spawn(ids, points, values.fields)
+    }
+
+    /// Adds entities with the ids above all that were ever used, and gives the first of those.
+    /// It is refused where several workers could race for the ids.
+    pub fn spawn_fresh(&mut self, count: usize, values: Values) -> Result<u64> {
+        require!(self.parts.communicator.rank() == 0, "only rank 0 can choose fresh ids");
+        self.parts.population.make_room(count)?;
+        let first = self.parts.population.fresh_ids(check_may_change(self.caller)?, count)?;
+        self.spawn(&try_collect((0..count).map(|offset| first + offset as u64))?, values)?;
+        Ok(first)
+    }
+
+    /// Removes entities.
+    pub fn remove(&mut self, ids: &[u64]) -> Result {
+        check_may_change(self.caller)?;
+        self.parts.population.remove(ids)
+    }
+
+    /// Every id, ascending.
+    pub fn ids(&mut self) -> Result<impl ExactSizeIterator<Item = u64>> {
+        self.parts.population.sorted_ids()
+    }
+
+    /// Reads entities. Positions are inside the periodic box.
+    pub fn get(&mut self, ids: &[u64], values: ValuesMut) -> Result {
+        let EntityParts { definition, population, .. } = &mut self.parts;
+        definition.check_sizes(ids.len(), values.positions.as_deref(), values.fields)?;
+        let places = population.find(ids)?;
+        let entities = || places.iter().map(|&place| population.entity_at(place));
+        let geometry = definition.geometry();
+        let dimensions = geometry.dimensions();
+        let positions = values.positions.unwrap_or_default().chunks_exact_mut(dimensions);
+        for (position, (table, row)) in positions.zip(entities()) {
+            position.copy_from_slice(&geometry.as_shown(table.point(row))[..dimensions]);
+        }
+        for (field, bytes) in values.fields.iter_mut().enumerate() {
+            let bytes = bytes.as_deref_mut().unwrap_or_default();
+            let values = bytes.chunks_exact_mut(definition.fields()[field].bytes());
+            for (value, (table, row)) in values.zip(entities()) {
+                value.copy_from_slice(table.fields()[field].value(row));
+            }
+        }
+        Ok(())
+    }
+
+    /// Changes entities.
+    pub fn set(&mut self, ids: &[u64], values: Values) -> Result {
+        check_may_change(self.caller)?;
+        let EntityParts { definition, population, .. } = &mut self.parts;
+        let name = |entity: usize| format!("entity {}", ids[entity]);
+        let points = definition.read_positions(ids.len(), values, &name)?;
+        for (entity, (place, point)) in population.find(ids)?.into_iter().zip(points).enumerate() {
+            if values.positions.is_some() {
+                population.set_position(place, point);
+            }
+            let (columns, row) = population.fields_at(place);
+            for (column, bytes) in columns.iter_mut().zip(values.fields) {
+                if let Some(bytes) = bytes {
+                    let width = column.width();
+                    column.value_mut(row).copy_from_slice(&bytes[entity * width..][..width]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The cell that owns an entity. A new entity has none until the next tick begins.
+    pub fn owner(&mut self, id: u64) -> Result<Option<CellInfo>> {
+        let EntityParts { partition, population, .. } = &mut self.parts;
+        let place = population.find(&[id])?[0];
+        Ok(population.owner_at(place).map(|cell| partition.octree().cells()[cell].info))
+    }
+
+    /// The live cells, each with its number of entities and its load.
+    pub fn cells(&self) -> impl Iterator<Item = (CellInfo, usize, f64)> {
+        let EntityParts { partition, population, .. } = &self.parts;
+        let cells =
+            partition.octree().cells().iter().zip(partition.statuses()).zip(population.cells());
+        let own = cells.filter(|((_, status), _)| status.has_worker());
+        own.map(|((cell, status), entities)| (cell.info, entities.table().len(), status.load()))
+    }
+
+    /// Sends a message from the host, which arrives in the next tick. Those of a step are ordered
+    /// by worker, those of a loop by item, and those of events by agent.
+    pub fn send(&mut self, to: Address, data: &[u8]) -> Result {
+        self.send_all([Ok((to, data))])
+    }
+
+    /// Sends every message, or none if one is an error or cannot be sent.
+    #[inline]
+    pub(crate) fn send_all<'b>(
+        &mut self,
+        messages: impl IntoIterator<Item = Result<(Address, &'b [u8])>>,
+    ) -> Result {
+        self.parts.mail.send_from_host(check_may_change(self.caller)?, messages)
+    }
+
+    /// One of the totals of the last tick.
+    pub fn total(&self, number: usize) -> Result<Total> {
+        self.parts.totals.get(number)
+    }
+
+    /// The counters.
+    pub fn stats(&self) -> Stats {
+        let EntityParts { partition, population, counters, communicator, .. } = &self.parts;
+        counters.of_run(own_shares(partition, population), communicator.traffic())
+    }
+
+    /// A hash of the id, position and fields of every entity on this rank. It does not depend on the
+    /// layout, or on the padding of a struct whose members are declared.
+    pub fn state_hash(&self) -> u64 {
+        state_hash(self.parts.definition, self.parts.population)
+    }
+
+    /// The first cell's table, for a change that the space does not know of.
+    #[cfg(test)]
+    pub(super) fn first_table(&mut self) -> &mut super::store::Table {
+        self.parts.population.tables_to_sort().next().expect("there is a cell")
+    }
+}

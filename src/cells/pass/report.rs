@@ -1,0 +1,38 @@
+//! What a pass has done, in counts.
+
+use crate::cells::geometry::Point;
+use serde::{Deserialize, Serialize};
+
+/// It is for the cells of one worker at first, and is then added up over workers and ranks.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct PassReport {
+    /// The entities that were ticked, and those of them that were removed.
+    pub stepped: usize,
+    pub removed: usize,
+    /// The messages that reached an entity, and those of them that were sent to its id.
+    pub delivered: usize,
+    pub delivered_to_ids: usize,
+    /// Entities have been removed, or have moved too far from their anchors.
+    pub anchors_have_expired: bool,
+    /// The id and position of the entity with the lowest id whose position is out of range.
+    pub out_of_range: Option<(u64, Point)>,
+}
+
+impl PassReport {
+    pub fn absorb(&mut self, other: Self) {
+        self.stepped += other.stepped;
+        self.removed += other.removed;
+        self.delivered += other.delivered;
+        self.delivered_to_ids += other.delivered_to_ids;
+        self.anchors_have_expired |= other.anchors_have_expired;
+        if let Some((id, point)) = other.out_of_range {
+            self.note_out_of_range(id, point);
+        }
+    }
+
+    pub fn note_out_of_range(&mut self, id: u64, point: Point) {
+        if self.out_of_range.is_none_or(|(lowest, _)| id < lowest) {
+            self.out_of_range = Some((id, point));
+        }
+    }
+}

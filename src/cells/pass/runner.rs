@@ -1,0 +1,161 @@
+//! Shares the cells of a pass out among the workers, and gathers what those did.
+
+use super::cell_tick::{CellJob, Pass, WorkerScratch, tick_cell};
+use super::forecast::Forecaster;
+use super::report::PassReport;
+use super::ticking_cells::TickingCells;
+use crate::Result;
+use crate::cells::context::TickContext;
+use crate::cells::effects::EffectBuffer;
+use crate::cells::model::Definition;
+use crate::cells::partition::Partition;
+use crate::cells::population::Population;
+use crate::cells::search::Search;
+use crate::cells::store::for_each_table;
+use crate::fallible::try_push;
+use crate::sync::Monitor;
+use crate::world::{Driver, Guarded};
+use crossbeam_utils::CachePadded;
+use std::sync::Arc;
+
+/// The parts of a space that have something for each cell.
+pub(crate) struct CellParts<'a> {
+    pub partition: &'a mut Partition,
+    pub population: &'a mut Population,
+    pub search: Option<&'a mut Search>,
+}
+
+impl CellParts<'_> {
+    /// Waits for the ghosts of other ranks' entities.
+    pub fn receive_halo(&mut self, context: &mut TickContext) -> Result {
+        let Some(search) = &mut self.search else { return Ok(()) };
+        search.receive_halo(context.driver, context.communicator)
+    }
+}
+
+/// Which of this rank's cells to tick.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Selection {
+    All,
+    /// Those that have no entity of another rank within reach.
+    Interior,
+    /// All others.
+    Border,
+}
+
+pub(crate) struct PassRunner {
+    /// One for each worker.
+    scratches: Box<[CachePadded<Guarded<WorkerScratch>>]>,
+    /// There is one only if areas are initialised before entities arrive.
+    forecaster: Option<Forecaster>,
+    ticking_cells: Arc<TickingCells>,
+}
+
+impl PassRunner {
+    pub fn new(definition: &Definition, workers: usize) -> Self {
+        Self {
+            scratches: (0..workers)
+                .map(|_| Guarded::new(WorkerScratch::default()).into())
+                .collect(),
+            forecaster: Forecaster::new(definition, workers),
+            ticking_cells: Arc::new(TickingCells::new(workers)),
+        }
+    }
+
+    pub fn ticking_cells(&self) -> Arc<TickingCells> {
+        Arc::clone(&self.ticking_cells)
+    }
+
+    /// Decides whether this tick's pass also watches how the entities move.
+    pub fn begin_forecast(&mut self, tick: u64, partition: &Partition) {
+        if let Some(forecaster) = &mut self.forecaster {
+            forecaster.begin_tick(tick, || partition.lead_time());
+        }
+    }
+
+    /// Tells the partition where the entities that were watched are heading.
+    pub fn end_forecast(&mut self, partition: &mut Partition) -> Result {
+        if let Some(forecaster) = &mut self.forecaster {
+            partition.set_forecast(forecaster.end_tick(partition.octree().cells().len())?);
+        }
+        Ok(())
+    }
+
+    /// Ticks some of this rank's cells. Their effects stay with the workers until [`Self::collect`].
+    pub fn run(
+        &self,
+        context: &mut TickContext,
+        pass: &Pass,
+        CellParts { partition, population, search }: &mut CellParts,
+        selection: Selection,
+    ) -> Result {
+        let (octree, statuses) = partition.cells_to_tick();
+        let mut searches = search
+            .as_deref_mut()
+            .map(Search::index_and_lists)
+            .into_iter()
+            .flat_map(|(index, lists)| lists.iter_mut().map(move |lists| (index, lists)));
+        let mut jobs = Vec::new();
+        let cells = octree.cells().iter().zip(statuses).zip(population.cells_to_tick());
+        for ((cell, status), entities) in cells {
+            let search = searches.next();
+            let needs_halo = search.as_ref().is_some_and(|(_, lists)| lists.needs_halo());
+            let place = if needs_halo { Selection::Border } else { Selection::Interior };
+            if status.has_worker() && (selection == Selection::All || selection == place) {
+                try_push(&mut jobs, CellJob { info: &cell.info, status, entities, search })?;
+            }
+        }
+
+        let forecaster = self.forecaster.as_ref().filter(|forecaster| forecaster.is_looking());
+        let is_alone = context.communicator.is_alone();
+        let communicator = Monitor::new(&mut *context.communicator);
+        let ghost_leases = Monitor::new(Vec::new());
+        let tick_one = |worker: u32, job: &mut CellJob| {
+            let worker = worker as usize;
+            if let Some(forecaster) = forecaster {
+                forecaster.before_cell(worker, job.entities.table())?;
+            }
+            self.ticking_cells.set(worker, Some(*job.info));
+            let ticked = self.scratches[worker].with(|scratch| {
+                let ticked = tick_cell(pass, job, scratch);
+                // The leases that the cell could not grant are for columns of the ghosts.
+                if !scratch.requests.leases().is_empty() {
+                    ghost_leases.with(|leases| leases.append(scratch.requests.leases()));
+                }
+                ticked
+            });
+            self.ticking_cells.set(worker, None);
+            ticked?;
+            if let Some(forecaster) = forecaster {
+                forecaster.after_cell(worker, job.entities.table(), octree)?;
+            }
+            // Worker 0 is the driving thread, which alone may use the transport.
+            if worker == 0 && !is_alone {
+                communicator.with(|communicator| communicator.poll())?;
+            }
+            Ok(())
+        };
+        let ticked =
+            for_each_table(context.driver, &mut jobs, |job| job.entities.table(), tick_one);
+
+        // All cells read the same ghosts, so those can only now be left to their leases.
+        let granted = ghost_leases.with(|leases| match search {
+            Some(search) if !leases.is_empty() => search.grant_leases(leases),
+            _ => Ok(()),
+        });
+        ticked.and(granted)
+    }
+
+    /// Takes what all workers have gathered since the last call.
+    pub fn collect(&self, driver: &Driver) -> Result<(PassReport, EffectBuffer)> {
+        let mut report = PassReport::default();
+        let mut effects = EffectBuffer::default();
+        for scratch in &self.scratches[..driver.loop_workers()] {
+            scratch.with(|scratch| {
+                report.absorb(std::mem::take(&mut scratch.report));
+                effects.absorb(&mut scratch.effects)
+            })?;
+        }
+        Ok((report, effects))
+    }
+}

@@ -1,0 +1,23 @@
+//! The entities of this rank, in one table for each cell. Only this part adds entities, removes
+//! them, and moves them between tables. It reads the octree, and never changes it.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `all_entities` | the `Population`, which is the way in for other parts |
+//! | `cell_entities` | the entities of one cell |
+//! | `out_of_bounds` | finds those that have left their cell |
+//! | `routing` | decides which cell each entity goes to |
+//! | `shipping` | moves rows into cells, on this rank and on others |
+//! | `ids` | which ids have been used |
+//! | `directory` | finds entities by id, between ticks |
+
+mod all_entities;
+mod cell_entities;
+mod directory;
+mod ids;
+mod out_of_bounds;
+mod routing;
+mod shipping;
+
+pub(super) use all_entities::{Population, PopulationStatus, Staleness};
+pub(super) use cell_entities::CellEntities;

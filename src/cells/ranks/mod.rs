@@ -1,0 +1,12 @@
+//! What the ranks of a space tell each other, beside cells, entities, ghosts and mail. In a single
+//! process the same code runs, and sends nothing.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `opening` | the exchange with which a tick begins, which is also the vote on stopping |
+//! | `closing` | the exchange with which it ends |
+//! | `joining` | how the ranks first meet, and how a run takes in more of them |
+
+pub(super) mod closing;
+pub(super) mod joining;
+pub(super) mod opening;

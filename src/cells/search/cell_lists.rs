@@ -1,0 +1,202 @@
+//! What the search keeps for one cell from one rebuild to the next.
+//!
+//! The cell's sorted entities are divided into *blocks* of up to [`LANES`]. Blocks that follow each
+//! other along one strip are a *run*, and one scanner can sweep along it.
+
+use super::query_bounds::QueryBounds;
+use super::sort::StripSegments;
+use crate::Result;
+use crate::advice::prefetch_start;
+use crate::cells::simd::LANES;
+use std::ops::Range;
+
+/// A run ends where this many ghosts of other cells lie between two entities. That bounds what is
+/// scanned in vain for strays that are far apart.
+const LONGEST_GAP: u32 = 32;
+/// A search plans for at most this many blocks ahead, in case they are not taken in order.
+const LONGEST_SWEEP: usize = 32;
+/// Candidates are kept up to this many for each entity. Beyond that, as in a dense clump, they are
+/// found again in every tick.
+const KEPT_PER_ENTITY: usize = 96;
+/// This bit marks the first block of a run. No row has it.
+const NEW_RUN: u32 = 1 << 31;
+
+/// For each block, where a list of its own is among the kept slots, if it is kept.
+type KeptPlaces = Vec<Option<Range<u32>>>;
+
+#[derive(Default)]
+pub(crate) struct CellLists {
+    query_bounds: QueryBounds,
+    is_at_seam: bool,
+    segments: StripSegments,
+    /// The first row of each block, and then the number of rows. Some have [`NEW_RUN`] added. It is
+    /// empty until a tick asks for neighbours.
+    starts: Vec<u32>,
+    kept_candidates: KeptPlaces,
+    kept_images: KeptPlaces,
+    kept_slots: Vec<u32>,
+}
+
+impl CellLists {
+    /// Forgets everything, because the cell is about to be sorted. The sort fills the segments.
+    pub(super) fn reset(&mut self) -> &mut StripSegments {
+        self.starts.clear();
+        self.kept_candidates.clear();
+        self.kept_images.clear();
+        if !self.kept_slots.is_empty() {
+            self.kept_slots.shrink_to(self.kept_slots.len() * 2);
+            self.kept_slots.clear();
+        }
+        self.segments.clear();
+        &mut self.segments
+    }
+
+    pub(super) fn segments(&self) -> &StripSegments {
+        &self.segments
+    }
+
+    /// Whether some of the entities are within reach of the edge of a periodic box.
+    #[inline]
+    pub(super) fn is_at_seam(&self) -> bool {
+        self.is_at_seam
+    }
+
+    pub(super) fn set_at_seam(&mut self, is_at_seam: bool) {
+        self.is_at_seam = is_at_seam;
+    }
+
+    pub(super) fn query_bounds(&self) -> &QueryBounds {
+        &self.query_bounds
+    }
+
+    pub(super) fn set_query_bounds(&mut self, query_bounds: QueryBounds) {
+        self.query_bounds = query_bounds;
+    }
+
+    /// Whether the cell's tick must wait for the ghosts of other ranks' entities.
+    #[inline]
+    pub fn needs_halo(&self) -> bool {
+        self.query_bounds.needs_halo()
+    }
+
+    pub(super) fn prefetch(&self) {
+        self.segments.prefetch();
+        prefetch_start(&self.starts);
+        prefetch_start(&self.kept_candidates);
+        prefetch_start(&self.kept_slots);
+    }
+
+    /// Divides the entities, which have these slots, into blocks, unless that is done.
+    #[inline]
+    pub(super) fn divide_into_blocks(&mut self, slots: &[u32]) -> Result {
+        if self.starts.is_empty() { self.divide_anew(slots) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn divide_anew(&mut self, slots: &[u32]) -> Result {
+        let runs = || self.segments.spans().flat_map(|rows| split_into_runs(&slots[rows]));
+        self.starts.try_reserve(runs().map(|run| run.len().div_ceil(LANES)).sum::<usize>() + 1)?;
+        let mut first = 0;
+        runs().for_each(|run| {
+            self.starts.push(first | NEW_RUN);
+            for block in 1..run.len().div_ceil(LANES) as u32 {
+                self.starts.push(first + block * LANES as u32);
+            }
+            first += run.len() as u32;
+        });
+        self.starts.push(first | NEW_RUN);
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn block_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline]
+    fn start(&self, block: usize) -> usize {
+        (self.starts[block] & !NEW_RUN) as usize
+    }
+
+    #[inline]
+    pub(super) fn rows_of(&self, block: usize) -> Range<usize> {
+        self.start(block)..self.start(block + 1)
+    }
+
+    pub(super) fn block_of(&self, row: usize) -> usize {
+        self.starts.partition_point(|&start| (start & !NEW_RUN) as usize <= row) - 1
+    }
+
+    /// The block after the last one of this block's run, or after [`LONGEST_SWEEP`] more of them.
+    #[inline]
+    pub(super) fn end_of_run(&self, block: usize) -> usize {
+        let later = self.starts[block + 1..].iter().take(LONGEST_SWEEP);
+        block + 1 + later.take_while(|&start| start & NEW_RUN == 0).count()
+    }
+
+    /// A block's candidates, if they are kept.
+    #[inline]
+    pub(super) fn kept(&self, block: usize) -> Option<&[u32]> {
+        self.slots_at(self.kept_candidates.get(block)?)
+    }
+
+    /// The images among a block's candidates, if they are kept.
+    #[inline]
+    pub(super) fn kept_images(&self, block: usize) -> Option<&[u32]> {
+        self.slots_at(self.kept_images.get(block)?)
+    }
+
+    #[inline]
+    fn slots_at(&self, place: &Option<Range<u32>>) -> Option<&[u32]> {
+        let Range { start, end } = place.as_ref()?;
+        Some(&self.kept_slots[*start as usize..*end as usize])
+    }
+
+    /// Keeps a block's candidates, if there is room.
+    pub(super) fn keep(&mut self, block: usize, candidates: &[u32]) {
+        let blocks = self.block_count();
+        let place = self.store(candidates);
+        note_place(&mut self.kept_candidates, blocks, block, place);
+    }
+
+    /// Keeps the images among a block's candidates, if there is room.
+    pub(super) fn keep_images(&mut self, block: usize, images: &[u32]) {
+        let blocks = self.block_count();
+        let place = self.store(images);
+        note_place(&mut self.kept_images, blocks, block, place);
+    }
+
+    fn store(&mut self, slots: &[u32]) -> Option<Range<u32>> {
+        let start = self.kept_slots.len();
+        let end = start + slots.len();
+        let entities = self.start(self.block_count());
+        let budget = (KEPT_PER_ENTITY * (entities + LANES)).min(u32::MAX as usize);
+        if end > budget || self.kept_slots.try_reserve(slots.len()).is_err() {
+            return None;
+        }
+        self.kept_slots.extend_from_slice(slots);
+        Some(start as u32..end as u32)
+    }
+}
+
+/// Splits the ascending slots of one strip's entities wherever there is a long gap between two.
+fn split_into_runs(mut slots: &[u32]) -> impl Iterator<Item = &[u32]> {
+    std::iter::from_fn(move || {
+        let others_between = slots.last()? - slots[0] + 1 - slots.len() as u32;
+        let mut len = slots.len();
+        if others_between >= LONGEST_GAP
+            && let Some(before) = slots.windows(2).position(|pair| pair[1] - pair[0] > LONGEST_GAP)
+        {
+            len = before + 1;
+        }
+        slots.split_off(..len)
+    })
+}
+
+/// If there is no memory for the places of all `blocks`, the list is simply not kept.
+fn note_place(places: &mut KeptPlaces, blocks: usize, block: usize, place: Option<Range<u32>>) {
+    if place.is_some() && places.try_reserve_exact(blocks - places.len()).is_ok() {
+        places.resize(blocks, None);
+        places[block] = place;
+    }
+}

@@ -1,0 +1,169 @@
+//! The table of ghosts, and where each strip lies in it.
+
+use super::images::Images;
+use super::merge::{Source, assign_slots};
+use super::params::SearchParams;
+use super::strips::Strips;
+use super::vectors::Axes;
+use crate::Result;
+use crate::cells::model::Definition;
+use crate::cells::population::CellEntities;
+use crate::cells::simd::LANES;
+use crate::cells::store::{Column, Coordinates, Fields, LeaseRequest, Table, for_each_table};
+use crate::fallible::{try_collect, try_extend_from_slice};
+use crate::world::{Disjoint, Driver};
+
+/// What every entity looked like before this tick. Each column is indexed by slot.
+///
+/// An entity near the edge of a periodic box also has *images*: ghosts with its id, shifted by the
+/// period. So the offset to a neighbour is always a plain difference.
+#[derive(Clone, Copy, Default)]
+pub struct Ghosts<'a> {
+    /// The entities' ids.
+    pub ids: &'a [u64],
+    /// One column for each axis. In 2D the last is empty.
+    pub position: [&'a [f64]; 3],
+    /// Every field. Those that are not shared are empty.
+    pub fields: &'a Fields,
+}
+
+/// All that the ticks of cells read in order to find neighbours.
+pub(crate) struct Index {
+    params: SearchParams,
+    strips: Strips,
+    /// It ends in [`LANES`] rows of padding.
+    ghosts: Table,
+    images: Images,
+}
+
+impl Index {
+    pub(super) fn new(definition: &Definition) -> Self {
+        Self {
+            params: SearchParams::new(definition),
+            strips: Strips::default(),
+            ghosts: Table::new(&definition.ghost_schema()),
+            images: Images::default(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn params(&self) -> &SearchParams {
+        &self.params
+    }
+
+    #[inline]
+    pub(super) fn strips(&self) -> &Strips {
+        &self.strips
+    }
+
+    pub(super) fn images(&self) -> &Images {
+        &self.images
+    }
+
+    /// The ghosts' positions, with the padding.
+    #[inline]
+    pub(super) fn position(&self) -> Axes<'_> {
+        self.ghosts.position()
+    }
+
+    /// The ghosts' anchors, with the padding. The order of the ghosts rests on these.
+    #[inline]
+    pub(super) fn anchors(&self) -> Axes<'_> {
+        self.ghosts.coordinates(Coordinates::Anchor)
+    }
+
+    /// The ghosts as a model sees them.
+    pub fn ghosts(&self) -> Ghosts<'_> {
+        let len = self.ghosts.len().saturating_sub(LANES);
+        Ghosts {
+            ids: &self.ghosts.ids()[..len],
+            position: self.position().map(|axis| &axis[..len.min(axis.len())]),
+            fields: Fields::of(self.ghosts.fields()),
+        }
+    }
+
+    pub(super) fn grant_leases(&mut self, requests: &mut Vec<LeaseRequest>) -> Result {
+        self.ghosts.grant_leases(requests)
+    }
+
+    /// Gives a slot to every row of some sorted tables. The ghosts' values are then unspecified.
+    pub(super) fn assign_slots(&mut self, driver: &Driver, sources: &[Source]) -> Result {
+        assign_slots(driver, self.params.grid, sources, &mut self.strips)
+    }
+
+    /// Takes on the images that have got slots, and makes room for all ghosts.
+    pub(super) fn resize(&mut self, images: Images) -> Result {
+        self.images = images;
+        self.ghosts.resize(self.strips.slots() + LANES)?;
+        self.ghosts.trim();
+        Ok(())
+    }
+
+    /// Copies the columns from `first_column` on, of this rank's entities, to their ghosts and images.
+    pub(super) fn publish(
+        &mut self,
+        driver: &Driver,
+        cells: &[CellEntities],
+        first_column: usize,
+    ) -> Result {
+        let columns = self.ghosts.columns_mut().iter_mut();
+        let targets = Vec::from_iter(columns.map(|column| Disjoint::new(column.values_mut())));
+        let mut tables = try_collect(cells.iter().map(CellEntities::table))?;
+        let scatter = |_, table: &mut &Table| {
+            for (column, target) in table.columns().iter().zip(&targets).skip(first_column) {
+                // SAFETY: no two entities have the same slot.
+                unsafe { column.scatter(target, table.slots()) };
+            }
+            Ok(())
+        };
+        for_each_table(driver, &mut tables, |table| table, scatter)?;
+        self.images.refresh_own(driver, &mut self.ghosts, first_column)
+    }
+
+    /// Writes the ids and anchors of another rank's entities to their slots. The table has those
+    /// anchors as its positions.
+    pub(super) fn write_halo_anchors(&mut self, table: &Table) {
+        let from = std::iter::once(0).chain(table.columns_of(Coordinates::Position));
+        let to = std::iter::once(0).chain(self.ghosts.columns_of(Coordinates::Anchor));
+        for (from, to) in from.zip(to) {
+            scatter_alone(
+                &table.columns()[from],
+                &mut self.ghosts.columns_mut()[to],
+                table.slots(),
+            );
+        }
+    }
+
+    /// The values at some slots that a tick can change, for another rank.
+    pub(super) fn pack_values(&self, slots: &[u32]) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        for column in &self.ghosts.columns()[Table::FIRST_CHANGING..] {
+            let mut values = Column::new(column.width());
+            values.reserve(slots.len())?;
+            values.set_len(slots.len());
+            values.gather(0, column, slots);
+            try_extend_from_slice(&mut bytes, values.values())?;
+        }
+        Ok(bytes)
+    }
+
+    /// Writes what another rank's [`Self::pack_values`] gave to some slots.
+    pub(super) fn unpack_values(&mut self, slots: &[u32], mut bytes: &[u8]) -> Result {
+        for column in &mut self.ghosts.columns_mut()[Table::FIRST_CHANGING..] {
+            let mut values = Column::new(column.width());
+            bytes = values.unpack(slots.len(), bytes)?;
+            scatter_alone(&values, column, slots);
+        }
+        Ok(())
+    }
+
+    /// Copies the columns from `first_column` on, of other ranks' entities, to their images.
+    pub(super) fn refresh_halo_images(&mut self, driver: &Driver, first_column: usize) -> Result {
+        self.images.refresh_halo(driver, &mut self.ghosts, first_column)
+    }
+}
+
+fn scatter_alone(values: &Column, target: &mut Column, slots: &[u32]) {
+    // SAFETY: the target is borrowed mutably, so no other thread uses it.
+    unsafe { values.scatter(&Disjoint::new(target.values_mut()), slots) };
+}

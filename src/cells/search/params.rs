@@ -1,0 +1,46 @@
+//! The lengths that a search works with.
+
+use super::strips::StripGrid;
+use crate::cells::geometry::Geometry;
+use crate::cells::model::Definition;
+use fearless_simd::Level;
+
+/// This covers the rounding of a distance, by us or by a kernel that sums in another order.
+const SLACK: f64 = 1.0 + 1e-9;
+
+#[derive(Clone, Copy)]
+pub(super) struct SearchParams {
+    pub geometry: Geometry,
+    pub level: Level,
+    pub radius: f64,
+    pub skin: f64,
+    pub query_reach: f64,
+    /// Two ghosts whose anchors are further apart than this are not neighbours.
+    pub reach: f64,
+    /// More than a coordinate can be rounded by, when it is shifted by a period.
+    pub shift_rounding: f64,
+    pub grid: StripGrid,
+}
+
+impl SearchParams {
+    pub fn new(definition: &Definition) -> Self {
+        let params = definition.params();
+        let longest_period = params.period.into_iter().fold(0.0, f64::max);
+        let shift_rounding = 16.0 * f64::EPSILON * longest_period;
+        Self {
+            geometry: *definition.geometry(),
+            level: params.simd.level(),
+            radius: params.radius,
+            skin: params.skin,
+            query_reach: params.query_reach,
+            reach: params.reach() * SLACK + shift_rounding,
+            shift_rounding,
+            grid: StripGrid::new(params.reach()),
+        }
+    }
+
+    #[inline]
+    pub fn has_skin(&self) -> bool {
+        self.skin > 0.0
+    }
+}

@@ -1,0 +1,179 @@
+//! Writes a space to a checkpoint, and changes nothing in it.
+
+use super::agreement::agree;
+use super::batches::{PIECE_BYTES, Sender, entity_bytes, put_entities, put_message};
+use super::head::{Head, put_model};
+use super::message_types::{MessageType, MessageTypes};
+use crate::Result;
+use crate::cells::effects::{Outbox, Totals};
+use crate::cells::model::Definition;
+use crate::cells::population::{Population, PopulationStatus};
+use crate::cells::stats::Stats;
+use crate::checkpoint::{Section, Sink, Streams, Writer};
+use crate::cluster::Communicator;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+/// The parts of a space that a checkpoint holds.
+pub(crate) struct SavedSpace<'a> {
+    pub definition: &'a Definition,
+    pub population: &'a Population,
+    pub outbox: &'a Outbox,
+    pub message_types: &'a MessageTypes,
+    pub totals: &'a Totals,
+    pub stats: &'a Stats,
+    pub seed_instance: u64,
+}
+
+/// What one rank has to save.
+#[derive(Serialize, Deserialize)]
+struct RankSummary {
+    population: PopulationStatus,
+    entities: usize,
+    messages: usize,
+    message_types: BTreeSet<MessageType>,
+}
+
+/// The entities of all ranks come first, and then their messages.
+#[derive(Clone, Copy)]
+enum Content {
+    Entities { has_anchors: bool },
+    Messages { rank: usize },
+}
+
+/// Only rank 0 has a writer. An error of the file stays in that.
+pub(crate) fn write(
+    space: &SavedSpace,
+    communicator: &mut Communicator,
+    mut writer: Option<&mut Writer>,
+) -> Result<Result> {
+    let head = match agree_on_head(space, communicator)? {
+        Ok(head) => head,
+        Err(error) => return Ok(Err(error)),
+    };
+    if let Some(writer) = writer.as_deref_mut() {
+        writer.section(Section::Space);
+        put_model(writer, space.definition);
+        head.put(writer);
+    }
+    let entities = Content::Entities { has_anchors: head.has_anchors };
+    for content in [entities, Content::Messages { rank: communicator.rank() }] {
+        if let Some(writer) = writer.as_deref_mut() {
+            put(space, writer, content);
+            collect_from_other_ranks(communicator, writer)?;
+        } else {
+            let mut to_rank_0 = PieceSender { communicator, piece: Vec::new(), sent: Ok(()) };
+            put(space, &mut to_rank_0, content);
+            to_rank_0.finish()?;
+        }
+    }
+    Ok(Ok(()))
+}
+
+fn agree_on_head(space: &SavedSpace, communicator: &mut Communicator) -> Result<Result<Head>> {
+    let SavedSpace { definition, population, outbox, stats, .. } = *space;
+    let sizes = outbox.messages().map(|(_, _, data)| data.len());
+    let own =
+        space.message_types.of_messages(sizes, stats.ticks).map(|message_types| RankSummary {
+            population: population.status(),
+            entities: population.count(),
+            messages: outbox.count() as usize,
+            message_types,
+        });
+    let all = match agree(communicator, "writing a cell space", own)? {
+        Ok(all) => all,
+        Err(error) => return Ok(Err(error)),
+    };
+    let populations = || all.iter().map(|rank| rank.population);
+    // The next tick would find an id that two ranks have, but a resumed run would not look for one.
+    if all.len() > 1 && populations().any(|rank| rank.has_spawned()) {
+        let checked = population.check_ids_are_unique(communicator);
+        if let Err(error) = agree(communicator, "having checked ids", checked)? {
+            return Ok(Err(error));
+        }
+    }
+    Ok(Ok(Head {
+        streams: Streams { seed: definition.params().seed, twin: space.seed_instance },
+        ticks: stats.ticks,
+        first_fresh_id: populations().map(|rank| rank.first_fresh_id()).max().unwrap_or(0),
+        messages_delivered: stats.messages_delivered,
+        messages_undelivered: stats.messages_undelivered,
+        has_anchors: definition.schema().has_anchors
+            && populations().all(|rank| rank.anchors_hold()),
+        totals: space.totals.clone(),
+        entities: all.iter().map(|rank| rank.entities).sum(),
+        messages: all.iter().map(|rank| rank.messages).sum(),
+        message_types: all.into_iter().flat_map(|rank| rank.message_types).collect(),
+    }))
+}
+
+fn put(space: &SavedSpace, sink: &mut impl Sink, content: Content) {
+    match content {
+        Content::Entities { has_anchors } => {
+            let entity_bytes = entity_bytes(space.definition, has_anchors);
+            for table in space.population.tables() {
+                put_entities(sink, table, entity_bytes, has_anchors);
+            }
+        }
+        Content::Messages { rank } => {
+            let host = Sender::Host { rank: rank as u64 };
+            for (source, to, data) in space.outbox.messages() {
+                put_message(sink, source.map_or(host, Sender::Entity), to, data);
+            }
+        }
+    }
+}
+
+/// On rank 0, asks each other rank for piece after piece, until it sends an empty one.
+fn collect_from_other_ranks(communicator: &mut Communicator, writer: &mut Writer) -> Result {
+    for rank in 1..communicator.roster().ranks {
+        communicator.send(rank, Vec::new())?;
+        loop {
+            let piece = communicator.receive(rank)?;
+            if piece.is_empty() {
+                break;
+            }
+            communicator.send(rank, Vec::new())?;
+            writer.put(&piece);
+        }
+    }
+    Ok(())
+}
+
+/// The other end of [`collect_from_other_ranks`]. It sends each piece when rank 0 asks for one.
+struct PieceSender<'a> {
+    communicator: &'a mut Communicator,
+    piece: Vec<u8>,
+    sent: Result,
+}
+
+impl PieceSender<'_> {
+    fn send(&mut self) {
+        let piece = std::mem::take(&mut self.piece);
+        if self.sent.is_ok() {
+            self.sent = self.communicator.receive(0).and_then(|_| self.communicator.send(0, piece));
+        }
+    }
+
+    fn finish(mut self) -> Result {
+        if !self.piece.is_empty() {
+            self.send();
+        }
+        // An empty piece marks the end.
+        self.send();
+        self.sent
+    }
+}
+
+impl Sink for PieceSender<'_> {
+    fn put(&mut self, bytes: &[u8]) {
+        if let Err(error) = self.piece.try_reserve(bytes.len()) {
+            self.sent = Err(error.into());
+            return;
+        }
+        self.piece.put(bytes);
+        if self.piece.len() >= PIECE_BYTES {
+            self.send();
+        }
+    }
+}

@@ -1,0 +1,452 @@
+//! A cell space as the host sees it: made on a World, run, read and shut down.
+
+use super::engine_lock::EngineLock;
+use super::pacing::Pacer;
+use crate::cells::callbacks::UserState;
+use crate::cells::engine::Engine;
+use crate::cells::entities::Entities;
+use crate::cells::model::{Definition, Field, OctreeParams};
+use crate::cells::pass::TickingCells;
+use crate::cells::snapshot::MessageTypes;
+use crate::cells::tick;
+use crate::checkpoint::Described;
+use crate::cluster::{Communicator, Roster, Transport};
+use crate::error::require;
+use crate::world::{Attachment, Driver, Occasion, Origin, Outcome, World, context};
+use crate::{Error, Result, float_mode};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+/// A model that runs in cells.
+pub trait Model: Send + Sync + 'static {
+    /// Spawns a cell worker, on a background thread. The state is dropped on one too.
+    fn create_state(&self) -> Result<Box<dyn UserState>>;
+
+    /// Whether its states learn anything from `initialise_cell` or `activate_cell`. If they do not,
+    /// any cell can tick any entity, and no tick waits for a new area.
+    fn has_area_state(&self) -> bool {
+        true
+    }
+
+    /// Runs on the driving thread after each tick, and may use the whole space.
+    fn after_tick(&self, _space: &Space) -> Result {
+        Ok(())
+    }
+}
+
+/// Entities in cells that split, merge and appear as load moves.
+///
+/// It ticks once whenever its World's clock has moved to a later iteration, before that
+/// iteration's first step. [`run`](Self::run) moves the clock with no steps. Dropping it shuts it
+/// down.
+///
+/// ```
+/// use std::sync::Arc;
+/// use worldgate::cells::{Cell, Model, OctreeParams, Space, UserState, Values};
+/// use worldgate::world::{Config, World};
+///
+/// struct Drift;
+///
+/// impl Model for Drift {
+///     fn create_state(&self) -> worldgate::Result<Box<dyn UserState>> {
+///         Ok(Box::new(Drift))
+///     }
+/// }
+///
+/// impl UserState for Drift {
+///     fn cell_tick(&mut self, cell: &mut Cell) -> worldgate::Result {
+///         cell.position[0].iter_mut().for_each(|x| *x += 0.5);
+///         cell.actions.add_to_total(0, cell.position[0])
+///     }
+/// }
+///
+/// let world = Arc::new(World::new(Config::default())?);
+/// let params = OctreeParams { dimensions: 2, cell_size: 4.0, ..OctreeParams::default() };
+/// let space = Space::new(&world, params, Vec::new(), Drift)?;
+/// let positions = Some(&[0.0, 0.0, 1.0, 0.0][..]);
+/// space.access(|all| all.spawn(&[1, 2], Values { positions, fields: &[] }))?;
+/// space.run(20)?;
+/// assert_eq!(space.access(|all| all.total(0))?.sum, 21.0);
+/// # worldgate::Result::Ok(())
+/// ```
+pub struct Space {
+    world: Arc<World>,
+    model: Arc<dyn Model>,
+    engine: Arc<EngineLock>,
+    // Any thread may read the rest, also while the engine is ticking.
+    definition: Definition,
+    /// The settings with the restored seed. They are set once, by a restore.
+    restored_params: OnceLock<OctreeParams>,
+    message_types: MessageTypes,
+    roster: Roster,
+    ticks: AtomicU64,
+    is_ticking: AtomicBool,
+    has_shut_down: AtomicBool,
+    pacer: Pacer,
+    ticking_cells: Arc<TickingCells>,
+}
+
+impl Space {
+    /// Attaches an empty space to a World.
+    pub fn new(
+        world: &Arc<World>,
+        params: OctreeParams,
+        fields: Vec<Field>,
+        model: impl Model,
+    ) -> Result<Arc<Self>> {
+        Self::create(world, params, fields, Arc::new(model), Communicator::default())
+    }
+
+    /// As [`new`](Self::new), for this process's part of a space that lives on several ranks. All
+    /// ranks must make the same calls of it, `run`, `gather`, `state_hash` and `shut_down`.
+    pub fn on_ranks(
+        world: &Arc<World>,
+        params: OctreeParams,
+        fields: Vec<Field>,
+        model: impl Model,
+        transport: Box<dyn Transport>,
+    ) -> Result<Arc<Self>> {
+        Self::create(
+            world,
+            params,
+            fields,
+            Arc::new(model),
+            Communicator::new(transport, world.state())?,
+        )
+    }
+
+    fn create(
+        world: &Arc<World>,
+        params: OctreeParams,
+        fields: Vec<Field>,
+        model: Arc<dyn Model>,
+        mut communicator: Communicator,
+    ) -> Result<Arc<Self>> {
+        world.state().check_process()?;
+        let _mode = float_mode::library();
+        let make_engine = |communicator: &mut Communicator| {
+            if world.state().is_closed() {
+                return Err(Error::wrong_state("the world has been closed"));
+            }
+            let definition = Definition::new(params, fields, model.has_area_state())?;
+            let model = Arc::clone(&model);
+            Engine::new(world, definition, Arc::new(move || model.create_state()), communicator)
+        };
+        // The other ranks are waiting for this one, so they must be told of any failure.
+        let mut engine = match make_engine(&mut communicator) {
+            Ok(engine) => engine,
+            Err(error) => {
+                communicator.refuse(&error);
+                return Err(error);
+            }
+        };
+        match engine.meet() {
+            Ok(None) => {}
+            Ok(Some(clock)) => world.restore_clock(clock),
+            Err(error) => {
+                let _ = engine.shut_down(|| Some(error.clone()));
+                return Err(error);
+            }
+        }
+        let space = Arc::new(Self {
+            world: Arc::clone(world),
+            model,
+            definition: engine.definition().clone(),
+            restored_params: OnceLock::new(),
+            message_types: MessageTypes::default(),
+            roster: engine.communicator().roster(),
+            ticks: AtomicU64::new(engine.ticks()),
+            is_ticking: AtomicBool::new(false),
+            has_shut_down: AtomicBool::new(false),
+            pacer: Pacer::new(engine.definition().params().tick_period),
+            ticking_cells: engine.ticking_cells(),
+            engine: Arc::new(EngineLock::new(engine)),
+        });
+        world.attach(Arc::<Self>::downgrade(&space));
+        Ok(space)
+    }
+
+    /// Moves the World's clock on by one iteration, `ticks` times.
+    pub fn run(&self, ticks: u64) -> Result<Outcome> {
+        require!(ticks as i64 >= 0, "the count of ticks is negative: {}", ticks as i64);
+        if self.is_shut_down() {
+            return Err(Error::wrong_state("the cell space has been shut down"));
+        }
+        self.world.drive(|driver| {
+            let mut outcome = Outcome::Finished;
+            for _ in 0..ticks {
+                if driver.state().is_stopping() || !self.advance(driver)? {
+                    outcome = Outcome::Stopped;
+                    break;
+                }
+                driver.check()?;
+            }
+            if ticks > 0 {
+                // A stop or a failure in the last `after_tick` ends this run on every rank.
+                driver.vote_at_end_of_run()?;
+                if driver.state().take_stop_request() {
+                    outcome = Outcome::Stopped;
+                }
+            }
+            Ok(outcome)
+        })
+    }
+
+    /// Moves the clock and ticks, or does neither if a stop request comes first.
+    fn advance(&self, driver: &Driver) -> Result<bool> {
+        let before = self.world.revision();
+        if before.iteration == i64::MAX {
+            return Err(Error::wrong_state("the clock is at its last iteration"));
+        }
+        driver.set_revision(before.next_iteration());
+        let ticked = driver.tick_attachments(Occasion::TicksOnly)?;
+        if !ticked {
+            driver.set_revision(before);
+        }
+        Ok(ticked)
+    }
+
+    /// Moves every entity to rank 0, where it can be read until the next tick.
+    pub fn gather(&self) -> Result {
+        self.record_frame_now();
+        self.together(Engine::gather)
+    }
+
+    /// A hash of every entity on every rank, which does not depend on the layout.
+    pub fn state_hash(&self) -> Result<u64> {
+        self.together(Engine::state_hash)
+    }
+
+    /// Runs something between ticks that all ranks do. If it fails on one, it fails on all, and
+    /// since they are then out of step, so does the World.
+    pub(super) fn together<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.check_between_ticks()?;
+        self.engine.with(|engine| {
+            if self.roster.max_ranks == 1 {
+                return body(engine);
+            }
+            if self.is_shut_down() {
+                return Err(Error::wrong_state("the ranks have shut the cell space down"));
+            }
+            body(engine).or_else(|error| {
+                engine.communicator().abandon(&error);
+                self.world.fail(error.clone());
+                self.world.state().result().and(Err(error))
+            })
+        })
+    }
+
+    /// This process's place in the run, when the space was made.
+    pub fn roster(&self) -> Roster {
+        self.roster
+    }
+
+    /// Gives `body` the whole space. Any thread but a background one may call it between ticks:
+    /// also in a step, in the serial phase, in `after_tick`, after a failure and after shutdown.
+    pub fn access<T>(&self, body: impl FnOnce(&mut Entities) -> Result<T>) -> Result<T> {
+        let caller = self.world.caller(self.check_between_ticks()?);
+        self.engine.with(|engine| body(&mut engine.entities(caller)))
+    }
+
+    /// As [`access`](Self::access), for code that runs on every rank and must act once for the
+    /// whole space. Only rank 0 runs `body`.
+    pub fn once(&self, body: impl FnOnce(&mut Entities) -> Result) -> Result {
+        if self.roster.rank == 0 { self.access(body) } else { Ok(()) }
+    }
+
+    /// The ticks completed, which is the number of a tick that is running. Any thread may ask.
+    pub fn get_tick(&self) -> u64 {
+        self.ticks.load(Ordering::Relaxed)
+    }
+
+    /// The settings, with their defaults filled in.
+    pub fn params(&self) -> &OctreeParams {
+        self.restored_params.get().unwrap_or(self.definition.params())
+    }
+
+    pub(crate) fn world(&self) -> &World {
+        &self.world
+    }
+
+    pub(super) fn message_types(&self) -> &MessageTypes {
+        &self.message_types
+    }
+
+    pub(super) fn can_resume(&self) -> bool {
+        self.restored_params.get().is_none() && !self.is_shut_down()
+    }
+
+    /// Takes over what a checkpoint has put in the engine.
+    pub(super) fn note_restored(&self, engine: &Engine) {
+        self.restored_params.get_or_init(|| engine.definition().params().clone());
+        self.ticks.store(engine.ticks(), Ordering::Relaxed);
+    }
+
+    /// The fields that every entity has.
+    pub fn fields(&self) -> &[Field] {
+        self.definition.fields()
+    }
+
+    /// Declares a type of message that the space carries. Only a checkpoint needs it: declare each
+    /// type before a save or a restore.
+    pub fn declare_message<T: Described>(&self) -> Result {
+        self.declare_message_as(&T::description())
+    }
+
+    /// As [`declare_message`](Self::declare_message), for a type that is given as text, such as
+    /// `u8[]` for any number of bytes.
+    pub fn declare_message_as(&self, text: &str) -> Result {
+        self.message_types.declare(text)
+    }
+
+    /// Notes that a binding is about to send or to read a message of `size` bytes as this type.
+    pub(crate) fn note_message(&self, text: &str, size: usize, is_read: bool) -> Result {
+        self.message_types.note_use(text, size, is_read.then(|| self.get_tick()))
+    }
+
+    /// Waits for the background callbacks that are running, deinitialises every cell and ends
+    /// every worker. It gives the World's first failure if no run has reported that yet.
+    pub fn shut_down(&self) -> Result {
+        self.check_between_ticks()?;
+        Attachment::shut_down(self);
+        self.world.state().unreported_failure()
+    }
+
+    /// Shuts down for an owner that has nobody to give an error to, and logs it instead.
+    pub(crate) fn shut_down_and_log(&self) {
+        Attachment::shut_down(self);
+        if let Err(failure) = self.world.state().unreported_failure() {
+            self.world.state().warn(&failure.to_string());
+        }
+    }
+
+    /// Refuses a call that may not use the space now. It gives what this thread is to the World.
+    pub(crate) fn check_between_ticks(&self) -> Result<Origin> {
+        let state = self.world.state();
+        state.check_process()?;
+        let origin = state.origin();
+        if origin == Origin::Background {
+            return Err(Error::wrong_state("a background callback cannot use its cell space"));
+        }
+        if self.is_ticking.load(Ordering::Relaxed) {
+            return Err(Error::wrong_state("a cell space cannot be used while it ticks"));
+        }
+        Ok(origin)
+    }
+
+    /// Runs one tick of the engine, and keeps other threads away from the space meanwhile.
+    fn tick_engine(
+        &self,
+        engine: &mut Engine,
+        driver: &Driver,
+        iterations: u64,
+        may_stop: bool,
+    ) -> Result<tick::Outcome> {
+        let set_ticking = |is_ticking| {
+            self.is_ticking.store(is_ticking, Ordering::Relaxed);
+            self.world.set_cells_ticking(is_ticking);
+        };
+        set_ticking(true);
+        // The tick is over also if it panics, or if this thread parks for good in a callback.
+        let end_tick = || set_ticking(false);
+        let _end_tick = scopeguard::guard((), |()| end_tick());
+        let tick = || engine.tick(driver, iterations, may_stop);
+        let outcome = context::with(|context| context.if_parked(&end_tick, tick));
+        if !matches!(outcome, Ok(tick::Outcome::Stopped)) {
+            engine.record_tick(driver.state());
+        }
+        self.ticks.store(engine.ticks(), Ordering::Relaxed);
+        outcome
+    }
+
+    /// Uses the engine where nobody could be given an error. The lock can be refused only in a World
+    /// that has failed, and then `body` does not run.
+    fn try_with_engine(&self, body: impl FnOnce(&mut Engine)) {
+        let _ = self.engine.with(|engine| {
+            body(engine);
+            Ok(())
+        });
+    }
+}
+
+// To its World, a space is something that ticks with the clock and ends with it.
+impl Attachment for Space {
+    fn tick(&self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<bool> {
+        self.pacer.wait(driver);
+        let outcome = self.engine.with(|engine| {
+            if self.is_shut_down() {
+                return Ok(None);
+            }
+            self.tick_engine(engine, driver, iterations, may_stop).map(Some)
+        })?;
+        match outcome {
+            Some(tick::Outcome::Ticked) => {
+                driver.serial(|| self.model.after_tick(self)).map(|()| true)
+            }
+            Some(tick::Outcome::Stopped) => Ok(false),
+            // A space that has been shut down owes no tick.
+            None => Ok(true),
+        }
+    }
+
+    fn shares_stops(&self) -> bool {
+        self.roster.max_ranks > 1 && !self.is_shut_down()
+    }
+
+    fn vote_on_stop(&self, driver: &Driver) -> Result<bool> {
+        self.engine.with(|engine| engine.vote_on_stop(driver))
+    }
+
+    fn depends_on_clock(&self) -> bool {
+        !self.is_shut_down() && (self.get_tick() > 0 || self.restored_params.get().is_some())
+    }
+
+    fn is_shut_down(&self) -> bool {
+        self.has_shut_down.load(Ordering::Relaxed)
+    }
+
+    fn run_failed(&self, failure: &Error) {
+        // If this is refused, the other ranks hear of the failure at shutdown.
+        self.try_with_engine(|engine| {
+            engine.record_closing_frame(self.world.state());
+            engine.communicator().abandon(failure);
+        });
+    }
+
+    fn record_frame_now(&self) {
+        if self.check_between_ticks().is_ok() {
+            self.try_with_engine(|engine| engine.record_closing_frame(self.world.state()));
+        }
+    }
+
+    fn place_of(&self, worker: usize) -> Option<String> {
+        let info = self.ticking_cells.get(worker)?;
+        let axes = ..self.definition.geometry().dimensions();
+        Some(format!("the cell from {:?} to {:?}", &info.min[axes], &info.max[axes]))
+    }
+
+    fn shut_down(&self) {
+        // If this is refused, `drop` tries again.
+        self.try_with_engine(|engine| {
+            engine.record_closing_frame(self.world.state());
+            let failure = || self.world.failures().into_iter().next().map(|first| first.error);
+            if !self.has_shut_down.swap(true, Ordering::Relaxed)
+                && let Err(on_another_rank) = engine.shut_down(failure)
+                && failure().is_none()
+            {
+                self.world.fail(on_another_rank);
+            }
+        });
+    }
+}
+
+impl Drop for Space {
+    fn drop(&mut self) {
+        if self.world.state().check_process().is_ok() {
+            self.shut_down_and_log();
+        } else {
+            // After a `fork`, the engine's threads and workers belong to the parent.
+            std::mem::forget(Arc::clone(&self.engine));
+        }
+    }
+}
