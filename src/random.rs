@@ -26,7 +26,7 @@ pub(crate) fn mix(value: u64) -> u64 {
 #[derive(Clone, Copy)]
 pub(crate) enum Branch {
     /// Another space or engine on the World has the same seed.
-    Twin = 1,
+    Instance = 1,
     /// The owner has asked for a stream before, at the same time.
     Repeat = 2,
     /// The model has named a stream.

@@ -8,9 +8,6 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-/// Folders whose files still have circles.
-const EXCLUDED: &[&str] = &["src/cells/", "src/ffi/cells/"];
-
 /// A path such as `super::wire::Channel`, as its segments.
 type Segments = Vec<String>;
 
@@ -203,8 +200,7 @@ fn circles(graph: &Graph) -> Vec<String> {
 fn the_source_has_no_circles() {
     let mut source = Crate::default();
     source.add_folder(Path::new("src"));
-    let mut graph = source.dependencies();
-    graph.retain(|file, _| !EXCLUDED.iter().any(|folder| file.starts_with(folder)));
+    let graph = source.dependencies();
     let circles = circles(&graph);
     assert!(circles.is_empty(), "\n{}", circles.join("\n"));
 }

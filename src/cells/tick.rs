@@ -215,7 +215,7 @@ impl Tick<'_> {
     fn run_pass(&mut self, deliveries: Option<Deliveries>) -> Result {
         let Self { context, definition, partition, population, search, runner, .. } = self;
         let number = context.tick();
-        let seed = Branch::Twin.of(definition.params().seed, self.seed_instance.number());
+        let seed = Branch::Instance.of(definition.params().seed, self.seed_instance.number());
         let inputs = TickInputs {
             number,
             iterations: self.iterations,

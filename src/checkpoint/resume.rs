@@ -19,24 +19,24 @@ pub(crate) struct Resume {
 pub(crate) struct Streams {
     pub seed: u64,
     /// Its number among the parts of its World that have this seed.
-    pub twin: u64,
+    pub instance: u64,
 }
 
 impl Streams {
     pub fn put(self, sink: &mut impl Sink) {
         sink.put_u64(self.seed);
-        sink.put_u64(self.twin);
+        sink.put_u64(self.instance);
     }
 
     pub fn get(reader: &mut Reader) -> Result<Self> {
         let seed = reader.u64()?;
-        Ok(Self { seed, twin: if reader.version() == 1 { 0 } else { reader.u64()? } })
+        Ok(Self { seed, instance: if reader.version() == 1 { 0 } else { reader.u64()? } })
     }
 
     /// The seed to go on with in a part that was made with the seed `given`, and the part's number
     /// among those with that seed. A part that starts a new branch has no number yet.
     pub fn resumed(self, given: u64, resume: Resume) -> (u64, Option<u64>) {
         let is_exact = given == self.seed || (given == 0 && !resume.zero_is_a_seed);
-        if is_exact { (self.seed, Some(self.twin)) } else { (given, None) }
+        if is_exact { (self.seed, Some(self.instance)) } else { (given, None) }
     }
 }

@@ -202,7 +202,7 @@ impl Engine {
     }
 
     fn prepare_workers(&mut self, driver: &Driver) -> Result {
-        let seed = Branch::Twin.of(self.seed, self.instance.number());
+        let seed = Branch::Instance.of(self.seed, self.instance.number());
         self.runner.prepare_to_run(driver.loop_workers(), seed)?;
         self.mail.provide(driver.loop_workers())?;
         self.mail.flush_hosts_letters()
@@ -309,7 +309,7 @@ impl Engine {
         let times = self.scheduler.saved_times();
         let counts = self.runner.counts();
         writer.section(Section::Events);
-        Streams { seed: self.seed, twin: self.instance.number() }.put(writer);
+        Streams { seed: self.seed, instance: self.instance.number() }.put(writer);
         for number in [times.floor, counts.revisions, counts.events, counts.messages] {
             writer.put_u64(number);
         }

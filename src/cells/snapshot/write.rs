@@ -93,7 +93,7 @@ fn agree_on_head(space: &SavedSpace, communicator: &mut Communicator) -> Result<
         }
     }
     Ok(Ok(Head {
-        streams: Streams { seed: definition.params().seed, twin: space.seed_instance },
+        streams: Streams { seed: definition.params().seed, instance: space.seed_instance },
         ticks: stats.ticks,
         first_fresh_id: populations().map(|rank| rank.first_fresh_id()).max().unwrap_or(0),
         messages_delivered: stats.messages_delivered,
