@@ -85,3 +85,22 @@ fn scattered_events_run_in_order_on_both_sides_of_the_near_future() {
         diary.assert_run(&events, expected);
     }
 }
+
+#[test]
+fn events_that_the_hook_adds_run_in_order_with_any_crowd() {
+    // A crowd of neighbours and the hook's single agents are sorted in different ways.
+    for crowd in [5, 300, 6000, 35_000] {
+        for latecomers in [1, 20, 300] {
+            let ((_world, events), diary) = (closures(1), Diary::default());
+            let late = Vec::from_iter((0..latecomers).map(|_| diary.add(&events, Next::SLEEP).1));
+            let mut expected = Vec::from_iter(late.iter().map(|&agent| (at(5), agent)));
+            expected.extend((0..crowd).map(|_| diary.add(&events, at(5))));
+            events.step().unwrap();
+            let wake = move |events: &Events, _| {
+                late.iter().try_for_each(|&agent| events.reschedule(agent, at(5)))
+            };
+            events.before_revision(wake).unwrap();
+            diary.assert_run(&events, expected);
+        }
+    }
+}

@@ -68,7 +68,7 @@ impl Group {
     }
 }
 
-/// It has either a list of slots or groups, and never both.
+/// Once it is sorted, it has either a list of slots or groups, and never both.
 #[derive(Default)]
 pub struct Due {
     /// It always has room for `most_listed` slots and one more group.
@@ -219,7 +219,9 @@ impl Due {
     #[inline(never)]
     fn sort_many(&mut self) -> Result {
         self.is_unsorted = false;
-        if !self.has_marks && self.slots.len() >= ENOUGH_FOR_DIGITS {
+        // There are groups here if the host has added slots to a crowd that was sorted already.
+        let are_all_listed = !self.has_marks && self.groups.is_empty();
+        if are_all_listed && self.slots.len() >= ENOUGH_FOR_DIGITS {
             sort_by_slot(&mut self.slots, &mut self.scratch, |&slot| slot)?;
             self.slots.dedup();
             return Ok(());
