@@ -36,6 +36,7 @@ harness!(
         events_and_cells_share_one_clock,
         a_hook_sees_each_delayed_message_coming,
         a_child_can_be_due_before_a_cancelled_event_that_a_host_has_looked_past,
+        a_host_cannot_pass_what_it_added_after_looking_ahead,
         a_constructor_that_throws_leaves_later_handles_as_they_were,
         constructors_on_all_workers_give_the_same_agents_and_leak_nothing,
     ]

@@ -345,6 +345,31 @@ void a_child_can_be_due_before_a_cancelled_event_that_a_host_has_looked_past() {
     CHECK(heard == "6 599 700 ");
 }
 
+void a_host_cannot_pass_what_it_added_after_looking_ahead() {
+    for (const bool is_message : {false, true}) {
+        World world(1);
+        Events events(world);
+        events.define<Ringer>("ringer", [](Ringer&, Event&) { return asleep(); });
+        events.allocate<Ringer>(at(100), nullptr);
+        const Agent<Ringer> passed = events.allocate<Ringer>(asleep(), nullptr);
+        const auto look_ahead = [&](Turn& turn) {
+            CHECK(wg_world_next_events(world.handle(), at(1000), &turn.next) == WG_OK);
+            if (is_message) {
+                events.post_at(passed, at(50), 0);
+            } else {
+                events.reschedule(passed, at(50));
+            }
+        };
+        const auto run_events = [&](Turn& turn) {
+            wg_world_run_events(world.handle());
+            turn.finished = true;
+        };
+        const auto run = [&] { world.run_from(look_ahead, [](unsigned) {}, run_events); };
+        CHECK(throws_error(WG_WRONG_STATE, "is due at (50, 0)", run));
+        CHECK(events.statistics().revisions == 0);
+    }
+}
+
 void a_constructor_that_throws_leaves_later_handles_as_they_were() {
     const auto first_chime = [](bool after_a_failure) {
         World world(1);
@@ -412,5 +437,6 @@ HARNESS_MAIN(CASE(objects_are_aligned_and_never_move), CASE(callbacks_can_be_swa
              CASE(an_exception_comes_back_and_nothing_leaks), CASE(a_constructor_may_throw),
              CASE(events_and_cells_share_one_clock), CASE(a_hook_sees_each_delayed_message_coming),
              CASE(a_child_can_be_due_before_a_cancelled_event_that_a_host_has_looked_past),
+             CASE(a_host_cannot_pass_what_it_added_after_looking_ahead),
              CASE(a_constructor_that_throws_leaves_later_handles_as_they_were),
              CASE(constructors_on_all_workers_give_the_same_agents_and_leak_nothing))

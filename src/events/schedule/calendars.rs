@@ -110,6 +110,11 @@ impl Calendars {
         self.searched > time
     }
 
+    /// False if an event may be pending before `time`.
+    pub fn have_nothing_before(&self, time: Time) -> bool {
+        self.is_complete && self.earliest() >= time
+    }
+
     /// Lets calendars that are all empty take any time from `floor` on.
     #[cold]
     pub fn rewind(&mut self, floor: Time) {

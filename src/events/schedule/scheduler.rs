@@ -264,7 +264,9 @@ impl Scheduler {
         if !(self.floor..END).contains(&now) || revision_at(now) != clock {
             return Ok(None);
         }
-        if self.confirmed.take_if(|time| *time == now).is_none() {
+        // The host may have scheduled or posted for an earlier time since this one was confirmed.
+        let is_first = self.calendars.have_nothing_before(now) && mail.first_arrival(now) >= now;
+        if self.confirmed.take_if(|time| *time == now && is_first).is_none() {
             // What is left of earlier revisions is stale, or else an error.
             while let Some(earlier) = self.earliest(agents, mail, driver)? {
                 if earlier >= clock {
