@@ -1498,8 +1498,8 @@ wg_status wg_objects_next(const struct wg_objects *objects,
                           const void *object,
                           wg_object_time *time);
 
-// This thread's own word, which the host keeps above 0 while an event holds a lock. What the event
-// schedules from then on takes effect in the order of the calls, after what other events ask for.
+// This thread's own word, which the host keeps above 0 while an event holds a lock. Of the events
+// that schedule one object under a lock, the last to call wins.
 size_t *wg_objects_held_locks(void);
 
 // Fails the World, from any thread: the run ends when every worker has returned from its current

@@ -487,6 +487,11 @@ struct Breeder : Component<Breeder> {
         LOCK(diary_lock);
         UNLOCK(diary_lock);
         UNLOCK(self->lock);
+        // Nor does one under which another agent was scheduled.
+        if (self->child && choice % 3 == 0) {
+            const ScopedLock lock(self->lock);
+            self->child->Reschedule<Breeder>(iteration() + 2, 0);
+        }
         sleeper->Reschedule<Breeder>(iteration() + 1, choice % 100);
         if (!self->child) {
             self->child = Allocate<Breeder>();

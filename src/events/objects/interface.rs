@@ -181,7 +181,12 @@ impl Objects {
             (None, Some(time)) => Action::SetTime(time),
             (None, None) => return Ok(()),
         };
-        self.request(running.filter(|running| !running.is_ordered_by_lock()), place, action)
+        match running {
+            Some(event) if event.is_ordered_by_lock(place.object())? => {
+                self.request_in_order_of_calls(place, action)
+            }
+            _ => self.request(running, place, action),
+        }
     }
 
     /// Frees an object. If it `was_made`, its destructor runs at once, unless its event may be

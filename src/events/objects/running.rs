@@ -4,6 +4,8 @@ use super::due::Due;
 use super::log::Log;
 use super::object::Object;
 use super::time::{Present, Time};
+use crate::Result;
+use rustc_hash::FxHashSet;
 use std::cell::{Cell, RefCell};
 use std::ptr;
 
@@ -26,6 +28,8 @@ pub(crate) struct Running<'a> {
     current: &'a Cell<*mut u8>,
     /// The object of the last event that made a request while it held a lock.
     last_with_lock: Cell<*mut u8>,
+    /// The objects that this last event has scheduled while it held a lock.
+    scheduled_with_lock: RefCell<FxHashSet<*mut u8>>,
 }
 
 thread_local!(static HELD_LOCKS: Cell<usize> = const { Cell::new(0) });
@@ -40,8 +44,13 @@ impl<'a> Running<'a> {
         current: &'a Cell<*mut u8>,
         events: impl FnOnce() -> T,
     ) -> T {
-        let last_with_lock = Cell::new(ptr::null_mut());
-        let running = Self { revision, log: RefCell::new(log), current, last_with_lock };
+        let running = Self {
+            revision,
+            log: RefCell::new(log),
+            current,
+            last_with_lock: Cell::new(ptr::null_mut()),
+            scheduled_with_lock: RefCell::default(),
+        };
         let outer = RUNNING.replace(ptr::from_ref(&running).cast());
         scopeguard::defer!(RUNNING.set(outer));
         events()
@@ -79,18 +88,35 @@ impl<'a> Running<'a> {
         HELD_LOCKS.with(Cell::as_ptr)
     }
 
-    /// Whether the request that this event is making must keep its real place among those of other
+    /// Whether this event's request for an object must keep its real place among those of other
     /// workers. Of the events that schedule an object under a lock, the last to hold it must win.
-    /// The event's later requests go the same way, so that they cannot overtake that one.
+    /// The event's later requests for that object go the same way, so that they cannot overtake.
     #[inline]
-    pub(super) fn is_ordered_by_lock(&self) -> bool {
+    pub(super) fn is_ordered_by_lock(&self, object: Object) -> Result<bool> {
         if !self.revision.is_shared {
-            return false;
+            return Ok(false);
         }
         if HELD_LOCKS.get() != 0 {
-            self.last_with_lock.set(self.current.get());
+            self.note_scheduled_with_lock(object)?;
+            return Ok(true);
         }
-        self.last_with_lock == *self.current
+        Ok(self.last_with_lock == *self.current && self.was_scheduled_with_lock(object))
+    }
+
+    #[inline(never)]
+    fn note_scheduled_with_lock(&self, object: Object) -> Result {
+        let mut scheduled = self.scheduled_with_lock.borrow_mut();
+        if self.last_with_lock.replace(self.current.get()) != self.current.get() {
+            scheduled.clear();
+        }
+        scheduled.try_reserve(1)?;
+        scheduled.insert(object.address());
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn was_scheduled_with_lock(&self, object: Object) -> bool {
+        self.scheduled_with_lock.borrow().contains(&object.address())
     }
 
     /// Whether the object has an event in this revision, whether or not that has run yet.

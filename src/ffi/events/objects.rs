@@ -277,8 +277,8 @@ pub unsafe extern "C" fn wg_objects_next(
     })
 }
 
-/// This thread's own word, which the host keeps above 0 while an event holds a lock. What the event
-/// schedules from then on takes effect in the order of the calls, after what other events ask for.
+/// This thread's own word, which the host keeps above 0 while an event holds a lock. Of the events
+/// that schedule one object under a lock, the last to call wins.
 #[unsafe(no_mangle)]
 pub extern "C" fn wg_objects_held_locks() -> *mut usize {
     Running::held_locks()
