@@ -92,6 +92,21 @@
 // This kind and those above it are the user's to define.
 #define WG_PAYLOAD_USER 256
 
+// Parameters `low` and `high`: an integer from `low` up to but not including `high`.
+#define WG_DISTRIBUTION_INTEGER 1
+
+// Parameters `mean` and `deviation`: a normal number.
+#define WG_DISTRIBUTION_NORMAL 2
+
+// Parameter `rate`: an exponential number with mean `1 / rate`. A rate of 0 gives infinity.
+#define WG_DISTRIBUTION_EXPONENTIAL 3
+
+// Parameter `mean`: a Poisson count.
+#define WG_DISTRIBUTION_POISSON 4
+
+// The parameters are weights: an index from 0, with a chance in proportion to its weight.
+#define WG_DISTRIBUTION_CHOICE 5
+
 // Also records single steps, spans and waits, for `wg_world_write_timeline`.
 #define WG_OBSERVE_TIMELINE 1
 
@@ -312,6 +327,18 @@ typedef struct wg_random {
     // Private.
     uint64_t state[2];
 } wg_random;
+
+// A distribution of random numbers. Its draws have the same bits on any machine.
+typedef struct wg_distribution {
+    // One of `WG_DISTRIBUTION_...`.
+    uint32_t kind;
+    // If it is not 0, each row of the columns has its own parameters, after those of the row before.
+    uint32_t per_row;
+    // How many parameters one draw has.
+    size_t parameter_count;
+    // The parameters, in the order that the kind names them.
+    const double *parameters;
+} wg_distribution;
 
 // An object that travels with a failure, such as an exception. The library never looks inside.
 typedef struct wg_payload {
@@ -1048,6 +1075,14 @@ wg_status wg_cell_random_columns_of(const struct wg_cell *cell,
                                     size_t draws,
                                     double *values);
 
+// As `wg_cell_random_columns_of`, with the numbers that `wg_random_draw` gives. A call that is
+// refused does not use up the stream.
+wg_status wg_cell_random_columns_from(const struct wg_cell *cell,
+                                      uint64_t stream,
+                                      const struct wg_distribution *distribution,
+                                      size_t draws,
+                                      double *values);
+
 // Removes an entity when the tick ends.
 wg_status wg_cell_remove(const struct wg_cell *cell, size_t row);
 
@@ -1413,6 +1448,14 @@ wg_status wg_batch_random_columns(const struct wg_batch *batch,
                                   size_t draws,
                                   double *values);
 
+// As `wg_batch_random_columns`, with the numbers that `wg_random_draw` gives.
+wg_status wg_batch_random_columns_from(const struct wg_batch *batch,
+                                       size_t count,
+                                       const wg_agent *agents,
+                                       const struct wg_distribution *distribution,
+                                       size_t draws,
+                                       double *values);
+
 // Adds a type of agent, and sets `*number`. Types are numbered from 0, and their names differ.
 wg_status wg_events_define(struct wg_events *events,
                            const struct wg_agent_type *definition,
@@ -1543,6 +1586,12 @@ uint64_t wg_random_bits(struct wg_random *random);
 
 // The next number from 0 up to but not including 1. A null stream gives NaN.
 double wg_random_uniform(struct wg_random *random);
+
+// Sets `*value` to the next number of a distribution. An integer, a count or an index is exact. A
+// call that is refused leaves the stream where it was.
+wg_status wg_random_draw(struct wg_random *random,
+                         const struct wg_distribution *distribution,
+                         double *value);
 
 // The message of the last error on this thread, or "". Valid until the thread's next error.
 const char *wg_last_error(void);

@@ -20,6 +20,7 @@
 //! | `host_io` | Files and standard error, without signals or hangs |
 //! | `float_mode` | Keeps the host's floating-point mode apart from the library's |
 //! | `random` | Streams of random numbers that do not depend on threads |
+//! | `distributions` | Normal and other numbers from those streams, the same on any machine |
 //! | `environment` | Settings from environment variables |
 //! | `advice` | Huge pages and prefetching |
 
@@ -27,6 +28,7 @@ mod advice;
 pub mod cells;
 mod checkpoint;
 pub mod cluster;
+mod distributions;
 mod environment;
 mod error;
 pub mod events;
@@ -44,6 +46,7 @@ pub mod world;
 /// Turns slices of plain values into the bytes that [`cells::Values`] holds.
 pub use bytemuck;
 pub use checkpoint::Described;
+pub use distributions::Distribution;
 pub use error::{Error, ErrorKind, Payload, Result};
 pub use random::Random;
 pub use simulation::{Parts, Simulation};

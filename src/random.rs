@@ -1,7 +1,9 @@
 //! Random numbers that depend only on a seed, on who draws them, and on when.
 
-use crate::Result;
+use crate::distributions::{Distribution, Sampler, Source};
 use crate::error::require;
+use crate::{Result, float_mode};
+use std::ops::Range;
 
 /// A stream of random numbers. Users publish results that rest on these bits, so they are fixed
 /// here and do not follow any other library's versions.
@@ -133,6 +135,62 @@ impl Random {
     #[inline]
     pub fn uniform(&mut self) -> f64 {
         (self.bits() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    /// An integer of the range, each with the same chance.
+    #[inline]
+    pub fn integer(&mut self, range: Range<i64>) -> Result<i64> {
+        Ok(self.draw(&Distribution::Integer { low: range.start, high: range.end })? as i64)
+    }
+
+    /// A normal number with this mean and standard deviation.
+    #[inline]
+    pub fn normal(&mut self, mean: f64, deviation: f64) -> Result<f64> {
+        self.draw(&Distribution::Normal { mean, deviation })
+    }
+
+    /// An exponential number with mean `1 / rate`. A rate of 0 gives infinity.
+    #[inline]
+    pub fn exponential(&mut self, rate: f64) -> Result<f64> {
+        self.draw(&Distribution::Exponential { rate })
+    }
+
+    /// A Poisson count with this mean.
+    #[inline]
+    pub fn poisson(&mut self, mean: f64) -> Result<u64> {
+        // The conversion to a signed integer is exact, so it cannot trap in the host's mode.
+        Ok(self.draw(&Distribution::Poisson { mean })? as i64 as u64)
+    }
+
+    /// An index into `weights`, with a chance in proportion to its weight.
+    #[inline]
+    pub fn choice(&mut self, weights: &[f64]) -> Result<usize> {
+        Ok(self.draw(&Distribution::Choice { weights })? as i64 as usize)
+    }
+
+    /// The next number of any distribution. Bad parameters leave the stream where it was.
+    #[inline]
+    pub fn draw(&mut self, distribution: &Distribution) -> Result<f64> {
+        let _mode = float_mode::plain();
+        self.draw_in_plain_mode(distribution)
+    }
+
+    /// It is never inlined, so that the compiler cannot move its arithmetic past a change of mode.
+    #[inline(never)]
+    pub(crate) fn draw_in_plain_mode(&mut self, distribution: &Distribution) -> Result<f64> {
+        Ok(Sampler::new(distribution)?.draw(self))
+    }
+}
+
+impl Source for Random {
+    #[inline]
+    fn bits(&mut self) -> u64 {
+        Random::bits(self)
+    }
+
+    #[inline]
+    fn uniform(&mut self) -> f64 {
+        Random::uniform(self)
     }
 }
 

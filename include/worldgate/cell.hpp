@@ -135,10 +135,18 @@ public:
     // numbers, then one of second numbers, and so on. It is much faster than a call for each row.
     // Each `stream` can be drawn once in a tick, and 0 is that of random(row).
     std::vector<double> random_columns(size_t draws, uint64_t stream = 0) const {
-        if (size() > 0 && draws > SIZE_MAX / size())
-            throw Error(WG_INVALID_ARGUMENT, "too many draws");
-        std::vector<double> values(draws * size());
+        std::vector<double> values = columns_for(draws);
         detail::throw_on_error(wg_cell_random_columns_of(&cell_, stream, draws, values.data()));
+        return values;
+    }
+
+    // The same, with the numbers of a distribution. Integers, counts and indices are exact.
+    std::vector<double> random_columns(size_t draws, uint64_t stream,
+                                       const Distribution& distribution) const {
+        std::vector<double> values = columns_for(draws);
+        const wg_distribution raw_distribution = distribution.raw();
+        detail::throw_on_error(
+            wg_cell_random_columns_from(&cell_, stream, &raw_distribution, draws, values.data()));
         return values;
     }
 
@@ -179,6 +187,12 @@ public:
     const wg_cell& view() const noexcept { return cell_; }
 
 private:
+    std::vector<double> columns_for(size_t draws) const {
+        if (size() > 0 && draws > SIZE_MAX / size())
+            throw Error(WG_INVALID_ARGUMENT, "too many draws");
+        return std::vector<double>(draws * size());
+    }
+
     size_t checked_axis(size_t axis) const {
         if (axis >= cell_.dimensions)
             throw Error(WG_INVALID_ARGUMENT, "the space has no such axis");

@@ -39,6 +39,7 @@ harness!(
         the_list_of_a_probe_outlasts_the_next_probe,
         a_field_of_another_schema_is_refused,
         only_callbacks_compute_in_the_mode_of_the_host,
+        draws_are_the_same_in_any_mode_of_the_host,
         typed_fields_and_messages_survive_a_busy_run
     ]
 );

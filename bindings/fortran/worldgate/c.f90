@@ -56,6 +56,16 @@ module worldgate_c
 
     integer(c_int32_t), parameter :: WG_PAYLOAD_USER = 256
 
+    integer(c_int32_t), parameter :: WG_DISTRIBUTION_INTEGER = 1
+
+    integer(c_int32_t), parameter :: WG_DISTRIBUTION_NORMAL = 2
+
+    integer(c_int32_t), parameter :: WG_DISTRIBUTION_EXPONENTIAL = 3
+
+    integer(c_int32_t), parameter :: WG_DISTRIBUTION_POISSON = 4
+
+    integer(c_int32_t), parameter :: WG_DISTRIBUTION_CHOICE = 5
+
     integer(c_int32_t), parameter :: WG_OBSERVE_TIMELINE = 1
 
     integer(c_int32_t), parameter :: WG_OBSERVE_REPLAY = 2
@@ -221,6 +231,13 @@ module worldgate_c
 
     type, bind(c) :: wg_random
         integer(c_int64_t) :: state(2) = 0
+    end type
+
+    type, bind(c) :: wg_distribution
+        integer(c_int32_t) :: kind = 0
+        integer(c_int32_t) :: per_row = 0
+        integer(c_size_t) :: parameter_count = 0
+        type(c_ptr) :: parameters = c_null_ptr
     end type
 
     type, bind(c) :: wg_payload
@@ -792,6 +809,18 @@ module worldgate_c
             integer(c_size_t), value :: draws
             type(c_ptr), value :: values
             integer(c_int32_t) :: wg_cell_random_columns_of
+        end function
+    end interface
+
+    interface
+        function wg_cell_random_columns_from(cell, stream, distribution, draws, values) bind(c)
+            import
+            type(c_ptr), value :: cell
+            integer(c_int64_t), value :: stream
+            type(c_ptr), value :: distribution
+            integer(c_size_t), value :: draws
+            type(c_ptr), value :: values
+            integer(c_int32_t) :: wg_cell_random_columns_from
         end function
     end interface
 
@@ -1468,6 +1497,19 @@ module worldgate_c
     end interface
 
     interface
+        function wg_batch_random_columns_from(batch, count, agents, distribution, draws, values) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: agents
+            type(c_ptr), value :: distribution
+            integer(c_size_t), value :: draws
+            type(c_ptr), value :: values
+            integer(c_int32_t) :: wg_batch_random_columns_from
+        end function
+    end interface
+
+    interface
         function wg_events_define(events, definition, number) bind(c)
             import
             type(c_ptr), value :: events
@@ -1734,6 +1776,16 @@ module worldgate_c
             import
             type(c_ptr), value :: random
             real(c_double) :: wg_random_uniform
+        end function
+    end interface
+
+    interface
+        function wg_random_draw(random, distribution, value) bind(c)
+            import
+            type(c_ptr), value :: random
+            type(c_ptr), value :: distribution
+            type(c_ptr), value :: value
+            integer(c_int32_t) :: wg_random_draw
         end function
     end interface
 

@@ -12,6 +12,7 @@ from ._c import Array, address, borrow, ffi, lib, pointer
 from ._cell_scope import CellScope
 from ._schema import Schema
 from ._values import fill, natural, one_integer, refuse_masked, rows_of
+from .distributions import Distribution, draw_columns
 from .errors import check, read
 from .messages import Address, Messages, incoming, outgoing
 from .pairs import BATCH_PAIRS, Pairs, batch_from, join
@@ -215,14 +216,23 @@ class Cell:
             read("wg_random", lib.wg_cell_random, self._scope.cell, row)
         )
 
-    def random_columns(self, draws: int, stream: int = 0) -> Floats:
-        """The first uniform numbers of every entity's stream, as `[draw, row]`.
+    def random_columns(
+        self, draws: int, stream: int = 0, distribution: Distribution | None = None
+    ) -> Array:
+        """The first numbers of every entity's stream, as `[draw, row]`.
 
-        Each `stream` can be drawn once in a tick, and 0 is that of `random(row)`.
+        They are uniform unless a distribution is given. Each `stream` can be drawn once
+        in a tick, and 0 is that of `random(row)`.
         """
+        cell, stream = self._scope.cell, natural(stream, "stream")
+        if distribution is not None:
+
+            def request(*arguments: object) -> None:
+                check(lib.wg_cell_random_columns_from(cell, stream, *arguments))
+
+            return draw_columns(distribution, draws, len(self), request)
         values = np.empty((draws, len(self)))
-        arguments = (natural(stream, "stream"), draws, pointer(values))
-        check(lib.wg_cell_random_columns_of(self._scope.cell, *arguments))
+        check(lib.wg_cell_random_columns_of(cell, stream, draws, pointer(values)))
         return values
 
     def remove(self, rows: ArrayLike) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from .agents import (
     times_of,
 )
 from .clock import Revision, revision_of
+from .distributions import Distribution, draw_columns
 from .errors import WrongState, error_for
 from .messages import declared
 from .random import Random
@@ -244,9 +246,19 @@ class Batch(InCallback):
         """A stream of one of its agents. Each call gives new numbers."""
         return self._random(one_integer(agent, "an agent"))
 
-    def random_columns(self, draws: int) -> NDArray[np.float64]:
-        """Uniform numbers from a new stream of every agent's, as `[draw, row]`."""
+    def random_columns(
+        self, draws: int, distribution: Distribution | None = None
+    ) -> Array:
+        """Numbers from a new stream of every agent's, as `[draw, row]`.
+
+        They are uniform unless a distribution is given.
+        """
         agents = handles(self.agents)
+        if distribution is not None:
+            request = partial(
+                self._request, "random_columns_from", len(agents), pointer(agents)
+            )
+            return draw_columns(distribution, draws, len(agents), request)
         values = np.empty((natural(draws, "draws"), len(agents)))
         arguments = (len(agents), pointer(agents), draws, pointer(values))
         self._request("random_columns", *arguments)

@@ -2,8 +2,12 @@
 
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ._c import ffi, lib
-from ._values import one_integer
+from ._values import convert, one_integer
+from .errors import read
 
 
 class Random:
@@ -32,3 +36,31 @@ class Random:
     def uniform(self) -> float:
         """The next number from 0 up to but not including 1."""
         return float(lib.wg_random_uniform(self._state))
+
+    def integer(self, low: int, high: int) -> int:
+        """From `low` up to but not including `high`, each with the same chance."""
+        return int(self._draw(lib.WG_DISTRIBUTION_INTEGER, [low, high]))
+
+    def normal(self, mean: float = 0.0, deviation: float = 1.0) -> float:
+        """A normal number with this mean and standard deviation."""
+        return self._draw(lib.WG_DISTRIBUTION_NORMAL, [mean, deviation])
+
+    def exponential(self, rate: float = 1.0) -> float:
+        """An exponential number with mean `1 / rate`. A rate of 0 gives infinity."""
+        return self._draw(lib.WG_DISTRIBUTION_EXPONENTIAL, [rate])
+
+    def poisson(self, mean: float) -> int:
+        """A Poisson count with this mean."""
+        return int(self._draw(lib.WG_DISTRIBUTION_POISSON, [mean]))
+
+    def choice(self, weights: ArrayLike) -> int:
+        """An index into `weights`, with a chance in proportion to its weight."""
+        given = convert(weights, np.float64, "weights")
+        if given.ndim != 1:
+            raise ValueError(f"weights needs shape (n,), not {given.shape}")
+        return int(self._draw(lib.WG_DISTRIBUTION_CHOICE, given.tolist()))
+
+    def _draw(self, kind: int, parameters: list[float]) -> float:
+        numbers = ffi.new("double[]", parameters)
+        distribution = ffi.new("wg_distribution*", (kind, 0, len(numbers), numbers))
+        return float(read("double", lib.wg_random_draw, self._state, distribution))

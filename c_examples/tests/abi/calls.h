@@ -109,6 +109,10 @@ inline wg_status wordless(wg_status status) {
     needed(sized( \
         wg_run{sizeof(wg_run), nullptr, needed(nothing<void*, uint32_t>), nullptr, 3, nullptr}))
 #define CLOSURE needed(at(wg_closure{needed(nothing<void*, uint32_t>), {}}))
+#define DISTRIBUTION                                                          \
+    needed(at(wg_distribution{bounded<uint32_t>(WG_DISTRIBUTION_POISSON), 0,  \
+                              either<size_t>(ONE, 0, "parameter_count is 0"), \
+                              needed(at(either(1.0, NAN, "mean is NaN")))}))
 #define FILLED(Struct) result<Struct>(), size_of<Struct>()
 #define FILE_NAMED(name) either(needed(name), "missing/file", "missing/file", WG_IO_ERROR)
 
@@ -138,6 +142,8 @@ inline const Call calls[] = {
     CALL(anywhere, BY_MESSAGE(wg_random_stream(UINT64_MAX, UINT64_MAX, UINT64_MAX))),
     CALL(anywhere, BY_MESSAGE(wg_random_bits(result<wg_random>()))),
     CALL(anywhere, BY_MESSAGE(wg_random_uniform(result<wg_random>()))),
+    CALL(anywhere, wg_random_draw(needed(at(wg_random{{either<uint64_t>(1, 0, "all zeros"), 0}})),
+                                  DISTRIBUTION, result<double>())),
 
     CALL(anywhere, wg_lock_acquire(LOCK)),
     CALL(anywhere, wg_lock_acquire_contended(LOCK, nullptr, UINT32_MAX)),
@@ -219,6 +225,7 @@ inline const Call calls[] = {
     CALL(in_tick, wg_cell_random(CELL, ROW, result<wg_random>())),
     CALL(in_tick, wg_cell_random_columns(CELL, ONE, result<double>())),
     CALL(in_tick, wg_cell_random_columns_of(CELL, 7, ONE, result<double>())),
+    CALL(in_tick, wg_cell_random_columns_from(CELL, 8, DISTRIBUTION, ONE, result<double>())),
     CALL(in_tick, wg_cell_remove(CELL, ROW)),
     CALL(in_tick, wg_cell_spawn(CELL, ONE, NUMBERS, VALUES)),
     CALL(in_tick, wg_cell_send(CELL, ROW, ADDRESS, BYTES)),
@@ -298,6 +305,8 @@ inline const Call calls[] = {
     CALL(in_event,
          wg_batch_find_all(BATCH, bounded(0U), ONE, needed(&agent), result<const void*>())),
     CALL(in_event, wg_batch_random_columns(BATCH, ONE, needed(&agent), ONE, result<double>())),
+    CALL(in_event, wg_batch_random_columns_from(BATCH, ONE, needed(&agent), DISTRIBUTION, ONE,
+                                                result<double>())),
     CALL(in_event, BY_MESSAGE(wg_batch_find(BATCH, freed_agent))),
     CALL(in_event, BY_MESSAGE(wg_batch_random(BATCH, agent))),
 

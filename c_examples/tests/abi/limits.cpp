@@ -112,9 +112,19 @@ wg_status spawn(size_t count) {
     return wg_space_spawn_fresh(space, count, nullptr, nullptr, nullptr);
 }
 
+wg_status draw(uint32_t kind, const std::vector<double>& parameters) {
+    const wg_distribution distribution = {kind, 0, parameters.size(), parameters.data()};
+    return wg_random_draw(at(wg_random_stream(1, 2, 3)), &distribution, at(0.0));
+}
+
 void of_a_process() {
     const std::string huge(SPARE_BYTES, 'x');
     cap();
+    limit("The range of a random integer", 0x1p53 - 1, 0x1p53, "2^53", [](double end) {
+        return draw(WG_DISTRIBUTION_INTEGER, {-end, end});
+    });
+    limit("The mean of a Poisson draw", 1e9, 1e9 + 1, "1e9",
+          [](double mean) { return draw(WG_DISTRIBUTION_POISSON, {mean}); });
     // This stack would fit, but leave too little for the allocations with which a thread begins.
     const auto stack = setting(&wg_world_config::stack_bytes);
     CHECK(stack(SPARE_BYTES - 2 * MIB) == WG_OUT_OF_RESOURCES && system_refused());

@@ -414,7 +414,52 @@ static void only_callbacks_compute_in_the_mode_of_the_host() {
     CHECK(run_in_mode(FE_DOWNWARD, EVERY_TRAP) == plain);
 }
 
+// The tests of Rust and Python expect the same numbers.
+static void check_pinned_draws() {
+    worldgate::Random random(1, 2, 3);
+    CHECK(random.integer(-3, 1000) == 329);
+    CHECK(random.normal(1, 2) == -1.3582865324495699);
+    CHECK(random.exponential(0.3) == 1.218596780133186);
+    CHECK(random.poisson(3) == 0 && random.poisson(1000) == 1040);
+    CHECK(random.choice({1, 0, 2, 4}) == 3);
+    const double nan = std::numeric_limits<double>::quiet_NaN();
+    CHECK(throws_error(WG_INVALID_ARGUMENT, "rate is NaN", [&] { random.exponential(nan); }));
+}
+
+static void draws_are_the_same_in_any_mode_of_the_host() {
+    using worldgate::Distribution;
+    int ticks = 0;
+    hooks.tick = [&](Cell& cell) {
+        const auto is_drawn = [&](const Distribution& distribution, double first) {
+            return cell.random_columns(2, 0, distribution).at(0) == first;
+        };
+        worldgate::Random same(0, cell.ids()[0], ticks);
+        const int tick = ticks++;
+        if (tick == 0) CHECK(is_drawn(Distribution::integer(-3, 99), same.integer(-3, 99)));
+        if (tick == 1) CHECK(is_drawn(Distribution::normal(0.1, 0.3), same.normal(0.1, 0.3)));
+        if (tick == 2) CHECK(is_drawn(Distribution::exponential(0.3), same.exponential(0.3)));
+        if (tick == 3) CHECK(is_drawn(Distribution::poisson(99), same.poisson(99)));
+        if (tick == 4) CHECK(is_drawn(Distribution::choice({1, 2, 4}), same.choice({1, 2, 4})));
+    };
+    // The first draw of the process, which makes the library's tables, is in this mode too.
+    CHECK(std::fesetround(FE_UPWARD) == 0);
+    set_traps(EVERY_TRAP);
+    check_pinned_draws();
+    {
+        worldgate::octree_params params;
+        params.cell_size = 1;
+        worldgate::World world(worldgate::Config(1));
+        worldgate::CellSpace<Scripted> space(world, params, {}, std::ref(hooks));
+        space.spawn(7, {{0, 0, 0}});
+        space.run(5);
+    }
+    CHECK(ticks == 5 && has_traps(EVERY_TRAP) && std::fegetround() == FE_UPWARD);
+    CHECK(std::fesetenv(FE_DFL_ENV) == 0);
+    check_pinned_draws();
+}
+
 HARNESS_MAIN(CASE(only_callbacks_compute_in_the_mode_of_the_host),
+             CASE(draws_are_the_same_in_any_mode_of_the_host),
              CASE(it_ticks_before_the_first_step_of_each_later_iteration),
              CASE(ticks_go_on_after_the_clock_is_set_back),
              CASE(a_stop_during_a_tick_comes_before_the_step),

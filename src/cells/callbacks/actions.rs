@@ -3,10 +3,11 @@
 use crate::cells::effects::{Address, EffectBuffer, Total, Totals};
 use crate::cells::model::{Definition, Field, Values};
 use crate::cells::store::{ColumnLease, LeaseRequest};
+use crate::distributions::ColumnSamplers;
 use crate::error::require;
 use crate::fallible::try_push;
 use crate::random::{Asks, Branch, Streams};
-use crate::{Error, Random, Result};
+use crate::{Distribution, Error, Random, Result, float_mode};
 
 /// What all cells read in one tick, beside the entities.
 pub(crate) struct TickInputs<'a> {
@@ -104,15 +105,7 @@ impl<'a> Actions<'a> {
     pub fn random_columns_of(&mut self, stream: u64, columns: &mut [f64]) -> Result {
         const BATCH: usize = 64;
         let rows = self.ids.len();
-        let len = columns.len();
-        require!(len.is_multiple_of(rows), "{len} numbers are not whole columns of {rows} rows");
-        if self.requests.column_streams.contains(&stream)
-            || stream == 0 && self.requests.random_asks.end() > 0
-        {
-            return Err(drawn_twice(stream));
-        }
-        try_push(&mut self.requests.column_streams, stream)?;
-        let streams = self.tick.streams.branch(Branch::Named, stream);
+        let streams = self.take_stream(stream, columns)?;
         self.tick.definition.params().simd.run(
             #[inline(always)]
             || {
@@ -134,6 +127,36 @@ impl<'a> Actions<'a> {
             },
         );
         Ok(())
+    }
+
+    /// As [`random_columns_of`](Self::random_columns_of), with the numbers of [`Random::draw`].
+    /// `distributions` has one for all entities, or one for each.
+    pub fn random_columns_from(
+        &mut self,
+        stream: u64,
+        distributions: &[Distribution],
+        columns: &mut [f64],
+    ) -> Result {
+        let _mode = float_mode::plain();
+        let samplers = ColumnSamplers::new(distributions, self.ids.len())?;
+        let streams = self.take_stream(stream, columns)?;
+        for (row, &id) in self.ids.iter().enumerate() {
+            samplers.fill_row(row, streams.of(id), columns);
+        }
+        Ok(())
+    }
+
+    /// Uses up a named stream for this tick, if it is unused and `columns` are whole.
+    fn take_stream(&mut self, stream: u64, columns: &[f64]) -> Result<Streams> {
+        let (len, rows) = (columns.len(), self.ids.len());
+        require!(len.is_multiple_of(rows), "{len} numbers are not whole columns of {rows} rows");
+        if self.requests.column_streams.contains(&stream)
+            || stream == 0 && self.requests.random_asks.end() > 0
+        {
+            return Err(drawn_twice(stream));
+        }
+        try_push(&mut self.requests.column_streams, stream)?;
+        Ok(self.tick.streams.branch(Branch::Named, stream))
     }
 
     /// Removes an entity when the tick ends.

@@ -6,7 +6,7 @@ use crate::cells::{Cell, ColumnLease, FieldValues};
 use crate::error::require;
 use crate::ffi::failure::{WG_PAYLOAD_SHARE, wg_payload};
 use crate::ffi::pointer::{array, array_mut, output};
-use crate::ffi::random::wg_random;
+use crate::ffi::random::{read_distributions, wg_distribution, wg_random};
 use crate::ffi::status::wg_status;
 use bytemuck::cast_slice;
 use std::ffi::c_void;
@@ -51,6 +51,25 @@ pub unsafe extern "C" fn wg_cell_random_columns_of(
         // SAFETY: promised by the caller.
         let values = unsafe { array_mut(values, draws.saturating_mul(cell.ids.len()), "values") }?;
         cell.actions.random_columns_of(stream, values)
+    })
+}
+
+/// As `wg_cell_random_columns_of`, with the numbers that `wg_random_draw` gives. A call that is
+/// refused does not use up the stream.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_cell_random_columns_from(
+    cell: *const wg_cell,
+    stream: u64,
+    distribution: *const wg_distribution,
+    draws: usize,
+    values: *mut f64,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    with_cell(cell, |cell| unsafe {
+        let rows = cell.ids.len();
+        let distributions = read_distributions(distribution, rows)?;
+        let values = array_mut(values, draws.saturating_mul(rows), "values")?;
+        cell.actions.random_columns_from(stream, &distributions, values)
     })
 }
 

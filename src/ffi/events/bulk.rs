@@ -4,12 +4,14 @@ use super::agents::wg_agent_info;
 use super::batch::{allocate, calls_of, open, wg_batch};
 use super::engine::wg_events;
 use super::values::{next, raw, wg_agent, wg_birth};
-use crate::Result;
+use crate::distributions::ColumnSamplers;
 use crate::events::{Agent, Batch, Post, bulk};
 use crate::ffi::handle;
 use crate::ffi::pointer::{array, array_mut};
+use crate::ffi::random::{read_distributions, wg_distribution};
 use crate::ffi::status::{guard, wg_status};
 use crate::ffi::world::wg_revision;
+use crate::{Random, Result, float_mode};
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -265,16 +267,47 @@ pub unsafe extern "C" fn wg_batch_random_columns(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        let (batch, calls) = (open(batch)?, calls_of(batch));
         let agents = array(agents, count, "agents")?;
         let values = array_mut(values, draws.saturating_mul(count), "values")?;
-        for (index, &agent) in agents.iter().enumerate() {
-            Batch::row_of(calls, Agent(agent), index)?;
-        }
-        for (index, &agent) in agents.iter().enumerate() {
-            let mut random = batch.next_random(calls, Agent(agent))?;
+        for_each_stream(batch, agents, |index, mut random| {
             (0..draws).for_each(|draw| values[draw * count + index] = random.uniform());
-        }
-        Ok(())
+        })
     })
+}
+
+/// As `wg_batch_random_columns`, with the numbers that `wg_random_draw` gives.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_batch_random_columns_from(
+    batch: *const wg_batch,
+    count: usize,
+    agents: *const wg_agent,
+    distribution: *const wg_distribution,
+    draws: usize,
+    values: *mut f64,
+) -> wg_status {
+    let _mode = float_mode::plain();
+    // SAFETY: promised by the caller.
+    guard(|| unsafe {
+        let agents = array(agents, count, "agents")?;
+        let samplers = ColumnSamplers::new(&read_distributions(distribution, count)?, count)?;
+        let values = array_mut(values, draws.saturating_mul(count), "values")?;
+        for_each_stream(batch, agents, |index, random| samplers.fill_row(index, random, values))
+    })
+}
+
+/// Gives `body` the index and the next stream of each agent, if all of them are in the batch.
+unsafe fn for_each_stream(
+    batch: *const wg_batch,
+    agents: &[wg_agent],
+    mut body: impl FnMut(usize, Random),
+) -> Result {
+    // SAFETY: the batch is used only here.
+    let (batch, calls) = unsafe { (open(batch)?, calls_of(batch)) };
+    for (index, &agent) in agents.iter().enumerate() {
+        Batch::row_of(calls, Agent(agent), index)?;
+    }
+    for (index, &agent) in agents.iter().enumerate() {
+        body(index, batch.next_random(calls, Agent(agent))?);
+    }
+    Ok(())
 }

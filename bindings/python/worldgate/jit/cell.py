@@ -10,6 +10,7 @@ from numba.extending import overload, overload_attribute, overload_method
 
 from .._c import layout
 from .._schema import Schema
+from ..distributions import KINDS
 from ..totals import Total
 from .abi import (
     TABLE,
@@ -26,7 +27,7 @@ from .abi import (
     viewer,
 )
 from .casts import unsigned
-from .random import stream
+from .random import DISTRIBUTION, parameter_table, stream
 from .read_only import frozen, read_only
 
 # A method whose name begins so gives the library's own list of slots. See `copy_elision`.
@@ -59,6 +60,7 @@ _random, _random_columns = (
     external("wg_cell_random"),
     external("wg_cell_random_columns_of"),
 )
+_random_columns_from = external("wg_cell_random_columns_from")
 _add_to_total, _last_total = (
     external("wg_cell_add_to_total"),
     external("wg_cell_last_total"),
@@ -214,13 +216,42 @@ def random(cell: Any, row: int) -> Any:
     return stream(start.state[0], start.state[1])
 
 
-@method(CellType, "random_columns")
-def random_columns(cell: Any, draws: int, stream: int = 0) -> Any:
+@numba.njit
+def _draw_columns(cell: Any, draws: int, stream: int, kind: int, table: Any) -> Any:
+    """The table is an argument, which keeps it alive while the library reads it."""
+    described = (kind, table.ndim - 1, table.shape[-1], table.ctypes.data)
+    distribution = spill(described, DISTRIBUTION)
     values = np.empty((draws, len(cell)))
     check(
-        _random_columns(address_of(cell), unsigned(stream), draws, values.ctypes.data)
+        _random_columns_from(
+            address_of(cell), stream, distribution, draws, values.ctypes.data
+        )
     )
     return values
+
+
+@overload_method(CellType, "random_columns", strict=False)
+def _columns(cell: Any, draws: Any, stream: Any = 0, distribution: Any = None) -> Any:
+    def uniform(
+        cell: Any, draws: Any, stream: Any = 0, distribution: Any = None
+    ) -> Any:
+        values = np.empty((draws, len(cell)))
+        place = values.ctypes.data
+        check(_random_columns(address_of(cell), unsigned(stream), draws, place))
+        return values
+
+    if distribution is None or isinstance(distribution, types.NoneType | types.Omitted):
+        return uniform
+    if getattr(distribution, "instance_class", None) not in KINDS:
+        raise numba.TypingError(f"{distribution} is not a distribution")
+    kind, dtype = KINDS[distribution.instance_class]
+
+    def drawn(cell: Any, draws: Any, stream: Any = 0, distribution: Any = None) -> Any:
+        table = parameter_table(distribution, len(cell))
+        values = _draw_columns(cell, draws, unsigned(stream), kind, table)
+        return np.asarray(values, dtype)
+
+    return drawn
 
 
 @overload_method(CellType, "add_to_total", strict=False)
