@@ -1,10 +1,11 @@
-//! The checking mode. It finds neighbours with a tree of boxes, and so shares no code with the search.
+//! The checking mode. It finds neighbours with a tree of boxes, and not by the strips of the search.
 
+use super::cell_parts::CellParts;
 use super::context::TickContext;
 use super::geometry::{Bounds, BoxTree, Point, shifted, squared_distance};
 use super::model::Definition;
 use super::octree::{CellInfo, Octree};
-use super::pass::{CellParts, PassReport};
+use super::pass::PassReport;
 use super::population::{CellEntities, Population};
 use super::search::{Ghosts, Neighbours, Search, SearchScratch};
 use super::shares::own_shares;

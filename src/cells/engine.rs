@@ -2,6 +2,7 @@
 //! the parts that it needs.
 
 use super::callbacks::SpawnWorker;
+use super::cell_parts::CellParts;
 use super::context::TickContext;
 use super::effects::{Mail, Totals};
 use super::entities::{Entities, EntityParts};
@@ -32,6 +33,7 @@ pub(super) struct Engine {
     /// The messages for the next tick, and the totals of the last.
     mail: Mail,
     totals: Totals,
+    /// Tells this space from others on its World that have the same seed.
     seed_instance: SeedInstance,
     counters: Counters,
     communicator: Communicator,
@@ -78,11 +80,9 @@ impl Engine {
         self.definition = self.definition.with_seed(seed);
         *self.counters.common_mut() = stats;
         self.totals = totals;
-        let replacement = self.partition.join(cells)?;
-        self.population.replace_cells(&replacement)?;
-        if let Some(search) = &mut self.search {
-            search.replace_cells(&replacement)?;
-        }
+        let handover = self.partition.plan_joining(cells)?;
+        let Self { partition, population, search, .. } = self;
+        CellParts { partition, population, search: search.as_mut() }.replace_cells(&handover)?;
         Ok(Some(Clock { revision: Revision::new(iteration, 0), ticked: iteration }))
     }
 

@@ -5,7 +5,7 @@
 //!
 //! | Part | Job |
 //! |---|---|
-//! | `space` | the handle that the host makes, runs and shuts down |
+//! | `space` | the handle that the host makes, runs and shuts down, and the `Model` trait |
 //! | `engine` | owns the parts, and lends each job those that it needs |
 //! | `tick` | one tick, from start to end |
 //! | `entities` | what the host does to entities between ticks |
@@ -14,6 +14,7 @@
 //! | `snapshot` | reads all entities without moving them: checkpoints, the hash and the replay |
 //! | `shares` | collects the counters from the parts |
 //! | `pass` | runs the user's `cell_tick` on every cell |
+//! | `cell_parts` | keeps in step the parts that have a list of the cells |
 //! | `partition` | decides which cells exist, and keeps their workers |
 //! | `callbacks` | what the user's code implements, and what it sees |
 //! | `effects` | messages, births and totals |
@@ -21,20 +22,22 @@
 //! | `population` | the entities of each cell, and how they move between cells |
 //! | `voting`, `context` | how ranks stop and wait together, and what every phase of a tick is given |
 //! | `octree` | the list of live cells |
-//! | `model` | what the user has declared |
+//! | `model` | the settings and fields that the user has declared |
 //! | `store`, `geometry`, `simd`, `stats`, `caller` | tables, shapes, vectors, counters, and who calls |
 //!
 //! | To add | Change |
 //! |---|---|
 //! | a setting, or a property of fields | `model` |
 //! | something that a cell's tick can read | `callbacks/cell.rs`, filled in by `pass/cell_tick.rs` |
-//! | something that entities do to others | `callbacks/actions.rs`, `effects`, and `close` in `tick.rs` |
-//! | a kind of query | `search/neighbours.rs` |
+//! | something that entities do to others | `callbacks/actions.rs` asks for it, `effects` buffers it, `ranks/closing.rs` exchanges it, and `close` in `tick.rs` applies it. Entities learn the outcome as they do their mail, in `pass/cell_tick.rs` |
+//! | another pass | steps 2 and 4 of `tick.rs`. Ghosts show a pass's writes only after `Search::update`, and the pass itself applies removals and delivers mail |
+//! | a kind of query | `search/neighbours.rs`. If it reaches further than the radius, so must `search/exports.rs` and `search/images.rs` |
 //! | a rule for splits and merges | `partition/policy.rs` |
 //! | state that lasts from tick to tick | a part of `engine`, with its place in `snapshot` and in `ranks/joining.rs` |
 
 mod callbacks;
 mod caller;
+mod cell_parts;
 mod check;
 #[cfg(test)]
 mod check_tests;

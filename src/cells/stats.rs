@@ -128,6 +128,11 @@ impl Counters {
         &mut self.common
     }
 
+    /// Whether no tick has had a cell yet. A tick's wait for the first cells counts as start-up.
+    pub fn is_before_first_cell(&self) -> bool {
+        self.common.peak_cells == 0
+    }
+
     pub fn note_tick_time(&mut self, time: Duration) {
         let seconds = time.as_secs_f64();
         self.common.last_tick_seconds = seconds;

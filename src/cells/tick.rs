@@ -1,16 +1,24 @@
 //! One tick, from start to end.
 //!
-//! All ranks take these steps in this order, and that order is the protocol between them. A step
-//! that is marked *together* exchanges something with the other ranks, so it may depend only on what
-//! all of them know.
+//! All ranks take these steps in this order, and that order is the protocol between them. Every step
+//! exchanges something with the other ranks, so whether it is taken may depend only on what all of
+//! them know.
+//!
+//! - An *arrival* is an entity that no cell owns yet. A *new area* is a cell where none was before.
+//! - A *change* is a split, merge, new area or move. It ends in a *handover* to the new cells.
+//! - The *census* tells every rank what each cell holds.
+//! - A *ghost* is the copy of an entity that its neighbours read. The *halo* is other ranks' ghosts.
+//! - An entity's *anchor* is where it was when the ghosts were last sorted.
+//! - A *recruit* is a rank that the run has started because it ran low on cell workers.
 
 use super::callbacks::TickInputs;
+use super::cell_parts::CellParts;
 use super::check;
 use super::context::TickContext;
 use super::effects::{Deliveries, EffectBuffer, Mail, Totals};
 use super::model::Definition;
 use super::partition::{Due, Handover, Next, Partition};
-use super::pass::{CellParts, Pass, PassReport, PassRunner, Selection};
+use super::pass::{Pass, PassReport, PassRunner, Selection};
 use super::population::{Population, Staleness};
 use super::ranks::closing::{self, Closing};
 use super::ranks::joining::Recruits;
@@ -63,13 +71,14 @@ enum Layout {
 impl Tick<'_> {
     pub fn run(mut self) -> Result<Outcome> {
         let mut began = Instant::now();
-        let is_starting_up = self.context.stats().peak_cells == 0;
+        let is_starting_up = self.context.counters.is_before_first_cell();
 
         // 1. The ranks agree to tick, the cells are brought up to date, and each entity goes to its cell.
         let Start::Ready { any_rank_has_mail } = self.start()? else { return Ok(Outcome::Stopped) };
         // 2. Each entity is copied to its ghost, which is what its neighbours read.
         self.update_ghosts()?;
         if is_starting_up {
+            // The wait for the very first cells does not count as a part of the tick's time.
             began = Instant::now();
         }
         // 3. The messages of the last tick go to the ranks of their receivers.
@@ -88,14 +97,14 @@ impl Tick<'_> {
         Ok(Outcome::Ticked)
     }
 
-    /// It starts again whenever new ranks join, since they must take part in every step.
+    /// Opens the tick and lays out the cells. If recruits join, it starts again with them.
     fn start(&mut self) -> Result<Start> {
         loop {
             let start = self.open()?;
             if matches!(start, Start::Stopped) {
                 return Ok(start);
             }
-            // This follows the opening, because until then another rank may be voting on a stop.
+            // Recruits are admitted only now, when every rank is known to have come to this tick.
             if self.recruits.are_ready() {
                 let last_tick = (self.clock().0, &*self.totals);
                 self.recruits.admit(
@@ -117,7 +126,7 @@ impl Tick<'_> {
         }
     }
 
-    /// Together: each rank learns what the host has done on the others since the last tick.
+    /// Each rank learns what the host has done on the others since the last tick.
     fn open(&mut self) -> Result<Start> {
         let own = Opening {
             iterations: self.clock(),
@@ -127,7 +136,8 @@ impl Tick<'_> {
         };
         let openings = opening::open(&mut self.context, own)?;
         let Some(on_rank_0) = openings.by_rank.first() else { return Ok(Start::Stopped) };
-        // Other ranks may have other spaces on their Worlds, and a recruit knows of none.
+        // The random numbers depend on how many spaces with this seed a World has. That can differ
+        // between ranks, so all take the number of rank 0.
         if own.seed_instance != on_rank_0.seed_instance {
             self.seed_instance.resume(self.definition.params().seed, Some(on_rank_0.seed_instance));
         }
@@ -139,7 +149,8 @@ impl Tick<'_> {
         Ok(Start::Ready { any_rank_has_mail: openings.by_rank.iter().any(|rank| rank.has_mail) })
     }
 
-    /// Together: completes the splits, merges, moves and new areas that are due, and begins others.
+    /// Completes the changes that are due, and begins others. A change that this tick cannot do
+    /// without is due at once, so the loop goes round until none such has begun.
     fn lay_out_cells(&mut self) -> Result<Layout> {
         self.partition.begin_tick(self.population.has_unowned(), self.context.communicator);
         self.route_entities()?;
@@ -154,6 +165,7 @@ impl Tick<'_> {
                     self.partition.finish_handover(&mut self.context, handover)?;
                 }
             }
+            // The policy may also release cells that are empty.
             let (plan, release) = self.partition.plan(self.context.tick())?;
             if let Some(release) = release {
                 self.replace_cells(&release)?;
@@ -168,7 +180,7 @@ impl Tick<'_> {
         }
     }
 
-    /// Together: each entity goes to the cell that it is in, and every rank learns what each cell holds.
+    /// Each entity goes to the cell that it is in, and every rank learns what each cell holds.
     fn route_entities(&mut self) -> Result {
         let TickContext { driver, communicator, .. } = &mut self.context;
         if !self.partition.holds_arrivals() {
@@ -183,15 +195,12 @@ impl Tick<'_> {
         )
     }
 
-    /// Changes every part that has a list of the cells. The host reads the first two even after a
-    /// failure. So the population goes first: it is the one of them that can fail to change.
     fn replace_cells(&mut self, handover: &Handover) -> Result {
-        self.population.replace_cells(handover.replacement())?;
-        self.partition.replace_cells(&mut self.context, handover)?;
-        self.search.as_mut().map_or(Ok(()), |search| search.replace_cells(handover.replacement()))
+        let Self { partition, population, search, .. } = self;
+        CellParts { partition, population, search: search.as_deref_mut() }.replace_cells(handover)
     }
 
-    /// Together: sorts the ghosts again if they need it, and begins to send other ranks their halo.
+    /// Sorts the ghosts again if they need it, and begins to send other ranks their halo.
     fn update_ghosts(&mut self) -> Result {
         if let Some(search) = &mut self.search {
             let TickContext { driver, communicator, .. } = &mut self.context;
@@ -201,11 +210,12 @@ impl Tick<'_> {
             }
         }
         self.population.mark_fresh();
+        // A rank without cells has nothing to hurry for, and so sleeps while it waits for the others.
         self.context.communicator.set_standby(!self.partition.has_own_cells());
         self.recruits.start_if_needed(&mut self.context, self.partition)
     }
 
-    /// Together: forwards the messages.
+    /// Forwards the messages.
     fn take_deliveries(&mut self) -> Result<Deliveries> {
         let receivers = (self.partition.octree(), &*self.population);
         self.mail.take_deliveries(self.definition, receivers, self.context.communicator)
@@ -226,10 +236,13 @@ impl Tick<'_> {
         let pass = Pass { inputs, deliveries: deliveries.as_ref() };
         let mut cells = CellParts { partition, population, search: search.as_deref_mut() };
 
+        // Some passes also watch how entities move, so that areas can be initialised ahead of them.
         runner.begin_forecast(number, cells.partition);
         if definition.params().check {
             cells.receive_halo(context)?;
             check::before_tick(context, definition, &mut cells)?;
+            runner.run(context, &pass, &mut cells, Selection::All)?;
+        } else if context.communicator.is_alone() {
             runner.run(context, &pass, &mut cells, Selection::All)?;
         } else {
             runner.run(context, &pass, &mut cells, Selection::Interior)?;
@@ -239,7 +252,7 @@ impl Tick<'_> {
         runner.end_forecast(cells.partition)
     }
 
-    /// Together: applies the effects of all ranks' cells. It gives this rank's report, and its number
+    /// Applies the effects of all ranks' cells. It gives this rank's report, and its number
     /// of births. Even if the pass has failed, it keeps what the cells that did tick have spawned.
     fn close(&mut self, passed: Result, sent_to_ids: usize) -> Result<(PassReport, usize)> {
         let (report, effects) = self.runner.collect(self.context.driver)?;
@@ -251,6 +264,7 @@ impl Tick<'_> {
         let births = births.into_order()?;
         let born = births.count();
 
+        // The ids of births follow their parents' ids, so each rank must hear of the others' parents.
         let all_ranks = passed.and_then(|()| {
             let is_alone = self.context.communicator.is_alone();
             let parents = if is_alone { Vec::new() } else { births.parents()? };
@@ -283,7 +297,7 @@ impl Tick<'_> {
         Err(self.definition.geometry().bad_position(&entity, point))
     }
 
-    /// Together: leaves the tick undone.
+    /// Leaves the tick undone.
     fn postpone(&mut self) -> Result<Start> {
         closing::postpone(&mut self.context, own_shares(self.partition, self.population))?;
         Ok(Start::Stopped)

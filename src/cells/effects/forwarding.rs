@@ -12,11 +12,11 @@ use crate::fallible::{
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
-/// Gives the messages of all ranks that may concern this one. Every entity is within `margin` of
+/// Gives the messages of all ranks that may concern this one. Every entity is within `slack` of
 /// the zones of its cell.
 pub(super) fn forward(
     outbox: &Outbox,
-    (octree, margin): (&Octree, f64),
+    (octree, slack): (&Octree, f64),
     population: &Population,
     communicator: &mut Communicator,
 ) -> Result<Outbox> {
@@ -31,7 +31,7 @@ pub(super) fn forward(
     let regions = Regions::new(geometry, outbox.regions())?;
     if !regions.is_empty() {
         for (number, cell) in octree.cells().iter().enumerate() {
-            for zone in octree.zones_of(number, margin) {
+            for zone in octree.zones_of(number, slack) {
                 let copies = geometry.shifts().map(|shift| zone.shifted(shift));
                 let messages = copies.flat_map(|copy| regions.touching(copy));
                 try_extend(by_rank.entry(cell.rank).or_default(), messages)?;

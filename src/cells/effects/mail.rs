@@ -64,8 +64,8 @@ impl Mail {
         let mut outbox = std::mem::take(&mut self.outbox);
         let sent_to_ids = outbox.count_to_ids();
         if !communicator.is_alone() {
-            let margin = definition.params().skin;
-            outbox = forward(&outbox, (octree, margin), population, communicator)?;
+            let slack = definition.params().skin;
+            outbox = forward(&outbox, (octree, slack), population, communicator)?;
         }
         Deliveries::new(outbox, sent_to_ids, definition)
     }

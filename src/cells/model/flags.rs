@@ -19,7 +19,7 @@ bitflags::bitflags! {
 }
 
 impl Flags {
-    /// Reads names in any envelope case, separated by commas, bars or spaces.
+    /// Reads names in any letter case, separated by commas, bars or spaces.
     pub fn parse(names: &str) -> Result<Self> {
         let flag = |name: &str| {
             Self::from_name(&name.to_ascii_uppercase()).ok_or_else(|| {

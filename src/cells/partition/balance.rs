@@ -14,7 +14,7 @@ use crate::fallible::{try_collect, try_collect_set, try_extend, try_filled, try_
 const BALANCE_EVERY: u64 = 8;
 
 /// The cells as they are, and the changes that have begun.
-pub(super) type Layout<'a> = (&'a LiveCells, &'a [PendingChange]);
+pub(super) type CellsAndChanges<'a> = (&'a LiveCells, &'a [PendingChange]);
 
 pub(super) struct Balancer {
     /// The user's limit, for all ranks that may ever come.
@@ -50,7 +50,7 @@ impl Balancer {
     }
 
     /// The workers that each rank has left for new cells.
-    pub fn free_workers(&self, (cells, pending): Layout) -> Result<Vec<usize>> {
+    pub fn free_workers(&self, (cells, pending): CellsAndChanges) -> Result<Vec<usize>> {
         let mut free = try_collect((0..self.ranks).map(|rank| self.limit_of(rank)))?;
         let octree = cells.octree();
         for cell in octree.cells() {
@@ -67,7 +67,7 @@ impl Balancer {
     /// Chooses the ranks for the new cells of changes that the policy has found workers for.
     pub fn place(
         &self,
-        layout @ (cells, pending): Layout,
+        layout @ (cells, pending): CellsAndChanges,
         changes: &mut [PendingChange],
     ) -> Result {
         if self.ranks == 1 || changes.is_empty() {
@@ -112,7 +112,7 @@ impl Balancer {
     pub fn moves(
         &mut self,
         tick: u64,
-        layout @ (cells, pending): Layout,
+        layout @ (cells, pending): CellsAndChanges,
     ) -> Result<Vec<PendingChange>> {
         let is_moving = || pending.iter().any(|pending| pending.change == Change::Move);
         if self.ranks == 1 || tick < self.next_look || is_moving() {

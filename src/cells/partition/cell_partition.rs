@@ -15,12 +15,12 @@ use super::pool::Pool;
 use super::shared_pool::SharedPool;
 use super::situation;
 use super::spare_areas::SpareAreas;
-use super::spare_list::ExpectedArrival;
+use super::spare_list::ExpectedVisit;
 use crate::cells::callbacks::{CellWorker, SpawnWorker};
 use crate::cells::context::TickContext;
 use crate::cells::geometry::Area;
 use crate::cells::model::{Definition, Flags, OctreeParams};
-use crate::cells::octree::{ArrivalCounts, LiveCell, Occupancy, Octree, Replacement};
+use crate::cells::octree::{ArrivalCounts, LiveCell, Occupancy, Octree};
 use crate::cells::stats::Stats;
 use crate::cells::voting::Wait;
 use crate::cluster::{Communicator, Roster};
@@ -62,6 +62,7 @@ pub(crate) struct CellBriefing {
 pub(crate) struct Partition {
     /// Here `max_workers` is what the present ranks may have, and `flags` are those in force.
     params: OctreeParams,
+    rank: usize,
     cells: LiveCells,
     pending: PendingChanges,
     spares: SpareAreas,
@@ -71,9 +72,11 @@ pub(crate) struct Partition {
     /// The cells that have just been replaced, with their workers, until those are given up.
     replaced: Vec<(LiveCell, Option<CellWorker>)>,
     /// What this rank foresaw in the last tick, until the census has told the others.
-    forecast: Vec<ExpectedArrival>,
+    forecast: Vec<ExpectedVisit>,
     /// It rises in each tick that lacks workers, and falls in each other one.
     pressure: u32,
+    /// Some change found no worker in this tick.
+    is_starved: bool,
     /// This tick has had to wait for cells.
     has_paused: bool,
 }
@@ -92,6 +95,7 @@ impl Partition {
         let flags = definition.flags_in_force();
         Ok(Self {
             params: OctreeParams { flags, max_workers: balancer.present_limit(), ..params.clone() },
+            rank: roster.rank,
             cells: LiveCells::new(Octree::new(*definition.geometry(), params.margin())),
             pending: PendingChanges::new(Arc::clone(&pool)),
             spares: SpareAreas::new(definition.has_area_state(), Arc::clone(&pool)),
@@ -106,6 +110,7 @@ impl Partition {
             replaced: Vec::new(),
             forecast: Vec::new(),
             pressure: 0,
+            is_starved: false,
             has_paused: false,
         })
     }
@@ -186,7 +191,7 @@ impl Partition {
     /// Decides which of the changes that earlier ticks began are due in this one.
     pub fn mark_due_changes(&mut self, context: &mut TickContext) -> Result {
         // An attempt that was stopped has decided that already.
-        if self.pending.has_any(Timing::Awaited) {
+        if self.pending.is_awaiting() {
             return Ok(());
         }
         self.mark_finished(context)?;
@@ -196,7 +201,7 @@ impl Partition {
             let mut moves =
                 self.balancer.moves(context.tick(), (&self.cells, self.pending.list()))?;
             moves.iter_mut().for_each(|pending| pending.timing = Timing::Awaited);
-            self.pending.begin(context.communicator.rank(), &mut self.cells, moves)?;
+            self.pending.begin(self.rank, &mut self.cells, moves)?;
             self.trim_spares()?;
         }
         Ok(())
@@ -214,15 +219,14 @@ impl Partition {
 
     /// Waits for the changes that are due, and plans the handover of those that still make sense.
     pub fn wait_for_due_changes(&mut self, context: &mut TickContext) -> Result<Due> {
-        let mut due = self.pending.take(Timing::Ready)?;
-        if due.is_empty() && self.pending.has_any(Timing::Awaited) {
+        if self.pending.is_awaiting() {
             match self.pending.wait(context)? {
                 Wait::Stopped => return Ok(Due::Stop),
                 Wait::Over => self.has_paused = true,
                 Wait::Needless => {}
             }
-            due = self.pending.take(Timing::Awaited)?;
         }
+        let due = self.pending.take_due()?;
         let sound = self.drop_pointless(context, due)?;
         if sound.is_empty() {
             return Ok(Due::Nothing);
@@ -261,26 +265,26 @@ impl Partition {
         Ok(sound)
     }
 
-    /// Replaces the cells. It does so even if it gives an error. Until now the new workers have been
-    /// in the pool, so that each is deinitialised whatever fails.
-    pub fn replace_cells(&mut self, context: &mut TickContext, handover: &Handover) -> Result {
+    /// Replaces the cells. Until now the new workers have been in the pool, so that each is
+    /// deinitialised whatever fails.
+    pub fn replace_cells(&mut self, handover: &Handover) {
         let replaced = &mut self.replaced;
         self.cells.replace(handover.replacement(), |cell, worker| replaced.push((cell, worker)));
-        handover.equip_new_cells(&mut self.cells, context.communicator.rank(), &self.pool);
-        handover
-            .changes()
-            .iter()
-            .try_for_each(|change| self.pending.note_completed(context, change))
+        handover.equip_new_cells(&mut self.cells, self.rank, &self.pool);
     }
 
     /// Activates the new cells, which have their entities by now, and gives up the old cells' workers.
     pub fn finish_handover(&mut self, context: &mut TickContext, handover: Handover) -> Result {
+        for change in handover.changes() {
+            self.pending.note_completed(context, change)?;
+        }
         handover.activate_new_cells(context.driver, &mut self.cells)?;
         self.pool.update(|pool| retire_all(pool, self.replaced.drain(..)));
         Ok(())
     }
 
-    /// Asks the policy what to do. If that releases empty cells, it also plans their going.
+    /// Asks the policy what to do. It may *release* largest cells that are empty, which takes them out
+    /// and puts in none. Their handover is planned too.
     pub fn plan(&mut self, tick: u64) -> Result<(Plan, Option<Handover>)> {
         let situation =
             situation::describe(&self.params, tick, &self.cells, self.pending.list_and_damping())?;
@@ -290,7 +294,7 @@ impl Partition {
         }
         self.replaced.try_reserve(plan.releases.len())?;
         self.spares.make_room_for_released(plan.releases.len())?;
-        let release = Handover::of_release(&mut self.cells, &plan.releases)?;
+        let release = Handover::without_changes(&mut self.cells, &plan.releases, Vec::new())?;
         Ok((plan, Some(release)))
     }
 
@@ -306,7 +310,7 @@ impl Partition {
 
     /// Begins the changes of a plan, and decides which of them this tick must wait for.
     pub fn begin_changes(&mut self, context: &mut TickContext, plan: Plan) -> Result<Next> {
-        let has_taken_spares = self.order_workers(context, &plan)?;
+        let has_taken_spares = self.order_workers(context.tick(), &plan)?;
         let flags = self.params.flags;
         let awaits_all = flags.contains(Flags::DISABLE_ASYNC_CELLS) || self.cells.holds_arrivals();
         // With no cell at all, nobody could look after a stray.
@@ -318,7 +322,7 @@ impl Partition {
             Change::Merge(_) => lacks_workers,
             Change::Split | Change::Move => false,
         });
-        if self.pending.has_any(Timing::Awaited) {
+        if self.pending.is_awaiting() {
             return Ok(Next::LookAgain);
         }
         if has_taken_spares {
@@ -345,8 +349,8 @@ impl Partition {
 
     /// Orders the workers for a plan's changes, and for any moves. It says whether some of the plan's
     /// new areas were spare.
-    fn order_workers(&mut self, context: &mut TickContext, plan: &Plan) -> Result<bool> {
-        let (tick, rank) = (context.tick(), context.communicator.rank());
+    fn order_workers(&mut self, tick: u64, plan: &Plan) -> Result<bool> {
+        let rank = self.rank;
         let pending_before = self.pending.list().len();
         let mut changes = Vec::new();
         for &(change, area) in &plan.begin {
@@ -387,30 +391,32 @@ impl Partition {
         if let Some(error) = plan.exhaustion(&self.params, tick, self.cells.count()) {
             return Ok(Next::OutOfWorkers(error));
         }
+        self.is_starved = plan.waiting() > 0;
+        let is_first_tick = context.counters.is_before_first_cell();
         let stats = context.stats();
         stats.waiting_changes = plan.waiting() as u64;
-        if plan.waiting() > 0 {
+        if self.is_starved {
             stats.starved_ticks += 1;
             self.pressure = PRESSURE_STEPS.min(self.pressure + 1);
         } else {
             self.pressure = self.pressure.saturating_sub(1);
         }
-        let is_first_tick = stats.peak_cells == 0;
         if self.has_paused && !is_first_tick {
             stats.paused_ticks += 1;
         }
         stats.peak_cells = stats.peak_cells.max(self.cells.count() as u64);
         stats.strays = self.octree().occupancies().iter().map(|cell| cell.strays as u64).sum();
-        self.spares.look_ahead(context, &self.balancer, (&self.cells, self.pending.list()))?;
+        let layout = (&self.cells, self.pending.list());
+        self.spares.look_ahead(context, &self.balancer, layout, self.is_starved)?;
         context.stats().spare_areas = self.spares.count() as u64;
         Ok(Next::Tick)
     }
 
     /// Whether the present ranks have fewer free workers than the pool should have on standby.
-    pub fn runs_low(&self, stats: &Stats) -> Result<bool> {
+    pub fn runs_low(&self) -> Result<bool> {
         let free = self.balancer.free_workers((&self.cells, self.pending.list()))?;
         let wanted = self.params.available_worker_target_ratio * self.params.max_workers as f64;
-        Ok(stats.waiting_changes > 0 || (free.into_iter().sum::<usize>() as f64) < wanted)
+        Ok(self.is_starved || (free.into_iter().sum::<usize>() as f64) < wanted)
     }
 
     /// The cells, with the workers and the loads that their ticks use and update.
@@ -426,7 +432,7 @@ impl Partition {
     }
 
     /// Notes where this rank expects its entities to go.
-    pub fn set_forecast(&mut self, forecast: Vec<ExpectedArrival>) {
+    pub fn set_forecast(&mut self, forecast: Vec<ExpectedVisit>) {
         self.forecast = forecast;
     }
 }
@@ -451,14 +457,12 @@ impl Partition {
         self.params.max_workers = self.balancer.present_limit();
     }
 
-    /// On a new rank, learns of the cells of the others.
-    pub fn join(&mut self, briefing: Vec<CellBriefing>) -> Result<Replacement> {
+    /// On a new rank, plans to put in the cells of the others.
+    pub fn plan_joining(&mut self, briefing: Vec<CellBriefing>) -> Result<Handover> {
         let octree = self.cells.octree();
         let cell = |it: CellBriefing| octree.new_cell(it.area, it.rank, it.requested_tick);
         let cells = try_collect(briefing.into_iter().map(cell))?;
-        let replacement = self.cells.plan_replacement(std::iter::empty(), cells)?;
-        self.cells.replace(&replacement, |_, _| {});
-        Ok(replacement)
+        Handover::without_changes(&mut self.cells, &[], cells)
     }
 }
 

@@ -20,17 +20,9 @@ impl LoadHistory {
 }
 
 #[derive(Default)]
-enum Worker {
-    Here(CellWorker),
-    #[default]
-    OnAnotherRank,
-    /// It has gone back to the pool, because the space has shut down.
-    Retired,
-}
-
-#[derive(Default)]
 pub(crate) struct CellStatus {
-    worker: Worker,
+    /// The cell has one for as long as it ticks on this rank.
+    worker: Option<CellWorker>,
     history: LoadHistory,
     /// It is about to be replaced by a change that has begun.
     is_changing: bool,
@@ -40,16 +32,13 @@ impl CellStatus {
     /// Whether the cell ticks on this rank.
     #[inline]
     pub fn has_worker(&self) -> bool {
-        matches!(self.worker, Worker::Here(_))
+        self.worker.is_some()
     }
 
     /// The user's state, if the cell ticks on this rank.
     #[inline]
     pub fn user_state(&mut self) -> Option<&mut dyn UserState> {
-        match &mut self.worker {
-            Worker::Here(worker) => Some(&mut **worker),
-            Worker::OnAnotherRank | Worker::Retired => None,
-        }
+        Some(&mut **self.worker.as_mut()?)
     }
 
     #[inline]
@@ -58,7 +47,7 @@ impl CellStatus {
     }
 
     #[inline]
-    pub fn has_ticked(&self) -> bool {
+    pub fn has_measured_load(&self) -> bool {
         self.history.is_measured
     }
 
@@ -86,14 +75,11 @@ impl CellStatus {
     }
 
     pub(super) fn set_worker(&mut self, worker: CellWorker) {
-        self.worker = Worker::Here(worker);
+        self.worker = Some(worker);
     }
 
     /// Takes the worker away for good, if this rank has it.
     pub(super) fn retire_worker(&mut self) -> Option<CellWorker> {
-        match std::mem::replace(&mut self.worker, Worker::Retired) {
-            Worker::Here(worker) => Some(worker),
-            Worker::OnAnotherRank | Worker::Retired => None,
-        }
+        self.worker.take()
     }
 }

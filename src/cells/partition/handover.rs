@@ -6,14 +6,13 @@ use super::live_cells::LiveCells;
 use super::shared_pool::SharedPool;
 use crate::Result;
 use crate::cells::geometry::Area;
-use crate::cells::octree::Replacement;
+use crate::cells::octree::{LiveCell, Replacement};
 use crate::fallible::{try_extend, try_push};
 use crate::world::Driver;
 
 /// It has been planned, and the octree has room for it.
 pub(crate) struct Handover {
     replacement: Replacement,
-    /// There are none if the old cells are only released.
     changes: Vec<PendingChange>,
     /// What each new cell's load is taken to be.
     histories: Vec<(Area, LoadHistory)>,
@@ -36,10 +35,13 @@ impl Handover {
         Ok(Self { replacement: cells.plan_replacement(old.into_iter(), new)?, changes, histories })
     }
 
-    /// A *release* takes out largest cells that are empty, and puts in none.
-    pub(super) fn of_release(cells: &mut LiveCells, areas: &[Area]) -> Result<Self> {
-        let old = areas.iter().map(|&area| (area, area));
-        let replacement = cells.plan_replacement(old, Vec::new())?;
+    /// Takes out cells that are empty, and puts in cells that are on other ranks.
+    pub(super) fn without_changes(
+        cells: &mut LiveCells,
+        empty: &[Area],
+        new: Vec<LiveCell>,
+    ) -> Result<Self> {
+        let replacement = cells.plan_replacement(empty.iter().map(|&area| (area, area)), new)?;
         Ok(Self { replacement, changes: Vec::new(), histories: Vec::new() })
     }
 

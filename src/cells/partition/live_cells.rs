@@ -1,7 +1,7 @@
 //! The live cells of all ranks, and the *census* that tells every rank about every one of them.
 
 use super::cell_status::{CellStatus, LoadHistory};
-use super::spare_list::ExpectedArrival;
+use super::spare_list::ExpectedVisit;
 use crate::Result;
 use crate::cells::callbacks::CellWorker;
 use crate::cells::geometry::Area;
@@ -23,7 +23,7 @@ struct CensusEntry {
     arrivals: ArrivalCounts,
     /// What it has foreseen since the last census.
     #[serde(deserialize_with = "deserialize_list")]
-    forecast: Vec<ExpectedArrival>,
+    forecast: Vec<ExpectedVisit>,
 }
 
 /// All that the partition knows of one cell.
@@ -124,8 +124,8 @@ impl LiveCells {
         communicator: &mut Communicator,
         count: impl Fn(usize, &mut Occupancy) -> Result,
         arrivals: ArrivalCounts,
-        forecast: Vec<ExpectedArrival>,
-    ) -> Result<Vec<ExpectedArrival>> {
+        forecast: Vec<ExpectedVisit>,
+    ) -> Result<Vec<ExpectedVisit>> {
         let (rank, is_alone) = (communicator.rank(), communicator.is_alone());
         let mut cells = Vec::new();
         for (number, (cell, occupancy)) in self.octree.occupancies_mut().enumerate() {

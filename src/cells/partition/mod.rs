@@ -41,4 +41,4 @@ pub(super) use cell_partition::{CellBriefing, Due, Next, Partition};
 pub(super) use cell_status::CellStatus;
 pub(super) use handover::Handover;
 pub(super) use policy::Change;
-pub(super) use spare_list::{ExpectedArrival, most_spare_areas};
+pub(super) use spare_list::{ExpectedVisit, most_spare_areas};

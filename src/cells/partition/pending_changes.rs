@@ -83,8 +83,8 @@ impl PendingChanges {
         }
     }
 
-    pub fn has_any(&self, timing: Timing) -> bool {
-        self.list.iter().any(|pending| pending.timing == timing)
+    pub fn is_awaiting(&self) -> bool {
+        self.list.iter().any(|pending| pending.timing == Timing::Awaited)
     }
 
     /// Marks the changes whose workers are ready on all ranks. It also drops the new areas that
@@ -134,9 +134,9 @@ impl PendingChanges {
         })
     }
 
-    /// Takes out the changes that have this timing.
-    pub fn take(&mut self, timing: Timing) -> Result<Vec<PendingChange>> {
-        try_collect(self.list.extract_if(.., |pending| pending.timing == timing))
+    /// Takes out the changes that have their handover in this tick.
+    pub fn take_due(&mut self) -> Result<Vec<PendingChange>> {
+        try_collect(self.list.extract_if(.., |pending| pending.timing != Timing::Later))
     }
 
     /// Counts a change that has had its handover.

@@ -140,7 +140,7 @@ mod tests {
     }
 
     #[test]
-    fn look_aheads_go_by_their_arrivals_unless_those_are_overdue() {
+    fn look_aheads_go_by_their_visits_unless_those_are_overdue() {
         let mut queue = Queue::default();
         for (due, ticket) in [30, 9, 10].into_iter().zip(0..) {
             queue.push(Urgency { priority: LookAhead, due }, (ticket, 0));

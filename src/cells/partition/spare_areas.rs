@@ -4,12 +4,12 @@
 //! when entities are expected there. The policy counts the workers of spare areas as free, so they
 //! never change which cells are live. All ranks keep the same list.
 
-use super::balance::{Balancer, Layout};
+use super::balance::{Balancer, CellsAndChanges};
 use super::change::PendingChange;
 use super::policy::Change;
 use super::queue::{Priority, Urgency};
 use super::shared_pool::SharedPool;
-use super::spare_list::{ExpectedArrival, Spare, SpareList, most_spare_areas};
+use super::spare_list::{ExpectedVisit, Spare, SpareList, most_spare_areas};
 use crate::Result;
 use crate::cells::callbacks::CellWorker;
 use crate::cells::context::TickContext;
@@ -23,7 +23,7 @@ pub(super) struct SpareAreas {
     /// A model whose workers know nothing of their areas gains nothing from spare ones.
     are_useful: bool,
     /// What all ranks have foreseen, until it is acted on.
-    expected: Vec<ExpectedArrival>,
+    expected: Vec<ExpectedVisit>,
     pool: Arc<SharedPool>,
 }
 
@@ -92,7 +92,7 @@ impl SpareAreas {
 
     /// Gives up the least wanted areas if there are too many, and on each rank that needs their
     /// workers for changes.
-    pub fn trim(&mut self, balancer: &Balancer, layout @ (cells, _): Layout) -> Result {
+    pub fn trim(&mut self, balancer: &Balancer, layout @ (cells, _): CellsAndChanges) -> Result {
         if self.list.is_empty() {
             return Ok(());
         }
@@ -125,31 +125,33 @@ impl SpareAreas {
         }
     }
 
-    pub fn expect(&mut self, arrivals: &[ExpectedArrival]) -> Result {
-        try_extend_from_slice(&mut self.expected, arrivals)
+    pub fn expect(&mut self, visits: &[ExpectedVisit]) -> Result {
+        try_extend_from_slice(&mut self.expected, visits)
     }
 
-    /// Asks for the areas that entities are expected in, with workers that no change needs.
+    /// Asks for the areas that entities are expected in, unless some change is starved of
+    /// workers.
     pub fn look_ahead(
         &mut self,
         context: &mut TickContext,
         balancer: &Balancer,
-        layout @ (cells, _): Layout,
+        layout @ (cells, _): CellsAndChanges,
+        is_starved: bool,
     ) -> Result {
         if self.expected.is_empty() {
             return Ok(());
         }
         let tick = context.tick();
-        let arrivals = self.take_arrivals_without_workers(tick, layout)?;
-        if arrivals.is_empty() || context.stats().waiting_changes > 0 {
+        let visits = self.take_visits_without_workers(tick, layout)?;
+        if visits.is_empty() || is_starved {
             return Ok(());
         }
         let mut free = balancer.free_workers(layout)?;
         for (_, spare) in self.list.iter() {
             free[spare.rank] -= 1;
         }
-        let targets = balancer.targets_of(arrivals.iter().map(|arrival| arrival.area), cells)?;
-        for (arrival, target) in arrivals.iter().zip(targets) {
+        let targets = balancer.targets_of(visits.iter().map(|visit| visit.area), cells)?;
+        for (visit, target) in visits.iter().zip(targets) {
             // One worker stays free for a merge.
             let has_worker = free.iter().sum::<usize>() > 1;
             if !has_worker || self.list.len() >= self.limit(cells.count()) {
@@ -162,50 +164,49 @@ impl SpareAreas {
                 free[spare.rank] += 1;
             }
             let Some(rank) = super::placement::take_nearest(&mut free, target) else { break };
-            let cell = cells.octree().new_cell(arrival.area, rank, tick);
+            let cell = cells.octree().new_cell(visit.area, rank, tick);
             let own_cell = (rank == context.communicator.rank()).then_some(cell.info);
             let ticket =
-                self.pool.update(|pool| pool.order(urgency(arrival), own_cell.into_iter()))?;
-            let wanted_until = wanted_until(arrival, tick);
+                self.pool.update(|pool| pool.order(urgency(visit), own_cell.into_iter()))?;
+            let wanted_until = wanted_until(visit, tick);
             let spare =
                 Spare { rank, ticket, requested_tick: tick, was_activated: false, wanted_until };
-            self.list.insert(arrival.area, spare);
+            self.list.insert(visit.area, spare);
             context.stats().look_aheads += 1;
         }
         Ok(())
     }
 
-    /// Gives the soonest expected arrival in each area that has no worker yet, the soonest first. It
+    /// Gives the soonest expected visit in each area that has no worker yet, the soonest first. It
     /// renews the spare areas that entities are expected in.
-    fn take_arrivals_without_workers(
+    fn take_visits_without_workers(
         &mut self,
         tick: u64,
-        (cells, pending): Layout,
-    ) -> Result<Vec<ExpectedArrival>> {
-        let mut arrivals = std::mem::take(&mut self.expected);
-        arrivals.sort_unstable();
+        (cells, pending): CellsAndChanges,
+    ) -> Result<Vec<ExpectedVisit>> {
+        let mut visits = std::mem::take(&mut self.expected);
+        visits.sort_unstable();
         let mut seen = try_collect_set(pending.iter().map(|change| change.area))?;
-        seen.try_reserve(arrivals.len())?;
-        arrivals
-            .retain(|arrival| !cells.octree().covers(arrival.area) && seen.insert(arrival.area));
+        seen.try_reserve(visits.len())?;
+        visits.retain(|visit| !cells.octree().covers(visit.area) && seen.insert(visit.area));
         self.pool.update(|pool| pool.skip_overdue(tick));
-        self.list.make_room(arrivals.len())?;
-        arrivals.retain(|arrival| {
-            let Some(spare) = self.list.remove(arrival.area) else { return true };
-            self.pool.update(|pool| pool.reschedule(spare.ticket, urgency(arrival)));
-            let wanted_until = spare.wanted_until.max(wanted_until(arrival, tick));
-            self.list.insert(arrival.area, Spare { wanted_until, ..spare });
+        self.list.make_room(visits.len())?;
+        visits.retain(|visit| {
+            let Some(spare) = self.list.remove(visit.area) else { return true };
+            self.pool.update(|pool| pool.reschedule(spare.ticket, urgency(visit)));
+            let wanted_until = spare.wanted_until.max(wanted_until(visit, tick));
+            self.list.insert(visit.area, Spare { wanted_until, ..spare });
             false
         });
-        Ok(arrivals)
+        Ok(visits)
     }
 }
 
-fn urgency(arrival: &ExpectedArrival) -> Urgency {
-    Urgency { priority: Priority::LookAhead, due: arrival.tick }
+fn urgency(visit: &ExpectedVisit) -> Urgency {
+    Urgency { priority: Priority::LookAhead, due: visit.tick }
 }
 
 /// The entities are given twice as long to come as they should need.
-fn wanted_until(arrival: &ExpectedArrival, now: u64) -> u64 {
-    arrival.tick + arrival.tick.saturating_sub(now)
+fn wanted_until(visit: &ExpectedVisit, now: u64) -> u64 {
+    visit.tick + visit.tick.saturating_sub(now)
 }

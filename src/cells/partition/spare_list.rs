@@ -12,9 +12,9 @@ pub(crate) fn most_spare_areas(live_cells: usize) -> usize {
     64 + live_cells
 }
 
-/// Entities are expected in an area that has no cell. The soonest arrival sorts first.
+/// Entities are expected in an area that has no cell. The soonest visit sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct ExpectedArrival {
+pub(crate) struct ExpectedVisit {
     /// The first tick that they would have there.
     pub tick: u64,
     pub area: Area,

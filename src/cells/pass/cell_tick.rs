@@ -41,7 +41,7 @@ pub(super) fn tick_cell(pass: &Pass, job: &mut CellJob, scratch: &mut WorkerScra
     let CellJob { info, status, entities, search } = job;
     let WorkerScratch { search: search_scratch, requests, effects, report } = scratch;
     let params = pass.inputs.definition.params();
-    if !status.has_ticked() {
+    if !status.has_measured_load() {
         // A cell's first tick makes the small lists that it keeps.
         check_headroom(CELL_BYTES)?;
     }

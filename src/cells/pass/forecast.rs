@@ -9,7 +9,7 @@ use crate::Result;
 use crate::cells::geometry::{Area, Geometry, Point};
 use crate::cells::model::Definition;
 use crate::cells::octree::Octree;
-use crate::cells::partition::{ExpectedArrival, most_spare_areas};
+use crate::cells::partition::{ExpectedVisit, most_spare_areas};
 use crate::cells::store::{Table, point_at};
 use crate::fallible::{try_collect, try_extend, try_extend_from_slice, try_push};
 use crate::sync::Monitor;
@@ -76,7 +76,7 @@ struct Findings {
     scouts: Vec<(u64, Scout)>,
     /// For each such area, the entity that would come there first, judged by one step.
     first_comers: FxHashMap<Area, Comer>,
-    arrivals: Vec<ExpectedArrival>,
+    visits: Vec<ExpectedVisit>,
     /// In nanoseconds.
     cost: u64,
 }
@@ -195,7 +195,7 @@ impl Forecaster {
         for (ticks, area) in self.path(earlier, now, look.scouting_horizon(), octree) {
             is_heading_out = true;
             if ticks <= trusted {
-                try_push(&mut findings.arrivals, ExpectedArrival { tick: now.tick + ticks, area })?;
+                try_push(&mut findings.visits, ExpectedVisit { tick: now.tick + ticks, area })?;
             }
         }
         if !is_heading_out {
@@ -237,8 +237,8 @@ impl Forecaster {
         areas.filter(move |&(_, area)| !octree.covers(area)).take(self.areas_per_path)
     }
 
-    /// Ends the tick. Gives the arrivals that its look foresaw, if it took one, the soonest first.
-    pub fn end_tick(&mut self, live_cells: usize) -> Result<Vec<ExpectedArrival>> {
+    /// Ends the tick. Gives the visits that its look foresaw, if it took one, the soonest first.
+    pub fn end_tick(&mut self, live_cells: usize) -> Result<Vec<ExpectedVisit>> {
         let Some(look) = self.look.take() else { return Ok(Vec::new()) };
         let most_areas = most_spare_areas(live_cells);
         let mut all = Findings::default();
@@ -257,13 +257,13 @@ impl Forecaster {
             }
         }
 
-        all.arrivals.sort_unstable_by_key(|arrival| (arrival.area, arrival.tick));
-        all.arrivals.dedup_by_key(|arrival| arrival.area);
-        all.arrivals.sort_unstable();
-        all.arrivals.truncate(most_areas);
+        all.visits.sort_unstable_by_key(|visit| (visit.area, visit.tick));
+        all.visits.dedup_by_key(|visit| visit.area);
+        all.visits.sort_unstable();
+        all.visits.truncate(most_areas);
         let cost = Duration::from_nanos(LEAST_COST + all.cost);
         self.last_look = Some((look.tick, Instant::now(), cost));
-        Ok(all.arrivals)
+        Ok(all.visits)
     }
 }
 
@@ -287,7 +287,7 @@ impl Findings {
     fn absorb(&mut self, other: Self) -> Result {
         self.cost += other.cost;
         try_extend(&mut self.scouts, other.scouts)?;
-        try_extend(&mut self.arrivals, other.arrivals)?;
+        try_extend(&mut self.visits, other.visits)?;
         other.first_comers.into_iter().try_for_each(|(area, comer)| self.note_comer(area, comer))
     }
 }

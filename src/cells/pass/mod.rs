@@ -16,5 +16,5 @@ mod ticking_cells;
 
 pub(super) use cell_tick::Pass;
 pub(super) use report::PassReport;
-pub(super) use runner::{CellParts, PassRunner, Selection};
+pub(super) use runner::{PassRunner, Selection};
 pub(super) use ticking_cells::TickingCells;

@@ -12,7 +12,8 @@ pub(crate) struct PassReport {
     /// The messages that reached an entity, and those of them that were sent to its id.
     pub delivered: usize,
     pub delivered_to_ids: usize,
-    /// Entities have been removed, or have moved too far from their anchors.
+    /// Entities have been removed, or have moved too far from their anchors. Without a skin, any
+    /// tick counts as too far.
     pub anchors_have_expired: bool,
     /// The id and position of the entity with the lowest id whose position is out of range.
     pub out_of_range: Option<(u64, Point)>,

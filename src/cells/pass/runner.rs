@@ -5,11 +5,11 @@ use super::forecast::Forecaster;
 use super::report::PassReport;
 use super::ticking_cells::TickingCells;
 use crate::Result;
+use crate::cells::cell_parts::CellParts;
 use crate::cells::context::TickContext;
 use crate::cells::effects::EffectBuffer;
 use crate::cells::model::Definition;
 use crate::cells::partition::Partition;
-use crate::cells::population::Population;
 use crate::cells::search::Search;
 use crate::cells::store::for_each_table;
 use crate::fallible::try_push;
@@ -17,21 +17,6 @@ use crate::sync::Monitor;
 use crate::world::{Driver, Guarded};
 use crossbeam_utils::CachePadded;
 use std::sync::Arc;
-
-/// The parts of a space that have something for each cell.
-pub(crate) struct CellParts<'a> {
-    pub partition: &'a mut Partition,
-    pub population: &'a mut Population,
-    pub search: Option<&'a mut Search>,
-}
-
-impl CellParts<'_> {
-    /// Waits for the ghosts of other ranks' entities.
-    pub fn receive_halo(&mut self, context: &mut TickContext) -> Result {
-        let Some(search) = &mut self.search else { return Ok(()) };
-        search.receive_halo(context.driver, context.communicator)
-    }
-}
 
 /// Which of this rank's cells to tick.
 #[derive(Clone, Copy, PartialEq)]
@@ -104,6 +89,10 @@ impl PassRunner {
             if status.has_worker() && (selection == Selection::All || selection == place) {
                 try_push(&mut jobs, CellJob { info: &cell.info, status, entities, search })?;
             }
+        }
+
+        if jobs.is_empty() {
+            return Ok(());
         }
 
         let forecaster = self.forecaster.as_ref().filter(|forecaster| forecaster.is_looking());

@@ -67,7 +67,7 @@ pub(crate) struct Population {
     schema: Schema,
     /// One for each cell of the octree.
     cells: Vec<CellEntities>,
-    /// *Arrivals* are entities that have been added since the last tick, and have no cell yet.
+    /// *Arrivals* have no cell yet. They have been spawned, gathered or restored since the last tick.
     arrivals: Table,
     orphans: Vec<Orphans>,
     /// Some rank has arrivals or orphans.
@@ -369,11 +369,11 @@ impl Population {
             self.router.adopt(route, communicator, &mut self.cells, unowned)?;
             self.handovers += orphans as u64;
         }
-        self.handovers += self.router.hand_over(route, communicator, &mut self.cells)?;
+        self.handovers += self.router.move_leavers(route, communicator, &mut self.cells)?;
         Ok(())
     }
 
-    /// Finds where the arrivals are. Routing leaves some only if there is no cell yet.
+    /// Finds where the arrivals are. There are some only before the first cells have been given theirs.
     pub fn count_arrivals(&self, octree: &Octree) -> Result<ArrivalCounts> {
         let mut by_cell =
             try_filled(0, if self.arrivals.is_empty() { 0 } else { self.cells.len() })?;
@@ -420,7 +420,8 @@ impl Population {
         Ok(())
     }
 
-    /// Each cell's table after routing, so that it can be sorted and given slots.
+    /// Each cell's table after routing. The search sorts its rows, which sets their anchors, and gives
+    /// them slots. It adds and removes none.
     pub fn tables_to_sort(&mut self) -> impl Iterator<Item = &mut Table> {
         self.cells.iter_mut().map(CellEntities::routed_table)
     }

@@ -56,7 +56,7 @@ impl Router {
 
     /// Moves each entity that has left its cell to the cell that it is in, if there is one. It gives
     /// the number of entities that this rank's cells have gained.
-    pub fn hand_over(
+    pub fn move_leavers(
         &mut self,
         Route { driver, octree, by }: Route,
         communicator: &mut Communicator,
@@ -93,7 +93,7 @@ impl Router {
         let shipments = own.chain(incoming.iter().map(|(table, by_cell)| (table, by_cell)));
         let leavers = leavers.iter().map(|(number, rows)| (*number, &rows[..]));
         let gained = Destinations::new(driver, octree, communicator.rank(), cells)
-            .hand_over(leavers, shipments)?;
+            .move_leavers(leavers, shipments)?;
 
         for rows in outgoing {
             rows.new_owners.clear();

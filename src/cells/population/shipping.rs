@@ -145,7 +145,7 @@ pub(super) struct Destinations<'a> {
 
 /// One change to one cell's table.
 #[derive(Clone, Copy)]
-struct Move<'a> {
+struct RowEdit<'a> {
     cell: u32,
     /// The table whose rows are added. Without one, the rows are the cell's own, and they leave.
     source: Option<&'a Table>,
@@ -212,53 +212,54 @@ impl<'a> Destinations<'a> {
 
     /// Removes the `leavers` from their cells, and adds the shipped rows to the cells that they are
     /// in. It gives the number of rows that it has added.
-    pub fn hand_over<'b>(
+    pub fn move_leavers<'b>(
         &mut self,
         leavers: impl Iterator<Item = (u32, &'b [u32])>,
         shipments: impl Iterator<Item = Shipment<'b>>,
     ) -> Result<u64> {
         let leavers = leavers.filter(|(_, rows)| !rows.is_empty());
-        let removals = try_collect(leavers.map(|(cell, rows)| Move { cell, source: None, rows }))?;
+        let removals =
+            try_collect(leavers.map(|(cell, rows)| RowEdit { cell, source: None, rows }))?;
         self.apply(removals, shipments, |_, _| {})
     }
 
     /// `after` gets each cell that has changed, with the length that it had before.
     fn apply<'b>(
         &mut self,
-        removals: Vec<Move<'b>>,
+        removals: Vec<RowEdit<'b>>,
         shipments: impl Iterator<Item = Shipment<'b>>,
         after: impl Fn(&mut CellEntities, usize) + Sync,
     ) -> Result<u64> {
-        let mut moves = removals;
+        let mut edits = removals;
         for (table, by_cell) in shipments {
-            let addition = |(cell, rows)| Move { cell, source: Some(table), rows };
-            try_extend(&mut moves, self.own_groups(by_cell).map(addition))?;
+            let addition = |(cell, rows)| RowEdit { cell, source: Some(table), rows };
+            try_extend(&mut edits, self.own_groups(by_cell).map(addition))?;
         }
         // The sort is stable, so a cell's removal stays ahead of its additions.
-        try_sort_by(&mut moves, |a, b| a.cell.cmp(&b.cell))?;
+        try_sort_by(&mut edits, |a, b| a.cell.cmp(&b.cell))?;
 
         let mut cells = self.cells.iter_mut().zip(0..);
         let mut jobs = Vec::new();
         let mut added = 0;
-        for moves in moves.chunk_by(|a, b| a.cell == b.cell) {
-            let is_target = |&(_, number): &(_, u32)| number == moves[0].cell;
-            let (cell, _) = cells.find(is_target).expect("the moves are in order");
-            let additions = moves.iter().filter(|each| each.source.is_some());
+        for edits in edits.chunk_by(|a, b| a.cell == b.cell) {
+            let is_target = |&(_, number): &(_, u32)| number == edits[0].cell;
+            let (cell, _) = cells.find(is_target).expect("the edits are in order");
+            let additions = edits.iter().filter(|each| each.source.is_some());
             let coming = additions.map(|each| each.rows.len()).sum();
             cell.routed_table().reserve(coming)?;
             added += coming as u64;
-            try_push(&mut jobs, (cell, moves))?;
+            try_push(&mut jobs, (cell, edits))?;
         }
-        let apply_to_cell = |_, (cell, moves): &mut (&mut CellEntities, &[Move])| {
+        let apply_to_cell = |_, (cell, edits): &mut (&mut CellEntities, &[RowEdit])| {
             let table = cell.routed_table();
             let len_before = table.len();
-            for &Move { source, rows, .. } in *moves {
+            for &RowEdit { source, rows, .. } in *edits {
                 match source {
                     None => table.swap_remove(rows),
                     Some(source) => table.append(source, rows),
                 }
             }
-            if moves[0].source.is_none() {
+            if edits[0].source.is_none() {
                 table.trim();
             }
             after(cell, len_before);

@@ -85,7 +85,7 @@ impl Recruits {
     /// Starts more processes, if the run may have them and is running low on workers.
     pub fn start_if_needed(&self, context: &mut TickContext, partition: &Partition) -> Result {
         let Roster { ranks, max_ranks, .. } = context.communicator.roster();
-        if ranks < max_ranks && partition.runs_low(context.counters.common())? {
+        if ranks < max_ranks && partition.runs_low()? {
             context.communicator.recruit()?;
         }
         Ok(())

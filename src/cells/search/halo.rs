@@ -7,7 +7,7 @@ use super::exports::{CellRows, Exports};
 use super::index::Index;
 use crate::Result;
 use crate::cells::population::CellEntities;
-use crate::cells::store::{Coordinates, Schema, Table, point_at};
+use crate::cells::store::{ColumnSet, Coordinates, Schema, Table, point_at};
 use crate::cluster::{Communicator, PeerMessage};
 use crate::fallible::{try_collect, try_collect_results, try_extend, try_filled};
 use crate::world::Driver;
@@ -117,6 +117,6 @@ impl Halo {
         for PeerSlots { rank, slots } in &self.imports {
             index.unpack_values(slots, &communicator.receive(*rank)?)?;
         }
-        index.refresh_halo_images(driver, Table::FIRST_CHANGING)
+        index.refresh_halo_images(driver, ColumnSet::Changing)
     }
 }

@@ -4,7 +4,7 @@
 use super::params::SearchParams;
 use crate::Result;
 use crate::cells::geometry::{Bounds, Point};
-use crate::cells::store::{Column, Coordinates, Schema, Table, point_at};
+use crate::cells::store::{Column, ColumnSet, Coordinates, Schema, Table, point_at};
 use crate::fallible::{try_collect, try_push};
 use crate::world::{Disjoint, Driver};
 use std::sync::OnceLock;
@@ -130,14 +130,14 @@ impl Images {
         Ok(images)
     }
 
-    /// Copies the ghosts' columns from `first_column` on to the images of this rank's entities.
-    pub fn refresh_own(&self, driver: &Driver, ghosts: &mut Table, first_column: usize) -> Result {
-        self.refresh(driver, &self.own, ghosts, first_column)
+    /// Copies some of the ghosts' columns to the images of this rank's entities.
+    pub fn refresh_own(&self, driver: &Driver, ghosts: &mut Table, columns: ColumnSet) -> Result {
+        self.refresh(driver, &self.own, ghosts, columns)
     }
 
     /// The same for the images of other ranks' entities.
-    pub fn refresh_halo(&self, driver: &Driver, ghosts: &mut Table, first_column: usize) -> Result {
-        self.refresh(driver, &self.halo, ghosts, first_column)
+    pub fn refresh_halo(&self, driver: &Driver, ghosts: &mut Table, columns: ColumnSet) -> Result {
+        self.refresh(driver, &self.halo, ghosts, columns)
     }
 
     fn refresh(
@@ -145,12 +145,12 @@ impl Images {
         driver: &Driver,
         groups: &[ImageGroup],
         ghosts: &mut Table,
-        first_column: usize,
+        columns: ColumnSet,
     ) -> Result {
         if groups.is_empty() {
             return Ok(());
         }
-        let columns = ghosts.columns_mut().iter_mut().enumerate().skip(first_column);
+        let columns = columns.select(ghosts.columns_mut().iter_mut().enumerate());
         let columns = columns.filter(|(_, column)| column.width() > 0).map(|(number, column)| {
             let shifted_axis = Table::axis_of_column(number).filter(|&it| self.period[it] > 0.0);
             (shifted_axis, column.width(), Disjoint::new(column.values_mut()))

@@ -9,9 +9,14 @@ use crate::Result;
 use crate::cells::model::Definition;
 use crate::cells::population::CellEntities;
 use crate::cells::simd::LANES;
-use crate::cells::store::{Column, Coordinates, Fields, LeaseRequest, Table, for_each_table};
+use crate::cells::store::{
+    Column, ColumnSet, Columns, Coordinates, Fields, LeaseRequest, Table, for_each_table,
+};
 use crate::fallible::{try_collect, try_extend_from_slice};
 use crate::world::{Disjoint, Driver};
+
+/// A worker copies this many anchors at a time.
+const ROWS_PER_COPY: usize = 4096;
 
 /// What every entity looked like before this tick. Each column is indexed by slot.
 ///
@@ -99,25 +104,48 @@ impl Index {
         Ok(())
     }
 
-    /// Copies the columns from `first_column` on, of this rank's entities, to their ghosts and images.
+    /// Copies some columns of this rank's entities to their ghosts and images.
     pub(super) fn publish(
         &mut self,
         driver: &Driver,
         cells: &[CellEntities],
-        first_column: usize,
+        columns: ColumnSet,
     ) -> Result {
-        let columns = self.ghosts.columns_mut().iter_mut();
-        let targets = Vec::from_iter(columns.map(|column| Disjoint::new(column.values_mut())));
+        let targets = self.ghosts.columns_mut().iter_mut();
+        let targets = Vec::from_iter(targets.map(|column| Disjoint::new(column.values_mut())));
         let mut tables = try_collect(cells.iter().map(CellEntities::table))?;
         let scatter = |_, table: &mut &Table| {
-            for (column, target) in table.columns().iter().zip(&targets).skip(first_column) {
+            for (column, target) in columns.select(table.columns().iter().zip(&targets)) {
                 // SAFETY: no two entities have the same slot.
                 unsafe { column.scatter(target, table.slots()) };
             }
             Ok(())
         };
         for_each_table(driver, &mut tables, |table| table, scatter)?;
-        self.images.refresh_own(driver, &mut self.ghosts, first_column)
+        self.images.refresh_own(driver, &mut self.ghosts, columns)
+    }
+
+    /// Copies all of this rank's entities, which have been sorted by some coordinates, to their new
+    /// slots.
+    pub(super) fn publish_sorted(
+        &mut self,
+        driver: &Driver,
+        cells: &[CellEntities],
+        by: Coordinates,
+    ) -> Result {
+        if by == Coordinates::Anchor || !self.params.has_skin() {
+            return self.publish(driver, cells, ColumnSet::All);
+        }
+        // The anchors equal the positions, and copying whole columns is faster than slot by slot.
+        self.publish(driver, cells, ColumnSet::AllButAnchors)?;
+        let Columns { anchor, position, .. } = self.ghosts.split_columns();
+        let pieces = anchor.into_iter().zip(position).flat_map(|(anchor, position)| {
+            anchor.chunks_mut(ROWS_PER_COPY).zip(position.chunks(ROWS_PER_COPY))
+        });
+        driver.for_each(&mut try_collect(pieces)?, |_, _, (anchor, position)| {
+            anchor.copy_from_slice(position);
+            Ok(())
+        })
     }
 
     /// Writes the ids and anchors of another rank's entities to their slots. The table has those
@@ -137,7 +165,7 @@ impl Index {
     /// The values at some slots that a tick can change, for another rank.
     pub(super) fn pack_values(&self, slots: &[u32]) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        for column in &self.ghosts.columns()[Table::FIRST_CHANGING..] {
+        for column in ColumnSet::Changing.select(self.ghosts.columns()) {
             let mut values = Column::new(column.width());
             values.reserve(slots.len())?;
             values.set_len(slots.len());
@@ -149,7 +177,7 @@ impl Index {
 
     /// Writes what another rank's [`Self::pack_values`] gave to some slots.
     pub(super) fn unpack_values(&mut self, slots: &[u32], mut bytes: &[u8]) -> Result {
-        for column in &mut self.ghosts.columns_mut()[Table::FIRST_CHANGING..] {
+        for column in ColumnSet::Changing.select(self.ghosts.columns_mut()) {
             let mut values = Column::new(column.width());
             bytes = values.unpack(slots.len(), bytes)?;
             scatter_alone(&values, column, slots);
@@ -157,9 +185,9 @@ impl Index {
         Ok(())
     }
 
-    /// Copies the columns from `first_column` on, of other ranks' entities, to their images.
-    pub(super) fn refresh_halo_images(&mut self, driver: &Driver, first_column: usize) -> Result {
-        self.images.refresh_halo(driver, &mut self.ghosts, first_column)
+    /// Copies some columns of other ranks' entities to their images.
+    pub(super) fn refresh_halo_images(&mut self, driver: &Driver, columns: ColumnSet) -> Result {
+        self.images.refresh_halo(driver, &mut self.ghosts, columns)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::cells::geometry::Bounds;
 use crate::cells::model::Definition;
 use crate::cells::octree::{Octree, Replacement};
 use crate::cells::population::Population;
-use crate::cells::store::{Coordinates, LeaseRequest, Table, for_each_table};
+use crate::cells::store::{ColumnSet, Coordinates, LeaseRequest, Table, for_each_table};
 use crate::cluster::Communicator;
 use crate::fallible::try_collect;
 use crate::sync::Monitor;
@@ -72,7 +72,7 @@ impl Search {
     ) -> Result {
         match population.staleness().coordinates() {
             Some(by) => self.rebuild(driver, octree, (population, by), communicator)?,
-            None => self.index.publish(driver, population.cells(), Table::FIRST_CHANGING)?,
+            None => self.index.publish(driver, population.cells(), ColumnSet::Changing)?,
         }
         self.halo.send(&self.index, communicator)
     }
@@ -133,10 +133,10 @@ impl Search {
         drop((own_images, halo_images));
         self.index.resize(images)?;
 
-        self.index.publish(driver, population.cells(), 0)?;
+        self.index.publish_sorted(driver, population.cells(), by)?;
         self.halo = Halo::new(population.cells(), &exports, &imports)?;
         imports.iter().for_each(|import| self.index.write_halo_anchors(&import.table));
-        self.index.refresh_halo_images(driver, 0)
+        self.index.refresh_halo_images(driver, ColumnSet::All)
     }
 
     /// Sorts the table of each cell, and gives the images of its entities.

@@ -20,6 +20,7 @@ pub(super) use prefetch::for_each_table;
 pub use scalar::Scalar;
 pub use table::MAX_ENTITIES;
 pub(super) use table::{
-    Columns, Coordinates, FieldColumn, LeaseRequest, Schema, Table, check_entity_count, point_at,
+    ColumnSet, Columns, Coordinates, FieldColumn, LeaseRequest, Schema, Table, check_entity_count,
+    point_at,
 };
 pub use views::{FieldValues, Fields};

@@ -67,6 +67,29 @@ pub(crate) enum Coordinates {
     Anchor,
 }
 
+/// Some of the columns of a table.
+#[derive(Clone, Copy)]
+pub(crate) enum ColumnSet {
+    All,
+    AllButAnchors,
+    /// Those that a tick can change, which are the position and the fields.
+    Changing,
+}
+
+impl ColumnSet {
+    /// Keeps those that are in the set, of a list that has an item for each column.
+    #[inline]
+    pub fn select<T>(self, all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+        let left_out = match self {
+            Self::All => 0..0,
+            Self::AllButAnchors => ANCHOR..POSITION,
+            Self::Changing => 0..POSITION,
+        };
+        let numbered = all.into_iter().enumerate();
+        numbered.filter(move |(column, _)| !left_out.contains(column)).map(|(_, item)| item)
+    }
+}
+
 /// A lease that has been promised for the column whose values begin at `address`.
 pub(crate) struct LeaseRequest {
     pub address: usize,
@@ -89,9 +112,6 @@ pub(crate) struct Columns<'a> {
 }
 
 impl Table {
-    /// The first of the [`Self::columns`] that a tick can change. All later ones can change too.
-    pub const FIRST_CHANGING: usize = POSITION;
-
     pub fn new(schema: &Schema) -> Self {
         let width = |is_present: bool, bytes: usize| if is_present { bytes } else { 0 };
         let position = [8, 8, width(schema.dimensions == 3, 8)];
@@ -129,7 +149,7 @@ impl Table {
     /// One column for each axis. In 2D the last is empty.
     #[inline]
     pub fn position(&self) -> [&[f64]; 3] {
-        let [_, _, _, _, _, x, y, z, ..] = &*self.columns else { unreachable!() };
+        let [x, y, z] = &self.columns[POSITION..FIELDS] else { unreachable!() };
         [x.values(), y.values(), z.values()]
     }
 
