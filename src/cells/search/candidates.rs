@@ -121,6 +121,7 @@ impl<'a> Candidates<'a> {
     ) -> Result {
         let anchors @ [x, y, z] = self.anchors;
         let own = self.slots_of(block);
+        let reach = self.index.params().reach;
         let Sweep { scanner, found_for, ahead } = &mut self.sweeps[purpose as usize];
         if ahead.start != block || ahead.end == block {
             ahead.end = self.lists.end_of_run(block);
@@ -130,11 +131,15 @@ impl<'a> Candidates<'a> {
             let first_x = x[run.start];
             let (low_y, high_y) = extent(simd, &y[run.clone()]);
             let (low_z, high_z) = if D == 3 { extent(simd, &z[run]) } else { (0.0, 0.0) };
-            scanner.open(self.index, x, [first_x, low_y, low_z], [first_x, high_y, high_z]);
+            scanner.open(
+                self.index,
+                x,
+                [[first_x, low_y, low_z], [first_x, high_y, high_z]],
+                reach,
+            );
         }
         ahead.start = block + 1;
         *found_for = None;
-        let reach = self.index.params().reach;
         if let [slot] = *own {
             let [x, y, z] = point_at(anchors, slot as usize);
             scanner.scan::<S, D, 1>(simd, anchors, &[[x], [y], [z]], reach)?;

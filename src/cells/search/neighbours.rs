@@ -201,9 +201,10 @@ impl<'a> Neighbours<'a> {
         require!(point.iter().all(|c| c.is_finite()), "the point of a query is {point:?}");
         let point = params.geometry.wrap(point);
         candidates.lists().query_bounds().check(&params.geometry, point)?;
+        let reach = params.reach_of_query(radius);
         by_dimensions!(params, simd, D => {
-            self.query.open(index, anchors[0], point, point);
-            self.query.scan::<_, D, 1>(simd, anchors, &point.map(|c| [c]), params.reach)
+            self.query.open(index, anchors[0], [point, point], reach);
+            self.query.scan::<_, D, 1>(simd, anchors, &point.map(|c| [c]), reach)
         })?;
         // In 2D the point's third coordinate does not count.
         let position = self.position;

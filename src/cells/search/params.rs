@@ -39,6 +39,13 @@ impl SearchParams {
         }
     }
 
+    /// How far from a point the anchor of a ghost can be, if that is within `radius` of the point.
+    #[inline]
+    pub fn reach_of_query(&self, radius: f64) -> f64 {
+        let for_rounding = self.reach - (self.radius + self.skin);
+        radius + self.skin / 2.0 + for_rounding
+    }
+
     #[inline]
     pub fn has_skin(&self) -> bool {
         self.skin > 0.0

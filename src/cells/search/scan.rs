@@ -4,7 +4,6 @@
 //! a result.
 
 use super::index::Index;
-use super::params::SearchParams;
 use super::vectors::{Axes, lowest_bits, with_equal_lengths};
 use crate::Result;
 use crate::cells::geometry::Point;
@@ -56,8 +55,8 @@ impl Scanner {
     /// Opens a window on each strip within reach of the box from `low` to `high`. A window begins at
     /// the first ghost whose anchor is within reach along `x`.
     #[inline(always)]
-    pub fn open(&mut self, index: &Index, x: &[f64], low: Point, high: Point) {
-        let SearchParams { reach, grid, .. } = *index.params();
+    pub fn open(&mut self, index: &Index, x: &[f64], [low, high]: [Point; 2], reach: f64) {
+        let grid = index.params().grid;
         let first = grid.key([0.0, low[1] - reach, low[2] - reach]);
         let last = grid.key([0.0, high[1] + reach, high[2] + reach]);
         self.windows.clear();

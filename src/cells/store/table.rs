@@ -229,6 +229,9 @@ impl Table {
 
     /// Makes room for `more` rows, so that adding them cannot fail halfway.
     pub fn reserve(&mut self, more: usize) -> Result {
+        if more == 0 {
+            return Ok(());
+        }
         self.columns.iter_mut().try_for_each(|column| column.reserve(self.len + more))
     }
 
@@ -240,8 +243,10 @@ impl Table {
     }
 
     fn set_len(&mut self, len: usize) {
-        self.columns.iter_mut().for_each(|column| column.set_len(len));
-        self.len = len;
+        if len != self.len {
+            self.columns.iter_mut().for_each(|column| column.set_len(len));
+            self.len = len;
+        }
     }
 
     /// Keeps the first `len` rows, and gives the memory of the rest back at once.
