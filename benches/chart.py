@@ -15,11 +15,13 @@ GROUPS = {
     "events": "Events",
     "cluster": "Two MPI ranks",
 }
-# Other programs. The remaining peers are physical limits, aims, or Worldgate itself.
+# Other programs, and plain code for the same job. The remaining peers are physical limits, aims,
+# or Worldgate itself.
 RIVALS = {
     *("legacy", "pthread_barrier", "std::barrier", "libgomp", "libomp", "rayon"),
     *("oneTBB", "std::mutex", "tbb::spin_mutex", "absl::Mutex", "parking_lot"),
     *("LAMMPS", "krABMaga", "std::priority_queue", "SystemC"),
+    *("condvar", "wheel", "radix"),
 }
 LEAST = 1 / 8
 AHEAD, LEVEL, BEHIND = "#1f6fb2", "#8a8f98", "#d1495b"
