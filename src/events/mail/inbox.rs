@@ -97,20 +97,14 @@ impl Inbox {
 
 #[inline(always)]
 fn add_arrivals(list: &LetterList, arrivals: &mut Vec<Arrival<'static>>) -> Result {
-    make_room(arrivals, list.most_letters())?;
-    let mut count = arrivals.len();
-    let places = arrivals.as_mut_ptr();
     for letter in list.letters() {
         // SAFETY: the inbox lends its arrivals out only for as long as its lists are borrowed too.
         let letter = unsafe { std::mem::transmute::<Letter<'_>, Letter<'static>>(letter) };
-        let arrival = Arrival { slot: letter.envelope().to.slot(), number: count as u32, letter };
-        // SAFETY: there is room for all the letters of the list.
-        unsafe { places.add(count).write(arrival) };
-        count += 1;
+        let slot = letter.envelope().to.slot();
+        make_room(arrivals, 1)?;
+        arrivals.push(Arrival { slot, number: arrivals.len() as u32, letter });
     }
-    // SAFETY: so many have been written.
-    unsafe { arrivals.set_len(count) };
-    check_count(count)
+    check_count(arrivals.len())
 }
 
 /// Refuses more letters than can be sorted.

@@ -151,12 +151,6 @@ impl LetterList {
         self.0.is_empty()
     }
 
-    /// No fewer than the letters that it has.
-    #[inline]
-    pub fn most_letters(&self) -> usize {
-        self.0.len() / HEAD_UNITS
-    }
-
     pub fn position(&self) -> Position {
         Position(self.0.len())
     }
