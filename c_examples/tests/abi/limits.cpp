@@ -22,14 +22,14 @@ wg_events* events;
 // Zeros that cost no memory, for any array.
 void* zeros;
 
-void cap() {
+void cap(size_t spare_bytes = SPARE_BYTES) {
     zeros = mmap(nullptr, 1ULL << 36, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(zeros != MAP_FAILED);
     CHECK_OK(wg_world_create(at(with(usual_config(), &wg_world_config::threads, 1)), &world));
     size_t pages = 0;
     FILE* statm = fopen("/proc/self/statm", "r");
     CHECK(statm && fscanf(statm, "%zu", &pages) == 1 && fclose(statm) == 0);
-    const rlim_t bytes = pages * sysconf(_SC_PAGESIZE) + SPARE_BYTES;
+    const rlim_t bytes = pages * sysconf(_SC_PAGESIZE) + spare_bytes;
     CHECK(setrlimit(RLIMIT_AS, at(rlimit{bytes, bytes})) == 0);
     CHECK(setrlimit(RLIMIT_CPU, at(rlimit{CPU_SECONDS, CPU_SECONDS})) == 0);
 }
@@ -156,7 +156,8 @@ void of_a_process() {
 }
 
 void of_handles() {
-    cap();
+    // An empty engine takes about 5 KiB, and all of them must fit for the limit to be reached.
+    cap(512 * MIB);
     size_t handles = 1;
     limit("Live handles in a process", 65536, [&](size_t wanted) {
         wg_status status = WG_OK;
