@@ -364,7 +364,8 @@ void a_host_cannot_pass_what_it_added_after_looking_ahead() {
             wg_world_run_events(world.handle());
             turn.finished = true;
         };
-        const auto run = [&] { world.run_from(look_ahead, [](unsigned) {}, run_events); };
+        const auto step = [](unsigned) {};
+        const auto run = [&] { world.run_from(look_ahead, step, run_events); };
         CHECK(throws_error(WG_WRONG_STATE, "is due at (50, 0)", run));
         CHECK(events.statistics().revisions == 0);
     }
