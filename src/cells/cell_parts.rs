@@ -16,8 +16,9 @@ pub(crate) struct CellParts<'a> {
 impl CellParts<'_> {
     /// Takes a handover's old cells out of every part, and puts its new cells in.
     ///
-    /// The host can read cells and entities even after an error, so the population and the partition
-    /// must never disagree. The population goes first, since it may fail and the partition cannot.
+    /// The host can read cells and entities even after an error, so the population and the
+    /// partition must never disagree. The population goes first, since it may fail and the
+    /// partition cannot.
     pub fn replace_cells(&mut self, handover: &Handover) -> Result {
         self.population.replace_cells(handover.replacement())?;
         self.partition.replace_cells(handover);

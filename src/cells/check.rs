@@ -1,4 +1,5 @@
-//! The checking mode. It finds neighbours with a tree of boxes, and not by the strips of the search.
+//! The checking mode. It finds neighbours with a tree of boxes, and not by the strips of the
+//! search.
 
 use super::cell_parts::CellParts;
 use super::context::TickContext;
@@ -170,7 +171,8 @@ fn copies_of_all_entities(
     BoxTree::new(copies)
 }
 
-/// The ascending ids of the others that an entity finds within the radius, and that find it in turn.
+/// The ascending ids of the others that an entity finds within the radius, and that find it in
+/// turn.
 fn expected_neighbours(
     copies: &BoxTree<PeriodicCopy>,
     (id, point): (u64, Point),

@@ -160,8 +160,8 @@ impl<'a> Entities<'a> {
         counters.of_run(own_shares(partition, population), communicator.traffic())
     }
 
-    /// A hash of the id, position and fields of every entity on this rank. It does not depend on the
-    /// layout, or on the padding of a struct whose members are declared.
+    /// A hash of the id, position and fields of every entity on this rank. It does not depend on
+    /// the layout, or on the padding of a struct whose members are declared.
     pub fn state_hash(&self) -> u64 {
         state_hash(self.parts.definition, self.parts.population)
     }

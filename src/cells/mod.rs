@@ -1,7 +1,8 @@
 //! Space divided into cells that split, merge and appear as load moves. This layer runs on a World,
 //! and does not know `events`.
 //!
-//! Begin with `tick.rs`, which has one whole tick in order. Each part uses only those below it here.
+//! Begin with `tick.rs`, which has one whole tick in order. Each part uses only those below it
+//! here.
 //!
 //! | Part | Job |
 //! |---|---|

@@ -1,8 +1,8 @@
 //! One tick, from start to end.
 //!
-//! All ranks take these steps in this order, and that order is the protocol between them. Every step
-//! exchanges something with the other ranks, so whether it is taken may depend only on what all of
-//! them know.
+//! All ranks take these steps in this order, and that order is the protocol between them. Every
+//! step exchanges something with the other ranks, so whether it is taken may depend only on what
+//! all of them know.
 //!
 //! - An *arrival* is an entity that no cell owns yet. A *new area* is a cell where none was before.
 //! - A *change* is a split, merge, new area or move. It ends in a *handover* to the new cells.
@@ -73,7 +73,8 @@ impl Tick<'_> {
         let mut began = Instant::now();
         let is_starting_up = self.context.counters.is_before_first_cell();
 
-        // 1. The ranks agree to tick, the cells are brought up to date, and each entity goes to its cell.
+        // 1. The ranks agree to tick, the cells are brought up to date, and each entity goes to its
+        // cell.
         let Start::Ready { any_rank_has_mail } = self.start()? else { return Ok(Outcome::Stopped) };
         // 2. Each entity is copied to its ghost, which is what its neighbours read.
         self.update_ghosts()?;
@@ -210,7 +211,8 @@ impl Tick<'_> {
             }
         }
         self.population.mark_fresh();
-        // A rank without cells has nothing to hurry for, and so sleeps while it waits for the others.
+        // A rank without cells has nothing to hurry for, and so sleeps while it waits for the
+        // others.
         self.context.communicator.set_standby(!self.partition.has_own_cells());
         self.recruits.start_if_needed(&mut self.context, self.partition)
     }
@@ -264,7 +266,8 @@ impl Tick<'_> {
         let births = births.into_order()?;
         let born = births.count();
 
-        // The ids of births follow their parents' ids, so each rank must hear of the others' parents.
+        // The ids of births follow their parents' ids, so each rank must hear of the others'
+        // parents.
         let all_ranks = passed.and_then(|()| {
             let is_alone = self.context.communicator.is_alone();
             let parents = if is_alone { Vec::new() } else { births.parents()? };

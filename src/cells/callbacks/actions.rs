@@ -109,7 +109,8 @@ impl<'a> Actions<'a> {
         self.tick.definition.params().simd.run(
             #[inline(always)]
             || {
-                // The two halves of the generators' states lie apart, so that the loops use vectors.
+                // The two halves of the generators' states lie apart, so that the loops use
+                // vectors.
                 let (mut left, mut right) = ([0; BATCH], [0; BATCH]);
                 for (ids, first) in self.ids.chunks(BATCH).zip((0..).step_by(BATCH)) {
                     for ((left, right), &id) in left.iter_mut().zip(&mut right).zip(ids) {
@@ -215,8 +216,8 @@ impl<'a> Actions<'a> {
     }
 }
 
-/// A second draw cannot simply go on with new numbers. Whether a cell has drawn before can depend on
-/// the other entities that it holds, so an entity's numbers would follow the layout.
+/// A second draw cannot simply go on with new numbers. Whether a cell has drawn before can depend
+/// on the other entities that it holds, so an entity's numbers would follow the layout.
 #[cold]
 fn drawn_twice(stream: u64) -> Error {
     Error::wrong_state(format!(

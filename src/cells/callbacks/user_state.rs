@@ -32,7 +32,8 @@ pub trait UserState: Send {
         Ok(entities as f64)
     }
 
-    /// Gives the area up, on a background thread. It follows every `initialise_cell` that succeeded.
+    /// Gives the area up, on a background thread. It follows every `initialise_cell` that
+    /// succeeded.
     fn deinitialise_cell(&mut self, _info: &CellInfo) -> Result {
         Ok(())
     }

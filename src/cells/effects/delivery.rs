@@ -1,5 +1,5 @@
-//! Finds each entity's messages. It gets those of the host first, then the others by the id of their
-//! source, and those of one source in the order in which they were sent.
+//! Finds each entity's messages. It gets those of the host first, then the others by the id of
+//! their source, and those of one source in the order in which they were sent.
 
 use super::outbox::{Message, Outbox};
 use super::regions::{BATCH, Regions};
@@ -56,7 +56,8 @@ impl Deliveries {
         self.sent_to_ids
     }
 
-    /// The messages to the entities of a table. If `bounds` are given, all of those are inside them.
+    /// The messages to the entities of a table. If `bounds` are given, all of those are inside
+    /// them.
     pub fn inbox_of(&self, table: &Table, bounds: Option<Bounds>) -> Result<Inbox<'_>> {
         let mut inbox = Inbox::default();
         if self.outbox.is_empty() {

@@ -79,9 +79,9 @@ impl ExactSum {
             i128::from(integer) * i128::from(1i64 << (shift % DIGIT_BITS));
     }
 
-    /// Does [`Self::add`] for each value, in loops that use vectors. If the values of a batch are of
-    /// similar size, their sum fits in two integers, `high` and `low`. Otherwise the batch is added
-    /// one value at a time.
+    /// Does [`Self::add`] for each value, in loops that use vectors. If the values of a batch are
+    /// of similar size, their sum fits in two integers, `high` and `low`. Otherwise the batch is
+    /// added one value at a time.
     #[inline(always)]
     pub fn add_all(&mut self, values: &[f64]) {
         for batch in values.chunks(BATCH) {
@@ -123,8 +123,8 @@ impl ExactSum {
     }
 }
 
-/// Carries between the digits, so that each fits in [`DIGIT_BITS`]. It also says whether the number is
-/// negative, and then the digits mean nothing.
+/// Carries between the digits, so that each fits in [`DIGIT_BITS`]. It also says whether the number
+/// is negative, and then the digits mean nothing.
 fn carry(digits: [i128; DIGITS]) -> ([u32; DIGITS], bool) {
     let mut carried = 0;
     let proper = digits.map(|digit| {
@@ -139,11 +139,12 @@ fn round(digits: &[u32; DIGITS]) -> f64 {
     let used = digits.iter().rposition(|&digit| digit != 0).map_or(0, |top| top + 1);
     let (low, high) = digits[..used].split_at(used.saturating_sub(4));
     let leading = high.iter().rev().fold(0, |bits, &digit| bits << DIGIT_BITS | u128::from(digit));
-    // If any digits are left off, `leading` has over 96 bits. Its last bit can then stand for all of
-    // them, since it matters only in a tie.
+    // If any digits are left off, `leading` has over 96 bits. Its last bit can then stand for all
+    // of them, since it matters only in a tie.
     let rounded = (leading | u128::from(low.iter().any(|&digit| digit != 0))) as f64;
     let exponent = UNIT + (low.len() * DIGIT_BITS) as i32;
-    // The power is applied in two steps, because the whole of it may be out of range. Neither rounds.
+    // The power is applied in two steps, because the whole of it may be out of range. Neither
+    // rounds.
     let power = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << 52);
     rounded * power(exponent / 2) * power(exponent - exponent / 2)
 }

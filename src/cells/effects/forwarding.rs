@@ -53,8 +53,8 @@ pub(super) fn forward(
     Ok(incoming)
 }
 
-/// The rank of each living entity that a message is addressed to. Only the ids that are not here are
-/// made known to the other ranks, and those that hold them answer.
+/// The rank of each living entity that a message is addressed to. Only the ids that are not here
+/// are made known to the other ranks, and those that hold them answer.
 fn find_owners(
     outbox: &Outbox,
     population: &Population,

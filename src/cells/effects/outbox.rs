@@ -33,7 +33,8 @@ pub struct Message<'a> {
     pub data: &'a [u8],
 }
 
-/// All of a message but its content. It has flags in place of enums, so that two fit in a cache line.
+/// All of a message but its content. It has flags in place of enums, so that two fit in a cache
+/// line.
 #[derive(Serialize, Deserialize)]
 struct Envelope {
     source: u64,

@@ -11,7 +11,8 @@ use std::ops::Range;
 
 /// This is beyond every position, and is still small enough to square.
 const FAR: f64 = 1e120;
-/// This many entities share one search, since rows that follow each other are mostly close together.
+/// This many entities share one search, since rows that follow each other are mostly close
+/// together.
 pub(super) const BATCH: usize = 256;
 /// With this many regions near a batch, a search for each entity is faster.
 const TOO_MANY: usize = 4096;
@@ -22,9 +23,9 @@ const WORD: usize = u64::BITS as usize;
 #[derive(Clone, Copy)]
 struct Shape {
     address: Address,
-    /// Along these axes the points are shifted down by the period, instead of the ball being shifted
-    /// up. So two entities on either side of the box's edge compute the same distance, and round it
-    /// alike.
+    /// Along these axes the points are shifted down by the period, instead of the ball being
+    /// shifted up. So two entities on either side of the box's edge compute the same distance, and
+    /// round it alike.
     lowers_points: [bool; 3],
 }
 
@@ -181,7 +182,8 @@ impl Finder<'_> {
     }
 }
 
-/// Brings a region into the periodic box and then shifts it. It also gives bounds that surely hold it.
+/// Brings a region into the periodic box and then shifts it. It also gives bounds that surely hold
+/// it.
 fn shifted(geometry: &Geometry, address: Address, shift: Point) -> Option<(Shape, Bounds)> {
     let moved = |point: Point, shift: Point| {
         let in_space = |axis| axis < geometry.dimensions();

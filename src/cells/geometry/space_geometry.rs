@@ -190,7 +190,8 @@ impl Geometry {
         })
     }
 
-    /// An area cannot split at the depth limit, or where an `f64` could not tell its children apart.
+    /// An area cannot split at the depth limit, or where an `f64` could not tell its children
+    /// apart.
     pub fn can_split(&self, area: Area) -> bool {
         area.depth < self.max_depth && area.index.iter().all(|i| i.abs() < LARGEST_INDEX / 2)
     }

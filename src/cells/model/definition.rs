@@ -94,7 +94,8 @@ impl Definition {
         schema
     }
 
-    /// The places of the bytes that are known to be padding, in one entity's fields laid end to end.
+    /// The places of the bytes that are known to be padding, in one entity's fields laid end to
+    /// end.
     pub fn padding_bytes(&self) -> Vec<usize> {
         let mut places = Vec::new();
         let mut start = 0;

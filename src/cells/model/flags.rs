@@ -51,9 +51,9 @@ impl Flags {
         self.rule_out_strays() && !self.disable_async()
     }
 
-    /// Whether the layout of the cells can end the run. That is so if a tick cannot do without a new
-    /// area, and no merge may be forced to free a worker for it. The cells must then be the same in
-    /// every run, on any number of ranks.
+    /// Whether the layout of the cells can end the run. That is so if a tick cannot do without a
+    /// new area, and no merge may be forced to free a worker for it. The cells must then be the
+    /// same in every run, on any number of ranks.
     pub(crate) fn make_layout_fatal(self) -> bool {
         self.rule_out_strays() && self.contains(Self::DISABLE_CELL_RESIZE_OR_ALLOCATE)
     }

@@ -25,7 +25,8 @@ pub struct OctreeParams {
     pub dimensions: usize,
     /// Entities at most this far apart are neighbours. 0 means that the model reads none.
     pub radius: f64,
-    /// Neighbour lists reach this much further, and are reused until an entity has moved half of it.
+    /// Neighbour lists reach this much further, and are reused until an entity has moved half of
+    /// it.
     pub skin: f64,
     /// The side of the largest cell. 0 derives it from the radius and the period.
     pub cell_size: f64,

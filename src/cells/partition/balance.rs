@@ -39,7 +39,8 @@ impl Balancer {
         self.next_look = 0;
     }
 
-    /// The most workers that one rank may have. Those of all ranks that may come add up to the limit.
+    /// The most workers that one rank may have. Those of all ranks that may come add up to the
+    /// limit.
     pub fn limit_of(&self, rank: usize) -> usize {
         self.max_workers / self.max_ranks + usize::from(rank < self.max_workers % self.max_ranks)
     }

@@ -273,7 +273,8 @@ impl Partition {
         handover.equip_new_cells(&mut self.cells, self.rank, &self.pool);
     }
 
-    /// Activates the new cells, which have their entities by now, and gives up the old cells' workers.
+    /// Activates the new cells, which have their entities by now, and gives up the old cells'
+    /// workers.
     pub fn finish_handover(&mut self, context: &mut TickContext, handover: Handover) -> Result {
         for change in handover.changes() {
             self.pending.note_completed(context, change)?;
@@ -283,8 +284,8 @@ impl Partition {
         Ok(())
     }
 
-    /// Asks the policy what to do. It may *release* largest cells that are empty, which takes them out
-    /// and puts in none. Their handover is planned too.
+    /// Asks the policy what to do. It may *release* largest cells that are empty, which takes them
+    /// out and puts in none. Their handover is planned too.
     pub fn plan(&mut self, tick: u64) -> Result<(Plan, Option<Handover>)> {
         let situation =
             situation::describe(&self.params, tick, &self.cells, self.pending.list_and_damping())?;
@@ -347,8 +348,8 @@ impl Partition {
         self.finish_layout(context, &plan)
     }
 
-    /// Orders the workers for a plan's changes, and for any moves. It says whether some of the plan's
-    /// new areas were spare.
+    /// Orders the workers for a plan's changes, and for any moves. It says whether some of the
+    /// plan's new areas were spare.
     fn order_workers(&mut self, tick: u64, plan: &Plan) -> Result<bool> {
         let rank = self.rank;
         let pending_before = self.pending.list().len();

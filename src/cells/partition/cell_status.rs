@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct LoadHistory {
     pub load: f64,
-    /// A cell that has not ticked yet has only a guess of its load, from the cells that it replaced.
+    /// A cell that has not ticked yet has only a guess of its load, from the cells that it
+    /// replaced.
     pub is_measured: bool,
     /// How many ticks in a row it has had no entities.
     pub empty_ticks: u32,

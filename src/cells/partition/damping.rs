@@ -36,7 +36,8 @@ impl Damping {
         self.unsteady.get(&area).map_or(FIRST_PATIENCE, |record| record.patience)
     }
 
-    /// Notes that a family's load is below `merge_at`, and says whether it has been for long enough.
+    /// Notes that a family's load is below `merge_at`, and says whether it has been for long
+    /// enough.
     pub fn has_stayed_low(&mut self, parent: Area, tick: u64) -> Result<bool> {
         self.low.try_reserve(1)?;
         let (first, last) = self.low.entry(parent).or_insert((tick, tick));

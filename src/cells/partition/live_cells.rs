@@ -117,8 +117,8 @@ impl LiveCells {
         }
     }
 
-    /// Learns what every cell holds. `count` writes that down for one of this rank's cells. It gives
-    /// the forecasts of all ranks.
+    /// Learns what every cell holds. `count` writes that down for one of this rank's cells. It
+    /// gives the forecasts of all ranks.
     pub fn take_census(
         &mut self,
         communicator: &mut Communicator,
@@ -165,8 +165,8 @@ impl LiveCells {
         Ok(())
     }
 
-    /// Takes each cell's load to be the number of arrivals in it. Only a load that counts as measured
-    /// can make a cell split, so that is how the large ones are marked.
+    /// Takes each cell's load to be the number of arrivals in it. Only a load that counts as
+    /// measured can make a cell split, so that is how the large ones are marked.
     fn take_loads_from_arrivals(&mut self, all: &[CensusEntry]) {
         let by_rank = || all.iter().map(|entry| &entry.arrivals.by_cell);
         let fair_share = by_rank().flatten().sum::<usize>() / (FIRST_CELLS_PER_RANK * all.len());
@@ -187,8 +187,8 @@ impl LiveCells {
         self.octree.plan_replacement(old, new)
     }
 
-    /// Carries out the replacement that was planned last. `retire` gets each cell that goes, with its
-    /// worker if this rank has that. The new cells have no load and no worker yet.
+    /// Carries out the replacement that was planned last. `retire` gets each cell that goes, with
+    /// its worker if this rank has that. The new cells have no load and no worker yet.
     pub fn replace(
         &mut self,
         replacement: &Replacement,

@@ -1,8 +1,8 @@
 //! Which cells exist, on which ranks, and with which cell workers. It is told each cell's load and
 //! number of entities, and it gives replacements of cells. It never sees an entity.
 //!
-//! A *change* is a split, a merge, a new area or a move to another rank. It *begins* when workers are
-//! ordered for its new cells. They are initialised in the background while the old cells go on
+//! A *change* is a split, a merge, a new area or a move to another rank. It *begins* when workers
+//! are ordered for its new cells. They are initialised in the background while the old cells go on
 //! ticking, and the change ends in a *handover*.
 //!
 //! Every rank makes the same decisions from the same census, so no decision has to be sent.

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-/// A tick does not wait for any `deinitialise_cell` until more workers than this wait for that call.
+/// A tick does not wait for any `deinitialise_cell` until more workers than this wait for that
+/// call.
 const LEAST_BACKLOG: usize = 64;
 
 /// The workers for the new cells of one change, or for one spare area.
@@ -130,8 +131,8 @@ impl Pool {
         check_headroom(8 * CELL_BYTES)
     }
 
-    /// Takes back the worker of a released cell without deinitialising it, as an order that is ready.
-    /// A rank that does not have the worker gets an empty order. It needs
+    /// Takes back the worker of a released cell without deinitialising it, as an order that is
+    /// ready. A rank that does not have the worker gets an empty order. It needs
     /// [`Self::make_room_for_orders`] first.
     pub fn keep(&mut self, worker: Option<CellWorker>, info: CellInfo) -> Ticket {
         let cells = Vec::from_iter(worker.map(|worker| (info, Progress::Ready(worker))));
@@ -251,9 +252,9 @@ impl Pool {
         self.deinitialise().or_else(|| self.refill())
     }
 
-    /// Whether to get the next worker by deinitialising one, which is cheaper than spawning one. But
-    /// a tick that is waiting would then wait for that call too. So during such a wait, workers are
-    /// reused only if more of them wait to be deinitialised than are in use.
+    /// Whether to get the next worker by deinitialising one, which is cheaper than spawning one.
+    /// But a tick that is waiting would then wait for that call too. So during such a wait, workers
+    /// are reused only if more of them wait to be deinitialised than are in use.
     fn should_reuse(&self) -> bool {
         let in_use = self.all - self.deinitialising;
         let allowed = if self.queue.holds_up_a_tick() { in_use.max(LEAST_BACKLOG) } else { 0 };

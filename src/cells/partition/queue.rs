@@ -44,7 +44,8 @@ impl From<Priority> for Urgency {
 /// The cells that wait for a worker to begin on them.
 #[derive(Default)]
 pub(super) struct Queue {
-    /// There is one line for each priority. It is ordered by when a cell is due, and then by ticket.
+    /// There is one line for each priority. It is ordered by when a cell is due, and then by
+    /// ticket.
     lines: [BTreeSet<(u64, OrderPart, Priority)>; PRIORITIES],
     /// The line whose turn was the last.
     last_served: usize,

@@ -70,7 +70,8 @@ impl SpareAreas {
         self.pool.with(|pool| pool.make_room_for_orders(count))
     }
 
-    /// Keeps the areas of cells that have been released, each with its worker if this rank has that.
+    /// Keeps the areas of cells that have been released, each with its worker if this rank has
+    /// that.
     pub fn keep_released(
         &mut self,
         tick: u64,

@@ -1,9 +1,10 @@
 //! Foresees which areas without a cell entities will enter.
 //!
-//! Now and then, a tick takes a *look*. It compares every entity's position before and after `cell_tick`, and follows
-//! that step onward. The entity that would reach an area first becomes a *scout*. One step says
-//! little about an entity that jitters, so only scouts make the forecast, by their mean velocity
-//! since an earlier look. A forecast decides when areas are initialised, and never a result.
+//! Now and then, a tick takes a *look*. It compares every entity's position before and after
+//! `cell_tick`, and follows that step onward. The entity that would reach an area first becomes a
+//! *scout*. One step says little about an entity that jitters, so only scouts make the forecast, by
+//! their mean velocity since an earlier look. A forecast decides when areas are initialised, and
+//! never a result.
 
 use crate::Result;
 use crate::cells::geometry::{Area, Geometry, Point};
@@ -25,8 +26,8 @@ const LONGEST_PATH: usize = 8;
 /// hundredth of a run.
 const REST: u32 = 100;
 /// The cost of a look is estimated in nanoseconds, from a fixed part, its entities and the areas on
-/// their paths. It is not measured, since a clock would also count the time in which a worker had no
-/// core.
+/// their paths. It is not measured, since a clock would also count the time in which a worker had
+/// no core.
 const LEAST_COST: u64 = 2000;
 const ENTITY_COST: u64 = 10;
 const AREA_COST: u64 = 40;
@@ -103,7 +104,8 @@ pub(super) struct Forecaster {
 }
 
 impl Forecaster {
-    /// There is none if no areas are initialised ahead, or if one largest cell covers the whole space.
+    /// There is none if no areas are initialised ahead, or if one largest cell covers the whole
+    /// space.
     pub fn new(definition: &Definition, workers: usize) -> Option<Self> {
         let (params, geometry) = (definition.params(), *definition.geometry());
         let has_borders = (0..params.dimensions).any(|axis| geometry.has_borders_along(axis));

@@ -66,7 +66,8 @@ impl PassRunner {
         Ok(())
     }
 
-    /// Ticks some of this rank's cells. Their effects stay with the workers until [`Self::collect`].
+    /// Ticks some of this rank's cells. Their effects stay with the workers until
+    /// [`Self::collect`].
     pub fn run(
         &self,
         context: &mut TickContext,

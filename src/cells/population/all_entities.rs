@@ -67,7 +67,8 @@ pub(crate) struct Population {
     schema: Schema,
     /// One for each cell of the octree.
     cells: Vec<CellEntities>,
-    /// *Arrivals* have no cell yet. They have been spawned, gathered or restored since the last tick.
+    /// *Arrivals* have no cell yet. They have been spawned, gathered or restored since the last
+    /// tick.
     arrivals: Table,
     orphans: Vec<Orphans>,
     /// Some rank has arrivals or orphans.
@@ -308,8 +309,8 @@ impl Population {
         Ok(())
     }
 
-    /// Takes on the entities of a checkpoint. They are arrivals, so the next tick lays out cells for
-    /// them as the first tick of a run does.
+    /// Takes on the entities of a checkpoint. They are arrivals, so the next tick lays out cells
+    /// for them as the first tick of a run does.
     pub fn restore(&mut self, entities: Table, first_fresh_id: u128, anchors_hold: bool) {
         self.arrivals = entities;
         self.ids = Ids::starting_at(first_fresh_id);
@@ -373,7 +374,8 @@ impl Population {
         Ok(())
     }
 
-    /// Finds where the arrivals are. There are some only before the first cells have been given theirs.
+    /// Finds where the arrivals are. There are some only before the first cells have been given
+    /// theirs.
     pub fn count_arrivals(&self, octree: &Octree) -> Result<ArrivalCounts> {
         let mut by_cell =
             try_filled(0, if self.arrivals.is_empty() { 0 } else { self.cells.len() })?;
@@ -420,8 +422,8 @@ impl Population {
         Ok(())
     }
 
-    /// Each cell's table after routing. The search sorts its rows, which sets their anchors, and gives
-    /// them slots. It adds and removes none.
+    /// Each cell's table after routing. The search sorts its rows, which sets their anchors, and
+    /// gives them slots. It adds and removes none.
     pub fn tables_to_sort(&mut self) -> impl Iterator<Item = &mut Table> {
         self.cells.iter_mut().map(CellEntities::routed_table)
     }
@@ -437,7 +439,8 @@ impl Population {
         &mut self.cells
     }
 
-    /// Notes that the cells' ticks have removed entities, or have moved some far from their anchors.
+    /// Notes that the cells' ticks have removed entities, or have moved some far from their
+    /// anchors.
     pub fn expire_anchors(&mut self) {
         self.staleness = Staleness::NewAnchors;
     }

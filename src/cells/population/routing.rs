@@ -54,8 +54,8 @@ impl Router {
         Self { schema, simd, outgoing: Vec::new() }
     }
 
-    /// Moves each entity that has left its cell to the cell that it is in, if there is one. It gives
-    /// the number of entities that this rank's cells have gained.
+    /// Moves each entity that has left its cell to the cell that it is in, if there is one. It
+    /// gives the number of entities that this rank's cells have gained.
     pub fn move_leavers(
         &mut self,
         Route { driver, octree, by }: Route,
@@ -104,9 +104,9 @@ impl Router {
         Ok(gained)
     }
 
-    /// Gives every arrival and every orphan to a cell. One that is where no cell is becomes a stray.
-    /// An orphan then goes to the nearest successor of its old cell, and an arrival to the nearest
-    /// cell of all.
+    /// Gives every arrival and every orphan to a cell. One that is where no cell is becomes a
+    /// stray. An orphan then goes to the nearest successor of its old cell, and an arrival to the
+    /// nearest cell of all.
     pub fn adopt(
         &self,
         Route { driver, octree, by }: Route,

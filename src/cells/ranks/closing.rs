@@ -59,8 +59,8 @@ pub(crate) fn close(
     Ok(sum)
 }
 
-/// Ends a tick that has stopped before any cell ran. Entities may have changed ranks by then, so the
-/// shares of the counters are exchanged.
+/// Ends a tick that has stopped before any cell ran. Entities may have changed ranks by then, so
+/// the shares of the counters are exchanged.
 pub(crate) fn postpone(context: &mut TickContext, own_shares: Stats) -> Result {
     let mut shares = context.communicator.all_gather("stopping", own_shares)?;
     shares.remove(context.communicator.rank());

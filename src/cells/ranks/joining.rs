@@ -1,7 +1,7 @@
 //! How the ranks first meet, and how a run takes in more of them.
 //!
-//! A *recruit* is a process that a run has started because it runs low on cell workers. It makes its
-//! space as the others did, and then waits for a [`Briefing`].
+//! A *recruit* is a process that a run has started because it runs low on cell workers. It makes
+//! its space as the others did, and then waits for a [`Briefing`].
 
 use crate::cells::context::TickContext;
 use crate::cells::effects::Totals;

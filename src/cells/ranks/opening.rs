@@ -31,8 +31,8 @@ pub(crate) struct Openings {
     pub by_rank: Vec<Opening>,
 }
 
-/// Waits until every rank has come to open the tick. If they agree to stop before that, there are no
-/// openings.
+/// Waits until every rank has come to open the tick. If they agree to stop before that, there are
+/// no openings.
 pub(crate) fn open(context: &mut TickContext, own: Opening) -> Result<Openings> {
     loop {
         let openings = exchange(context, Some(own))?;

@@ -10,8 +10,8 @@ use crate::cells::store::point_at;
 use fearless_simd::Simd;
 use std::ops::Range;
 
-/// Why candidates are sought. Each purpose has a scanner of its own, so that a search for one leaves
-/// valid what the other has handed out.
+/// Why candidates are sought. Each purpose has a scanner of its own, so that a search for one
+/// leaves valid what the other has handed out.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
     /// To hand them to the user's kernel.

@@ -70,8 +70,8 @@ pub(super) fn choose_exports(
     Ok(exports)
 }
 
-/// The places within `width` of other ranks' entities, each with that rank. It leaves out those that
-/// are far from all of this rank's cells.
+/// The places within `width` of other ranks' entities, each with that rank. It leaves out those
+/// that are far from all of this rank's cells.
 fn zones_of_other_ranks(octree: &Octree, rank: usize, width: f64) -> Result<BoxTree<usize>> {
     let geometry = octree.geometry();
     let cells = || octree.cells().iter().enumerate();

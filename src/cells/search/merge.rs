@@ -56,7 +56,8 @@ pub(super) fn assign_slots(
 ) -> Result {
     check_entity_count(sources.iter().map(|source| source.ids.len()).sum())?;
     let (mut segments, bands) = sort_into_bands(grid, sources)?;
-    // At the first segment of each strip, this gets the slot after that strip. Elsewhere it stays 0.
+    // At the first segment of each strip, this gets the slot after that strip. Elsewhere it stays
+    // 0.
     let mut ends = try_filled(0, segments.len())?;
     let (all_segments, all_ends) = (Disjoint::new(&mut segments), Disjoint::new(&mut ends));
     driver.parallel_for(bands.len(), |_, range| {
@@ -156,7 +157,8 @@ struct StripMerger<'a> {
 }
 
 impl StripMerger<'_> {
-    /// Gives the segments of one strip the slots from `slot` on, and returns the one after their last.
+    /// Gives the segments of one strip the slots from `slot` on, and returns the one after their
+    /// last.
     #[inline]
     fn merge(&mut self, strip: &[Segment], mut slot: u32) -> Result<u32> {
         let Self { sources, extents, entities } = self;

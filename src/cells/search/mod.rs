@@ -4,8 +4,8 @@
 //! cells read. Such a copy is a *ghost*, and its row in that table is its *slot*. So the cost does
 //! not grow with the number of cells, and strays and thin cells need no special care.
 //!
-//! Space is cut into *strips* that run along x, and are one *reach* (radius + skin) wide in y and z.
-//! Ghosts are ordered by strip, then by x, then by id, all as of their anchors. Nothing in that
+//! Space is cut into *strips* that run along x, and are one *reach* (radius + skin) wide in y and
+//! z. Ghosts are ordered by strip, then by x, then by id, all as of their anchors. Nothing in that
 //! order depends on the cells, so neighbours come in the same order in any layout.
 //!
 //! | File | Job |

@@ -61,8 +61,8 @@ impl Search {
         Ok(())
     }
 
-    /// Copies this rank's routed entities to their ghosts, and begins to send other ranks theirs. It
-    /// first puts the ghosts in order again, if the population has changed enough to need that.
+    /// Copies this rank's routed entities to their ghosts, and begins to send other ranks theirs.
+    /// It first puts the ghosts in order again, if the population has changed enough to need that.
     pub fn update(
         &mut self,
         driver: &Driver,

@@ -17,7 +17,8 @@ use std::ops::Range;
 /// Up to [`LANES`] adjacent entities of a cell, and the ghosts that may be near them.
 ///
 /// A kernel gives each entity a lane, and takes the candidates in order. A candidate is a lane's
-/// neighbour if it is within the radius and is not the lane's own slot. Spare lanes repeat the last.
+/// neighbour if it is within the radius and is not the lane's own slot. Spare lanes repeat the
+/// last.
 #[derive(Clone, Copy)]
 pub struct Block<'a> {
     /// The row of the first entity.
@@ -108,7 +109,8 @@ impl<'a> Neighbours<'a> {
         require!(number < blocks, "there is no block {number}: the cell has {blocks}");
         let candidates = self.candidates.as_mut().ok_or_else(no_radius)?;
         let BlockPart { block, lane } = self.seam.part(number);
-        // A C host's call comes here in its own floating-point mode, and only a search needs another.
+        // A C host's call comes here in its own floating-point mode, and only a search needs
+        // another.
         if !candidates.are_known(block, Purpose::Block) {
             let _mode = float_mode::plain();
             candidates.find(block, Purpose::Block)?;
@@ -169,7 +171,8 @@ impl<'a> Neighbours<'a> {
     }
 
     /// Joins the lists of the rows from `first` on, for as long as they fit in `slots` and their
-    /// ends fit in `ends`, and gives their number. The end of a list that did not fit is written too.
+    /// ends fit in `ends`, and gives their number. The end of a list that did not fit is written
+    /// too.
     pub fn of_rows(
         &mut self,
         first: usize,

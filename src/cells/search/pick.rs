@@ -12,8 +12,9 @@ use fearless_simd::prelude::*;
 
 #[derive(Default)]
 pub(super) struct Picked {
-    /// It is cut into equal parts. The first ones hold the lists of the lanes. The next holds a copy
-    /// of the candidates, and the last has a word for each of those, with a bit for each near lane.
+    /// It is cut into equal parts. The first ones hold the lists of the lanes. The next holds a
+    /// copy of the candidates, and the last has a word for each of those, with a bit for each near
+    /// lane.
     memory: Vec<u32>,
     /// Where each lane's list starts and ends in the memory.
     lists: [(usize, usize); LANES],

@@ -52,8 +52,8 @@ impl Scanner {
         self.len = len;
     }
 
-    /// Opens a window on each strip within reach of the box from `low` to `high`. A window begins at
-    /// the first ghost whose anchor is within reach along `x`.
+    /// Opens a window on each strip within reach of the box from `low` to `high`. A window begins
+    /// at the first ghost whose anchor is within reach along `x`.
     #[inline(always)]
     pub fn open(&mut self, index: &Index, x: &[f64], [low, high]: [Point; 2], reach: f64) {
         let grid = index.params().grid;

@@ -171,8 +171,8 @@ fn doubt(params: &SearchParams) -> f64 {
     params.shift_rounding * (params.radius + params.shift_rounding)
 }
 
-/// Whether any of the `images` is so nearly one radius from an entity of a block that rounding could
-/// decide the pair.
+/// Whether any of the `images` is so nearly one radius from an entity of a block that rounding
+/// could decide the pair.
 #[inline(always)]
 fn any_in_doubt<S: Simd, const D: usize>(
     simd: S,

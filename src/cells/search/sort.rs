@@ -132,8 +132,8 @@ impl Sorter {
         table.reorder(&order, by, &mut Column::default())
     }
 
-    /// For entities that fill their box of strips. It is a counting sort into buckets by strip and by
-    /// rough x, which leaves little to compare.
+    /// For entities that fill their box of strips. It is a counting sort into buckets by strip and
+    /// by rough x, which leaves little to compare.
     #[inline(always)]
     fn order_by_counting<S: Simd>(
         &mut self,

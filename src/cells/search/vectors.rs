@@ -7,7 +7,8 @@ use fearless_simd::{f64x8, mask64x8};
 /// Coordinates by axis and slot, with [`LANES`] rows of padding. In 2D the last axis is empty.
 pub(super) type Axes<'a> = [&'a [f64]; 3];
 
-/// Runs `body` compiled for the SIMD level of a search, with a constant for its number of dimensions.
+/// Runs `body` compiled for the SIMD level of a search, with a constant for its number of
+/// dimensions.
 macro_rules! by_dimensions {
     ($params:expr, $simd:ident, $dimensions:ident => $body:expr) => {
         if $params.geometry.dimensions() == 2 {

@@ -130,8 +130,8 @@ impl Sender {
     }
 
     /// The rank that holds the message after a restore. All messages of one sender go to one rank,
-    /// which keeps them in order. The host's messages arrive in order of rank, so they go back to the
-    /// rank that sent them.
+    /// which keeps them in order. The host's messages arrive in order of rank, so they go back to
+    /// the rank that sent them.
     pub fn rank_among(self, ranks: usize) -> usize {
         match self {
             Self::Entity(id) => id as usize % ranks,

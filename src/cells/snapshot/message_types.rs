@@ -66,9 +66,9 @@ impl MessageTypes {
         Ok(())
     }
 
-    /// Notes that a message of `size` bytes is about to be sent as this type, or else to be read as it
-    /// in the tick `read_in`. A type that is not known is no error until a save. But reading a restored
-    /// message as another type than it was saved with is refused.
+    /// Notes that a message of `size` bytes is about to be sent as this type, or else to be read as
+    /// it in the tick `read_in`. A type that is not known is no error until a save. But reading a
+    /// restored message as another type than it was saved with is refused.
     pub fn note_use(&self, text: &str, size: usize, read_in: Option<u64>) -> Result {
         let parsed = DataType::parse(text).and_then(|data_type| data_type.with_size(size));
         let own = parsed.map(|data_type| MessageType { text: data_type.to_string(), size });

@@ -1,9 +1,9 @@
 //! Reads all entities of a space where they are, without moving any.
 //!
-//! A checkpoint does not hold cells, which are laid out anew on resume. Only rank 0 has the file. It
-//! takes the other ranks' entities and messages piece by piece when it writes, and sends them out
-//! when it reads. An error of the file reaches every rank as the inner one of two results. Unlike the
-//! outer one, it does not fail the World.
+//! A checkpoint does not hold cells, which are laid out anew on resume. Only rank 0 has the file.
+//! It takes the other ranks' entities and messages piece by piece when it writes, and sends them
+//! out when it reads. An error of the file reaches every rank as the inner one of two results.
+//! Unlike the outer one, it does not fail the World.
 //!
 //! | File | Job |
 //! |---|---|

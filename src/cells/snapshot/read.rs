@@ -75,8 +75,8 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    /// On rank 0, reads everything and sends the other ranks their parts. An empty piece tells a rank
-    /// that no more will come.
+    /// On rank 0, reads everything and sends the other ranks their parts. An empty piece tells a
+    /// rank that no more will come.
     fn distribute(
         &mut self,
         reader: &mut Reader,
@@ -148,8 +148,8 @@ impl Loader<'_> {
         unsent.try_for_each(|(rank, piece)| send_and_wait(communicator, rank, piece))
     }
 
-    /// On the other ranks, takes the pieces that rank 0 sends. After an error it still takes them, so
-    /// that rank 0 can finish.
+    /// On the other ranks, takes the pieces that rank 0 sends. After an error it still takes them,
+    /// so that rank 0 can finish.
     fn receive(&mut self, communicator: &mut Communicator) -> Result<Result> {
         let mut added = self.make_room();
         loop {

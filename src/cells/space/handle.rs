@@ -359,8 +359,8 @@ impl Space {
         outcome
     }
 
-    /// Uses the engine where nobody could be given an error. The lock can be refused only in a World
-    /// that has failed, and then `body` does not run.
+    /// Uses the engine where nobody could be given an error. The lock can be refused only in a
+    /// World that has failed, and then `body` does not run.
     fn try_with_engine(&self, body: impl FnOnce(&mut Engine)) {
         let _ = self.engine.with(|engine| {
             body(engine);

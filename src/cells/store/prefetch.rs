@@ -25,7 +25,8 @@ pub(crate) fn for_each_table<T: Send>(
         // SAFETY: a loop hands out each index once.
         let mut rest = unsafe { items.slice_mut(range.start, range.len()) };
         while let Some(item) = rest.split_off_first_mut() {
-            // The list of a table's columns must be in the cache before their values can be asked for.
+            // The list of a table's columns must be in the cache before their values can be asked
+            // for.
             if let Some(after_next) = rest.get(1) {
                 prefetch_start(table_of(after_next).columns());
             }

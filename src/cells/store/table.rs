@@ -207,7 +207,8 @@ impl Table {
         &mut self.columns
     }
 
-    /// The axis that one of the [`Self::columns`] holds, if it is one of the anchor or the position.
+    /// The axis that one of the [`Self::columns`] holds, if it is one of the anchor or the
+    /// position.
     pub fn axis_of_column(column: usize) -> Option<usize> {
         (ANCHOR..FIELDS).contains(&column).then(|| (column - ANCHOR) % 3)
     }
