@@ -7,7 +7,7 @@
 //! - An *arrival* is an entity that no cell owns yet. A *new area* is a cell where none was before.
 //! - A *change* is a split, merge, new area or move. It ends in a *handover* to the new cells.
 //! - The *census* tells every rank what each cell holds.
-//! - A *ghost* is the copy of an entity that its neighbours read. The *halo* is other ranks' ghosts.
+//! - A *ghost* is the copy of an entity that neighbours read. The *halo* is other ranks' ghosts.
 //! - An entity's *anchor* is where it was when the ghosts were last sorted.
 //! - A *recruit* is a rank that the run has started because it ran low on cell workers.
 

@@ -40,7 +40,7 @@ pub(crate) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
     })
 }
 
-/// A list that grows with the model must be a [`List`], or be marked with [`deserialize_list`].
+/// A list that grows with the model must be a [`List`], or be marked with `deserialize_list`.
 ///
 /// [`List`]: crate::fallible::List
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

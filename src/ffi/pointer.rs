@@ -81,7 +81,7 @@ pub(super) unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -
     Ok(unsafe { &*check_array(pointer.cast_mut(), count, name)? })
 }
 
-/// As [`array`], for writing.
+/// As [`array()`], for writing.
 #[inline]
 pub(super) unsafe fn array_mut<'a, T>(
     pointer: *mut T,

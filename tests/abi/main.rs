@@ -46,6 +46,7 @@ harness!(
         of_handles,
         of_a_space,
         of_an_engine,
+        memory_for_engines,
         memory_for_entities,
         memory_for_a_checkpoint
     ]

@@ -168,6 +168,13 @@ void of_handles() {
     });
 }
 
+void memory_for_engines() {
+    cap();
+    wg_status status = WG_OK;
+    while (status == WG_OK) status = wg_events_create(world, 1, at<wg_events*>(nullptr));
+    CHECK(status == WG_OUT_OF_RESOURCES && system_refused());
+}
+
 void of_a_space() {
     using Params = wg_octree_params;
     cap();
@@ -300,4 +307,4 @@ void memory_for_a_checkpoint() {
 }  // namespace
 
 HARNESS_MAIN(CASE(of_a_process), CASE(of_handles), CASE(of_a_space), CASE(of_an_engine),
-             CASE(memory_for_entities), CASE(memory_for_a_checkpoint))
+             CASE(memory_for_engines), CASE(memory_for_entities), CASE(memory_for_a_checkpoint))

@@ -171,7 +171,10 @@ fn sort_tables<'a>(
     by: Coordinates,
 ) -> Result<Vec<Option<Box<SortedImages>>>> {
     let params = index.params();
-    let sort = |sorter: &mut Sorter, table: &mut Table, segments: &mut StripSegments| dispatch!(params.level, simd => sorter.sort(simd, params.grid, (table, by), segments));
+    let sort = |sorter: &mut Sorter, table: &mut Table, segments: &mut StripSegments| {
+        let table = (table, by);
+        dispatch!(params.level, simd => sorter.sort(simd, params.grid, table, segments))
+    };
     let sort_with_images = |worker: u32, job: &mut (Unsorted, Option<Box<SortedImages>>)| {
         let (Unsorted { table, segments, bounds }, images) = job;
         sorters[worker as usize].with(|sorter| {

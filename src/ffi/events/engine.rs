@@ -1,6 +1,7 @@
 //! Making, running and ending an event engine.
 
 use crate::events::{Events, Hook, Next, Statistics};
+use crate::fallible::check_headroom;
 use crate::ffi::handle::{self, Handle};
 use crate::ffi::pointer::{Growable, User, offer, output, write_growable};
 use crate::ffi::status::{guard, returned, wg_status};
@@ -49,6 +50,7 @@ pub(super) fn open_world(world: *const wg_world) -> Result<Arc<World>> {
     if world.state().is_closed() {
         return Err(Error::wrong_state("the world has been closed"));
     }
+    check_headroom(size_of::<Events>())?;
     Ok(world)
 }
 
