@@ -5,7 +5,7 @@
 //! The counters may change along with the policy for cells.
 
 use crate::ranks::on_fixed_ranks;
-use crate::rig::Script;
+use crate::rig::{Script, neighbours_from_blocks, neighbours_from_lists};
 use std::array::from_fn;
 use std::sync::Arc;
 use worldgate::bytemuck::{cast_slice, pod_read_unaligned};
@@ -50,27 +50,6 @@ const THREE_RANKS: Setup = Setup { ranks: 3, threads: 1, reads_blocks: false };
 /// The result depends on the order of the values, so any change of order reaches the state hash.
 fn mix(memory: u64, value: u64) -> u64 {
     (memory.rotate_left(23) ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-}
-
-fn neighbours_from_lists(cell: &mut Cell) -> Result<Vec<Vec<u32>>> {
-    (0..cell.ids.len()).map(|row| Ok(cell.neighbours.of(row)?.to_vec())).collect()
-}
-
-fn neighbours_from_blocks(cell: &mut Cell) -> Result<Vec<Vec<u32>>> {
-    let (OctreeParams { dimensions, radius, .. }, ghosts) = (cell.params, cell.ghosts);
-    let mut lists = Vec::new();
-    for number in 0..cell.neighbours.blocks()? {
-        let block = cell.neighbours.block(number)?;
-        for lane in 0..block.count {
-            let is_neighbour = |&slot: &u32| {
-                let offset = |a: usize| ghosts.position[a][slot as usize] - block.position[a][lane];
-                let squared: f64 = (0..*dimensions).map(|axis| offset(axis) * offset(axis)).sum();
-                slot != block.slots[lane] && squared <= radius * radius
-            };
-            lists.push(block.candidates.iter().copied().filter(is_neighbour).collect());
-        }
-    }
-    Ok(lists)
 }
 
 /// Mixes all that an entity perceives into its memory, in the order in which the space gives it.

@@ -309,3 +309,26 @@ pub fn spread(count: usize) -> Vec<[f64; 2]> {
 pub fn scattered(count: usize) -> Vec<[f64; 2]> {
     (0..count).map(|n| [16.0 * n as f64 + 1.0, 1.0]).collect()
 }
+
+/// The slots of each entity's neighbours, read as plain lists.
+pub fn neighbours_from_lists(cell: &mut Cell) -> Result<Vec<Vec<u32>>> {
+    (0..cell.ids.len()).map(|row| Ok(cell.neighbours.of(row)?.to_vec())).collect()
+}
+
+/// The same, picked from the blocks as a kernel would pick them.
+pub fn neighbours_from_blocks(cell: &mut Cell) -> Result<Vec<Vec<u32>>> {
+    let (OctreeParams { dimensions, radius, .. }, ghosts) = (cell.params, cell.ghosts);
+    let mut lists = Vec::new();
+    for number in 0..cell.neighbours.blocks()? {
+        let block = cell.neighbours.block(number)?;
+        for lane in 0..block.count {
+            let is_neighbour = |&slot: &u32| {
+                let offset = |a: usize| ghosts.position[a][slot as usize] - block.position[a][lane];
+                let squared: f64 = (0..*dimensions).map(|axis| offset(axis) * offset(axis)).sum();
+                slot != block.slots[lane] && squared <= radius * radius
+            };
+            lists.push(block.candidates.iter().copied().filter(is_neighbour).collect());
+        }
+    }
+    Ok(lists)
+}

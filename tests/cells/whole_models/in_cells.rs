@@ -1,6 +1,7 @@
 //! The model as a user would write it for a cell space.
 
 use super::rules::{Entity, Perception, Rules, ground};
+use crate::rig::{neighbours_from_blocks, neighbours_from_lists};
 use std::array::from_fn;
 use std::sync::Arc;
 use worldgate::Result;
@@ -54,7 +55,11 @@ impl UserState for Plot {
 
     fn cell_tick(&mut self, cell: &mut Cell) -> Result {
         let (dimensions, ghosts) = (cell.params.dimensions, cell.ghosts);
-        let lists = if self.model.uses_blocks { by_blocks(cell) } else { by_lists(cell) }?;
+        let lists = if self.model.uses_blocks {
+            neighbours_from_blocks(cell)
+        } else {
+            neighbours_from_lists(cell)
+        }?;
         let ghost = |slot: usize| (ghosts.ids[slot], ghosts.fields[0].values::<u64>()[slot]);
         for (row, slots) in lists.into_iter().enumerate() {
             let mail = cell.inbox.iter().filter(|message| message.row == row);
@@ -88,27 +93,6 @@ impl UserState for Plot {
         }
         Ok(())
     }
-}
-
-fn by_lists(cell: &mut Cell) -> Result<Vec<Vec<u32>>> {
-    (0..cell.ids.len()).map(|row| Ok(cell.neighbours.of(row)?.to_vec())).collect()
-}
-
-fn by_blocks(cell: &mut Cell) -> Result<Vec<Vec<u32>>> {
-    let (OctreeParams { dimensions, radius, .. }, ghosts) = (cell.params, cell.ghosts);
-    let mut lists = Vec::new();
-    for number in 0..cell.neighbours.blocks()? {
-        let block = cell.neighbours.block(number)?;
-        for lane in 0..block.count {
-            let is_neighbour = |&slot: &u32| {
-                let offset = |a: usize| ghosts.position[a][slot as usize] - block.position[a][lane];
-                let squared: f64 = (0..*dimensions).map(|axis| offset(axis).powi(2)).sum();
-                slot != block.slots[lane] && squared <= radius * radius
-            };
-            lists.push(block.candidates.iter().copied().filter(is_neighbour).collect());
-        }
-    }
-    Ok(lists)
 }
 
 pub fn spawn(space: &Space, entities: impl Iterator<Item = Entity>) -> Result {
