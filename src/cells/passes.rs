@@ -103,7 +103,7 @@ impl<'a, 'b> Passes<'a, 'b> {
         let PassParts { context, cells, runner, mail, .. } = self.parts;
         outcome.inspect_err(|_| cells.population.abandon_tick())?;
         if let Some(deliveries) = self.incoming_mail.into_deliveries() {
-            runner.reuse_outboxes(context.driver, mail.take_back(deliveries))?;
+            runner.reuse_pages(context.driver, mail.take_back(deliveries))?;
         }
         Ok(self.report)
     }
@@ -334,9 +334,9 @@ impl<'a, 'b> Passes<'a, 'b> {
     fn close(&mut self, mut visited: Result, ends_tick: bool) -> Result<Closing> {
         let PassParts { context, definition, cells, runner, mail, records, .. } = &mut self.parts;
         let CellParts { partition, population, links, .. } = cells;
-        let (report, effects, outboxes) = runner.collect(context.driver)?;
+        let (report, effects) = runner.collect(context.driver)?;
         let EffectBuffer {
-            outbox: _,
+            outbox,
             mut totals,
             births,
             discarded,
@@ -362,7 +362,7 @@ impl<'a, 'b> Passes<'a, 'b> {
         let all_ranks = visited.and_then(|()| {
             let is_alone = context.communicator.is_alone();
             let parents = if is_alone { Vec::new() } else { births.parents()? };
-            let has_sent_mail = !outboxes.is_empty();
+            let has_sent_mail = !outbox.is_empty();
             let sample = ParentSample::of(&parents)?;
             let own = Closing { report: self.report, totals, parents: sample, has_sent_mail };
             let shares = || {
@@ -376,7 +376,7 @@ impl<'a, 'b> Passes<'a, 'b> {
         let births_added = births.add_to((context.driver, population), &elsewhere, links.is_some());
         let all_ranks = all_ranks?;
         if all_ranks.has_sent_mail {
-            mail.add_from_pass(outboxes, definition, context.communicator)?;
+            mail.add_from_pass(outbox, definition, context.communicator)?;
         }
         let births = births_added?;
         if let Some(links) = links {

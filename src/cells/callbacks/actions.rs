@@ -388,7 +388,7 @@ impl<'a> Actions<'a> {
     /// Runs `body`, and takes back its removals, messages and claims if it fails.
     pub(crate) fn all_or_none(&mut self, body: impl FnOnce(&mut Self) -> Result) -> Result {
         let removals = self.removed_rows.len();
-        let messages = self.effects.outbox.count();
+        let messages = self.effects.outbox.next_number();
         let claims = self.claims.len();
         let deposits = self.requests.deposits.count();
         body(self).inspect_err(|_| {

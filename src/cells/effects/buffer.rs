@@ -20,10 +20,10 @@ pub(crate) struct EffectBuffer {
 }
 
 impl EffectBuffer {
-    /// Takes over what `other` holds, and leaves it its memory for the next tick. The messages are
-    /// left too, since their outbox is delivered as it is.
+    /// Takes over what `other` holds, and leaves it its memory for the next tick.
     pub fn absorb(&mut self, other: &mut Self) -> Result {
         self.births.absorb(&mut other.births)?;
+        self.outbox.absorb(&mut other.outbox)?;
         self.discarded.absorb(&mut other.discarded)?;
         self.link_changes.absorb(&mut other.link_changes)?;
         self.records.absorb(&mut other.records)?;

@@ -1,9 +1,9 @@
 //! Finds each entity's messages. It gets those of the host first, then the others by the id of
 //! their source, and those of one source in the order in which they were sent.
 
-use super::due_messages::DueMessages;
 use super::hash_chains::{HashChains, Hit};
-use super::outbox::Message;
+use super::message::Message;
+use super::outbox::Outbox;
 use super::regions::{BATCH, Regions};
 use crate::Result;
 use crate::cells::geometry::{Bounds, Geometry};
@@ -15,7 +15,7 @@ use fearless_simd::dispatch;
 
 /// The messages that are due on this rank in one tick.
 pub(crate) struct Deliveries {
-    messages: DueMessages,
+    messages: Outbox,
     by_id: HashChains,
     regions: Regions,
     sent_to_ids: usize,
@@ -34,7 +34,7 @@ pub(crate) struct Inbox<'a> {
 
 impl Deliveries {
     pub(super) fn new(
-        (messages, by_id): (DueMessages, HashChains),
+        (messages, by_id): (Outbox, HashChains),
         sent_to_ids: usize,
         definition: &Definition,
     ) -> Result<Self> {
@@ -49,7 +49,7 @@ impl Deliveries {
         })
     }
 
-    pub(super) fn into_parts(self) -> (DueMessages, HashChains) {
+    pub(super) fn into_parts(self) -> (Outbox, HashChains) {
         (self.messages, self.by_id)
     }
 
@@ -62,7 +62,7 @@ impl Deliveries {
     /// them.
     pub fn inbox_of(&self, table: &Table, bounds: Option<Bounds>) -> Result<Inbox<'_>> {
         let mut inbox = Inbox::default();
-        if self.messages.page_count() == 0 {
+        if self.messages.is_empty() {
             return Ok(inbox);
         }
         // The messages of one source are numbered in the order in which it sent them.

@@ -52,7 +52,7 @@ pub(crate) fn home_rank(source: u64, ranks: usize) -> usize {
 /// Gives the messages of all ranks whose sources have their home here.
 pub(super) fn send_home(outbox: &Outbox, communicator: &mut Communicator) -> Result<Outbox> {
     let mut by_rank = BTreeMap::<usize, Vec<u32>>::new();
-    for message in 0..outbox.count() {
+    for message in outbox.numbers() {
         let home = home_rank(outbox.source_of(message).unwrap_or(0), communicator.roster().ranks);
         try_push(by_rank.entry(home).or_default(), message)?;
     }

@@ -2,7 +2,8 @@
 //!
 //! A map would wait for memory at each look-up in turn. Here a batch of look-ups waits together.
 
-use super::due_messages::{DueMessages, PAGE};
+use super::outbox::Outbox;
+use super::page::PAGE;
 use super::regions::BATCH;
 use crate::Result;
 use crate::advice::prefetch;
@@ -38,7 +39,7 @@ fn bucket_of(id: u64, buckets: usize) -> usize {
 
 impl HashChains {
     /// Makes them hold these messages, and no others.
-    pub fn rebuild(&mut self, driver: &Driver, messages: &DueMessages) -> Result {
+    pub fn rebuild(&mut self, driver: &Driver, messages: &Outbox) -> Result {
         let count = messages.count_to_ids();
         if count == 0 {
             *self = Self::default();
@@ -70,7 +71,7 @@ impl HashChains {
     }
 
     /// Adds a hit for each message to one of a batch of ids.
-    pub fn find(&self, messages: &DueMessages, ids: &[u64], found: &mut Vec<Hit>) -> Result {
+    pub fn find(&self, messages: &Outbox, ids: &[u64], found: &mut Vec<Hit>) -> Result {
         if self.first.is_empty() {
             return Ok(());
         }

@@ -43,10 +43,11 @@ impl HostOrder {
             sorted.sort_unstable_by_key(|sending| key(sending));
             let places = self.sendings.iter().flat_map(|sending| sending.messages.clone());
             let messages = sorted.iter().flat_map(|sending| sending.messages.clone());
-            let mut order = try_collect(0..outbox.count())?;
+            let mut order = try_collect(0..outbox.next_number())?;
             for (place, message) in places.zip(messages) {
                 order[place as usize] = message;
             }
+            order.retain(|&number| outbox.has(number));
             *outbox = outbox.select(&order)?;
         }
         self.sendings.clear();

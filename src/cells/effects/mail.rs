@@ -1,16 +1,16 @@
 //! The messages that wait on this rank for the next tick.
 
 use super::delivery::Deliveries;
-use super::due_messages::{DueMessages, PAGE};
 use super::forwarding::{Receivers, forward, send_home};
 use super::hash_chains::HashChains;
 use super::host_order::HostOrder;
-use super::outbox::{Address, Outbox, check_message_count};
+use super::message::Address;
+use super::outbox::{Outbox, check_message_count};
+use super::page::Page;
 use crate::Result;
 use crate::cells::caller::PlaceInPhase;
 use crate::cells::model::Definition;
 use crate::cluster::Communicator;
-use crate::fallible::try_push;
 use crate::world::Driver;
 
 #[derive(Default)]
@@ -18,8 +18,8 @@ pub(crate) struct Mail {
     /// It has the host's messages, and any that have been restored or joined.
     outbox: Outbox,
     host_order: HostOrder,
-    /// What each worker has sent in each pass. These come after the entities' messages in `outbox`.
-    from_passes: Vec<Outbox>,
+    /// What the passes have sent. These come after the entities' messages in `outbox`.
+    from_passes: Outbox,
     /// It is kept only for its memory.
     spare_chains: HashChains,
 }
@@ -41,14 +41,14 @@ impl Mail {
         sender: Option<PlaceInPhase>,
         messages: impl IntoIterator<Item = Result<(Address, &'a [u8])>>,
     ) -> Result {
-        let first = self.outbox.count();
+        let first = self.outbox.next_number();
         let send_all = || {
             for message in messages {
                 let (to, data) = message?;
                 self.outbox.send(None, to, data)?;
             }
             let Some(sender) = sender else { return Ok(()) };
-            self.host_order.note_sent(sender, first..self.outbox.count())
+            self.host_order.note_sent(sender, first..self.outbox.next_number())
         };
         send_all().inspect_err(|_| self.outbox.truncate(first))
     }
@@ -56,31 +56,22 @@ impl Mail {
     /// Adds the messages of a pass. All ranks call it together, if any of them has some.
     pub fn add_from_pass(
         &mut self,
-        mut outboxes: Vec<Outbox>,
+        mut sent: Outbox,
         definition: &Definition,
         communicator: &mut Communicator,
     ) -> Result {
         // The messages of one source keep their order only if they all wait on one rank.
         if !communicator.is_alone() && definition.routes_within_tick() {
-            let mut all = Outbox::default();
-            all.absorb_all(&mut outboxes)?;
-            try_push(&mut outboxes, send_home(&all, communicator)?)?;
-            outboxes.retain(|outbox| !outbox.is_empty());
+            sent = send_home(&sent, communicator)?;
         }
-        for mut outbox in outboxes {
-            // Each outbox takes at least a page of numbers, so small ones are joined.
-            match self.from_passes.last_mut() {
-                Some(last) if (outbox.count() as usize) < PAGE => last.absorb(&mut outbox)?,
-                _ => try_push(&mut self.from_passes, outbox)?,
-            }
-        }
-        check_message_count(self.from_passes.iter().chain([&self.outbox]))
+        self.from_passes.absorb(&mut sent)?;
+        check_message_count([&self.outbox, &self.from_passes])
     }
 
     /// The messages, in an order that does not depend on the timing of the host's threads.
     pub fn in_order(&mut self) -> Result<&Outbox> {
         self.host_order.sort(&mut self.outbox)?;
-        self.outbox.absorb_all(&mut self.from_passes)?;
+        self.outbox.absorb(&mut self.from_passes)?;
         Ok(&self.outbox)
     }
 
@@ -92,31 +83,21 @@ impl Mail {
         receivers: Receivers,
         (driver, communicator): (&Driver, &mut Communicator),
     ) -> Result<Deliveries> {
-        self.host_order.sort(&mut self.outbox)?;
-        let mut outboxes = std::mem::take(&mut self.from_passes);
-        if !self.outbox.is_empty() {
-            outboxes.try_reserve(1)?;
-            outboxes.insert(0, std::mem::take(&mut self.outbox));
-        }
-        let sent_to_ids = outboxes.iter().map(Outbox::count_to_ids).sum();
+        self.in_order()?;
+        let mut messages = std::mem::take(&mut self.outbox);
+        let sent_to_ids = messages.count_to_ids();
         if !communicator.is_alone() {
-            let slack = definition.params().skin;
-            let mut outbox = Outbox::default();
-            outbox.absorb_all(&mut outboxes)?;
-            try_push(&mut outboxes, forward(&outbox, receivers, slack, communicator)?)?;
+            messages = forward(&messages, receivers, definition.params().skin, communicator)?;
         }
-        let messages = DueMessages::new(outboxes)?;
         let mut by_id = std::mem::take(&mut self.spare_chains);
         by_id.rebuild(driver, &messages)?;
         Deliveries::new((messages, by_id), sent_to_ids, definition)
     }
 
-    /// Keeps the memory of deliveries that have been made, and gives their outboxes, emptied.
-    pub fn take_back(&mut self, deliveries: Deliveries) -> Vec<Outbox> {
+    /// Keeps the memory of deliveries that have been made, and gives their pages for reuse.
+    pub fn take_back(&mut self, deliveries: Deliveries) -> Vec<Page> {
         let (messages, by_id) = deliveries.into_parts();
         self.spare_chains = by_id;
-        let mut outboxes = messages.into_outboxes();
-        outboxes.iter_mut().for_each(Outbox::clear);
-        outboxes
+        messages.into_pages()
     }
 }

@@ -3,7 +3,8 @@
 
 use super::delivery::Deliveries;
 use super::mail::Mail;
-use super::outbox::{Address, Outbox};
+use super::message::Address;
+use super::outbox::Outbox;
 use crate::Result;
 use crate::cells::model::KindSet;
 use crate::cells::population::Population;

@@ -9,9 +9,9 @@
 //! |---|---|
 //! | `buffer` | one worker's effects |
 //! | `mail`, `mail_in_tick` | the messages that wait for the next tick, and those that are due |
-//! | `outbox`, `host_order` | how messages are stored, and the order of the host's |
+//! | `message`, `outbox`, `page` | a message, and how many of them are stored |
+//! | `host_order` | the order of the host's messages |
 //! | `forwarding` | sends messages to the ranks of their receivers |
-//! | `due_messages` | numbers the messages of many outboxes as one list |
 //! | `delivery`, `hash_chains`, `regions` | find each entity's messages |
 //! | `births` | gives new entities their ids |
 //! | `link_changes` | the links that are to be made or broken |
@@ -22,7 +22,6 @@ mod births;
 mod buffer;
 mod delivery;
 mod discarded;
-mod due_messages;
 mod exact_sum;
 mod forwarding;
 mod hash_chains;
@@ -31,7 +30,9 @@ mod host_order;
 mod link_changes;
 mod mail;
 mod mail_in_tick;
+mod message;
 mod outbox;
+mod page;
 mod regions;
 mod totals;
 
@@ -44,8 +45,9 @@ pub use link_changes::Link;
 pub(super) use link_changes::{Author, Change, Changes, LinkChanges};
 pub(super) use mail::Mail;
 pub(super) use mail_in_tick::MailInTick;
+pub use message::{Address, Message};
 pub(super) use outbox::Outbox;
-pub use outbox::{Address, Message};
+pub(super) use page::Page;
 pub(super) use regions::Regions;
 pub use totals::Total;
 pub(super) use totals::{RunningTotals, Totals};

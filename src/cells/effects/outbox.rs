@@ -1,265 +1,255 @@
-//! Messages, and the outbox in which they wait for the next tick.
+//! The list in which messages wait for the next tick, and from which they are delivered.
 
-use crate::cells::geometry::Point;
+use super::message::{Address, Message};
+use super::page::{PAGE, Page};
+use crate::Result;
 use crate::error::require;
-use crate::fallible::deserialize_list;
-use crate::{Result, float_mode};
+use crate::fallible::{deserialize_list, try_extend, try_push};
 use serde::{Deserialize, Serialize};
 
-const MAX_MESSAGE_BYTES: usize = 1 << 20;
 const MAX_MESSAGES: usize = i32::MAX as usize;
+/// With this many, the number after the last message's still fits in 32 bits.
+const MAX_PAGES: usize = u32::MAX as usize / PAGE;
 
-/// Who gets a message. A region is judged by the positions at the start of the next tick.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Address {
-    /// The entity with this id, wherever it is.
-    Entity(u64),
-    /// Everything at most `radius` from `centre`.
-    #[allow(missing_docs)]
-    Ball { centre: Point, radius: f64 },
-    /// Everything from `min` up to but not including `max`. The corners may be infinite.
-    #[allow(missing_docs)]
-    Box { min: Point, max: Point },
-}
-
-/// A message as its receiver sees it.
-#[derive(Clone, Copy, Debug)]
-pub struct Message<'a> {
-    /// The receiver's row in its cell.
-    pub row: usize,
-    /// The sender's id, or `None` for the host.
-    pub source: Option<u64>,
-    /// The content, aligned to 8 bytes.
-    pub data: &'a [u8],
-}
-
-/// All of a message but its content.
-#[derive(Serialize, Deserialize)]
-struct Envelope {
-    source: u64,
-    /// An id, or an index into the regions.
-    to: u64,
-    /// From the lowest bit up, this holds the two flags, the length of the content in bytes, and
-    /// where the content begins among the words.
-    details: u64,
-}
-
-impl Envelope {
-    const FROM_HOST: u64 = 1;
-    const TO_REGION: u64 = 2;
-    const LENGTH_SHIFT: u32 = 2;
-    const START_SHIFT: u32 = Self::LENGTH_SHIFT + MAX_MESSAGE_BYTES.ilog2() + 1;
-
-    #[inline]
-    fn source(&self) -> Option<u64> {
-        (self.details & Self::FROM_HOST == 0).then_some(self.source)
-    }
-
-    #[inline]
-    fn is_to_region(&self) -> bool {
-        self.details & Self::TO_REGION != 0
-    }
-
-    #[inline]
-    fn addressee(&self) -> Option<u64> {
-        (!self.is_to_region()).then_some(self.to)
-    }
-
-    #[inline]
-    fn length(&self) -> usize {
-        ((self.details % (1 << Self::START_SHIFT)) >> Self::LENGTH_SHIFT) as usize
-    }
-
-    #[inline]
-    fn start(&self) -> usize {
-        (self.details >> Self::START_SHIFT) as usize
-    }
-}
-
-/// Refuses more messages than one tick can deliver.
-pub(super) fn check_message_count<'a>(outboxes: impl Iterator<Item = &'a Outbox>) -> Result {
-    let count: usize = outboxes.map(|outbox| outbox.envelopes.len()).sum();
-    require!(count <= MAX_MESSAGES, "a tick can send only {MAX_MESSAGES} messages");
-    Ok(())
-}
-
-/// Messages in the order in which they were sent. Each is known by its number in that order.
+/// Messages in the order in which they were sent.
+///
+/// A message's *number* gives its page and its place on that. Numbers ascend, but they have gaps,
+/// since outboxes are joined without filling up their last pages.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Outbox {
     #[serde(deserialize_with = "deserialize_list")]
-    envelopes: Vec<Envelope>,
-    #[serde(deserialize_with = "deserialize_list")]
-    regions: Vec<Address>,
-    #[serde(deserialize_with = "deserialize_list")]
-    words: Vec<u64>,
+    pages: Vec<Page>,
+    count: usize,
+    /// These are kept only for their memory.
+    #[serde(skip)]
+    spare_pages: Vec<Page>,
 }
 
-impl Address {
-    #[inline]
-    pub(crate) fn check(self) -> Result {
-        let _mode = float_mode::plain();
-        let valid = match self {
-            Self::Entity(_) => true,
-            Self::Ball { centre, radius } => radius >= 0.0 && centre.iter().all(|c| c.is_finite()),
-            Self::Box { min, max } => (0..3).all(|axis| min[axis] <= max[axis]),
-        };
-        require!(valid, "{self:?} is not a region");
-        Ok(())
-    }
+/// Refuses more messages than one tick can deliver.
+pub(super) fn check_message_count(outboxes: [&Outbox; 2]) -> Result {
+    let count: usize = outboxes.iter().map(|outbox| outbox.count).sum();
+    let pages: usize = outboxes.iter().map(|outbox| outbox.pages.len()).sum();
+    require!(
+        count <= MAX_MESSAGES && pages <= MAX_PAGES,
+        "a tick can send only {MAX_MESSAGES} messages"
+    );
+    Ok(())
 }
 
 impl Outbox {
     pub fn is_empty(&self) -> bool {
-        self.envelopes.is_empty()
+        self.count == 0
     }
 
-    #[inline]
-    pub fn count(&self) -> u32 {
-        self.envelopes.len() as u32
-    }
-
-    /// Keeps only the first `count` messages.
-    pub fn truncate(&mut self, count: u32) {
-        let dropped = &self.envelopes[count as usize..];
-        let regions = dropped.iter().filter(|envelope| envelope.is_to_region()).count();
-        self.regions.truncate(self.regions.len() - regions);
-        self.words.truncate(dropped.first().map_or(self.words.len(), Envelope::start));
-        self.envelopes.truncate(count as usize);
-    }
-
-    /// Drops all messages. It keeps their memory, and gives back any beyond twice that.
-    pub(super) fn clear(&mut self) {
-        fn clear<T>(list: &mut Vec<T>) {
-            list.shrink_to(2 * list.len());
-            list.clear();
-        }
-        clear(&mut self.envelopes);
-        clear(&mut self.regions);
-        clear(&mut self.words);
-    }
-
-    /// The number and the receiver of each message to an id.
-    pub fn addressees(&self) -> impl Iterator<Item = (u32, u64)> {
-        (0..)
-            .zip(&self.envelopes)
-            .filter_map(|(number, envelope)| Some((number, envelope.addressee()?)))
+    pub fn count(&self) -> usize {
+        self.count
     }
 
     /// How many messages are to an id.
-    pub fn count_to_ids(&self) -> usize {
-        self.envelopes.len() - self.regions.len()
+    pub(super) fn count_to_ids(&self) -> usize {
+        self.pages.iter().map(Page::count_to_ids).sum()
     }
 
-    /// The region and the number of each message to a region.
-    pub(super) fn regions(&self) -> impl Iterator<Item = (Address, u32)> {
-        let numbers = (0..).zip(&self.envelopes).filter(|(_, envelope)| envelope.is_to_region());
-        self.regions.iter().copied().zip(numbers.map(|(number, _)| number))
+    pub(super) fn page_count(&self) -> usize {
+        self.pages.len()
+    }
+
+    /// The number that the next message will get. Those sent after it get the ones that follow.
+    #[inline]
+    pub fn next_number(&self) -> u32 {
+        self.pages.last().map_or(0, |last| (self.pages.len() - 1) * PAGE + last.len()) as u32
+    }
+
+    #[inline]
+    pub fn send(&mut self, source: Option<u64>, to: Address, data: &[u8]) -> Result {
+        match self.pages.last_mut() {
+            Some(page) if page.len() < PAGE => page.push(source, to, data)?,
+            _ => self.send_on_new_page(source, to, data)?,
+        }
+        self.count += 1;
+        Ok(())
+    }
+
+    #[cold]
+    fn send_on_new_page(&mut self, source: Option<u64>, to: Address, data: &[u8]) -> Result {
+        require!(self.pages.len() < MAX_PAGES, "a tick can send only {MAX_MESSAGES} messages");
+        let mut page = match (self.spare_pages.pop(), self.pages.last()) {
+            (Some(spare), _) => spare.emptied(),
+            (None, Some(last)) => last.successor()?,
+            (None, None) => Page::default(),
+        };
+        page.push(source, to, data)?;
+        try_push(&mut self.pages, page)
+    }
+
+    /// Takes back the messages that were sent since [`Self::next_number`] gave `number`.
+    pub fn truncate(&mut self, number: u32) {
+        let (page, place) = locate(number);
+        if let Some(last) = self.pages.get_mut(page).filter(|_| place > 0) {
+            self.count -= last.len() - place;
+            last.truncate(place);
+        }
+        let dropped = self.pages.drain((number as usize).div_ceil(PAGE)..);
+        self.count -= dropped.map(|page| page.len()).sum::<usize>();
+    }
+
+    /// Takes over the messages of `other`.
+    pub fn absorb(&mut self, other: &mut Self) -> Result {
+        if other.is_empty() {
+            return Ok(());
+        }
+        check_message_count([self, other])?;
+        // Each page takes a full page of numbers, so a few messages are copied instead.
+        if other.count < PAGE && !self.is_empty() {
+            let first = self.next_number();
+            let copied =
+                other.messages().try_for_each(|(source, to, data)| self.send(source, to, data));
+            copied.inspect_err(|_| self.truncate(first))?;
+            other.count = 0;
+            return try_extend(&mut other.spare_pages, other.pages.drain(..));
+        }
+        self.pages.try_reserve(other.pages.len())?;
+        self.pages.append(&mut other.pages);
+        self.count += std::mem::take(&mut other.count);
+        Ok(())
+    }
+
+    /// Gives up the messages, so that other outboxes can [reuse](Self::reuse) their memory.
+    pub(super) fn into_pages(self) -> Vec<Page> {
+        self.pages
+    }
+
+    /// Makes these the pages whose memory it uses next, in place of any that it has not used.
+    pub fn reuse(&mut self, pages: impl Iterator<Item = Page>) -> Result {
+        self.spare_pages.clear();
+        try_extend(&mut self.spare_pages, pages)
+    }
+
+    /// Whether a message has this number.
+    pub(super) fn has(&self, number: u32) -> bool {
+        let (page, place) = locate(number);
+        place < self.pages[page].len()
+    }
+
+    pub(super) fn numbers(&self) -> impl Iterator<Item = u32> {
+        (0..self.next_number()).filter(|&number| self.has(number))
     }
 
     /// Each message's source, address and content.
-    pub fn messages(&self) -> impl ExactSizeIterator<Item = (Option<u64>, Address, &[u8])> {
-        self.envelopes
-            .iter()
-            .map(|envelope| (envelope.source(), self.address(envelope), self.data(envelope)))
+    pub fn messages(&self) -> impl Iterator<Item = (Option<u64>, Address, &[u8])> {
+        self.numbers().map(|number| self.get(number))
     }
 
     /// Copies of some messages.
-    pub fn select(&self, numbers: &[u32]) -> Result<Self> {
+    pub(super) fn select(&self, numbers: &[u32]) -> Result<Self> {
         let mut selection = Self::default();
-        for envelope in numbers.iter().map(|&number| &self.envelopes[number as usize]) {
-            selection.send(envelope.source(), self.address(envelope), self.data(envelope))?;
+        for (source, to, data) in numbers.iter().map(|&number| self.get(number)) {
+            selection.send(source, to, data)?;
         }
         Ok(selection)
     }
 
-    fn address(&self, envelope: &Envelope) -> Address {
-        envelope.addressee().map_or_else(|| self.regions[envelope.to as usize], Address::Entity)
+    /// The number and the receiver of each message to an id.
+    pub(super) fn addressees(&self) -> impl Iterator<Item = (u32, u64)> {
+        (0..self.pages.len()).flat_map(|page| self.addressees_on(page))
+    }
+
+    /// As [`Self::addressees`], for one page.
+    #[inline]
+    pub(super) fn addressees_on(&self, page: usize) -> impl Iterator<Item = (u32, u64)> {
+        let messages = &self.pages[page];
+        (0..messages.len())
+            .filter_map(move |place| Some((number_at(page, place), messages.addressee_of(place)?)))
+    }
+
+    /// The region and the number of each message to a region.
+    pub(super) fn regions(&self) -> impl Iterator<Item = (Address, u32)> {
+        self.pages.iter().enumerate().flat_map(|(page, messages)| {
+            messages.regions().map(move |(place, region)| (region, number_at(page, place)))
+        })
     }
 
     /// The id that sent a message, or `None` for the host.
     #[inline]
     pub(super) fn source_of(&self, number: u32) -> Option<u64> {
-        self.envelopes[number as usize].source()
+        let (page, place) = locate(number);
+        self.pages[page].source_of(place)
     }
 
     /// The id that a message is to, or `None` for a region.
     #[inline]
     pub(super) fn addressee_of(&self, number: u32) -> Option<u64> {
-        self.envelopes[number as usize].addressee()
+        let (page, place) = locate(number);
+        self.pages[page].addressee_of(place)
     }
 
     /// A message as the entity in a row sees it.
     #[inline]
     pub(super) fn open(&self, number: u32, row: usize) -> Message<'_> {
-        let envelope = &self.envelopes[number as usize];
-        Message { row, source: envelope.source(), data: self.data(envelope) }
+        let (page, place) = locate(number);
+        self.pages[page].open(place, row)
     }
 
-    #[inline]
-    fn data(&self, envelope: &Envelope) -> &[u8] {
-        &bytemuck::cast_slice(&self.words[envelope.start()..])[..envelope.length()]
+    fn get(&self, number: u32) -> (Option<u64>, Address, &[u8]) {
+        let (page, place) = locate(number);
+        let page = &self.pages[page];
+        (page.source_of(place), page.address_of(place), page.data_of(place))
+    }
+}
+
+/// The page of a message, and its place on that.
+#[inline]
+fn locate(number: u32) -> (usize, usize) {
+    (number as usize / PAGE, number as usize % PAGE)
+}
+
+#[inline]
+fn number_at(page: usize, place: usize) -> u32 {
+    (page * PAGE + place) as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    type Sent = (Option<u64>, Address, Vec<u8>);
+
+    fn messages() -> impl Strategy<Value = Vec<Sent>> {
+        let id = || prop_oneof![0..3_u64, Just(1 << 32), any::<u64>()];
+        let ball = (0.0..9.0).prop_map(|radius| Address::Ball { centre: [0.0; 3], radius });
+        let to = prop_oneof![id().prop_map(Address::Entity), ball];
+        let message = (prop::option::of(id()), to, prop::collection::vec(any::<u8>(), 0..20));
+        let count = prop_oneof![0..4_usize, PAGE - 1..=PAGE + 1];
+        count.prop_flat_map(move |count| prop::collection::vec(message.clone(), count))
     }
 
-    #[inline]
-    pub fn send(&mut self, source: Option<u64>, to: Address, data: &[u8]) -> Result {
-        let bytes = data.len();
-        let start = self.words.len();
-        require!(
-            bytes <= MAX_MESSAGE_BYTES,
-            "a message has {bytes} bytes, but the limit is {MAX_MESSAGE_BYTES}"
-        );
-        self.envelopes.try_reserve(1)?;
-        self.words.try_reserve(bytes.div_ceil(8))?;
-        let (to, to_region) = match to {
-            Address::Entity(id) => (id, false),
-            region => {
-                region.check()?;
-                self.regions.try_reserve(1)?;
-                self.regions.push(region);
-                (self.regions.len() as u64 - 1, true)
+    fn send_all(outbox: &mut Outbox, messages: &[Sent]) {
+        messages.iter().for_each(|(source, to, data)| outbox.send(*source, *to, data).unwrap());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(64))]
+        #[test]
+        fn joined_outboxes_hold_what_was_sent_and_not_taken_back(
+            turns in prop::collection::vec((messages(), messages()), 1..5),
+        ) {
+            let (mut all, mut of_worker, mut expected) = (Outbox::default(), Outbox::default(), vec![]);
+            for (kept, taken_back) in turns {
+                send_all(&mut of_worker, &kept);
+                all.absorb(&mut of_worker).unwrap();
+                expected.extend(kept);
+                let number = all.next_number();
+                send_all(&mut all, &taken_back);
+                all.truncate(number);
             }
-        };
-        let (words, rest) = data.as_chunks();
-        self.words.extend(words.iter().map(|&word| u64::from_ne_bytes(word)));
-        if !rest.is_empty() {
-            let mut word = [0; 8];
-            word[..rest.len()].copy_from_slice(rest);
-            self.words.push(u64::from_ne_bytes(word));
+            let found = Vec::from_iter(all.messages().map(|(source, to, data)| (source, to, data.to_vec())));
+            prop_assert_eq!(&found, &expected);
+            prop_assert_eq!(all.count(), expected.len());
+            let to_ids = all.addressees().map(|(number, id)| (Address::Entity(id), number));
+            let mut addresses = Vec::from_iter(to_ids.chain(all.regions()));
+            addresses.sort_by_key(|&(_, number)| number);
+            prop_assert!(addresses.iter().map(|it| it.0).eq(expected.iter().map(|it| it.1)));
         }
-        let details = (u64::from(source.is_none()) * Envelope::FROM_HOST)
-            | (u64::from(to_region) * Envelope::TO_REGION)
-            | (bytes as u64) << Envelope::LENGTH_SHIFT
-            | (start as u64) << Envelope::START_SHIFT;
-        self.envelopes.push(Envelope { source: source.unwrap_or(0), to, details });
-        Ok(())
-    }
-
-    /// Takes over the messages of all `others`, in their order, and empties that list.
-    pub(super) fn absorb_all(&mut self, others: &mut Vec<Self>) -> Result {
-        others.iter_mut().try_for_each(|other| self.absorb(other))?;
-        others.clear();
-        Ok(())
-    }
-
-    /// Takes over the messages of `other`.
-    pub fn absorb(&mut self, other: &mut Self) -> Result {
-        check_message_count([&*self, other].into_iter())?;
-        if self.is_empty() {
-            std::mem::swap(self, other);
-            return Ok(());
-        }
-        self.envelopes.try_reserve(other.envelopes.len())?;
-        self.words.try_reserve(other.words.len())?;
-        self.regions.try_reserve(other.regions.len())?;
-        let words = self.words.len() as u64;
-        let regions = self.regions.len() as u64;
-        self.envelopes.extend(other.envelopes.drain(..).map(|envelope| Envelope {
-            to: envelope.to + if envelope.is_to_region() { regions } else { 0 },
-            details: envelope.details + (words << Envelope::START_SHIFT),
-            ..envelope
-        }));
-        self.words.append(&mut other.words);
-        self.regions.append(&mut other.regions);
-        Ok(())
     }
 }

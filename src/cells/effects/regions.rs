@@ -1,6 +1,6 @@
 //! Finds the messages to regions that reach each entity.
 
-use super::outbox::Address;
+use super::message::Address;
 use crate::Result;
 use crate::cells::geometry::{Bounds, BoxTree, Geometry, Point};
 use crate::cells::simd::{LANES, SimdLevel, extent};

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::cells::cell_parts::CellParts;
 use crate::cells::claims::{Requests, table_numbers};
 use crate::cells::context::TickContext;
-use crate::cells::effects::{EffectBuffer, Outbox};
+use crate::cells::effects::{EffectBuffer, Page};
 use crate::cells::grid::PendingDeposits;
 use crate::cells::model::Definition;
 use crate::cells::partition::Partition;
@@ -21,7 +21,7 @@ use crossbeam_utils::CachePadded;
 use std::sync::Arc;
 
 /// Which of this rank's cells to tick.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Selection {
     All,
     /// Those that have no entity of another rank within reach.
@@ -103,15 +103,20 @@ impl PassRunner {
         let mut searches = search.as_deref_mut().map(|search| search.of_cells(visit.kind));
         let mut links = links.as_deref_mut().map(|links| links.of_cells(visit.kind));
         let mut jobs = Vec::new();
+        jobs.try_reserve(statuses.len() / context.communicator.roster().ranks)?;
         let first_table = table_numbers(population, visit.kind).start;
         let entities = population.kinds_mut()[visit.kind].cells_to_tick();
         let cells = octree.cells().iter().zip(statuses).zip(entities);
         for (number, ((cell, status), entities)) in cells.enumerate() {
             let search = searches.as_mut().and_then(Iterator::next);
             let links = links.as_mut().and_then(Iterator::next).unwrap_or_default();
-            let needs_halo = search.as_ref().is_some_and(|search| search.cell.needs_halo());
-            let place = if needs_halo { Selection::Border } else { Selection::Interior };
-            if status.has_worker() && (selection == Selection::All || selection == place) {
+            let needs_halo = || search.as_ref().is_some_and(|search| search.cell.needs_halo());
+            let is_selected = match selection {
+                Selection::All => true,
+                Selection::Interior => !needs_halo(),
+                Selection::Border => needs_halo(),
+            };
+            if is_selected && status.has_worker() {
                 let other_entities =
                     counts.get(number).map_or(0, |all| all - entities.table().len());
                 let (info, table) = (&cell.info, first_table + number);
@@ -194,32 +199,29 @@ impl PassRunner {
         Ok(deposits)
     }
 
-    /// Takes what all workers have gathered since the last call, and those of their outboxes that
-    /// are not empty.
-    pub fn collect(&self, driver: &Driver) -> Result<(PassReport, EffectBuffer, Vec<Outbox>)> {
-        let mut outboxes = Vec::new();
+    /// Takes what all workers have gathered since the last call.
+    pub fn collect(&self, driver: &Driver) -> Result<(PassReport, EffectBuffer)> {
         let mut report = PassReport::default();
         let mut effects = EffectBuffer::default();
         for scratch in &self.scratches[..driver.loop_workers()] {
             scratch.with(|scratch| {
                 report.absorb(std::mem::take(&mut scratch.report));
-                if !scratch.effects.outbox.is_empty() {
-                    try_push(&mut outboxes, std::mem::take(&mut scratch.effects.outbox))?;
-                }
                 effects.absorb(&mut scratch.effects)
             })?;
         }
-        Ok((report, effects, outboxes))
+        Ok((report, effects))
     }
 
-    /// Gives the workers empty outboxes that have memory, after the tick's last
-    /// [`Self::collect`]. If all of them send, each gets back one that it has filled before.
-    pub fn reuse_outboxes(&self, driver: &Driver, outboxes: Vec<Outbox>) -> Result {
-        for (scratch, outbox) in self.scratches[..driver.loop_workers()].iter().zip(outboxes) {
-            scratch.with(|scratch| {
-                scratch.effects.outbox = outbox;
-                Ok(())
-            })?;
+    /// Shares the pages of delivered messages out among the workers' outboxes. If all send equally
+    /// much, each gets back those that it has filled.
+    pub fn reuse_pages(&self, driver: &Driver, pages: Vec<Page>) -> Result {
+        let scratches = &self.scratches[..driver.loop_workers()];
+        let share = pages.len().div_ceil(scratches.len());
+        let mut pages = pages.into_iter();
+        for scratch in scratches {
+            if pages.len() > 0 {
+                scratch.with(|scratch| scratch.effects.outbox.reuse(pages.by_ref().take(share)))?;
+            }
         }
         Ok(())
     }

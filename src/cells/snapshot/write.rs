@@ -107,7 +107,7 @@ fn agree_on_head(space: &SavedSpace, communicator: &mut Communicator) -> Result<
             RankSummary {
                 population: population.status(),
                 entities: population.kinds().iter().map(KindEntities::count).collect(),
-                messages: outbox.count() as usize,
+                messages: outbox.count(),
                 notices: NoticeList::ALL.map(|list| space.notices.count(list)),
                 link_ends: space.links.map(Links::count_ends).unwrap_or_default(),
                 message_types,
