@@ -158,6 +158,27 @@ impl<'a> Driver<'a> {
         self.parallel_for(count, of_range)
     }
 
+    /// Gives `make(item)` for every item. After a failure, what has been made is not dropped.
+    #[track_caller]
+    pub fn map<'i, T: Send, U: Send>(
+        &self,
+        items: &'i mut [T],
+        make: impl Fn(&'i mut T) -> U + Sync,
+    ) -> Result<Vec<U>> {
+        let count = items.len();
+        let items = Disjoint::new(items);
+        let mut made = Vec::new();
+        made.try_reserve_exact(count)?;
+        self.for_each(&mut made.spare_capacity_mut()[..count], |_, index, place| {
+            // SAFETY: a loop hands out each index once.
+            place.write(make(unsafe { items.get_mut(index) }));
+            Ok(())
+        })?;
+        // SAFETY: a loop that has not failed has visited every place.
+        unsafe { made.set_len(count) };
+        Ok(made)
+    }
+
     /// Runs one of the user's callbacks here, in the serial phase.
     #[inline(always)]
     pub fn serial(&self, callback: impl FnOnce() -> Result) -> Result {

@@ -60,6 +60,7 @@ impl Births {
             births.sort_unstable();
             Ok(())
         })?;
+        bins.free(driver)?;
         Ok(OrderedBirths { tables, ranges, count })
     }
 }

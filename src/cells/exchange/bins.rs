@@ -97,6 +97,16 @@ impl<T: Send> Bins<T> {
         Ok(())
     }
 
+    /// Gives their memory back. Their lists grow with the square of the workers, so one thread
+    /// would take long.
+    #[track_caller]
+    pub fn free(mut self, driver: &Driver) -> Result {
+        driver.for_each(&mut self.trays, |_, _, tray| {
+            tray.bins = Vec::new();
+            Ok(())
+        })
+    }
+
     /// The number of bins.
     pub fn count(&self) -> usize {
         self.bins_in_use

@@ -2,7 +2,7 @@
 
 use super::ghost_trees::GhostTrees;
 use super::images::Images;
-use super::merge::{Source, assign_slots};
+use super::merge::{SortedTable, assign_slots};
 use super::packed::PackedPositions;
 use super::params::SearchParams;
 use super::precision::Precision;
@@ -175,8 +175,8 @@ impl Index {
     }
 
     /// Gives a slot to every row of some sorted tables. The ghosts' values are then unspecified.
-    pub(super) fn assign_slots(&mut self, driver: &Driver, sources: &[Source]) -> Result {
-        assign_slots(driver, self.params.grid, sources, &mut self.strips)
+    pub(super) fn assign_slots(&mut self, driver: &Driver, tables: &mut [SortedTable]) -> Result {
+        assign_slots(driver, self.params.grid, tables, &mut self.strips)
     }
 
     /// Takes on the images that have got slots, and makes room for all ghosts.

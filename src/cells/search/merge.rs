@@ -24,7 +24,10 @@ const SECTIONS_PER_WORKER: usize = 2;
 const MOST_SEGMENTS_IN_SECTION: usize = 1 << 15;
 
 /// A sorted table that is not empty.
-pub(super) struct Source<'a> {
+pub(super) type SortedTable<'a> = (&'a mut Table, &'a StripSegments);
+
+/// The columns of a [`SortedTable`] that a merge uses.
+struct Source<'a> {
     ids: &'a [u64],
     anchors: [&'a [f64]; 3],
     slots: Disjoint<'a, u32>,
@@ -32,10 +35,18 @@ pub(super) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(table: &'a mut Table, segments: &'a StripSegments) -> Self {
+    fn new((table, segments): &'a mut SortedTable) -> Self {
         let Columns { ids, slots, anchor, position, .. } = table.split_columns();
         let [x, y, z] = if anchor[0].is_empty() { position } else { anchor };
         Self { ids, anchors: [x, y, z], slots: Disjoint::new(slots), segments }
+    }
+
+    fn outline(&self) -> Outline {
+        Outline {
+            corners: self.segments.corners().expect("a source is not empty"),
+            entities: self.ids.len() as u32,
+            segments: self.segments.count() as u32,
+        }
     }
 
     #[inline]
@@ -60,27 +71,26 @@ struct Segment {
     number: u32,
 }
 
-/// The box of strips that holds a source, and how many entities that has.
+/// The box of strips that holds a source, and how many entities and segments that has.
 #[derive(Clone, Copy)]
 struct Outline {
     corners: [StripKey; 2],
     entities: u32,
+    segments: u32,
 }
 
-/// Writes every source's slots, and replaces the `strips`.
+/// Writes every table's slots, and replaces the `strips`.
 pub(super) fn assign_slots(
     driver: &Driver,
     grid: StripGrid,
-    sources: &[Source],
+    tables: &mut [SortedTable],
     strips: &mut Strips,
 ) -> Result {
-    let (mut entities, mut segments) = (0, 0);
-    let outlines = try_collect(sources.iter().map(|source| {
-        entities += source.ids.len();
-        segments += source.segments.count();
-        let corners = source.segments.corners().expect("a source is not empty");
-        Outline { corners, entities: source.ids.len() as u32 }
-    }))?;
+    // With very many small tables, even one look at each is worth sharing out.
+    let mut sources = driver.map(tables, Source::new)?;
+    let outlines = driver.map(&mut sources, |source| source.outline())?;
+    let entities = outlines.iter().map(|outline| outline.entities as usize).sum();
+    let segments: usize = outlines.iter().map(|outline| outline.segments as usize).sum();
     check_entity_count(entities)?;
     let union = |[low, high]: [StripKey; 2], [from, to]: [StripKey; 2]| {
         [[low[0].min(from[0]), low[1].min(from[1])], [high[0].max(to[0]), high[1].max(to[1])]]
@@ -88,7 +98,7 @@ pub(super) fn assign_slots(
     let Some(corners) = outlines.iter().map(|outline| outline.corners).reduce(union) else {
         return strips.fill(std::iter::empty());
     };
-    let merge = Merge { grid, sources, outlines: &outlines, corners };
+    let merge = Merge { grid, sources: &sources, outlines: &outlines, corners };
 
     let for_workers = match driver.loop_workers() {
         1 => 1,
@@ -153,7 +163,8 @@ impl Merge<'_> {
     fn shares_in(&self, Section { first, end }: Section) -> Result<(Vec<Share>, u32)> {
         let mut shares = Vec::new();
         let mut entities_before = 0;
-        for (&Outline { corners: [low, high], entities }, number) in self.outlines.iter().zip(0..) {
+        for (outline, number) in self.outlines.iter().zip(0..) {
+            let Outline { corners: [low, high], entities, .. } = *outline;
             if sort_key(high) < sort_key(first) {
                 entities_before += entities;
             } else if end.is_none_or(|end| sort_key(low) < sort_key(end)) {

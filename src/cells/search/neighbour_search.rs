@@ -6,11 +6,10 @@ use super::giants::Giants;
 use super::halo::{Halo, exchange_anchors};
 use super::images::{Images, TableAndImages, Zones, find_images};
 use super::index::Index;
-use super::merge::Source;
 use super::queries::SearchOfCell;
 use super::sort::{Sorter, StripSegments};
 use crate::Result;
-use crate::cells::geometry::Bounds;
+use crate::cells::CellInfo;
 use crate::cells::model::{Definition, KindSet};
 use crate::cells::octree::{Octree, Replacement};
 use crate::cells::population::{KindEntities, Population, Staleness};
@@ -37,9 +36,9 @@ pub(crate) struct Search {
 /// A table that is about to be sorted.
 struct Unsorted<'a> {
     table: &'a mut Table,
-    segments: &'a mut StripSegments,
-    /// These hold all of its entities, if that is known.
-    bounds: Option<Bounds>,
+    search: &'a mut CellSearch,
+    /// A cell whose bounds hold all of its entities, if one is known.
+    cell: Option<&'a CellInfo>,
 }
 
 /// The images of one table's entities, sorted. Most tables have none, so it is kept in a box.
@@ -179,20 +178,21 @@ impl Search {
             imports =
                 exchange_anchors(communicator, params.geometry.dimensions(), cells, &exports)?;
         }
-        let mut import_segments = try_collect(imports.iter().map(|_| StripSegments::default()))?;
-        let unsorted = imports.iter_mut().zip(&mut import_segments).map(|(import, segments)| {
-            Unsorted { table: &mut import.table, segments, bounds: None }
-        });
+        let mut import_searches = try_collect(imports.iter().map(|_| CellSearch::default()))?;
+        let unsorted = imports
+            .iter_mut()
+            .zip(&mut import_searches)
+            .map(|(import, search)| Unsorted { table: &mut import.table, search, cell: None });
         let halo_images = sort_tables(driver, (index, None), &self.sorters, unsorted, by)?;
 
         // All sorted tables are merged, which gives each of their rows a slot.
         let mut images = [own_images, halo_images];
-        let own = entities.tables_to_sort().zip(searches.iter().map(|cell| &cell.order().segments));
-        let imported = imports.iter_mut().map(|import| &mut import.table).zip(&import_segments);
+        let own = entities.tables_to_sort().zip(&*searches);
+        let imported = imports.iter_mut().map(|import| &mut import.table).zip(&import_searches);
+        let sorted = own.chain(imported).map(|(table, search)| (table, &search.order().segments));
         let shifted = images.iter_mut().flatten().flatten().map(|it| (&mut it.table, &it.segments));
-        let tables = own.chain(imported).chain(shifted).filter(|(table, _)| !table.is_empty());
-        let sources = try_collect(tables.map(|(table, segments)| Source::new(table, segments)))?;
-        index.assign_slots(driver, &sources)?;
+        let tables = sorted.chain(shifted).filter(|(table, _)| !table.is_empty());
+        index.assign_slots(driver, &mut try_collect(tables)?)?;
 
         let [own_images, halo_images] = images;
         let own = with_images(entities.cells().iter().map(|cell| cell.table()), &own_images);
@@ -215,19 +215,10 @@ impl Search {
         (kind, entities, by): (usize, &mut KindEntities, Coordinates),
     ) -> Result<Vec<Option<Box<SortedImages>>>> {
         let cells = octree.cells().iter().zip(octree.occupancies());
-        let bounds = cells.map(|(cell, held)| (held.strays == 0).then(|| cell.info.bounds()));
-        let tables = entities.tables_to_sort().zip(&mut self.cells[kind]).zip(bounds);
-        let unsorted = tables.map(|((table, cell), bounds)| Unsorted {
-            table,
-            segments: &mut cell.reset().segments,
-            bounds,
-        });
-        let search = (&self.indexes[kind], self.giants.zones());
-        let images = sort_tables(driver, search, &self.sorters, unsorted, by)?;
-        for (cell, images) in self.cells[kind].iter_mut().zip(&images) {
-            cell.order_mut().is_at_seam = images.is_some();
-        }
-        Ok(images)
+        let cells = cells.map(|(cell, held)| (held.strays == 0).then_some(&cell.info));
+        let tables = entities.tables_to_sort().zip(&mut self.cells[kind]).zip(cells);
+        let unsorted = tables.map(|((table, search), cell)| Unsorted { table, search, cell });
+        sort_tables(driver, (&self.indexes[kind], self.giants.zones()), &self.sorters, unsorted, by)
     }
 }
 
@@ -245,10 +236,13 @@ fn sort_tables<'a>(
         dispatch!(params.level, simd => sorter.sort(simd, params.grid, table, segments))
     };
     let sort_with_images = |worker: u32, job: &mut (Unsorted, Option<Box<SortedImages>>)| {
-        let (Unsorted { table, segments, bounds }, images) = job;
+        let (Unsorted { table, search, cell }, images) = job;
+        let order = search.reset();
         sorters[worker as usize].with(|sorter| {
-            sort(sorter, table, segments)?;
-            if let Some(mut table) = find_images((params, zones), table, *bounds)? {
+            sort(sorter, table, &mut order.segments)?;
+            let found = find_images((params, zones), table, cell.map(CellInfo::bounds))?;
+            order.is_at_seam = found.is_some();
+            if let Some(mut table) = found {
                 let mut segments = StripSegments::default();
                 sort(sorter, &mut table, &mut segments)?;
                 *images = Some(Box::new(SortedImages { table, segments }));

@@ -11,6 +11,8 @@ pub(crate) struct Disjoint<'a, T> {
 
 // SAFETY: each element is reached by one thread at a time, which is as good as sending it there.
 unsafe impl<T: Send> Sync for Disjoint<'_, T> {}
+// SAFETY: it stands for a mutable borrow of the elements, which could be sent.
+unsafe impl<T: Send> Send for Disjoint<'_, T> {}
 
 impl<'a, T> Disjoint<'a, T> {
     pub fn new(slice: &'a mut [T]) -> Self {
