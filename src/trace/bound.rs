@@ -15,8 +15,7 @@ pub(super) struct PlayedTimes {
 
 impl PlayedTimes {
     pub fn of(stats: &RunStats) -> Self {
-        let waits = stats.cell_wait_seconds + stats.rank_wait_seconds + stats.pacing_seconds;
-        let serial = (stats.serial_seconds - waits).max(0.0);
+        let serial = (stats.serial_seconds - stats.wait_seconds()).max(0.0);
         Self { serial, loops: stats.loop_seconds, least_loops: stats.least_loop_seconds }
     }
 

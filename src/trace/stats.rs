@@ -42,6 +42,13 @@ pub struct RunStats {
     pub least_loop_seconds: f64,
 }
 
+impl RunStats {
+    /// The part of `serial_seconds` in which the driver only waited.
+    pub(super) fn wait_seconds(&self) -> f64 {
+        self.cell_wait_seconds + self.rank_wait_seconds + self.pacing_seconds
+    }
+}
+
 /// One worker's part in steps and in loops that were shared out.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]

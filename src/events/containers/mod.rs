@@ -14,7 +14,7 @@ pub(crate) use bytes::Raw;
 pub(super) use bytes::{Unit, bytes_of, copy_fresh, raw, units_for};
 pub(super) use marks::{Marker, Marks};
 pub(super) use pages::{PagePool, PagedList, SharedPages};
-pub(super) use per_worker::{PerWorker, grow_to};
+pub(super) use per_worker::PerWorker;
 pub(super) use radix_heap::{DIGIT_BITS, RadixHeap, Span};
 pub(super) use sorting::{between_borders, sort_by_slot};
 pub(super) use wheel::Wheel;

@@ -1,7 +1,7 @@
 //! One value for each worker, on cache lines of its own.
 
 use crate::Result;
-use crate::fallible::{try_extend, try_push};
+use crate::fallible::try_push;
 use crate::world::Disjoint;
 use crossbeam_utils::CachePadded;
 use std::{iter, slice};
@@ -96,10 +96,4 @@ impl<'a, T> DisjointPerWorker<'a, T> {
         // SAFETY: promised by the caller.
         unsafe { if worker == 0 { self.first.get_mut(0) } else { self.others.get_mut(worker - 1) } }
     }
-}
-
-/// Makes a list that the workers are about to overwrite at least `len` long. To clear it would take
-/// its cache lines from them.
-pub fn grow_to<T: Clone>(list: &mut Vec<T>, len: usize, blank: T) -> Result {
-    try_extend(list, iter::repeat_n(blank, len.saturating_sub(list.len())))
 }

@@ -6,10 +6,10 @@
 use super::changes::Changes;
 use super::log::{EffectLog, EffectRange};
 use crate::Result;
-use crate::events::containers::{Marks, PerWorker, bytes_of, grow_to, sort_by_slot};
+use crate::events::containers::{Marks, PerWorker, bytes_of, sort_by_slot};
 use crate::events::schedule::{Calendar, Due};
 use crate::events::store::{Agents, RunsOn};
-use crate::fallible::{refill, try_extend_from_slice};
+use crate::fallible::{lengthen, refill, try_extend_from_slice};
 use crate::world::Driver;
 use scopeguard::ScopeGuard;
 
@@ -119,7 +119,7 @@ impl Effects {
         agents: &mut Agents,
         count: usize,
     ) -> Result<RunsOn> {
-        grow_to(&mut self.new_slots, count, 0)?;
+        lengthen(&mut self.new_slots, count)?;
         let groups = (self.ranges.iter())
             .flat_map(|range| self.logs.get(range.worker).births().types(range.births.clone()));
         let driver = is_worth_sharing(driver, count).then_some(driver);

@@ -6,11 +6,11 @@
 
 use super::log::{Change, EffectLog, EffectRange};
 use crate::Result;
-use crate::events::containers::{Marks, PerWorker, bytes_of, grow_to};
+use crate::events::containers::{Marks, PerWorker, bytes_of};
 use crate::events::schedule::{Calendar, Due, SlotRange};
 use crate::events::store::Agents;
 use crate::events::time::ASLEEP;
-use crate::fallible::refill;
+use crate::fallible::{lengthen, refill};
 use crate::world::{Disjoint, Driver};
 use std::mem::replace;
 
@@ -78,8 +78,9 @@ impl Changes {
             *start = count;
             count += range.changes.len();
         }
-        grow_to(sorted, count, Change::SwapCallback { slot: 0, callback: 0 })?;
-        grow_to(ends, ranges.len() * shares, 0)?;
+        // To clear these lists would take their cache lines from the workers.
+        lengthen(sorted, count)?;
+        lengthen(ends, ranges.len() * shares)?;
         let (sorted, ends) = (Disjoint::new(sorted), Disjoint::new(ends));
         driver.parallel_for(ranges.len(), |_, numbers| {
             for number in numbers {

@@ -14,6 +14,13 @@ pub enum Change {
     SwapCallback { slot: u32, callback: u8 },
 }
 
+/// It only fills places that are about to be overwritten.
+impl Default for Change {
+    fn default() -> Self {
+        Self::SwapCallback { slot: 0, callback: 0 }
+    }
+}
+
 impl Change {
     #[inline]
     pub fn slot(&self) -> u32 {

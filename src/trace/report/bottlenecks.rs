@@ -68,7 +68,7 @@ pub(super) fn verdict(recording: &Recording) -> Vec<String> {
 fn serial_work(recording: &Recording) -> Loss {
     let stats = recording.stats();
     let spaces = &recording.replay_logs;
-    let waits = stats.cell_wait_seconds + stats.rank_wait_seconds + stats.pacing_seconds;
+    let waits = stats.wait_seconds();
     let alone = stats.serial_seconds - waits;
     let in_ticks: f64 = spaces.iter().map(|log| seconds(log.tick_time())).sum();
     let alone_in_ticks = in_ticks - stats.loop_seconds - waits;
