@@ -28,14 +28,14 @@ struct Site {
     turn: File,
 }
 
-fn shared_build() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("install")
+/// It is the checkout's own, so the routes install the library that `make library` builds.
+fn shared_build() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
 }
 
 impl Site {
     fn new() -> Self {
-        fs::create_dir_all(shared_build()).unwrap();
-        let turn = File::create(shared_build().join("turn")).unwrap();
+        let turn = File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/install-turn")).unwrap();
         turn.lock().unwrap();
         let site = Self { folder: TempDir::new().unwrap(), turn };
         // The files keep their times, so Cargo rebuilds only after a change.
@@ -53,12 +53,9 @@ impl Site {
         self.folder.path().join(name)
     }
 
-    /// How the library is optimised has no bearing on the routes, and would take most of the time.
     fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.folder).env("CARGO_TARGET_DIR", shared_build());
-        command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env("CARGO_PROFILE_RELEASE_LTO", "off");
-        command.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
         command.env("GIT_CONFIG_COUNT", "1").env("GIT_CONFIG_KEY_0", "core.hooksPath");
         command.env("GIT_CONFIG_VALUE_0", self.path("hooks"));
         command.env_remove("CARGO_BUILD_TARGET");
