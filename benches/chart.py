@@ -1,10 +1,10 @@
 """Draws docs/performance.svg from the results that `make bench` has left."""
 
-import csv
 import math
 
-from harness import BUILD, ROOT
+from harness import ROOT
 from matplotlib.figure import Figure  # type: ignore[import-not-found, unused-ignore]
+from tables import results_of
 
 GROUPS = {
     "step": "Steps",
@@ -30,11 +30,10 @@ AHEAD, LEVEL, BEHIND = "#1f6fb2", "#8a8f98", "#d1495b"
 def against_the_best(group: str) -> list[float]:
     """For each case and thread count, the ratio to the rival that is best there."""
     ratios: dict[tuple[str, str], float] = {}
-    with (BUILD / f"{group}.tsv").open() as file:
-        for row in csv.DictReader(file, delimiter="\t"):
-            if row["peer"] in RIVALS and row["unit"] != "bytes":
-                case = (row["case"], row["threads"])
-                ratios[case] = min(ratios.get(case, math.inf), float(row["ratio"]))
+    for row in results_of(group):
+        if row["peer"] in RIVALS and row["unit"] != "bytes":
+            case = (row["case"], row["threads"])
+            ratios[case] = min(ratios.get(case, math.inf), float(row["ratio"]))
     return [max(ratio, LEAST) for ratio in ratios.values()]
 
 

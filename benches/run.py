@@ -1,4 +1,4 @@
-"""Runs the benchmark groups, prints a table and writes build/bench/<group>.tsv."""
+"""Runs the benchmark groups, prints a table and writes the results to build/bench."""
 
 import argparse
 import math
@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from harness import BENCHES, BUILD, Contest, Sample
+from tables import write_tables
 
 HEADER = ("case", "threads", "peer", "peer_value", "value", "unit", "ratio")
 Row = tuple[str, ...]
@@ -86,6 +87,7 @@ def run_group(group: str, options: argparse.Namespace) -> None:
             show(row)
             rows.append(row)
     (BUILD / f"{group}.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))
+    write_tables()
 
 
 def main() -> None:
