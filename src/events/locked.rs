@@ -1,9 +1,9 @@
 //! The engine behind its lock: who may call it, and when.
 
 use super::engine::Engine;
-use crate::world::{Guarded, Origin, Revision, World, context};
+use crate::world::context::{finishing_with, this_thread};
+use crate::world::{Guarded, Origin, Revision, World};
 use crate::{Error, Result};
-use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -14,13 +14,9 @@ pub(super) struct LockedEngine {
     world: Arc<World>,
     engine: Guarded<Engine>,
     /// Callers that could be in a callback of the lock's holder would wait for ever, so they are
-    /// refused. This is [`NOBODY`], [`EVERYBODY`], or the address of one thread's context.
+    /// refused. This is [`NOBODY`], [`EVERYBODY`], or what [`this_thread`] gives on one thread.
     refused: AtomicUsize,
     is_running: AtomicBool,
-}
-
-fn this_thread() -> usize {
-    context::with(|context| ptr::from_ref(context).addr())
 }
 
 impl LockedEngine {
@@ -94,17 +90,13 @@ impl LockedEngine {
     fn hold<T>(&self, refused: usize, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
         self.engine.with(|engine| {
             self.refused.store(refused, Relaxed);
-            let admit = || self.refused.store(NOBODY, Relaxed);
-            let _admit = scopeguard::guard((), |()| admit());
-            context::with(|context| context.if_parked(&admit, || body(engine)))
+            finishing_with(|| self.refused.store(NOBODY, Relaxed), || body(engine))
         })
     }
 
     /// The engine counts as running until `body` returns, or until this thread parks for good.
     pub fn while_running<T>(&self, body: impl FnOnce() -> T) -> T {
         self.is_running.store(true, Relaxed);
-        let finish = || self.is_running.store(false, Relaxed);
-        let _finish = scopeguard::guard((), |()| finish());
-        context::with(|context| context.if_parked(&finish, body))
+        finishing_with(|| self.is_running.store(false, Relaxed), body)
     }
 }

@@ -72,6 +72,19 @@ pub(crate) fn with<T>(body: impl FnOnce(&Context) -> T) -> T {
     CONTEXT.with(body)
 }
 
+/// A number that no other living thread has. It is the address of this thread's context.
+#[inline]
+pub(crate) fn this_thread() -> usize {
+    with(|context| ptr::from_ref(context).addr())
+}
+
+/// Runs `body`, and calls `finish` however that ends: by returning, unwinding or parking.
+#[inline(always)]
+pub(crate) fn finishing_with<T>(finish: impl Fn(), body: impl FnOnce() -> T) -> T {
+    scopeguard::defer!(finish());
+    with(|context| context.if_parked(&finish, body))
+}
+
 impl Context {
     /// Runs `body` in the service of `world`, listening to its alarm. Afterwards the thread is what
     /// it was before, since a callback of one World may run another.

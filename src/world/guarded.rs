@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 /// shut down what it guards. The state must be whole whenever a callback runs.
 pub(crate) struct Guarded<T> {
     lock: AtomicU32,
-    /// The address of the holder's context, or 0.
+    /// The holder's [`context::this_thread`], or 0.
     holder: AtomicUsize,
     state: UnsafeCell<T>,
 }
@@ -24,7 +24,7 @@ impl<T> Guarded<T> {
     }
 
     pub fn with<R>(&self, body: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
-        let caller = context::with(|context| std::ptr::from_ref(context).addr());
+        let caller = context::this_thread();
         if self.holder.load(Relaxed) == caller {
             return Err(Error::wrong_state(
                 "this thread is already inside a call on the same object",
@@ -36,10 +36,9 @@ impl<T> Guarded<T> {
             self.holder.store(0, Relaxed);
             lock::release(&self.lock);
         };
-        let _release = scopeguard::guard((), |()| release());
         // SAFETY: the lock is held. A holder that parks first waits for the workers that it lent
         // the state to, and then never runs again.
         let state = unsafe { &mut *self.state.get() };
-        context::with(|context| context.if_parked(&release, || body(state)))
+        context::finishing_with(release, || body(state))
     }
 }
