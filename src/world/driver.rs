@@ -39,7 +39,7 @@ pub(crate) trait Attachment: Send + Sync {
     fn run_failed(&self, failure: &Error);
 
     /// Adds the present moment to the replay, unless a tick is under way.
-    fn record_frame_now(&self) {}
+    fn record_frame_now(&self);
 
     /// The World is closing. Failures go to the World.
     fn shut_down(&self);

@@ -42,7 +42,6 @@ mod state;
 mod weak_list;
 mod workers;
 
-pub(crate) use crate::float_mode::FloatMode;
 pub use config::{Config, Log, LogLevel};
 pub use cores::MAX_THREADS;
 pub(crate) use driver::{Attachment, Driver, Occasion};

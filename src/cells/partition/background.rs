@@ -6,8 +6,9 @@ use super::shared_pool::SharedPool;
 use crate::Result;
 use crate::cells::callbacks::{CellWorker, SpawnWorker};
 use crate::cells::octree::CellInfo;
+use crate::float_mode::FloatMode;
 use crate::trace::Activity;
-use crate::world::{FloatMode, State, Thread, context};
+use crate::world::{State, Thread, context};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 

@@ -1,8 +1,8 @@
 //! The pool, as the driving thread and the background threads share it.
 
 use super::pool::Pool;
+use crate::float_mode::FloatMode;
 use crate::sync::Monitor;
-use crate::world::FloatMode;
 use std::time::Duration;
 
 pub(super) struct SharedPool {
