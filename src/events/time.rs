@@ -243,6 +243,25 @@ impl Present {
         } else {
             format!("the earliest revision left is {}", revision_at(self.earliest))
         };
-        Error::invalid(format!("{who} cannot be scheduled for {wanted} at {clock}: {reason}"))
+        cannot_be_scheduled(who, wanted, clock, &reason)
     }
+}
+
+/// The error for a request that names a revision which it cannot have.
+#[cold]
+pub(super) fn cannot_be_scheduled(
+    who: impl fmt::Display,
+    wanted: Revision,
+    clock: Revision,
+    reason: &str,
+) -> Error {
+    Error::invalid(format!("{who} cannot be scheduled for {wanted} at {clock}: {reason}"))
+}
+
+/// The error for an event or a message whose revision has passed without its running.
+#[cold]
+pub(super) fn missed(what: impl fmt::Display, due: Revision, clock: Revision) -> Error {
+    Error::wrong_state(format!(
+        "{what} is due at {due}, but something else has moved the clock to {clock}"
+    ))
 }

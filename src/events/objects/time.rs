@@ -1,5 +1,6 @@
 //! A revision as one ordered number: the iteration above 32 bits of sub-iteration.
 
+use crate::events::time::{cannot_be_scheduled, missed};
 use crate::world::Revision;
 use crate::{Error, Result};
 use std::fmt::Display;
@@ -64,15 +65,12 @@ impl Present {
             ..0 => "a sub-iteration cannot be negative".into(),
             _ => format!("the earliest revision left is {}", revision_at(self.earliest)),
         };
-        Error::invalid(format!("{who} cannot be scheduled for {wanted} at {clock}: {reason}"))
+        cannot_be_scheduled(who, wanted, clock, &reason)
     }
 
     /// The error for an event whose time has passed without its running.
     #[cold]
     pub fn missed(&self, time: Time, who: impl Display) -> Error {
-        let (due, clock) = (revision_at(time), self.clock);
-        Error::wrong_state(format!(
-            "{who} is due at {due}, but something else has moved the clock to {clock}"
-        ))
+        missed(who, revision_at(time), self.clock)
     }
 }

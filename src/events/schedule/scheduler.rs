@@ -6,10 +6,9 @@ use super::due::Due;
 use crate::events::containers::PerWorker;
 use crate::events::mail::Outboxes;
 use crate::events::store::Agents;
-use crate::events::time::{END, Present, Time, revision_at, time_from};
+use crate::events::time::{END, Present, Time, missed, revision_at, time_from};
 use crate::world::{Driver, Outcome, Revision};
 use crate::{Error, Result};
-use std::fmt::Display;
 
 /// What a run does next.
 pub enum Upcoming {
@@ -314,18 +313,11 @@ impl Scheduler {
     fn missed_event(&mut self, agents: &Agents, slot: u32, time: Time, clock: Revision) -> Error {
         // The event's entry has left the calendars, but it is still pending.
         self.calendars.give_up();
-        missed(agents.agent_in(slot), time, clock)
+        missed(agents.agent_in(slot), revision_at(time), clock)
     }
 }
 
 #[cold]
 fn missed_letter(mail: &Outboxes, time: Time, clock: Revision) -> Error {
-    missed(format_args!("a message to {}", mail.first_receiver_at(time)), time, clock)
-}
-
-fn missed(what: impl Display, time: Time, clock: Revision) -> Error {
-    let due = revision_at(time);
-    Error::wrong_state(format!(
-        "{what} is due at {due}, but something else has moved the clock to {clock}"
-    ))
+    missed(format_args!("a message to {}", mail.first_receiver_at(time)), revision_at(time), clock)
 }
