@@ -34,7 +34,7 @@ pub(super) struct Engine {
     due: Due,
     /// An entry could not be added, so the calendars are to be made afresh from the objects' times.
     must_rebuild: bool,
-    pace: SharingPolicy,
+    sharing: SharingPolicy,
     backlog: Backlog,
     /// Objects that were destroyed, and wait for all other requests to be applied.
     released: Vec<Place>,
@@ -50,7 +50,7 @@ impl Engine {
             taken: 0,
             due: Due::default(),
             must_rebuild: false,
-            pace: SharingPolicy::default(),
+            sharing: SharingPolicy::default(),
             backlog: Backlog::default(),
             released: Vec::new(),
             to_destroy: Vec::new(),
@@ -113,8 +113,8 @@ impl Engine {
         present: Present,
         owner: usize,
     ) -> Result {
-        let Self { order, states, taken, due, pace, .. } = self;
-        pace.run(driver.loop_workers(), due.len(), |workers| {
+        let Self { order, states, taken, due, sharing, .. } = self;
+        sharing.run(driver.loop_workers(), due.len(), |workers| {
             let batches = due.make_batches(workers)?;
             let revision =
                 RevisionContext { owner, now: *taken, present, due, is_shared: workers > 1 };

@@ -23,7 +23,7 @@ struct SlotList {
     /// How many full buffers it has moved out. The count stops at the largest `u8`.
     overflows: u8,
     /// The number of its paged list plus one, or 0 if it has never needed one.
-    overflow: u16,
+    paged_number: u16,
 }
 
 impl SlotList {
@@ -51,11 +51,11 @@ impl Overflow {
     /// Takes the slots of a full buffer.
     #[inline(never)]
     fn empty_buffer(&mut self, list: &mut SlotList) -> Result {
-        if list.overflow == 0 {
+        if list.paged_number == 0 {
             try_push(&mut self.lists, PagedList::default())?;
-            list.overflow = self.lists.len() as u16;
+            list.paged_number = self.lists.len() as u16;
         }
-        let position = usize::from(list.overflow) - 1;
+        let position = usize::from(list.paged_number) - 1;
         prefetch(&raw const self.lists[position]);
         make_room(&mut self.waiting, 1)?;
         self.waiting.push((position, list.buffer));
@@ -83,7 +83,7 @@ impl Overflow {
     fn drain(&mut self, list: &mut SlotList, mut visit: impl FnMut(&[u32])) -> Result<usize> {
         self.move_to_pages()?;
         list.overflows = 0;
-        let paged = &mut self.lists[usize::from(list.overflow) - 1];
+        let paged = &mut self.lists[usize::from(list.paged_number) - 1];
         let mut count = 0;
         let visit_page = |_: &mut _, page: &[u32]| {
             count += page.len();
@@ -144,7 +144,7 @@ impl NearSlots {
         self.overflow.move_to_pages()?;
         let list = self.wheel.first();
         let paged =
-            list.has_overflowed().then(|| &self.overflow.lists[usize::from(list.overflow) - 1]);
+            list.has_overflowed().then(|| &self.overflow.lists[usize::from(list.paged_number) - 1]);
         Ok(paged.into_iter().flat_map(PagedList::pages).chain([list.buffered()]).flatten().copied())
     }
 

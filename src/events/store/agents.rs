@@ -48,7 +48,7 @@ pub(crate) struct Birth {
 
 /// Room in one block for some of a revision's new agents.
 #[derive(Clone, Copy)]
-struct Claim {
+struct Allotment {
     block: usize,
     /// The position of the first of them among all the new agents.
     first: usize,
@@ -64,7 +64,7 @@ pub struct Agents {
     fetched_block: usize,
     fetched_slots: usize,
     /// Only [`Self::reserve`] uses it. It is kept for its memory.
-    claims: Vec<Claim>,
+    allotments: Vec<Allotment>,
 }
 
 // Types.
@@ -320,7 +320,7 @@ impl Agents {
         driver: Option<&Driver>,
     ) -> Result<RunsOn> {
         let mut constructors = RunsOn::AnyWorker;
-        self.claims.clear();
+        self.allotments.clear();
         let mut first = 0;
         for (agent_type, count) in groups {
             if self.types[agent_type as usize].constructor == RunsOn::Driver {
@@ -329,29 +329,32 @@ impl Agents {
             let end = first + count;
             while first < end {
                 let block = self.blocks.with_room(agent_type)?;
-                let count = self.blocks.get_mut(block).claim(end - first);
+                let count = self.blocks.get_mut(block).allot(end - first);
                 self.blocks.note_additions(block);
-                try_push(&mut self.claims, Claim { block, first, count })?;
+                try_push(&mut self.allotments, Allotment { block, first, count })?;
                 first += count;
             }
         }
         self.count += first;
         if driver.is_some() {
-            try_sort_by(&mut self.claims, |one, other| one.block.cmp(&other.block))?;
+            try_sort_by(&mut self.allotments, |one, other| one.block.cmp(&other.block))?;
         }
-        let claims = &self.claims;
+        let allotments = &self.allotments;
         let blocks = self.blocks.disjoint();
         let slots = Disjoint::new(slots);
-        run_loop(driver, claims.len(), |range| {
-            let share = between_borders(claims, range, |one, other| one.block == other.block);
-            for claim in &claims[share] {
-                // SAFETY: all the claims on a block are in one worker's share, and each claim has
-                // its own part of the slots.
+        run_loop(driver, allotments.len(), |range| {
+            let share = between_borders(allotments, range, |one, other| one.block == other.block);
+            for allotment in &allotments[share] {
+                // SAFETY: all the allotments in a block are in one worker's share, and each has its
+                // own part of the slots.
                 let (block, slots) = unsafe {
-                    (blocks.get_mut(claim.block), slots.slice_mut(claim.first, claim.count))
+                    (
+                        blocks.get_mut(allotment.block),
+                        slots.slice_mut(allotment.first, allotment.count),
+                    )
                 };
-                let block = block.as_mut().expect("a claimed block exists");
-                block.assign((claim.block * BLOCK_SLOTS) as u32, slots);
+                let block = block.as_mut().expect("an allotment has a block");
+                block.assign((allotment.block * BLOCK_SLOTS) as u32, slots);
             }
         })?;
         Ok(constructors)

@@ -152,7 +152,7 @@ impl Block {
     /// Sets room aside for up to `wanted` agents, and says for how many. [`Self::assign`] then
     /// chooses their slots.
     #[inline]
-    pub(super) fn claim(&mut self, wanted: usize) -> usize {
+    pub(super) fn allot(&mut self, wanted: usize) -> usize {
         let count = wanted.min(self.room as usize) as u32;
         self.common_generation = MIXED;
         self.agents += count;
@@ -160,7 +160,7 @@ impl Block {
         count as usize
     }
 
-    /// Takes the lowest free slots for agents that have claimed room, and writes their numbers.
+    /// Takes the lowest free slots for agents that were allotted room, and writes their numbers.
     /// `base` is the number of the block's first slot. A slot looks vacant until it gets a time.
     #[inline]
     pub(super) fn assign(&mut self, base: u32, numbers: &mut [u32]) {
