@@ -47,7 +47,10 @@ impl Recording {
             self.start(&path).map_err(|error| error.context(environment::RECORD))?;
             self.is_from_environment = true;
         }
-        self.path.as_ref().map(|path| open_series(path, &types)).transpose()?;
+        if let Some(path) = &self.path {
+            // A type whose file cannot be opened is refused now, and not in the middle of a run.
+            open_series(path, &types)?;
+        }
         // A writer has one series for each type, so another must take over.
         self.stop_writer(world)?;
         self.types = types;
@@ -55,8 +58,9 @@ impl Recording {
     }
 
     pub fn start(&mut self, path: &Path) -> Result {
-        if let Some(path) =
-            self.path.as_ref().filter(|_| self.writer.is_some() || !self.is_from_environment)
+        let gives_way = self.is_from_environment && self.writer.is_none();
+        if let Some(path) = &self.path
+            && !gives_way
         {
             let path = path.display();
             return Err(Error::wrong_state(format!(

@@ -29,7 +29,8 @@ impl Backlog {
         workers: impl ExactSizeIterator<Item = &'a mut WorkerState>,
         shared_log: &Monitor<Log>,
     ) -> Result {
-        let (Self { lists, segments }, last) = (self, workers.len());
+        let Self { lists, segments } = self;
+        let last = workers.len();
         if lists.is_empty() {
             *lists = try_collect((0..=last).map(|_| Vec::new()))?;
         }

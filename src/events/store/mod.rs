@@ -14,9 +14,8 @@ mod prefetch;
 mod slot;
 mod storage;
 
-pub(super) use agent_type::LARGEST_AGENT;
-pub(super) use agent_type::LARGEST_MESSAGE;
 pub(crate) use agent_type::{AgentType, Lifecycle, RunsOn};
+pub(super) use agent_type::{LARGEST_AGENT, LARGEST_MESSAGE};
 pub use agents::AgentInfo;
 pub(crate) use agents::Birth;
 pub(super) use agents::{Agents, CACHED_AGENTS};
