@@ -1,4 +1,14 @@
 //! Containers and algorithms that know nothing of agents.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `wheel`, `radix_heap` | Keep entries by their time: those of the next iterations, and any others |
+//! | `pages` | Lists that grow by pages, and the pools that those come from |
+//! | `bits` | Sets of small numbers, for one thread |
+//! | `marks` | A set of slots that the workers of a loop fill together |
+//! | `sorting` | Sorts by slot, and divides a sorted list among workers |
+//! | `per_worker` | One value for each worker |
+//! | `bytes` | The user's values as plain bytes |
 
 mod bits;
 mod bytes;

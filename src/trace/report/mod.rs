@@ -1,4 +1,11 @@
 //! The report: one screen that says what limited a run.
+//!
+//! | File | Job |
+//! |---|---|
+//! | this file | The sections, in their order |
+//! | `bottlenecks` | The verdict on an ordinary run |
+//! | `more_cores` | The verdict on a run that measures the bound |
+//! | `format` | Numbers, names and tables as text |
 
 mod bottlenecks;
 mod format;
