@@ -56,7 +56,7 @@ pub(crate) struct Engine {
     recording: Recording,
 }
 
-// Reading.
+// Making an engine, and reading it.
 impl Engine {
     pub(super) fn new(world: &World, seed: u64) -> Self {
         let mut engine = Self::default();
@@ -127,6 +127,8 @@ impl Engine {
         &mut self.recording
     }
 
+    /// Makes an agent at once, whose data `construct` writes.
+    ///
     /// # Safety
     /// When `construct` succeeds, it must have left valid data of the type at the address.
     #[inline]

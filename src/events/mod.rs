@@ -30,7 +30,7 @@
 //!
 //! A *slot* is the place of one agent in a *block*, and its number is the upper half of the agent's
 //! handle. A *worker* is one of the World's threads, and the *driver* is the one that runs the
-//! serial steps. A *batch* is the calls to one block's agents that go to the user's code together.
+//! serial phase. A *batch* is the calls to one block's agents that go to the user's code together.
 
 mod agent;
 pub(crate) mod bulk;

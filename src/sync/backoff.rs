@@ -22,7 +22,8 @@ const STARVED: Duration = Duration::from_millis(14);
 /// Probes that a waiter makes in quick succession once it has reserved the lock.
 const HURRIED_PROBES: u32 = 512;
 
-/// The reservations of starved waiters. `worldgate/lock_inline.h` reads it with the same index.
+/// The reservations of starved waiters. `worldgate/lock_inline.h` and Python's `jit/sync.py` read
+/// it with the same index.
 #[unsafe(no_mangle)]
 #[allow(non_upper_case_globals)]
 static wg_lock_claims: [AtomicU64; 64] = [const { AtomicU64::new(0) }; 64];

@@ -330,7 +330,7 @@ impl World {
     #[inline(always)]
     fn fork_and_join(&self, body: impl FnOnce(&Driver) -> Result + Send) -> Result {
         if self.state.origin() == Origin::Serial {
-            // SAFETY: that is what has just been tested.
+            // SAFETY: this thread is in the serial phase.
             unsafe { self.continue_driving(body) }
         } else {
             self.drive_with_scope(FailureScope::Call, body)

@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-/// Where a failure happened.
+/// What a thread is to a World, and so where a failure happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     /// In a step or a loop, on this worker.
     Worker(u32),
     /// On the driving thread, between steps.
     Serial,
-    /// On a background thread of a cell space.
+    /// On one of the World's background threads, such as those of a cell space.
     Background,
     /// On a thread that does not belong to the World.
     Outside,

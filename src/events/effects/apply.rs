@@ -1,7 +1,7 @@
 //! The end of a revision, when what the callbacks have asked for takes effect.
 //!
-//! The result is as if one thread went through all requests in the order of their ranges. A step
-//! with many requests is shared among the workers, in a way that cannot change that result.
+//! The result is as if one thread went through all requests in the order of their ranges. Where
+//! there are many, the workers share them, in a way that cannot change that result.
 
 use super::changes::Changes;
 use super::log::{EffectLog, EffectRange};

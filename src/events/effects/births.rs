@@ -247,7 +247,7 @@ impl BirthLog {
         let mut record = self.records.as_mut_ptr().cast();
         let types = self.types(Position::default()..self.position());
         for number in types.flat_map(|(number, count)| iter::repeat_n(number, count)) {
-            // SAFETY: there is a record for each type.
+            // SAFETY: the loop has one turn for each birth, and each birth has a record.
             let (head, argument) = unsafe { next_record(&mut record) };
             let was_spent = head.is_spent.replace(true);
             if let (false, Ok(agent_type)) = (was_spent, agents.agent_type(number)) {

@@ -133,7 +133,8 @@ impl NearSlots {
         Ok(true)
     }
 
-    /// How many slots the earliest time has, or at least 3,000 if it has more. There must be one.
+    /// How many slots the earliest time has. The count stops a little above 3,000. There must be
+    /// such a time.
     pub fn first_len(&self) -> usize {
         let list = self.wheel.first();
         usize::from(list.overflows) * BUFFERED + usize::from(list.buffered)

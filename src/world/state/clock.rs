@@ -90,7 +90,7 @@ impl LiveClock {
         self.moment.load()
     }
 
-    /// Runs `body` at another moment than the usual one. The step loop itself never sets a moment.
+    /// Runs `body` at another moment than the usual one. A step and its serial phase set none.
     pub fn at_moment<T>(&self, moment: Moment, body: impl FnOnce() -> T) -> T {
         let usual = self.moment.swap(moment);
         scopeguard::defer!(self.moment.store(usual));

@@ -12,9 +12,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub struct Failure {
     /// What went wrong. Its message names the origin and the revision too.
     pub error: Error,
-    /// Where.
+    /// Where it happened.
     pub origin: Origin,
-    /// When.
+    /// What the clock showed when it happened.
     pub revision: Revision,
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A *step* runs once on every worker. A *loop* is joined by whichever workers come in time, so the
 //! driver never waits for one that is asleep or descheduled. Only the *loop workers* take part in
-//! loops. There are as many of them as there are cores, and the rest wait at a gate of their own.
+//! loops. There are no more of them than cores, and the rest wait at a gate of their own.
 
 use super::core_map::CoreMap;
 use super::job::{Job, Work};
@@ -21,7 +21,7 @@ struct PostedJob {
     mode: FloatMode,
 }
 
-/// It fills one cache line, so that a step between two threads costs one transfer each way.
+/// It fits in one cache line, so that a step between two threads costs one transfer each way.
 #[derive(Default)]
 struct JobSlot {
     /// `None` tells the workers to end.
