@@ -166,6 +166,18 @@ fn a_query_takes_any_point_and_a_smaller_radius_and_only_shared_fields_have_ghos
 }
 
 #[test]
+fn a_query_in_two_dimensions_ignores_the_third_coordinate() {
+    let script = Script::default().tick(|cell| {
+        let (point, slots) = cell.neighbours.around([0.5, 0.5, 50.0], 1.0)?;
+        assert_eq!((point, slots.len()), ([0.5, 0.5, 0.0], 1));
+        Ok(())
+    });
+    let rig = script.start_with(1, plane(), vec![Field::private("a", Scalar::U8)]);
+    rig.add(&[[0.5, 0.25]]).run(1);
+    assert_eq!(rig.begun(Call::Tick), 1);
+}
+
+#[test]
 fn a_field_has_one_value_for_each_entity_or_ghost_and_only_its_own_type() {
     let script = Script::default().tick(|cell| {
         let (rows, ghosts) = (cell.ids.len(), cell.ghosts.ids.len());

@@ -333,16 +333,16 @@ impl<'a> Neighbours<'a> {
         );
         let point = checked_point(candidates, point)?;
         if radius * NARROW <= params.radius && index.trees().has_tree_of_anchors() {
-            return Ok((point, self.tree_scratch.around(index, in_plane(index, point), radius)?));
+            return Ok((point, self.tree_scratch.around(index, point, radius)?));
         }
         let reach = params.reach_of_query(radius);
         by_dimensions!(params, simd, D => {
             self.query.open(index, anchors[0], [point, point], reach);
             self.query.scan::<_, D, 1>(simd, anchors, &point.map(|c| [c]), reach)
         })?;
-        let (position, centre) = (self.position, in_plane(index, point));
+        let position = self.position;
         self.query.retain(|slot| {
-            squared_distance(centre, point_at(position, slot as usize)) <= radius * radius
+            squared_distance(point, point_at(position, slot as usize)) <= radius * radius
         });
         Ok((point, self.query.found()))
     }
@@ -360,7 +360,7 @@ impl<'a> Neighbours<'a> {
         let index = candidates.index();
         check_nearest(index, count, within)?;
         let point = checked_point(candidates, point)?;
-        Ok((point, self.tree_scratch.nearest_to(index, in_plane(index, point), (count, within))?))
+        Ok((point, self.tree_scratch.nearest_to(index, point, (count, within))?))
     }
 }
 
@@ -371,16 +371,12 @@ fn slots_of_lanes(own: &[u32]) -> [u32; LANES] {
 }
 
 /// Wraps the point of a search into the periodic box. It refuses one whose ghosts may be missing.
+/// In 2D the third coordinate does not count, and becomes 0.
 #[inline]
 fn checked_point(candidates: &Candidates, point: Point) -> Result<Point> {
     require!(point.iter().all(|c| c.is_finite()), "the point of a query is {point:?}");
     let geometry = &candidates.index().params().geometry;
-    let point = geometry.wrap(point);
+    let [x, y, z] = geometry.wrap(point);
+    let point = [x, y, if geometry.dimensions() == 2 { 0.0 } else { z }];
     candidates.searcher().order.query_bounds.check(geometry, point).map(|()| point)
-}
-
-/// In 2D a point's third coordinate does not count.
-#[inline]
-fn in_plane(index: &Index, [x, y, z]: Point) -> Point {
-    [x, y, if index.params().geometry.dimensions() == 2 { 0.0 } else { z }]
 }
