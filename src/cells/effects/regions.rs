@@ -205,7 +205,7 @@ impl Finder<'_> {
 }
 
 /// Brings a region into the periodic box and then shifts it. It also gives bounds that surely hold
-/// it.
+/// it. It may give nothing for a region that is empty.
 fn shifted(geometry: &Geometry, address: Address, shift: Point) -> Option<(Shape, Bounds)> {
     let moved = |point: Point, shift: Point| {
         let in_space = |axis| axis < geometry.dimensions();
@@ -227,6 +227,10 @@ fn shifted(geometry: &Geometry, address: Address, shift: Point) -> Option<(Shape
             for (axis, period) in
                 geometry.period().into_iter().enumerate().filter(|(_, p)| *p > 0.0)
             {
+                // The width between two equal infinities is NaN, and would count as a whole period.
+                if min[axis] == max[axis] {
+                    return None;
+                }
                 let whole = min[axis].div_euclid(period) * period;
                 (min[axis], max[axis]) = if max[axis] - min[axis] < period {
                     (min[axis] - whole, max[axis] - whole)
@@ -238,5 +242,23 @@ fn shifted(geometry: &Geometry, address: Address, shift: Point) -> Option<(Shape
             let shape = Shape { address: Address::Box { min, max }, lowers_points: [false; 3] };
             Some((shape, Bounds { min, max }))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_box_at_infinity_holds_nobody_in_a_periodic_space() {
+        let geometry = Geometry::new(2, [10.0, 10.0, 0.0], 10.0, 4);
+        let rows_between = |from: f64, to: f64| {
+            let region = Address::Box { min: [from, 0.0, 0.0], max: [to, 10.0, 0.0] };
+            let regions = Regions::new(&geometry, [(region, 0)].into_iter()).unwrap();
+            regions.rows_inside(&geometry, SimdLevel::best(), [&[1.0], &[1.0], &[]]).unwrap()
+        };
+        assert_eq!(rows_between(f64::NEG_INFINITY, f64::INFINITY), [0]);
+        assert!(rows_between(f64::INFINITY, f64::INFINITY).is_empty());
+        assert!(rows_between(f64::NEG_INFINITY, f64::NEG_INFINITY).is_empty());
     }
 }
