@@ -54,3 +54,33 @@ impl HostOrder {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cells::effects::message::Address;
+    use crate::cells::effects::page::PAGE;
+
+    fn send(outbox: &mut Outbox, ids: Range<u64>) -> Range<u32> {
+        let first = outbox.next_number();
+        ids.for_each(|id| outbox.send(None, Address::Entity(id), &[]).unwrap());
+        first..outbox.next_number()
+    }
+
+    #[test]
+    fn sorting_passes_over_the_gaps_between_joined_outboxes() {
+        let (mut outbox, mut joined) = (Outbox::default(), Outbox::default());
+        let earlier = PAGE as u64 + 5;
+        send(&mut outbox, 0..3);
+        send(&mut joined, 3..earlier);
+        outbox.absorb(&mut joined).unwrap();
+        assert!(outbox.next_number() as usize > outbox.count());
+
+        let mut order = HostOrder::default();
+        for (place, ids) in [(1, earlier + 2..1000), (0, earlier..earlier + 2)] {
+            order.note_sent(PlaceInPhase { phase: 0, place }, send(&mut outbox, ids)).unwrap();
+        }
+        order.sort(&mut outbox).unwrap();
+        assert!(outbox.addressees().map(|(_, id)| id).eq(0..1000));
+    }
+}

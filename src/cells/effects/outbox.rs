@@ -228,6 +228,20 @@ mod tests {
         messages.iter().for_each(|(source, to, data)| outbox.send(*source, *to, data).unwrap());
     }
 
+    #[test]
+    fn a_page_that_is_reused_keeps_nothing_of_its_old_messages() {
+        let ball = |radius| Address::Ball { centre: [0.0; 3], radius };
+        let old = [(Some(u64::MAX), ball(1.0), vec![0xff; 20]), (None, ball(2.0), vec![0xff; 3])];
+        let (mut delivered, mut outbox) = (Outbox::default(), Outbox::default());
+        send_all(&mut delivered, &old);
+        outbox.reuse(delivered.into_pages().into_iter()).unwrap();
+
+        outbox.send(Some(7), ball(3.0), &[1]).unwrap();
+        assert!(outbox.spare_pages.is_empty());
+        assert_eq!(Vec::from_iter(outbox.messages()), [(Some(7), ball(3.0), &[1][..])]);
+        assert_eq!(Vec::from_iter(outbox.regions()), [(ball(3.0), 0)]);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig::with_cases(64))]
         #[test]
