@@ -17,17 +17,17 @@
 //! | `results` | tables, recordings, checkpoints that open without their model, and the check of layouts |
 //! | `snapshot` | reads all entities without moving them: checkpoints, the hash and the replay |
 //! | `shares` | collects the counters from the parts |
-//! | `splitters` | divides keys into even ranges, for sorting on all workers |
 //! | `pass` | one pass, which runs the user's `cell_tick` on every cell |
 //! | `cell_parts` | keeps in step the parts that have a list of the cells |
 //! | `partition` | decides which cells exist, and keeps their workers |
 //! | `callbacks` | what the user's code implements, and what it sees |
 //! | `grid` | the lattice of sites: what entities read and deposit, and the passes over its tiles |
 //! | `links` | bonds between entities at any distance |
-//! | `effects` | messages, births and totals |
+//! | `effects` | messages, births, changes to links, and totals |
 //! | `claims` | entities compete for each other and for keys |
 //! | `exchange` | brings together the effects that have one key, from all workers and ranks |
 //! | `search` | ghosts and neighbours |
+//! | `splitters` | divides keys into even ranges, for sorting on all workers |
 //! | `point_tree` | a tree of points, for searches whose distances differ |
 //! | `population` | the entities of each cell, and how they move between cells |
 //! | `voting`, `context` | how ranks stop and wait together, and what every phase of a tick is given |

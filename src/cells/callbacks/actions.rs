@@ -385,7 +385,7 @@ impl<'a> Actions<'a> {
         )
     }
 
-    /// Runs `body`, and takes back its removals, messages and claims if it fails.
+    /// Runs `body`, and takes back its removals, messages, claims and deposits if it fails.
     pub(crate) fn all_or_none(&mut self, body: impl FnOnce(&mut Self) -> Result) -> Result {
         let removals = self.removed_rows.len();
         let messages = self.effects.outbox.next_number();

@@ -47,7 +47,7 @@ pub struct Cell<'a> {
     pub links: CellLinks<'a>,
     /// The grid, as it was before this pass.
     pub grid: GridReader<'a>,
-    /// Spawning, removal, messages, claims, totals and random numbers.
+    /// Spawning, removal, messages, claims, deposits, links, records, totals and random numbers.
     pub actions: Actions<'a>,
     /// The settings of the space, with its defaults filled in.
     pub params: &'a OctreeParams,

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `user_state` | the callbacks of one cell worker |
 //! | `cell` | what `cell_tick` reads and writes |
-//! | `actions` | what it can ask for: births, removals, messages, totals and random numbers |
+//! | `actions` | what it can ask for, such as births, messages, claims and random numbers |
 //! | `round` | which entities act in one round |
 
 mod actions;

@@ -1,4 +1,4 @@
-//! The effects that have been made so far in a tick.
+//! The effects that have been made so far in a pass.
 
 use super::births::Births;
 use super::discarded::DiscardedObjects;
@@ -20,7 +20,7 @@ pub(crate) struct EffectBuffer {
 }
 
 impl EffectBuffer {
-    /// Takes over what `other` holds, and leaves it its memory for the next tick.
+    /// Takes over what `other` holds, and leaves it empty.
     pub fn absorb(&mut self, other: &mut Self) -> Result {
         self.births.absorb(&mut other.births)?;
         self.outbox.absorb(&mut other.outbox)?;

@@ -18,7 +18,7 @@ pub(crate) struct Mail {
     /// It has the host's messages, and any that have been restored or joined.
     outbox: Outbox,
     host_order: HostOrder,
-    /// What the passes have sent. These come after the entities' messages in `outbox`.
+    /// What the passes have sent. It joins the end of `outbox` before anyone reads that.
     from_passes: Outbox,
     /// It is kept only for its memory.
     spare_chains: HashChains,

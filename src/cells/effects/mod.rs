@@ -1,4 +1,4 @@
-//! What entities do to others in a tick: messages, births and totals.
+//! What entities do to others in a tick: messages, births, changes to links, and totals.
 //!
 //! Each worker gathers the effects of the cells that it ticks in an `EffectBuffer`. They apply only
 //! when a pass ends, in an order that does not depend on workers, cells or ranks. Messages and
@@ -9,7 +9,8 @@
 //! |---|---|
 //! | `buffer` | one worker's effects |
 //! | `mail`, `mail_in_tick` | the messages that wait for the next tick, and those that are due |
-//! | `message`, `outbox`, `page` | a message, and how many of them are stored |
+//! | `message` | a message, and its address |
+//! | `outbox`, `page` | a list of messages, and the pages that it is made of |
 //! | `host_order` | the order of the host's messages |
 //! | `forwarding` | sends messages to the ranks of their receivers |
 //! | `delivery`, `hash_chains`, `regions` | find each entity's messages |
@@ -17,6 +18,7 @@
 //! | `link_changes` | the links that are to be made or broken |
 //! | `discarded` | destroys the objects that a pass has removed or replaced |
 //! | `totals`, `exact_sum` | sums and extremes over all entities |
+//! | `history` | what each named total has been in every tick |
 
 mod births;
 mod buffer;

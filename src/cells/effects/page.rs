@@ -1,5 +1,5 @@
-//! A few hundred messages, packed tightly. An outbox grows by a page at a time, so it never copies
-//! its messages to make room, and has little room to spare.
+//! A few hundred messages, packed tightly. An outbox grows by a page at a time, so making room
+//! copies at most one page, and leaves little to spare.
 
 use super::message::{Address, Message};
 use crate::Result;
@@ -21,7 +21,7 @@ struct Envelope {
     /// The low half of the receiver's id, or an index into the page's regions.
     to: u32,
     /// The lowest bits are the flags. The others give the byte of the page's words at which the
-    /// content ends. It begins in the word after that of the message before.
+    /// content ends. A message begins at the first whole word after the end of the one before.
     details: u32,
 }
 
@@ -66,7 +66,7 @@ impl Page {
         Ok(page)
     }
 
-    /// Drops all messages. It keeps their memory, and gives back any beyond twice that.
+    /// Drops all messages. It keeps room for at most twice their regions and their content.
     pub(super) fn emptied(mut self) -> Self {
         self.regions.shrink_to(2 * self.regions.len());
         self.words.shrink_to(2 * self.words.len());
@@ -173,7 +173,7 @@ impl Page {
         Message { row, source: self.source_of(place), data: self.data_of(place) }
     }
 
-    /// That of the sender's id is in the low half of the result, and the receiver's in the high.
+    /// The upper 32 bits of a message's two ids. The sender's are in the low half of the result.
     #[inline]
     fn high_halves_of(&self, place: usize) -> u64 {
         if self.envelopes[place].has(Envelope::HAS_HIGH_HALVES) {

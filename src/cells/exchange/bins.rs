@@ -97,8 +97,8 @@ impl<T: Send> Bins<T> {
         Ok(())
     }
 
-    /// Gives their memory back. Their lists grow with the square of the workers, so one thread
-    /// would take long.
+    /// Frees the bins on all workers. The number of lists grows with the square of the number of
+    /// workers, so one thread would take long.
     #[track_caller]
     pub fn free(mut self, driver: &Driver) -> Result {
         driver.for_each(&mut self.trays, |_, _, tray| {

@@ -5,6 +5,7 @@
 //! | `params`, `flags` | the settings |
 //! | `schema` | the fields, kinds and passes together |
 //! | `field`, `kind`, `kind_set` | the data that entities have, and which of them have which |
+//! | `reach` | the field that holds each entity's own reach |
 //! | `grid` | the lattice of sites, and its layers |
 //! | `link_type` | the links that entities can have |
 //! | `pass` | the passes of a tick, and how they repeat |

@@ -103,6 +103,7 @@ impl PassRunner {
         let mut searches = search.as_deref_mut().map(|search| search.of_cells(visit.kind));
         let mut links = links.as_deref_mut().map(|links| links.of_cells(visit.kind));
         let mut jobs = Vec::new();
+        // Each rank has about an equal share of the cells.
         jobs.try_reserve(statuses.len() / context.communicator.roster().ranks)?;
         let first_table = table_numbers(population, visit.kind).start;
         let entities = population.kinds_mut()[visit.kind].cells_to_tick();
