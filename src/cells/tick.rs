@@ -93,7 +93,7 @@ impl Tick<'_> {
         // 4. The passes call the user's `cell_tick`, and what that does takes effect.
         self.run_passes(mail)?;
         self.cells.hand_links_to_host(&mut self.context)?;
-        self.cells.population.put_unread_fields_aside(self.context.driver)?;
+        self.cells.population.take_unread_fields_out_of_line(self.context.driver)?;
 
         self.recruits.check(self.context.communicator)?;
         self.context.counters.note_tick_time(began.elapsed());

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 /// Which of this rank's cells to tick.
 #[derive(Clone, Copy)]
-enum Selection {
+enum WhichCells {
     All,
     /// Those that have no entity of another rank within reach.
     Interior,
@@ -79,11 +79,11 @@ impl PassRunner {
     ) -> Result {
         cells.population.kinds_mut()[visit.kind].raise_staleness(Staleness::NewValues);
         if cells.awaits_halo() {
-            self.visit_cells(context, (definition, visit), cells, Selection::Interior)?;
+            self.visit_cells(context, (definition, visit), cells, WhichCells::Interior)?;
             cells.receive_halo(context)?;
-            self.visit_cells(context, (definition, visit), cells, Selection::Border)?;
+            self.visit_cells(context, (definition, visit), cells, WhichCells::Border)?;
         } else {
-            self.visit_cells(context, (definition, visit), cells, Selection::All)?;
+            self.visit_cells(context, (definition, visit), cells, WhichCells::All)?;
         }
         self.forecaster.as_mut().map_or(Ok(()), Forecaster::end_visit)
     }
@@ -93,7 +93,7 @@ impl PassRunner {
         context: &mut TickContext,
         (definition, visit): (&Definition, &Visit),
         CellParts { partition, population, search, links }: &mut CellParts,
-        selection: Selection,
+        which: WhichCells,
     ) -> Result {
         let (octree, statuses) = partition.cells_to_tick();
         let mut counts = Vec::new();
@@ -112,10 +112,10 @@ impl PassRunner {
             let search = searches.as_mut().and_then(Iterator::next);
             let links = links.as_mut().and_then(Iterator::next).unwrap_or_default();
             let needs_halo = || search.as_ref().is_some_and(|search| search.cell.needs_halo());
-            let is_selected = match selection {
-                Selection::All => true,
-                Selection::Interior => !needs_halo(),
-                Selection::Border => needs_halo(),
+            let is_selected = match which {
+                WhichCells::All => true,
+                WhichCells::Interior => !needs_halo(),
+                WhichCells::Border => needs_halo(),
             };
             if is_selected && status.has_worker() {
                 let other_entities =

@@ -398,8 +398,8 @@ impl Population {
     }
 
     /// Takes the values of the wide fields that no pass reads out of line, when a tick has ended.
-    pub fn put_unread_fields_aside(&mut self, driver: &Driver) -> Result {
-        self.kinds.iter_mut().try_for_each(|kind| kind.put_unread_fields_aside(driver))
+    pub fn take_unread_fields_out_of_line(&mut self, driver: &Driver) -> Result {
+        self.kinds.iter_mut().try_for_each(|kind| kind.take_unread_fields_out_of_line(driver))
     }
 
     /// Leaves a tick that has failed in a state that the host can read.

@@ -299,7 +299,7 @@ impl KindEntities {
     }
 
     /// Takes the values of the wide fields that no pass reads out of line, when a tick has ended.
-    pub(super) fn put_unread_fields_aside(&mut self, driver: &Driver) -> Result {
+    pub(super) fn take_unread_fields_out_of_line(&mut self, driver: &Driver) -> Result {
         let mut any_is_unread = false;
         for field in &self.format.fields {
             if let Form::Wide(field) = &field.form

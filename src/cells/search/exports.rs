@@ -35,13 +35,14 @@ pub(super) fn choose_exports(
     params: &SearchParams,
     (octree, rank): (&Octree, usize),
     cells: &[CellEntities],
-    lists: &mut [CellSearch],
+    searches: &mut [CellSearch],
 ) -> Result<Exports> {
     let width = params.halo_width + params.query_reach;
     let zones = zones_of_other_ranks(octree, rank, width)?;
-    let own = lists.iter_mut().enumerate().filter(|(cell, _)| octree.cells()[*cell].rank == rank);
-    let mut jobs = try_collect(own.map(|(cell, lists)| (cell, lists, RowsByRank::new())))?;
-    driver.for_each(&mut jobs, |_, _, (cell, lists, chosen)| {
+    let own =
+        searches.iter_mut().enumerate().filter(|(cell, _)| octree.cells()[*cell].rank == rank);
+    let mut jobs = try_collect(own.map(|(cell, search)| (cell, search, RowsByRank::new())))?;
+    driver.for_each(&mut jobs, |_, _, (cell, search, chosen)| {
         check_headroom(CELL_BYTES)?;
         // The cell is widened a little, because a lane's candidates can lie just beyond the reach.
         // Without that, it could read ghosts of another rank before they have arrived.
@@ -49,7 +50,7 @@ pub(super) fn choose_exports(
         let near = widened.flat_map(|zone| zones.meeting(zone));
         let mut near = try_collect(near.take(FEW_ZONES + 1).copied())?;
         let queried = octree.zones_of(*cell, params.skin / 2.0 + params.query_reach);
-        lists.order_mut().query_bounds = QueryBounds::new(queried, !near.is_empty())?;
+        search.order_mut().query_bounds = QueryBounds::new(queried, !near.is_empty())?;
 
         let anchors = cells[*cell].table().coordinates(Coordinates::Anchor);
         if near.len() > FEW_ZONES {

@@ -4,7 +4,7 @@
 //! beyond the radius. So an image that is further out than that is needed only if it is a giant's,
 //! or lies within the reach of one.
 
-use super::images::Zones;
+use super::images::GiantZones;
 use super::index::Index;
 use crate::Result;
 use crate::cells::geometry::{Bounds, BoxTree, Point};
@@ -25,7 +25,7 @@ type Giant = (usize, u64, Point);
 #[derive(Default)]
 pub(super) struct Giants {
     near_seam: Vec<Giant>,
-    zones: Option<Zones>,
+    zones: Option<GiantZones>,
     /// It is false once the images are wide for good.
     are_followed: bool,
 }
@@ -40,7 +40,7 @@ impl Giants {
     }
 
     /// There are none if all entities are to have wide images.
-    pub fn zones(&self) -> Option<&Zones> {
+    pub fn zones(&self) -> Option<&GiantZones> {
         self.zones.as_ref()
     }
 
@@ -102,7 +102,7 @@ fn find_near_seam(
     Ok(giants)
 }
 
-fn zones_of(giants: &[Giant], indexes: &[Index]) -> Result<Zones> {
+fn zones_of(giants: &[Giant], indexes: &[Index]) -> Result<GiantZones> {
     let mut zones = Vec::new();
     for &(kind, _, anchor) in giants {
         let params = indexes[kind].params();

@@ -28,13 +28,13 @@ impl Origin {
 
 /// Where the entities are whose images a [giant](super::giants) may reach, each with the shift of
 /// those images.
-pub(super) type Zones = BoxTree<Point>;
+pub(super) type GiantZones = BoxTree<Point>;
 
 /// Makes a table of the images of a table's entities, if they have any. Its positions are their
 /// anchors, and its one field is their [`Origin`]. The entities are all within `bounds`, if given.
 /// With `zones`, it leaves out the far images that no giant needs.
 pub(super) fn find_images(
-    (params, zones): (&SearchParams, Option<&Zones>),
+    (params, zones): (&SearchParams, Option<&GiantZones>),
     table: &Table,
     bounds: Option<Bounds>,
 ) -> Result<Option<Table>> {
@@ -58,7 +58,7 @@ pub(super) fn find_images(
 }
 
 fn find_needed_origins(
-    (params, zones): (&SearchParams, &Zones),
+    (params, zones): (&SearchParams, &GiantZones),
     table: &Table,
     bounds: Option<Bounds>,
 ) -> Result<Vec<Origin>> {

@@ -4,7 +4,7 @@ use super::cell_search::CellSearch;
 use super::exports::{Exports, choose_exports};
 use super::giants::Giants;
 use super::halo::{Halo, exchange_anchors};
-use super::images::{Images, TableAndImages, Zones, find_images};
+use super::images::{GiantZones, Images, TableAndImages, find_images};
 use super::index::Index;
 use super::queries::SearchOfCell;
 use super::sort::{Sorter, StripSegments};
@@ -225,7 +225,7 @@ impl Search {
 /// Sorts some tables side by side, and gives the images of each.
 fn sort_tables<'a>(
     driver: &Driver,
-    (index, zones): (&Index, Option<&Zones>),
+    (index, zones): (&Index, Option<&GiantZones>),
     sorters: &[CachePadded<Monitor<Sorter>>],
     tables: impl Iterator<Item = Unsorted<'a>>,
     by: Coordinates,

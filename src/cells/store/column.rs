@@ -234,8 +234,8 @@ impl Column {
         }
     }
 
-    /// The bytes of a plain column's values, end to end. Only those of a wide field that is kept
-    /// aside are copied.
+    /// The bytes of a plain column's values, end to end. Only those of a wide field that is out
+    /// of line are copied.
     pub fn contiguous(&self, rows: usize) -> Result<Cow<'_, [u8]>> {
         if let Some(buffer) = self.in_line() {
             return Ok(Cow::Borrowed(&buffer.values()[..rows * self.width()]));
