@@ -1,11 +1,11 @@
 //! Puts points in the order of a tree's leaves, by halving them along their longest side again and
 //! again. Each cut falls between two whole nodes, so that every node but the last is full.
 
-use super::lengthen;
 use super::node::{Leaf, NO_POINT};
 use crate::Result;
 use crate::cells::geometry::Point;
 use crate::cells::simd::LANES;
+use crate::fallible::lengthen;
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, mask32x8, mask64x8, u32x8};
 use std::ops::Range;

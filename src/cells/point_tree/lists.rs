@@ -1,8 +1,7 @@
 //! Lists of numbers that lie end to end, and how each is sorted.
 
-use super::lengthen;
 use crate::Result;
-use crate::fallible::refill;
+use crate::fallible::{lengthen, refill};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask32x16, u32x16};
 use std::ops::Range;

@@ -31,7 +31,6 @@ pub(super) use tree::PointTree;
 pub(super) use walk::{Ball, Walker};
 
 use crate::Result;
-use crate::fallible::lengthen;
 use crate::world::Driver;
 
 /// Calls `body(worker, item)` for every item: on all workers, or without a driver on this thread.

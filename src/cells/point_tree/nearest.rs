@@ -5,14 +5,13 @@
 //! 2. One walk finds all points in the balls.
 //! 3. Those of each ball are ordered by distance, and then by id.
 
-use super::lengthen;
 use super::lists::Lists;
 use super::node::Leaf;
 use super::tree::PointTree;
 use super::walk::{Ball, Walker};
 use crate::Result;
 use crate::cells::simd::LANES;
-use crate::fallible::{refill, try_extend};
+use crate::fallible::{lengthen, refill, try_extend};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8, mask32x8, mask64x8, u32x8};
 

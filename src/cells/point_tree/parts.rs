@@ -3,10 +3,10 @@
 //! The cuts between the parts are chosen from a small sample, so that all the rest can be done on
 //! every worker at once.
 
-use super::{for_each, lengthen};
+use super::for_each;
 use crate::Result;
 use crate::cells::geometry::{Bounds, Point};
-use crate::fallible::{refill, try_collect, try_filled};
+use crate::fallible::{lengthen, refill, try_collect, try_filled};
 use crate::world::Driver;
 use std::ops::Range;
 

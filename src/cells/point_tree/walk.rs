@@ -4,12 +4,12 @@
 //! of a ball and a node, which has no branch that depends on the points. So the processor never
 //! guesses wrong, and can wait for many nodes at once.
 
-use super::lengthen;
 use super::lists::Lists;
 use super::tree::PointTree;
 use crate::Result;
 use crate::cells::geometry::Point;
 use crate::cells::simd::LANES;
+use crate::fallible::lengthen;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8, mask32x8, u32x8};
 
