@@ -20,10 +20,8 @@ struct Origin {
     steps: Steps,
 }
 
-impl Origin {
-    fn shift(&self, period: Point) -> Point {
-        std::array::from_fn(|axis| f64::from(self.steps[axis]) * period[axis])
-    }
+fn shift_of(steps: Steps, period: Point) -> Point {
+    std::array::from_fn(|axis| f64::from(steps[axis]) * period[axis])
 }
 
 /// Where the entities are whose images a [giant](super::giants) may reach, each with the shift of
@@ -47,8 +45,9 @@ pub(super) fn find_images(
     if origins.is_empty() {
         return Ok(None);
     }
-    let anchor_of =
-        |origin: &Origin| shifted(point_at(anchors, origin.row as usize), origin.shift(period));
+    let anchor_of = |origin: &Origin| {
+        shifted(point_at(anchors, origin.row as usize), shift_of(origin.steps, period))
+    };
     let ids = table.ids();
     let ids = origins.iter().map(|origin| ids[origin.row as usize]);
     let mut images =
@@ -84,7 +83,7 @@ fn find_needed_origins(
         !is_wide[row]
             || (0..3).all(is_near)
             || giants.binary_search(&row).is_ok()
-            || zones_of(row).any(|&(_, shift)| shift == origin.shift(period))
+            || zones_of(row).any(|&(_, shift)| shift == shift_of(origin.steps, period))
     });
     Ok(origins)
 }
@@ -177,7 +176,7 @@ impl Images {
         let all =
             self.by_slot.get_or_init(|| self.list_by_slot()).as_ref().map_err(Clone::clone)?;
         let Image { original, steps, .. } = all[all.partition_point(|image| image.slot < slot)];
-        Ok((original, std::array::from_fn(|axis| f64::from(steps[axis]) * self.period[axis])))
+        Ok((original, shift_of(steps, self.period)))
     }
 
     fn list_by_slot(&self) -> Result<Vec<Image>> {
