@@ -78,9 +78,6 @@ pub(super) fn all_gather<T: Serialize + DeserializeOwned>(
     value: T,
 ) -> Result<Vec<T>> {
     let Roster { rank, ranks, .. } = connection.roster();
-    if ranks == 1 {
-        return Ok(vec![value]);
-    }
     let all = reduce_encoded(connection, purpose, encode(&value)?, &try_extend_from_slice)?;
     let (mut values, mut rest) = (Vec::new(), &all[..]);
     for _ in 0..ranks {

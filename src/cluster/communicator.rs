@@ -144,7 +144,7 @@ impl Communicator {
         purpose: &str,
         value: T,
     ) -> Result<Vec<T>> {
-        match &mut self.connection {
+        match self.in_company() {
             Some(connection) => collective::all_gather(connection, purpose, value),
             None => Ok(vec![value]),
         }

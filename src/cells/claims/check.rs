@@ -7,7 +7,7 @@ use super::notices::Waiting;
 use super::requests::Batch;
 use super::residents::Residents;
 use crate::cluster::Communicator;
-use crate::fallible::{List, try_collect, try_collect_set, try_extend, try_push, try_sort_by};
+use crate::fallible::{try_collect, try_collect_set, try_extend, try_push, try_sort_by};
 use crate::{Error, ErrorKind, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::DeserializeOwned;
@@ -155,8 +155,7 @@ fn gather<T: Serialize + DeserializeOwned>(
     communicator: &mut Communicator,
     own: impl Iterator<Item = T>,
 ) -> Result<Vec<T>> {
-    let all = communicator.all_gather("checking claims", List(try_collect(own)?))?;
-    try_collect(all.into_iter().flat_map(|List(items)| items))
+    communicator.concatenate("checking claims", try_collect(own)?)
 }
 
 fn require_same<T: PartialEq + Debug>(what: &str, found: &[T], expected: &[T]) -> Result {

@@ -1,12 +1,14 @@
 //! The checking mode's look at the grid. Every rank gathers the whole of it.
 
 use super::layers::Layers;
+use super::site_box::Site;
+use crate::Result;
 use crate::cells::model::{Beyond, Layer};
 use crate::cells::population::Population;
 use crate::cells::store::{Number, by_scalar};
 use crate::cluster::Communicator;
-use crate::fallible::{List, try_collect, try_filled};
-use crate::{Error, ErrorKind, Result};
+use crate::error::verify;
+use crate::fallible::{try_collect, try_filled};
 
 /// Collective. Checks that every site which entities may read has the value of the site that it
 /// copies.
@@ -23,7 +25,7 @@ pub(crate) fn check_windows(layers: &Layers, communicator: &mut Communicator) ->
                     (_, Beyond::Value(value)) => T::from_f64(value).unwrap_or_default().to_f64(),
                     (_, Beyond::Nearest) => unreachable!("the nearest site is a source"),
                 };
-                verify(layer, site, window.values::<T>()[window.index(site)].to_f64(), expected)?;
+                compare(layer, site, window.values::<T>()[window.index(site)].to_f64(), expected)?;
             });
         }
     }
@@ -43,15 +45,13 @@ pub(crate) fn check_counts(
         let tables = counted.flat_map(|(_, kind)| kind.tables());
         let points = tables.flat_map(|table| (0..table.len()).map(|row| table.point(row)));
         let mut expected = try_filled(0.0, sites.count())?;
-        for List(points) in
-            communicator.all_gather("checking counts", List(try_collect(points)?))?
-        {
-            let occupied = points.into_iter().filter_map(|point| lattice.site_at(point));
-            occupied.for_each(|site| expected[sites.index(site)] += 1.0);
+        let points = communicator.concatenate("checking counts", try_collect(points)?)?;
+        for site in points.into_iter().filter_map(|point| lattice.site_at(point)) {
+            expected[sites.index(site)] += 1.0;
         }
         let found = all_values(layers, number, communicator)?;
         for (site, (found, expected)) in sites.sites().zip(found.into_iter().zip(expected)) {
-            verify(layer, site, found, expected)?;
+            compare(layer, site, found, expected)?;
         }
     }
     Ok(())
@@ -62,15 +62,14 @@ fn all_values(layers: &Layers, layer: usize, communicator: &mut Communicator) ->
     let own = by_scalar!(T = slab.scalar() => {
         try_collect(slab.sites().sites().map(|site| slab.values::<T>()[slab.index(site)].to_f64()))?
     });
-    let by_rank = communicator.all_gather("checking the grid", List(own))?;
-    try_collect(by_rank.into_iter().flat_map(|List(values)| values))
+    communicator.concatenate("checking the grid", own)
 }
 
-fn verify(layer: &Layer, site: [i64; 3], found: f64, expected: f64) -> Result {
-    if found.to_bits() == expected.to_bits() {
-        return Ok(());
-    }
-    let message =
-        format!("layer {:?} has {found} at site {site:?}, and not {expected}", layer.name);
-    Err(Error::new(ErrorKind::CheckFailed, message))
+fn compare(layer: &Layer, site: Site, found: f64, expected: f64) -> Result {
+    verify!(
+        found.to_bits() == expected.to_bits(),
+        "layer {:?} has {found} at site {site:?}, and not {expected}",
+        layer.name
+    );
+    Ok(())
 }

@@ -5,7 +5,7 @@ use super::partners::Partners;
 use super::slots::{Slots, Tables};
 use crate::cells::model::{Definition, Linking};
 use crate::cluster::Communicator;
-use crate::fallible::{List, try_collect, try_collect_set, try_extend};
+use crate::fallible::{try_collect, try_collect_set, try_extend};
 use crate::{Error, ErrorKind, Result};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -17,8 +17,8 @@ pub(super) fn check_links(
     (slots, all_lists): (&Slots, &[Vec<Lists>]),
     partners: Partners,
 ) -> Result {
-    let entities = gather(communicator, digests_of_entities(definition, tables, partners)?)?;
-    let entities = try_collect_set(entities)?;
+    let own_entities = digests_of_entities(definition, tables, partners)?;
+    let entities = try_collect_set(communicator.concatenate("checking links", own_entities)?)?;
     for (number, link_type) in definition.link_types().iter().enumerate() {
         let failure = |(owner, partner), fault| {
             let link = format!("the {:?} link from {owner} to {partner}", link_type.name);
@@ -33,7 +33,7 @@ pub(super) fn check_links(
         }
         // The ranks fail only after the exchange, so that none is left waiting in it.
         let pairs = try_collect(ends.iter().map(|&(pair, _)| pair))?;
-        let all_pairs = try_collect_set(gather(communicator, pairs)?)?;
+        let all_pairs = try_collect_set(communicator.concatenate("checking links", pairs)?)?;
         let mut last = None;
         for (pair @ (owner, partner), slot) in ends {
             if last.replace(pair).is_some_and(|last| last.0 == owner && last.1 >= partner) {
@@ -48,11 +48,6 @@ pub(super) fn check_links(
         }
     }
     Ok(())
-}
-
-fn gather(communicator: &mut Communicator, own: Vec<(u64, u64)>) -> Result<Vec<(u64, u64)>> {
-    let all = communicator.all_gather("checking links", List(own))?;
-    try_collect(all.into_iter().flat_map(|List(pairs)| pairs))
 }
 
 fn digest<'a>(kind: usize, values: impl Iterator<Item = &'a [u8]>) -> u64 {
