@@ -1,9 +1,9 @@
 //! The claims that one worker's cells have made in a pass.
 
 use super::claim::{Claim, Target, TargetType};
-use crate::Result;
 use crate::error::require;
 use crate::fallible::{make_room, try_extend, try_push, try_sort_by};
+use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 /// One target of a claim.
@@ -123,7 +123,8 @@ impl Requests {
         try_extend(&mut self.sorted_targets, targets.clone().map(|(target, _)| target))?;
         self.sorted_targets.sort_unstable();
         if let Some(twice) = self.sorted_targets.windows(2).find(|pair| pair[0] == pair[1]) {
-            require!(false, "entity {claimant} names {:?} twice in one claim", twice[0]);
+            let message = format!("entity {claimant} names {:?} twice in one claim", twice[0]);
+            return Err(Error::invalid(message));
         }
         make_room(&mut self.list, targets.len())?;
         let first = self.list.len();

@@ -113,9 +113,9 @@ impl PendingChanges {
         let List(all) =
             context.communicator.all_reduce("the progress of changes", List(own), add_progress)?;
         let wanted_areas = cells.wanted_areas()?;
-        let mut numbers = 0..;
+        let mut all = all.into_iter();
         let abandoned = self.list.extract_if(.., |pending| {
-            let progress = &all[numbers.next().unwrap_or(0)];
+            let progress = all.next().expect("all ranks have the same changes");
             if progress.is_ready {
                 pending.timing = Timing::Ready;
                 return false;
