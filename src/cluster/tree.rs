@@ -55,32 +55,33 @@ pub(super) fn run(connection: &mut Connection, purpose: &str, round: &mut dyn Ro
     // Rank 0 knows all that its last child needs before it has heard from that child, so it sends
     // that at once. With two ranks, this halves the time.
     let is_told_early = |parent: usize, child: &Branch| parent == 0 && child.end == ranks;
-    let mut link = Link { connection, purpose };
+    let mut courier = Courier { connection, purpose };
 
     for child in children_of(&own) {
         if is_told_early(rank, &child) {
-            link.send(child.start, Channel::Down, &round.note_for_child(&child)?)?;
+            courier.send(child.start, Channel::Down, &round.note_for_child(&child)?)?;
         }
-        link.receive(child.start, Channel::Up, &mut |note| round.take_from_child(note))?;
+        courier.receive(child.start, Channel::Up, &mut |note| round.take_from_child(note))?;
     }
     if let Some(parent) = parent {
-        link.send(parent, Channel::Up, &round.note_for_parent(&own)?)?;
+        courier.send(parent, Channel::Up, &round.note_for_parent(&own)?)?;
         let is_early = is_told_early(parent, &own);
-        link.receive(parent, Channel::Down, &mut |note| round.take_from_parent(note, is_early))?;
+        courier
+            .receive(parent, Channel::Down, &mut |note| round.take_from_parent(note, is_early))?;
     }
     for child in children_of(&own).filter(|child| !is_told_early(rank, child)) {
-        link.send(child.start, Channel::Down, &round.note_for_child(&child)?)?;
+        courier.send(child.start, Channel::Down, &round.note_for_child(&child)?)?;
     }
     Ok(())
 }
 
 /// Carries the notes of one round, each after the round's purpose.
-struct Link<'a> {
+struct Courier<'a> {
     connection: &'a mut Connection,
     purpose: &'a str,
 }
 
-impl Link<'_> {
+impl Courier<'_> {
     fn send(&mut self, to: usize, channel: Channel, note: &[u8]) -> Result {
         let mut message = encode(&self.purpose)?;
         try_extend_from_slice(&mut message, note)?;

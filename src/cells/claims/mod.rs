@@ -51,7 +51,7 @@ mod visitors;
 
 pub use claim::{Claim, Target};
 pub(super) use ledger::{Ledger, PassClaims};
-pub(super) use notices::{List as NoticeList, Waiting};
+pub(super) use notices::{NoticeList, Waiting};
 pub(super) use outcomes::OutcomeColumns;
 pub use outcomes::{ClaimOutcome, Claimant, Outcomes};
 pub(super) use requests::{ClaimCounts, Requests};

@@ -23,12 +23,12 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// One of the two lists of notices.
 #[derive(Clone, Copy)]
-pub(crate) enum List {
+pub(crate) enum NoticeList {
     Outcomes,
     Claimants,
 }
 
-impl List {
+impl NoticeList {
     pub const ALL: [Self; 2] = [Self::Outcomes, Self::Claimants];
 
     /// Reads the start of one stored notice in place of `bytes`. It gives the id that the notice is
@@ -45,8 +45,8 @@ impl List {
 macro_rules! on_list {
     ($waiting:expr, $list:expr, |$notices:pat_param| $body:expr) => {
         match ($list, $waiting) {
-            (List::Outcomes, Waiting { outcomes: $notices, .. }) => $body,
-            (List::Claimants, Waiting { claimants: $notices, .. }) => $body,
+            (NoticeList::Outcomes, Waiting { outcomes: $notices, .. }) => $body,
+            (NoticeList::Claimants, Waiting { claimants: $notices, .. }) => $body,
         }
     };
 }
@@ -142,16 +142,16 @@ impl Waiting {
 
 // What a snapshot does.
 impl Waiting {
-    pub fn count(&self, list: List) -> usize {
+    pub fn count(&self, list: NoticeList) -> usize {
         on_list!(self, list, |notices| notices.count())
     }
 
     pub fn is_empty(&self) -> bool {
-        List::ALL.iter().all(|&list| self.count(list) == 0)
+        NoticeList::ALL.iter().all(|&list| self.count(list) == 0)
     }
 
     /// Stores all notices of a list.
-    pub fn put(&self, list: List, sink: &mut impl Sink) {
+    pub fn put(&self, list: NoticeList, sink: &mut impl Sink) {
         on_list!(self, list, |notices| {
             for sheet in &notices.sheets {
                 (0..sheet.notices().len()).for_each(|it| sheet.put(sink, it, self.shared.bytes()));
@@ -160,7 +160,7 @@ impl Waiting {
     }
 
     /// Adds one stored notice.
-    pub fn get(&mut self, list: List, source: &mut impl Source) -> Result {
+    pub fn get(&mut self, list: NoticeList, source: &mut impl Source) -> Result {
         let width = self.shared.bytes();
         on_list!(self, list, |notices| {
             resize(&mut notices.sheets, 1)?;
@@ -172,7 +172,7 @@ impl Waiting {
     pub fn hash(&self) -> u64 {
         let width = self.shared.bytes();
         let of_list = |list| on_list!(self, list, |notices| notices.hash(list as u64, width));
-        List::ALL.into_iter().map(of_list).fold(0, u64::wrapping_add)
+        NoticeList::ALL.into_iter().map(of_list).fold(0, u64::wrapping_add)
     }
 }
 

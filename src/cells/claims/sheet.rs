@@ -160,7 +160,7 @@ impl<T: Notice> Sheet<T> {
     }
 }
 
-/// See [`List::read_start`](super::notices::List::read_start).
+/// See [`NoticeList::read_start`](super::notices::NoticeList::read_start).
 pub(super) fn read_start<T: Notice>(
     source: &mut impl Source,
     bytes: &mut Vec<u8>,

@@ -3,7 +3,7 @@
 use super::indexer::{BATCH, Indexer};
 use super::lattice::Lattice;
 use super::patch::Patch;
-use super::transfer::Slabs;
+use super::transfer::Ownership;
 use crate::cells::exchange::Parcels;
 use crate::cells::model::Layer;
 use crate::cells::simd::SimdLevel;
@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 pub(super) struct Counting<'a> {
     pub lattice: &'a Lattice,
-    pub slabs: &'a Slabs,
+    pub ownership: &'a Ownership,
     pub simd: SimdLevel,
 }
 
@@ -36,7 +36,7 @@ impl Counting<'_> {
         let mut by_rank = try_filled(Vec::new(), communicator.roster().ranks)?;
         self.visit_sites(tables, |indices| {
             indices.iter().try_for_each(|&index| {
-                let owner = self.slabs.owner((index as usize / plane) as i64 - reach);
+                let owner = self.ownership.owner((index as usize / plane) as i64 - reach);
                 try_push(&mut by_rank[owner], index)
             })
         })?;

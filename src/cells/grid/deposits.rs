@@ -4,7 +4,7 @@
 //! applied in the order of their entities' ids, so no layout changes how a sum is rounded.
 
 use super::lattice::Lattice;
-use super::transfer::Slabs;
+use super::transfer::Ownership;
 use super::view::LayerViewMut;
 use crate::cells::exchange::{Bins, Parcels};
 use crate::cells::geometry::Point;
@@ -134,7 +134,7 @@ fn cannot_hold(layer: &Layer, deed: String) -> Error {
 pub(super) struct Targets<'a> {
     pub grid: &'a Grid,
     pub lattice: &'a Lattice,
-    pub slabs: &'a Slabs,
+    pub ownership: &'a Ownership,
     /// One for each layer.
     pub views: Vec<LayerViewMut<'a>>,
 }
@@ -152,12 +152,12 @@ impl Targets<'_> {
         let mut lists = try_collect(absorbed.iter().map(Vec::as_slice))?;
         let received;
         if !communicator.is_alone() {
-            let owner = |index: usize| self.slabs.owner((index / plane) as i64 - reach);
+            let owner = |index: usize| self.ownership.owner((index / plane) as i64 - reach);
             fill(driver, bins, (communicator.roster().ranks, &lists), owner)?;
             received = Parcels::of_bins(bins)?.send(communicator, "depositing")?;
             lists = try_collect([received.items()])?;
         }
-        let planes = self.slabs.by_rank()[communicator.rank()].clone();
+        let planes = self.ownership.by_rank()[communicator.rank()].clone();
         // A slab's array begins with its halo, as that of the whole grid does.
         let first = planes.start as usize * plane;
         let len = (planes.end - planes.start + 2 * reach) as usize * plane;

@@ -9,7 +9,7 @@ use super::reader::{GridReader, Readable};
 use super::site_box::SiteBox;
 use super::tile::TileInputs;
 use super::tiles::{Sweep, UpdateTile};
-use super::transfer::{Slabs, Transfer, ends_of_halos};
+use super::transfer::{Ownership, Transfer, ends_of_halos};
 use super::view::{LayerView, LayerViewMut};
 use crate::cells::effects::RunningTotals;
 use crate::cells::exchange::Bins;
@@ -42,7 +42,7 @@ pub(crate) struct Layers {
     simd: SimdLevel,
     /// The planes of this rank, and those of all ranks as of the last time that they were told.
     planes: Range<i64>,
-    slabs_by_rank: Slabs,
+    ownership: Ownership,
     /// Each of these has one for each layer. A slab stays at one address.
     slabs: Vec<Patch>,
     windows: Vec<Patch>,
@@ -68,7 +68,7 @@ impl Layers {
         let planes = if roster.is_recruit {
             end..end
         } else {
-            Slabs::share(&lattice, roster.rank, roster.ranks)
+            Ownership::share(&lattice, roster.rank, roster.ranks)
         };
         let patches = || Vec::from_iter(grid.layers.iter().map(|layer| Patch::new(layer.scalar)));
         let mut slabs = patches();
@@ -83,7 +83,7 @@ impl Layers {
             update_tile,
             simd,
             planes,
-            slabs_by_rank: Slabs::new(Vec::new()),
+            ownership: Ownership::new(Vec::new()),
             slabs,
             windows: patches(),
             empty_sites: grid.layers.iter().map(|_| EmptySites::default()).collect(),
@@ -141,10 +141,10 @@ impl Layers {
 
     /// Collective. Learns which planes each rank owns, if there are ranks that it has not heard of.
     pub fn planes_by_rank(&mut self, communicator: &mut Communicator) -> Result<&[Range<i64>]> {
-        if self.slabs_by_rank.by_rank().len() != communicator.roster().ranks {
-            self.slabs_by_rank = Slabs::new(communicator.all_gather("slabs", self.planes.clone())?);
+        if self.ownership.by_rank().len() != communicator.roster().ranks {
+            self.ownership = Ownership::new(communicator.all_gather("slabs", self.planes.clone())?);
         }
-        Ok(self.slabs_by_rank.by_rank())
+        Ok(self.ownership.by_rank())
     }
 
     /// The values of those of some planes that this rank owns.
@@ -200,7 +200,7 @@ impl Layers {
         population: &Population,
         communicator: &mut Communicator,
     ) -> Result {
-        let Self { grid, lattice, slabs, slabs_by_rank, simd, stale, .. } = self;
+        let Self { grid, lattice, slabs, ownership, simd, stale, .. } = self;
         let mut kinds = KindSet::default();
         for ((layer, slab), stale) in grid.layers.iter().zip(&mut *slabs).zip(stale) {
             if layer.is_count() {
@@ -211,7 +211,7 @@ impl Layers {
                 *stale = Stale { halo: !(is_halo_zero && communicator.is_alone()), ..ALL_STALE };
             }
         }
-        let counting = Counting { lattice, slabs: slabs_by_rank, simd: *simd };
+        let counting = Counting { lattice, ownership, simd: *simd };
         for kind in kinds.iter() {
             let layers = grid.layers.iter().zip(&mut *slabs);
             let counts = layers.filter(|(layer, _)| layer.counted_kinds.contains(&kind));
@@ -264,12 +264,12 @@ impl Layers {
             return Ok(());
         }
         let own = self.own_sites();
-        let Self { grid, lattice, slabs_by_rank: slabs, .. } = self;
-        let wanted = &ends_of_halos(lattice, slabs)?;
+        let Self { grid, lattice, ownership, .. } = self;
+        let wanted = &ends_of_halos(lattice, ownership)?;
         for ((layer, slab), stale) in grid.layers.iter().zip(&mut self.slabs).zip(&mut self.stale) {
             if std::mem::take(&mut stale.halo) {
                 slab.fill_sides(lattice, own, layer.beyond);
-                let transfer = Transfer { lattice, slabs, beyond: layer.beyond, wanted };
+                let transfer = Transfer { lattice, ownership, beyond: layer.beyond, wanted };
                 let incoming = transfer.exchange(slab, communicator)?;
                 transfer.unpack(communicator.rank(), &incoming, slab)?;
             }
@@ -283,7 +283,7 @@ impl Layers {
         let own = self.own_sites();
         let has_needed = self.windows.iter().all(|window| window.stored().holds_all(needed));
         let all = communicator.all_gather("choosing windows", (needed, has_needed))?;
-        let Self { grid, lattice, slabs_by_rank: slabs, .. } = self;
+        let Self { grid, lattice, ownership, .. } = self;
         for (number, layer) in grid.layers.iter().enumerate() {
             let is_stale = std::mem::take(&mut self.stale[number].window);
             let wanted = all.iter().map(|&(needed, has_needed)| {
@@ -298,7 +298,7 @@ impl Layers {
             }
             if wanted.as_flattened().iter().any(|sites| sites.count() > 0) {
                 self.slabs[number].fill_sides(lattice, own, layer.beyond);
-                let transfer = Transfer { lattice, slabs, beyond: layer.beyond, wanted };
+                let transfer = Transfer { lattice, ownership, beyond: layer.beyond, wanted };
                 let incoming = transfer.exchange(&self.slabs[number], communicator)?;
                 transfer.unpack(communicator.rank(), &incoming, &mut self.windows[number])?;
             }
@@ -325,7 +325,7 @@ impl Layers {
         let own = self.own_sites();
         let views = try_collect(self.slabs.iter_mut().map(|slab| slab.view_mut(own)))?;
         let targets =
-            Targets { grid: &self.grid, lattice: &self.lattice, slabs: &self.slabs_by_rank, views };
+            Targets { grid: &self.grid, lattice: &self.lattice, ownership: &self.ownership, views };
         targets.apply(driver, communicator, deposits, &mut self.bins)
     }
 

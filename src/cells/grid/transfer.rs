@@ -13,9 +13,9 @@ use crate::fallible::{try_collect, try_filled, try_push};
 use std::ops::Range;
 
 /// The planes that each rank owns. They ascend, and a rank that has joined later has none.
-pub(super) struct Slabs(Vec<Range<i64>>);
+pub(super) struct Ownership(Vec<Range<i64>>);
 
-impl Slabs {
+impl Ownership {
     /// The planes of one of the ranks with which a run begins.
     pub fn share(lattice: &Lattice, rank: usize, ranks: usize) -> Range<i64> {
         let start = |rank: usize| lattice.planes().end * rank as i64 / ranks as i64;
@@ -39,7 +39,7 @@ impl Slabs {
 /// One transfer of one layer.
 pub(super) struct Transfer<'a> {
     pub lattice: &'a Lattice,
-    pub slabs: &'a Slabs,
+    pub ownership: &'a Ownership,
     pub beyond: Beyond,
     /// The boxes that each rank wants, which may reach into the halo of the whole grid.
     pub wanted: &'a [[SiteBox; 2]],
@@ -64,7 +64,7 @@ impl Transfer<'_> {
         slab: &Patch,
         communicator: &mut Communicator,
     ) -> Result<Vec<PeerMessage>> {
-        let own = &self.slabs.0[communicator.rank()];
+        let own = &self.ownership.0[communicator.rank()];
         let mut outgoing = Vec::new();
         for rank in 0..self.wanted.len() {
             let mut bytes = Vec::new();
@@ -89,7 +89,7 @@ impl Transfer<'_> {
         incoming.iter().for_each(|(owner, bytes)| by_rank[*owner] = bytes);
         for (piece, source) in self.pieces(rank) {
             match (source, self.beyond) {
-                (Some(plane), _) => patch.unpack(piece, &mut by_rank[self.slabs.owner(plane)]),
+                (Some(plane), _) => patch.unpack(piece, &mut by_rank[self.ownership.owner(plane)]),
                 (None, Beyond::Value(value)) => patch.fill(piece, value),
                 (None, Beyond::Nearest) => unreachable!("the nearest site is a source"),
             }
@@ -99,9 +99,9 @@ impl Transfer<'_> {
 }
 
 /// For each rank, the two parts of its halo that lie below and above its slab.
-pub(super) fn ends_of_halos(lattice: &Lattice, slabs: &Slabs) -> Result<Vec<[SiteBox; 2]>> {
+pub(super) fn ends_of_halos(lattice: &Lattice, ownership: &Ownership) -> Result<Vec<[SiteBox; 2]>> {
     let (all, axis) = (lattice.with_halo(lattice.sites()), lattice.last_axis());
-    try_collect(slabs.0.iter().map(|slab| {
+    try_collect(ownership.0.iter().map(|slab| {
         let depth = if slab.is_empty() { 0 } else { lattice.reach() };
         [slab.start - depth..slab.start, slab.end..slab.end + depth]
             .map(|it| all.with_along(axis, it))
