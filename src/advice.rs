@@ -41,7 +41,7 @@ pub(crate) unsafe fn advise(start: *mut u8, len: usize, advice: Advice) {
     }
 }
 
-/// The whole pages among these values become zeros that take no memory.
+/// On Linux, the whole pages among these values become zeros that take no memory.
 pub(crate) fn discard<T: Pod>(values: &mut [T]) {
     // SAFETY: they are borrowed here, and any bytes are valid values.
     unsafe { advise(values.as_mut_ptr().cast(), size_of_val(values), Advice::Unused) }

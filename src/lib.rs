@@ -12,7 +12,7 @@
 //!
 //! Each layer uses only those listed before it. The C ABI, `ffi`, lies over all of them.
 //!
-//! These small modules lie under all layers:
+//! These small modules lie under all layers, except that `exit` uses `sync`:
 //!
 //! | Module | Job |
 //! |---|---|

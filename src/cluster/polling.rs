@@ -18,7 +18,7 @@ const COSTLY: Duration = Duration::from_millis(1);
 const PAUSE_FACTOR: u32 = 32;
 
 pub(super) struct PollPacer {
-    /// The rank has no cells, and so sleeps sooner.
+    /// The rank has no work of its own, and so sleeps sooner.
     on_standby: bool,
     /// The earliest time for the next yield.
     yields_from: Instant,

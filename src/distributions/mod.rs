@@ -7,6 +7,13 @@
 //! `std` feature of `num-traits`, which is why it is not used.
 //!
 //! Callers switch to the plain floating-point mode first.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `distribution` | The distributions, and which parameters they allow |
+//! | `sampler` | Draws from one that has been checked |
+//! | `ziggurat`, `poisson` | The methods for normal and exponential numbers, and for Poisson counts |
+//! | `source` | The random bits that those are made from |
 
 mod distribution;
 mod poisson;

@@ -100,7 +100,7 @@ impl Ledger {
         self.waiting.follow(driver, tables, &mut self.map)
     }
 
-    /// Collective. Decides the claims of a pass, and leaves the notices of that.
+    /// Collective. Decides the claims of a pass, and leaves their outcomes waiting as notices.
     pub fn decide(
         &mut self,
         (driver, communicator): (&Driver, &mut Communicator),

@@ -98,7 +98,8 @@ impl Waiting {
         (self.outcomes.all(), self.claimants.all())
     }
 
-    /// One sheet of each list for each of this many tables. The notices have followed those.
+    /// One sheet of each list for each of this many tables. The notices must have followed their
+    /// entities to those tables.
     pub(super) fn sheets_for(&mut self, tables: usize) -> Result<Sheets<'_>> {
         resize(&mut self.outcomes.sheets, tables)?;
         resize(&mut self.claimants.sheets, tables)?;
@@ -115,7 +116,7 @@ impl Waiting {
             && self.claimants.are_in_place(driver, tables)?)
     }
 
-    /// Collective. Sends a copy of each notice whose entity is on another rank to that.
+    /// Collective. Sends a copy of each notice whose entity is on another rank to that rank.
     pub(super) fn forward(
         &mut self,
         communicator: &mut Communicator,

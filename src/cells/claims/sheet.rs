@@ -24,8 +24,8 @@ pub(super) struct Sheet<T> {
     notices: Vec<T>,
     /// The id that each is for.
     entities: Vec<u64>,
-    /// The values of one notice after another, with zeros for those that have none. It ends with
-    /// the last that has some.
+    /// The values of one notice after another, with zeros for those that have none. It may end
+    /// early, after the last that has some.
     values: Vec<u8>,
 }
 

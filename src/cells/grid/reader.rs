@@ -31,7 +31,8 @@ pub enum Neighbourhood {
 pub(super) struct Readable<'a> {
     pub grid: &'a Grid,
     pub lattice: &'a Lattice,
-    /// Each of these has one for each layer. The patches all store the same sites.
+    /// Each of these has one for each layer. On several ranks the patches can store different
+    /// sites, so an index into one does not serve for another.
     pub patches: &'a [Patch],
     pub empty_sites: &'a [EmptySites],
     pub simd: SimdLevel,

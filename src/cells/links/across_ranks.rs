@@ -1,5 +1,5 @@
 //! Sends ends and changes to the ranks of their owners, and finds the partners on other ranks.
-//! Every function here is collective.
+//! Every function here that takes the communicator is collective.
 
 use super::lists::Lists;
 use super::partners::Trade;

@@ -26,6 +26,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// The host's call for this many links or more checks their ids against a set of all ids.
 const MANY_LINKS: usize = 4096;
+/// But that set is not worth making if there are more entities than this for each link.
+const MOST_ENTITIES_PER_LINK: usize = 64;
 
 /// The links of some entities, as the host reads them. Those of one entity are in order of their
 /// partners' ids.
@@ -208,7 +210,8 @@ impl Links {
             .map_err(|error| error.context(format_args!("check in tick {tick}")))
     }
 
-    /// The links of each cell's entities of one kind. Other items follow the last cell's.
+    /// The links of each cell's entities of one kind. The iterator goes on into other tables after
+    /// the last cell's, so the caller must take only one item for each cell.
     pub fn of_cells(&mut self, kind: usize) -> impl Iterator<Item = CellLinks<'_>> {
         let Self { slots, lists, partners, geometry, .. } = self;
         let (slots, partners, geometry) = (&*slots, &*partners, &*geometry);
@@ -421,7 +424,8 @@ fn find_unknown(
     to: &[u64],
 ) -> Result<Option<(usize, u64)>> {
     let ends = || from.iter().zip(to).flat_map(|(&from, &to)| [from, to]);
-    let unknown = if from.len() >= MANY_LINKS && 64 * from.len() >= population.count() {
+    let links = from.len();
+    let unknown = if links >= MANY_LINKS && MOST_ENTITIES_PER_LINK * links >= population.count() {
         let alive = IdSet::of(population.ids())?;
         ends().enumerate().find(|&(_, id)| !alive.contains(id))
     } else {

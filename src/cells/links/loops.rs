@@ -1,4 +1,5 @@
-//! Links are also updated between ticks, when there is no driver and so there are no workers.
+//! Loops that use the workers if there is a driver. There is none when links are updated between
+//! ticks.
 
 use crate::Result;
 use crate::fallible::try_collect;
