@@ -24,8 +24,8 @@ pub(super) struct Sheet<T> {
     notices: Vec<T>,
     /// The id that each is for.
     entities: Vec<u64>,
-    /// The values of one notice after another, with zeros for those that have none. It ends with
-    /// the last that has some.
+    /// The values of one notice after another, with zeros for those that have none. It may end
+    /// early, after the last that has some.
     values: Vec<u8>,
 }
 
@@ -160,7 +160,7 @@ impl<T: Notice> Sheet<T> {
     }
 }
 
-/// See [`List::read_start`](super::notices::List::read_start).
+/// See [`NoticeList::read_start`](super::notices::NoticeList::read_start).
 pub(super) fn read_start<T: Notice>(
     source: &mut impl Source,
     bytes: &mut Vec<u8>,
