@@ -138,6 +138,18 @@ fn a_link_to_nobody_fails_the_run_and_names_the_entity() {
 }
 
 #[test]
+fn a_position_that_a_pass_writes_in_a_network_is_checked_like_any_other() {
+    let model = only(2, |cell, row| {
+        cell.position[0][row] = 1e300;
+        Ok(())
+    });
+    let params = OctreeParams::default();
+    let space = Space::new(&one_thread(), params, network(), model.into_model()).unwrap();
+    space.access(|all| all.spawn(&[1, 2, 3], Values::default())).unwrap();
+    assert_fails(space.run(1), worldgate::ErrorKind::BadPosition, "entity 2 is at");
+}
+
+#[test]
 fn offsets_lead_to_the_nearest_image() {
     let script = Script::default().tick(|cell| {
         let lists = cell.links.of(BOND)?;

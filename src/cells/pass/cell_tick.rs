@@ -138,14 +138,11 @@ fn settle(
     let (params, geometry) = (definition.params(), definition.geometry());
     let removed = entities.apply_removals();
     report.removed += removed;
-    // The entities of a network stay where the library has placed them.
-    if !definition.schema().has_no_positions {
-        entities.find_out_of_bounds(info.bounds(), geometry, params.simd, |id, point| {
-            if !geometry.in_range(point) {
-                report.note_out_of_range(id, point);
-            }
-        })?;
-    }
+    entities.find_out_of_bounds(info.bounds(), geometry, params.simd, |id, point| {
+        if !geometry.in_range(point) {
+            report.note_out_of_range(id, point);
+        }
+    })?;
     let anchors_hold = || match &*search {
         None => false,
         Some(_) if params.skin > 0.0 => entities.is_near_anchors(params.margin(), params.simd),

@@ -58,8 +58,7 @@ impl CellEntities {
     }
 
     /// The columns that a pass writes, and the list to which it adds the rows that it removes.
-    /// [`Self::end_pass`] must follow, and if it may move any, [`Self::find_out_of_bounds`] before
-    /// the next routing.
+    /// [`Self::end_pass`] must follow, and [`Self::find_out_of_bounds`] before the next routing.
     #[inline]
     pub fn columns_for_pass(&mut self) -> (Columns<'_>, &mut Vec<u32>) {
         (self.table.split_columns(), &mut self.removed)
