@@ -102,9 +102,8 @@ impl<'a, 'b> Passes<'a, 'b> {
             .and_then(|()| self.run_stages(stages, Turn::default(), true));
         let PassParts { context, cells, runner, mail, .. } = self.parts;
         outcome.inspect_err(|_| cells.population.abandon_tick())?;
-        if let Some(deliveries) = self.incoming_mail.into_deliveries() {
-            runner.reuse_pages(context.driver, mail.take_back(deliveries))?;
-        }
+        let pages = self.incoming_mail.into_deliveries().map(|done| mail.take_back(done));
+        runner.reuse_pages(context.driver, pages.unwrap_or_default())?;
         Ok(self.report)
     }
 

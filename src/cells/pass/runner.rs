@@ -36,6 +36,8 @@ pub(crate) struct PassRunner {
     /// There is one only if areas are initialised before entities arrive.
     forecaster: Option<Forecaster>,
     ticking_cells: Arc<TickingCells>,
+    /// Whether the workers have got spare pages for their messages after the last tick.
+    has_lent_pages: bool,
 }
 
 impl PassRunner {
@@ -46,6 +48,7 @@ impl PassRunner {
                 .collect(),
             forecaster: Forecaster::new(definition, workers),
             ticking_cells: Arc::new(TickingCells::new(workers)),
+            has_lent_pages: false,
         }
     }
 
@@ -215,14 +218,17 @@ impl PassRunner {
 
     /// Shares the pages of delivered messages out among the workers' outboxes. If all send equally
     /// much, each gets back those that it has filled.
-    pub fn reuse_pages(&self, driver: &Driver, pages: Vec<Page>) -> Result {
+    /// They drop those that they have not used since the last call.
+    pub fn reuse_pages(&mut self, driver: &Driver, pages: Vec<Page>) -> Result {
+        if pages.is_empty() && !self.has_lent_pages {
+            return Ok(());
+        }
+        self.has_lent_pages = !pages.is_empty();
         let scratches = &self.scratches[..driver.loop_workers()];
         let share = pages.len().div_ceil(scratches.len());
         let mut pages = pages.into_iter();
         for scratch in scratches {
-            if pages.len() > 0 {
-                scratch.with(|scratch| scratch.effects.outbox.reuse(pages.by_ref().take(share)))?;
-            }
+            scratch.with(|scratch| scratch.effects.outbox.reuse(pages.by_ref().take(share)))?;
         }
         Ok(())
     }
