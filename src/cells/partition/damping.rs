@@ -11,8 +11,6 @@ use rustc_hash::FxHashMap;
 
 /// The patience of an area that has no record.
 const FIRST_PATIENCE: u64 = 4;
-/// Forced merges do not wait, so patience can double in every few ticks. It must not overflow.
-const MOST_PATIENCE: u64 = 1 << 32;
 /// An area that has been left alone for this many times its patience starts afresh.
 const FORGIVEN_AFTER: u64 = 8;
 
@@ -60,13 +58,16 @@ impl Damping {
 
     pub fn split(&mut self, area: Area, tick: u64) {
         if let Some(record) = self.unsteady.get_mut(&area) {
-            *record =
-                Record { patience: doubled(record.patience), changed_at: tick, split_from: 0 };
+            *record = Record {
+                patience: doubled(record.patience, tick),
+                changed_at: tick,
+                split_from: 0,
+            };
         }
     }
 
     pub fn dropped(&mut self, area: Area, tick: u64) -> Result {
-        let patience = doubled(self.patience(area));
+        let patience = doubled(self.patience(area), tick);
         let split_from = tick + patience / 2;
         try_insert(&mut self.unsteady, area, Record { patience, changed_at: tick, split_from })
     }
@@ -79,8 +80,10 @@ impl Damping {
     }
 }
 
-fn doubled(patience: u64) -> u64 {
-    MOST_PATIENCE.min(2 * patience)
+/// Forced merges do not wait, so patience could double in every few ticks, and the area would never
+/// merge again. It is kept in proportion to the run so far.
+fn doubled(patience: u64, tick: u64) -> u64 {
+    (2 * patience).min(4 * (tick + 4 * FIRST_PATIENCE))
 }
 
 #[cfg(test)]
@@ -88,13 +91,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn patience_does_not_overflow_when_forced_merges_are_undone_again_and_again() {
+    fn patience_follows_the_length_of_the_run_when_forced_merges_are_undone_again_and_again() {
         let (mut damping, area) = (Damping::default(), Area { depth: 0, index: [0; 3] });
         for tick in (0..200).step_by(2) {
             damping.merged(area, tick).unwrap();
             damping.split(area, tick + 1);
             damping.age(tick + 1);
         }
-        assert_eq!(damping.patience(area), MOST_PATIENCE);
+        assert_eq!(damping.patience(area), 4 * (199 + 16));
     }
 }
