@@ -55,7 +55,7 @@ unsafe fn create(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| unsafe {
-        let space = output(space, "space")?.write(std::ptr::null_mut());
+        let space = output(space, "space").map(|place| place.write(std::ptr::null_mut()));
         let params = read_growable(params)?;
         let table = (!params.transport.is_null()).then(|| read_growable(params.transport));
         let mut transport =
@@ -70,9 +70,9 @@ unsafe fn create(
                 asks_for_columns: lists.flags & WG_ASKS_FOR_COLUMNS != 0,
                 handle: Arc::default(),
             };
-            Ok((params.convert()?, schema, model))
+            Ok((params.convert()?, schema, model, space?))
         };
-        let (params, schema, model) = convert().inspect_err(|error| {
+        let (params, schema, model, space) = convert().inspect_err(|error| {
             if let Some(Ok(communicator)) =
                 transport.take().map(|taken| Communicator::new(taken, world.state()))
             {
@@ -168,13 +168,15 @@ pub extern "C" fn wg_space_gather(space: *mut wg_space) -> wg_status {
     guard(|| handle::get(space)?.gather())
 }
 
-/// Hashes every entity's id, position and fields, on all ranks. The result does not depend on the
-/// layout.
+/// Hashes every entity's id, position, fields and links, and every site, on all ranks. The result
+/// does not depend on the layout.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_space_state_hash(space: *const wg_space, hash: *mut u64) -> wg_status {
     guard(|| {
+        // The other ranks wait for this one, whatever its pointer is.
+        let found = handle::get(space)?.state_hash()?;
         // SAFETY: promised by the caller.
-        unsafe { output(hash, "hash") }?.write(handle::get(space)?.state_hash()?);
+        unsafe { output(hash, "hash") }?.write(found);
         Ok(())
     })
 }

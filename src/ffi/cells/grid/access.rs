@@ -53,6 +53,13 @@ pub unsafe extern "C" fn wg_space_gather_layer(
     guard(|| {
         let space = handle::get(space)?;
         // SAFETY: promised by the caller.
-        space.gather_layer(layer as usize, unsafe { array_mut(values.cast(), size, "values") }?)
+        match unsafe { array_mut(values.cast(), size, "values") } {
+            Ok(values) => space.gather_layer(layer as usize, values),
+            Err(error) => {
+                // The other ranks wait for this one, whatever its pointer is.
+                let _ = space.gather_layer(layer as usize, &mut []);
+                Err(error)
+            }
+        }
     })
 }
