@@ -25,7 +25,7 @@ use super::snapshot::{
     Translation,
 };
 use super::stats::{Counters, Stats};
-use super::tick::{Outcome, Tick};
+use super::tick::{Tick, TickEnd};
 use crate::checkpoint::{Reader, Resume, Section, Writer};
 use crate::cluster::Communicator;
 use crate::output::{Emitted, Table};
@@ -163,7 +163,7 @@ impl Engine {
         self.counters.common().ticks
     }
 
-    pub fn tick(&mut self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<Outcome> {
+    pub fn tick(&mut self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<TickEnd> {
         if self.layout_check.as_ref().is_some_and(|check| !check.has_frames()) {
             self.check_layout()?;
         }
@@ -172,8 +172,8 @@ impl Engine {
         if self.ticks() > ticks_before {
             self.history.add_tick(&self.totals)?;
         }
-        if outcome? == Outcome::Stopped {
-            return Ok(Outcome::Stopped);
+        if outcome? == TickEnd::Stopped {
+            return Ok(TickEnd::Stopped);
         }
         if self.layout_check.is_some() {
             self.check_layout()?;
@@ -187,10 +187,10 @@ impl Engine {
             )?;
         }
         self.records.clear();
-        Ok(Outcome::Ticked)
+        Ok(TickEnd::Ticked)
     }
 
-    fn run_tick(&mut self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<Outcome> {
+    fn run_tick(&mut self, driver: &Driver, iterations: u64, may_stop: bool) -> Result<TickEnd> {
         self.locators.clear();
         let Self { communicator, counters, .. } = self;
         let tick = Tick {

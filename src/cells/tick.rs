@@ -55,7 +55,7 @@ pub(super) struct Tick<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Outcome {
+pub(super) enum TickEnd {
     Ticked,
     /// A stop request came before any cell ran. The same tick can be run later.
     Stopped,
@@ -68,13 +68,13 @@ enum Start {
 }
 
 impl Tick<'_> {
-    pub fn run(mut self) -> Result<Outcome> {
+    pub fn run(mut self) -> Result<TickEnd> {
         let mut began = Instant::now();
         let is_starting_up = self.context.counters.is_before_first_cell();
 
         // 1. The ranks agree to tick, the cells are brought up to date, and each entity goes to its
         // cell.
-        let Start::Ready { any_rank_has_mail } = self.start()? else { return Ok(Outcome::Stopped) };
+        let Start::Ready { any_rank_has_mail } = self.start()? else { return Ok(TickEnd::Stopped) };
         self.begin_recording()?;
         // 2. Each entity is copied to its ghost, which is what its neighbours read. The links
         // follow their entities.
@@ -97,7 +97,7 @@ impl Tick<'_> {
 
         self.recruits.check(self.context.communicator)?;
         self.context.counters.note_tick_time(began.elapsed());
-        Ok(Outcome::Ticked)
+        Ok(TickEnd::Ticked)
     }
 
     /// Opens the tick and lays out the cells. If recruits join, it starts again with them.

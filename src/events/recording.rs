@@ -181,6 +181,6 @@ impl Drop for Recording {
         let ended = self
             .add_waiting()
             .and_then(|()| self.writer.as_ref().map_or(Ok(()), BackgroundWriter::flush));
-        ended.unwrap_or_else(|error| host_io::write_to_stderr(&format!("worldgate: {error}\n")));
+        ended.unwrap_or_else(host_io::tell_user);
     }
 }

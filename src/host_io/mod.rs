@@ -7,6 +7,7 @@
 //! This file has the interface. `unix` and `other` have what differs between systems.
 
 use crate::{Error, ErrorKind};
+use std::fmt::Display;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
@@ -40,6 +41,11 @@ pub(crate) fn write_to_stderr(text: &str) {
             stderr.write_all(piece)
         })
     });
+}
+
+/// Writes a line to standard error, under the library's name.
+pub(crate) fn tell_user(line: impl Display) {
+    write_to_stderr(&format!("worldgate: {line}\n"));
 }
 
 /// A file that the user has named, and which may be a pipe or a device.

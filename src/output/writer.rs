@@ -93,7 +93,7 @@ impl SharedQueue {
 impl ExitHandler for SharedQueue {
     fn at_exit(&self) {
         if let Err(error) = self.flush() {
-            crate::host_io::write_to_stderr(&format!("worldgate: {error}\n"));
+            crate::host_io::tell_user(error);
         }
     }
 }

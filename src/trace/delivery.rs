@@ -74,7 +74,7 @@ impl Delivery {
         for (view, path) in self.outputs.files_of_rank(own.info.rank) {
             match view.write(&recordings, &path) {
                 Ok(()) => written.push(path),
-                Err(error) => host_io::write_to_stderr(&format!("worldgate: {error}\n")),
+                Err(error) => host_io::tell_user(error),
             }
         }
         written

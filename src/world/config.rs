@@ -24,7 +24,7 @@ pub enum LogLevel {
 pub type Log = Arc<dyn Fn(LogLevel, &str) + Send + Sync>;
 
 pub(super) fn log_to_stderr(_: LogLevel, line: &str) {
-    host_io::write_to_stderr(&format!("worldgate: {line}\n"));
+    host_io::tell_user(line);
 }
 
 /// The defaults that the environment can change.

@@ -10,12 +10,12 @@ use crate::cells::model::{Definition, Field, OctreeParams, Schema, no_grid};
 use crate::cells::pass::TickingCells;
 use crate::cells::results::{CheckedSpace, RecordOptions, Selection};
 use crate::cells::snapshot::{FieldChanges, MessageTypes};
-use crate::cells::tick;
+use crate::cells::tick::TickEnd;
 use crate::checkpoint::Described;
 use crate::cluster::{Communicator, Roster, Transport};
 use crate::error::require;
 use crate::exit::{self, ExitHandler};
-use crate::host_io::write_to_stderr;
+use crate::host_io::tell_user;
 use crate::output::Table;
 use crate::sync::Monitor;
 use crate::world::{Attachment, Driver, Occasion, Origin, Outcome, World, context};
@@ -463,18 +463,16 @@ impl Space {
         driver: &Driver,
         iterations: u64,
         may_stop: bool,
-    ) -> Result<tick::Outcome> {
+    ) -> Result<TickEnd> {
         let set_ticking = |is_ticking| {
             self.is_ticking.store(is_ticking, Ordering::Relaxed);
             self.world.set_cells_ticking(is_ticking);
         };
         set_ticking(true);
         // The tick is over also if it panics, or if this thread parks for good in a callback.
-        let end_tick = || set_ticking(false);
-        let _end_tick = scopeguard::guard((), |()| end_tick());
         let tick = || engine.tick(driver, iterations, may_stop);
-        let outcome = context::with(|context| context.if_parked(&end_tick, tick));
-        if !matches!(outcome, Ok(tick::Outcome::Stopped)) {
+        let outcome = context::finishing_with(|| set_ticking(false), tick);
+        if !matches!(outcome, Ok(TickEnd::Stopped)) {
             engine.record_tick(driver.state());
         }
         self.ticks.store(engine.ticks(), Ordering::Relaxed);
@@ -510,10 +508,8 @@ impl Attachment for Space {
             self.tick_engine(engine, driver, iterations, may_stop).map(Some)
         })?;
         match outcome {
-            Some(tick::Outcome::Ticked) => {
-                driver.serial(|| self.model.after_tick(self)).map(|()| true)
-            }
-            Some(tick::Outcome::Stopped) => Ok(false),
+            Some(TickEnd::Ticked) => driver.serial(|| self.model.after_tick(self)).map(|()| true),
+            Some(TickEnd::Stopped) => Ok(false),
             // A space that has been shut down owes no tick.
             None => Ok(true),
         }
@@ -588,7 +584,7 @@ impl ExitHandler for Space {
                 engine.break_off_recording()
             };
             // The host's log may be gone too.
-            ended.unwrap_or_else(|error| write_to_stderr(&format!("worldgate: {error}\n")));
+            ended.unwrap_or_else(tell_user);
         };
         if self.check_between_ticks().is_ok() {
             self.try_with_engine(end);

@@ -16,10 +16,12 @@ pub struct Interjection {
 impl Interjection {
     /// It replaces a call that is still waiting.
     pub fn set(&self, call: Box<dyn FnOnce() + Send>) {
-        self.call.with(|waiting| {
-            *waiting = Some(call);
+        let replaced = self.call.with(|waiting| {
             self.is_waiting.store(true, Relaxed);
+            waiting.replace(call)
         });
+        // What it owns may interject as it is dropped, so the mutex must be free by now.
+        drop(replaced);
     }
 
     #[inline(always)]
