@@ -19,7 +19,7 @@ pub const WG_ORIGIN_OUTSIDE: i32 = -3;
 /// A payload that is a `std::exception_ptr*`.
 #[allow(dead_code, reason = "only the headers use it")]
 pub const WG_PAYLOAD_CPP: u32 = 1;
-/// A payload from `wg_cell_share`.
+/// A payload from `wg_cell_share` or `wg_space_share_layer`.
 pub const WG_PAYLOAD_SHARE: u32 = 2;
 /// This kind and those above it are the user's to define.
 #[allow(dead_code, reason = "only the headers use it")]

@@ -9,6 +9,7 @@
 //! | `pointer` | Turns the caller's pointers into references, slices and text |
 //! | `handle`, `recent` | The table of checked handles, and each thread's cache of its last World |
 //! | `callback_scope` | Views that are valid only during a callback |
+//! | `saving` | The callback that turns an agent or an object into bytes |
 //!
 //! | Area | What it exports |
 //! |---|---|

@@ -81,6 +81,17 @@ pub(super) unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -
     Ok(unsafe { &*check_array(pointer.cast_mut(), count, name)? })
 }
 
+/// An array that the caller may leave out by passing null.
+#[inline]
+pub(super) unsafe fn optional_array<'a, T>(
+    pointer: *const T,
+    count: usize,
+    name: &str,
+) -> Result<Option<&'a [T]>> {
+    // SAFETY: promised by the caller.
+    (!pointer.is_null()).then(|| unsafe { array(pointer, count, name) }).transpose()
+}
+
 /// As [`array()`], for writing.
 #[inline]
 pub(super) unsafe fn array_mut<'a, T>(

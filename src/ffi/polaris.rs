@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicPtr;
 
 /// The host's `_world`. Only the host reads and writes it.
 #[cfg_attr(not(windows), unsafe(no_mangle))]
-#[cfg_attr(windows, unsafe(export_name = "_world"), allow(non_upper_case_globals))]
+#[cfg_attr(windows, unsafe(export_name = "_world"))]
 static wg_polaris_world: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 
 /// The address of the calling thread's id, valid for as long as the thread lives. In a World's

@@ -5,7 +5,7 @@ use super::ticking::{with_cell, with_cell_in_hosts_mode};
 use crate::Result;
 use crate::cells::{Claim, ClaimOutcome, Claimant, Target};
 use crate::error::require;
-use crate::ffi::pointer::{array, array_mut, output};
+use crate::ffi::pointer::{array, array_mut, optional_array, output};
 use crate::ffi::status::wg_status;
 use std::ffi::c_void;
 
@@ -80,12 +80,6 @@ fn check_target_type(target_type: u32) -> Result {
     Ok(())
 }
 
-/// An array that may be null, and is then empty.
-unsafe fn optional_array<'a, T>(values: *const T, count: usize, name: &str) -> Result<&'a [T]> {
-    // SAFETY: promised by the caller.
-    if values.is_null() { Ok(&[]) } else { unsafe { array(values, count, name) } }
-}
-
 /// Claims a key or an entity, as `target_type` says, for the entity in `row`. The claims of a pass
 /// are granted as if one by one: higher priorities first, and equal ones in a random order. The
 /// target gets at most `capacity` winners if this claim is one of them, so 1 is the usual value.
@@ -122,8 +116,8 @@ pub unsafe extern "C" fn wg_cell_claim_all(
     with_cell(cell, |cell| unsafe {
         check_target_type(target_type)?;
         let (rows, keys) = (array(rows, count, "rows")?, array(keys, count, "keys")?);
-        let priorities = optional_array(priorities, count, "priorities")?;
-        let capacities = optional_array(capacities, count, "capacities")?;
+        let priorities = optional_array(priorities, count, "priorities")?.unwrap_or_default();
+        let capacities = optional_array(capacities, count, "capacities")?.unwrap_or_default();
         cell.actions.all_or_none(|actions| {
             for (index, (&row, &key)) in rows.iter().zip(keys).enumerate() {
                 let claim = Claim {
@@ -154,7 +148,7 @@ pub unsafe extern "C" fn wg_cell_claim_together(
     with_cell_in_hosts_mode(cell, |cell| unsafe {
         let rows = array(rows, count, "rows")?;
         let targets = array(targets, count.saturating_mul(targets_per_claim), "targets")?;
-        let priorities = optional_array(priorities, count, "priorities")?;
+        let priorities = optional_array(priorities, count, "priorities")?.unwrap_or_default();
         targets.iter().try_for_each(|target| check_target_type(target.target_type))?;
         cell.actions.all_or_none(|actions| {
             for (index, &row) in rows.iter().enumerate() {

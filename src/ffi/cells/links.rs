@@ -8,7 +8,7 @@ use super::ticking::{with_cell, with_cell_in_hosts_mode};
 use crate::cells::{Link, LinkType, Linking, check_field_count};
 use crate::error::require;
 use crate::fallible::try_collect_results;
-use crate::ffi::pointer::{array, array_mut, output, text};
+use crate::ffi::pointer::{array, array_mut, optional_array, output, text};
 use crate::ffi::status::wg_status;
 use crate::{Error, Result};
 use std::ffi::{c_char, c_void};
@@ -97,7 +97,7 @@ unsafe fn read_values<'a>(
         let arrays = array(fields, given, "fields")?.iter().zip(&link_type.fields);
         try_collect_results(arrays.map(|(&values, field)| {
             let bytes = count.saturating_mul(field.bytes());
-            (!values.is_null()).then(|| array(values.cast(), bytes, "a field's values")).transpose()
+            optional_array(values.cast(), bytes, "a field's values")
         }))
     }
 }

@@ -1,4 +1,15 @@
 //! Cell spaces.
+//!
+//! | Files | Job |
+//! |---|---|
+//! | `params`, `fields`, `schema`, `model` | what a space is made from |
+//! | `space`, `space_handle` | making, running and ending a space |
+//! | `access`, `locating`, `values` | what the host does to entities between ticks |
+//! | `cell`, `cell_info`, `ticking` | what a callback is given |
+//! | `neighbours`, `bundles`, `query` | reading neighbours in `cell_tick` |
+//! | `actions`, `claims`, `bulk` | what `cell_tick` can do, and the same for whole arrays |
+//! | `objects`, `columns`, `wide_columns` | the fields that are kept out of line |
+//! | `links`, `grid` | links and the grid, for the host and for passes |
 
 mod access;
 mod actions;

@@ -37,7 +37,7 @@ pub unsafe extern "C" fn wg_space_record(
 }
 
 /// Records the last tick, and waits until the files are whole. On several ranks all call it. Shutting
-/// the space down does the same.
+/// the space down does the same, if it has ticked since the recording began.
 #[unsafe(no_mangle)]
 pub extern "C" fn wg_space_end_recording(space: *mut wg_space) -> wg_status {
     guard(|| handle::get(space)?.end_recording())

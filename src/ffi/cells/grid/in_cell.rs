@@ -6,7 +6,7 @@ use crate::error::require;
 use crate::ffi::cells::cell::wg_cell;
 use crate::ffi::cells::neighbours::wg_slots;
 use crate::ffi::cells::ticking::{with_cell, with_ticking_cell};
-use crate::ffi::pointer::{array, array_mut, input, offer, output};
+use crate::ffi::pointer::{array, array_mut, input, offer, optional_array, output};
 use crate::ffi::status::wg_status;
 use crate::{Error, ErrorKind, Result, float_mode};
 use std::ops::Range;
@@ -40,9 +40,9 @@ impl Places<'_> {
         // SAFETY: promised by the caller.
         unsafe {
             let wg_places { count, rows, points } = *input(places, "places")?;
-            let rows = (!rows.is_null()).then(|| array(rows, count, "rows")).transpose()?;
+            let rows = optional_array(rows, count, "rows")?;
             let coordinates = count.saturating_mul(dimensions);
-            let points = (!points.is_null()).then(|| array(points, coordinates, "points"));
+            let points = optional_array(points, coordinates, "points")?;
             let last =
                 rows.map_or(count.checked_sub(1), |it| it.iter().max().map(|&row| row as usize));
             let len = cell.ids.len();
@@ -52,7 +52,7 @@ impl Places<'_> {
                     "there is no row {row} among {count} places: the cell has {len}"
                 );
             }
-            Ok(Self { count, rows, points: points.transpose()?, dimensions })
+            Ok(Self { count, rows, points, dimensions })
         }
     }
 
