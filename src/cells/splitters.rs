@@ -20,15 +20,16 @@ pub(super) fn choose_splitters<K: Ord + Copy>(
         return Ok(samples);
     }
     let step = lengths.clone().sum::<usize>().div_ceil(ranges * SAMPLES_PER_RANGE).max(1);
-    let mut index = 0;
+    // One key is taken from each stretch of `step` keys, as if all lists were one. Its place there
+    // is scattered, since lists that are alike would otherwise all be sampled at the same places.
+    let places = (0..).map(|stretch| stretch * step + mix(stretch as u64) as usize % step);
+    let mut places = places.peekable();
+    let mut start = 0;
     for (list, length) in lengths.enumerate() {
-        while index < length {
-            // Lists that are alike would otherwise all be sampled at the same places.
-            let scatter = mix(samples.len() as u64) as usize % step.min(length - index);
-            try_push(&mut samples, key_at(list, index + scatter))?;
-            index += step;
+        while let Some(place) = places.next_if(|&place| place < start + length) {
+            try_push(&mut samples, key_at(list, place - start))?;
         }
-        index -= length;
+        start += length;
     }
     samples.sort_unstable();
     let mut splitters = try_collect(samples.into_iter().step_by(SAMPLES_PER_RANGE).skip(1))?;
@@ -46,6 +47,14 @@ mod tests {
         assert_eq!(splitters.len(), 15);
         let bounds = [&[0][..], &splitters, &[1000]].concat();
         assert!(bounds.windows(2).all(|range| range[1] - range[0] < 200), "{bounds:?}");
+    }
+
+    #[test]
+    fn the_ends_of_short_lists_are_not_favoured() {
+        let splitters = choose_splitters(128, [100; 9999].into_iter(), |list, index| (index, list));
+        let splitters = splitters.unwrap();
+        let (middle, _) = splitters[splitters.len() / 2];
+        assert!((40..60).contains(&middle), "{middle}");
     }
 
     #[test]

@@ -19,7 +19,7 @@ const SEGMENTS_PER_BAND: usize = 4;
 /// Fewer entities than this are not worth a section of their own.
 const LEAST_SECTION: usize = 1024;
 /// Sections are only roughly even, so each worker gets several.
-const SECTIONS_PER_WORKER: usize = 2;
+const SECTIONS_PER_WORKER: usize = 3;
 /// A section with many more segments than this would not be sorted in the cache.
 const MOST_SEGMENTS_IN_SECTION: usize = 1 << 15;
 
