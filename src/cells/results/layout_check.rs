@@ -21,6 +21,10 @@ use std::sync::Arc;
 /// The most memory that the tables of the first run may take.
 const MOST_BYTES: usize = 2 << 30;
 
+/// The pieces of the layouts with small cells, and of the one with tiny cells.
+const SMALL: usize = 40;
+const TINY: usize = 1000;
+
 #[derive(Clone, Copy, Default)]
 struct Layout {
     threads: usize,
@@ -35,10 +39,10 @@ struct Layout {
 const LAYOUTS: [Layout; 6] = [
     Layout { threads: 1, pieces: 0, has_narrow_vectors: false },
     Layout { threads: 1, pieces: 0, has_narrow_vectors: false },
-    Layout { threads: 1, pieces: 40, has_narrow_vectors: false },
+    Layout { threads: 1, pieces: SMALL, has_narrow_vectors: false },
     Layout { threads: 2, pieces: 5, has_narrow_vectors: true },
     Layout { threads: 3, pieces: 17, has_narrow_vectors: false },
-    Layout { threads: 1, pieces: 1000, has_narrow_vectors: false },
+    Layout { threads: 1, pieces: TINY, has_narrow_vectors: false },
 ];
 
 impl fmt::Display for Layout {
@@ -47,6 +51,7 @@ impl fmt::Display for Layout {
         write!(formatter, "on {threads} thread{}", if threads == 1 { "" } else { "s" })?;
         match pieces {
             0 => write!(formatter, " with cells that never split")?,
+            TINY => write!(formatter, " with tiny cells")?,
             _ => write!(formatter, " with cells that split at 1/{pieces} of the load")?,
         }
         formatter.write_str(if has_narrow_vectors { " and the narrowest vectors" } else { "" })
@@ -57,6 +62,7 @@ impl fmt::Display for Layout {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Spread {
     load: f64,
+    entities: usize,
     occupied_cells: usize,
     /// Whether several entities share a cell that has come from a split, and can split again.
     can_part: bool,
@@ -67,6 +73,7 @@ impl Spread {
     pub fn of(cells: impl Iterator<Item = (CellInfo, usize, f64)>, max_depth: u32) -> Self {
         cells.fold(Self::default(), |spread, (info, entities, load)| Self {
             load: spread.load + load,
+            entities: spread.entities + entities,
             occupied_cells: spread.occupied_cells + usize::from(entities > 0),
             can_part: spread.can_part
                 || (entities > 1 && (1..max_depth.into()).contains(&info.depth)),
@@ -89,10 +96,22 @@ struct Frame {
 struct FirstRun {
     frames: Vec<Frame>,
     greatest_load: f64,
+    most_entities: usize,
     /// Whether a later run has had entities in different cells that this one had together.
     was_parted: bool,
     /// Whether more ticks would have led to that, by the last frame of the latest run.
     can_part: bool,
+}
+
+impl FirstRun {
+    /// The load above which a later run splits a cell, to cut the space into some pieces.
+    fn split_at(&self, pieces: usize) -> f64 {
+        if pieces == 0 || self.greatest_load == 0.0 {
+            return f64::MAX;
+        }
+        // With more pieces than entities, the cell of each would split down to the greatest depth.
+        self.greatest_load / pieces.min(self.most_entities.max(SMALL)) as f64
+    }
 }
 
 #[derive(Default)]
@@ -104,6 +123,8 @@ struct Check {
     bytes: usize,
     /// How many frames each space of this run has had.
     frames_so_far: Vec<usize>,
+    /// Whether a space of this run is on a World that has the layout's number of threads.
+    has_used_threads: bool,
     difference: Option<String>,
 }
 
@@ -153,6 +174,12 @@ impl Check {
             expected.iter().any(|&frames| frames > 0),
             "no space has ticked, so nothing was checked"
         );
+        require!(
+            std::mem::take(&mut self.has_used_threads),
+            "a check of layouts has asked for a run {}, but no space was on a World with that many \
+             threads: use the World or the number of threads that the check gives",
+            LAYOUTS[self.run]
+        );
         Ok(())
     }
 
@@ -180,6 +207,7 @@ impl Check {
             );
             let first_run = &mut self.first_runs[space];
             first_run.greatest_load = first_run.greatest_load.max(frame.spread.load);
+            first_run.most_entities = first_run.most_entities.max(frame.spread.entities);
             first_run.frames.push(frame);
             return Ok(());
         }
@@ -232,22 +260,24 @@ pub(crate) struct CheckedSpace {
 
 impl CheckedSpace {
     /// If this thread is running a check, it changes the settings of a new space to suit that.
-    pub fn join(params: &mut OctreeParams) -> Option<Self> {
+    /// `threads` are those of the space's World.
+    pub fn join(params: &mut OctreeParams, threads: usize) -> Option<Self> {
         let check = RUNNING.with_borrow(Clone::clone)?;
-        let (run, space, load) = check.with(|check| {
+        let (run, space, split_at) = check.with(|check| {
+            let layout = LAYOUTS[check.run];
+            check.has_used_threads |= threads == layout.threads;
             check.frames_so_far.push(0);
             if check.run == 0 {
                 check.first_runs.push(FirstRun::default());
             }
             let space = check.frames_so_far.len() - 1;
-            (check.run, space, check.first_runs.get(space).map_or(0.0, |it| it.greatest_load))
+            let first_run = check.first_runs.get(space);
+            (check.run, space, first_run.map_or(f64::MAX, |it| it.split_at(layout.pieces)))
         });
-        let Layout { pieces, has_narrow_vectors, .. } = LAYOUTS[run];
-        params.split_at = if pieces == 0 || load == 0.0 { f64::MAX } else { load / pieces as f64 };
-        params.merge_at = params.split_at / 4.0;
+        (params.split_at, params.merge_at) = (split_at, split_at / 4.0);
         // Changes then come at once, and so also in a short run.
         params.flags |= Flags::DISABLE_ASYNC_CELLS;
-        if has_narrow_vectors {
+        if LAYOUTS[run].has_narrow_vectors {
             params.simd = SimdLevel::Baseline;
         }
         Some(Self { check, run, space })

@@ -143,7 +143,8 @@ impl Space {
                 return Err(Error::wrong_state("the world has been closed"));
             }
             let is_alone = communicator.roster().max_ranks == 1;
-            let layout_check = is_alone.then(|| CheckedSpace::join(&mut params)).flatten();
+            let layout_check =
+                is_alone.then(|| CheckedSpace::join(&mut params, world.threads())).flatten();
             let definition = Definition::new(params, schema, model.has_area_state())?;
             let (for_cells, for_tiles) = (Arc::clone(&model), Arc::clone(&model));
             let spawn_worker = Arc::new(move || for_cells.create_state());

@@ -94,3 +94,26 @@ fn a_run_that_fails_or_checks_nothing_does_not_pass() {
     assert_fails(check(|_, _| Err(Error::callback("on purpose"))), CallbackFailed, "on purpose");
     assert_fails(check_layouts(|_| Ok(())), InvalidArgument, "no space has ticked");
 }
+
+#[test]
+fn a_run_that_ignores_the_threads_it_is_given_does_not_pass() {
+    let outcome = check_layouts(|_| {
+        let rig = Script::default().start_with(1, plane(), vec![]);
+        rig.add(&[[0.0, 0.0]]).space.run(1).map(drop)
+    });
+    assert_fails(outcome, InvalidArgument, "has asked for a run on 2 threads");
+}
+
+#[test]
+fn the_tiny_cells_hold_one_entity_each_and_split_no_further() {
+    let mut last_cells = Vec::new();
+    check_layouts(|threads| {
+        let params = OctreeParams { cell_size: 64.0, ..plane() };
+        let rig = Script::default().start_with(threads, params, vec![]);
+        rig.add(&Vec::from_iter((0..64).map(|x| [f64::from(x), 0.0]))).space.run(12)?;
+        last_cells = rig.space.access(|all| Ok(Vec::from_iter(all.cells())))?;
+        Ok(())
+    })
+    .unwrap();
+    assert!(last_cells.iter().all(|&(info, entities, _)| entities <= 1 && info.depth <= 6));
+}
