@@ -2581,6 +2581,13 @@ wg_status wg_table_export(const struct wg_table *table, void *stream);
 // Writes the table to one Parquet file.
 wg_status wg_table_write_parquet(const struct wg_table *table, const char *path);
 
+// Writes the table to one CSV file, whose first line has the names of the columns. A float has the
+// fewest digits that read back as the same number. A column of lists becomes the columns `name[0]`,
+// `name[1]` and so on, and an absent value is left empty. A name that a spreadsheet would take for a
+// formula gets an apostrophe before it.
+wg_status wg_table_write_csv(const struct wg_table *table,
+                             const char *path);
+
 // Ends the handle. Null is ignored.
 wg_status wg_table_destroy(struct wg_table *table);
 

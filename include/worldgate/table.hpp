@@ -39,20 +39,25 @@ private:
 // The rows and the columns of a table. By default those are all entities and all plain fields.
 class Selection {
 public:
+    // Selects all entities, in order of id.
     Selection() = default;
+    // Selects the entities of the kind with this name, with only its fields.
     static Selection kind(const std::string& name) { return {WG_TABLE_ENTITIES, &name}; }
+    // Selects the links of the type with this name, in order of both ids.
     static Selection links(const std::string& type) { return {WG_TABLE_LINKS, &type}; }
+    // Selects the sites of the grid.
     static Selection sites() { return {WG_TABLE_SITES, nullptr}; }
+    // Selects the totals that have names, with a row for each tick so far.
     static Selection totals() { return {WG_TABLE_TOTALS, nullptr}; }
 
-    // The same rows, with only these fields, layers or totals.
+    // Selects the same rows, with only these fields, layers or totals.
     Selection only(std::vector<std::string> names) const {
         Selection narrower = *this;
         narrower.fields_ = detail::OptionalNames(std::move(names));
         return narrower;
     }
 
-    // For the C interface. It gives what call(const wg_selection*) gives.
+    // \private It gives what `call(const wg_selection*)` gives.
     template <class Call>
     wg_status lend(Call&& call) const {
         const std::vector<const char*> fields = fields_.pointers();
@@ -74,7 +79,7 @@ private:
 // A copy of some results, in named columns. It never changes, and copies of it share its memory.
 class Table {
 public:
-    // It takes over the handle.
+    // Takes over a handle of the C interface.
     explicit Table(wg_table* table) : table_(table, wg_table_destroy) {
         size_t count = 0;
         detail::throw_on_error(wg_table_size(table, &rows_, &count));
@@ -84,11 +89,13 @@ public:
         }
     }
 
+    // Gives the number of rows.
     size_t rows() const noexcept { return rows_; }
+    // Lists the columns, with their names, types and values.
     const std::vector<wg_column>& columns() const noexcept { return columns_; }
 
-    // A column's numbers, row after row. Those that are absent are 0. They are valid for as long as
-    // the table, which must therefore have a name.
+    // Gives a column's numbers, row after row. T must be its type, and those that are absent are 0.
+    // They are valid for as long as the table, which must therefore have a name.
     template <class T>
     Span<const T> values(const std::string& name) const& {
         static_assert(std::is_arithmetic<T>::value, "a column holds numbers");
@@ -99,10 +106,12 @@ public:
         const size_t length = column.list_length > 0 ? column.list_length : 1;
         return {static_cast<const T*>(column.values), rows_ * length};
     }
+
+    // \private The numbers of a temporary table would be gone at once.
     template <class T>
     void values(const std::string& name) const&& = delete;
 
-    // What one row of a column such as "kind" stands for.
+    // Tells what one row of a column such as "kind" stands for.
     std::string label(const std::string& name, size_t row) const {
         if (row >= rows_) throw Error(WG_INVALID_ARGUMENT, "the table has no such row");
         const auto number = static_cast<size_t>(values<int16_t>(name)[row]);
@@ -111,15 +120,22 @@ public:
         return text;
     }
 
+    // Writes the table to one Parquet file.
     void write_parquet(const std::string& path) const {
         detail::throw_on_error(wg_table_write_parquet(handle(), path.c_str()));
     }
 
-    // Fills in a struct ArrowArrayStream, which the caller must release.
+    // Writes the table to one CSV file, as wg_table_write_csv describes.
+    void write_csv(const std::string& path) const {
+        detail::throw_on_error(wg_table_write_csv(handle(), path.c_str()));
+    }
+
+    // Fills in a `struct ArrowArrayStream`, which the caller must release.
     void export_to(void* arrow_array_stream) const {
         detail::throw_on_error(wg_table_export(handle(), arrow_array_stream));
     }
 
+    // Gives the handle for the C interface. This object still owns it.
     wg_table* handle() const noexcept { return table_.get(); }
 
 private:

@@ -12,11 +12,12 @@
 //! | `difference` | Finds where two tables first differ |
 //! | `records` | What passes and events emit |
 //! | `parts` | A folder of files, each of which appears only when it is whole |
-//! | `parquet`, `vtk` | The two formats |
+//! | `csv`, `parquet`, `vtk` | The formats |
 //! | `series`, `writer` | Tables that follow each other in time, and the thread that writes them |
 
 mod builder;
 mod column;
+mod csv;
 mod difference;
 mod element;
 mod merging;
@@ -32,6 +33,7 @@ mod writer;
 
 pub(crate) use builder::TableBuilder;
 pub use column::{Column, Heading};
+pub use csv::write_csv;
 pub(crate) use difference::first_difference;
 pub use element::Element;
 pub(crate) use merging::{PIECE_BYTES, stream_to_rank_0};

@@ -2882,6 +2882,15 @@ module worldgate_c
     end interface
 
     interface
+        function wg_table_write_csv(table, path) bind(c)
+            import
+            type(c_ptr), value :: table
+            type(c_ptr), value :: path
+            integer(c_int32_t) :: wg_table_write_csv
+        end function
+    end interface
+
+    interface
         function wg_table_destroy(table) bind(c)
             import
             type(c_ptr), value :: table

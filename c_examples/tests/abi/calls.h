@@ -463,6 +463,7 @@ inline const Call calls[] = {
     CALL(anywhere, wg_table_label(TABLE, bounded<size_t>(4), ROW, result<const char*>())),
     CALL(anywhere, wg_table_export(TABLE, needed(&made_stream))),
     CALL(anywhere, wg_table_write_parquet(TABLE, FILE_NAMED("written"))),
+    CALL(anywhere, wg_table_write_csv(TABLE, FILE_NAMED("written"))),
     CALL(anywhere, wg_table_destroy(handle_or_null(table))),
     CALL(anywhere, wg_checkpoint_open(either(needed("kinds"), "none", "none", WG_NOT_FOUND),
                                       needed(&made_checkpoint))),

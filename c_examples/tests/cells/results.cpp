@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <fstream>
 
 #include "passes.h"
 
@@ -72,6 +73,12 @@ void a_table_outlives_its_space_and_names_what_is_wrong() {
     CHECK(age.presence[0] == 1 && age.presence[1] == 0);
     CHECK(refused("another type", [&] { table.values<float>("mass"); }));
     CHECK(refused("no column \"w\"", [&] { table.values<double>("w"); }));
+
+    const Folder folder;
+    table.write_csv("farm.csv");
+    std::string text;
+    std::getline(std::ifstream("farm.csv"), text, '\0');
+    CHECK(text == "id,x,y,z,kind,mass,age\n4,1.0,2.0,0.0,hen,3.0,7\n9,5.0,6.0,0.0,egg,0.25,\n");
 }
 
 void a_checkpoint_opens_and_restores_into_other_fields() {

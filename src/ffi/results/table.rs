@@ -8,7 +8,7 @@ use crate::ffi::cells::{code_of_element, wg_scalar, wg_space};
 use crate::ffi::handle::{self, Handle};
 use crate::ffi::pointer::{output, path as to_path};
 use crate::ffi::status::{c_string, guard, wg_status};
-use crate::output::{Column, Element, Table, write_parquet};
+use crate::output::{Column, Element, Table, write_csv, write_parquet};
 use std::ffi::{CString, c_char, c_void};
 use std::sync::Arc;
 
@@ -172,6 +172,19 @@ pub unsafe extern "C" fn wg_table_write_parquet(
 ) -> wg_status {
     // SAFETY: promised by the caller.
     guard(|| write_parquet(&handle::get(table)?.table, unsafe { to_path(path) }?))
+}
+
+/// Writes the table to one CSV file, whose first line has the names of the columns. A float has the
+/// fewest digits that read back as the same number. A column of lists becomes the columns `name[0]`,
+/// `name[1]` and so on, and an absent value is left empty. A name that a spreadsheet would take for a
+/// formula gets an apostrophe before it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_table_write_csv(
+    table: *const wg_table,
+    path: *const c_char,
+) -> wg_status {
+    // SAFETY: promised by the caller.
+    guard(|| write_csv(&handle::get(table)?.table, unsafe { to_path(path) }?))
 }
 
 /// Ends the handle. Null is ignored.

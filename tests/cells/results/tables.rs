@@ -6,6 +6,7 @@ use crate::rig::{Script, assert_fails, plane};
 use worldgate::ErrorKind::InvalidArgument;
 use worldgate::bytemuck::cast_slice;
 use worldgate::cells::*;
+use worldgate::output::write_csv;
 
 fn only(subject: Subject, fields: &[&str]) -> Selection {
     Selection { subject, fields: Some(fields.iter().map(|&name| name.into()).collect()) }
@@ -38,6 +39,50 @@ fn entities_come_in_order_of_id_with_their_kinds_and_the_members_of_their_fields
         assert_eq!(values::<u32>(&hens, "diet.meals"), [11, 21, 31]);
         Ok(())
     });
+}
+
+#[test]
+fn a_csv_file_spreads_lists_and_leaves_absent_values_empty() {
+    alone(|space| {
+        populate(space)?;
+        space.run(1)?;
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("farm.csv");
+        let table = space.table(only(Subject::Entities, &["diet"]))?;
+        write_csv(&table, &path)?;
+        let text = std::fs::read_to_string(&path).unwrap();
+        let lines = Vec::from_iter(text.lines());
+        assert_eq!(lines.len(), 5);
+        assert_eq!(lines[0], "id,x,y,z,kind,diet.grain[0],diet.grain[1],diet.meals");
+        assert!(lines[2].starts_with("20,6.5,") && lines[2].ends_with(",0.0,hen,0.5,20.0,21"));
+        assert!(lines[4].starts_with("31,1.0,") && lines[4].ends_with(",egg,,,"));
+        assert_fails(write_csv(&table, path.join("below")), worldgate::ErrorKind::Io, "below");
+        Ok(())
+    });
+}
+
+#[test]
+fn names_stay_text_in_a_csv_file_and_floats_keep_their_digits() {
+    let mut schema = Schema::from(vec![Field::private("=1+1", Scalar::F64)]);
+    let kinds = ["@a,\"b\"", " -c", "'d", "e-f"];
+    for name in kinds {
+        schema.add_kind(Kind::new(name, [0]));
+    }
+    let world = one_thread();
+    let space = Space::new(&world, plane(), schema, Script::default().into_model()).unwrap();
+    for (kind, value) in [-0.0, 0.1 + 0.2, 5e-324, f64::NAN].into_iter().enumerate() {
+        let values = Values { positions: None, fields: &[Some(&value.to_ne_bytes())] };
+        space.access(|all| all.spawn_kind(kind, &[kind as u64], values)).unwrap();
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    write_csv(&space.table(Subject::Entities).unwrap(), &file).unwrap();
+    let expected = r#"id,x,y,z,kind,'=1+1
+0,0.0,0.0,0.0,"'@a,""b""",-0.0
+1,0.0,0.0,0.0,' -c,0.30000000000000004
+2,0.0,0.0,0.0,''d,5e-324
+3,0.0,0.0,0.0,e-f,NaN
+"#;
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), expected);
 }
 
 #[test]
