@@ -15,12 +15,17 @@ use super::shares::own_shares;
 use super::snapshot::{hash_of_links, state_hash};
 use super::stats::{Counters, Stats};
 use super::store::{ColumnLease, Fields};
+use crate::advice::prefetch;
 use crate::cluster::Communicator;
 use crate::error::require;
 use crate::fallible::try_collect;
 use crate::sync::Monitor;
 use crate::world::Caller;
 use crate::{Error, Result, float_mode};
+
+/// Rows are ordered by position, so a call for many ids misses the cache at each. It therefore asks
+/// for the values of the entity that is this many ahead.
+const PREFETCH_DISTANCE: usize = 12;
 
 /// The parts of a space that the host's calls use.
 pub(super) struct EntityParts<'a> {
@@ -200,17 +205,20 @@ impl<'a> Entities<'a> {
         definition.check_sizes(ids.len(), values.positions.as_deref(), values.fields)?;
         let places = population.find(ids)?;
         check_each_kind(ids, &places, |kind| definition.check_has_fields(kind, values.fields))?;
-        let entities = || places.iter().map(|&place| population.entity_at(place));
         let geometry = definition.geometry();
         let dimensions = geometry.dimensions();
         let positions = values.positions.unwrap_or_default().chunks_exact_mut(dimensions);
-        for (position, (table, row)) in positions.zip(entities()) {
+        for (entity, position) in positions.enumerate() {
+            prefetch_position(population, &places[entity..]);
+            let (table, row) = population.entity_at(places[entity]);
             position.copy_from_slice(&geometry.as_shown(table.point(row))[..dimensions]);
         }
         for (field, bytes) in values.fields.iter_mut().enumerate() {
             let bytes = bytes.as_deref_mut().unwrap_or_default();
             let values = bytes.chunks_exact_mut(definition.fields()[field].bytes());
-            for (value, (table, row)) in values.zip(entities()) {
+            for (entity, value) in values.enumerate() {
+                prefetch_field(population, &places[entity..], field);
+                let (table, row) = population.entity_at(places[entity]);
                 value.copy_from_slice(table.fields()[field].value(row));
             }
         }
@@ -236,9 +244,15 @@ impl<'a> Entities<'a> {
         }
         for (entity, (&place, point)) in places.iter().zip(points).enumerate() {
             if values.positions.is_some() {
+                prefetch_position(population, &places[entity..]);
                 population.set_position(place, point);
                 if let Some(locator) = locators.get_mut(place.kind()) {
                     locator.note(ids[entity], Some(point));
+                }
+            }
+            for (field, bytes) in values.fields.iter().enumerate() {
+                if bytes.is_some() {
+                    prefetch_field(population, &places[entity..], field);
                 }
             }
             let (columns, row) = population.fields_at(place);
@@ -444,4 +458,20 @@ fn check_each_kind(ids: &[u64], places: &[Place], check: impl Fn(usize) -> Resul
         }
     }
     Ok(())
+}
+
+#[inline]
+fn prefetch_position(population: &Population, coming: &[Place]) {
+    if let Some(&place) = coming.get(PREFETCH_DISTANCE) {
+        let (table, row) = population.entity_at(place);
+        table.position().iter().filter_map(|axis| axis.get(row)).for_each(|it| prefetch(it));
+    }
+}
+
+#[inline]
+fn prefetch_field(population: &Population, coming: &[Place], field: usize) {
+    if let Some(&place) = coming.get(PREFETCH_DISTANCE) {
+        let (table, row) = population.entity_at(place);
+        prefetch(table.fields()[field].value(row).as_ptr());
+    }
 }

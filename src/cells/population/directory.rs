@@ -57,6 +57,8 @@ pub(super) struct Directory {
     sorted: Option<Vec<(u64, Place)>>,
     /// What has changed since `sorted` was made. An entity that has been removed has no place.
     changes: FxHashMap<u64, Option<Place>>,
+    /// The entry of `sorted` that the last search has found. It is only a hint.
+    last_found: usize,
 }
 
 impl Directory {
@@ -99,19 +101,24 @@ impl Directory {
             self.all(tables)?;
         }
         let sorted = self.sorted.as_deref().unwrap_or_default();
-        // Ids are often asked for in order, so each search first tries the entry after the last.
-        let mut guess = 0;
         let mut search = |id: u64| {
-            if sorted.get(guess).is_none_or(|&(guessed, _)| guessed != id) {
-                guess = sorted.binary_search_by_key(&id, |&(id, _)| id).ok()?;
-            }
-            let (_, place) = sorted[guess];
-            guess += 1;
-            Some(place)
+            let entry = entry_of(sorted, id, self.last_found)?;
+            self.last_found = entry;
+            Some(sorted[entry].1)
         };
         let place_of = |id: &u64| self.changes.get(id).copied().unwrap_or_else(|| search(*id));
         try_collect(ids.iter().map(place_of))
     }
+}
+
+/// Hosts mostly go through their ids in order, with one call or with several for each, or else have
+/// ids without gaps. None of those needs a binary search.
+fn entry_of(sorted: &[(u64, Place)], id: u64, last_found: usize) -> Option<usize> {
+    let without_gaps = id.wrapping_sub(sorted.first()?.0) as usize;
+    [last_found + 1, last_found, without_gaps]
+        .into_iter()
+        .find(|&guess| sorted.get(guess).is_some_and(|&(guessed, _)| guessed == id))
+        .or_else(|| sorted.binary_search_by_key(&id, |&(id, _)| id).ok())
 }
 
 fn count<'a>(tables: impl Tables<'a>) -> usize {
