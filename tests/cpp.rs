@@ -33,12 +33,13 @@ const STATES: [(&str, &str); 8] = [
     ("void deinitialise_cell(CellInfo&);", "as void deinitialise_cell("),
 ];
 
-const STATEMENTS: [(&str, &str); 13] = [
+const STATEMENTS: [(&str, &str); 14] = [
     ("world.run([] {}, [](Turn&) {})", "a step must take (unsigned worker)"),
     ("world.run([](unsigned) {}, [] {})", "a serial phase must take (worldgate::Turn&)"),
     ("world.run([](unsigned) {}, [](Turn) {})", "its Turn by reference"),
     ("world.run([](unsigned) {}, [](auto) {})", "its Turn by reference"),
     ("world.step([](unsigned) {}, [](Turn) mutable {})", "its Turn by reference"),
+    (r#"Schema().add_pass("", [x](Cell&) mutable { ++x; })"#, "cannot be mutable"),
     ("world.init_workers([] {})", "init must take"),
     ("world.parallel_for(1, [](unsigned, size_t) {})", "pass a PerWorker"),
     ("world.parallel_for_ranges(1, [](size_t, size_t) {})", "size_t begin, size_t end"),

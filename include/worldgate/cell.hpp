@@ -26,20 +26,25 @@ class Cell {
     using Values = std::initializer_list<FieldValues>;
 
 public:
+    // \private Only a CellSpace makes one.
     Cell(const wg_cell& cell, const detail::SchemaNames& names) noexcept
         : Cell(cell, names, cell.kind) {}
 
+    // Gives the cell's area.
     CellInfo info() const noexcept { return CellInfo(cell_.info); }
+    // Gives the number of this tick, counting from 0.
     uint64_t tick() const noexcept { return cell_.tick; }
-    // How many iterations the World's clock has moved since the tick before.
+    // Tells how many iterations the World's clock has moved since the tick before.
     uint64_t iterations() const noexcept { return cell_.iterations; }
+    // Gives the kind of these entities.
     Kind kind() const noexcept { return {names_.kinds, cell_.kind}; }
+    // Gives the pass that is running.
     Pass pass() const noexcept { return {names_.passes, cell_.pass}; }
-    // How many turns the pass's innermost group has had before this one.
+    // Tells how many turns the pass's innermost group has had before this one.
     uint64_t turn() const noexcept { return cell_.turn; }
 
-    // The ascending rows that act in this pass. Those are the ones whose round it is, if the pass
-    // has rounds, and that no earlier pass has removed.
+    // Gives the ascending rows that act in this pass. Those are the ones whose round it is, if the
+    // pass has rounds, and that no earlier pass has removed.
     Span<const uint32_t> acting() const {
         const uint32_t* rows = nullptr;
         size_t count = 0;
@@ -47,9 +52,25 @@ public:
         return {rows, count};
     }
 
+    // Gives the number of entities, and so of rows.
     size_t size() const noexcept { return cell_.count; }
+    // Gives the column of the entities' ids.
     const uint64_t* ids() const noexcept { return cell_.ids; }
+    // Gives the column of the entities' coordinates along an axis, where 0 is x. Writing to it
+    // moves them.
     double* position(size_t axis) const { return cell_.position[checked_axis(axis)]; }
+    // Gives one entity's position. A loop over many is faster with the columns of position().
+    Point point(size_t row) const {
+        return point_in(cell_.position, checked(row, size(), "the cell has no such row"));
+    }
+
+    // Sets one entity's position, as writing to the columns of position() does.
+    void move(size_t row, const Point& to) const {
+        checked(row, size(), "the cell has no such row");
+        for (size_t axis = 0; axis < cell_.dimensions; ++axis) cell_.position[axis][row] = to[axis];
+    }
+
+    // Gives the column of a field, to read or to write. It throws if the kind lacks the field.
     template <class T>
     T* column(Field<T> field) const {
         void* column = cell_.fields[names_.fields.checked(field.index, field.mark)];
@@ -60,7 +81,8 @@ public:
         if (!column) refuse_column(field.index);
         return static_cast<T*>(column);
     }
-    // Each entity's object, or null if it has none.
+
+    // Gives the column of the entities' objects, with null for an entity that has none.
     template <class T>
     T* const* column(ObjectField<T> field) const {
         return column(field.addresses());
@@ -77,32 +99,49 @@ public:
         detail::mark_stored({given});
     }
 
-    // The same cell, but its ghosts and neighbours are those of a kind. Several can be in use at
-    // once, and each is valid for as long as this one.
+    // Gives the same cell, but with the ghosts and neighbours of a kind. Several such cells can be
+    // in use at once, and each is valid for as long as this one.
     Cell query(Kind kind) const { return open({index_of(kind), WG_WITHIN_RADIUS, 0, 0}); }
 
-    // As query(kind), with other neighbours than those within the radius. Without a kind, they are
-    // of the same kind as this one's ghosts. These are within each entity's own reach.
+    // Gives the same cell, but an entity's neighbours are those within its own reach. They are of
+    // the same kind as this cell's ghosts.
     Cell within_reach() const { return open({ghost_kind_, WG_WITHIN_REACH, 0, 0}); }
+    // Does what within_reach() does, among the entities of a kind.
     Cell within_reach(Kind kind) const { return open({index_of(kind), WG_WITHIN_REACH, 0, 0}); }
 
-    // These are within the sum of both reaches. A kind without a reach is points.
+    // Gives the same cell, but an entity's neighbours are those within the sum of both reaches.
+    // They are of the same kind as this cell's ghosts.
     Cell touching() const { return open({ghost_kind_, WG_TOUCHING, 0, 0}); }
+    // Does what touching() does, among the entities of a kind. A kind without a reach is points.
     Cell touching(Kind kind) const { return open({index_of(kind), WG_TOUCHING, 0, 0}); }
 
-    // These are up to `count` that are `within` a distance, which is at most the radius. The
-    // nearest come first, and of those that are equally near, the lowest ids.
+    // Gives the same cell, but an entity's neighbours are the `count` nearest that are `within` a
+    // distance, which is at most the radius. The nearest come first, and of those that are equally
+    // near, the lowest ids.
     Cell nearest(size_t count, double within) const {
         return open({ghost_kind_, WG_NEAREST, count, within});
     }
+
+    // Does what nearest(count, within) does, among the entities of a kind.
     Cell nearest(Kind kind, size_t count, double within) const {
         return open({index_of(kind), WG_NEAREST, count, within});
     }
 
+    // Gives the ghosts' ids, by slot.
     const uint64_t* ghost_ids() const noexcept { return cell_.ghost_ids; }
+    // Gives the ghosts' coordinates along an axis, by slot. The offset to a neighbour is a plain
+    // difference, also across the edge of a periodic box.
     const double* ghost_position(size_t axis) const {
         return cell_.ghost_position[checked_axis(axis)];
     }
+
+    // Gives one ghost's position. A loop over many is faster with ghost_position().
+    Point ghost_point(size_t slot) const {
+        return point_in(cell_.ghost_position,
+                        checked(slot, cell_.ghost_count, "no ghost has that slot"));
+    }
+
+    // Gives the ghosts' values of a shared field, by slot.
     template <class T>
     const T* ghost_column(Field<T> field) const {
         const void* column = cell_.ghost_fields[names_.fields.checked(field.index, field.mark)];
@@ -110,15 +149,16 @@ public:
         return static_cast<const T*>(column);
     }
 
-    // The slots of exactly one entity's neighbours, until the next call.
+    // Gives the slots of exactly one entity's neighbours. The list is valid until the next call.
     Span<const uint32_t> neighbours(size_t row) const {
         wg_slots found;
         detail::throw_on_error(wg_cell_neighbours(&cell_, row, &found));
         return {found.slots, found.count};
     }
 
-    // The neighbours of every row, or of `rows` rows from the first on.
+    // Gives a copy of the neighbours of every row.
     NeighbourLists neighbour_lists() const { return neighbour_lists(0, size()); }
+    // Gives a copy of the neighbours of `rows` rows, from `first_row` on.
     NeighbourLists neighbour_lists(size_t first_row, size_t rows) const {
         if (first_row > size() || rows > size() - first_row) {
             throw Error(WG_INVALID_ARGUMENT, "the cell does not have all of those rows");
@@ -126,30 +166,32 @@ public:
         return {cell_, first_row, rows};
     }
 
-    // The slots of exactly the entities within `radius` of any point. The point is wrapped into
-    // the periodic box, where the ghosts are.
+    // Gives the slots of exactly the entities within `radius` of any point. The point is wrapped in
+    // place into the periodic box, where the ghosts are.
     Span<const uint32_t> around(Point& point, double radius) const {
         wg_slots found;
         detail::throw_on_error(wg_cell_around(&cell_, point.data(), radius, &found));
         return kept(found);
     }
 
-    // The same for up to `count` entities that are `within` a distance of the point, nearest first.
+    // Gives the slots of up to `count` entities that are `within` a distance of any point, nearest
+    // first. The point is wrapped as for around().
     Span<const uint32_t> nearest_to(Point& point, size_t count, double within) const {
         wg_slots found;
         detail::throw_on_error(wg_cell_nearest(&cell_, point.data(), count, within, &found));
         return kept(found);
     }
 
-    // Calls body(const Block<Width>&) for every block. It is compiled for each SIMD level, with
+    // Calls `body(const Block<Width>&)` for every block. It is compiled for each SIMD level, with
     // that level's width, so it must be generic, as a lambda that takes `const auto&` is.
     template <class Body>
     void for_each_block(Body&& body) const {
         detail::run_vectorised(cell_.simd, detail::BlockKernel<Body>{body, cell_});
     }
 
-    // The same with a Bundle<Width, Real>, where Real is float or double. Each of its lanes has a
-    // list of its own, so fewer are computed in vain.
+    // Calls `body(const Bundle<Width, Real>&)` for every bundle, where Real is float or double. It
+    // must be generic too. Each lane has a list of its own, so fewer are computed in vain than in a
+    // block.
     template <class Real, class Body>
     void for_each_bundle(Body&& body) const {
         detail::run_vectorised(cell_.simd, detail::BundleKernel<Real, Body>{body, cell_});
@@ -162,12 +204,13 @@ public:
         detail::run_vectorised(cell_.simd, detail::PlainKernel<Body>{body});
     }
 
-    // The grid's site where an entity is now, or at any point, for that entity to read or change.
+    // Gives the grid's site where an entity is now, for that entity to read or change.
     Site site(size_t row) const { return {cell_, names_, row, nullptr}; }
+    // Gives the grid's site at any point, for an entity to read or change.
     Site site(size_t row, const Point& at) const { return {cell_, names_, row, &at}; }
 
-    // All of a layer that this cell may read, for plain reads. It reaches beyond the walls and the
-    // period by the grid's reach.
+    // Gives all of a layer that this cell may read, for plain reads. It reaches beyond the walls
+    // and the period by the grid's reach.
     template <class T>
     Sites<const T> window(Layer<T> layer) const {
         wg_layer_view view;
@@ -175,8 +218,8 @@ public:
         return Sites<const T>(view);
     }
 
-    // The centre of the site that a uniform number chooses, among all where a layer is 0. It throws
-    // WG_NOT_FOUND if there is none.
+    // Gives the centre of the site that a uniform number chooses, among all where a layer is 0. It
+    // throws WG_NOT_FOUND if there is none.
     Point empty_site(AnyLayer layer, double uniform) const {
         Point centre = {};
         const uint32_t index = layer.checked_index(names_.layers);
@@ -184,25 +227,29 @@ public:
         return centre;
     }
 
-    // The entities' links of one type.
+    // Gives the entities' links of one type.
     Links links(LinkType type) const { return {cell_, names_, type}; }
 
-    // The claims of a pass are granted as if one by one: higher priorities first, and equal ones in
-    // a random order. A target comes from of_key() or of_entity().
+    // Lets an entity claim a target, which comes from of_key() or of_entity(). The claims of a pass
+    // are granted as if one by one: higher priorities first, and equal ones in a random order.
     void claim(size_t row, const wg_target& target, double priority = 0) const {
         detail::throw_on_error(
             wg_cell_claim(&cell_, row, target.target_type, target.key, priority, target.capacity));
     }
-    // One claim, which wins all of its targets or none.
+
+    // Makes one claim, which wins all of its targets or none.
     void claim_together(size_t row, std::initializer_list<wg_target> targets,
                         double priority = 0) const {
         claim_targets(row, targets.begin(), targets.size(), priority);
     }
+
+    // Makes one claim, which wins all the targets of a vector or none.
     void claim_together(size_t row, const std::vector<wg_target>& targets,
                         double priority = 0) const {
         claim_targets(row, targets.data(), targets.size(), priority);
     }
-    // One claim for each of many rows. Without priorities, all are 0.
+
+    // Makes one claim for each of many rows. Without priorities, all are 0.
     void claim_all(const std::vector<uint32_t>& rows, const std::vector<wg_target>& targets,
                    const std::vector<double>& priorities = {}) const {
         detail::require_one_each(targets.size(), rows.size(), "there must be one target");
@@ -214,22 +261,25 @@ public:
                                    priorities.empty() ? nullptr : priorities.data()));
     }
 
-    // What has become of the claims that the entities made in their last pass, by row.
+    // Tells what has become of the claims that the entities made in their last pass, by row.
     Span<const wg_claim_outcome> outcomes() const {
         const wg_claim_outcomes all = all_outcomes();
         return {all.outcomes, all.outcome_count};
     }
-    // Those who have won the cell's entities since their last pass, by row.
+
+    // Lists those who have won the cell's entities since their last pass, by row.
     Span<const wg_claimant> claimants() const {
         const wg_claim_outcomes all = all_outcomes();
         return {all.claimants, all.claimant_count};
     }
-    // Columns: how many targets each row has won, and how many claimants have won each row.
+
+    // Gives a column that says how many targets each row has won.
     const uint32_t* won() const { return counts(wg_cell_won); }
+    // Gives a column that says how many claimants have won each row.
     const uint32_t* claimed() const { return counts(wg_cell_claimed); }
 
-    // A shared field of the entity that one of outcomes() has won, or else 0. The outcome must be
-    // the element of that list, and not a copy.
+    // Gives a shared field of the entity that one of outcomes() has won, or else 0. The outcome
+    // must be the element of that list, and not a copy.
     template <class T>
     T taken(Field<T> field, const wg_claim_outcome& outcome) const {
         const uintptr_t offset = reinterpret_cast<uintptr_t>(&outcome) -
@@ -240,23 +290,24 @@ public:
         return value;
     }
 
-    // A stream of the entity's. Each call in a tick gives new numbers.
+    // Gives a random stream of the entity's. Each call in a tick gives new numbers.
     Random random(size_t row) const {
         wg_random stream;
         detail::throw_on_error(wg_cell_random(&cell_, row, &stream));
         return Random(stream);
     }
 
-    // The first `draws` numbers that uniform() gives from each entity's stream: a column of first
-    // numbers, then one of second numbers, and so on. It is much faster than a call for each row.
-    // Each `stream` can be drawn once in a pass, and 0 is that of random(row).
+    // Gives the first `draws` uniform numbers of each entity's stream: a column of first numbers,
+    // then one of second numbers, and so on. It is much faster than a call for each row. Each
+    // `stream` can be drawn once in a pass, and 0 is that of random(row).
     std::vector<double> random_columns(size_t draws, uint64_t stream = 0) const {
         std::vector<double> values = columns_for(draws);
         detail::throw_on_error(wg_cell_random_columns_of(&cell_, stream, draws, values.data()));
         return values;
     }
 
-    // The same, with the numbers of a distribution. Integers, counts and indices are exact.
+    // Gives such columns with the numbers of a distribution. Integers, counts and indices are
+    // exact.
     std::vector<double> random_columns(size_t draws, uint64_t stream,
                                        const Distribution& distribution) const {
         std::vector<double> values = columns_for(draws);
@@ -266,66 +317,91 @@ public:
         return values;
     }
 
-    // Removals and births take effect before the next pass that has fresh neighbours, or else when
-    // the tick ends. A call for many entities changes nothing if it fails.
+    // Removes an entity. That takes effect before the next pass that has fresh neighbours, or else
+    // when the tick ends.
     void remove(size_t row) const { detail::throw_on_error(wg_cell_remove(&cell_, row)); }
+    // Removes many entities, or none if it fails.
     void remove_all(const std::vector<uint32_t>& rows) const {
         detail::throw_on_error(wg_cell_remove_all(&cell_, rows.size(), rows.data()));
     }
 
-    // Adds an entity of the parent's kind, or of another. Fields that are not given are 0.
+    // Adds an entity of the parent's kind. Fields that are not given are 0. It appears before the
+    // next pass that has fresh neighbours, or else when the tick ends.
     void spawn(size_t parent_row, const Point& at, Values values = {}) const {
         spawn(kind(), parent_row, at, values);
     }
+
+    // Adds an entity of any kind.
     void spawn(Kind kind, size_t parent_row, const Point& at, Values values = {}) const {
         spawn_one(wg_cell_spawn_kind, kind, parent_row, at.data(), values);
     }
+
+    // Adds one entity of this kind for each of many parents, or none if it fails.
     void spawn_all(const std::vector<uint32_t>& parent_rows, const std::vector<Point>& at,
                    Values values = {}) const {
         spawn_all(kind(), parent_rows, at, values);
     }
+
+    // Adds one entity of any kind for each of many parents, or none if it fails.
     void spawn_all(Kind kind, const std::vector<uint32_t>& parent_rows,
                    const std::vector<Point>& at, Values values = {}) const {
         spawn_many(wg_cell_spawn_kind, kind, parent_rows, &at, values);
     }
 
-    // The same, but what is not given is copied from the parent as it is now. That is its position,
-    // and every field that both kinds have.
+    // Adds a copy of the parent as it is now, with its position. Values that are given replace the
+    // copied ones.
     void spawn_copy(size_t parent_row, Values values = {}) const {
         spawn_copy(kind(), parent_row, values);
     }
+
+    // Adds a copy that is of any kind. It gets the fields that both kinds have.
     void spawn_copy(Kind kind, size_t parent_row, Values values = {}) const {
         spawn_one(wg_cell_spawn_copies, kind, parent_row, nullptr, values);
     }
+
+    // Adds a copy of the parent at another position.
     void spawn_copy_at(size_t parent_row, const Point& at, Values values = {}) const {
         spawn_copy_at(kind(), parent_row, at, values);
     }
+
+    // Adds a copy that is of any kind, at another position.
     void spawn_copy_at(Kind kind, size_t parent_row, const Point& at, Values values = {}) const {
         spawn_one(wg_cell_spawn_copies, kind, parent_row, at.data(), values);
     }
+
+    // Adds a copy of each of many parents, or none if it fails.
     void spawn_copies(const std::vector<uint32_t>& parent_rows, Values values = {}) const {
         spawn_copies(kind(), parent_rows, values);
     }
+
+    // Adds copies of many parents that are of any kind.
     void spawn_copies(Kind kind, const std::vector<uint32_t>& parent_rows,
                       Values values = {}) const {
         spawn_many(wg_cell_spawn_copies, kind, parent_rows, nullptr, values);
     }
+
+    // Adds copies of many parents at other positions.
     void spawn_copies_at(const std::vector<uint32_t>& parent_rows, const std::vector<Point>& at,
                          Values values = {}) const {
         spawn_copies_at(kind(), parent_rows, at, values);
     }
+
+    // Adds copies of many parents that are of any kind, at other positions.
     void spawn_copies_at(Kind kind, const std::vector<uint32_t>& parent_rows,
                          const std::vector<Point>& at, Values values = {}) const {
         spawn_many(wg_cell_spawn_copies, kind, parent_rows, &at, values);
     }
 
-    // It arrives in the next tick.
+    // Sends a copy of some plain data from an entity. It arrives in the next tick. The address
+    // comes from to_entity(), to_ball() or to_box().
     template <class T>
     void send(size_t row, const wg_address& to, const T& content) const {
         static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
         detail::note_message<T, false>(cell_.info.space);
         detail::throw_on_error(wg_cell_send(&cell_, row, &to, &content, sizeof content));
     }
+
+    // Sends one message from each of many rows, or none if it fails.
     template <class T>
     void send_all(const std::vector<uint32_t>& rows, const std::vector<wg_address>& to,
                   const std::vector<T>& contents) const {
@@ -334,49 +410,56 @@ public:
         detail::require_one_each(contents.size(), rows.size(), "there must be one message");
         detail::note_message<T, false>(cell_.info.space);
         detail::throw_on_error(wg_cell_send_all(&cell_, rows.size(), rows.data(), to.data(),
-                                                contents.data(), sizeof(T)));
+                                                detail::unpack(contents).data(), sizeof(T)));
     }
 
-    // By row, then the host's, then by source and sequence. They come in the first pass of a tick
-    // that runs for the kind.
+    // Lists the messages to these entities, whose contents content_of() reads. They are in order of
+    // their rows. Within a row the host's come first, and then the others by source and sequence.
+    // They come in the first pass of a tick that runs for the kind.
     Span<const wg_message> messages() const noexcept {
         detail::space_being_read() = cell_.info.space;
         return {cell_.messages, cell_.message_count};
     }
 
-    // They go to the space's recording, if it has one.
+    // Emits a record from an entity. It goes to the space's recording, if that has one.
     template <class T>
     void emit(Records<T> type, size_t row, const typename Records<T>::Record& record) const {
         const uint32_t own = detail::saturated(row);
         detail::throw_on_error(wg_cell_emit(&cell_, type.index, 1, &own, &record, sizeof record));
     }
+
+    // Emits one record from each of many rows.
     template <class T>
     void emit_all(Records<T> type, const std::vector<uint32_t>& rows,
                   const std::vector<T>& records) const {
         detail::require_one_each(records.size(), rows.size(), "there must be one record");
-        detail::throw_on_error(
-            wg_cell_emit(&cell_, type.index, rows.size(), rows.data(), records.data(), sizeof(T)));
+        detail::throw_on_error(wg_cell_emit(&cell_, type.index, rows.size(), rows.data(),
+                                            detail::unpack(records).data(), sizeof(T)));
     }
 
+    // Adds a value to a total. The sum is exact, so it does not depend on the order of the values.
     void add_to_total(size_t number, double value) const { add_to_total(number, &value, 1); }
+    // Adds `count` values to a total, such as a whole column.
     void add_to_total(size_t number, const double* values, size_t count) const {
         detail::throw_on_error(wg_cell_add_to_total(&cell_, number, values, count));
     }
-    // What the passes of this tick have added so far, each in its latest run.
+
+    // Gives what the passes of this tick have added to a total so far, each in its latest run.
     wg_total total(size_t number) const {
         wg_total total;
         detail::throw_on_error(wg_cell_total(&cell_, number, &total));
         return total;
     }
-    // All that the tick before has added.
+
+    // Gives all that the tick before has added to a total.
     wg_total last_total(size_t number) const {
         wg_total total;
         detail::throw_on_error(wg_cell_last_total(&cell_, number, &total));
         return total;
     }
 
-    // For the C interface. In its `fields`, a private one of 256 bytes or more is null until
-    // column() has been called for it.
+    // Gives the cell for the C interface. In its `fields`, a private one of 256 bytes or more is
+    // null until column() has been called for it.
     const wg_cell& view() const noexcept { return cell_; }
 
 private:
@@ -458,10 +541,20 @@ private:
         return std::vector<double>(draws * size());
     }
 
+    static size_t checked(size_t index, size_t count, const char* refusal) {
+        if (index >= count) throw Error(WG_INVALID_ARGUMENT, refusal);
+        return index;
+    }
+
     size_t checked_axis(size_t axis) const {
-        if (axis >= cell_.dimensions)
-            throw Error(WG_INVALID_ARGUMENT, "the space has no such axis");
-        return axis;
+        return checked(axis, cell_.dimensions,
+                       "the space has no such axis: for one entity's position, use point(row) or "
+                       "ghost_point(slot)");
+    }
+
+    Point point_in(const double* const* columns, size_t index) const noexcept {
+        const double z = cell_.dimensions == 3 ? columns[2][index] : 0;
+        return {{columns[0][index], columns[1][index], z}};
     }
 
     const wg_cell& cell_;

@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "describe.hpp"
@@ -20,21 +21,28 @@ namespace worldgate {
 // A position. In 2D the last coordinate is ignored, and reads as 0.
 using Point = std::array<double, 3>;
 
-// Elements that somebody else owns, or that it shares with them.
+// A view of elements that lie side by side. Somebody else owns them, or shares them with it.
 template <class T>
 class Span {
 public:
+    // Makes a view of `size` elements, which must outlive it.
     Span(T* data, size_t size) noexcept : data_(data), size_(size) {}
-    // It keeps the values alive.
+    // Makes a view of a whole container, and keeps that alive.
     template <class Values>
     explicit Span(const std::shared_ptr<Values>& values) noexcept
         : data_(values->data()), size_(values->size()), owner_(values) {}
 
+    // Gives the start of the elements, for a loop or an algorithm.
     T* begin() const noexcept { return data_; }
+    // Gives the place after the last element.
     T* end() const noexcept { return data_ + size_; }
+    // Gives the address of the first element.
     T* data() const noexcept { return data_; }
+    // Gives the number of elements.
     size_t size() const noexcept { return size_; }
+    // Tells whether it has no elements.
     bool empty() const noexcept { return size_ == 0; }
+    // Gives one element. The index is not checked.
     T& operator[](size_t index) const noexcept { return data_[index]; }
 
 private:
@@ -43,35 +51,89 @@ private:
     std::shared_ptr<const void> owner_;
 };
 
-// Values for one field, on their way to one entity or to several.
+// Values for one field, on their way to one entity or to several. They come from calling a Field.
 struct FieldValues {
+    // \cond
     size_t field, mark;
     const void* data;
     size_t count;
     bool* are_stored;  // For objects: set when a call has taken them over. Otherwise null.
+    // \endcond
 };
 
-// Names one column. It comes from a Schema.
+namespace detail {
+
+// A std::vector<bool> holds bits, where the C interface has bytes. Other vectors are not copied.
+template <class T>
+using Unpacked = typename std::conditional<std::is_same<T, bool>::value, uint8_t, T>::type;
+
+template <class T>
+const std::vector<T>& unpack(const std::vector<T>& values) noexcept {
+    return values;
+}
+inline std::vector<uint8_t> unpack(const std::vector<bool>& values) {
+    return std::vector<uint8_t>(values.begin(), values.end());
+}
+
+template <class T>
+std::vector<T> repack(std::vector<Unpacked<T>> values) {
+    return values;
+}
+template <>
+inline std::vector<bool> repack<bool>(std::vector<uint8_t> values) {
+    return std::vector<bool>(values.begin(), values.end());
+}
+
+// Stands for FieldValues, and keeps the bytes of a std::vector<bool> for as long.
+template <class T>
+struct VectorValues {
+    size_t field, mark;
+    decltype(unpack(std::declval<const std::vector<T>&>())) values;
+
+    operator FieldValues() const noexcept {
+        return {field, mark, values.data(), values.size(), nullptr};
+    }
+};
+
+}  // namespace detail
+
+// Names one column, which holds a T for each entity or link. It comes from a Schema.
 template <class T>
 struct Field {
+    // Its number, which counts from 0 in the order of declaration.
     size_t index;
-    size_t mark;  // Tells it from another Schema's field at the same index.
+    // \private It tells the field from another Schema's at the same index.
+    size_t mark;
 
-    // As in spawn(id, position, {speed(2.0)}). The value must outlive the result.
+    // Pairs the field with a value for one entity, as in `spawn(id, position, {speed(2.0)})`. The
+    // value must outlive the result.
     FieldValues operator()(const T& value) const noexcept {
         return {index, mark, &value, 1, nullptr};
     }
-    FieldValues operator()(const std::vector<T>& values) const noexcept {
-        return {index, mark, values.data(), values.size(), nullptr};
+
+    // Pairs the field with a value for each of many entities, as in `set_all(ids,
+    // {speed(speeds)})`. The vector must outlive the result.
+    detail::VectorValues<T> operator()(const std::vector<T>& values) const {
+        return {index, mark, detail::unpack(values)};
+    }
+
+    // Pairs the field with the values of any array, one for each of `count` entities. The array
+    // must outlive the result.
+    FieldValues operator()(const T* values, size_t count) const noexcept {
+        return {index, mark, values, count, nullptr};
     }
 };
 
 // A field of any type, as in the list of a kind's fields.
 struct AnyField {
+    // Converts a field of one type.
     template <class T>
     AnyField(Field<T> field) noexcept : index(field.index), mark(field.mark) {}
 
-    size_t index, mark;
+    // Its number, which counts from 0 in the order of declaration.
+    size_t index;
+    // \private It is that of the Field.
+    size_t mark;
 };
 
 namespace detail {

@@ -16,37 +16,47 @@
 
 namespace worldgate {
 
-// Without kinds, there is one that has every field. Without passes, a tick calls cell_tick once for
-// each cell and kind. A space copies its schema, and checks it then.
+namespace detail {
+
+template <class T>
+using IfNotKinds = typename std::enable_if<!std::is_convertible<T, std::vector<Kind>>::value>::type;
+
+}  // namespace detail
+
+// The declarations of a model: its fields, its kinds and the passes of its tick. Without kinds,
+// there is one that has every field. Without passes, a tick calls `cell_tick` once for each cell
+// and kind. A space copies its schema, and checks it then.
 class Schema {
 public:
-    // A field of plain data that only its entity reads.
+    // Adds a field of plain data that only its entity reads.
     template <class T>
     Field<T> add(const std::string& name) {
         return declare<T>(name, false);
     }
 
-    // A field that neighbours may read. Only these are copied to ghosts.
+    // Adds a field that neighbours may read. Only these are copied to ghosts.
     template <class T>
     Field<T> add_shared(const std::string& name) {
         return declare<T>(name, true);
     }
 
-    // A field that holds an object of any class, at an address that stays. Ranks, checkpoints and
-    // state_hash() need T to have `std::string save() const`, and a static load(const std::string&)
-    // that returns a T or a std::unique_ptr<T>. So does a birth that copies its mother.
+    // Adds a field that holds an object of any class, at an address that stays. Ranks, checkpoints
+    // and CellSpace::state_hash need T to have `std::string save() const`, and a static `load(const
+    // std::string&)` that returns a T or a `std::unique_ptr<T>`. So does a birth that copies its
+    // mother.
     template <class T>
     ObjectField<T> add_object(const std::string& name) {
         return declare_object<T>(name, detail::ObjectCode<T>::without_copy());
     }
 
-    // The same, but a birth that copies its mother uses T's copy constructor.
+    // Does what add_object() does, but a birth that copies its mother uses T's copy constructor.
     template <class T>
     ObjectField<T> add_copyable_object(const std::string& name) {
         return declare_object<T>(name, detail::ObjectCode<T>::with_copy());
     }
 
-    // A kind with these fields, beside an id and a position. Kinds may have fields in common.
+    // Adds a kind that has these fields, beside an id and a position. Kinds may have fields in
+    // common.
     Kind add_kind(const std::string& name, const std::vector<AnyField>& fields = {}) {
         std::vector<uint32_t> numbers;
         numbers.reserve(fields.size());
@@ -65,34 +75,39 @@ public:
         reaches_[kind.checked_index(names_.kinds)] = checked_reach(field, most);
     }
 
-    // The same, for every kind that has the field and no other reach.
+    // Gives such a reach to every kind that has the field and no other reach.
     void set_reach(Field<double> field, double most) { common_reach_ = checked_reach(field, most); }
 
-    // Adds a pass at the end of the tick, for some kinds or else for all. It calls a member
-    // function of the State that takes a Cell&, as in add_pass("push", &Fluid::push), or else
-    // cell_tick.
-    template <class Owner, class Function>
-    Pass add_pass(const std::string& name, Function Owner::*method,
-                  const std::vector<Kind>& kinds = {}) {
-        return declare_pass(name, detail::PassMethod(method), kinds, 0);
+    // Adds a pass at the end of the tick, for some kinds or else for all. Its function takes a
+    // `Cell&`. That is a member of the State, as in `add_pass("push", &Fluid::push)`, or else a
+    // lambda or a plain function. A space keeps one copy of a lambda, which several threads call at
+    // once.
+    template <class Function, class = detail::IfNotKinds<Function>>
+    Pass add_pass(const std::string& name, Function function, const std::vector<Kind>& kinds = {}) {
+        return declare_pass(name, detail::PassMethod::of_cells(std::move(function)), kinds, 0);
     }
+
+    // Adds a pass that calls the State's `cell_tick`.
     Pass add_pass(const std::string& name, const std::vector<Kind>& kinds = {}) {
         return declare_pass(name, {}, kinds, 0);
     }
 
-    // The same, with fresh neighbours: the tick's moves, births and removals so far take effect
-    // before the pass.
-    template <class Owner, class Function>
-    Pass add_fresh_pass(const std::string& name, Function Owner::*method,
+    // Does what add_pass() does, with fresh neighbours: the tick's moves, births and removals so
+    // far take effect before the pass.
+    template <class Function, class = detail::IfNotKinds<Function>>
+    Pass add_fresh_pass(const std::string& name, Function function,
                         const std::vector<Kind>& kinds = {}) {
-        return declare_pass(name, detail::PassMethod(method), kinds, WG_FRESH_NEIGHBOURS);
+        return declare_pass(name, detail::PassMethod::of_cells(std::move(function)), kinds,
+                            WG_FRESH_NEIGHBOURS);
     }
+
+    // Adds a pass with fresh neighbours that calls the State's `cell_tick`.
     Pass add_fresh_pass(const std::string& name, const std::vector<Kind>& kinds = {}) {
         return declare_pass(name, {}, kinds, WG_FRESH_NEIGHBOURS);
     }
 
-    // A lattice of sites over the space. In 2D the last size is left out. `reach` is how many sites
-    // away from its own an entity or a site may read.
+    // Lays a lattice of sites over the space. In 2D the last size is left out. `reach` is how many
+    // sites away from its own an entity or a site may read.
     void set_grid(const std::array<size_t, 3>& sites, double spacing, const Point& origin = {},
                   size_t reach = 1) {
         grid_ = {{sites[0], sites[1], sites[2]},
@@ -104,14 +119,14 @@ public:
         has_grid_ = true;
     }
 
-    // One number for each site of the grid. All are 0 at first.
+    // Adds a layer, which has one number for each site of the grid. All are 0 at first.
     template <class T>
     Layer<T> add_layer(const std::string& name, Beyond beyond = Beyond::value(0)) {
         return declare_layer<T>(name, {nullptr, 0, beyond.flags, beyond.constant, 0});
     }
 
-    // A layer in which the library keeps the number of entities at each site, of some kinds or else
-    // of the first.
+    // Adds a layer in which the library keeps the number of entities at each site, of some kinds or
+    // else of the first.
     template <class T>
     Layer<T> add_count_layer(const std::string& name, const std::vector<Kind>& kinds = {}) {
         return declare_layer<T>(
@@ -133,28 +148,30 @@ public:
         return pass;
     }
 
-    // Links that only the entity they come from has.
+    // Adds a type of link that only the entity it comes from has.
     LinkType add_one_way_links(const std::string& name) {
         return declare_links(name, WG_LINKS_ONE_WAY, 0, 0);
     }
 
-    // Links that both entities have, each with its own copy of the fields.
+    // Adds a type of link that both entities have, each with its own copy of the fields.
     LinkType add_links(const std::string& name) {
         return declare_links(name, WG_LINKS_TWO_WAY, 0, 0);
     }
 
-    // Two-way links, which the library keeps between exactly those entities of two kinds that
-    // touch. A schema without kinds leaves them out.
+    // Adds a type of two-way link, which the library keeps between exactly those entities that
+    // touch. The schema must not have several kinds.
     LinkType add_contact_links(const std::string& name) {
         has_contacts_without_kinds_ = true;
         return declare_links(name, WG_LINKS_OF_CONTACT, 0, 0);
     }
+
+    // Adds such links of contact between the entities of two kinds, which may be the same.
     LinkType add_contact_links(const std::string& name, Kind one, Kind other) {
         return declare_links(name, WG_LINKS_OF_CONTACT, one.checked_index(names_.kinds),
                              other.checked_index(names_.kinds));
     }
 
-    // A field of plain data that each link of a type has.
+    // Adds a field of plain data that each link of a type has.
     template <class T>
     Field<T> add(LinkType type, const std::string& name) {
         const uint32_t number = type.checked_index(names_.link_types);
@@ -170,40 +187,49 @@ public:
         return total_names_.size() - 1;
     }
 
-    // A type of record that passes can emit. A struct must declare its members, with WG_DESCRIBE.
+    // Adds a type of record that passes can emit. A struct must declare its members, with
+    // WG_DESCRIBE.
     template <class T>
     Records<T> add_records(const std::string& name) {
         record_types_.emplace_back(detail::record_name<T>(name), sizeof(T));
         return {static_cast<uint32_t>(record_types_.size() - 1)};
     }
 
-    // The model is only a network. The library places each entity by its id, and ignores the
-    // position that it is spawned with.
+    // Makes the model only a network. The library then places each entity by its id, and ignores
+    // the position that it is spawned with.
     void drop_positions() noexcept { has_positions_ = false; }
 
-    // These three call add_passes() at once, and make a group of the passes and groups that it
-    // adds. This one runs `turns` times in each tick.
+    // Makes a group that runs `turns` times in each tick. It calls `add_passes()` at once, and the
+    // group has the passes and groups which that adds.
     template <class Body>
     void repeat(uint64_t turns, Body&& add_passes) {
         declare_group({0, 0, WG_REPEAT_TIMES, 0, turns}, add_passes);
     }
 
-    // The group runs until the sum that it adds to a total in one turn is 0. The run fails if
-    // `most_turns` are not enough.
+    // Makes a group as repeat() does. It runs until the sum that it adds to a total in one turn is
+    // 0. The run fails if `most_turns` are not enough.
     template <class Body>
     void repeat_until_zero(size_t total, uint64_t most_turns, Body&& add_passes) {
         declare_group({0, 0, WG_REPEAT_UNTIL_ZERO, detail::saturated(total), most_turns},
                       add_passes);
     }
 
-    // The group runs `rounds` times, and each entity acts in one of them: see Cell::acting.
+    // Makes a group as repeat() does. It runs `rounds` times, and each entity acts in one of them:
+    // see Cell::acting.
     template <class Body>
     void in_rounds(uint64_t rounds, Body&& add_passes) {
         declare_group({0, 0, WG_REPEAT_ROUNDS, 0, rounds}, add_passes);
     }
 
-    // For the C interface. The lists point into this object.
+    // Lists the fields for the C interface, with each one's type after its name. The names point
+    // into this object.
     std::vector<wg_field> fields() const { return fields_.raw(); }
+
+private:
+    template <class State>
+    friend class CellSpace;
+
+    // These are for the C interface too, and point into this object.
     std::vector<wg_field> link_fields(size_t type) const { return link_fields_[type].raw(); }
     // They lack their fields.
     std::vector<wg_link_type> link_types() const {
@@ -268,7 +294,7 @@ public:
     // It is null without a grid, and lacks the layers.
     const wg_grid* grid() const noexcept { return has_grid_ ? &grid_ : nullptr; }
 
-    // For a CellSpace. These two include the kind and the pass that the schema may have left out.
+    // These two include the kind and the pass that the schema may have left out.
     detail::SchemaNames names() const {
         detail::SchemaNames names = names_;
         if (names.kinds.size() == 0) names.kinds.add("entity");
@@ -279,7 +305,6 @@ public:
         return methods_.empty() ? std::vector<detail::PassMethod>(1) : methods_;
     }
 
-private:
     struct Reach {
         uint32_t field;
         double most;  // 0 stands for none.

@@ -1,7 +1,7 @@
 // Turns the user's class into the callbacks of a cell space.
 //
-// The class needs `void cell_tick(Cell&)`, unless every pass names a member function of its own. It
-// may have any of:
+// The class needs `void cell_tick(Cell&)`, unless every pass names a function of its own. It may
+// have any of:
 //
 //     void initialise_cell(const CellInfo&);
 //     void activate_cell(const CellInfo&);
@@ -23,14 +23,24 @@
 
 namespace worldgate {
 
-// A state may derive from this. Then `override` catches every misspelling.
+// The optional callbacks of a cell's state. A state may derive from this, and then `override`
+// catches every misspelling.
 struct UserState {
+    // Runs on a background thread when the cell worker ends.
     virtual ~UserState() = default;
+    // Loads what the state needs for an area. It runs on a background thread, and so may be slow.
+    // The area may be one that nobody ever enters.
     virtual void initialise_cell(const CellInfo&) {}
+    // Runs on the driving thread when the cell takes over its first entities. No step is running,
+    // so it may touch the host's own state.
     virtual void activate_cell(const CellInfo&) {}
+    // Gives the cell's load after a tick, which must be finite and not negative. The default is the
+    // number of its entities.
     virtual double estimate_load(const CellInfo&, size_t entities) {
         return static_cast<double>(entities);
     }
+
+    // Gives up an area, on a background thread. The state may then be given another.
     virtual void deinitialise_cell(const CellInfo&) {}
 };
 
@@ -147,6 +157,26 @@ void try_cell_tick(State& state, Cell& cell, std::true_type) {
 template <class State>
 void try_cell_tick(State&, Cell&, std::false_type) {}
 
+// Uses a constructor if there is one, and else fills the first members of an aggregate.
+template <class State, class... Arguments>
+auto new_state(int, const Arguments&... arguments) ->
+    typename std::enable_if<std::is_constructible<State, const Arguments&...>::value,
+                            State*>::type {
+    return new State(arguments...);
+}
+// The members that are left over are the state's scratch space, and begin empty.
+#if defined(__GNUC__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#endif
+template <class State, class... Arguments>
+State* new_state(long, const Arguments&... arguments) {
+    return new State{arguments...};
+}
+#if defined(__GNUC__)
+#pragma GCC diagnostic pop
+#endif
+
 // What the callbacks' `state` points to.
 template <class State>
 struct StateOfWorker {
@@ -181,8 +211,8 @@ struct Model {
             if (methods[pass].tile_function()) continue;
             if (!methods[pass] && !decltype(has_cell_tick<State>(0))::value) {
                 throw Error(WG_INVALID_ARGUMENT,
-                            "the State has no cell_tick, and the schema names no other member "
-                            "function for " +
+                            "the State has no cell_tick, and the schema names no other function "
+                            "for " +
                                 names.passes.label(pass));
             }
             if (methods[pass] && !methods[pass].find_owner(state, owners[pass])) {

@@ -465,10 +465,13 @@ using grids::a_grid_pass_writes_only_its_layers_and_throws_its_own_exception;
 using grids::entities_read_and_change_the_hosts_array;
 using passes::a_query_has_the_neighbours_of_another_kind;
 using passes::a_wrong_kind_field_or_pass_is_named;
+using passes::an_aggregate_state_moves_whole_points_in_3d;
 using passes::births_have_a_kind_and_can_copy;
 using passes::calls_for_many_entities_do_all_or_nothing;
 using passes::each_entity_acts_in_one_round;
 using passes::passes_call_their_members_in_nested_groups;
+using passes::passes_can_be_plain_functions_and_need_no_state;
+using passes::values_come_from_plain_arrays_and_from_vectors_of_bool;
 using relations::claims_are_granted_by_priority_and_all_or_nothing;
 using relations::each_rule_finds_its_own_neighbours_of_another_kind;
 using relations::passes_and_the_host_make_read_and_break_links;
@@ -479,10 +482,13 @@ HARNESS_MAIN(
     CASE(each_rule_finds_its_own_neighbours_of_another_kind),
     CASE(claims_are_granted_by_priority_and_all_or_nothing),
     CASE(passes_and_the_host_make_read_and_break_links),
-    CASE(passes_call_their_members_in_nested_groups), CASE(each_entity_acts_in_one_round),
-    CASE(a_query_has_the_neighbours_of_another_kind), CASE(births_have_a_kind_and_can_copy),
-    CASE(calls_for_many_entities_do_all_or_nothing), CASE(a_wrong_kind_field_or_pass_is_named),
-    CASE(only_callbacks_compute_in_the_mode_of_the_host),
+    CASE(passes_call_their_members_in_nested_groups),
+    CASE(passes_can_be_plain_functions_and_need_no_state),
+    CASE(an_aggregate_state_moves_whole_points_in_3d),
+    CASE(values_come_from_plain_arrays_and_from_vectors_of_bool),
+    CASE(each_entity_acts_in_one_round), CASE(a_query_has_the_neighbours_of_another_kind),
+    CASE(births_have_a_kind_and_can_copy), CASE(calls_for_many_entities_do_all_or_nothing),
+    CASE(a_wrong_kind_field_or_pass_is_named), CASE(only_callbacks_compute_in_the_mode_of_the_host),
     CASE(draws_are_the_same_in_any_mode_of_the_host),
     CASE(it_ticks_before_the_first_step_of_each_later_iteration),
     CASE(ticks_go_on_after_the_clock_is_set_back), CASE(a_stop_during_a_tick_comes_before_the_step),

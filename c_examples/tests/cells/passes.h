@@ -3,6 +3,7 @@
 #define PASSES_H
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 #include <worldgate.hpp>
@@ -90,6 +91,87 @@ inline void passes_call_their_members_in_nested_groups() {
     space.run(1);
     CHECK(story == " x0 x1 down0 down1 down2 x1 x2 down0 down1 down2");
     CHECK(space.total(3).sum == 6);
+}
+
+inline void step_north(Cell& cell) { cell.position(1)[0] += 1; }
+
+inline void passes_can_be_plain_functions_and_need_no_state() {
+    Farm farm;
+    const auto seen = std::make_shared<Points>();
+    const std::vector<Kind> hens = {farm.hen};
+    farm.schema.add_pass("north", step_north, hens);
+    farm.schema.add_pass("east", [](Cell& cell) { cell.move(0, at(3, cell.point(0)[1])); });
+    farm.schema.add_fresh_pass("look",
+                               [seen](const Cell& cell) { seen->push_back(cell.ghost_point(0)); });
+    worldgate::World world(1);
+    worldgate::CellSpace<> space(world, one_cell(), farm.schema);
+    farm.schema = Schema();
+    space.spawn(farm.hen, 0, at(1, 5));
+    space.spawn(farm.egg, 1, at(2, 8));
+    space.run(1);
+    CHECK(*seen == (Points{at(3, 6), at(3, 8)}));
+    CHECK(refused("no cell_tick", [&] { worldgate::CellSpace<>(world, one_cell(), Schema()); }));
+}
+
+// It has no constructor, and no argument is given for its last member.
+struct Aggregate {
+    const Tick& tick;
+    double height;
+    Numbers scratch;
+    void cell_tick(Cell& cell) const {
+        cell.move(0, {{1, 2, height + static_cast<double>(scratch.size())}});
+        tick(cell);
+    }
+};
+
+inline void an_aggregate_state_moves_whole_points_in_3d() {
+    worldgate::octree_params params = one_cell();
+    params.dimensions = 3;
+    Tick tick;
+    worldgate::World world(1);
+    worldgate::CellSpace<Aggregate> space(world, params, Schema(), std::cref(tick), 3.0);
+    tick = [](Cell& cell) {
+        CHECK(cell.point(0) == (Point{{1, 2, 3}}) && cell.ghost_point(0) == (Point{{4, 5, 6}}));
+        CHECK(refused("no such row", [&] { cell.point(1); }));
+        CHECK(refused("no such row", [&] { cell.move(1, at(0)); }));
+        CHECK(refused("no ghost", [&] { cell.ghost_point(1); }));
+        CHECK(refused("use point(row)", [&] { cell.position(3); }));
+    };
+    space.spawn(7, {{4, 5, 6}});
+    space.run(1);
+    CHECK(space.position(7) == (Point{{1, 2, 3}}));
+}
+
+inline void values_come_from_plain_arrays_and_from_vectors_of_bool() {
+    using Flags = std::vector<bool>;
+    Schema schema;
+    const auto mass = schema.add<double>("mass");
+    const auto ill = schema.add<bool>("ill");
+    const worldgate::LinkType knows = schema.add_one_way_links("knows");
+    const auto likes = schema.add<bool>(knows, "likes");
+    const auto tests = schema.add_records<bool>("test");
+    Rig rig(schema);
+    auto& space = rig.space;
+    const Ids ids = {0, 1, 2};
+    const double masses[] = {4, 5, 6};
+    const auto kept = ill(Flags{true, false, true});
+    space.spawn_all(ids, {at(0), at(1), at(2)}, {mass(masses, 3), kept});
+    CHECK(space.get_all(ids, mass) == (Numbers{4, 5, 6}));
+    CHECK(space.get_all(ids, ill) == (Flags{true, false, true}));
+    CHECK(refused("2 for 3", [&] { space.set_all(ids, {mass(masses, 2)}); }));
+    space.link_all(knows, {0, 0}, {1, 2}, {likes(Flags{false, true})});
+    CHECK(space.link_values(knows, 0, likes) == (Flags{false, true}));
+
+    rig.tick = [&](Cell& cell) {
+        for (const wg_message& message : cell.messages()) {
+            cell.column(ill)[message.row] = worldgate::content_of<bool>(message);
+        }
+        cell.send_all({0}, {worldgate::to_entity(2)}, Flags{false});
+        cell.emit_all(tests, {0}, Flags{true});
+    };
+    space.send_all({worldgate::to_entity(0), worldgate::to_entity(1)}, Flags{false, true});
+    space.run(2);
+    CHECK(space.get_all(ids, ill) == (Flags{false, true, false}));
 }
 
 inline void each_entity_acts_in_one_round() {
