@@ -10,6 +10,7 @@
 #endif
 
 namespace polaris {
+// \cond
 namespace memory_log {
 
 #ifdef ENABLE_MEMORY_LOGGING
@@ -44,6 +45,7 @@ void note(const Revision&) {}
 #endif
 
 }  // namespace memory_log
+// \endcond
 }  // namespace polaris
 
 #endif

@@ -24,7 +24,9 @@ namespace polaris {
 // One worker. To supply its own, a host derives from it and calls World::simulation_threads.
 class SimulationThread {
 public:
+    // Makes the worker with this id.
     explicit SimulationThread(int id) : _id(id) {}
+    // Runs in World::Terminate, after the workers have been joined.
     virtual ~SimulationThread() = default;
 
     // Runs once on the worker's thread, before any step.
@@ -32,6 +34,7 @@ public:
     // Runs once in every step.
     virtual void do_work() { _engine->Step(_next_revision); }
 
+    // Gives the worker's id, from 0 to N-1.
     int id() const { return _id; }
 
 protected:
@@ -44,25 +47,30 @@ private:
     Simulation_Engine* _engine = nullptr;
 };
 
-#define WORLDGATE_PROPERTY(type, name)    \
-    type name() const { return _##name; } \
+#define WORLDGATE_PROPERTY(type, name)                 \
+    type name() const { return _##name; }              \
+    /* Sets what the getter of the same name gives. */ \
     void name(type value) { _##name = value; }
 
+// The workers and the clock of a POLARIS host, which turn its Simulation_Engine.
 class World {
 public:
+    // Makes a World that has no workers until Initialize().
     World() = default;
     World(const World&) = delete;
     World& operator=(const World&) = delete;
 
-    // Optional, before Initialize: the settings that POLARIS does not have.
+    // Gives the settings that POLARIS does not have. Change them before Initialize().
     worldgate::Config& worldgate_config() { return _config; }
 
-    // Optional, before Initialize: each worker becomes Thread(id, arguments...).
+    // Makes each worker a `Thread(id, arguments...)`. Call it before Initialize().
     template <class Thread, class... Arguments>
     void simulation_threads(Arguments... arguments) {
         _make_thread = [=](int id) -> SimulationThread* { return new Thread(id, arguments...); };
     }
 
+    // Checks the configuration, makes and initialises the engine, and runs each worker's
+    // SimulationThread::do_init. The revision is then (0, 0).
     void Initialize(const Simulation_Configuration& cfg) {
         if (_simulation_engine) refuse("Initialize was called twice without Terminate");
         cfg.Check_Configuration();
@@ -123,6 +131,7 @@ public:
         _runtime->workers.throw_unreported_failure();
     }
 
+    // Joins the workers and deletes the engine, unless Terminate() has done so.
     ~World() {
         // When exit() destroys a World in mid-run, the workers must find everything as it was.
         if (!_runtime || wg_world_close(_runtime->workers.handle()) != WG_OK) return;
@@ -130,9 +139,9 @@ public:
         delete _runtime;
     }
 
-    // False from the moment that the run ends, fails or is asked to stop.
+    // Gives false from the moment that the run ends, fails or is asked to stop.
     bool is_running() const { return Is_Running() && _runtime->workers.is_running(); }
-    // True until every worker has stopped.
+    // Gives true during a run, until every worker has stopped.
     bool Is_Running() const { return _turning.load(std::memory_order_relaxed); }
 
     // Ends the run with an error, and returns. In a catch block it keeps that exception.
@@ -141,31 +150,47 @@ public:
     void request_stop() const noexcept {
         if (_runtime) _runtime->workers.request_stop();
     }
-    // Every failure, with its worker and revision.
+
+    // Lists every failure, with its worker and revision.
     std::vector<worldgate::Failure> failures() { return workers().failures(); }
 
-    // The World underneath: for attaching a cell space or an event engine, or for parallel_for in
-    // Update.
+    // Gives the World underneath, on which a cell space or an event engine can be made, and the
+    // engine's `Update` can run a loop.
     worldgate::World& workers() {
         if (!_runtime) refuse("the World needs Initialize first");
         return _runtime->workers;
     }
 
+    // Gives the host's engine, which is null before Initialize() and after Terminate().
     Simulation_Engine* simulation_engine() const { return _simulation_engine; }
 
+    // Gives the clock's iteration.
     int iteration() const { return _revision._iteration; }
+    // Sets the clock's iteration.
     void iteration(int value) { _revision._iteration = value; }
+    // Gives the clock's sub-iteration.
     int sub_iteration() const { return _revision._sub_iteration; }
+    // Sets the clock's sub-iteration.
     void sub_iteration(int value) { _revision._sub_iteration = value; }
+    // Gives the clock.
     WORLDGATE_PROPERTY(const Revision&, revision)
+    // Gives the iteration at which the run ends. Any worker may change it during a step.
     WORLDGATE_PROPERTY(unsigned int, num_iterations)
+    // Gives the number of workers.
     WORLDGATE_PROPERTY(unsigned int, num_sim_threads)
+    // Gives the number of workers, and one more for the controller.
     WORLDGATE_PROPERTY(unsigned int, num_antares_threads)
+    // Gives Simulation_Configuration::_execution_segments_per_thread.
     WORLDGATE_PROPERTY(unsigned int, execution_segments_per_thread)
+    // Gives Simulation_Configuration::_execution_objects_per_block.
     WORLDGATE_PROPERTY(unsigned int, execution_objects_per_block)
+    // Gives Simulation_Configuration::_max_execution_objects_per_block.
     WORLDGATE_PROPERTY(unsigned int, max_execution_objects_per_block)
+    // Gives Simulation_Configuration::_max_free_blocks.
     WORLDGATE_PROPERTY(unsigned int, max_free_blocks)
+    // Gives Simulation_Configuration::_num_free_blocks_buffer.
     WORLDGATE_PROPERTY(unsigned int, num_free_blocks_buffer)
+    // Gives Simulation_Configuration::_preallocation_bytes.
     WORLDGATE_PROPERTY(long long, preallocation_bytes)
 
 private:
@@ -327,7 +352,8 @@ private:
 #undef WORLDGATE_PROPERTY
 
 // The host has already declared these as static.
-#define WORLDGATE_GETTER(type, name) \
+#define WORLDGATE_GETTER(type, name)                           \
+    /* Gives what the World's getter of the same name does. */ \
     static inline type name() { return _world->name(); }
 WORLDGATE_GETTER(int, iteration)
 WORLDGATE_GETTER(int, sub_iteration)
@@ -343,7 +369,9 @@ WORLDGATE_GETTER(unsigned int, num_free_blocks_buffer)
 WORLDGATE_GETTER(long long, preallocation_bytes)
 #undef WORLDGATE_GETTER
 
+// Gives the number of workers, and one more for the controller.
 static inline unsigned int num_threads() { return _world->num_sim_threads() + 1; }
+// Gives true during a run, until every worker has stopped.
 static inline bool _world_is_running() { return _world->Is_Running(); }
 
 }  // namespace polaris

@@ -14,7 +14,10 @@ class World;
 // objects of other files. The DLL therefore exports the variable under this very name.
 extern "C" WG_DATA World* _world;
 #else
+// \cond
 extern "C" WG_DATA World* wg_polaris_world;
+// \endcond
+// The host's World. All parts of a host share this pointer.
 static World*& _world = wg_polaris_world;
 #endif
 

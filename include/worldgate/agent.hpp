@@ -12,29 +12,41 @@
 
 namespace worldgate {
 
-// The handle of an agent of type T. Agent<> is one of any type.
+// The handle of an agent of type T. `Agent<>` is the handle of an agent of any type.
 template <class T = void>
 struct Agent {
+    // Makes a handle that stands for no agent.
     Agent() = default;
+    // Wraps a handle of the C interface.
     explicit Agent(wg_agent handle) noexcept : id(handle) {}
+    // Converts a handle of one type into an `Agent<>`.
     template <class U, class = typename std::enable_if<std::is_void<T>::value, U>::type>
     Agent(Agent<U> typed) noexcept : id(typed.id) {}
 
+    // Tells whether it stands for an agent, which need not be alive any more.
     explicit operator bool() const noexcept { return id != 0; }
+    // Tells whether both stand for the same agent.
     friend bool operator==(Agent one, Agent other) noexcept { return one.id == other.id; }
+    // Tells whether they stand for different agents.
     friend bool operator!=(Agent one, Agent other) noexcept { return one.id != other.id; }
+    // Orders handles by their ids, as for the keys of a map.
     friend bool operator<(Agent one, Agent other) noexcept { return one.id < other.id; }
 
+    // The handle of the C interface, which is 0 for no agent.
     wg_agent id = 0;
 };
 
-// What comes next for an agent.
+// What comes next for an agent: the revision of its next event, asleep() or freed().
 using Next = wg_revision;
 
+// Gives the revision with this iteration and sub-iteration.
 constexpr Next at(int64_t iteration, int64_t sub_iteration = 0) {
     return {iteration, sub_iteration};
 }
+
+// Gives the answer that leaves an agent alive with no event pending.
 constexpr Next asleep() { return at(WG_SLEEP); }
+// Gives the answer that destroys an agent.
 constexpr Next freed() { return at(WG_FREE); }
 
 namespace detail {

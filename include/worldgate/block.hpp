@@ -51,21 +51,30 @@ private:
 // The entities of a block, and one ghost that may be a neighbour of some of them.
 template <size_t Width>
 struct Pair {
+    // The ghost's slot.
     uint32_t slot;
-    Lanes<Width> dx, dy, dz;  // From each entity to the ghost.
+    // The offset along x from each entity to the ghost.
+    Lanes<Width> dx;
+    // The offset along y.
+    Lanes<Width> dy;
+    // The offset along z, which is 0 in 2D.
+    Lanes<Width> dz;
+    // The square of each entity's distance to the ghost.
     Lanes<Width> squared_distance;
+    // True in the lanes of the entities whose neighbour the ghost is.
     Mask<Width> is_neighbour;
 
-    // `value` in the lanes of neighbours, and 0 in the rest even if `value` is not finite there.
+    // Gives `value` in the lanes of neighbours, and 0 in the rest even if it is not finite there.
     WG_IN_KERNEL Lanes<Width> if_neighbour(const Lanes<Width>& value) const noexcept {
         return where(is_neighbour, value, Lanes<Width>());
     }
 };
 
-// As many entities as the SIMD level has lanes. They are the rows from `first` on.
+// As many entities as the SIMD level has lanes. It comes from Cell::for_each_block.
 template <size_t Width>
 class Block {
 public:
+    // \private Only a Cell makes one.
     Block(const wg_cell& cell, const wg_block& whole, size_t lane) noexcept
         : first(whole.first + lane),
           count(whole.count - lane < Width ? whole.count - lane : Width),
@@ -73,16 +82,21 @@ public:
           whole_(whole),
           lane_(lane) {}
 
-    const size_t first, count;
+    // The row of the entity in the first lane. The other rows follow it.
+    const size_t first;
+    // The number of entities, which is at most `Width`.
+    const size_t count;
 
+    // Gives 0 in every lane, as to begin a sum.
     WG_IN_KERNEL Lanes<Width> zero() const noexcept { return {}; }
 
-    // These entities' values in one of the cell's columns. Spare lanes repeat the last.
+    // Reads these entities' values from one of the cell's columns. Spare lanes repeat the last.
     template <class T>
     WG_IN_KERNEL Lanes<Width> load(const T* column) const noexcept {
         return lanes(column + first, count);
     }
 
+    // Writes these entities' values to one of the cell's columns.
     WG_IN_KERNEL void store(double* column, const Lanes<Width>& values) const noexcept {
         detail::store_lanes(column + first, count, values);
     }

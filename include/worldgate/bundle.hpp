@@ -32,12 +32,22 @@ struct Precision<float> {
 // The entities of a bundle, and for each of them one ghost that may be its neighbour.
 template <size_t Width, class Real>
 struct BundlePair {
-    const uint32_t* slots;          // One for each lane.
-    Lanes<Width, Real> dx, dy, dz;  // From each entity to its ghost.
-    Lanes<Width, Real> squared_distance, limit;
+    // The slot of each lane's ghost.
+    const uint32_t* slots;
+    // The offset along x from each entity to its ghost.
+    Lanes<Width, Real> dx;
+    // The offset along y.
+    Lanes<Width, Real> dy;
+    // The offset along z, which is 0 in 2D.
+    Lanes<Width, Real> dz;
+    // The square of each entity's distance to its ghost.
+    Lanes<Width, Real> squared_distance;
+    // The greatest squared distance that a neighbour can have.
+    Lanes<Width, Real> limit;
+    // True in the lanes whose ghost is a neighbour.
     Mask<Width, Real> is_neighbour;
 
-    // `value` in the lanes of neighbours, and 0 in the rest even if `value` is not finite there.
+    // Gives `value` in the lanes of neighbours, and 0 in the rest even if it is not finite there.
     WG_IN_KERNEL Lanes<Width, Real> if_neighbour(const Lanes<Width, Real>& value) const noexcept {
         Lanes<Width, Real> kept = value;
         detail::Wide<Width, Real>::zero_if_above(squared_distance.vector, limit.vector,
@@ -45,7 +55,7 @@ struct BundlePair {
         return kept;
     }
 
-    // These ghosts' values in one of the ghosts' columns.
+    // Reads these ghosts' values from a column that Cell::ghost_column has given.
     template <class T>
     WG_IN_KERNEL Lanes<Width, Real> load(const T* ghost_column) const noexcept {
         Lanes<Width, Real> values;
@@ -56,28 +66,34 @@ struct BundlePair {
     }
 };
 
-// As many entities as the SIMD level has lanes of this type. They are the rows from `first` on.
+// As many entities as the SIMD level has lanes of this type. It comes from Cell::for_each_bundle.
 template <size_t Width, class Real>
 class Bundle {
     using Whole = typename detail::Precision<Real>::Whole;
 
 public:
+    // \private Only a Cell makes one.
     Bundle(const Whole& whole, size_t first_of_whole, size_t lane) noexcept
         : first(first_of_whole + lane),
           count(whole.count - lane < Width ? whole.count - lane : Width),
           whole_(whole),
           lane_(lane) {}
 
-    const size_t first, count;
+    // The row of the entity in the first lane. The other rows follow it.
+    const size_t first;
+    // The number of entities, which is at most `Width`.
+    const size_t count;
 
+    // Gives 0 in every lane, as to begin a sum.
     WG_IN_KERNEL Lanes<Width, Real> zero() const noexcept { return {}; }
 
-    // These entities' values in one of the cell's columns. Spare lanes repeat the last.
+    // Reads these entities' values from one of the cell's columns. Spare lanes repeat the last.
     template <class T>
     WG_IN_KERNEL Lanes<Width, Real> load(const T* column) const noexcept {
         return detail::load_lanes<Width, Real>(column + first, count);
     }
 
+    // Writes these entities' values to one of the cell's columns of floats or doubles.
     template <class T>
     WG_IN_KERNEL void store(T* column, const Lanes<Width, Real>& values) const noexcept {
         static_assert(std::is_floating_point<T>::value, "lanes are stored as floats or doubles");

@@ -9,29 +9,33 @@
 
 namespace worldgate {
 
-// It holds the file's cell spaces in memory. They are numbered in the order of the save.
+// A checkpoint that is read without its model. It holds the file's cell spaces in memory, and they
+// are numbered in the order of the save.
 class Checkpoint {
 public:
+    // Reads a file that Simulation::save has written.
     explicit Checkpoint(const std::string& path) : checkpoint_(open(path), wg_checkpoint_close) {
         detail::throw_on_error(wg_checkpoint_describe(handle(), &contents_));
     }
 
-    // The World's clock, where a run would resume.
+    // Gives the World's clock, where a run would resume.
     wg_revision revision() const noexcept { return contents_.revision; }
-    // The bytes that the host has saved with it.
+    // Gives the bytes that the host has saved with it.
     std::string user() const {
         return std::string(static_cast<const char*>(contents_.user), contents_.user_size);
     }
+
+    // Gives the number of its cell spaces.
     size_t space_count() const noexcept { return contents_.space_count; }
 
-    // A space's tick and settings.
+    // Gives a space's tick and settings.
     wg_stored_space space(size_t number = 0) const {
         wg_stored_space space;
         detail::throw_on_error(wg_checkpoint_space(handle(), number, &space));
         return space;
     }
 
-    // What the space's own table() would have given at the save.
+    // Gives what CellSpace::table would have given at the save.
     Table table(const Selection& selection = Selection(), size_t space = 0) const {
         wg_table* table = nullptr;
         detail::throw_on_error(selection.lend([&](const wg_selection* raw) {
@@ -40,6 +44,7 @@ public:
         return Table(table);
     }
 
+    // Gives the handle for the C interface. This object still owns it.
     wg_checkpoint* handle() const noexcept { return checkpoint_.get(); }
 
 private:

@@ -23,19 +23,26 @@
 
 namespace worldgate {
 
-// One T for each worker of a World, on cache lines of its own.
+// One T for each worker of a World, on cache lines of its own. As a clause of World::parallel_for,
+// it gives the body the T of the worker that runs it.
 template <class T>
 class PerWorker {
 public:
-    using Value = T;
-
+    // Makes a T for each of this many workers, such as World::threads.
     explicit PerWorker(unsigned workers = 0) : slots_(workers) {}
+    // Makes a copy of `value` for each of this many workers.
     PerWorker(unsigned workers, const T& value) : slots_(workers, Slot{value, {}}) {}
 
+    // Gives the number of workers.
     unsigned size() const noexcept { return static_cast<unsigned>(slots_.size()); }
+    // Gives a worker's T.
     T& operator[](size_t worker) noexcept { return slots_[worker].value; }
+    // Gives a worker's T, to read.
     const T& operator[](size_t worker) const noexcept { return slots_[worker].value; }
 
+    // \cond
+    // These make it a clause.
+    using Value = T;
     struct Local {
         T& value;
         void close() {}
@@ -45,6 +52,7 @@ public:
     }
     Local open(unsigned worker, size_t) { return {(*this)[worker]}; }
     void finish() const {}
+    // \endcond
 
 private:
     struct Slot {
@@ -59,14 +67,18 @@ template <class T>
 class Append;
 }
 
-// What the body of a loop gets for append_to.
+// What the body of a loop gets for append_to().
 template <class T>
 class Appender {
 public:
+    // \private Only a loop makes one.
     Appender() = default;
+    // \private A body must take it by reference, and so it has no copies.
     Appender(Appender&&) noexcept = default;
 
+    // Appends an item.
     void push_back(T item) { items_.push_back(std::move(item)); }
+    // Appends an item that is made from these arguments.
     template <class... Arguments>
     void emplace_back(Arguments&&... arguments) {
         items_.emplace_back(std::forward<Arguments>(arguments)...);
@@ -197,27 +209,33 @@ void run_part(Body& body, size_t begin, size_t end, Locals... locals) {
 
 }  // namespace detail
 
-// Each part starts from `identity`. At the end, target = join(target, part) for each in order.
+// Gives a clause for World::parallel_for that reduces with any function. Each part of the loop
+// starts from `identity`. At the end, `target = join(target, part)` is done for each part in order.
 template <class T, class Join>
 detail::Reduce<T, Join> reduce_into(T& target, typename std::decay<T>::type identity, Join join) {
     return {target, std::move(identity), std::move(join)};
 }
 
-// The body adds to its parameter, or lowers or raises it. The target's earlier value counts too.
+// Gives a clause whose parameter the body adds to. The sum is then added to the target.
 template <class T>
 detail::Reduce<T, detail::Add> sum_into(T& target) {
     return {target, T(), {}};
 }
+
+// Gives a clause whose parameter the body lowers. The target's earlier value counts too.
 template <class T>
 detail::Reduce<T, detail::Least> min_into(T& target) {
     return {target, target, {}};
 }
+
+// Gives a clause whose parameter the body raises. The target's earlier value counts too.
 template <class T>
 detail::Reduce<T, detail::Most> max_into(T& target) {
     return {target, target, {}};
 }
 
-// The body gets an Appender<T>. The target grows after the loop, in the order of a plain loop.
+// Gives a clause for which the body gets an Appender. The target grows after the loop, in the order
+// of a plain loop.
 template <class T>
 detail::Append<T> append_to(std::vector<T>& target) {
     return detail::Append<T>(target);

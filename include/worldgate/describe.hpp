@@ -24,8 +24,9 @@
         return ::worldgate::detail::describe_record(*this, #__VA_ARGS__, __VA_ARGS__); \
     }
 
-// Describes a type from outside, in the global namespace, by its members or as another type:
-// WG_DESCRIBE_AS(Vector, double x, y;) or WG_DESCRIBE_AS(std::complex<float>, float[2]).
+// Describes a type from outside, in the global namespace, by its members or as another type.
+// Examples are `WG_DESCRIBE_AS(Vector, double x, y;)` and `WG_DESCRIBE_AS(std::complex<float>,
+// float[2])`.
 #define WG_DESCRIBE_AS(type, ...)                                  \
     template <>                                                    \
     struct worldgate::Description<type> {                          \
@@ -34,9 +35,11 @@
 
 namespace worldgate {
 
+// \cond
 // Its text() describes a T, and is empty if nothing does.
 template <class T, class = void>
 struct Description;
+// \endcond
 
 namespace detail {
 
@@ -143,6 +146,7 @@ struct Members {
 
 }  // namespace detail
 
+// \cond
 template <class T, class>
 struct Description {
     static std::string text() { return detail::Members::of<T>(0); }
@@ -192,6 +196,7 @@ template <>
 struct Description<wg_revision> {
     static std::string text() { return "wg_revision"; }
 };
+// \endcond
 
 namespace detail {
 

@@ -2,7 +2,7 @@
 #ifndef WORLDGATE_ERROR_HPP
 #define WORLDGATE_ERROR_HPP
 
-// A missing file stops the compiler, whereas #error would be followed by an error at each `try`.
+// A missing file stops the compiler, whereas an error directive is followed by one at each `try`.
 #if !defined(__cpp_exceptions) && !defined(__EXCEPTIONS) && !defined(_CPPUNWIND)
 #include "Worldgate's C++ headers need exceptions. Enable them, or use the C header worldgate.h"
 #endif
@@ -22,8 +22,10 @@ namespace worldgate {
 // An error of the library's own. What a callback throws comes back as itself.
 class Error : public std::runtime_error {
 public:
+    // Makes an error with a status, and with the message that `what()` gives.
     Error(wg_status status, const std::string& message)
         : std::runtime_error(message), status_(status) {}
+    // Gives the status of the C interface, such as WG_NOT_FOUND.
     wg_status status() const noexcept { return status_; }
 
 private:
@@ -32,9 +34,13 @@ private:
 
 // One failure of a World.
 struct Failure {
-    std::exception_ptr exception;  // The original object, or else an Error.
-    std::string message;           // Names the origin, the revision and the cause.
-    int origin;                    // The worker's number, or one of WG_ORIGIN_...
+    // The object that was thrown, or else an Error.
+    std::exception_ptr exception;
+    // Text that names the origin, the revision and the cause.
+    std::string message;
+    // The worker's number, or one of the `WG_ORIGIN_` constants.
+    int origin;
+    // The World's clock at the time.
     wg_revision revision;
 };
 

@@ -105,25 +105,29 @@ constexpr uint32_t lifecycle_flag(long) {
 
 }  // namespace detail
 
-// When a callback throws, the run rethrows the original object. The destructor destroys the agents.
+// An event engine, which runs each agent's callback at the revision that the agent has asked for.
+// When a callback throws, the run rethrows the original object.
 class Events {
 public:
+    // Makes an engine on a World's workers and clock. The seed is that of the agents' random
+    // streams.
     explicit Events(World& world, uint64_t seed = 0)
         : types_(new detail::AgentTypes{world.handle(), {}}) {
         detail::throw_on_error(wg_events_create(world.handle(), seed, &events_));
     }
     Events(const Events&) = delete;
     Events& operator=(const Events&) = delete;
+    // Destroys the agents, in order.
     ~Events() {
         // It is refused while callbacks run, as when one has called exit(). They need the types.
         if (wg_events_destroy(events_) != WG_OK) static_cast<void>(types_.release());
     }
 
-    // Makes T a type of agent. Each callback is Next(T&, Event&), and an agent begins with the
-    // first. A T that names a type Message has Next receive(Message, Agent<> from, Event&).
-    // For checkpoints, a T has WG_DESCRIBE, or else `std::string save() const` and
-    // `static T load(const std::string&)`. With `static constexpr bool parallel_lifecycle = true`,
-    // T's constructors and its destructor may run on several workers at once.
+    // Makes T a type of agent. Each callback is `Next(T&, Event&)`, and an agent begins with the
+    // first. A T that names a type `Message` has `Next receive(Message, Agent<> from, Event&)`. For
+    // checkpoints, a T has WG_DESCRIBE, or else `std::string save() const` and `static T load(const
+    // std::string&)`. With `static constexpr bool parallel_lifecycle = true`, its constructors and
+    // its destructor may run on several workers at once.
     template <class T, class... Callbacks>
     void define(const std::string& name, Callbacks... callbacks) {
         using Choice = detail::Choice<Callbacks...>;
@@ -131,13 +135,14 @@ public:
                sizeof...(Callbacks), WG_TYPE_DIVISIBLE);
     }
 
-    // As define, with one callback void(Batch<T>&) that stands for this many.
+    // Does what define() does, with one function `void(Batch<T>&)` that stands for this many
+    // callbacks.
     template <class T, class Callback>
     void define_batch(const std::string& name, Callback callback, unsigned callbacks = 1) {
         add<T>(name, std::move(callback), callbacks, 0);
     }
 
-    // A type of record that callbacks can emit. A struct must declare its members, with
+    // Declares a type of record that callbacks can emit. A struct must declare its members, with
     // WG_DESCRIBE.
     template <class T>
     Records<T> define_records(const std::string& name) {
@@ -148,14 +153,15 @@ public:
         return records;
     }
 
-    // Writes the records from now on, beside a path that ends in .parquet.
+    // Writes the records from now on, beside a path that ends in `.parquet`.
     void record(const std::string& path) {
         detail::throw_on_error(wg_events_record(events_, path.c_str()));
     }
     // Waits until the files are whole. So does the destructor, which can only print an error.
     void end_recording() { detail::throw_on_error(wg_events_end_recording(events_)); }
 
-    // Makes a T at once. What its constructor throws comes back, and the engine is as it was.
+    // Makes a T at once, whose first event is at `first`. What its constructor throws comes back,
+    // and the engine is as it was.
     template <class T, class... Arguments>
     Agent<T> allocate(Next first, Arguments&&... arguments) {
         std::exception_ptr thrown;
@@ -176,28 +182,39 @@ public:
         return agent;
     }
 
+    // Replaces an agent's pending event.
     void reschedule(Agent<> agent, Next next) {
         detail::throw_on_error(wg_events_reschedule(events_, agent.id, next));
     }
+
+    // Destroys an agent at once.
     void free(Agent<> agent) { reschedule(agent, freed()); }
+    // Chooses, by its number, the callback of an agent's events.
     void swap_callback(Agent<> agent, unsigned callback) {
         detail::throw_on_error(wg_events_swap_callback(events_, agent.id, callback));
     }
+
+    // Sends a copy of a message from the host. It arrives in the first revision that has not run.
     template <class T>
     void post(Agent<T> to, const typename T::Message& message) {
         detail::throw_on_error(wg_events_post(events_, to.id, &message, sizeof message));
     }
+
+    // Sends a copy of a message from the host. It arrives at any revision that has not run.
     template <class T>
     void post_at(Agent<T> to, Next arrival, const typename T::Message& message) {
         detail::throw_on_error(
             wg_events_post_at(events_, to.id, arrival, &message, sizeof message));
     }
 
+    // Tells what the engine knows of an agent. It throws WG_NOT_FOUND if that is not alive.
     wg_agent_info info(Agent<> agent) const {
         wg_agent_info info;
         detail::throw_on_error(wg_events_info(events_, agent.id, &info));
         return info;
     }
+
+    // Gives an agent, to read or to change. It throws if that is not alive, or is not a T.
     template <class T>
     T& operator[](Agent<T> agent) const {
         const wg_agent_info found = info(agent);
@@ -205,7 +222,7 @@ public:
         throw Error(WG_INVALID_ARGUMENT, "agent " + std::to_string(agent.id) + " has another type");
     }
 
-    // The agents of a type, in order.
+    // Lists the agents of a type, in order.
     template <class T>
     std::vector<Agent<T>> list() const {
         size_t count = 0;
@@ -216,13 +233,14 @@ public:
         return std::vector<Agent<T>>(ids.begin(), ids.end());
     }
 
+    // Gives the engine's counters.
     wg_events_counts statistics() const {
         wg_events_counts counts;
         detail::throw_on_error(wg_events_statistics(events_, &counts, sizeof counts));
         return counts;
     }
 
-    // The revision that would run next, or asleep() if nothing is due.
+    // Gives the revision that would run next, or asleep() if nothing is due.
     wg_revision next_revision() const {
         wg_revision revision;
         detail::throw_on_error(wg_events_next_revision(events_, &revision));
@@ -254,6 +272,7 @@ public:
         return static_cast<Outcome>(outcome);
     }
 
+    // Gives the handle for the C interface. This object still owns it.
     wg_events* handle() const noexcept { return events_; }
 
 private:

@@ -91,13 +91,16 @@ struct LinkTypeTag;
 
 }  // namespace detail
 
-// Entities that have the same fields and the same passes. It comes from a Schema.
+// Names the entities that have the same fields and the same passes. It comes from a Schema. Two can
+// be compared with `==` and `!=`, and `index()` gives the number of one in the order of
+// declaration.
 using Kind = detail::Handle<detail::KindTag>;
 
-// One part of a tick. It comes from a Schema.
+// Names one part of a tick. It comes from a Schema, and has the same members as a Kind.
 using Pass = detail::Handle<detail::PassTag>;
 
-// Links that have the same fields. It comes from a Schema.
+// Names the links that have the same fields. It comes from a Schema, and has the same members as a
+// Kind.
 using LinkType = detail::Handle<detail::LinkTypeTag>;
 
 }  // namespace worldgate

@@ -9,11 +9,13 @@
 #include <cstring>
 #include <type_traits>
 
+// \cond
 #if defined(__GNUC__)
 #define WG_IN_KERNEL __attribute__((always_inline))
 #else
 #define WG_IN_KERNEL
 #endif
+// \endcond
 
 namespace worldgate {
 namespace detail {
@@ -82,8 +84,10 @@ WORLDGATE_BASELINE(double)
 WORLDGATE_BASELINE(float)
 #endif
 #if defined(__GNUC__) && defined(__x86_64__)
+// \cond
 #define WG_AVX2 target("avx2")
 #define WG_AVX512 target("avx512f,avx512dq,avx512vl")
+// \endcond
 // Compilers do not vectorise std::sqrt, as it may set errno. Every processor at these levels has a
 // fused multiply-add, but a compiler that knew so could fuse other operations too.
 #define WORLDGATE_X86(width, Real, level, Unit, suffix, place)           \
@@ -107,44 +111,61 @@ WORLDGATE_X86(16, float, WG_AVX512, Truths, "ps", "v")
 
 }  // namespace detail
 
-// The result of comparing Lanes.
+// The result of comparing Lanes, which is true or false in each lane.
 template <size_t Width, class Real = double>
 struct Mask {
+    // \private It is the compiler's own type.
     using Vector = typename detail::Native<Width, Real>::Truths;
 
+    // Makes a mask that is false in every lane, unless it is given the compiler's own vector.
     WG_IN_KERNEL explicit Mask(const Vector& lanes = Vector{}) noexcept : vector(lanes) {}
-    // As for Lanes.
+    // \private It is written out for the same reason as that of Lanes.
     WG_IN_KERNEL Mask(const Mask& other) noexcept : vector(other.vector) {}
+    // Copies every lane.
     Mask& operator=(const Mask&) = default;
 
+    // Gives true in the lanes where both are true.
     friend WG_IN_KERNEL Mask operator&(const Mask& a, const Mask& b) noexcept {
         return Mask(a.vector & b.vector);
     }
+
+    // Gives true in the lanes where either is true.
     friend WG_IN_KERNEL Mask operator|(const Mask& a, const Mask& b) noexcept {
         return Mask(a.vector | b.vector);
     }
+
+    // Gives the opposite in each lane.
     WG_IN_KERNEL Mask operator!() const noexcept { return Mask(~vector); }
 
+    // \private All bits of a lane are set if it is true.
     Vector vector;
 };
 
+// One number for each entity of a Block or a Bundle. Arithmetic and comparisons work on each lane,
+// and take a plain number in place of either side.
 template <size_t Width, class Real = double>
 struct Lanes {
+    // \cond
     using Vector = typename detail::Native<Width, Real>::Reals;
     struct Raw {};
+    // \endcond
 
-    // The same value in every lane.
+    // Puts the same value in every lane.
     WG_IN_KERNEL Lanes(Real value = 0) noexcept { detail::Wide<Width, Real>::fill(value, vector); }
+    // \private It wraps the compiler's own vector.
     WG_IN_KERNEL Lanes(Raw, const Vector& lanes) noexcept : vector(lanes) {}
-    // Written out, so that the type is passed in memory, which is the same at every SIMD level.
+    // \private Written out, so that the type is passed in memory, which is the same at every SIMD
+    // level.
     WG_IN_KERNEL Lanes(const Lanes& other) noexcept : vector(other.vector) {}
+    // Copies every lane.
     Lanes& operator=(const Lanes&) = default;
 
+    // Gives the number in one lane.
     WG_IN_KERNEL Real operator[](size_t lane) const noexcept {
         return reinterpret_cast<const Real*>(&vector)[lane];
     }
 
-    // function(Real) of each lane. It is not vectorised.
+    // Applies `function(Real)` to each lane. It is not vectorised.
     template <class Function>
     WG_IN_KERNEL Lanes map(Function function) const {
         Lanes result;
@@ -152,6 +173,7 @@ struct Lanes {
         return result;
     }
 
+    // Sets the number in one lane.
     WG_IN_KERNEL void set(size_t lane, Real value) noexcept {
         reinterpret_cast<Real*>(&vector)[lane] = value;
     }
@@ -160,6 +182,7 @@ struct Lanes {
     friend WG_IN_KERNEL Lanes operator op(const Lanes& a, const Lanes& b) noexcept { \
         return Lanes(Raw{}, a.vector op b.vector);                                   \
     }                                                                                \
+    /* Does the same arithmetic in place. */                                         \
     WG_IN_KERNEL Lanes& operator op##=(const Lanes& other) noexcept {                \
         return *this = *this op other;                                               \
     }
@@ -169,37 +192,51 @@ struct Lanes {
         detail::Wide<Width, Real>::name((left).vector, (right).vector, mask.vector);             \
         return mask;                                                                             \
     }
+
+    // Adds in each lane.
     WORLDGATE_ARITHMETIC(+)
+    // Subtracts in each lane.
     WORLDGATE_ARITHMETIC(-)
+    // Multiplies in each lane.
     WORLDGATE_ARITHMETIC(*)
+    // Divides in each lane.
     WORLDGATE_ARITHMETIC(/)
+    // Gives true in the lanes where `a` is less than `b`.
     WORLDGATE_COMPARISON(<, less, a, b)
+    // Gives true in the lanes where `a` is greater than `b`.
     WORLDGATE_COMPARISON(>, less, b, a)
+    // Gives true in the lanes where `a` is at most `b`.
     WORLDGATE_COMPARISON(<=, at_most, a, b)
+    // Gives true in the lanes where `a` is at least `b`.
     WORLDGATE_COMPARISON(>=, at_most, b, a)
+    // Gives true in the lanes where both are equal.
     WORLDGATE_COMPARISON(==, equal, a, b)
 #undef WORLDGATE_ARITHMETIC
 #undef WORLDGATE_COMPARISON
 
+    // Gives true in the lanes where they are not equal.
     friend WG_IN_KERNEL Mask<Width, Real> operator!=(const Lanes& a, const Lanes& b) noexcept {
         return !(a == b);
     }
+
+    // Changes the sign in each lane.
     WG_IN_KERNEL Lanes operator-() const noexcept { return Lanes(Raw{}, -vector); }
 
+    // Gives the square root in each lane.
     friend WG_IN_KERNEL Lanes sqrt(const Lanes& a) noexcept {
         Lanes root = a;
         detail::Wide<Width, Real>::square_root(root.vector);
         return root;
     }
 
-    // a * b + c, rounded once, at every SIMD level.
+    // Gives `a * b + c` in each lane, rounded once, at every SIMD level.
     friend WG_IN_KERNEL Lanes fma(const Lanes& a, const Lanes& b, const Lanes& c) noexcept {
         Lanes sum = c;
         detail::Wide<Width, Real>::add_product(a.vector, b.vector, sum.vector);
         return sum;
     }
 
-    // `mask ? a : b` in each lane.
+    // Gives `mask ? a : b` in each lane.
     friend WG_IN_KERNEL Lanes where(const Mask<Width, Real>& mask, const Lanes& a,
                                     const Lanes& b) noexcept {
 #if defined(__GNUC__)
@@ -211,10 +248,11 @@ struct Lanes {
 #endif
     }
 
+    // \private It holds the numbers.
     Vector vector;
 };
 
-// So that one template serves a double and Lanes.
+// Gives `condition ? a : b`, so that one template serves a double and Lanes.
 inline double where(bool condition, double a, double b) noexcept { return condition ? a : b; }
 
 namespace detail {

@@ -30,10 +30,12 @@
 extern "C" {
 #endif
 
+/* \cond */
 /* Private. A slot is not 0 while a starved waiter has first call on a lock that hashes to it. */
 extern WG_DATA uint64_t wg_lock_claims[64];
+/* \endcond */
 
-/* As wg_lock_acquire_inline, for a wait that the report should list under another place. */
+/* Does what wg_lock_acquire_inline does, but the report lists a wait under the given place. */
 static inline wg_status wg_lock_acquire_at(wg_lock* lock, const char* file, uint32_t line) {
     const uint64_t* claim = &wg_lock_claims[(uintptr_t)lock / 64 % 64];
     if (WG_LIKELY(WG_LOAD_RELAXED(uint64_t, claim) == 0 && WG_EXCHANGE_ACQUIRE(lock, 1) == 0)) {
@@ -42,10 +44,10 @@ static inline wg_status wg_lock_acquire_at(wg_lock* lock, const char* file, uint
     return wg_lock_acquire_contended(lock, file, line);
 }
 
-/* As wg_lock_acquire, but `lock` must not be null, and the report names this file and line. */
+/* Does what wg_lock_acquire does. `lock` must not be null, and the report names this line. */
 #define wg_lock_acquire_inline(lock) wg_lock_acquire_at(lock, __FILE__, __LINE__)
 
-/* As wg_lock_release, but `lock` must not be null. */
+/* Does what wg_lock_release does. `lock` must not be null. */
 static inline void wg_lock_release_inline(wg_lock* lock) { WG_STORE_RELEASE(lock, 0); }
 
 #ifdef __cplusplus

@@ -9,20 +9,20 @@
 
 namespace worldgate {
 
-// The entity with this id, wherever it is.
+// Gives the address of the entity with this id, wherever that is.
 inline wg_address to_entity(uint64_t id) noexcept { return {WG_TO_ENTITY, id, {}, {}, 0}; }
 
-// Everything at most `radius` from `centre`.
+// Gives the address of everything at most `radius` from `centre`.
 inline wg_address to_ball(const Point& centre, double radius) noexcept {
     return {WG_TO_BALL, 0, {centre[0], centre[1], centre[2]}, {}, radius};
 }
 
-// Everything from `low` up to but not including `high`.
+// Gives the address of everything from `low` up to but not including `high`.
 inline wg_address to_box(const Point& low, const Point& high) noexcept {
     return {WG_TO_BOX, 0, {low[0], low[1], low[2]}, {high[0], high[1], high[2]}, 0};
 }
 
-// The content of a message, as the type that was sent.
+// Gives the content of a message. T must be the type that was sent.
 template <class T>
 T content_of(const wg_message& message) {
     static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");

@@ -11,6 +11,7 @@ namespace worldgate {
 // The lists of neighbours of some rows in a cell, one after another. It owns them.
 class NeighbourLists {
 public:
+    // \private Only a Cell makes one.
     NeighbourLists(const wg_cell& cell, size_t first_row, size_t rows) : ends_(rows) {
         for (size_t done = 0; done < rows;) {
             const size_t start = start_of(done);
@@ -25,14 +26,16 @@ public:
         slots_.resize(start_of(rows));
     }
 
-    // The number of lists.
+    // Gives the number of lists.
     size_t size() const noexcept { return ends_.size(); }
+    // Gives one list of slots, counting from the first row that was asked for.
     Span<const uint32_t> operator[](size_t list) const noexcept {
         return {slots_.data() + start_of(list), ends_[list] - start_of(list)};
     }
 
-    // The slots of all lists, and where among them each list ends.
+    // Gives the slots of all lists, one list after another.
     const std::vector<uint32_t>& slots() const noexcept { return slots_; }
+    // Tells where each list ends among slots().
     const std::vector<size_t>& ends() const noexcept { return ends_; }
 
 private:

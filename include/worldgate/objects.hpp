@@ -19,18 +19,23 @@ namespace worldgate {
 template <class T>
 class NewObjects {
 public:
+    // \private Only an ObjectField makes one.
     NewObjects(Field<T*> field, std::unique_ptr<T>* objects, size_t count) : field_(field) {
         addresses_.reserve(count);
         for (size_t index = 0; index < count; ++index) {
             addresses_.push_back(objects[index].release());
         }
     }
+
+    // Takes over the objects of another.
     NewObjects(NewObjects&&) noexcept = default;
+    // Destroys the objects, unless a call has stored them.
     ~NewObjects() {
         if (are_stored_) return;
         for (void* address : addresses_) delete static_cast<T*>(address);
     }
 
+    // Lets it stand among the values of a call that spawns or sets.
     operator FieldValues() const noexcept {
         return {field_.index, field_.mark, addresses_.data(), addresses_.size(), &are_stored_};
     }
@@ -48,23 +53,30 @@ class ObjectField {
     using IfIsT = typename std::enable_if<std::is_convertible<Object*, T*>::value, Object>::type;
 
 public:
+    // Makes one that belongs to no schema.
     ObjectField() noexcept = default;
+    // \private Only a Schema makes one.
     explicit ObjectField(Field<T*> addresses) noexcept : addresses_(addresses) {}
 
-    // As in spawn(id, position, {car(std::move(pointer))}). A null pointer stands for no object.
+    // Pairs the field with an object for one entity, as in `spawn(id, position,
+    // {car(std::move(pointer))})`. A null pointer stands for no object.
     NewObjects<T> operator()(std::unique_ptr<T> object) const { return {addresses_, &object, 1}; }
+    // Pairs the field with an object for each of many entities.
     NewObjects<T> operator()(std::vector<std::unique_ptr<T>> objects) const {
         return {addresses_, objects.data(), objects.size()};
     }
-    // As in {car(Car("red"))}, which moves or copies that into a new object.
+
+    // Pairs the field with a new object, into which it moves or copies the given one, as in
+    // `{car(Car("red"))}`.
     template <class Given, class Object = IfIsT<Given>>
     NewObjects<T> operator()(Given&& object) const {
         return (*this)(std::unique_ptr<T>(new Object(std::forward<Given>(object))));
     }
 
+    // Lets it stand in the list of a kind's fields.
     operator AnyField() const noexcept { return addresses_; }
 
-    // For a Cell and a CellSpace, which read the field as one of pointers.
+    // \private A Cell and a CellSpace read the field as one of pointers.
     Field<T*> addresses() const noexcept { return addresses_; }
 
 private:

@@ -13,7 +13,9 @@ namespace worldgate {
 // A type of record, each of which is one T. It comes from a Schema or from Events.
 template <class T>
 struct Records {
+    // The type of one record.
     using Record = T;
+    // Its number, which counts from 0 in the order of declaration.
     uint32_t index;
 };
 

@@ -27,12 +27,15 @@ wg_part part_of(const CellSpace<State>& space) {
 // a field of objects that cannot be saved.
 class Simulation {
 public:
-    // With no parts, restore() only reads the user's bytes.
+    // Makes one with no parts, whose restore() only reads the user's bytes.
     Simulation() = default;
+    // Makes one of a single space or engine.
     template <class Part, class = decltype(detail::part_of(std::declval<Part&>()))>
     explicit Simulation(Part& part) {
         add(part);
     }
+
+    // Makes one of several spaces and engines. A restore needs them in the order of the save.
     template <class First, class Second, class... Rest>
     Simulation(First& first, Second& second, Rest&... rest)
         : parts_{detail::part_of(first), detail::part_of(second), detail::part_of(rest)...} {
@@ -47,8 +50,8 @@ public:
         return *this;
     }
 
-    // Between runs, in the serial phase or in after_tick. If it throws, the earlier file is whole
-    // and the run can go on.
+    // Writes a checkpoint, with any bytes of the user's. Call it between runs, in the serial phase
+    // or after a tick. If it throws, the earlier file is whole and the run can go on.
     void save(const std::string& path, const std::string& user = std::string()) const {
         detail::Catcher catcher;
         detail::throw_on_error(catcher.rethrow(wg_checkpoint_save_parts(

@@ -11,12 +11,14 @@ namespace worldgate {
 
 // The sites around one, without that one itself.
 struct Neighbourhood {
-    // Those at most `reach` sites away along every axis.
+    // Gives the sites at most `reach` away along every axis.
     static Neighbourhood square(size_t reach = 1) noexcept { return {true, reach}; }
-    // Those that `reach` steps along the axes can come to.
+    // Gives the sites that `reach` steps along the axes can come to.
     static Neighbourhood cross(size_t reach = 1) noexcept { return {false, reach}; }
 
+    // True for a square, and false for a cross.
     bool is_square;
+    // How many sites it reaches from the middle.
     size_t reach;
 };
 
@@ -24,7 +26,7 @@ struct Neighbourhood {
 // as it was before this pass, and deposits apply when the pass ends.
 class Site {
 public:
-    // Without a point, it is wherever the entity is.
+    // \private Only a Cell makes one. Without a point, it is wherever the entity is.
     Site(const wg_cell& cell, const detail::SchemaNames& names, size_t row,
          const Point* point) noexcept
         : cell_(cell),
@@ -33,15 +35,18 @@ public:
           has_point_(point != nullptr),
           point_(point ? *point : Point()) {}
 
+    // Gives the site's value in a layer.
     double read(AnyLayer layer) const { return read_one(layer, WG_READ_SITE, 0); }
-    // The value at the point, linear along each axis between the centres of the nearest sites.
+    // Gives a layer's value at the point, linear along each axis between the centres of the nearest
+    // sites.
     double interpolate(AnyLayer layer) const { return read_one(layer, WG_READ_INTERPOLATED, 0); }
+    // Gives the sum of a layer's values around the site.
     double sum_around(AnyLayer layer, Neighbourhood around) const {
         const uint32_t way = around.is_square ? WG_READ_SQUARE_SUM : WG_READ_CROSS_SUM;
         return read_one(layer, way, around.reach);
     }
 
-    // The values around the site, with x running fastest.
+    // Lists a layer's values around the site, with x running fastest.
     std::vector<double> read_around(AnyLayer layer, Neighbourhood around) const {
         const uint32_t way = around.is_square ? WG_READ_SQUARE : WG_READ_CROSS;
         const wg_places none = {};
@@ -53,7 +58,7 @@ public:
         return values;
     }
 
-    // Its number among all sites, with x running fastest. It suits as the key of a claim.
+    // Gives its number among all sites, with x running fastest. That suits as the key of a claim.
     uint64_t number() const {
         const wg_places place = places();
         uint64_t number = 0;
@@ -61,7 +66,8 @@ public:
         return number;
     }
 
-    // The slots of the ghosts that are at the site, until the next such call.
+    // Gives the slots of the ghosts that are at the site. The list is valid until the next such
+    // call.
     Span<const uint32_t> occupants() const {
         const wg_places place = places();
         wg_slots found;
@@ -69,10 +75,14 @@ public:
         return {found.slots, found.count};
     }
 
-    // The deposits at one site apply in this order. Among sets, the lowest id wins.
+    // Sets the site's value. Among several entities that set it, the lowest id wins. The deposits
+    // at one site apply in the order set(), add(), keep_least(), keep_greatest().
     void set(AnyLayer layer, double value) const { deposit(layer, WG_DEPOSIT_SET, value); }
+    // Adds to the site's value.
     void add(AnyLayer layer, double value) const { deposit(layer, WG_DEPOSIT_ADD, value); }
+    // Lowers the site's value to this one, if it is greater.
     void keep_least(AnyLayer layer, double value) const { deposit(layer, WG_DEPOSIT_MIN, value); }
+    // Raises the site's value to this one, if it is less.
     void keep_greatest(AnyLayer layer, double value) const {
         deposit(layer, WG_DEPOSIT_MAX, value);
     }

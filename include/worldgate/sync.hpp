@@ -31,16 +31,20 @@ inline void acquire(volatile std::atomic<unsigned int>& lock, const char* file =
     if (status != WG_OK) detail::abandon_wait(status);
 }
 
+// Frees a lock that acquire() has taken.
 inline void release(volatile std::atomic<unsigned int>& lock) noexcept {
     lock.store(0, std::memory_order_release);
 }
 
-// The same lock for std::lock_guard and its kin. It has no owner and is not re-entrant.
+// A lock of one word, for `std::lock_guard` and its kin. It has no owner and is not re-entrant.
 class Lock {
 public:
-    // The caller is usually a standard header, so the report lists these waits by address.
+    // Waits until the lock is free, and takes it. The caller is usually a standard header, so the
+    // report lists these waits by address.
     void lock() { acquire(word_, nullptr, 0); }
+    // Takes the lock if it is free, and tells whether it was.
     bool try_lock() noexcept { return word_.exchange(1, std::memory_order_acquire) == 0; }
+    // Frees the lock.
     void unlock() noexcept { release(word_); }
 
 private:
@@ -48,9 +52,11 @@ private:
     std::atomic<unsigned int> word_{0};
 };
 
-// As std::lock_guard, and the report lists its waits under its own file and line.
+// Holds a Lock for the rest of a scope, as `std::lock_guard` does. The report lists its waits under
+// its own file and line.
 class LockGuard {
 public:
+    // Waits until the lock is free, and takes it.
     explicit LockGuard(Lock& lock, const char* file = __builtin_FILE(),
                        uint32_t line = __builtin_LINE())
         : lock_(lock) {
@@ -58,28 +64,34 @@ public:
     }
     LockGuard(const LockGuard&) = delete;
     LockGuard& operator=(const LockGuard&) = delete;
+    // Frees the lock.
     ~LockGuard() { lock_.unlock(); }
 
 private:
     Lock& lock_;
 };
 
-// Nobody passes while it is closed, as it is at first. Whoever was waiting when it opened passes,
-// even if it closes again at once.
+// A gate for threads. Nobody passes while it is closed, as it is at first. Whoever was waiting when
+// it opened passes, even if it closes again at once.
 class Gate {
 public:
+    // Makes a closed gate.
     Gate() = default;
     Gate(const Gate&) = delete;
     Gate& operator=(const Gate&) = delete;
 
+    // Opens the gate. Those who pass see what was written before.
     void open() noexcept { wg_gate_open(&gate_); }
+    // Closes the gate.
     void close() noexcept { wg_gate_close(&gate_); }
 
+    // Returns once the gate is open.
     void wait() {
         const wg_status status = wg_gate_wait(&gate_);
         if (status != WG_OK) detail::abandon_wait(status);
     }
 
+    // Tells whether the gate is open.
     bool is_open() const noexcept {
         bool open = false;
         wg_gate_is_open(&gate_, &open);

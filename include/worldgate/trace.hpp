@@ -12,13 +12,14 @@ namespace worldgate {
 // Names the rest of a scope in the timeline and the report. The name must last as long.
 class TraceSpan {
 public:
-    // In one of a World's callbacks.
+    // Begins a span in one of a World's callbacks.
     explicit TraceSpan(const char* name) noexcept : TraceSpan(nullptr, name) {}
-    // On any thread.
+    // Begins a span on any thread.
     TraceSpan(const World& world, const char* name) noexcept : TraceSpan(world.handle(), name) {}
     TraceSpan(const TraceSpan&) = delete;
     TraceSpan& operator=(const TraceSpan&) = delete;
 
+    // Ends the span.
     ~TraceSpan() {
         if (start_ != 0) wg_span_end(world_, name_, start_);
     }
@@ -36,24 +37,26 @@ private:
 // Makes a World record from now on, and reads what it has recorded. The World must outlive it.
 class Observer {
 public:
-    // `detail` has WG_OBSERVE_... bits.
+    // Starts to record statistics. `detail` can add WG_OBSERVE_TIMELINE and WG_OBSERVE_REPLAY.
     explicit Observer(World& world, uint32_t detail = 0) : world_(world.handle()) {
         detail::throw_on_error(wg_world_observe(world.handle(), detail));
     }
 
+    // Tells where the time has gone so far.
     wg_run_stats stats() const {
         wg_run_stats stats;
         detail::throw_on_error(wg_world_stats(world_, &stats, sizeof stats));
         return stats;
     }
 
+    // Tells where one worker's time has gone so far.
     wg_worker_stats worker_stats(unsigned worker) const {
         wg_worker_stats stats;
         detail::throw_on_error(wg_world_worker_stats(world_, worker, &stats, sizeof stats));
         return stats;
     }
 
-    // Up to eight, slowest first.
+    // Lists up to eight of the slowest steps, slowest first.
     std::vector<wg_slow_step> slowest_steps() const {
         wg_slow_step steps[8];
         size_t count = 0;
@@ -61,16 +64,19 @@ public:
         return std::vector<wg_slow_step>(steps, steps + count);
     }
 
+    // Gives one screen of text that says what has limited the runs.
     std::string report() const {
         const char* text = "";
         detail::throw_on_error(wg_world_report(world_, &text));
         return text;
     }
 
+    // Writes the timeline so far, as Chrome trace JSON. It needs WG_OBSERVE_TIMELINE.
     void write_timeline(const std::string& path) const {
         detail::throw_on_error(wg_world_write_timeline(world_, path.c_str()));
     }
 
+    // Writes the replay so far, as one HTML page. It needs WG_OBSERVE_REPLAY.
     void write_replay(const std::string& path) const {
         detail::throw_on_error(wg_world_write_replay(world_, path.c_str()));
     }

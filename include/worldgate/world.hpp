@@ -18,7 +18,9 @@ namespace worldgate {
 
 // The settings of a World, starting from the defaults.
 struct Config : wg_world_config {
+    // Sets every member to its default.
     Config() : wg_world_config() { wg_world_config_init(this, sizeof(wg_world_config)); }
+    // Sets the number of workers, and every other member to its default.
     explicit Config(unsigned thread_count) : Config() { threads = thread_count; }
 
     // Calls sink(level, line) for each log line, from any thread, so it must outlive the World.
@@ -36,9 +38,18 @@ struct Config : wg_world_config {
     }
 };
 
+// What a serial phase decides: the next revision, and whether the run has finished.
 using Turn = wg_turn;
 
-enum class Outcome { finished = WG_FINISHED, stopped = WG_STOPPED, stepped = WG_STEPPED };
+// Why a run has returned.
+enum class Outcome {
+    // The run has reached its end.
+    finished = WG_FINISHED,
+    // A stop was requested. The World can run again.
+    stopped = WG_STOPPED,
+    // One step is done, and the run has not reached its end.
+    stepped = WG_STEPPED,
+};
 
 namespace detail {
 
@@ -121,19 +132,23 @@ struct Run {
 
 }  // namespace detail
 
-// When a callback throws, every worker stops at the gate and the call that ran the callback
-// rethrows the original object. The World has then failed, unless that call was a loop or
-// for_each_worker between runs. The destructor joins the workers.
+// A fixed set of workers and a clock. When a callback throws, every worker stops at the gate and
+// the call that ran the callback rethrows the original object. The World has then failed, unless
+// that call was a loop or for_each_worker() between runs.
 class World {
 public:
+    // Starts the workers. By default there is one for each core that the process may use.
     explicit World(const wg_world_config& config = Config()) {
         detail::throw_on_error(wg_world_create(&config, &world_));
         wg_world_running_word(world_, &running_);
         wg_world_threads(world_, &threads_);
     }
+
+    // Starts this many workers, of which the caller is one.
     explicit World(unsigned threads) : World(Config(threads)) {}
     World(const World&) = delete;
     World& operator=(const World&) = delete;
+    // Closes the World, and so joins its workers.
     ~World() { wg_world_destroy(world_); }
 
     // Calls init(worker) once on every worker's own thread.
@@ -150,7 +165,7 @@ public:
         return run_from([](Turn&) {}, step, serial);
     }
 
-    // As run, after one serial phase that can set the first revision.
+    // Does what run() does, after one serial phase that can set the first revision.
     template <class Begin, class Step, class Serial>
     Outcome run_from(Begin&& begin, Step&& step, Serial&& serial) {
         using Run = detail::Run<Begin, Step, Serial>;
@@ -172,7 +187,8 @@ public:
                         [&](Turn& turn) { turn.finished = --iterations == 0; });
     }
 
-    // One round of run. It runs even if a stop has been requested, and then gives Outcome::stopped.
+    // Runs one step and its serial phase. They run even if a stop has been requested, and it then
+    // gives Outcome::stopped.
     template <class Step, class Serial>
     Outcome step(Step&& step, Serial&& serial) {
         static_assert(detail::IsSerialPhase<Serial>::value, "");
@@ -180,6 +196,8 @@ public:
         detail::Callback<decltype(decide)> callback{world_, decide};
         return take_step(closure_of<Step>(step), callback.template call<Turn*>, &callback);
     }
+
+    // Runs one step, and moves the clock to the next iteration.
     template <class Step>
     Outcome step(Step&& step) {
         return take_step(closure_of<Step>(step), nullptr, nullptr);
@@ -193,7 +211,7 @@ public:
         finish(wg_world_for_each_worker_closure(world_, &closure));
     }
 
-    // In a step or in for_each_worker: waits until every worker has called it. After a failure it
+    // Waits until every worker has called it, in a step or in for_each_worker(). After a failure it
     // throws an Error, which the callback should let pass.
     void barrier() const { detail::throw_on_error(wg_world_barrier(world_)); }
 
@@ -257,18 +275,21 @@ public:
     // Throws the first failure if no call has yet, as when it came after the last run.
     void throw_unreported_failure() const { finish(wg_world_unreported_failure(world_)); }
 
-    // True during a run, until the moment that it fails or is asked to stop.
+    // Gives true during a run, until the moment that it fails or is asked to stop.
     bool is_running() const noexcept { return WG_LOAD_RELAXED(uint32_t, running_) == 1; }
+    // Gives the number of workers, the caller included.
     unsigned threads() const noexcept { return threads_; }
+    // Gives the handle for the C interface. This object still owns it.
     wg_world* handle() const noexcept { return world_; }
 
+    // Reads the clock.
     wg_revision revision() const {
         wg_revision revision;
         detail::throw_on_error(wg_world_revision(world_, &revision));
         return revision;
     }
 
-    // Every failure: those of workers first, lowest worker first.
+    // Lists every failure. Those of workers come first, from the lowest worker on.
     std::vector<Failure> failures() const { return detail::failures_of(world_); }
 
 private:

@@ -21,10 +21,13 @@ namespace polaris {
 // The part of a manager that does not depend on its type.
 class Execution_Component_Manager_Base : public Component_Manager_Base {
 public:
+    // Lets go of the engine. No agent is destroyed.
     void Terminate() override { _objects = nullptr; }
+    // Tells the host's core that it manages agents.
     Component_Manager_Types Component_Manager_Type() override { return EXECUTION_MANAGER; }
 
 protected:
+    // \cond
     void define(const std::type_info& type, size_t size, size_t align,
                 wg_object_destroy_fn destroy) {
         // The host's Object_Lookup reads these.
@@ -60,6 +63,7 @@ protected:
         const wg_object_time next = execution::time_of(-1, -1);  // This is FREE.
         fail_on_error(wg_objects_schedule(_objects, object, nullptr, &next));
     }
+    // \endcond
 
 private:
     // Destructors free agents, and an exception there would end the process.
@@ -90,15 +94,20 @@ private:
     std::vector<std::unordered_map<int, void*>> _pids;
 };
 
+// Makes and frees the agents of one type, for the host's own `Allocate`, `Free` and `Lazy_Free`.
 template <class DataType>
 class Execution_Component_Manager : public Execution_Component_Manager_Base {
 public:
+    // The type of the agents.
     using managed_type = DataType;
 
+    // Makes the type known to the engine.
     void Initialize() override {
         define(typeid(DataType), sizeof(DataType), alignof(DataType), destroy);
     }
 
+    // Gives zeroed memory that never moves, and constructs an agent there unless `construct` is
+    // false. The host's `Object_Lookup` finds the agent by any `pid` but -1.
     DataType* Allocate(int pid = -1, bool construct = true) {
         DataType* const object = static_cast<DataType*>(take_memory(pid));
         if (construct) {
@@ -114,12 +123,15 @@ public:
         return object;
     }
 
-    // An agent that has outlived its simulation can only be destroyed.
+    // Destroys an agent at once. If it is another agent that is due in the running revision, it has
+    // its event, and is destroyed when the revision ends.
     void Free(DataType* object) {
+        // An agent that has outlived its simulation can only be destroyed.
         if (!has_engine()) return object->~DataType();
         free_now(object, true);
     }
 
+    // Destroys an agent when the revision ends.
     void Lazy_Free(DataType* object) {
         if (has_engine()) free_later(object);
     }
@@ -131,11 +143,12 @@ private:
     }
 };
 
+// The manager of a type that derives from Event_Object.
 template <class DataType>
 class Event_Component_Manager : public Execution_Component_Manager<DataType> {};
 
-// POLARIS sizes its blocks by this, since a block is its unit of work. This engine shares out the
-// agents that are due, however many there are, and so needs no hint.
+// Does nothing. POLARIS sizes its blocks by this, since a block is its unit of work. This engine
+// shares out the agents that are due, however many there are, and so needs no hint.
 template <class DataType>
 void Average_Execution_Objects_Hint(unsigned int) {}
 

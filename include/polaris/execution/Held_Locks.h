@@ -8,6 +8,7 @@
 #include "../../worldgate.h"
 
 namespace polaris {
+// \cond
 namespace execution {
 
 // The sum of the addresses of the locks that this thread's event holds. It lives in the library,
@@ -31,6 +32,7 @@ inline void note_unlock(const volatile void* lock) noexcept {
 }
 
 }  // namespace execution
+// \endcond
 }  // namespace polaris
 
 #endif

@@ -20,6 +20,7 @@
 
 namespace polaris {
 
+// \cond
 namespace execution {
 
 // What the library calls one of POLARIS's revisions.
@@ -68,16 +69,21 @@ inline bool run_events(wg_object_turns& turns) {
 }
 
 }  // namespace execution
+// \endcond
 
-// It owns the agents, which the World runs as it does any event engine, and has no steps of its
-// own. Two methods are templates only because World.h defines the World after this class.
+// The engine that owns the agents. The World runs them as it does any event engine, so it has no
+// steps of its own.
 class Simulation_Engine {
 public:
+    // Makes an engine that has no calendar until Initialize().
     Simulation_Engine() = default;
     Simulation_Engine(const Simulation_Engine&) = delete;
     Simulation_Engine& operator=(const Simulation_Engine&) = delete;
+    // Ends the calendar. As in POLARIS, it destroys no agents.
     ~Simulation_Engine() { wg_objects_destroy(_objects); }
 
+    // Makes the calendar. This and Update() are templates only because World.h defines the World
+    // after this class.
     template <class LaterWorld = World>
     void Initialize() {
         LaterWorld* const world = _world;
@@ -85,14 +91,17 @@ public:
         worldgate::detail::throw_on_error(wg_objects_create(workers, run, workers, &_objects));
     }
 
+    // Does nothing.
     void Step(Revision&) {}
 
+    // Tells the World that no step is ever due.
     template <class LaterWorld = World>
     void Update() {
         LaterWorld* const world = _world;
         world->revision(Revision(INT_MAX, 0));
     }
 
+    // Gives the handle of the agents, for the C interface.
     wg_objects* objects() const { return _objects; }
 
 private:
