@@ -10,7 +10,7 @@ from worldgate import CellSpace, Grid, GridPass, Tile, World
 BARE, GREEN, BURNING, BURNT = range(4)
 
 
-@numba.njit
+@numba.njit(cache=True)
 def burn(tile: Tile) -> None:
     west, east = tile.old("state", -1, 0), tile.old("state", 1, 0)
     south, north = tile.old("state", 0, -1), tile.old("state", 0, 1)

@@ -10,7 +10,7 @@ from worldgate import Cell, CellSpace, OneWay, World
 SOURCES, TOLERANCE, RATE = 10, 0.2, 0.1
 
 
-@numba.njit
+@numba.njit(cache=True)
 def listen(cell: Cell) -> None:
     sources, opinion = cell.links("source"), cell["opinion"]
     theirs = sources.partners["opinion"]

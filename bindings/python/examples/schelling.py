@@ -8,7 +8,7 @@ from command_line import main
 from worldgate import Cell, CellSpace, Count, Grid, Pass, Rounds, World
 
 
-@numba.njit
+@numba.njit(cache=True)
 def choose(cell: Cell, reach: int, need: int) -> None:
     rows = cell.acting()
     is_content = cell.sites(rows).sum_around(cell.kind, reach) >= need
@@ -17,7 +17,7 @@ def choose(cell: Cell, reach: int, need: int) -> None:
     cell.empty_sites(movers, "everyone", cell.random_columns(1)[0][movers]).claim()
 
 
-@numba.njit
+@numba.njit(cache=True)
 def move(cell: Cell, reach: int, need: int) -> None:
     cell.won_sites().move()
 

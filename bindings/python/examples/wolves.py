@@ -14,14 +14,14 @@ class Rules(NamedTuple):
     regrowth: int
 
 
-@numba.njit
+@numba.njit(cache=True)
 def walk(cell: Cell, rules: Rules) -> None:
     cell.sites().beside(cell.random_columns(1)[0]).move()
     if cell.kind == "sheep":
         cell.sites(cell.sites()["wait"] == 0).claim()
 
 
-@numba.njit
+@numba.njit(cache=True)
 def live(cell: Cell, meal: int, least_energy: int, births: float) -> None:
     """Those that have won a site eat. Then each starves, or may give birth."""
     energy, has_eaten = cell["energy"], cell.won()
@@ -34,13 +34,13 @@ def live(cell: Cell, meal: int, least_energy: int, births: float) -> None:
     cell.spawn_copies(is_mother)
 
 
-@numba.njit
+@numba.njit(cache=True)
 def graze(sheep: Cell, rules: Rules) -> None:
     sheep.won_sites().set("wait", rules.regrowth)
     live(sheep, 5, 1, rules.sheep_births)
 
 
-@numba.njit
+@numba.njit(cache=True)
 def meet(cell: Cell, rules: Rules) -> None:
     """At each site, as many wolves eat as sheep are eaten."""
     meals = np.minimum(cell.sites()["sheep"], cell.sites()["wolf"])
@@ -48,7 +48,7 @@ def meet(cell: Cell, rules: Rules) -> None:
     cell.sites(rows).claim(capacity=meals[rows])
 
 
-@numba.njit
+@numba.njit(cache=True)
 def eat(cell: Cell, rules: Rules) -> None:
     if cell.kind == "sheep":
         cell.remove(cell.won())
@@ -56,7 +56,7 @@ def eat(cell: Cell, rules: Rules) -> None:
         live(cell, 13, 0, rules.wolf_births)
 
 
-@numba.njit
+@numba.njit(cache=True)
 def grow(tile: Tile, rules: Rules) -> None:
     wait = tile.new("wait")
     for y in range(tile.shape[1]):

@@ -1,3 +1,4 @@
+import gc
 import os
 import shlex
 import signal
@@ -11,6 +12,9 @@ from pathlib import Path
 import numba
 import pytest
 from worldgate import World
+
+# Numba makes so many objects that the usual threshold costs a tenth of the tests' time.
+gc.set_threshold(50_000)
 
 # Two slots, for ranks that talk through shared memory and loopback.
 _LAUNCHER = shlex.split(

@@ -121,11 +121,11 @@ class Callbacks:
             return self.python_function(
                 C_TYPES[kind], adapter or self.with_args(function)
             )
-        from .jit import entries
+        from .jit import arguments, entries
 
         if not self._user:
-            self._type_of_args = entries.type_of_args(self._args)
-            self._user = entries.pack(self._fail, self._args, self._type_of_args)
+            self._type_of_args = arguments.type_of_args(self._args)
+            self._user = arguments.pack(self._fail, self._args, self._type_of_args)
         args = self._type_of_args
         entry = entries.entry(C_TYPES[kind], kind, function, args, *detail)
         return ffi.cast(C_TYPES[kind], entry)

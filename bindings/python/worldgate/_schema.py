@@ -141,9 +141,10 @@ class Schema:
     chosen: tuple[int, ...]
     has_positions: bool = True
     link_types: tuple[LinkTypeOfSchema, ...] = ()
-    # The name and the type of each layer of the grid, and that grid's reach.
+    # The name and the type of each layer of the grid, and that grid's reach and spacing.
     layers: tuple[tuple[str, Dtype], ...] = ()
     grid_reach: int = 0
+    spacing: float = 0
     # The names of the first totals.
     totals: tuple[str, ...] = ()
     record_types: RecordTypes = ()
@@ -192,7 +193,8 @@ class Schema:
 
     def with_grid(self, grid: Grid) -> "Schema":
         layers = tuple((name, each.dtype) for name, each in layers_of(grid).items())
-        return replace(self, layers=layers, grid_reach=int(grid.reach))
+        reach, spacing = int(grid.reach), float(grid.spacing)
+        return replace(self, layers=layers, grid_reach=reach, spacing=spacing)
 
     def with_links(self, links: Mapping[str, LinkType], positions: bool) -> "Schema":
         if not isinstance(links, Mapping):
@@ -251,7 +253,7 @@ class Schema:
             text += "; no positions"
         if self.layers:
             layers = ", ".join(f"{name}: {dtype}" for name, dtype in self.layers)
-            text += f"; layers {layers} within {self.grid_reach}"
+            text += f"; layers {layers} within {self.grid_reach} of {self.spacing}"
         for name, _, own in self.link_types:
             text += f"; links {name} { {f.name: str(f.dtype) for f in own} }"
         if self.totals:

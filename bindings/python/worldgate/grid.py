@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._c import Array, Dtype, c_text, ffi, lib
 from ._types import is_number, scalar_code
@@ -91,6 +91,14 @@ class Grid:
             raise TypeError(f"layers maps names to types, and is not {self.layers!r}")
         if natural(self.reach, "reach") == 0:
             raise ValueError("the reach of a grid must be at least 1")
+
+    def centres(self) -> NDArray[np.float64]:
+        """Gives the centre of every site as `[site, axis]`, with x running fastest.
+
+        `rng.choice(grid.centres(), count, replace=False)` draws homes that all differ.
+        """
+        sites = np.indices(self.shape).reshape(len(self.shape), -1, order="F").T
+        return np.asarray(self.origin, np.float64) + (sites + 0.5) * self.spacing
 
 
 def layers_of(grid: Grid) -> dict[str, Layer]:

@@ -1,5 +1,6 @@
 """What entities read of the grid, and write to it."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,21 @@ from . import claims
 from ._c import Array, ffi, lib, pointer
 from ._cell_scope import CellScope
 from ._schema import Schema
-from ._values import column, natural
+from ._steps import OWN, columns_of
+from ._values import column, convert, natural
 from .errors import check, read
 
 
 def way_around(cross: bool) -> int:
     return int(lib.WG_READ_CROSS if cross else lib.WG_READ_SQUARE)
+
+
+@lru_cache(64)
+def _columns_of(steps: bytes, axes: int, most: int) -> tuple[int, bool, Array, Array]:
+    """It also gives the places of the steps that stay."""
+    table = np.frombuffer(steps, np.int64).reshape(-1, axes)
+    reach, is_cross, columns = columns_of(table, most)
+    return int(reach), is_cross, columns, np.flatnonzero(columns == OWN)
 
 
 class Sites:
@@ -74,6 +84,36 @@ class Sites:
         way = lib.WG_READ_CROSS_SUM if cross else lib.WG_READ_SQUARE_SUM
         return self._read(layer, way, natural(reach, "reach"))
 
+    def at(self, layer: str, steps: ArrayLike) -> Any:
+        """Gives the values at some steps from each site, as `[site, step]`.
+
+        `steps` is an array `[step, axis]` of whole numbers of sites, up to the grid's
+        reach. Beyond a wall the value is the layer's `beyond`.
+        """
+        given, axes = convert(steps, np.int64, "steps"), self._schema.dimensions
+        if given.shape[1:] != (axes,):
+            raise ValueError(f"steps must have shape (n, {axes}), not {given.shape}")
+        most = self._schema.grid_reach
+        reach, is_cross, columns, staying = _columns_of(given.tobytes(), axes, most)
+        values = self.around(layer, reach or 1, is_cross).take(columns, axis=-1)
+        if len(staying):
+            values[..., staying] = self[layer][..., None]
+        return values
+
+    def shifted(self, steps: ArrayLike) -> "Sites":
+        """Gives the site that lies one step from each, to read, claim or move to.
+
+        A step is a whole number of sites along each axis. `steps` has one for each site,
+        or one for all. A step across a wall is an error.
+        """
+        step = np.dtype((np.int64, self._schema.dimensions))
+        given = convert(steps, np.int64, "steps")
+        if given.shape[-1:] != step.shape:
+            raise ValueError(f"a step needs {step.shape[0]} numbers, one for each axis")
+        ways = column(given, step, self._count, "steps") * self._schema.spacing
+        unwrapped = self._at_points(self._centres() + ways)
+        return self._at_points(unwrapped._centres())  # noqa: SLF001 - its own class
+
     def numbers(self) -> Any:
         """The number of each among all sites, with x running fastest."""
         numbers = np.empty(self._count, np.uint64)
@@ -93,7 +133,7 @@ class Sites:
         around = way_around(cross), natural(reach, "reach")
         arrays = self._places(), pointer(chances), pointer(points)
         check(lib.wg_cell_sites_beside(self._scope.cell, *around, *arrays))
-        return Sites(self._scope, self._schema, self._rows, points, self._is_single)
+        return self._at_points(points)
 
     def move(self) -> None:
         """Moves each entity to its point. That of a drawn or won site is the centre."""
@@ -120,6 +160,15 @@ class Sites:
 
     def keep_greatest(self, layer: str, values: ArrayLike) -> None:
         self._deposit(layer, lib.WG_DEPOSIT_MAX, values)
+
+    def _at_points(self, points: Array) -> "Sites":
+        return Sites(self._scope, self._schema, self._rows, points, self._is_single)
+
+    def _centres(self) -> Array:
+        points = np.empty((self._count, self._schema.dimensions))
+        arrays = pointer(np.atleast_1d(self.numbers())), pointer(points)
+        check(lib.wg_cell_site_centres(self._scope.cell, self._count, *arrays))
+        return points
 
     def _places(self) -> Any:
         rows, points = (

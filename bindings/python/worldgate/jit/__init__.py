@@ -7,6 +7,7 @@ pointers, so they and their arrays end with the callback, as in C.
 from . import (
     blocks,
     bundles,
+    cache,
     cell,
     claims,
     copy_elision,
@@ -23,6 +24,7 @@ from .lanes import fma, where
 __all__ = [
     "blocks",
     "bundles",
+    "cache",
     "cell",
     "claims",
     "copy_elision",

@@ -9,25 +9,20 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import (
-    NativeValue,
-    intrinsic,
-    models,
-    overload_attribute,
-    overload_method,
-    register_model,
-    unbox,
-)
+from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 from .._c import Dtype, address, ffi, layout, lib
 from ..errors import BadPosition, Error, GaveUp, InvalidArgument, NotFound
 from .casts import cast
+from .overloads import internal, overload_attribute, overload_method
 from .read_only import ReadOnlyRecord
 
 Function = Callable[..., Any]
 GAVE_UP, NOT_FOUND = lib.WG_GAVE_UP, lib.WG_NOT_FOUND
 BAD_POSITION, INVALID_ARGUMENT = lib.WG_BAD_POSITION, lib.WG_INVALID_ARGUMENT
 TABLE = types.CPointer(types.uintp)
+# The name of every `Handle` begins with this.
+TYPE_PREFIX = "worldgate."
 
 
 def type_of(ctype: Any) -> Any:
@@ -56,7 +51,7 @@ def external(name: str) -> Any:
     return types.ExternalFunction(name, signature_of(ffi.typeof(function)))
 
 
-@numba.njit
+@internal
 def refuse(status: int) -> None:
     if status == GAVE_UP:
         raise GaveUp()
@@ -69,7 +64,7 @@ def refuse(status: int) -> None:
     raise Error()
 
 
-@numba.njit
+@internal
 def check(status: int) -> None:
     if status:
         refuse(status)
@@ -91,6 +86,15 @@ def address_of(_: Any, value: Any) -> Any:
         return builder.ptrtoint(values[0], cgutils.intp_t)
 
     return types.uintp(value), generate
+
+
+def reader(record: Any) -> Any:
+    """Makes the function that gives the record to which a handle points."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(record))
+
+    return intrinsic(lambda _, handle: (record(handle), generate))
 
 
 def stack_space(builder: Any, size: int) -> Any:
@@ -194,7 +198,8 @@ class Handle(types.Type):
 
     def __init__(self, *detail: Any) -> None:
         self.detail = detail
-        super().__init__(name=f"{type(self).__name__}({', '.join(map(repr, detail))})")
+        details = ", ".join(map(repr, detail))
+        super().__init__(name=f"{TYPE_PREFIX}{type(self).__name__}({details})")
 
     def __init_subclass__(cls) -> None:
         register_model(cls)(models.OpaqueModel)
@@ -217,14 +222,14 @@ def is_omitted(kind: Any) -> bool:
 
 def attribute(kind: Any, name: str, getter: Function) -> None:
     """An attribute that is the same for every detail of the type."""
-    overload_attribute(kind, name, strict=False)(lambda value: getter)
+    overload_attribute(kind, name)(lambda value: getter)
 
 
 def method(kind: Any, name: str) -> Callable[[Function], Function]:
     """A method that is the same for every type of its arguments."""
 
     def register(body: Function) -> Function:
-        overload_method(kind, name, strict=False)(wraps(body)(lambda *_, **__: body))
+        overload_method(kind, name)(wraps(body)(lambda *_, **__: body))
         return body
 
     return register

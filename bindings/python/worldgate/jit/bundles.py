@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from numba.core import types
-from numba.extending import overload_method
 
 from .abi import Function, address_of, check, external, local, type_of, viewer
 from .casts import unsigned
@@ -13,6 +12,7 @@ from .cell import NeighboursType, raw
 from .lane_methods import add_column_methods, method_of, scratch_for
 from .lanes import LANES_OF, load, where
 from .neighbours import BORROWED
+from .overloads import overload_method
 from .read_only import frozen
 
 # For each type of number, the bodies of a cell's methods by name.
@@ -107,17 +107,17 @@ def _body(name: str, dtype: Any) -> Function:
     return _BODIES[dtype.dtype][name]
 
 
-@overload_method(NeighboursType, "bundle_count", strict=False)
+@overload_method(NeighboursType, "bundle_count")
 def _bundle_count(cell: Any, dtype: Any) -> Function:
     return _body("bundle_count", dtype)
 
 
-@overload_method(NeighboursType, "bundle", strict=False)
+@overload_method(NeighboursType, "bundle")
 def _bundle(cell: Any, index: Any, dtype: Any) -> Function:
     return _body("bundle", dtype)
 
 
-@overload_method(NeighboursType, BORROWED + "bundle", strict=False)
+@overload_method(NeighboursType, BORROWED + "bundle")
 def _borrow_bundle(cell: Any, index: Any, dtype: Any) -> Function:
     return _body(BORROWED + "bundle", dtype)
 

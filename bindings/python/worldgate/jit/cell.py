@@ -8,7 +8,6 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import types
-from numba.extending import overload, overload_attribute, overload_method
 
 from .._c import layout
 from .._schema import Schema
@@ -25,13 +24,16 @@ from .abi import (
     is_omitted,
     local,
     method,
+    reader,
     spill,
     type_of,
     viewer,
 )
 from .casts import unsigned
+from .overloads import internal, overload, overload_attribute, overload_method
 from .random import DISTRIBUTION, parameter_table, stream
 from .read_only import read_only
+from .structs import keep, pointer_to
 
 # A private field of this size has no column until `wg_cell_column` asks for it.
 WIDE_BYTES = 256
@@ -98,9 +100,7 @@ _acting = external("wg_cell_acting")
 _column = external("wg_cell_column")
 
 
-@numba.njit(inline="always")
-def raw(cell: Any) -> Any:
-    return at(address_of(cell), CELL)
+raw = reader(CELL)
 
 
 attribute(CellType, "tick", lambda cell: np.int64(raw(cell).tick))
@@ -118,7 +118,7 @@ attribute(
 )
 
 
-@overload_attribute(CellType, "info", strict=False)
+@overload_attribute(CellType, "info")
 def _info(cell: Any) -> Any:
     whole, offset = layout("wg_cell_info"), np.uintp(CELL.offset("info"))
     members: Any = dict(whole.fields or {})
@@ -129,13 +129,13 @@ def _info(cell: Any) -> Any:
     return lambda cell: at(address_of(cell) + offset, kind)
 
 
-@overload_attribute(CellType, "kind", strict=False)
+@overload_attribute(CellType, "kind")
 def _kind(cell: Any) -> Any:
     kind = KindType(cell.schema)
     return lambda cell: at(address_of(cell), kind)
 
 
-@overload(operator.eq, prefer_literal=True, strict=False)
+@overload(operator.eq, prefer_literal=True)
 def _is_kind(kind: Any, name: Any) -> Any:
     if isinstance(name, KindType) and not isinstance(kind, KindType):
         text = constant_name(kind)
@@ -145,7 +145,7 @@ def _is_kind(kind: Any, name: Any) -> Any:
         return lambda kind, name: raw(kind).kind == number
 
 
-@overload(operator.ne, prefer_literal=True, strict=False)
+@overload(operator.ne, prefer_literal=True)
 def _is_not_kind(kind: Any, name: Any) -> Any:
     if isinstance(kind, KindType) or isinstance(name, KindType):
         return lambda kind, name: not kind == name  # noqa: SIM201 - this defines `!=`
@@ -159,7 +159,7 @@ def acting(cell: Any) -> Any:
     return slots_at(found.slots, found.count)
 
 
-@overload_attribute(NeighboursType, "ghosts", strict=False)
+@overload_attribute(NeighboursType, "ghosts")
 def _ghosts(cell: Any) -> Any:
     kind = GhostsType(cell.schema)
     return lambda cell: at(address_of(cell), kind)
@@ -170,14 +170,14 @@ def _members(columns: Columns) -> list[str]:
     return [prefix + name for name in ("count", "position", "fields")]
 
 
-@overload(len, strict=False)
+@overload(len)
 def _length(cell: Any) -> Any:
     if isinstance(cell, Columns):
         count, _, _ = _members(cell)
         return lambda cell: np.intp(raw(cell)[count])
 
 
-@overload_attribute(Columns, "position", strict=False)
+@overload_attribute(Columns, "position")
 def _position(cell: Any) -> Any:
     (count, position, _), dimensions = _members(cell), cell.schema.axes()
     view = viewer(np.dtype(np.float64), isinstance(cell, GhostsType))
@@ -191,7 +191,7 @@ def _position(cell: Any) -> Any:
     return axes
 
 
-@overload_method(CellType, "positions", strict=False)
+@overload_method(CellType, "positions")
 def _point(cell: Any, row: Any) -> Any:
     dimensions = cell.schema.dimensions
 
@@ -216,14 +216,14 @@ def plain_field(schema: Schema, name: str, of_ghosts: bool = False) -> int:
     return number
 
 
-@numba.njit
+@internal
 def _ask_for_column(cell: int, number: int) -> Any:
     start = spill(None, types.uintp)
     check(_column(cell, number, start))
     return at(start, TABLE)[0]
 
 
-@overload(operator.getitem, prefer_literal=True, strict=False)
+@overload(operator.getitem, prefer_literal=True)
 def _field(cell: Any, name: Any) -> Any:
     if not (isinstance(cell, Columns) and isinstance(name, types.StringLiteral)):
         return None
@@ -251,7 +251,7 @@ def _field(cell: Any, name: Any) -> Any:
     return checked if lacking or is_wide else at_hand
 
 
-@overload(operator.setitem, prefer_literal=True, strict=False)
+@overload(operator.setitem, prefer_literal=True)
 def _set_field(cell: Any, name: Any, values: Any) -> Any:
     """It lets `cell["age"] += 1` work as it does in Python."""
     if not (isinstance(cell, CellType) and isinstance(name, types.StringLiteral)):
@@ -262,15 +262,39 @@ def _set_field(cell: Any, name: Any, values: Any) -> Any:
     given = types.unliteral(getattr(values, "dtype", values))
     may_change = isinstance(wanted, types.Integer | types.Boolean) and given != wanted
 
-    def assign(cell: Any, name: str, values: Any) -> None:
+    is_number = isinstance(values, types.Number | types.Boolean)
+    is_column = isinstance(values, types.Array) and values.ndim == 1
+    # Such an array is the column itself, or else lies apart from it.
+    is_like_column = is_column and values.layout == "C" and given == wanted
+
+    def from_number(cell: Any, name: str, values: Any) -> None:
+        if may_change:
+            spill(values, wanted)  # It raises if the type cannot hold the value.
+        cell[field].fill(values)
+
+    def from_column(cell: Any, name: str, values: Any) -> None:
+        column, source = cell[field], values if is_like_column else values.copy()
+        if len(source) != len(column) and len(source) != 1:
+            raise ValueError("a field needs one value, or one for each row")
+        if may_change:
+            for value in source:
+                spill(value, wanted)
+        if len(source) == 1:
+            column.fill(source[0])
+        else:
+            for row in range(len(column)):
+                column[row] = source[row]
+
+    # Numba takes seconds to compile the assignment of an array to a slice.
+    def from_any(cell: Any, name: str, values: Any) -> None:
+        if may_change:
+            for value in np.asarray(values).flat:
+                spill(value, wanted)
         cell[field][:] = values
 
-    def assign_exactly(cell: Any, name: str, values: Any) -> None:
-        for value in np.asarray(values).flat:
-            spill(value, wanted)  # It raises if the type cannot hold the value.
-        cell[field][:] = values
-
-    return assign_exactly if may_change else assign
+    if dtype.kind not in "biuf" or not (is_number or is_column):
+        return from_any
+    return from_number if is_number else from_column
 
 
 @method(CellType, "random")
@@ -280,7 +304,7 @@ def random(cell: Any, row: int) -> Any:
     return stream(start.state[0], start.state[1])
 
 
-@numba.njit
+@internal
 def _draw_columns(cell: Any, draws: int, stream: int, kind: int, table: Any) -> Any:
     """The table is an argument, which keeps it alive while the library reads it."""
     described = (kind, table.ndim - 1, table.shape[-1], table.ctypes.data)
@@ -294,7 +318,7 @@ def _draw_columns(cell: Any, draws: int, stream: int, kind: int, table: Any) -> 
     return values
 
 
-@overload_method(CellType, "random_columns", strict=False)
+@overload_method(CellType, "random_columns")
 def _columns(cell: Any, draws: Any, stream: Any = 0, distribution: Any = None) -> Any:
     def uniform(
         cell: Any, draws: Any, stream: Any = 0, distribution: Any = None
@@ -330,7 +354,7 @@ def add_totals(kind: type, prefix: str) -> None:
     """Gives a cell or a tile its methods for totals."""
     add = external(f"{prefix}_add_to_total")
 
-    @overload_method(kind, "add_to_total", strict=False)
+    @overload_method(kind, "add_to_total")
     def choose(owner: Any, total: Any, values: Any) -> Any:
         def one(owner: Any, total: Any, values: Any) -> None:
             term = spill(values, types.float64)
@@ -341,7 +365,11 @@ def add_totals(kind: type, prefix: str) -> None:
             check(add(address_of(owner), unsigned(total), terms, values.size))
 
         def converted(owner: Any, total: Any, values: Any) -> None:
-            owner.add_to_total(total, values.flatten().astype(np.float64))
+            terms, place = np.empty(values.size), 0
+            for value in values.flat:
+                terms[place], place = value, place + 1
+            check(add(address_of(owner), unsigned(total), pointer_to(terms), place))
+            keep(terms)
 
         if (number := _named_total(owner, total)) is not None:
             return lambda owner, total, values: owner.add_to_total(number, values)
@@ -353,13 +381,13 @@ def add_totals(kind: type, prefix: str) -> None:
     def add_reader(name: str) -> None:
         read = external(f"{prefix}_{name}")
 
-        @numba.njit
+        @internal
         def by_number(owner: Any, total: int) -> Total:
             found = local(TOTAL)
             check(read(address_of(owner), unsigned(total), address_of(found)))
             return Total(found.sum, found.min, found.max, found.count)
 
-        @overload_method(kind, name, strict=False)
+        @overload_method(kind, name)
         def choose_reader(owner: Any, total: Any) -> Any:
             if (number := _named_total(owner, total)) is None:
                 return by_number.py_func

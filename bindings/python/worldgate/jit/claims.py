@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 from numba.core import types
-from numba.extending import overload_method
 
 from .._c import layout, lib
 from ..claims import Claimants, Outcomes
@@ -32,6 +30,7 @@ from .cell import (
     schema_of_kind,
     slots_at,
 )
+from .overloads import internal, overload_method
 
 ENTITY, KEY = lib.WG_TARGET_ENTITY, lib.WG_TARGET_KEY
 LISTS, TARGET = type_of("wg_claim_outcomes"), layout("wg_target")
@@ -58,14 +57,14 @@ def claim_key(
     check(_claim(address_of(cell), unsigned(row), KEY, target, priority, most))
 
 
-@numba.njit
+@internal
 def _claim_targets(cell: int, row: int, targets: Any, priority: float) -> None:
     """The targets are an argument, which keeps them alive while the library reads them."""
     rows, priorities = spill(row, types.uint32), spill(priority, types.float64)
     check(_claim_together(cell, 1, rows, len(targets), targets.ctypes.data, priorities))
 
 
-@overload_method(CellType, "claim_together", strict=False)
+@overload_method(CellType, "claim_together")
 def _together(
     cell: Any,
     row: Any,
@@ -78,13 +77,13 @@ def _together(
     is_listed = isinstance(capacity, types.BaseTuple | types.Array)
     nothing = np.empty(0, np.uint64)
     listed_ids, listed_keys = (
-        numba.njit((lambda given: given) if has else (lambda _: nothing))
+        internal((lambda given: given) if has else (lambda _: nothing))
         for has in (has_ids, has_keys)
     )
-    capacity_of = numba.njit(
+    capacity_of = internal(
         (lambda given, place: given[place]) if is_listed else (lambda given, _: given)
     )
-    length_of = numba.njit(
+    length_of = internal(
         (lambda given, _: len(given)) if is_listed else (lambda _, count: count)
     )
 
@@ -136,7 +135,7 @@ def claimants(cell: Any) -> Claimants:
 def _add_mask(name: str) -> None:
     count_rows = external(f"wg_cell_{name}")
 
-    @numba.njit
+    @internal
     def counts_of(cell: int) -> Any:
         start = spill(None, types.uintp)
         check(count_rows(cell, start))
@@ -154,7 +153,7 @@ def _add_mask(name: str) -> None:
             raise IndexError("there is no such row")
         return counts_of(address_of(cell))[unsigned(row)] != 0
 
-    overload_method(CellType, name, strict=False)(
+    overload_method(CellType, name)(
         lambda cell, row=None: of_all if is_omitted(row) else of_one
     )
 
@@ -163,7 +162,7 @@ _add_mask("won")
 _add_mask("claimed")
 
 
-@overload_method(CellType, "taken", prefer_literal=True, strict=False)
+@overload_method(CellType, "taken", prefer_literal=True)
 def _taken_values(cell: Any, field: Any, kind: Any = None) -> Any:
     schema = (
         cell.schema.of_kinds([]) if is_omitted(kind) else schema_of_kind(cell, kind)

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate, bound_function, infer_getattr
-from numba.extending import lower_builtin, overload_method
+from numba.extending import lower_builtin
 
 from .._c import Dtype, layout, lib
 from ..messages import Ball, Box, Messages, declared
@@ -24,6 +24,7 @@ from .abi import (
 )
 from .casts import refuse_condition, unsigned
 from .cell import CellType, plain_field, raw, schema_of_kind
+from .overloads import internal, overload_method
 from .structs import keep, pointer_to, rows_of
 
 ADDRESS, NOWHERE = type_of("wg_address"), (0.0, 0.0, 0.0)
@@ -33,7 +34,7 @@ _remove, _send = external("wg_cell_remove"), external("wg_cell_send")
 _remove_all = external("wg_cell_remove_all")
 
 
-@overload_method(CellType, "remove", strict=False)
+@overload_method(CellType, "remove")
 def _remove_rows(cell: Any, rows: Any) -> Function:
     def several(cell: Any, rows: Any) -> None:
         chosen = rows_of(rows, len(cell))
@@ -167,9 +168,9 @@ def _members(cell: CellType, to: Any) -> Function:
     return lambda to: (TO_ENTITY, to, NOWHERE, NOWHERE, 0.0)
 
 
-@overload_method(CellType, "send", strict=False)
+@overload_method(CellType, "send")
 def _send_one(cell: Any, row: Any, to: Any, contents: Any) -> Any:
-    dtype, members = declared(cell.schema.message), numba.njit(_members(cell, to))
+    dtype, members = declared(cell.schema.message), internal(_members(cell, to))
     kind, size = value_type(dtype), dtype.itemsize
 
     def send(cell: Any, row: int, to: Any, contents: Any) -> None:
@@ -181,7 +182,7 @@ def _send_one(cell: Any, row: Any, to: Any, contents: Any) -> Any:
     return send
 
 
-@overload_method(CellType, "messages", strict=False)
+@overload_method(CellType, "messages")
 def _messages(cell: Any) -> Any:
     dtype = declared(cell.schema.message)
     heads_at, contents_at = viewer(layout("wg_message"), True), viewer(dtype)

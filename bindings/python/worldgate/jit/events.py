@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, overload, overload_method
+from numba.extending import intrinsic
 
 from .._c import Dtype, layout
 from .._records import RecordTypes
@@ -24,12 +24,14 @@ from .abi import (
     external,
     local,
     method,
+    reader,
     spill,
     type_of,
     value_type,
     viewer,
 )
 from .casts import signed, unsigned
+from .overloads import internal, overload, overload_method
 from .random import stream
 from .read_only import read_only
 
@@ -72,16 +74,14 @@ def _random(_: Any, batch: Any, agent: Any) -> Any:
     return types.UniTuple(types.uint64, 2)(types.uintp, types.uint64), generate
 
 
-@numba.njit(inline="always")
-def frame_of(event: Any) -> Any:
-    return at(address_of(event), FRAME)
+frame_of = reader(FRAME)
 
 
 def _revision(when: Any) -> Any:
     """An iteration, or a pair of an iteration and a sub-iteration, as a pair."""
 
 
-@overload(_revision, strict=False)
+@overload(_revision)
 def _(when: Any) -> Any:
     if isinstance(when, types.BaseTuple) and len(when) == 2:
         return lambda when: (signed(when[0]), signed(when[1]))
@@ -97,13 +97,13 @@ def _given(_: Any, value: Any) -> Any:
     return kind(kind), lambda context, builder, signature, values: values[0]
 
 
-@numba.njit
+@internal
 def _answer(turn: Any, when: Any) -> None:
     if when is not None:
         turn.next.iteration, turn.next.sub_iteration = _revision(_given(when))
 
 
-@numba.njit
+@internal
 def _answer_message(batch: int, turn: Any, when: Any) -> None:
     """The library cannot see an answer that equals the pending time, unless it is told."""
     if when is not None:
@@ -130,7 +130,7 @@ def reschedule(event: Any, agent: int, when: Any) -> None:
     check(_reschedule(frame_of(event).batch, unsigned(agent), iteration, sub_iteration))
 
 
-@overload_method(EventType, "post", strict=False)
+@overload_method(EventType, "post")
 def _post_one(event: Any, to: Any, contents: Any) -> Any:
     dtype = declared(event.detail[0])
     kind, size = value_type(dtype), dtype.itemsize
@@ -145,7 +145,7 @@ def _post_one(event: Any, to: Any, contents: Any) -> Any:
     )
 
 
-@overload_method(EventType, "post_at", strict=False)
+@overload_method(EventType, "post_at")
 def _post_one_at(event: Any, to: Any, arrival: Any, contents: Any) -> Any:
     dtype = declared(event.detail[0])
     kind, size = value_type(dtype), dtype.itemsize
@@ -176,16 +176,16 @@ def _allocator(kind: AgentTypeType) -> Any:
         birth.argument, birth.argument_size = spill(data, record), size
         check(_allocate(frame_of(event).batch, address_of(birth), place))
 
-    return numba.njit(allocate)
+    return internal(allocate)
 
 
-@overload_method(EventType, "allocate", strict=False)
+@overload_method(EventType, "allocate")
 def _allocate_one(event: Any, kind: Any, first: Any, data: Any = None) -> Any:
     allocate = _allocator(kind)
     return lambda event, kind, first, data=None: allocate(event, kind, first, data, 0)
 
 
-@overload_method(EventType, "allocate_into", strict=False, prefer_literal=True)
+@overload_method(EventType, "allocate_into", prefer_literal=True)
 def _allocate_into(
     event: Any, member: Any, kind: Any, first: Any, data: Any = None
 ) -> Any:
@@ -197,7 +197,7 @@ def _allocate_into(
         )
 
 
-@overload_method(EventType, "find", strict=False)
+@overload_method(EventType, "find")
 def _find_one(event: Any, kind: Any, agent: Any) -> Any:
     record = read_only(numba.from_dtype(kind.detail[0]))
 
@@ -236,7 +236,7 @@ def runner(
             frame.agent, frame.data = turn.agent, data
             _answer(turn, function(at(data, record), event, *args))
 
-    return numba.njit(run)
+    return internal(run)
 
 
 def receiver(
@@ -257,4 +257,4 @@ def receiver(
         when = function(at(data, record), value, sender, event, *args)
         _answer_message(start, turn, when)
 
-    return numba.njit(take)
+    return internal(take)

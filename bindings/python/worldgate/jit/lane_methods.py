@@ -6,10 +6,10 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import types
-from numba.extending import overload_method
 
 from .abi import Function, address_of, local
 from .lanes import LANES_OF, load, splat, store
+from .overloads import overload_method
 
 # For each name, the named tuples that have such a method.
 _METHODS: dict[str, dict[type, Function]] = {}
@@ -23,9 +23,7 @@ def method_of(kind: type, name: str, body: Function) -> None:
         return _METHODS[name].get(arguments[0].instance_class)
 
     if name not in _METHODS:
-        overload_method(
-            types.BaseNamedTuple, name, strict=False, jit_options={"forceinline": True}
-        )(choose)
+        overload_method(types.BaseNamedTuple, name, forceinline=True)(choose)
     _METHODS.setdefault(name, {})[kind] = body
 
 

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate, bound_function, infer_getattr
-from numba.extending import lower_builtin, overload, overload_attribute, overload_method
+from numba.extending import lower_builtin
 
 from .._c import lib
 from .._schema import LinkTypeOfSchema, Schema
@@ -38,6 +38,7 @@ from .cell import (
     refusing_unknown_names,
     slots_at,
 )
+from .overloads import overload, overload_attribute, overload_method
 from .structs import Struct
 
 LISTS, DAUGHTERS = type_of("wg_links"), lib.WG_LINK_DAUGHTERS
@@ -96,7 +97,7 @@ def _lists(cell: Any, link_type: int) -> Any:
     return lists
 
 
-@overload_method(CellType, "links", prefer_literal=True, strict=False)
+@overload_method(CellType, "links", prefer_literal=True)
 def _links_of(cell: Any, name: Any) -> Function:
     with refusing_unknown_names():
         number = cell.schema.link_type(constant_name(name)).number
@@ -111,7 +112,7 @@ def _links_of(cell: Any, name: Any) -> Function:
     return links
 
 
-@overload(len, strict=False)
+@overload(len)
 def _length(links: Any) -> Any:
     if isinstance(links, LinksType | PartnerColumn):
         return lambda links: len(links._slots)
@@ -130,7 +131,7 @@ attribute(LinksType, "counts", lambda links: np.diff(links._starts.astype(np.int
 attribute(LinksType, "partners", lambda links: _make_partners((links,)))
 
 
-@overload_method(LinksType, "offsets", strict=False)
+@overload_method(LinksType, "offsets")
 def _offsets(links: Any) -> Function:
     number = links.link_type.number
     axes = links.schema.axes()
@@ -143,7 +144,7 @@ def _offsets(links: Any) -> Function:
     return offsets
 
 
-@overload(operator.getitem, prefer_literal=True, strict=False)
+@overload(operator.getitem, prefer_literal=True)
 def _column(links: Any, name: Any) -> Any:
     if isinstance(links, PartnerColumn) and isinstance(name, types.Integer):
         return _value_of_partner
@@ -201,7 +202,7 @@ _add_partner_column("ids", np.uint64)
 _add_partner_column("kinds", np.uint8)
 
 
-@overload_attribute(PartnersType, "position", strict=False)
+@overload_attribute(PartnersType, "position")
 def _position(partners: Any) -> Function:
     kind, view = partners.members["links"], viewer(np.dtype(np.float64), True)
     axes = kind.schema.axes()
@@ -223,7 +224,7 @@ def _partner(given: Any) -> Any:
     raise NotImplementedError("it exists only in compiled code")
 
 
-@overload(_partner, strict=False)
+@overload(_partner)
 def _compile_partner(given: Any) -> Function:
     if getattr(given, "instance_class", None) is Daughter:
         return lambda given: (as_id(given.number), DAUGHTERS)
@@ -286,7 +287,7 @@ def _add_changes(suffix: str, direction: int) -> None:
         arguments = [values[0], number, values[1], values[2], place]
         return context.compile_internal(builder, make, inner, arguments)
 
-    @overload_method(LinksType, f"unlink{suffix}", strict=False)
+    @overload_method(LinksType, f"unlink{suffix}")
     def choose(links: Any, row: Any, given: Any) -> Function:
         refuse_condition(row)
         number = links.link_type.number

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numba
 from numba.core import types
-from numba.extending import overload_method
 
 from .._c import lib
 from .abi import (
@@ -22,6 +20,7 @@ from .abi import (
 )
 from .casts import exact, unsigned
 from .cell import CELL, SLOTS, CellType, NeighboursType, schema_of_kind, slots_at
+from .overloads import internal, overload_method
 from .read_only import frozen
 
 # A method whose name begins so gives the library's own list of slots. See `copy_elision`.
@@ -34,7 +33,7 @@ _query, _neighbours, _around, _nearest = (
 as_count = exact(types.uintp)
 
 
-@numba.njit
+@internal
 def _view_of(cell: int, kind: int, rule: int, count: int, within: float) -> Any:
     """A negative kind stands for the cell's own."""
     query, view = local(QUERY), spill(None, types.uintp)
@@ -53,7 +52,7 @@ def _kind_of_query(cell: CellType, kind: Any) -> tuple[int, NeighboursType]:
 
 
 def _add_query(name: str, rule: int) -> None:
-    @overload_method(CellType, name, prefer_literal=True, strict=False)
+    @overload_method(CellType, name, prefer_literal=True)
     def choose(cell: Any, kind: Any = None) -> Function:
         number, result = _kind_of_query(cell, kind)
         return lambda cell, kind=None: at(
@@ -66,7 +65,7 @@ _add_query("within_reach", lib.WG_WITHIN_REACH)
 _add_query("touching", lib.WG_TOUCHING)
 
 
-@overload_method(CellType, "nearest", prefer_literal=True, strict=False)
+@overload_method(CellType, "nearest", prefer_literal=True)
 def _query_nearest(cell: Any, count: Any, kind: Any = None, within: Any = None) -> Any:
     number, result = _kind_of_query(cell, kind)
 
@@ -101,7 +100,7 @@ def around(cell: Any, point: Any, radius: float) -> Any:
     return centre, frozen(slots.copy())
 
 
-@overload_method(NeighboursType, BORROWED + "around", strict=False)
+@overload_method(NeighboursType, BORROWED + "around")
 def _around_point(cell: Any, point: Any, radius: Any) -> Any:
     kind = types.UniTuple(types.float64, cell.schema.dimensions)
     pointer = types.CPointer(kind)
@@ -120,7 +119,7 @@ def nearest_to(cell: Any, point: Any, count: int, within: float) -> Any:
     return centre, frozen(slots.copy())
 
 
-@overload_method(NeighboursType, BORROWED + "nearest_to", strict=False)
+@overload_method(NeighboursType, BORROWED + "nearest_to")
 def _nearest_to_point(cell: Any, point: Any, count: Any, within: Any) -> Any:
     kind = types.UniTuple(types.float64, cell.schema.dimensions)
     pointer = types.CPointer(kind)
@@ -138,7 +137,7 @@ def occupants(cell: Any, row: int, point: Any = None) -> Any:
     return frozen(cell._borrowed_occupants(row, point).copy())
 
 
-@overload_method(NeighboursType, BORROWED + "occupants", strict=False)
+@overload_method(NeighboursType, BORROWED + "occupants")
 def _occupants_of_site(cell: Any, row: Any, point: Any = None) -> Any:
     kind = types.UniTuple(types.float64, cell.schema.dimensions)
     has_point = not is_omitted(point)

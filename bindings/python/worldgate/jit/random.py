@@ -3,13 +3,12 @@
 from functools import wraps
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numba.core import types
-from numba.extending import overload, overload_method
 
 from ..distributions import KINDS, Choice, Exponential, Integer, Normal, Poisson
 from .abi import Function, at, check, external, spill, type_of
+from .overloads import internal, overload, overload_method
 
 DISTRIBUTION = type_of("wg_distribution")
 PAIR, DOUBLE_POINTER = types.UniTuple(types.float64, 2), types.CPointer(types.float64)
@@ -25,7 +24,7 @@ class Stream(NamedTuple):
     state: Any
 
 
-@numba.njit
+@internal
 def stream(first: int, second: int) -> Stream:
     state = np.empty(2, np.uint64)
     state[0], state[1] = first, second
@@ -35,7 +34,7 @@ def stream(first: int, second: int) -> Stream:
 def _stream_method(body: Function) -> Function:
     """Makes a function a method of streams, and of no other named tuple."""
 
-    @overload_method(types.BaseNamedTuple, body.__name__, strict=False)
+    @overload_method(types.BaseNamedTuple, body.__name__)
     @wraps(body)
     def choose(random: Any, *_: Any, **__: Any) -> Any:
         return body if random.instance_class is Stream else None
@@ -78,7 +77,7 @@ def choice(random: Any, weights: Any) -> Any:
     return np.int64(_choose(random, _doubles(weights)))
 
 
-@numba.njit
+@internal
 def _draw(random: Any, kind: int, count: int, parameters: int) -> Any:
     distribution = spill((kind, 0, count, parameters), DISTRIBUTION)
     value = spill(0.0, types.float64)
@@ -86,7 +85,7 @@ def _draw(random: Any, kind: int, count: int, parameters: int) -> Any:
     return at(value, DOUBLE_POINTER)[0]
 
 
-@numba.njit
+@internal
 def _choose(random: Any, weights: Any) -> Any:
     """The weights are an argument, which keeps them alive while the library reads them."""
     if weights.ndim != 1:
@@ -94,7 +93,7 @@ def _choose(random: Any, weights: Any) -> Any:
     return _draw(random, CHOICE, len(weights), weights.ctypes.data)
 
 
-@numba.njit
+@internal
 def _doubles(values: Any) -> Any:
     return np.ascontiguousarray(np.asarray(values, np.float64))
 
@@ -104,7 +103,7 @@ def _fill(column: Any, parameter: Any) -> None:
     raise NotImplementedError("it exists only in compiled code")
 
 
-@overload(_fill, strict=False)
+@overload(_fill)
 def _compile_fill(column: Any, parameter: Any) -> Any:
     def from_number(column: Any, parameter: Any) -> None:
         column.fill(parameter)
@@ -123,7 +122,7 @@ def parameter_table(distribution: Any, rows: int) -> Any:
     raise NotImplementedError("it exists only in compiled code")
 
 
-@overload(parameter_table, strict=False)
+@overload(parameter_table)
 def _parameter_table(distribution: Any, rows: Any) -> Any:
     count = len(distribution)
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from numba.core import types
-from numba.extending import overload_method
 
 from .._records import RecordTypes, record_type
 from .abi import (
@@ -18,6 +17,7 @@ from .abi import (
 from .casts import refuse_condition
 from .cell import CellType, constant_name, refusing_unknown_names
 from .events import EventType, frame_of
+from .overloads import overload_method
 
 _cell_emit, _batch_emit = external("wg_cell_emit"), external("wg_batch_emit")
 
@@ -30,7 +30,7 @@ def _describe(declared: RecordTypes, name: Any, contents: Any) -> tuple[int, Any
     return found.number, value_type(found.dtype), found.dtype.itemsize
 
 
-@overload_method(CellType, "emit", strict=False, prefer_literal=True)
+@overload_method(CellType, "emit", prefer_literal=True)
 def _emit_for_row(cell: Any, name: Any, row: Any, contents: Any = None) -> Function:
     number, kind, size = _describe(cell.schema.record_types, name, contents)
     refuse_condition(row)
@@ -44,7 +44,7 @@ def _emit_for_row(cell: Any, name: Any, row: Any, contents: Any = None) -> Funct
     return emit
 
 
-@overload_method(EventType, "emit", strict=False, prefer_literal=True)
+@overload_method(EventType, "emit", prefer_literal=True)
 def _emit_for_agent(event: Any, name: Any, contents: Any = None) -> Function:
     number, kind, size = _describe(event.detail[2], name, contents)
 

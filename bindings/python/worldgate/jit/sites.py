@@ -10,10 +10,10 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import types
-from numba.extending import overload, overload_attribute, overload_method
 
 from .._c import lib
 from .._schema import Schema
+from .._steps import OWN, columns_of
 from .abi import (
     TABLE,
     Function,
@@ -30,6 +30,7 @@ from .abi import (
 from .casts import exact
 from .cell import CellType, KindType, constant_name, raw, refusing_unknown_names
 from .claims import KEY, LISTS, outcomes_at
+from .overloads import internal, overload, overload_attribute, overload_method
 from .structs import Struct, column_of, keep, pointer_to, rows_of
 
 PLACES = type_of("wg_places")
@@ -95,7 +96,7 @@ def _places(sites: Any) -> Any:
     return spill((sites._count, rows, points), PLACES)
 
 
-@overload_method(CellType, "sites", strict=False)
+@overload_method(CellType, "sites")
 def _sites(cell: Any, rows: Any = None, points: Any = None) -> Function:
     is_all, is_one = is_omitted(rows), isinstance(rows, types.Number)
     has_points, dimensions = not is_omitted(points), cell.schema.dimensions
@@ -124,7 +125,7 @@ def _sites(cell: Any, rows: Any = None, points: Any = None) -> Function:
     return sites
 
 
-@overload_method(CellType, "empty_sites", prefer_literal=True, strict=False)
+@overload_method(CellType, "empty_sites", prefer_literal=True)
 def _empty(cell: Any, rows: Any, layer: Any, uniform: Any) -> Function:
     layers, dimensions = _layers_by_kind(cell.schema, layer), cell.schema.dimensions
     point, is_one = point_type(cell.schema), isinstance(rows, types.Number)
@@ -146,7 +147,7 @@ def _empty(cell: Any, rows: Any, layer: Any, uniform: Any) -> Function:
     return empty_sites
 
 
-@overload_method(CellType, "won_sites", strict=False)
+@overload_method(CellType, "won_sites")
 def _won(cell: Any) -> Function:
     dimensions = cell.schema.dimensions
 
@@ -167,13 +168,13 @@ def _won(cell: Any) -> Function:
     return won_sites
 
 
-@overload(len, strict=False)
+@overload(len)
 def _length(sites: Any) -> Any:
     if isinstance(sites, SitesType):
         return lambda sites: sites._count
 
 
-@overload_attribute(SitesType, "rows", strict=False)
+@overload_attribute(SitesType, "rows")
 def _rows(sites: Any) -> Function:
     if sites.has_all_rows:
         return lambda sites: np.arange(sites._count).astype(np.uint32)
@@ -196,29 +197,29 @@ def _reader(sites: SitesType, layer: Any) -> Any:
             return values[0]
         return values
 
-    return numba.njit(read)
+    return internal(read)
 
 
-@numba.njit
+@internal
 def _read(sites: Any, layer: int, way: int, reach: int, values: Any) -> None:
     cell, places = address_of(sites._cell), _places(sites)
     check(_read_grid(cell, layer, way, as_reach(reach), places, pointer_to(values), 0))
 
 
-@overload(operator.getitem, prefer_literal=True, strict=False)
+@overload(operator.getitem, prefer_literal=True)
 def _values(sites: Any, layer: Any) -> Any:
     if isinstance(sites, SitesType):
         read, way = _reader(sites, layer), lib.WG_READ_SITE
         return lambda sites, layer: read(sites, way, 0)
 
 
-@overload_method(SitesType, "interpolate", prefer_literal=True, strict=False)
+@overload_method(SitesType, "interpolate", prefer_literal=True)
 def _interpolate(sites: Any, layer: Any) -> Function:
     read, way = _reader(sites, layer), lib.WG_READ_INTERPOLATED
     return lambda sites, layer: read(sites, way, 0)
 
 
-@overload_method(SitesType, "sum_around", prefer_literal=True, strict=False)
+@overload_method(SitesType, "sum_around", prefer_literal=True)
 def _sum_around(sites: Any, layer: Any, reach: Any = 1, cross: Any = False) -> Function:
     read = _reader(sites, layer)
     return lambda sites, layer, reach=1, cross=False: read(
@@ -226,17 +227,22 @@ def _sum_around(sites: Any, layer: Any, reach: Any = 1, cross: Any = False) -> F
     )
 
 
-@overload_method(SitesType, "around", prefer_literal=True, strict=False)
+@internal
+def _read_around(sites: Any, layer: int, reach: int, cross: bool) -> Any:
+    way, each = CROSS if cross else SQUARE, spill(None, types.uintp)
+    cell, nowhere = address_of(sites._cell), spill(None, PLACES)
+    check(_read_grid(cell, layer, way, as_reach(reach), nowhere, 0, each))
+    values = np.empty((sites._count, np.intp(at(each, TABLE)[0])))
+    _read(sites, layer, way, reach, values)
+    return values
+
+
+@overload_method(SitesType, "around", prefer_literal=True)
 def _around(sites: Any, layer: Any, reach: Any = 1, cross: Any = False) -> Function:
     layers, is_one = _layers_by_kind(sites.schema, layer), sites.is_one
 
     def around(sites: Any, layer: Any, reach: int = 1, cross: bool = False) -> Any:
-        cell, number = address_of(sites._cell), layers[raw(sites._cell).kind]
-        way, each = CROSS if cross else SQUARE, spill(None, types.uintp)
-        nowhere = spill(None, PLACES)
-        check(_read_grid(cell, number, way, as_reach(reach), nowhere, 0, each))
-        values = np.empty((sites._count, np.intp(at(each, TABLE)[0])))
-        _read(sites, number, way, reach, values)
+        values = _read_around(sites, layers[raw(sites._cell).kind], reach, cross)
         if is_one:
             return values[0]
         return values
@@ -244,7 +250,85 @@ def _around(sites: Any, layer: Any, reach: Any = 1, cross: Any = False) -> Funct
     return around
 
 
-@overload_method(SitesType, "numbers", strict=False)
+_columns_of = internal(columns_of)
+
+
+def _check_steps(steps: Any, *shapes: int) -> None:
+    """`shapes` are the numbers of axes that they may have. A tuple has one."""
+    is_tuple = isinstance(steps, types.UniTuple)
+    is_whole = isinstance(getattr(steps, "dtype", None), types.Integer)
+    if not is_whole or (1 if is_tuple else getattr(steps, "ndim", 0)) not in shapes:
+        raise numba.TypingError(f"steps are integers as [step, axis], and not {steps}")
+
+
+@overload_method(SitesType, "at", prefer_literal=True)
+def _at(sites: Any, layer: Any, steps: Any) -> Function:
+    layers, is_one = _layers_by_kind(sites.schema, layer), sites.is_one
+    axes, most, own_way = (
+        sites.schema.dimensions,
+        sites.schema.grid_reach,
+        lib.WG_READ_SITE,
+    )
+    _check_steps(steps, 2)
+
+    def at_steps(sites: Any, layer: Any, steps: Any) -> Any:
+        if steps.shape[1] != axes:
+            raise ValueError("a step needs one number for each axis")
+        reach, is_cross, columns = _columns_of(steps, most)
+        number, own = layers[raw(sites._cell).kind], np.empty(sites._count)
+        _read(sites, number, np.intp(own_way), np.intp(0), own)
+        around = _read_around(sites, number, reach, is_cross)
+        values = np.empty((sites._count, len(columns)))
+        for site in range(sites._count):
+            for step in range(len(columns)):
+                column = columns[step]
+                values[site, step] = (
+                    own[site] if column == OWN else around[site, column]
+                )
+        if is_one:
+            return values[0]
+        return values
+
+    return at_steps
+
+
+@internal
+def _centres(sites: Any, points: Any) -> None:
+    cell, numbers = address_of(sites._cell), np.empty(sites._count, np.uint64)
+    check(_site_numbers(cell, _places(sites), pointer_to(numbers)))
+    check(_site_centres(cell, len(numbers), pointer_to(numbers), pointer_to(points)))
+    keep(numbers)
+
+
+@overload_method(SitesType, "shifted")
+def _shifted(sites: Any, steps: Any) -> Function:
+    is_one, axes, spacing = sites.is_one, sites.schema.dimensions, sites.schema.spacing
+    _check_steps(steps, *((1,) if is_one else (1, 2)))
+    pointer = types.CPointer(point_type(sites.schema))
+    is_for_each = getattr(steps, "ndim", 1) == 2
+
+    def shifted(sites: Any, steps: Any) -> Any:
+        cell, count, rows = sites._cell, sites._count, sites._rows
+        if not (steps.shape == (count, axes) if is_for_each else len(steps) == axes):
+            raise ValueError("steps needs one step, or one for each site")
+        points = np.empty((count, axes))
+        _centres(sites, points)
+        for site in range(count):
+            for axis in range(axes):
+                along = steps[site, axis] if is_for_each else steps[axis]
+                points[site, axis] += along * spacing
+        moved = _make((cell, count, rows, points))
+        _centres(moved, points)
+        if is_one:
+            point = at(pointer_to(points), pointer)[0]
+            keep(points)
+            return _make((cell, count, rows, point))
+        return moved
+
+    return shifted
+
+
+@overload_method(SitesType, "numbers")
 def _numbers(sites: Any) -> Function:
     def of_one(sites: Any) -> Any:
         number = spill(None, types.uintp)
@@ -259,7 +343,7 @@ def _numbers(sites: Any) -> Function:
     return of_one if sites.is_one else of_several
 
 
-@overload_method(SitesType, "beside", strict=False)
+@overload_method(SitesType, "beside")
 def _beside(sites: Any, uniform: Any, reach: Any = 1, cross: Any = False) -> Function:
     is_one, dimensions = sites.is_one, sites.schema.dimensions
     point = point_type(sites.schema)
@@ -283,7 +367,7 @@ def _beside(sites: Any, uniform: Any, reach: Any = 1, cross: Any = False) -> Fun
     return beside
 
 
-@overload_method(SitesType, "move", strict=False)
+@overload_method(SitesType, "move")
 def _move(sites: Any) -> Function:
     is_one, is_all = sites.is_one, sites.has_all_rows
 
@@ -303,7 +387,7 @@ def _move(sites: Any) -> Function:
     return (lambda sites: None) if sites.members["points"] == types.none else move
 
 
-@overload_method(SitesType, "claim", strict=False)
+@overload_method(SitesType, "claim")
 def _claim(sites: Any, priority: Any = 0, capacity: Any = 1) -> Function:
     has_priority = isinstance(priority, types.Type) and not is_omitted(priority)
     has_capacity = isinstance(capacity, types.Type) and not is_omitted(capacity)
@@ -324,7 +408,7 @@ def _claim(sites: Any, priority: Any = 0, capacity: Any = 1) -> Function:
 
 
 def _add_deposit(name: str, way: int) -> None:
-    @overload_method(SitesType, name, prefer_literal=True, strict=False)
+    @overload_method(SitesType, name, prefer_literal=True)
     def choose(sites: Any, layer: Any, values: Any) -> Function:
         layers, is_one = _layers_by_kind(sites.schema, layer), sites.is_one
 

@@ -6,16 +6,11 @@ import numba
 import numpy as np
 from numba.core import cgutils, types
 from numba.core.imputils import impl_ret_borrowed
-from numba.extending import (
-    intrinsic,
-    make_attribute_wrapper,
-    models,
-    overload,
-    register_model,
-)
+from numba.extending import intrinsic, make_attribute_wrapper, models, register_model
 
 from .abi import on_stack
 from .casts import exact
+from .overloads import overload
 
 
 class Struct(types.Type):
@@ -86,7 +81,7 @@ def column_of(values: Any, count: int, kind: Any) -> Any:
     raise NotImplementedError("it exists only in compiled code")
 
 
-@overload(column_of, strict=False)
+@overload(column_of)
 def _column_of(values: Any, count: Any, kind: Any) -> Any:
     wanted = kind.instance_type
     convert = exact(wanted) if isinstance(wanted, types.Integer) else wanted
@@ -121,7 +116,7 @@ def rows_of(rows: Any, count: int) -> Any:
     raise NotImplementedError("it exists only in compiled code")
 
 
-@overload(rows_of, strict=False)
+@overload(rows_of)
 def _rows_of(rows: Any, count: Any) -> Any:
     def from_mask(rows: Any, count: int) -> Any:
         if len(rows) != count:

@@ -8,10 +8,11 @@ import llvmlite.binding
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic
 
 from .._c import LIBRARY
 from .abi import Handle, address_of, at, check, external, method
+from .overloads import overload
 
 CLAIMS, CLAIM_SLOTS, CACHE_LINE = "wg_lock_claims", 64, 64
 llvmlite.binding.add_symbol(
@@ -109,13 +110,13 @@ method(GateType, "open")(lambda gate: check(_open(address_of(gate))))
 method(GateType, "close")(lambda gate: check(_close(address_of(gate))))
 
 
-@overload(len, strict=False)
+@overload(len)
 def _length(locks: Any) -> Any:
     if isinstance(locks, LocksType):
         return lambda locks: at(address_of(locks), COUNT)[-1]
 
 
-@overload(operator.getitem, strict=False)
+@overload(operator.getitem)
 def _item(locks: Any, index: Any) -> Any:
     def item(locks: Any, index: int) -> Any:
         if numba.uintp(index) >= numba.uintp(len(locks)):

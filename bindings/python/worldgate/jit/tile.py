@@ -6,13 +6,24 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import cgutils, types
-from numba.extending import intrinsic, overload_attribute, overload_method
+from numba.extending import intrinsic
 
 from .._c import Dtype
 from ..grid import unwritten
-from .abi import TABLE, Function, address_of, at, attribute, check, external, type_of
+from .abi import (
+    TABLE,
+    Function,
+    address_of,
+    at,
+    attribute,
+    check,
+    external,
+    reader,
+    type_of,
+)
 from .casts import signed
 from .cell import WithSchema, add_totals, constant_name, refusing_unknown_names
+from .overloads import overload_attribute, overload_method
 
 TILE = type_of("wg_tile")
 _random_columns = external("wg_tile_random_columns")
@@ -22,9 +33,7 @@ class TileType(WithSchema):
     pass
 
 
-@numba.njit(inline="always")
-def raw(tile: Any) -> Any:
-    return at(address_of(tile), TILE)
+raw = reader(TILE)
 
 
 @cache
@@ -65,13 +74,13 @@ attribute(TileType, "turn", lambda tile: np.int64(raw(tile).turn))
 add_totals(TileType, "wg_tile")
 
 
-@overload_attribute(TileType, "low", strict=False)
+@overload_attribute(TileType, "low")
 def _low(tile: Any) -> Function:
     axes = tile.schema.dimensions
     return lambda tile: _along_axes(raw(tile)["low"])[:axes]
 
 
-@overload_attribute(TileType, "shape", strict=False)
+@overload_attribute(TileType, "shape")
 def _shape(tile: Any) -> Function:
     axes = tile.schema.dimensions
     return lambda tile: _along_axes(raw(tile)["size"])[:axes]
@@ -81,8 +90,7 @@ def _shape(tile: Any) -> Function:
     TileType,
     "old",
     prefer_literal=True,
-    strict=False,
-    jit_options={"forceinline": True},
+    forceinline=True,
 )
 def _old(tile: Any, layer: Any, dx: Any = 0, dy: Any = 0, dz: Any = 0) -> Function:
     schema = tile.schema
@@ -107,8 +115,7 @@ def _old(tile: Any, layer: Any, dx: Any = 0, dy: Any = 0, dz: Any = 0) -> Functi
     TileType,
     "new",
     prefer_literal=True,
-    strict=False,
-    jit_options={"forceinline": True},
+    forceinline=True,
 )
 def _new(tile: Any, layer: Any) -> Function:
     with refusing_unknown_names():
@@ -125,7 +132,7 @@ def _new(tile: Any, layer: Any) -> Function:
     return new
 
 
-@overload_method(TileType, "random_columns", strict=False)
+@overload_method(TileType, "random_columns")
 def _columns(tile: Any, draws: Any) -> Function:
     axes = (0, *range(tile.schema.dimensions, 0, -1))
 
