@@ -103,7 +103,7 @@ test:
 test-python: library
 	@scripts/install-packages openmpi-bin
 	scripts/python-env --install
-	target/python/bin/pytest --quiet --numprocesses auto
+	target/python/bin/pytest --quiet --numprocesses auto --dist worksteal
 
 test-packages: test
 	$(CARGO) test --test install -- --ignored

@@ -23,6 +23,7 @@ CASES: dict[str, dict[str, Any]] = {
     "fire-small": {"side": 100, "density": 0.7},
     "fire-large": {"side": 500, "density": 0.9},
     "opinions-large": {"count": 100_000},
+    "sugarscape-small": {"ants": 400},
 }
 
 

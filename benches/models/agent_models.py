@@ -1,9 +1,11 @@
-"""Four standard agent-based models from Python, against plain loops and Mesa."""
+"""Standard agent-based models from Python, against plain loops and Mesa."""
 
+import tempfile
+import time
 from collections.abc import Iterator
 
-from harness import Contest, Near, Sample, Side
-from python_sides import ask
+from harness import BENCHES, BUILD, Contest, Near, Sample, Side, Word, capture
+from python_sides import ask, python
 
 # Each case with the seeds in one run, and the tolerance for the mean of their results.
 CASES = {
@@ -14,6 +16,7 @@ CASES = {
     "fire-small": (50, 0.02),
     "fire-large": (10, 0.02),
     "opinions-large": (2, 0.02),
+    "sugarscape-small": (20, 0.03),
 }
 
 
@@ -26,7 +29,37 @@ def side(way: str, case: str, near: Near | None, *seeds_and_rounds: int) -> Side
     return run
 
 
+def first_result() -> Contest:
+    """Seconds from starting Python to the end of one run of `schelling-small`."""
+    options = ["--side=40", "--count=1000", "--reach=1", "--need=3", "--threads=1"]
+    ours = "bindings/python/examples/schelling.py", *options
+    mesa = "-c", "import mesa_models; mesa_models.schelling(0, 40, 1000, 1, 3)"
+    kept, has_run = str(BUILD / "numba-cache"), False
+
+    def timed(*command: Word, **env: str) -> Sample:
+        interpreter, start = python(), time.perf_counter()
+        capture(interpreter, *command, env=env)
+        return Sample(time.perf_counter() - start)
+
+    def cold() -> Sample:
+        with tempfile.TemporaryDirectory() as empty:
+            return timed(*ours, NUMBA_CACHE_DIR=empty)
+
+    def warm() -> Sample:
+        nonlocal has_run
+        if not has_run:
+            timed(*ours, NUMBA_CACHE_DIR=kept)
+            has_run = True
+        return timed(*ours, NUMBA_CACHE_DIR=kept)
+
+    sides = {"cold": cold, "warm": warm}
+    sides["interpreted"] = lambda: timed(*ours, NUMBA_DISABLE_JIT="1")
+    peers = {"Mesa": lambda: timed(*mesa, PYTHONPATH=str(BENCHES / "models"))}
+    return Contest("first-result", 1, "s", sides, peers)
+
+
 def contests() -> Iterator[Contest]:
+    yield first_result()
     for case, (seeds, tolerance) in CASES.items():
         near = Near(tolerance)
         ours, variants = {"": side("worldgate", case, near, seeds)}, {}

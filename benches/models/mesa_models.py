@@ -1,4 +1,4 @@
-"""The four Python examples in Mesa, with the same rules and no collection of data."""
+"""The Python examples in Mesa, with the same rules and no collection of data."""
 
 from statistics import pstdev
 from typing import Any
@@ -147,3 +147,40 @@ def opinions(seed: int, count: int) -> float:
         model.agents.do("listen")
         model.agents.do("advance")
     return float(pstdev(person.opinion for person in people))
+
+
+class Ant(CellAgent):
+    def __init__(self, model: Any, cell: Any) -> None:
+        super().__init__(model)
+        self.cell, self.wealth = cell, self.random.randint(5, 25)
+        self.vision = self.random.randint(1, 6)
+        self.metabolism = self.random.randint(1, 4)
+
+    def step(self) -> None:
+        sugar, options = self.model.sugar, [(self.cell, 0)]
+        for way in self.cell.connections:
+            cell = self.cell
+            for far in range(1, self.vision + 1):
+                cell = cell.connections[way]
+                if cell.is_empty:
+                    options.append((cell, far))
+        self.random.shuffle(options)
+        self.cell, _ = max(options, key=lambda it: (sugar[it[0].coordinate], -it[1]))
+        self.wealth += sugar[self.cell.coordinate] - self.metabolism
+        sugar[self.cell.coordinate] = 0
+        if self.wealth <= 0:
+            self.remove()
+
+
+def sugarscape(seed: int, ants: int) -> float:
+    from sugarscape import two_hills
+
+    model, capacity = Model(seed=seed), two_hills()
+    model.sugar = capacity.copy()
+    grid = OrthogonalVonNeumannGrid(capacity.shape, torus=True, random=model.random)
+    for cell in model.random.sample([*grid.all_cells], ants):
+        Ant(model, cell)
+    for _ in range(200):
+        model.agents.shuffle_do("step")
+        model.sugar = (model.sugar + 1).clip(max=capacity)
+    return float(len(model.agents))

@@ -1,4 +1,4 @@
-"""The yardstick: the four Python examples as compiled loops over plain arrays.
+"""The yardstick: the Python examples as compiled loops over plain arrays.
 
 Agents act one after another, in a new random order in each step.
 """
@@ -141,3 +141,44 @@ def opinions(seed: int, count: int) -> float:
             new[agent] = old[agent] + 0.1 * pull / max(heard, 1)
         old, new = new, old
     return float(old.std())
+
+
+@numba.njit
+def _forage(seed: int, capacity: Any, ants: int) -> int:
+    np.random.seed(seed)
+    side, sugar = len(capacity), capacity.copy()
+    xs, ys = np.divmod(np.random.permutation(side * side)[:ants], side)
+    is_taken = np.zeros((side, side), np.bool_)
+    for x, y in zip(xs, ys):
+        is_taken[x, y] = True
+    wealth, vision = np.random.randint(5, 26, ants), np.random.randint(1, 7, ants)
+    metabolism, alive = np.random.randint(1, 5, ants), np.arange(ants)
+    for _ in range(200):
+        np.random.shuffle(alive)
+        for ant in alive:
+            best, distance, ties = (xs[ant], ys[ant]), 0, 1
+            for far in range(1, vision[ant] + 1):
+                for dx, dy in (1, 0), (-1, 0), (0, 1), (0, -1):
+                    x, y = xs[ant] + far * dx, ys[ant] + far * dy
+                    # A negative index wraps by itself.
+                    site = x - side * (x >= side), y - side * (y >= side)
+                    if is_taken[site] or sugar[site] < sugar[best]:
+                        continue
+                    if sugar[site] > sugar[best]:
+                        best, distance, ties = site, far, 1
+                    elif far == distance:
+                        ties += 1
+                        best = site if np.random.random() * ties < 1 else best
+            is_taken[xs[ant], ys[ant]] = False
+            xs[ant], ys[ant] = best[0] % side, best[1] % side
+            wealth[ant] += sugar[best] - metabolism[ant]
+            sugar[best], is_taken[best] = 0, wealth[ant] > 0
+        alive = alive[wealth[alive] > 0]
+        sugar += sugar < capacity
+    return len(alive)
+
+
+def sugarscape(seed: int, ants: int) -> float:
+    from sugarscape import two_hills
+
+    return float(_forage(seed, two_hills().astype(np.int8), ants))

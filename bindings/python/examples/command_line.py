@@ -1,4 +1,4 @@
-"""The command line of `schelling`, `wolves`, `fire` and `opinions`."""
+"""The command line of `schelling`, `wolves`, `fire`, `opinions` and `sugarscape`."""
 
 import argparse
 import inspect

@@ -10,10 +10,20 @@ ROOT = Path(__file__).parents[3]
 BLOCK = re.compile(
     r"^```python\n(.*?)^```\n(?:\n```output\n(.*?)^```)?", re.MULTILINE | re.DOTALL
 )
+
+
+def programs_of(page):
+    """A tutorial's blocks are one program. Any other block stands alone."""
+    blocks = BLOCK.findall(page.read_text())
+    if blocks and page.stem.startswith("tutorial"):
+        return [tuple(map("".join, zip(*blocks)))]
+    return blocks
+
+
 BLOCKS = {
-    f"{page.stem}-{number}": block
+    f"{page.stem}-{number}": program
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-    for number, block in enumerate(BLOCK.findall(page.read_text()))
+    for number, program in enumerate(programs_of(page))
 }
 
 

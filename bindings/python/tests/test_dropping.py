@@ -10,7 +10,10 @@ from worldgate import CellSpace, Events, World
 @pytest.fixture(autouse=True)
 def no_collector():
     gc.disable()
+    # A collection is slow if it visits all that earlier tests have compiled.
+    gc.freeze()
     yield
+    gc.unfreeze()
     gc.enable()
 
 

@@ -82,6 +82,83 @@ def test_compiled_reads_have_the_same_bits(world):
     assert len({check_reads(world, model, *settings) for model in models}) == 1
 
 
+def look_all(cell, steps):
+    here = cell.sites()
+    cell["seen"] = here.at("height", steps)
+    here.shifted(steps[0]).shifted(cell["way"]).move()
+
+
+def look_each(cell, steps):
+    seen, ways = cell["seen"], cell["way"]
+    for row in range(len(cell)):
+        here = cell.sites(row)
+        for step, value in enumerate(here.at("height", steps)):
+            seen[row, step] = value
+        here.shifted(steps[0]).shifted(ways[row]).move()
+
+
+def check_steps(world, model, steps, is_periodic):
+    axes, luck = len(steps[0]), np.random.default_rng(1)
+    shape, origin = (9, 8, 7)[:axes], 0 if is_periodic else -1
+    grid = Grid(shape, {"height": Layer(int, beyond=-1)}, 0.25, origin, reach=3)
+    space = CellSpace(
+        world,
+        model,
+        {"seen": (float, (len(steps),)), "way": (int, (axes,))},
+        grid=grid,
+        period=np.multiply(shape, 0.25 * is_periodic),
+        args=[np.array(steps)],
+        **SMALL_CELLS,
+    )
+    heights = luck.integers(0, 200, shape)
+    space.set_layer("height", heights)
+    homes = np.argwhere(heights.T >= 0)[:, ::-1]
+    goals = luck.integers(0, shape, homes.shape)
+    ways = goals - homes - steps[0] + np.multiply(shape, is_periodic)
+    space.spawn_fresh(grid.centres() + 0.1, way=ways)
+    space.run(1)
+
+    walled = np.pad(heights, 3, constant_values=-1)
+    padded = np.pad(heights, 3, "wrap") if is_periodic else walled
+    expected = [padded[tuple((homes + 3 + step).T)] for step in steps]
+    assert np.array_equal(space.get("seen").T, expected)
+    assert np.array_equal(space.positions(), origin + (goals + 0.5) * 0.25)
+
+
+@pytest.mark.parametrize("model", [look_all, look_each])
+@pytest.mark.parametrize(
+    ("steps", "is_periodic"),
+    [
+        ([(0, 0)], False),
+        ([(0, 0), (3, 0), (0, -3), (1, -2), (-1, 0), (0, 0)], False),
+        ([(1, -1), (-3, 3), (0, 2)], True),
+        ([(0, 0, 0), (0, 0, -2), (1, 0, 1), (0, 1, 0)], False),
+        ([(0, 1, 0), (3, -2, 1), (-1, 0, 0)], True),
+    ],
+)
+def test_steps_lead_to_the_sites_of_an_array(world, model, steps, is_periodic):
+    check_steps(world, model, steps, is_periodic)
+
+
+def test_compiled_steps_lead_to_the_same_sites(world):
+    # The example `sugarscape` takes them for many rows at once.
+    model = numba.njit(look_each)
+    check_steps(world, model, [(0, 0), (3, 0), (1, -2)], is_periodic=False)
+    check_steps(world, model, [(1, -1), (-3, 3), (0, 0)], is_periodic=True)
+
+
+def test_a_child_is_born_on_a_site_that_its_parent_has_won(world):
+    def give_birth(cell):
+        won = cell.won_sites()
+        cell.spawn(won.rows, won.centres())
+
+    tick = [lambda cell: cell.sites().shifted((1, -1)).claim(), give_birth]
+    space = CellSpace(world, tick, grid=Grid((3, 3), {"n": int}, 2), period=6)
+    space.spawn([0, 1], [(0.1, 2.2), (5, 0)])
+    space.run(1)
+    assert space.positions().tolist() == [[0.1, 2.2], [5, 0], [3, 1], [1, 5]]
+
+
 def deposit(cell):
     here, size = cell.sites(), cell["size"]
     here.add("sum", size)
@@ -275,6 +352,12 @@ class Regrowth:
         (lambda cell: cell.sites().set("count", 1), "counts entities"),
         (lambda cell: cell.sites().add("n", [1, 2]), "needs shape"),
         (lambda cell: cell.sites().sum_around("n", 2), "reach is 1"),
+        (lambda cell: cell.sites().at("n", [(0, 2)]), "beyond the grid's reach"),
+        (lambda cell: cell.sites().at("n", (0, 1)), r"must have shape \(n, 2\)"),
+        (lambda cell: cell.sites().shifted((0.5, 0)), "cannot hold every value"),
+        (lambda cell: cell.sites().shifted(1), "one for each axis"),
+        (lambda cell: cell.sites().shifted((-1, 0)), "entity 7.*outside the grid"),
+        (numba.njit(lambda cell: cell.sites().shifted((0.5, 0.0))), "are integers"),
         (lambda cell: cell.sites().beside(1), "1 is not from 0"),
         (lambda cell: cell.empty_sites(0, "n", 0), "does not list its empty"),
         ([lambda cell: cell.claim_key(0, 4), lambda c: c.won_sites()], "no site 4"),

@@ -123,6 +123,29 @@ def test_a_value_that_would_change_is_refused(way, value):
         run_space(model, way, type(value)(1))
 
 
+def test_a_column_is_assigned_as_numpy_would():
+    def assign(cell, values):
+        cell["a"] = values
+        cell["a"] = cell["a"][::-1]
+        cell["a"] += 1
+        cell["b"] = cell["a"][1:2]
+
+    def run(model, *values):
+        fields, args = {"a": np.int8, "b": np.int8}, [np.array(values, float)]
+        with World(1) as world:
+            space = CellSpace(world, model, fields, args=args, cell_size=9)
+            space.spawn(range(3), (0, 0, 0))
+            space.run(1)
+            return space.get("a").tolist(), space.get("b").tolist()
+
+    for model in assign, numba.njit(assign):
+        assert run(model, 1, 2, 3) == ([4, 3, 2], [3, 3, 3])
+        assert run(model, 7) == ([8, 8, 8], [8, 8, 8])
+        for refused in (1, 2), (1, 2, 0.5):
+            with pytest.raises(ValueError):
+                run(model, *refused)
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [

@@ -1,4 +1,4 @@
-"""The examples `schelling`, `wolves`, `fire` and `opinions`."""
+"""The examples `schelling`, `wolves`, `fire`, `opinions` and `sugarscape`."""
 
 import importlib
 from pathlib import Path
@@ -14,6 +14,7 @@ SMALL = {
     "wolves": "--side 30 --sheep 200 --wolves 50 --steps 8",
     "fire": "--side 40 --density 0.7 --steps 8",
     "opinions": "--count 300 --steps 4",
+    "sugarscape": "--ants 300 --steps 8",
 }
 
 
@@ -68,6 +69,7 @@ def test_an_example_has_one_hash(name, start, monkeypatch, capsys):
         ),
         ("fire", {"side": 100, "density": 0.7}, 0.519, 0.0005),
         ("opinions", {"count": 1000}, 0.2044, 0.0008),
+        ("sugarscape", {}, 221.35, 0.22),
     ],
 )
 def test_an_example_agrees_with_agents_that_act_one_by_one(name, settings, mean, error):

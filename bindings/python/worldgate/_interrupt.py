@@ -27,7 +27,8 @@ from ._c import ffi, lib
 GRACE_SECONDS = 1.0
 
 
-@dataclass
+# Python 3.11 takes the `repr` of a signal's handler whenever it gives one out.
+@dataclass(repr=False)
 class Run:
     """One call that runs callbacks, and the signals that have come during it."""
 

@@ -349,13 +349,17 @@ class Schema:
 
     # The grid and the links.
 
+    @cached_property
+    def _layers_by_name(self) -> dict[str, tuple[int, Dtype]]:
+        return {name: (n, dtype) for n, (name, dtype) in enumerate(self.layers)}
+
     def layer(self, name: str) -> tuple[int, Dtype]:
         """Its number and its type."""
-        for number, (known, dtype) in enumerate(self.layers):
-            if known == name:
-                return number, dtype
-        names = [known for known, _ in self.layers]
-        raise KeyError(f"there is no layer {name!r}, only {names}")
+        try:
+            return self._layers_by_name[name]
+        except (KeyError, TypeError):
+            names = [*self._layers_by_name]
+            raise KeyError(f"there is no layer {name!r}, only {names}") from None
 
     def link_type(self, name: str) -> LinkTypeOfSchema:
         for link_type in self.link_types:

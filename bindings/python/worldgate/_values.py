@@ -106,8 +106,10 @@ def convert(values: Any, dtype: DTypeLike, name: str) -> Array:
     """Converts, but never changes an integer or a boolean, or cuts a text short."""
     if type(values) is np.ndarray and values.dtype == dtype:
         return values
+    if type(values) is bool and np.dtype(dtype).kind in "biuf":
+        return np.asarray(values, dtype)
     refuse_masked(values, name)
-    if isinstance(values, np.ndarray | np.generic) and values.dtype == dtype:
+    if isinstance(values, (np.ndarray, np.generic)) and values.dtype == dtype:
         return np.asarray(values)
     wanted: Dtype = np.dtype(dtype)
     try:
@@ -118,6 +120,8 @@ def convert(values: Any, dtype: DTypeLike, name: str) -> Array:
         if is_integer(values) and wanted.kind != "b":
             # NumPy itself refuses a Python integer that does not fit.
             return np.asarray(int(values), wanted)
+        if type(values) is float and wanted == np.float64:
+            return np.asarray(values)
         if isinstance(values, np.ndarray) and np.can_cast(values.dtype, wanted):
             return np.asarray(values, wanted)
         with np.errstate(invalid="ignore"):

@@ -15,6 +15,14 @@ from ._values import column, convert, natural
 from .errors import check, read
 
 
+_PLACES = ffi.typeof("wg_places*")
+_NO_PLACES = ffi.new(_PLACES)
+
+
+def _start(array: Array | None) -> Any:
+    return ffi.NULL if array is None else pointer(array)
+
+
 def way_around(cross: bool) -> int:
     return int(lib.WG_READ_CROSS if cross else lib.WG_READ_SQUARE)
 
@@ -35,7 +43,15 @@ class Sites:
     result is a single value.
     """
 
-    __slots__ = ("_count", "_is_single", "_points", "_rows", "_schema", "_scope")
+    __slots__ = (
+        "_count",
+        "_is_single",
+        "_places",
+        "_points",
+        "_rows",
+        "_schema",
+        "_scope",
+    )
 
     def __init__(
         self,
@@ -49,6 +65,8 @@ class Sites:
         self._scope, self._schema, self._is_single = scope, schema, is_single
         self._rows, self._points = rows, points
         self._count: int = scope.cell.count if rows is None else len(rows)
+        # It points into `_rows` and `_points`.
+        self._places = ffi.new(_PLACES, (self._count, _start(rows), _start(points)))
 
     def __len__(self) -> int:
         return self._count
@@ -74,7 +92,7 @@ class Sites:
         `reach` steps along the axes can come to.
         """
         way, reach = way_around(cross), natural(reach, "reach")
-        arguments = (self._schema.layer(layer)[0], way, reach, ffi.new("wg_places*"))
+        arguments = (self._schema.layer(layer)[0], way, reach, _NO_PLACES)
         cell = self._scope.cell
         each = read("size_t", lib.wg_cell_read_grid, cell, *arguments, ffi.NULL)
         return self._read(layer, way, reach, each)
@@ -111,14 +129,21 @@ class Sites:
         if given.shape[-1:] != step.shape:
             raise ValueError(f"a step needs {step.shape[0]} numbers, one for each axis")
         ways = column(given, step, self._count, "steps") * self._schema.spacing
-        unwrapped = self._at_points(self._centres() + ways)
-        return self._at_points(unwrapped._centres())  # noqa: SLF001 - its own class
+        unwrapped = self._at_points(np.atleast_2d(self.centres()) + ways)
+        return self._at_points(np.atleast_2d(unwrapped.centres()))
+
+    def centres(self) -> Any:
+        """Gives the centre of each site as `[site, axis]`, as `Cell.spawn` takes them."""
+        points = np.empty((self._count, self._schema.dimensions))
+        arrays = pointer(np.atleast_1d(self.numbers())), pointer(points)
+        check(lib.wg_cell_site_centres(self._scope.cell, self._count, *arrays))
+        return points[0] if self._is_single else points
 
     def numbers(self) -> Any:
         """The number of each among all sites, with x running fastest."""
         numbers = np.empty(self._count, np.uint64)
         cell = self._scope.cell
-        check(lib.wg_cell_site_numbers(cell, self._places(), pointer(numbers)))
+        check(lib.wg_cell_site_numbers(cell, self._places, pointer(numbers)))
         return numbers[0] if self._is_single else numbers
 
     def beside(
@@ -131,7 +156,7 @@ class Sites:
         chances = column(uniform, np.float64, self._count, "uniform")
         points = np.empty((self._count, self._schema.dimensions))
         around = way_around(cross), natural(reach, "reach")
-        arrays = self._places(), pointer(chances), pointer(points)
+        arrays = self._places, pointer(chances), pointer(points)
         check(lib.wg_cell_sites_beside(self._scope.cell, *around, *arrays))
         return self._at_points(points)
 
@@ -164,27 +189,17 @@ class Sites:
     def _at_points(self, points: Array) -> "Sites":
         return Sites(self._scope, self._schema, self._rows, points, self._is_single)
 
-    def _centres(self) -> Array:
-        points = np.empty((self._count, self._schema.dimensions))
-        arrays = pointer(np.atleast_1d(self.numbers())), pointer(points)
-        check(lib.wg_cell_site_centres(self._scope.cell, self._count, *arrays))
-        return points
-
-    def _places(self) -> Any:
-        rows, points = (
-            ffi.NULL if given is None else pointer(given)
-            for given in (self._rows, self._points)
-        )
-        return ffi.new("wg_places*", (self._count, rows, points))
-
     def _read(self, layer: str, way: int, reach: int, *each: int) -> Any:
-        values = np.empty((self._count, *each))
-        arguments = (self._schema.layer(layer)[0], way, reach, self._places())
-        cell = self._scope.cell
-        check(lib.wg_cell_read_grid(cell, *arguments, pointer(values), ffi.NULL))
+        values, number = np.empty((self._count, *each)), self._schema.layer(layer)[0]
+        results, cell = pointer(values), self._scope.cell
+        check(
+            lib.wg_cell_read_grid(
+                cell, number, way, reach, self._places, results, ffi.NULL
+            )
+        )
         return values[0] if self._is_single else values
 
     def _deposit(self, layer: str, way: int, values: ArrayLike) -> None:
         given = column(values, np.float64, self._count, layer)
-        arguments = (self._schema.layer(layer)[0], way, self._places(), pointer(given))
+        arguments = (self._schema.layer(layer)[0], way, self._places, pointer(given))
         check(lib.wg_cell_deposit(self._scope.cell, *arguments))

@@ -1,5 +1,6 @@
 """What a grid pass is given."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,19 @@ from .grid import array_of_sites, unwritten
 from .totals import Total, add_to_total, read_total
 
 
+_STEP = "a step"
+
+
+@lru_cache(1024)
+def _shifted_part(
+    shape: tuple[int, ...], reach: int, steps: tuple[int, ...]
+) -> tuple[slice, ...]:
+    """The index of a tile's sites, moved by `steps`, in an array that has their halo."""
+    if max(map(abs, steps)) > reach or any(steps[len(shape) :]):
+        raise IndexError(f"the step {[*steps]} is beyond the grid's reach of {reach}")
+    return tuple(slice(reach + a, reach + a + sites) for a, sites in zip(steps, shape))
+
+
 class Tile:
     """Some sites that a grid pass updates. Its arrays are `[x, y]` or `[x, y, z]`.
 
@@ -20,10 +34,13 @@ class Tile:
     must not depend on its tile.
     """
 
-    __slots__ = ("_new", "_old", "_open_tile", "_schema")
+    __slots__ = ("_new", "_old", "_open_tile", "_schema", "_shape", "_strides")
 
     def __init__(self, tile: Any, schema: Schema) -> None:
         self._open_tile, self._schema = tile, schema
+        axes = schema.dimensions
+        self._shape: tuple[int, ...] = tuple(tile.size)[:axes]
+        self._strides: tuple[int, ...] = tuple(tile.strides)[:axes]
         # These are copies by layer, so that an array that the user keeps stays valid.
         self._old: dict[str, Array] = {}
         self._new: dict[str, Array] = {}
@@ -45,21 +62,20 @@ class Tile:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(self._tile.size)[: self._schema.dimensions]
+        """The number of its sites along each axis."""
+        return self._shape
 
     def old(self, layer: str, dx: int = 0, dy: int = 0, dz: int = 0) -> Array:
         """For each site, the value before this pass of the site that far from it."""
-        reach, shape = self._schema.grid_reach, self.shape
-        steps = [one_integer(step, "a step") for step in (dx, dy, dz)]
-        if max(map(abs, steps)) > reach or any(steps[len(shape) :]):
-            raise IndexError(f"the step {steps} is beyond the grid's reach of {reach}")
+        reach, tile = self._schema.grid_reach, self._tile
+        steps = (one_integer(dx, _STEP), one_integer(dy, _STEP), one_integer(dz, _STEP))
+        part = _shifted_part(self._shape, reach, steps)
         if layer not in self._old:
             number, dtype = self._schema.layer(layer)
-            old = self._view(self._tile.old_values[number], dtype, reach).copy("F")
+            old = self._view(tile.old_values[number], dtype, reach).copy("F")
             old.setflags(write=False)
             self._old[layer] = old
-        axes = (slice(reach + a, reach + a + sites) for a, sites in zip(steps, shape))
-        return self._old[layer][tuple(axes)]
+        return self._old[layer][part]
 
     def new(self, layer: str) -> Array:
         """A layer that the pass writes. It begins with the old values."""
@@ -99,8 +115,7 @@ class Tile:
         return self._open_tile
 
     def _view(self, start: Any, dtype: Dtype, halo: int = 0) -> Array:
-        shape = [sites + 2 * halo for sites in self.shape]
-        strides = [*self._tile.strides][: len(shape)]
+        shape, strides = [sites + 2 * halo for sites in self._shape], self._strides
         first = ffi.cast("char*", start) - halo * sum(strides) * dtype.itemsize
         return array_of_sites(first, shape, strides, dtype)
 

@@ -25,6 +25,7 @@ TABLE = types.CPointer(types.uintp)
 TYPE_PREFIX = "worldgate."
 
 
+@cache
 def type_of(ctype: Any) -> Any:
     """A struct is a record, and a pointer is an integer."""
     return numba.from_dtype(layout(ctype))

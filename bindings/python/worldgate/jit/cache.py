@@ -23,7 +23,7 @@ import numba
 import numpy as np
 from numba.core import event, serialize
 from numba.core.environment import Environment, lookup_environment
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 from .._c import lib, text
 from .abi import TYPE_PREFIX
@@ -148,7 +148,9 @@ class CachedCode:
 
     def _has_symbols(self, names: list[str]) -> bool:
         """LLVM would end the process if one were missing."""
-        rtsys.initialize(self._context)
+        # Numba would also compile its runtime, which stored code has inside it.
+        for name, place in _nrt_python.c_helpers.items():
+            llvm.add_symbol(name if name[0] == "_" else f"NRT_{name}", place)
         if not all(map(llvm.address_of_symbol, names)):
             # This loads all of Numba, which takes longer than the rest of a start.
             self._context.refresh()

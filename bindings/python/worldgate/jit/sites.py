@@ -292,40 +292,52 @@ def _at(sites: Any, layer: Any, steps: Any) -> Function:
     return at_steps
 
 
-@internal
-def _centres(sites: Any, points: Any) -> None:
-    cell, numbers = address_of(sites._cell), np.empty(sites._count, np.uint64)
-    check(_site_numbers(cell, _places(sites), pointer_to(numbers)))
-    check(_site_centres(cell, len(numbers), pointer_to(numbers), pointer_to(points)))
-    keep(numbers)
+@overload_method(SitesType, "centres")
+def _centres(sites: Any) -> Function:
+    point, axes = point_type(sites.schema), sites.schema.dimensions
+    pointer = types.CPointer(point)
+
+    def of_one(sites: Any) -> Any:
+        number, found = spill(sites.numbers(), types.uint64), spill(None, point)
+        check(_site_centres(address_of(sites._cell), 1, number, found))
+        return at(found, pointer)[0]
+
+    def of_several(sites: Any) -> Any:
+        numbers, points = sites.numbers(), np.empty((sites._count, axes))
+        arrays = pointer_to(numbers), pointer_to(points)
+        check(_site_centres(address_of(sites._cell), len(numbers), *arrays))
+        keep(numbers)
+        return points
+
+    return of_one if sites.is_one else of_several
 
 
 @overload_method(SitesType, "shifted")
 def _shifted(sites: Any, steps: Any) -> Function:
-    is_one, axes, spacing = sites.is_one, sites.schema.dimensions, sites.schema.spacing
-    _check_steps(steps, *((1,) if is_one else (1, 2)))
-    pointer = types.CPointer(point_type(sites.schema))
+    axes, spacing = sites.schema.dimensions, sites.schema.spacing
+    _check_steps(steps, *((1,) if sites.is_one else (1, 2)))
     is_for_each = getattr(steps, "ndim", 1) == 2
 
-    def shifted(sites: Any, steps: Any) -> Any:
+    def of_one(sites: Any, steps: Any) -> Any:
+        if len(steps) != axes:
+            raise ValueError("a step needs one number for each axis")
+        cell, count, row, old = sites._cell, sites._count, sites._rows, sites.centres()
+        x, y = old[0] + steps[0] * spacing, old[1] + steps[1] * spacing
+        point = (x, y, old[-1] + steps[-1] * spacing)[:axes]
+        return _make((cell, count, row, _make((cell, count, row, point)).centres()))
+
+    def of_several(sites: Any, steps: Any) -> Any:
         cell, count, rows = sites._cell, sites._count, sites._rows
         if not (steps.shape == (count, axes) if is_for_each else len(steps) == axes):
             raise ValueError("steps needs one step, or one for each site")
-        points = np.empty((count, axes))
-        _centres(sites, points)
+        points = sites.centres()
         for site in range(count):
             for axis in range(axes):
                 along = steps[site, axis] if is_for_each else steps[axis]
                 points[site, axis] += along * spacing
-        moved = _make((cell, count, rows, points))
-        _centres(moved, points)
-        if is_one:
-            point = at(pointer_to(points), pointer)[0]
-            keep(points)
-            return _make((cell, count, rows, point))
-        return moved
+        return _make((cell, count, rows, _make((cell, count, rows, points)).centres()))
 
-    return shifted
+    return of_one if sites.is_one else of_several
 
 
 @overload_method(SitesType, "numbers")
