@@ -15,6 +15,7 @@ from worldgate import (
     Count,
     Grid,
     GridPass,
+    Layer,
     Pass,
     Tile,
     UntilZero,
@@ -41,7 +42,7 @@ def look(ants: Cell) -> None:
     sugar, others = here.at("sugar", STEPS), here.at("ants", STEPS)
     chosen = np.empty(len(rows), np.intp)
     for place, row in enumerate(rows):
-        luck, best, ties = ants.random(row), 0, 1
+        luck, best, ties = ants.random(int(row)), 0, 1
         for step in range(1, 1 + len(WAYS) * vision[row]):
             if others[place, step] or sugar[place, step] < sugar[place, best]:
                 continue
@@ -100,7 +101,7 @@ def simulate(
     capacity = (
         np.loadtxt(capacities, encoding="utf-8-sig") if capacities else two_hills()
     )
-    layers = {"sugar": np.uint8, "capacity": np.uint8, "ants": Count()}
+    layers = {"sugar": Layer(np.uint8), "capacity": Layer(np.uint8), "ants": Count()}
     grid = Grid(capacity.shape, layers, reach=MOST_VISION)
     forage = UntilZero("hungry", Pass(look, fresh_neighbours=True), eat)
     scape = CellSpace(

@@ -204,6 +204,11 @@ def test_a_damaged_file_is_replaced_and_old_ones_go(load, monkeypatch, tmp_path)
     [
         ("rate = numba.extending.register_jitable(lambda: 7)", "rate()", "in rate, of"),
         ("TABLE = np.full(10**6, 7)", "TABLE[worker]", "a large global array"),
+        (
+            "@numba.njit\ndef rate():\n with numba.objmode(r='i8'): r = 7\n return r",
+            "rate()",
+            "a block in object mode",
+        ),
     ],
 )
 def test_what_cannot_be_stored_warns_and_runs(load, tmp_path, before, result, reason):

@@ -1,4 +1,8 @@
-"""Lock-step workers, locks, events, and cells that follow the load."""
+"""Runs simulations on lock-step workers, with events, and cells that follow the load.
+
+Make a `World`, and on it a `CellSpace` for entities that all act in each tick, or
+`Events` for agents that each act at their own times.
+"""
 
 from ._c import lib, text
 from .agents import AgentType

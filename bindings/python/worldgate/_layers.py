@@ -24,7 +24,7 @@ class Layers:
     _schema: Schema
 
     def layer(self, name: str) -> Array:
-        """The layer's own array as `[x, y]` or `[x, y, z]`, to use between ticks.
+        """Gives the layer's own array as `[x, y]` or `[x, y, z]`, to use between ticks.
 
         On ranks it has only the sites of `own_sites`. That of a `Count` is read-only.
         """
@@ -42,7 +42,7 @@ class Layers:
 
     @property
     def own_sites(self) -> tuple[slice, ...]:
-        """The sites of this rank, as an index into an array of all sites."""
+        """Gives the sites of this rank, as an index into an array of all sites."""
         view = read("wg_layer_view", lib.wg_space_layer, self._handle, 0)
         axes = range(self._schema.dimensions)
         return tuple(slice(view.low[a], view.low[a] + view.size[a]) for a in axes)
@@ -58,7 +58,10 @@ class Layers:
         sites[...] = given[self.own_sites] if given.ndim else given
 
     def gather_layer(self, name: str) -> Array | None:
-        """A copy of the whole layer on rank 0, and None on the others. All must call it."""
+        """Gives a copy of the whole layer on rank 0, and None on the others.
+
+        All ranks must call it.
+        """
         number, dtype = self._schema.layer(name)
         sites, place, size = None, ffi.NULL, 0
         if self.rank == 0:

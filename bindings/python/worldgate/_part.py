@@ -40,6 +40,7 @@ class Part(NonCopyable):
 
     @property
     def world(self) -> World:
+        """Gives the World that it belongs to."""
         return self._world
 
     def close(self) -> None:

@@ -24,10 +24,11 @@ class Results:
         links: str | None = None,
         fields: Sequence[str] | None = None,
     ) -> Table:
-        """A copy of the entities, of one `kind`, of one type of `links`, of the grid's
-        "sites", or of the history of the named "totals".
+        """Gives a copy of the entities, or of another subject, as a `Table`.
 
-        `fields` chooses fields, layers or totals. On ranks, only rank 0 gets the rows.
+        The others are one `kind`, one type of `links`, the grid's "sites", and the
+        history of the named "totals". `fields` chooses fields, layers or totals. On
+        ranks, only rank 0 gets the rows.
         """
 
         def fill(*arguments: object) -> None:

@@ -19,9 +19,14 @@ When = Revision | ArrayLike
 
 @dataclass(frozen=True)
 class AgentType:
+    """Stands for a type of agent, as `Events.define` gives it."""
+
     name: str
+    """The type was defined with this name."""
     number: int
+    """Its engine knows it by this number."""
     dtype: Dtype
+    """Each agent's record has this NumPy type."""
 
     @property
     def _address(self) -> int:
@@ -141,6 +146,7 @@ class Requests(ABC):
         self._request("reschedule_all", len(chosen), pointer(chosen), pointer(times))
 
     def free(self, agents: ArrayLike) -> None:
+        """Frees one agent, or an array of them."""
         self.reschedule(agents, FREE)
 
     def swap_callback(self, agents: ArrayLike, callback: ArrayLike) -> None:

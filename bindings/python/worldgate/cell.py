@@ -36,16 +36,21 @@ _F64, _U64, _U32 = np.dtype(np.float64), np.dtype(np.uint64), np.dtype(np.uint32
 
 @dataclass(frozen=True)
 class CellInfo:
-    """A cell's area, from `min` up to but not including `max`.
+    """Describes a cell's area, from `min` up to but not including `max`.
 
     Its entities can be up to `margin` outside, which is half the skin.
     """
 
     min: tuple[float, ...]
+    """This is the lowest corner, which is inside."""
     max: tuple[float, ...]
+    """This is the highest corner, which is outside."""
     depth: int
+    """A largest cell was halved this many times to make this one."""
     requested_tick: int
+    """The change that made this cell began at this tick."""
     margin: float
+    """Its entities can be this far outside."""
 
 
 def info_of(info: Any, dimensions: int) -> CellInfo:
@@ -81,10 +86,11 @@ def _pair_with_axes(axes: Axes, values: Any) -> Iterator[tuple[Floats, Any]]:
 
 
 class Cell(Neighbours):
-    """The entities of one kind in one cell, in one pass. Each is a row of every column.
+    """Holds the entities of one kind in one cell, for one pass.
 
-    A column is a view, so writing to it changes the entities. One that is kept past
-    the pass stays as the pass left it, and is read-only from then on.
+    `cell["name"]` is a field's column, and each entity is a row of every column. A
+    column is a view, so writing to it changes the entities. One that is kept past the
+    pass stays as the pass left it, and is read-only from then on.
     """
 
     __slots__ = ()
@@ -94,37 +100,42 @@ class Cell(Neighbours):
 
     @property
     def info(self) -> CellInfo:
+        """Gives the cell's area."""
         return info_of(self._scope.cell.info, self._schema.dimensions)
 
     @property
     def tick(self) -> int:
-        """The number of this tick, from 0."""
+        """Gives the number of this tick, from 0."""
         return int(self._scope.cell.tick)
 
     @property
     def iterations(self) -> int:
-        """How far the World's clock has moved since the tick before."""
+        """Gives how far the World's clock has moved since the tick before."""
         return int(self._scope.cell.iterations)
 
     @property
     def kind(self) -> str:
+        """Gives the name of the kind that its entities are."""
         return self._schema.name
 
     @property
     def turn(self) -> int:
-        """How many turns the pass's innermost group has had before this one."""
+        """Gives how many turns the pass's innermost group has had before this one."""
         return int(self._scope.cell.turn)
 
     @property
     def radius(self) -> float:
+        """Gives the space's radius, within which entities are neighbours."""
         return float(self._scope.cell.radius)
 
     @property
     def ids(self) -> NDArray[np.uint64]:
+        """Gives the id of each entity, as a read-only column."""
         return self._scope.view(self._scope.cell.ids, len(self), _U64, False)
 
     @property
     def position(self) -> Axes:
+        """Gives one column for each axis. Writing to them moves the entities."""
         scope = self._scope
         axes, count = scope.cell.position[0 : self._schema.axes()], scope.cell.count
         return Axes([scope.view(axis, count, _F64, True) for axis in axes])
@@ -141,7 +152,7 @@ class Cell(Neighbours):
                 fill(axis, new, "position")
 
     def positions(self, rows: ArrayLike | None = None) -> Floats:
-        """A copy with one row for each entity, as `spawn`, `Ball` and `Box` take them."""
+        """Gives a copy with one row for each entity, as `spawn`, `Ball` and `Box` take them."""
         chosen = slice(None) if rows is None else rows_of(rows, len(self))
         points = np.stack([axis[chosen] for axis in self.position], axis=1)
         return points if rows is None or np.ndim(rows) else points[0]
@@ -165,34 +176,35 @@ class Cell(Neighbours):
 
     @property
     def slots(self) -> NDArray[np.uint32]:
-        """Each entity's own slot among the ghosts. It is empty without a radius."""
+        """Gives each entity's own slot among the ghosts. It is empty without a radius."""
         count = len(self) if self.radius else 0
         return self._scope.view(self._scope.cell.slots, count, _U32, False)
 
     def acting(self) -> NDArray[np.intp]:
-        """The rows whose round it is, if there are rounds, and that are not removed."""
+        """Gives the rows whose round it is, if there are rounds, and that are not removed."""
         rows = ffi.new("uint32_t**")
         count = read("size_t", lib.wg_cell_acting, self._scope.cell, rows)
         return borrow(rows[0], count, _U32).astype(np.intp)
 
     def query(self, kind: str | None = None) -> Neighbours:
-        """The neighbours of a kind, by default the cell's own, within the radius."""
+        """Gives the neighbours of a kind, by default the cell's own, within the radius."""
         return self._query(kind, lib.WG_WITHIN_RADIUS)
 
     def within_reach(self, kind: str | None = None) -> Neighbours:
-        """The neighbours of a kind that are within each entity's own reach."""
+        """Gives the neighbours of a kind that are within each entity's own reach."""
         return self._query(kind, lib.WG_WITHIN_REACH)
 
     def touching(self, kind: str | None = None) -> Neighbours:
-        """The neighbours of a kind that are within the sum of both reaches."""
+        """Gives the neighbours of a kind that are within the sum of both reaches."""
         return self._query(kind, lib.WG_TOUCHING)
 
     def nearest(
         self, count: int, kind: str | None = None, within: float | None = None
     ) -> Neighbours:
-        """Up to `count` neighbours of a kind: the nearest first, and then by id.
+        """Gives up to `count` neighbours of a kind: the nearest first, and then by id.
 
-        `within` is their greatest distance. It is at most the radius, as it is by default.
+        `within` is their greatest distance. It is at most the radius, as it is by
+        default.
         """
         within = self.radius if within is None else within
         return self._query(kind, lib.WG_NEAREST, natural(count, "count"), within)
@@ -204,13 +216,13 @@ class Cell(Neighbours):
         return Neighbours(self._scope.of_query(view), schema)
 
     def links(self, name: str) -> Links:
-        """The links of one type that the entities have."""
+        """Gives the links of one type that the entities have."""
         return Links(self._scope, self._schema, name)
 
     def sites(
         self, rows: ArrayLike | None = None, points: ArrayLike | None = None
     ) -> Sites:
-        """For all rows or for some, the site where each is, or that of a point for each."""
+        """Gives the sites where all rows or some are, or the site of a point for each."""
         chosen = None if rows is None else rows_of(rows, len(self))
         given = None
         if points is not None:
@@ -225,7 +237,7 @@ class Cell(Neighbours):
     def empty_sites(
         self, rows: ArrayLike | None, layer: str, uniform: ArrayLike
     ) -> Sites:
-        """For each row, one of the sites where a layer is 0, anywhere in the grid.
+        """Draws for each row one of the sites where a layer is 0, anywhere in the grid.
 
         A uniform random number for each chooses among them with equal chances. Two rows
         can draw the same site, so let them `claim` it.
@@ -239,7 +251,7 @@ class Cell(Neighbours):
         return self.sites(rows, points)
 
     def won_sites(self) -> Sites:
-        """The sites that have been won. It takes every key for the number of a site."""
+        """Gives the sites that have been won. It takes every key for the number of a site."""
         found = self.outcomes()
         is_site = found.won & ~found.is_entity
         numbers, cell = found.targets[is_site], self._scope.cell
@@ -249,7 +261,7 @@ class Cell(Neighbours):
         return Sites(self._scope, self._schema, found.rows[is_site], points, False)
 
     def random(self, row: int) -> Random:
-        """A stream of the entity's. Each call in a pass gives new numbers."""
+        """Gives a stream of the entity's. Each call in a pass gives new numbers."""
         row = one_integer(row, "a row")
         return Random._from_state(
             read("wg_random", lib.wg_cell_random, self._scope.cell, row)
@@ -258,7 +270,7 @@ class Cell(Neighbours):
     def random_columns(
         self, draws: int, stream: int = 0, distribution: Distribution | None = None
     ) -> Array:
-        """The first numbers of every entity's stream, as `[draw, row]`.
+        """Gives the first numbers of every entity's stream, as `[draw, row]`.
 
         They are uniform unless a distribution is given. Each `stream` can be drawn once
         in a pass, and 0 is that of `random(row)`.
@@ -305,7 +317,7 @@ class Cell(Neighbours):
         /,
         **fields: Any,
     ) -> None:
-        """As `spawn`, but whatever is left out is copied from each parent as it is now."""
+        """Works as `spawn`, but copies whatever is left out from each parent as it is now."""
         for name, given in fields.items():
             number = self._schema.of_kind(kind or self.kind).number(name)
             is_inherited = number in self._schema.kinds[self._scope.cell.kind].fields
@@ -351,7 +363,7 @@ class Cell(Neighbours):
         priority: ArrayLike = 0,
         capacity: ArrayLike = 1,
     ) -> None:
-        """As `claim`, for numbers that the model gives a meaning to, such as sites."""
+        """Works as `claim`, for numbers that the model gives a meaning to, such as seats."""
         target_type = lib.WG_TARGET_KEY
         claims.claim_each(self._scope.cell, rows, target_type, keys, priority, capacity)
 
@@ -363,25 +375,30 @@ class Cell(Neighbours):
         priority: ArrayLike = 0,
         capacity: ArrayLike = 1,
     ) -> None:
-        """Each row wins all of its targets or none. They are given as `[row, place]`."""
+        """Makes claims of which each row wins all targets or none.
+
+        The targets are given as `[row, place]`.
+        """
         claims.claim_together(self._scope.cell, rows, ids, keys, priority, capacity)
 
     def won(self, rows: ArrayLike | None = None) -> Any:
-        """A mask of the entities that have won a claim of their last pass."""
+        """Gives a mask of the entities that have won a claim of their last pass."""
         return claims.mask_of(self._scope.cell, lib.wg_cell_won, rows)
 
     def claimed(self, rows: ArrayLike | None = None) -> Any:
-        """A mask of the entities that others have won since their last pass."""
+        """Gives a mask of the entities that others have won since their last pass."""
         return claims.mask_of(self._scope.cell, lib.wg_cell_claimed, rows)
 
     def outcomes(self) -> claims.Outcomes:
+        """Gives what has become of the claims that the entities made in their last pass."""
         return claims.outcomes_of(self._scope.cell)
 
     def claimants(self) -> claims.Claimants:
+        """Gives the entities that others have won since their last pass, and the winners."""
         return claims.claimants_of(self._scope.cell)
 
     def taken(self, field: str, kind: str | None = None) -> Array:
-        """For each outcome, a shared field of the entity that was won, or else 0.
+        """Gives for each outcome a shared field of the entity that was won, or else 0.
 
         `kind` is needed only if the field's type differs among kinds.
         """
@@ -398,6 +415,7 @@ class Cell(Neighbours):
         check(lib.wg_cell_send_all(self._scope.cell, count, pointer(senders), *mail))
 
     def messages(self) -> Messages:
+        """Gives the messages that have arrived for the entities."""
         return incoming(self._scope.cell, self._schema.message)
 
     def emit(self, name: str, rows: ArrayLike, contents: Any = None) -> None:
@@ -413,12 +431,12 @@ class Cell(Neighbours):
         add_to_total(lib.wg_cell_add_to_total, self._scope.cell, number, values)
 
     def total(self, total: int | str) -> Total:
-        """What this tick's passes have added so far, each in its latest run."""
+        """Gives what this tick's passes have added so far, each in its latest run."""
         number = self._schema.total_number(total)
         return read_total(lib.wg_cell_total, self._scope.cell, number)
 
     def last_total(self, total: int | str) -> Total:
-        """All that the tick before has added."""
+        """Gives all that the tick before has added."""
         number = self._schema.total_number(total)
         return read_total(lib.wg_cell_last_total, self._scope.cell, number)
 

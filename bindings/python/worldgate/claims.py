@@ -13,20 +13,25 @@ _U32 = np.dtype(np.uint32)
 
 
 class Outcomes(NamedTuple):
-    """One element for each target of each claim: by row, then in the order of the claims."""
+    """Lists each target of each claim: by row, then in the order of the claims."""
 
     rows: NDArray[np.uint32]
-    # The id or the key.
+    """These rows made the claims."""
     targets: NDArray[np.uint64]
+    """Each target is an id or a key."""
     is_entity: NDArray[np.bool_]
+    """It is true where the target is an id."""
     won: NDArray[np.bool_]
+    """It is true where the claim has won."""
 
 
 class Claimants(NamedTuple):
-    """The rows that have been won, and the ids of their winners: by row, then by id."""
+    """Lists the rows that have been won, and their winners: by row, then by id."""
 
     rows: NDArray[np.uint32]
+    """These rows have been won."""
     ids: NDArray[np.uint64]
+    """These are the ids of the winners."""
 
 
 def _unless_default(

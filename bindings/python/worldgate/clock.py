@@ -8,26 +8,31 @@ from typing import Any, NoReturn
 from ._c import lib
 
 SLEEP: int = lib.WG_SLEEP
-"""As a time: no event, until the agent is rescheduled."""
+"""As a time, it gives an agent no event until it is rescheduled."""
 FREE: int = lib.WG_FREE
-"""As a time: the agent is freed."""
+"""As a time, it frees the agent."""
 
 
 class Outcome(enum.IntEnum):
-    """Why a run returned."""
+    """Says why a run has returned."""
 
     FINISHED = lib.WG_FINISHED
+    """The run has reached its end."""
     STOPPED = lib.WG_STOPPED
+    """A stop was requested. The World can run again."""
     STEPPED = lib.WG_STEPPED
+    """One step is done, and the run has not reached its end."""
 
 
 @total_ordering
 @dataclass(eq=False, slots=True)
 class Revision:
-    """A moment of simulated time."""
+    """Names a moment of simulated time. Revisions compare in order of time."""
 
     iteration: int
+    """This is the number of the iteration."""
     sub_iteration: int = 0
+    """This orders the revisions within one iteration."""
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Revision):
@@ -64,20 +69,26 @@ class _Reading(Revision):
 
 @dataclass(slots=True)
 class Turn:
-    """What the serial phase decides. `next` comes preset to the next iteration."""
+    """Holds what the serial phase decides."""
 
     next: Revision
+    """The next step runs at this revision. It comes preset to the next iteration."""
     finished: bool = False
+    """Set this to end the run."""
 
 
 @dataclass(frozen=True)
 class Failure:
-    """`origin` is the worker's number, or negative for another thread."""
+    """Describes one failure of a World."""
 
     exception: BaseException
+    """A callback has raised this, or the library has made it."""
     origin: int
+    """This is the worker's number, or is negative for another thread."""
     revision: Revision
+    """The World's clock stood here."""
     message: str
+    """This text says what went wrong."""
 
 
 def revision_of(value: Any) -> Revision:

@@ -17,35 +17,42 @@ from ._values import convert, natural
 
 
 class Integer(NamedTuple):
-    """From `low` up to but not including `high`, each with the same chance."""
+    """Draws from `low` up to but not including `high`, each with the same chance."""
 
     low: ArrayLike
+    """This is the least number that can be drawn."""
     high: ArrayLike
+    """Every number that is drawn is below this one."""
 
 
 class Normal(NamedTuple):
-    """The normal distribution with this mean and standard deviation."""
+    """Draws from a normal distribution."""
 
     mean: ArrayLike
+    """The draws have this mean."""
     deviation: ArrayLike
+    """The draws have this standard deviation."""
 
 
 class Exponential(NamedTuple):
-    """Its mean is `1 / rate`. A rate of 0 gives infinity."""
+    """Draws from an exponential distribution."""
 
     rate: ArrayLike
+    """The mean is `1 / rate`. A rate of 0 gives infinity."""
 
 
 class Poisson(NamedTuple):
-    """A count with this mean."""
+    """Draws a count from a Poisson distribution."""
 
     mean: ArrayLike
+    """The counts have this mean."""
 
 
 class Choice(NamedTuple):
-    """An index, with a chance in proportion to `weights[index]` or `weights[row, index]`."""
+    """Draws an index, with a chance in proportion to its weight."""
 
     weights: ArrayLike
+    """They are `[index]` for all rows, or `[row, index]` for each."""
 
 
 Distribution = Integer | Normal | Exponential | Poisson | Choice

@@ -58,6 +58,7 @@ class Entities:
         return np.arange(count, dtype=np.uint64) + np.uint64(first)
 
     def move(self, ids: ArrayLike, positions: ArrayLike) -> None:
+        """Gives new positions to some entities."""
         self._write(self._own(ids), positions, {}, False)
 
     def set(self, ids: ArrayLike, /, **fields: Any) -> None:
@@ -70,6 +71,7 @@ class Entities:
         self._write(chosen, None, fields, np.ndim(ids) == 0)
 
     def remove(self, ids: ArrayLike) -> None:
+        """Removes the entities that have these ids."""
         chosen = self._own(ids)
         check(lib.wg_space_remove(self._handle, len(chosen), pointer(chosen)))
 
@@ -95,14 +97,14 @@ class Entities:
         return bool(status == lib.WG_OK and kind[0] in self._schema.chosen)
 
     def ids(self) -> NDArray[np.uint64]:
-        """The id of every entity on this rank, ascending."""
+        """Gives the id of every entity on this rank, ascending."""
         ids = np.empty(len(self), np.uint64)
         return ids[: self._list_ids(pointer(ids), len(ids))]
 
     def positions(
         self, ids: ArrayLike | None = None, *, local: bool = False
     ) -> NDArray[np.float64]:
-        """A copy of the positions of one id, of several, or of all in order of id.
+        """Gives a copy of the positions of one id, of several, or of all in order of id.
 
         On ranks, reading all needs `gather` first, or `local` for those of this rank.
         """
@@ -111,11 +113,11 @@ class Entities:
     def get(
         self, field: str, ids: ArrayLike | None = None, *, local: bool = False
     ) -> Array:
-        """A copy of a field, for entities as in `positions`. Objects are not copied."""
+        """Gives a copy of a field, for entities as in `positions`. Objects are not copied."""
         return self._read_some_or_all(ids, field, local)
 
     def ids_in(self, region: Ball | Box, *, local: bool = False) -> NDArray[np.uint64]:
-        """The ids of those that a message to one ball or box would reach, ascending.
+        """Gives the ids of those that a message to one ball or box would reach, ascending.
 
         On ranks it needs `gather` first, or `local` for those of this rank.
         """
@@ -137,7 +139,7 @@ class Entities:
         *,
         local: bool = False,
     ) -> NDArray[np.uint64]:
-        """The ids of up to `count` entities: the nearest first, and then by id."""
+        """Gives the ids of up to `count` entities: the nearest first, and then by id."""
         kind, centre = self._only_kind("nearest"), self._schema.one_point(point)
         if not local:
             self._check_gathered()
@@ -237,7 +239,7 @@ class Entities:
 
 
 class Kind(Entities):
-    """The entities of one kind, as `CellSpace.kind` gives them."""
+    """Reads and changes the entities of one kind. `CellSpace.kind` gives it."""
 
     __slots__ = ("_check_space_gathered", "_handle_of_space", "_schema", "_store")
 
@@ -254,6 +256,7 @@ class Kind(Entities):
 
     @property
     def name(self) -> str:
+        """Gives the name of the kind."""
         return self._schema.name
 
     @property

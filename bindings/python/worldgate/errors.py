@@ -8,7 +8,10 @@ from ._c import ffi, lib, text
 
 
 class Error(RuntimeError):
-    """An error of the library. The default message is this thread's last error."""
+    """The library has refused a call, or has failed. Its other errors derive from this.
+
+    The default message is this thread's last error.
+    """
 
     def __init__(self, message: str | None = None) -> None:
         super().__init__(text(lib.wg_last_error()) if message is None else message)
@@ -58,6 +61,7 @@ class NotNeeded(Error, SystemExit):  # type: ignore[misc, unused-ignore]
     """The run that started this process has ended. Uncaught, it exits with status 0."""
 
     code = 0
+    """The process exits with this status."""
 
 
 _BY_STATUS: dict[int, type[Error]] = {

@@ -31,10 +31,12 @@ from .random import Random
 
 
 class Found(NamedTuple):
-    """Copies of the records of several agents. One that is not `alive` has zeros."""
+    """Holds copies of the records of several agents."""
 
     records: Array
+    """An agent that is not alive has zeros here."""
     alive: NDArray[np.bool_]
+    """It is true for each agent that is alive."""
 
 
 @dataclass(slots=True)
@@ -78,10 +80,12 @@ class InCallback(NonCopyable, Requests):
 
     @property
     def now(self) -> Revision:
+        """Gives the revision that is running."""
         return self._now
 
     @property
     def worker(self) -> int:
+        """Gives the number of the worker that runs this callback."""
         return self._worker
 
     @property
@@ -109,9 +113,9 @@ class InCallback(NonCopyable, Requests):
         self._request("allocate_all", births.count, births.array, nowhere)
 
     def find(self, kind: AgentType, agents: ArrayLike) -> Any:
-        """A copy of an agent's record, or None if it is not alive. Several give `Found`.
+        """Gives a copy of an agent's record, or None if it is not alive.
 
-        No callback of this revision may write to those agents.
+        Several give `Found`. No callback of this revision may write to those agents.
         """
         check_defined(self._types, kind)
         chosen = handles(agents)
@@ -155,7 +159,10 @@ class InCallback(NonCopyable, Requests):
 
 
 class Event(InCallback):
-    """One agent's event."""
+    """Lets the callback of one agent see its event, and make requests.
+
+    Each request takes effect when the revision ends.
+    """
 
     __slots__ = ("_event",)
 
@@ -173,6 +180,7 @@ class Event(InCallback):
 
     @property
     def agent(self) -> int:
+        """Gives the agent's handle."""
         agent: int = self._event.agent
         return agent
 
@@ -201,12 +209,15 @@ class Event(InCallback):
         self._emit(name, self._event.agent, contents)
 
     def random(self) -> Random:
-        """A stream of the agent's. Each call gives new numbers."""
+        """Gives a stream of the agent's. Each call gives new numbers."""
         return self._random(self._event.agent)
 
 
 class Batch(InCallback):
-    """The due agents of one block, in the order of their handles."""
+    """Holds the due agents of one block, in the order of their handles.
+
+    Each request takes effect when the revision ends.
+    """
 
     __slots__ = ("_agents", "_callbacks")
 
@@ -228,10 +239,12 @@ class Batch(InCallback):
 
     @property
     def agents(self) -> NDArray[np.uint64]:
+        """Gives the handle of each agent."""
         return self._agents
 
     @property
     def callbacks(self) -> NDArray[np.uint32]:
+        """Gives the number of each agent's callback."""
         return self._callbacks
 
     def __len__(self) -> int:
@@ -267,13 +280,13 @@ class Batch(InCallback):
         self._emit(name, agents, contents)
 
     def random(self, agent: int) -> Random:
-        """A stream of one of its agents. Each call gives new numbers."""
+        """Gives a stream of one of its agents. Each call gives new numbers."""
         return self._random(one_integer(agent, "an agent"))
 
     def random_columns(
         self, draws: int, distribution: Distribution | None = None
     ) -> Array:
-        """Numbers from a new stream of every agent's, as `[draw, row]`.
+        """Gives numbers from a new stream of every agent's, as `[draw, row]`.
 
         They are uniform unless a distribution is given.
         """

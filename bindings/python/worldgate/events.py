@@ -46,9 +46,14 @@ from .world import World, runtime_of
 
 @dataclass(frozen=True)
 class AgentInfo:
+    """Describes one agent, as `Events.info` gives it."""
+
     agent_type: AgentType
+    """The agent is of this type."""
     callback: int
+    """This is the number of its callback."""
     next: Revision
+    """Its pending event is at this revision, or at the iteration `SLEEP`."""
 
 
 def _call(hook: Function, reference: "weakref.ref[Events]", revision: Any) -> None:
@@ -63,9 +68,10 @@ def _end_recording(handle: Any) -> int:
 
 
 class Events(Part, Requests):
-    """An event engine on a World. `message` is the NumPy type of every message.
+    """Runs agents on a World, each when its event is due.
 
-    `records` maps names to the NumPy types of what callbacks can emit.
+    `message` is the NumPy type of every message. `records` maps names to the NumPy
+    types of what callbacks can emit.
     """
 
     __slots__ = ("_callbacks", "_message", "_record_types", "_types")
@@ -135,7 +141,7 @@ class Events(Part, Requests):
         receive: Function | None = None,
         args: Sequence[object] = (),
     ) -> AgentType:
-        """As `define`, but `callback(records, batch)` takes all due agents of a block."""
+        """Works as `define`, but `callback(records, batch)` takes a block's due agents."""
         if is_compiled(callback):
             raise TypeError("a compiled callback takes one agent: use define")
         behaviour = self._behaviour(name, dtype, args)
@@ -175,7 +181,7 @@ class Events(Part, Requests):
         self._request("post_at_all", len(chosen), *columns, dtype.itemsize)
 
     def list(self, kind: AgentType) -> NDArray[np.uint64]:
-        """The handles of a type's agents."""
+        """Gives the handles of a type's agents."""
         check_defined(self._types, kind)
         handle, number = self._handle, kind.number
         room = read("size_t", lib.wg_events_list, handle, number, ffi.NULL, 0)
@@ -185,6 +191,7 @@ class Events(Part, Requests):
         ]
 
     def info(self, agent: int) -> AgentInfo:
+        """Gives an agent's type, its callback and its next time."""
         agent = one_integer(agent, "an agent")
         found = read("wg_agent_info", lib.wg_events_info, self._handle, agent)
         return AgentInfo(
@@ -202,7 +209,7 @@ class Events(Part, Requests):
         self.set(self.info(agent).agent_type, agent, record)
 
     def get(self, kind: AgentType, agents: ArrayLike | None = None) -> Array:
-        """A copy of the records of some agents of a type, or of all that `list` gives."""
+        """Gives a copy of the records of some agents of a type, or of all that `list` gives."""
         check_defined(self._types, kind)
         chosen = handles(self.list(kind) if agents is None else agents)
         records = np.zeros(len(chosen), kind.dtype)
@@ -238,7 +245,7 @@ class Events(Part, Requests):
         return self._run(lib.wg_events_step)
 
     def next_revision(self) -> Revision | None:
-        """The revision that would run next, or None if nothing is due."""
+        """Gives the revision that would run next, or None if nothing is due."""
         found = read("wg_revision", lib.wg_events_next_revision, self._handle)
         return None if found.iteration == SLEEP else revision_of(found)
 
@@ -264,7 +271,7 @@ class Events(Part, Requests):
         self._request("end_recording")
 
     def statistics(self) -> SimpleNamespace:
-        """The members of `wg_events_counts`."""
+        """Gives the members of `wg_events_counts`."""
         return numbers_of(
             read_sized("wg_events_counts", lib.wg_events_statistics, self._handle)
         )

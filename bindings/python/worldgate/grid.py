@@ -13,7 +13,7 @@ from ._values import natural
 
 
 class Layer:
-    """One number for each site, which is 0 at first.
+    """Declares one number for each site of a grid, which is 0 at first.
 
     Beyond a wall it has the value `beyond`, or with "nearest" that of the nearest site.
     With `lists_empty_sites`, entities can draw one of the sites where it is 0.
@@ -39,6 +39,7 @@ class Layer:
 
     @property
     def dtype(self) -> Dtype:
+        """Gives the NumPy type of its numbers."""
         return self._dtype
 
     def _describe(self, mask_of: Callable[[Sequence[str]], int]) -> dict[str, Any]:
@@ -51,7 +52,7 @@ class Layer:
 
 
 class Count(Layer):
-    """The number of entities of these kinds at each site, or else of all kinds.
+    """Declares a layer that counts the entities of these kinds, or else of all kinds.
 
     The library counts them whenever there are fresh neighbours.
     """
@@ -70,17 +71,18 @@ class Count(Layer):
 
 @dataclass(frozen=True)
 class Grid:
-    """A lattice with `shape` sites along the axes, each of side `spacing`.
-
-    `layers` maps names to a NumPy type, a `Layer` or a `Count`. `origin` is the lowest
-    corner. `reach` is how many sites away from its own an entity or a site may read.
-    """
+    """Declares a lattice of sites, on which layers of numbers lie."""
 
     shape: Sequence[int]
+    """It has this many sites along each of its 2 or 3 axes."""
     layers: Mapping[str, DTypeLike | Layer]
+    """This maps each layer's name to a NumPy type, a `Layer` or a `Count`."""
     spacing: float = 1
+    """Each site has sides of this length."""
     origin: ArrayLike = 0
+    """This is its lowest corner."""
     reach: int = 1
+    """An entity or a site may read this many sites away from its own."""
 
     def __post_init__(self) -> None:
         if np.ndim(self.shape) != 1 or len(self.shape) not in (2, 3):

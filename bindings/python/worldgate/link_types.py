@@ -22,6 +22,7 @@ class LinkType:
 
     @property
     def fields(self) -> Mapping[str, DTypeLike]:
+        """Gives the NumPy type of each of the links' fields, by name."""
         return self._fields
 
     def _describe(self, kind_number: Callable[[str], int]) -> dict[str, object]:
@@ -30,7 +31,7 @@ class LinkType:
 
 
 class OneWay(LinkType):
-    """Only the entity that a link comes from has it."""
+    """Declares links that only the entity from which they come has."""
 
     __slots__ = ()
 
@@ -38,7 +39,7 @@ class OneWay(LinkType):
 
 
 class TwoWay(LinkType):
-    """Both entities have it, and each has its own copy of the fields."""
+    """Declares links that both entities have, each with its own copy of the fields."""
 
     __slots__ = ()
 
@@ -46,7 +47,7 @@ class TwoWay(LinkType):
 
 
 class Contact(LinkType):
-    """Two-way links, which the library keeps between exactly those entities that touch.
+    """Declares two-way links, which the library keeps between the entities that touch.
 
     `between` names two kinds, and can be left out in a space that has only one.
     """
@@ -72,9 +73,11 @@ class Contact(LinkType):
 
 
 class Daughter(NamedTuple):
-    """In place of an id: an entity that the row spawns in this pass.
+    """Stands in place of an id for an entity that the row spawns in this pass.
 
-    A row's daughters are numbered from 0, in order of their kinds and then of the calls.
+    A row's daughters are numbered from 0, in order of their kinds and then of the
+    calls.
     """
 
     number: ArrayLike
+    """This says which of the row's daughters it is."""

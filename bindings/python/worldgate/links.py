@@ -19,7 +19,10 @@ _U32, _U8 = np.dtype(np.uint32), np.dtype(np.uint8)
 
 
 class Partners:
-    """The entities that links lead to, before this pass. A column goes by link."""
+    """Holds the entities that links lead to, as they were before this pass.
+
+    `partners["name"]` is a shared field, and each column has a value for each link.
+    """
 
     __slots__ = ("_lists", "_schema", "_scope", "_slots")
 
@@ -31,15 +34,17 @@ class Partners:
 
     @property
     def ids(self) -> NDArray[np.uint64]:
+        """Gives the id of each partner."""
         return self._gather(self._lists.partner_ids, _U64)
 
     @property
     def kinds(self) -> NDArray[np.uint8]:
-        """The place of each one's kind among the space's `kinds`."""
+        """Gives the place of each one's kind among the space's `kinds`."""
         return self._gather(self._lists.partner_kinds, _U8)
 
     @property
     def position(self) -> tuple[NDArray[np.float64], ...]:
+        """Gives the partners' positions, with one column for each axis."""
         axes = self._lists.partner_position[0 : self._schema.axes()]
         return tuple(self._gather(axis, _F64) for axis in axes)
 
@@ -59,7 +64,7 @@ class Partners:
 
 
 class Links:
-    """The links of one type that a cell's entities had when the pass began.
+    """Holds the links of one type that a cell's entities had when the pass began.
 
     A column has a value for each link: row after row, and within a row in order of the
     partners' ids.
@@ -82,16 +87,16 @@ class Links:
 
     @property
     def rows(self) -> NDArray[np.intp]:
-        """The entity's row, for each link."""
+        """Gives the entity's row, for each link."""
         return self._pairs.rows
 
     @property
     def counts(self) -> NDArray[np.intp]:
-        """The number of links, for each row."""
+        """Gives the number of links, for each row."""
         return self._pairs.counts
 
     def of(self, row: int) -> range:
-        """The places of one row's links in the columns."""
+        """Gives the places of one row's links in the columns."""
         row, starts = one_integer(row, "a row"), self._pairs.offsets
         if not 0 <= row < len(starts) - 1:
             raise IndexError(f"there is no row {row}, only {len(starts) - 1} rows")
@@ -99,6 +104,7 @@ class Links:
 
     @property
     def partners(self) -> Partners:
+        """Gives the entities that the links lead to."""
         return Partners(self._scope, self._schema, self._lists, self._pairs.slots)
 
     def __getitem__(self, field: str) -> Array:
@@ -111,13 +117,13 @@ class Links:
         fill(self[field], values, field)
 
     def offsets(self) -> NDArray[np.float64]:
-        """The way to the nearest image of each partner, as `[axis, link]`."""
+        """Gives the way to the nearest image of each partner, as `[axis, link]`."""
         ways, cell = np.empty((self._schema.axes(), len(self))), self._scope.cell
         check(lib.wg_cell_link_offsets(cell, self._type.number, pointer(ways)))
         return ways
 
     def own(self, column: Array) -> Array:
-        """The entity's value in one of the cell's columns, for each link."""
+        """Gives the entity's value in one of the cell's columns, for each link."""
         return self._pairs.own(column)
 
     def sum(self, values: ArrayLike) -> Array:
@@ -132,7 +138,7 @@ class Links:
         self._change(lib.wg_cell_link, rows, to, 0, fields)
 
     def link_from(self, rows: ArrayLike, partners: Any, /, **fields: Any) -> None:
-        """As `link`, for one-way links that lead from the partners to the rows."""
+        """Works as `link`, for one-way links that lead from the partners to the rows."""
         self._change(lib.wg_cell_link, rows, partners, lib.WG_LINK_REVERSED, fields)
 
     def unlink(self, rows: ArrayLike, to: Any, /) -> None:

@@ -14,23 +14,31 @@ class Ball(NamedTuple):
     """Addresses everything at most `radius` from `centre`. Arrays make several balls."""
 
     centre: ArrayLike
+    """This is one point, or an array with one row for each ball."""
     radius: ArrayLike
+    """This is one distance, or one for each ball."""
 
 
 class Box(NamedTuple):
     """Addresses everything from `low` up to but not including `high`, as `Ball` does."""
 
     low: ArrayLike
+    """This is the lowest corner, which is inside."""
     high: ArrayLike
+    """This is the highest corner, which is outside."""
 
 
 class Messages(NamedTuple):
-    """A cell's messages: by row, then the host's, then by source and sequence."""
+    """Lists a cell's messages: by row, then the host's, then by source and sequence."""
 
     rows: NDArray[np.uint32]
+    """These rows receive them."""
     sources: NDArray[np.uint64]
+    """These are the ids of the senders."""
     from_host: NDArray[np.bool_]
+    """It is true where the host is the sender."""
     contents: Array
+    """Each has the type that the space declares as `message`."""
 
 
 # A region, or the ids of the receivers.

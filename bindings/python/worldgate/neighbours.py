@@ -18,7 +18,10 @@ Found = tuple[tuple[float, ...], NDArray[np.uint32]]
 
 
 class Ghosts:
-    """The entities of one kind before this pass. Each column is indexed by slot."""
+    """Holds the entities of one kind as they were before this pass.
+
+    `ghosts["name"]` is a shared field, and each column is indexed by slot.
+    """
 
     __slots__ = ("_schema", "_scope")
 
@@ -30,11 +33,13 @@ class Ghosts:
 
     @property
     def ids(self) -> NDArray[np.uint64]:
+        """Gives the id of each ghost."""
         cell = self._scope.cell
         return self._scope.view(cell.ghost_ids, cell.ghost_count, _U64, False)
 
     @property
     def position(self) -> tuple[NDArray[np.float64], ...]:
+        """Gives the ghosts' positions, with one column for each axis."""
         axes = self._scope.cell.ghost_position[0 : self._schema.dimensions]
         return tuple(self._scope.view(axis, len(self), _F64, False) for axis in axes)
 
@@ -45,7 +50,10 @@ class Ghosts:
 
 
 class Neighbours:
-    """What `Cell.query` gives. A `Cell` is one too, for its own kind."""
+    """Finds the neighbours of a cell's entities. `Cell.query` gives it.
+
+    A `Cell` is one too, for its own kind.
+    """
 
     __slots__ = ("_schema", "_scope")
 
@@ -55,17 +63,18 @@ class Neighbours:
 
     @property
     def ghosts(self) -> Ghosts:
+        """Gives the columns that the slots of neighbours index."""
         return Ghosts(self._scope, self._schema)
 
     def pairs(self, rows: ArrayLike | None = None) -> Pairs:
-        """The neighbours of all rows or of some. A dense clump needs `pair_batches`."""
+        """Gives the neighbours of all rows or of some. A dense clump needs `pair_batches`."""
         cell = self._scope.cell
         return join(cell, None if rows is None else rows_of(rows, cell.count))
 
     def pair_batches(
         self, limit: int = BATCH_PAIRS, rows: ArrayLike | None = None
     ) -> Iterator[Pairs]:
-        """The same in runs of whole rows, each of about `limit` pairs."""
+        """Yields what `pairs` gives in runs of whole rows, each of about `limit` pairs."""
         if limit < 1:
             raise ValueError(f"limit is {limit}, but must be at least 1")
         done, count = 0, self._scope.cell.count
@@ -76,24 +85,24 @@ class Neighbours:
             yield batch
 
     def neighbours(self, row: int) -> NDArray[np.uint32]:
-        """The slots of one entity's neighbours."""
+        """Gives the slots of one entity's neighbours."""
         row = one_integer(row, "a row")
         found = read("wg_slots", lib.wg_cell_neighbours, self._scope.cell, row)
         return borrow(found.slots, found.count, _U32).copy()
 
     def around(self, point: Sequence[float], radius: float) -> Found:
-        """The point wrapped into the periodic box, and the slots within `radius` of it."""
+        """Gives the point wrapped into the periodic box, and the slots within `radius` of it."""
         return self._search_at(lib.wg_cell_around, point, radius)
 
     def nearest_to(self, point: Sequence[float], count: int, within: float) -> Found:
-        """As `around`, for up to `count` slots: the nearest first, and then by id."""
+        """Works as `around`, for up to `count` slots: the nearest first, and then by id."""
         count = natural(count, "count")
         return self._search_at(lib.wg_cell_nearest, point, count, within)
 
     def occupants(
         self, row: int, point: Sequence[float] | None = None
     ) -> NDArray[np.uint32]:
-        """The slots of all that are at an entity's site of the grid, or at a point's.
+        """Gives the slots of all that are at an entity's site of the grid, or at a point's.
 
         The space's radius must be more than half a site's diagonal.
         """

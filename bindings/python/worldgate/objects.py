@@ -14,7 +14,7 @@ _KEY = np.dtype(np.uintp)
 
 
 class Objects:
-    """One object or None for each row. It is indexed by rows, a slice or a mask.
+    """Holds one object or None for each row. It is indexed by rows, a slice or a mask.
 
     Reading gives the entities' own objects, so changing those changes the entities.
     """

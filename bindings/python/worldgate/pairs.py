@@ -21,7 +21,7 @@ Span = slice | NDArray[np.intp]
 
 
 class Pairs:
-    """The neighbours of the rows in `span`, with one element for each pair.
+    """Lists the neighbours of the rows in `span`, with one element for each pair.
 
     The neighbours of the `i`th of these rows are `slots[offsets[i]:offsets[i + 1]]`.
     """
@@ -48,19 +48,22 @@ class Pairs:
 
     @property
     def span(self) -> Span:
-        """A slice, or the numbers of the rows that were asked for."""
+        """Gives a slice, or the numbers of the rows that were asked for."""
         return self._span
 
     @property
     def offsets(self) -> NDArray[np.intp]:
+        """Gives the place where each row's pairs begin, and then their number."""
         return self._offsets
 
     @property
     def slots(self) -> NDArray[np.intp]:
+        """Gives the neighbour's slot among the ghosts, for each pair."""
         return self._slots
 
     @property
     def counts(self) -> NDArray[np.intp]:
+        """Gives the number of pairs, for each row."""
         return self._counts
 
     def __len__(self) -> int:
@@ -68,7 +71,7 @@ class Pairs:
 
     @property
     def rows(self) -> NDArray[np.intp]:
-        """The entity's row, for each pair."""
+        """Gives the entity's row, for each pair."""
         if self._known_rows is None:
             span = self._span
             rows = np.arange(span.start, span.stop) if isinstance(span, slice) else span
@@ -82,12 +85,12 @@ class Pairs:
         return self._known_places
 
     def own(self, column: Array) -> Array:
-        """The entity's value in one of the cell's columns, for each pair."""
+        """Gives the entity's value in one of the cell's columns, for each pair."""
         _check_length(column, self._sizes[0], "own needs a value for each row")
         return column[self.span].take(self._places, axis=0)
 
     def theirs(self, ghost_column: Array) -> Array:
-        """The neighbour's value in one of the ghosts' columns, for each pair."""
+        """Gives the neighbour's value in one of the ghosts' columns, for each pair."""
         _check_length(
             ghost_column, self._sizes[1], "theirs needs a value for each ghost"
         )

@@ -26,14 +26,17 @@ class Pass:
 
     @property
     def function(self) -> Function:
+        """Gives the function that it calls."""
         return self._function
 
     @property
     def kinds(self) -> tuple[str, ...]:
+        """Gives the kinds that it runs for. It is empty if it runs for all."""
         return self._kinds
 
     @property
     def fresh_neighbours(self) -> bool:
+        """Says whether moves, births and removals take effect before it."""
         return self._fresh_neighbours
 
 
@@ -47,10 +50,12 @@ class GridPass:
 
     @property
     def function(self) -> Function:
+        """Gives the function that it calls."""
         return self._function
 
     @property
     def layers(self) -> tuple[str, ...]:
+        """Gives the names of the layers that it writes."""
         return self._layers
 
 

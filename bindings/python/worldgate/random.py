@@ -11,7 +11,7 @@ from .errors import read
 
 
 class Random:
-    """The stream of `owner` at `time`. It has the same bits in every language."""
+    """Draws the stream of `owner` at `time`, which has the same bits in every language."""
 
     __slots__ = ("_state",)
 
@@ -30,31 +30,31 @@ class Random:
         return self._from_state(self._state[0])
 
     def bits(self) -> int:
-        """The next 64 random bits."""
+        """Gives the next 64 random bits."""
         return int(lib.wg_random_bits(self._state))
 
     def uniform(self) -> float:
-        """The next number from 0 up to but not including 1."""
+        """Gives the next number from 0 up to but not including 1."""
         return float(lib.wg_random_uniform(self._state))
 
     def integer(self, low: int, high: int) -> int:
-        """From `low` up to but not including `high`, each with the same chance."""
+        """Draws from `low` up to but not including `high`, each with the same chance."""
         return int(self._draw(lib.WG_DISTRIBUTION_INTEGER, [low, high]))
 
     def normal(self, mean: float = 0.0, deviation: float = 1.0) -> float:
-        """A normal number with this mean and standard deviation."""
+        """Gives a normal number with this mean and standard deviation."""
         return self._draw(lib.WG_DISTRIBUTION_NORMAL, [mean, deviation])
 
     def exponential(self, rate: float = 1.0) -> float:
-        """An exponential number with mean `1 / rate`. A rate of 0 gives infinity."""
+        """Gives an exponential number with mean `1 / rate`. A rate of 0 gives infinity."""
         return self._draw(lib.WG_DISTRIBUTION_EXPONENTIAL, [rate])
 
     def poisson(self, mean: float) -> int:
-        """A Poisson count with this mean."""
+        """Gives a Poisson count with this mean."""
         return int(self._draw(lib.WG_DISTRIBUTION_POISSON, [mean]))
 
     def choice(self, weights: ArrayLike) -> int:
-        """An index into `weights`, with a chance in proportion to its weight."""
+        """Gives an index into `weights`, with a chance in proportion to its weight."""
         given = convert(weights, np.float64, "weights")
         if given.ndim != 1:
             raise ValueError(f"weights needs shape (n,), not {given.shape}")

@@ -14,7 +14,6 @@ from ._steps import OWN, columns_of
 from ._values import column, convert, natural
 from .errors import check, read
 
-
 _PLACES = ffi.typeof("wg_places*")
 _NO_PLACES = ffi.new(_PLACES)
 
@@ -36,11 +35,11 @@ def _columns_of(steps: bytes, axes: int, most: int) -> tuple[int, bool, Array, A
 
 
 class Sites:
-    """One site for each of some entities, as `Cell.sites` gives them.
+    """Reads and writes one site for each of some entities. `Cell.sites` gives it.
 
-    Reads give floats, of the grid as it was before this pass. Deposits apply when the
-    pass ends. An argument is one value for all, or one for each. For a single row, a
-    result is a single value.
+    `sites["name"]` gives a layer's value at each. Reads give floats, of the grid as it
+    was before this pass. Deposits apply when the pass ends. An argument is one value
+    for all, or one for each. For a single row, a result is a single value.
     """
 
     __slots__ = (
@@ -73,7 +72,7 @@ class Sites:
 
     @property
     def rows(self) -> NDArray[np.intp]:
-        """The row of each site's entity."""
+        """Gives the row of each site's entity."""
         rows = self._rows
         return np.arange(self._count) if rows is None else rows.astype(np.intp)
 
@@ -82,11 +81,11 @@ class Sites:
         return self._read(layer, lib.WG_READ_SITE, 0)
 
     def interpolate(self, layer: str) -> Any:
-        """The value at each point, linear between the centres of the nearest sites."""
+        """Gives the value at each point, linear between the centres of the nearest sites."""
         return self._read(layer, lib.WG_READ_INTERPOLATED, 0)
 
     def around(self, layer: str, reach: int = 1, cross: bool = False) -> Any:
-        """The values around each site as `[site, neighbour]`, with x running fastest.
+        """Gives the values around each site as `[site, neighbour]`, with x running fastest.
 
         They are all others within `reach` along every axis, or for a `cross` all that
         `reach` steps along the axes can come to.
@@ -98,7 +97,7 @@ class Sites:
         return self._read(layer, way, reach, each)
 
     def sum_around(self, layer: str, reach: int = 1, cross: bool = False) -> Any:
-        """The sum of what `around` gives for each site."""
+        """Gives the sum of what `around` gives for each site."""
         way = lib.WG_READ_CROSS_SUM if cross else lib.WG_READ_SQUARE_SUM
         return self._read(layer, way, natural(reach, "reach"))
 
@@ -140,7 +139,7 @@ class Sites:
         return points[0] if self._is_single else points
 
     def numbers(self) -> Any:
-        """The number of each among all sites, with x running fastest."""
+        """Gives the number of each among all sites, with x running fastest."""
         numbers = np.empty(self._count, np.uint64)
         cell = self._scope.cell
         check(lib.wg_cell_site_numbers(cell, self._places, pointer(numbers)))
@@ -149,7 +148,7 @@ class Sites:
     def beside(
         self, uniform: ArrayLike, reach: int = 1, cross: bool = False
     ) -> "Sites":
-        """For each, one of the sites around it that are not beyond a wall.
+        """Draws for each site one of those around it that are not beyond a wall.
 
         A uniform random number for each chooses among them with equal chances.
         """
@@ -169,21 +168,24 @@ class Sites:
                 self._scope.view(start, cell.count, along.dtype, True)[rows] = along
 
     def claim(self, priority: ArrayLike = 0, capacity: ArrayLike = 1) -> None:
-        """Each entity claims the number of its site as a key. See `Cell.won_sites`."""
+        """Has each entity claim the number of its site as a key. See `Cell.won_sites`."""
         cell, key = self._scope.cell, lib.WG_TARGET_KEY
         claims.claim_each(cell, self.rows, key, self.numbers(), priority, capacity)
 
     def set(self, layer: str, values: ArrayLike) -> None:
-        """Among the values for one site, that of the lowest id wins."""
+        """Gives each site a value. Among those for one site, that of the lowest id wins."""
         self._deposit(layer, lib.WG_DEPOSIT_SET, values)
 
     def add(self, layer: str, values: ArrayLike) -> None:
+        """Adds a value to each site."""
         self._deposit(layer, lib.WG_DEPOSIT_ADD, values)
 
     def keep_least(self, layer: str, values: ArrayLike) -> None:
+        """Lowers each site to a value, unless it is lower already."""
         self._deposit(layer, lib.WG_DEPOSIT_MIN, values)
 
     def keep_greatest(self, layer: str, values: ArrayLike) -> None:
+        """Raises each site to a value, unless it is higher already."""
         self._deposit(layer, lib.WG_DEPOSIT_MAX, values)
 
     def _at_points(self, points: Array) -> "Sites":

@@ -37,17 +37,28 @@ from .world import World, runtime_of
 
 
 class Flags(enum.IntFlag):
+    """Changes how the cells of a space split, merge and appear."""
+
     DISABLE_ASYNC_CELLS = lib.WG_DISABLE_ASYNC_CELLS
+    """Every change completes before the next tick, and nothing is initialised ahead."""
     DISABLE_ASYNC_NEW_AREA_CELLS = lib.WG_DISABLE_ASYNC_NEW_AREA_CELLS
+    """A new area is initialised when an entity is there, and before the next tick."""
     DISABLE_CELL_RESIZE_OR_ALLOCATE = lib.WG_DISABLE_CELL_RESIZE_OR_ALLOCATE
+    """No merge is forced when the cell workers run out."""
     ALLOW_STRAYS = lib.WG_ALLOW_STRAYS
+    """An entity stays in its old cell until its new area is ready, so no tick waits."""
 
 
 @dataclass(frozen=True)
 class LiveCell:
+    """Describes one of a space's cells, as `CellSpace.cells` gives them."""
+
     info: CellInfo
+    """This is its area."""
     entities: int
+    """It owns this many entities."""
     load: float
+    """It had this load after the last tick."""
 
 
 def _for_each_axis(period: Any, dimensions: int) -> Any:
@@ -60,16 +71,23 @@ def _for_each_axis(period: Any, dimensions: int) -> Any:
 class CellSpace(Part, Entities, Layers, Results):
     """Attaches an empty space to a World, until either is closed or the space is dropped.
 
-    `model` is a class with `cell_tick(self, cell)`, of which each cell worker makes one
-    with `args`, or else a function `model(cell, *args)`. A list of passes can stand in
-    place of either function. `fields` maps names to NumPy types, and neighbours may read
-    those that are `shared`. `kinds` maps the name of each kind to its further fields.
-    `reach` maps the name of a field that holds each entity's own reach to its most.
-    `links` maps names to types of link. A network needs no `positions`. A `grid` sets
-    the dimensions. `totals` names the first totals, which then keep their history.
-    `records` maps names to the NumPy types of what passes can emit.
-    `params` are the members of `wg_octree_params`. On a World with `comm`, the run may
-    start this script again until it has `max_ranks` processes.
+    `model` is a function `model(cell, *args)`, or a class with `cell_tick(self, cell)`,
+    of which each cell worker makes one with `args`. A list of passes can stand in place
+    of either function. The other arguments are these:
+
+    - `fields` maps names to NumPy types, and neighbours may read those in `shared`.
+    - `kinds` names the kinds of entity, or maps each name to that kind's further fields.
+    - `reach` maps the name of a field that holds each entity's own reach to its most.
+    - `grid` adds a lattice, and sets the dimensions.
+    - `links` maps names to types of link. A network needs no `positions`.
+    - `message` is the NumPy type of every message.
+    - `totals` names the first totals, which then keep their history.
+    - `records` maps names to the NumPy types of what passes can emit.
+    - `after_tick` is called with the space after each tick.
+    - `max_ranks` lets a run on a World with `comm` start this script again, until it has
+      that many processes.
+    - `seed` chooses the random numbers.
+    - `params` are the members of `wg_octree_params`, such as `radius` and `period`.
     """
 
     __slots__ = (
@@ -164,7 +182,7 @@ class CellSpace(Part, Entities, Layers, Results):
 
     @property
     def is_recruit(self) -> bool:
-        """True in a process that a growing run has started."""
+        """Says whether a growing run has started this process."""
         return self._is_recruit
 
     def run(self, ticks: int, *, progress: bool = False) -> Outcome:
@@ -174,17 +192,17 @@ class CellSpace(Part, Entities, Layers, Results):
             return self._run(lib.wg_space_run, ticks)
 
     def kind(self, name: str) -> Kind:
-        """The entities of one kind, to spawn, count, read and change."""
+        """Gives the entities of one kind, to spawn, count, read and change."""
         schema = self._schema.of_kind(name)
         return Kind(schema, self._store, lambda: self._handle, self._check_gathered)
 
     def links(self, name: str) -> SpaceLinks:
-        """The links of one type, to make, break and read."""
+        """Gives the links of one type, to make, break and read."""
         link_type = self._schema.link_type(name)
         return SpaceLinks(link_type, lambda: self._handle, self._all_ids)
 
     def kinds_of(self, ids: ArrayLike) -> Array:
-        """The name of the kind of one id, or of each of several."""
+        """Gives the name of the kind of one id, or of each of several."""
         names = np.array([kind.name for kind in self._schema.kinds])
         found = names[self._kinds_of(self._own(ids))]
         return found if np.ndim(ids) else found[0]
@@ -196,7 +214,7 @@ class CellSpace(Part, Entities, Layers, Results):
         )
 
     def total(self, total: int | str) -> Total:
-        """One of the totals of the last tick."""
+        """Gives one of the totals of the last tick."""
         number = self._schema.total_number(total)
         return read_total(lib.wg_space_total, self._handle, number)
 
@@ -207,6 +225,7 @@ class CellSpace(Part, Entities, Layers, Results):
         check(lib.wg_space_drop_stored_field(self._handle, c_text(name)))
 
     def cells(self) -> list[LiveCell]:
+        """Lists the live cells."""
         room = read("size_t", lib.wg_space_cells, self._handle, ffi.NULL, 0)
         cells = ffi.new("wg_live_cell[]", room)
         count = read("size_t", lib.wg_space_cells, self._handle, cells, room)
@@ -218,37 +237,38 @@ class CellSpace(Part, Entities, Layers, Results):
         ]
 
     def owner(self, id: int) -> CellInfo:
-        """The area of the cell that ticked an entity last."""
+        """Gives the area of the cell that ticked an entity last."""
         id = one_integer(id, "an id")
         info = read("wg_cell_info", lib.wg_space_owner, self._handle, id)
         return info_of(info, self._schema.dimensions)
 
     def get_tick(self) -> int:
-        """The ticks completed. Any thread may ask at any time."""
+        """Gives the number of ticks that are complete. Any thread may ask at any time."""
         return int(read("uint64_t", lib.wg_space_get_tick, self._handle))
 
     def state_hash(self) -> int:
-        """A hash of every entity on every rank, which does not depend on the layout."""
+        """Gives a hash of every entity on every rank, which does not depend on the layout."""
         with self._store.in_hosts_call(is_hash=True):
             return int(read("uint64_t", lib.wg_space_state_hash, self._handle))
 
     def stats(self) -> SimpleNamespace:
-        """The members of `wg_cell_stats`."""
+        """Gives the members of `wg_cell_stats`."""
         return numbers_of(read_sized("wg_cell_stats", lib.wg_space_stats, self._handle))
 
     @property
     def params(self) -> SimpleNamespace:
-        """The settings, with their defaults filled in."""
+        """Gives the settings, with their defaults filled in."""
         return numbers_of(
             read_sized("wg_octree_params", lib.wg_space_params, self._handle)
         )
 
     @property
     def rank(self) -> int:
+        """Gives the number of this process among the space's ranks, from 0."""
         return int(read("uint32_t", lib.wg_space_rank, self._handle))
 
     def once(self, action: Callable[..., object], /, *args: object) -> None:
-        """For code that runs on every rank: calls `action` once for the whole space."""
+        """Calls `action` once for the whole space, in code that runs on every rank."""
         if self.rank == 0:
             action(*args)
 

@@ -15,7 +15,7 @@ Ids = NDArray[np.uint64]
 
 
 class SpaceLinks:
-    """The links of one type, as `CellSpace.links` gives them. It works between ticks."""
+    """Reads and changes links of one type between ticks. `CellSpace.links` gives it."""
 
     __slots__ = ("_all_ids", "_handle", "_type")
 
@@ -45,7 +45,7 @@ class SpaceLinks:
     def pairs(
         self, ids: ArrayLike | None = None, *, local: bool = False
     ) -> tuple[Ids, Ids]:
-        """The entity and the partner of each link that some ids have, or that all have.
+        """Gives the entity and the partner of each link that some ids have, or that all have.
 
         On ranks, reading all needs `gather` first, or `local` for those of this rank.
         """
@@ -57,7 +57,7 @@ class SpaceLinks:
     def get(
         self, field: str, ids: ArrayLike | None = None, *, local: bool = False
     ) -> Array:
-        """A copy of a field, for the links that `pairs` gives."""
+        """Gives a copy of a field, for the links that `pairs` gives."""
         number = self._type.field_number(field)
         chosen, starts = self._find(ids, local)
         values = np.empty(starts[-1], self._type.fields[number].dtype)

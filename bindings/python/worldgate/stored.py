@@ -12,7 +12,7 @@ from .table import Subject, Table, select
 
 
 class StoredSpace(NonCopyable):
-    """One cell space of a checkpoint."""
+    """Holds one cell space of a checkpoint."""
 
     __slots__ = ("_checkpoint", "_number", "_params", "_tick")
 
@@ -26,12 +26,12 @@ class StoredSpace(NonCopyable):
 
     @property
     def tick(self) -> int:
-        """The ticks that were complete."""
+        """Gives the number of ticks that were complete."""
         return self._tick
 
     @property
     def params(self) -> SimpleNamespace:
-        """Its `seed`, `dimensions`, `radius`, `skin` and `period`."""
+        """Gives its `seed`, `dimensions`, `radius`, `skin` and `period`."""
         return self._params
 
     def table(
@@ -42,7 +42,7 @@ class StoredSpace(NonCopyable):
         links: str | None = None,
         fields: Sequence[str] | None = None,
     ) -> Table:
-        """What `CellSpace.table` would have given at the save."""
+        """Gives what `CellSpace.table` would have given at the save."""
 
         def fill(*arguments: object) -> None:
             check(lib.wg_checkpoint_table(self._checkpoint, self._number, *arguments))
@@ -51,7 +51,7 @@ class StoredSpace(NonCopyable):
 
 
 class Checkpoint(NonCopyable):
-    """A checkpoint in memory. `tick`, `params` and `table` are those of its first space."""
+    """Holds a checkpoint in memory, as `open_checkpoint` gives it."""
 
     __slots__ = ("_revision", "_spaces", "_user")
 
@@ -66,24 +66,27 @@ class Checkpoint(NonCopyable):
 
     @property
     def revision(self) -> Revision:
-        """The World's clock, where a run would resume."""
+        """Gives the World's clock, where a run would resume."""
         return self._revision
 
     @property
     def user(self) -> bytes:
+        """Gives the bytes that were saved as `user`."""
         return self._user
 
     @property
     def spaces(self) -> tuple[StoredSpace, ...]:
-        """In the order of the save."""
+        """Gives its cell spaces, in the order of the save."""
         return self._spaces
 
     @property
     def tick(self) -> int:
+        """Gives the `tick` of its first space."""
         return self._first_space().tick
 
     @property
     def params(self) -> SimpleNamespace:
+        """Gives the `params` of its first space."""
         return self._first_space().params
 
     def table(
@@ -94,6 +97,7 @@ class Checkpoint(NonCopyable):
         links: str | None = None,
         fields: Sequence[str] | None = None,
     ) -> Table:
+        """Gives a `table` of its first space."""
         return self._first_space().table(subject, kind=kind, links=links, fields=fields)
 
     def _first_space(self) -> StoredSpace:

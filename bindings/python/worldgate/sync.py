@@ -56,7 +56,7 @@ class _Words(NonCopyable):
 
 
 class Lock(_Words):
-    """One word, used like `threading.Lock`. It has no owner and is not re-entrant."""
+    """Works like `threading.Lock`, in one word. It has no owner and is not re-entrant."""
 
     __slots__ = ("_owner",)
 
@@ -73,9 +73,9 @@ class Lock(_Words):
         return lock
 
     def acquire(self, blocking: bool = True, timeout: float | None = -1) -> bool:
-        """True if it took the lock. A worker of a failed World gets `GaveUp`.
+        """Takes the lock, and says whether it did.
 
-        A `timeout` of -1 or None waits for ever.
+        A failed World's worker gets `GaveUp`. A `timeout` of -1 or None waits for ever.
         """
         if timeout != -1 and timeout is not None:
             _check_timeout(blocking, timeout)
@@ -87,11 +87,13 @@ class Lock(_Words):
         return _wait(lib.wg_lock_acquire_polling, self._word, limit)
 
     def release(self) -> None:
+        """Releases the lock, from any thread. It raises if the lock is free."""
         if not self._word[0]:
             raise RuntimeError("release unlocked lock")
         _release(self._word)
 
     def locked(self) -> bool:
+        """Says whether anyone holds the lock."""
         return bool(self._word[0])
 
     __enter__ = acquire
@@ -107,7 +109,7 @@ class Lock(_Words):
 
 
 class Locks(_Words):
-    """Many locks side by side, at four bytes each."""
+    """Holds many locks side by side, at four bytes each. `locks[index]` is a `Lock`."""
 
     __slots__ = ("_memory",)
 
@@ -133,7 +135,10 @@ class Locks(_Words):
 
 
 class Gate(_Words):
-    """Closed at first. Whoever waits when it opens passes, even if it closes again."""
+    """Makes threads wait until it is opened. It is closed at first.
+
+    Whoever waits when it opens passes, even if it closes again.
+    """
 
     __slots__ = ()
 
@@ -141,16 +146,22 @@ class Gate(_Words):
         self._word = ffi.new("wg_gate*")
 
     def open(self) -> None:
+        """Lets everyone pass, until the gate is closed."""
         check(lib.wg_gate_open(self._word))
 
     def close(self) -> None:
+        """Makes those who come from now on wait."""
         check(lib.wg_gate_close(self._word))
 
     def is_open(self) -> bool:
+        """Says whether the gate is open."""
         return bool(read("bool", lib.wg_gate_is_open, self._word))
 
     def wait(self, timeout: float | None = None) -> bool:
-        """False if the time ran out. A worker of a failed World gets `GaveUp`."""
+        """Waits until the gate opens, and gives False if the time runs out first.
+
+        A worker of a failed World gets `GaveUp`.
+        """
         return _wait(lib.wg_gate_wait_polling, self._word, timeout)
 
     @property

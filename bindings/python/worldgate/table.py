@@ -30,9 +30,9 @@ def _destroy(handle: Any) -> None:
 
 
 class Table(NonCopyable):
-    """A copy of some results, which never changes and outlives its space.
+    """Holds a copy of some results, which never changes and outlives its space.
 
-    pyarrow, Polars and DuckDB take it as it is.
+    `table["name"]` gives a column. pyarrow, Polars and DuckDB take it as it is.
     """
 
     __slots__ = ("_handle", "_numbers", "_rows")
@@ -51,7 +51,7 @@ class Table(NonCopyable):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Their names, in order."""
+        """Gives the names of the columns, in order."""
         return tuple(self._numbers)
 
     def __len__(self) -> int:
@@ -83,7 +83,10 @@ class Table(NonCopyable):
         return _arrow.capsule_of(self._handle)
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """A copy, which needs no pyarrow. Columns with nulls have pandas' nullable types."""
+        """Gives a copy as a data frame, and needs no pyarrow for that.
+
+        Columns with nulls have pandas' nullable types.
+        """
         from ._pandas import frame_of
 
         return frame_of({name: self._read(n) for name, n in self._numbers.items()})

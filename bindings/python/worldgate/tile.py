@@ -13,7 +13,6 @@ from .errors import WrongState, check
 from .grid import array_of_sites, unwritten
 from .totals import Total, add_to_total, read_total
 
-
 _STEP = "a step"
 
 
@@ -28,7 +27,7 @@ def _shifted_part(
 
 
 class Tile:
-    """Some sites that a grid pass updates. Its arrays are `[x, y]` or `[x, y, z]`.
+    """Holds some sites for a grid pass. Its arrays are `[x, y]` or `[x, y, z]`.
 
     How the grid is cut into tiles follows the threads and ranks, so a site's new value
     must not depend on its tile.
@@ -47,26 +46,26 @@ class Tile:
 
     @property
     def tick(self) -> int:
-        """The number of this tick, from 0."""
+        """Gives the number of this tick, from 0."""
         return int(self._tile.tick)
 
     @property
     def turn(self) -> int:
-        """How many turns the pass's innermost group has had before this one."""
+        """Gives how many turns the pass's innermost group has had before this one."""
         return int(self._tile.turn)
 
     @property
     def low(self) -> tuple[int, ...]:
-        """The place in the grid of its site `[0, 0]`."""
+        """Gives the place in the grid of its site `[0, 0]`."""
         return tuple(self._tile.low)[: self._schema.dimensions]
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The number of its sites along each axis."""
+        """Gives the number of its sites along each axis."""
         return self._shape
 
     def old(self, layer: str, dx: int = 0, dy: int = 0, dz: int = 0) -> Array:
-        """For each site, the value before this pass of the site that far from it."""
+        """Gives for each site the value before this pass of the site that far from it."""
         reach, tile = self._schema.grid_reach, self._tile
         steps = (one_integer(dx, _STEP), one_integer(dy, _STEP), one_integer(dz, _STEP))
         part = _shifted_part(self._shape, reach, steps)
@@ -78,7 +77,7 @@ class Tile:
         return self._old[layer][part]
 
     def new(self, layer: str) -> Array:
-        """A layer that the pass writes. It begins with the old values."""
+        """Gives a layer that the pass writes. It begins with the old values."""
         tile = self._tile
         if layer not in self._new:
             number, dtype = self._schema.layer(layer)
@@ -88,7 +87,7 @@ class Tile:
         return self._new[layer]
 
     def random_columns(self, draws: int) -> Array:
-        """Uniform numbers as `[draw, x, y]`. Asking again gives the same numbers."""
+        """Gives uniform numbers as `[draw, x, y]`. Asking again gives the same numbers."""
         values = np.empty((natural(draws, "draws"), *self.shape[::-1]))
         check(lib.wg_tile_random_columns(self._tile, draws, pointer(values)))
         return values.transpose(0, *range(values.ndim - 1, 0, -1))
@@ -99,12 +98,12 @@ class Tile:
         add_to_total(lib.wg_tile_add_to_total, self._tile, number, values)
 
     def total(self, total: int | str) -> Total:
-        """What this tick's passes have added so far, each in its latest run."""
+        """Gives what this tick's passes have added so far, each in its latest run."""
         number = self._schema.total_number(total)
         return read_total(lib.wg_tile_total, self._tile, number)
 
     def last_total(self, total: int | str) -> Total:
-        """All that the tick before has added."""
+        """Gives all that the tick before has added."""
         number = self._schema.total_number(total)
         return read_total(lib.wg_tile_last_total, self._tile, number)
 

@@ -12,12 +12,16 @@ from .errors import check, read
 
 
 class Total(NamedTuple):
-    """All values that one tick added to one total. The sum is exact."""
+    """Sums up all values that one tick has added to one total."""
 
     sum: float
+    """This is the exact sum, rounded once."""
     min: float
+    """This is the least value, or infinity if there were none."""
     max: float
+    """This is the greatest value, or minus infinity if there were none."""
     count: int  # type: ignore[assignment]
+    """There were this many values."""
 
 
 def read_total(function: Callable[..., int], owner: Any, number: int) -> Total:

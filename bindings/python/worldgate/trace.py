@@ -30,10 +30,12 @@ def span(name: str, world: World | None = None) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Replay:
-    """A page that needs no other file. A notebook shows it inline."""
+    """Holds a page that shows a run, and needs no other file. A notebook shows it."""
 
     page: str = field(repr=False)
+    """This is the page's HTML."""
     height: int = 640
+    """A notebook shows it this many pixels high."""
 
     def _repr_html_(self) -> str:
         return (
@@ -56,18 +58,18 @@ class Observer:
         self._runtime = runtime_of(world)
 
     def stats(self) -> SimpleNamespace:
-        """The members of `wg_run_stats`."""
+        """Gives the members of `wg_run_stats`."""
         return numbers_of(
             read_sized("wg_run_stats", lib.wg_world_stats, self._runtime.handle)
         )
 
     def worker_stats(self, worker: int) -> SimpleNamespace:
-        """The members of `wg_worker_stats`."""
+        """Gives the members of `wg_worker_stats`."""
         function, handle = lib.wg_world_worker_stats, self._runtime.handle
         return numbers_of(read_sized("wg_worker_stats", function, handle, worker))
 
     def slowest_steps(self) -> list[SimpleNamespace]:
-        """The members of `wg_slow_step`, slowest first."""
+        """Gives the members of `wg_slow_step`, slowest first."""
         steps = ffi.new("wg_slow_step[]", SLOWEST_STEPS)
         count = read(
             "size_t",
@@ -79,17 +81,19 @@ class Observer:
         return [numbers_of(steps + index) for index in range(count)]
 
     def report(self) -> str:
-        """One screen that says what has limited the runs."""
+        """Gives one screen that says what has limited the runs."""
         return text(read("const char*", lib.wg_world_report, self._runtime.handle))
 
     def write_timeline(self, path: str | os.PathLike[str]) -> None:
+        """Writes the timeline so far, as Chrome trace JSON."""
         check(lib.wg_world_write_timeline(self._runtime.handle, c_path(path)))
 
     def write_replay(self, path: str | os.PathLike[str]) -> None:
+        """Writes the replay so far, as one HTML page."""
         check(lib.wg_world_write_replay(self._runtime.handle, c_path(path)))
 
     def replay(self, height: int = Replay.height) -> Replay:
-        """The run so far. `height` is in pixels."""
+        """Gives a replay of the run so far. `height` is in pixels."""
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "replay.html")
             self.write_replay(path)

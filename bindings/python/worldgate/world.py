@@ -60,19 +60,21 @@ class World(NonCopyable):
 
     @property
     def comm(self) -> "MPI.Intracomm | None":
+        """Gives the MPI communicator, or None."""
         return self._comm
 
     @property
     def threads(self) -> int:
+        """Gives the number of workers."""
         return int(read("uint32_t", lib.wg_world_threads, self._handle))
 
     @property
     def revision(self) -> Revision:
-        """The clock, which starts at (0, 0)."""
+        """Gives the clock, which starts at (0, 0)."""
         return revision_of(read("wg_revision", lib.wg_world_revision, self._handle))
 
     def is_running(self) -> bool:
-        """True during a run, until the moment that it fails or is asked to stop."""
+        """Says whether a run is under way, and has not failed or been asked to stop."""
         return self._runtime.is_running()
 
     def run(
@@ -104,7 +106,7 @@ class World(NonCopyable):
         *,
         args: Sequence[object] = (),
     ) -> Outcome:
-        """One step and its serial phase."""
+        """Runs one step and its serial phase."""
         callbacks = self._runtime.make_callbacks(args)
         run = self._describe_run(callbacks, step, serial)
         return self._runtime.run(lib.wg_world_step, self._handle, run)
@@ -129,7 +131,7 @@ class World(NonCopyable):
         )
 
     def barrier(self) -> None:
-        """In a step: waits until every worker has called it.
+        """Waits, in a step, until every worker has called it.
 
         After a failure it raises `GaveUp`, which the step should let pass.
         """
@@ -154,7 +156,7 @@ class World(NonCopyable):
         self._runtime.fail(error)
 
     def failures(self) -> list[Failure]:
-        """Every failure so far. Those of workers come first, lowest worker first."""
+        """Gives every failure so far. Those of workers come first, lowest worker first."""
         return self._runtime.failures()
 
     def close(self) -> None:

@@ -24,10 +24,12 @@ import numpy as np
 from numba.core import event, serialize
 from numba.core.environment import Environment, lookup_environment
 from numba.core.runtime import _nrt_python
+from numba.extending import is_jitted
 
 from .._c import lib, text
 from .abi import TYPE_PREFIX
-from .captures import Fingerprint
+from .captures import Fingerprint, copy_of
+from .overloads import NO_WRAPPERS
 
 # How many versions of one function stay on disk. The oldest go first.
 MOST_VERSIONS = 32
@@ -35,7 +37,7 @@ MOST_VERSIONS = 32
 
 def is_wanted(function: Any) -> bool:
     """Whether a compiled function has `cache=True`."""
-    return function.stats.cache_path is not None
+    return is_jitted(function) and function.stats.cache_path is not None
 
 
 def _warn(function: Any, reason: str) -> None:
@@ -118,6 +120,12 @@ class CachedCode:
             return None
         stored = pickle.loads(contents)
         return _link(stored) if self._has_symbols(stored.needed) else None
+
+    def function_to_compile(self) -> Any:
+        """A copy with exactly the values that the hash covers, if it covers all."""
+        return (
+            self._function if self._unknown else copy_of(self._function, **NO_WRAPPERS)
+        )
 
     def save(self, library: Any, symbol: str) -> None:
         """Writes one function of a library, or warns why that is not safe."""

@@ -119,7 +119,8 @@ class Fingerprint:
 
     def unknown(self) -> list[str]:
         """What the code may depend on, and the hash does not cover."""
-        return [*self._unknown, *_foreign_extensions()]
+        interpreted = ["a block in object mode"] if "objmode" in self._words else []
+        return [*self._unknown, *interpreted, *_foreign_extensions()]
 
     def _note(self, *facts: object) -> None:
         self._hash.update(repr(facts).encode())

@@ -16,7 +16,6 @@ from . import events
 from .abi import Function, at, signature_of, type_of
 from .arguments import FAIL_AT, load
 from .cache import CachedCode, is_wanted
-from .captures import copy_of
 from .cell import CellType
 from .overloads import NO_WRAPPERS, internal
 from .tile import TileType
@@ -152,7 +151,7 @@ def _compile(
         cached = CachedCode(function, args, repr((kind, members)).encode())
         if loaded := cached.load():
             return loaded
-        function = copy_of(function, **NO_WRAPPERS)
+        function = cached.function_to_compile()
     body = _BODIES[kind](function, args, *detail)
     compiled = _lower(body, signature_of(ctype).args)
     name = _add_c_function(compiled)
@@ -164,4 +163,4 @@ def _compile(
 
 def entry(ctype: Any, kind: str, function: Function, args: Any, *detail: object) -> int:
     """The address of a C function of `ctype`, compiled once for each type of `args`."""
-    return _compile(ctype, kind, function, args, *detail)[0]
+    return int(_compile(ctype, kind, function, args, *detail)[0])

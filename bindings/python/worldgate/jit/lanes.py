@@ -150,7 +150,10 @@ _unary(math.sqrt, LanesType, _llvm("sqrt"))
 
 @intrinsic
 def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
-    """In place of a branch. It also takes a boolean and two numbers."""
+    """Gives `chosen` in the lanes where `mask` is true, and `other` in the rest.
+
+    It stands in place of a branch, and also takes a boolean and two numbers.
+    """
     lanes = next((lanes for lanes in LANES_OF.values() if lanes.mask == mask), None)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -165,7 +168,7 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c`, rounded once on every processor. It also takes three numbers."""
+    """Gives `a * b + c`, rounded once on every processor, for lanes or for numbers."""
     lanes = _lanes_among(a, b, c)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
