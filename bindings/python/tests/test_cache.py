@@ -214,7 +214,8 @@ def test_a_damaged_file_is_replaced_and_old_ones_go(load, monkeypatch, tmp_path)
 def test_what_cannot_be_stored_warns_and_runs(load, tmp_path, before, result, reason):
     with pytest.warns(numba.NumbaWarning, match=reason):
         assert run(load(model=before + STEP.format(result))) == (7, True)
-    assert not [*tmp_path.glob("__pycache__/*.worldgate")]
+    # Nor has Numba's own cache taken it.
+    assert not [*tmp_path.glob("__pycache__/*")]
 
 
 def test_an_extension_of_a_library_turns_the_cache_off(load):

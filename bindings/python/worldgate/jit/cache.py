@@ -28,8 +28,7 @@ from numba.extending import is_jitted
 
 from .._c import lib, text
 from .abi import TYPE_PREFIX
-from .captures import Fingerprint, copy_of
-from .overloads import NO_WRAPPERS
+from .captures import Fingerprint
 
 # How many versions of one function stay on disk. The oldest go first.
 MOST_VERSIONS = 32
@@ -121,12 +120,6 @@ class CachedCode:
         stored = pickle.loads(contents)
         return _link(stored) if self._has_symbols(stored.needed) else None
 
-    def function_to_compile(self) -> Any:
-        """A copy with exactly the values that the hash covers, if it covers all."""
-        return (
-            self._function if self._unknown else copy_of(self._function, **NO_WRAPPERS)
-        )
-
     def save(self, library: Any, symbol: str) -> None:
         """Writes one function of a library, or warns why that is not safe."""
         source = library.get_llvm_str()
@@ -142,7 +135,7 @@ class CachedCode:
         try:
             contents = serialize.dumps(_Stored(code, symbol, needed, constants))
             self._write(_checksum(contents) + b"\n" + contents)
-        except (OSError, pickle.PicklingError) as error:
+        except (OSError, TypeError, pickle.PicklingError) as error:
             _warn(self._function, str(error))
 
     def _obstacle(self, library: Any, needed: list[str]) -> str | None:

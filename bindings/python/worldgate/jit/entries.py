@@ -16,6 +16,7 @@ from . import events
 from .abi import Function, at, signature_of, type_of
 from .arguments import FAIL_AT, load
 from .cache import CachedCode, is_wanted
+from .captures import copy_of
 from .cell import CellType
 from .overloads import NO_WRAPPERS, internal
 from .tile import TileType
@@ -151,7 +152,8 @@ def _compile(
         cached = CachedCode(function, args, repr((kind, members)).encode())
         if loaded := cached.load():
             return loaded
-        function = cached.function_to_compile()
+        # Also if it cannot be stored, since the original would use Numba's own cache.
+        function = copy_of(function, **NO_WRAPPERS)
     body = _BODIES[kind](function, args, *detail)
     compiled = _lower(body, signature_of(ctype).args)
     name = _add_c_function(compiled)
