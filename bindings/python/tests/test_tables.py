@@ -46,6 +46,12 @@ def test_pyarrow_and_duckdb_get_the_hosts_values(space):
     assert lists_of(space.table("sites")) == town.sites(space)
 
 
+def test_a_file_of_csv_has_a_line_for_each_entity(space, tmp_path):
+    space.table().write_csv(tmp_path / "town.csv")
+    rows = duckdb.read_csv(str(tmp_path / "town.csv"))
+    assert [id for (id,) in rows["id"].fetchall()] == town.entities(space)["id"]
+
+
 def test_a_file_of_parquet_has_the_hosts_values(space, tmp_path):
     path, expected = tmp_path / "town.parquet", town.entities(space)
     space.table().write_parquet(path)

@@ -95,6 +95,10 @@ class Table(NonCopyable):
         """Writes one file."""
         check(lib.wg_table_write_parquet(self._handle, c_path(path)))
 
+    def write_csv(self, path: Path) -> None:
+        """Writes one file of text, with commas between the values."""
+        check(lib.wg_table_write_csv(self._handle, c_path(path)))
+
     def _column(self, number: int) -> Any:
         return read("wg_column", lib.wg_table_column, self._handle, number)
 
