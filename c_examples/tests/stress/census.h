@@ -43,11 +43,15 @@ inline void* count_block(void* block, long change) {
 }
 
 template <class Function, class... Arguments>
-int manage_stacks(Function* function, const char* name, long change, Arguments... arguments) {
+int manage_stacks(Function* function, const char* name, Arguments... arguments) {
     managing_stacks = true;
     const int error = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name))(arguments...);
     managing_stacks = false;
-    if (error == 0) unjoined_threads += change;
+    return error;
+}
+
+inline int count_join(int error) {
+    unjoined_threads -= error == 0;
     return error;
 }
 
@@ -56,15 +60,19 @@ extern "C" {
 int pthread_create(pthread_t* thread, const pthread_attr_t* attr, void* (*main)(void*),
                    void* argument) noexcept {
     if (!std::exchange(starting_own_thread, false) && strike_at(thread_site)) return EAGAIN;
-    return manage_stacks(pthread_create, __func__, 1, thread, attr, main, argument);
+    // The new thread may read the count before this call has returned.
+    ++unjoined_threads;
+    const int error = manage_stacks(pthread_create, __func__, thread, attr, main, argument);
+    unjoined_threads -= error != 0;
+    return error;
 }
 
 int pthread_join(pthread_t thread, void** result) {
-    return manage_stacks(pthread_join, __func__, -1, thread, result);
+    return count_join(manage_stacks(pthread_join, __func__, thread, result));
 }
 
 int pthread_tryjoin_np(pthread_t thread, void** result) noexcept {
-    return manage_stacks(pthread_tryjoin_np, __func__, -1, thread, result);
+    return count_join(manage_stacks(pthread_tryjoin_np, __func__, thread, result));
 }
 
 // A sanitizer brings its own allocator.
