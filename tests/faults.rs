@@ -24,6 +24,7 @@ harness!(
         a_transport,
         kinds_and_passes,
         a_recording,
+        a_restore_on_ranks,
         a_growing_job,
         cpp_exceptions,
         the_polaris_drop_in

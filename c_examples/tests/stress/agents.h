@@ -12,7 +12,8 @@ inline Site event_site{"event", Reach::run}, batch_site{"batch", Reach::run},
     allocate_site{"construct between runs", Reach::call}, end_site{"destroy", Reach::background},
     save_site{"save", Reach::call}, restore_site{"load", Reach::call};
 
-// In every iteration each sender makes a courier, which takes a number to another sender.
+// In every iteration each sender makes a courier, which takes a number to another sender. That
+// gets it twice: at once, and two iterations later.
 class Agents {
 public:
     wg_events* events = nullptr;
@@ -151,7 +152,10 @@ private:
     static wg_status deliver(void* user, wg_batch* batch) {
         for (wg_event* event = batch->events; event != batch->events + batch->count; ++event) {
             const Data& data = static_cast<Data*>(batch->data)[event->index];
-            EXPECT_OK(wg_batch_post(batch, data.self, data.peer, &data.value, sizeof data.value));
+            const wg_revision later = {batch->now.iteration + 2, 0};
+            const size_t size = sizeof data.value;
+            EXPECT_OK(wg_batch_post(batch, data.self, data.peer, &data.value, size));
+            EXPECT_OK(wg_batch_post_at(batch, data.self, data.peer, later, &data.value, size));
             event->next.iteration = WG_FREE;
         }
         return of(user).host_.status_at(batch_site);
@@ -189,7 +193,6 @@ inline Answer run_agents_until(const Setting& setting, int64_t end, bool restore
     Agents agents(host);
     Cells cells(host, lattice, Lattice::params(setting));
     if (!host.ok(cells.created)) return {};
-    EXPECT_OK(wg_space_declare_message(cells.space, "uint64_t"));
     if (restores) {
         const auto restore = [&] {
             return wg_checkpoint_restore("run", cells.space, agents.events, nullptr, nullptr);

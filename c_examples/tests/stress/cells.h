@@ -4,6 +4,7 @@
 
 #include "later_passes.h"
 #include "lattice.h"
+#include "results.h"
 
 inline Site create_site{"create_state", Reach::background},
     initialise_site{"initialise_cell", Reach::if_needed},
@@ -36,6 +37,7 @@ public:
         if (has_passes) later_passes::declare(schema, tile_tick);
         created = wg_space_create_from_schema(host.world, &params, &schema, &callbacks, &space);
         EXPECT((created == WG_OK) == (space != nullptr));
+        if (space) EXPECT_OK(wg_space_declare_message(space, "uint64_t"));
     }
     Cells(const Cells&) = delete;
 
@@ -173,7 +175,10 @@ inline Answer run_cells(const Setting& setting) {
     if (!host.ok(cells.created)) return {};
     lattice.populate(cells.space);
     if (setting.has_passes) later_passes::populate(cells.space);
-    const bool done = cells.run_until(22);
+    bool done = (!setting.has_results || results::record(host, cells.space)) && cells.run_until(22);
+    Answer taken = 0;
+    if (done && setting.has_results)
+        done = (taken = results::take(host, cells.space, true)).has_value();
     lattice.check_whole(cells.space);
     cells.shut_down();
     lattice.check_whole(cells.space);
@@ -185,7 +190,7 @@ inline Answer run_cells(const Setting& setting) {
     }
     uint64_t hash = 0;
     EXPECT_OK(wg_space_state_hash(cells.space, &hash));
-    return hash;
+    return hash + taken.value_or(0);
 }
 
 #endif

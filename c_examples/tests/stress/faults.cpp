@@ -3,7 +3,7 @@
 
 #include "../checkpoint/folder.h"
 #include "exceptions.h"
-#include "ranks.h"
+#include "scenarios.h"
 
 // Fails each site's calls in turn, and then pairs. Of more calls than `sample`, it takes one from
 // each of that many equal stretches.
@@ -71,49 +71,47 @@ static void a_checkpoint() {
 static void callbacks_on_ranks() {
     std::vector<Site*> sites = cells_scenario.sites;
     sites.insert(sites.end(), {&save_tag_site, &load_tag_site});
-    sweep_all({"ranks", run_ranks, sites},
-              {{1, 0, WG_DISABLE_ASYNC_CELLS, 0, 1, 1000, 2, 2}, {2, 0, 0, 1, 1, 1000, 3, 3}}, 3);
+    sweep_all({"ranks", run_ranks, sites}, {two_ranks, {2, 0, 0, 1, 1, 1000, 3, 3}}, 3);
 }
 
-static void a_transport() {
-    sweep_all({"transport", run_ranks, {&send_site, &probe_site, &fetch_site, &test_site}},
-              {{1, 0, WG_DISABLE_ASYNC_CELLS, 0, 1, 1000, 2, 2}, {1, 0, 0, 1, 1, 1000, 3, 3}}, 6);
-}
+static void a_transport() { sweep_all(transport_scenario, {two_ranks, three_ranks}, 6); }
 
 static void kinds_and_passes() {
-    const auto with_passes = [](Setting setting) {
-        setting.has_passes = true;
-        return setting;
-    };
     std::vector<Site*> sites = cells_scenario.sites;
     sites.push_back(&tile_site);
     sweep_all({"passes", run_cells, sites},
-              {with_passes({1, 0, WG_DISABLE_ASYNC_CELLS}), with_passes({3, 0, WG_ALLOW_STRAYS})},
+              {Setting{1, 0, WG_DISABLE_ASYNC_CELLS}.with_passes(),
+               Setting{3, 0, WG_ALLOW_STRAYS}.with_passes()},
               3);
     sweep_all({"passes on ranks",
                run_ranks,
                {&tick_site, &ticked_site, &tile_site, &initialise_site, &send_site, &fetch_site}},
-              {with_passes({1, 0, WG_DISABLE_ASYNC_CELLS, 0, 1, 1000, 2, 2}),
-               with_passes({2, 0, 0, 1, 1, 1000, 3, 3})},
-              4);
+              {two_ranks.with_passes(), Setting{2, 0, 0, 1, 1, 1000, 3, 3}.with_passes()}, 4);
 }
 
 static void a_recording() {
     enter_folder();
-    EXPECT(std::filesystem::create_directory("recorded"));
-    setenv("WORLDGATE_RECORD", "recorded/run.parquet", 1);
     sweep_all({"recording", run_cells, {&thread_site, &tick_site, &after_site}},
-              {{2, 0, WG_DISABLE_ASYNC_CELLS}}, 3);
+              {Setting{2, 0, WG_DISABLE_ASYNC_CELLS}.with_results()}, 2);
     sweep_all({"recording on ranks", run_ranks, {&tick_site, &send_site, &fetch_site}},
-              {{1, 0, WG_DISABLE_ASYNC_CELLS, 0, 1, 1000, 2, 2}}, 3);
-    EXPECT(std::filesystem::remove_all("recorded") > 1);
+              {two_ranks.with_results()}, 3);
+    EXPECT(std::filesystem::remove_all(results::recording_folder) > 1);
+}
+
+static void a_restore_on_ranks() {
+    enter_folder();
+    EXPECT(run_ranks(two_ranks.with_results()));
+    std::filesystem::remove_all(results::recording_folder);
+    sweep_all({"restore", run_ranks, {&send_site, &fetch_site, &load_tag_site}},
+              {three_ranks.resuming()}, 2);
 }
 
 static void a_growing_job() {
-    const Scenario scenario = {
-        "growth", run_ranks, {&thread_site, &recruit_site, &admit_site, &send_site, &tick_site}};
-    sweep(scenario, {{1, 0, WG_ALLOW_STRAYS, 0, 1, 6, 1, 3}}, 4);
+    enter_folder();
+    sweep(growth_scenario, {growing_job}, 4);
+    sweep(growth_scenario, {growing_job.with_results()}, 1);
     expect_struck({&recruit_site, &admit_site});
+    std::filesystem::remove_all(results::recording_folder);
 }
 
 static void cpp_exceptions() {
@@ -137,4 +135,5 @@ static void the_polaris_drop_in() {
 
 HARNESS_MAIN(CASE(a_world), CASE(a_log), CASE(a_space), CASE(an_event_engine), CASE(a_checkpoint),
              CASE(callbacks_on_ranks), CASE(a_transport), CASE(kinds_and_passes), CASE(a_recording),
-             CASE(a_growing_job), CASE(cpp_exceptions), CASE(the_polaris_drop_in))
+             CASE(a_restore_on_ranks), CASE(a_growing_job), CASE(cpp_exceptions),
+             CASE(the_polaris_drop_in))

@@ -20,6 +20,20 @@ struct Setting {
     uint32_t ranks = 1;
     uint32_t max_ranks = 1;
     bool has_passes = false;
+    // The run is recorded, and ends with tables and a checkpoint. It needs the passes.
+    bool has_results = false;
+    // The run goes on from the checkpoint that one with results has left.
+    bool resumes = false;
+
+    Setting with_passes() const { return with(&Setting::has_passes); }
+    Setting with_results() const { return with_passes().with(&Setting::has_results); }
+    Setting resuming() const { return with_passes().with(&Setting::resumes); }
+
+    Setting with(bool Setting::*part) const {
+        Setting changed = *this;
+        changed.*part = true;
+        return changed;
+    }
 
     // Loops may use up to four workers, however few cores the machine has.
     wg_world_config config() const {

@@ -1,5 +1,6 @@
 // What the lattice has if its setting asks for passes: a second kind, which is a row of linked
-// posts, a grid, and more passes after the lattice's own. Every value in them is known too.
+// posts with a reach, a grid, records, and more passes after the lattice's own. Every value in them
+// is known too.
 #ifndef LATER_PASSES_H
 #define LATER_PASSES_H
 
@@ -11,6 +12,7 @@ enum Kinds : uint32_t { walkers, posts };
 enum Passes : uint32_t { walk, count_posts, act, count_actors, age_grid };
 enum Totals : uint32_t { unsettled, actors };
 constexpr uint64_t post_count = 12, first_post = 1000;
+constexpr double post_reach = 0.55;
 
 enum LinkTypes : uint32_t { wire, contact };
 
@@ -27,13 +29,15 @@ inline void declare_grid_and_links(wg_schema& schema) {
 }
 
 inline void declare(wg_schema& schema, wg_tile_tick_fn tile_tick) {
-    static const uint32_t fields[] = {0, 1, 2};
+    static const uint32_t fields[] = {0, 1, 2}, reach = 3;
+    static const wg_field all_fields[] = {
+        Lattice::fields[0], Lattice::fields[1], Lattice::fields[2], {"reach", WG_F64, 1, 1}};
     static const std::array<wg_kind, 2> kinds = [] {
         std::array<wg_kind, 2> both = {};
         both[walkers].name = "walker";
         both[walkers].fields = fields;
         both[walkers].field_count = std::size(fields);
-        both[posts].name = "post";
+        both[posts] = {"post", &reach, 1, post_reach, reach};
         return both;
     }();
     declare_grid_and_links(schema);
@@ -45,6 +49,14 @@ inline void declare(wg_schema& schema, wg_tile_tick_fn tile_tick) {
     static const wg_group groups[] = {{count_posts, 1, WG_REPEAT_UNTIL_ZERO, unsettled, 2},
                                       {act, 2, WG_REPEAT_ROUNDS, 0, 2},
                                       {count_actors, 1, WG_REPEAT_TIMES, 0, 1}};
+    static const char* const total_names[] = {"unsettled", "actors"};
+    static const wg_record_type rewiring = {"rewiring {uint64_t}", sizeof(uint64_t)};
+    schema.fields = all_fields;
+    schema.field_count = std::size(all_fields);
+    schema.total_names = total_names;
+    schema.total_name_count = std::size(total_names);
+    schema.record_types = &rewiring;
+    schema.record_type_count = 1;
     schema.kinds = kinds.data();
     schema.kind_count = kinds.size();
     schema.passes = passes;
@@ -58,8 +70,20 @@ inline void populate(wg_space* space) {
     for (uint64_t post = 0; post < post_count; ++post) {
         const uint64_t id = first_post + post;
         const double place[] = {static_cast<double>(post), -1};
-        EXPECT_OK(wg_space_spawn_kind(space, posts, 1, &id, place, nullptr));
+        const void* values[] = {nullptr, nullptr, nullptr, &post_reach};
+        EXPECT_OK(wg_space_spawn_kind(space, posts, 1, &id, place, values));
     }
+}
+
+inline size_t count_in_bundle(const wg_cell* view, size_t row) {
+    const size_t lane = row % WG_LANES_F64;
+    wg_bundle_f64 bundle;
+    EXPECT_OK(wg_cell_bundle_f64(view, row - lane, &bundle));
+    size_t count = 0;
+    for (size_t entry = 0; entry < bundle.entries; ++entry) {
+        count += bundle.pairs[entry].squared_distance[lane] <= bundle.limit;
+    }
+    return count;
 }
 
 inline void check_posts_near(const wg_cell* cell) {
@@ -74,6 +98,7 @@ inline void check_posts_near(const wg_cell* cell) {
         wg_slots near;
         EXPECT_OK(wg_cell_neighbours(view, row, &near));
         EXPECT(near.count == (cell->kind == posts ? beside : below));
+        EXPECT(count_in_bundle(view, row) == near.count);
     }
 }
 
@@ -107,6 +132,7 @@ inline void wear_and_rewire(const wg_cell* cell) {
         EXPECT(tick == 0 || wires.partner_ids[wires.slots[row]] == last);
         EXPECT_OK(wg_cell_unlink(cell, wire, 1, &row, &last, 0));
         EXPECT_OK(wg_cell_link(cell, wire, 1, &row, &next, 0, nullptr));
+        EXPECT_OK(wg_cell_emit(cell, 0, 1, &row, &next, sizeof next));
 
         const wg_places own = {1, &row, nullptr};
         const double added = 2;
@@ -122,8 +148,8 @@ inline void run(const wg_cell* cell, const Lattice& lattice) {
     size_t acting = 0;
     EXPECT_OK(wg_cell_acting(cell, &rows, &acting));
     const auto add = [&](size_t total, size_t number) {
-        const auto value = static_cast<double>(number);
-        EXPECT_OK(wg_cell_add_to_total(cell, total, &value, 1));
+        const std::vector<double> ones(number, 1);
+        EXPECT_OK(wg_cell_add_to_total(cell, total, ones.data(), number));
     };
     wg_total total;
     if (cell->pass == count_posts) {

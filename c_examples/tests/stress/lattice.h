@@ -52,7 +52,7 @@ public:
     void populate(wg_space* space) {
         for (uint64_t key = 0; key < size(); ++key) {
             void* const tag = new_tag(key);
-            const void* values[] = {&key, nullptr, &tag};
+            const void* values[] = {&key, nullptr, &tag, nullptr};
             EXPECT_OK(wg_space_spawn_kind(space, 0, 1, &key, place(key, 0).data(), values));
         }
     }
@@ -117,7 +117,7 @@ public:
         std::vector<uint64_t> keys(size()), ages(size());
         std::vector<std::array<double, 2>> places(size());
         std::vector<void*> tags(size());
-        void* columns[] = {keys.data(), ages.data(), tags.data()};
+        void* columns[] = {keys.data(), ages.data(), tags.data(), nullptr};
         EXPECT_OK(wg_space_get(space, count, ids.data(), places[0].data(), columns));
         for (size_t row = 0; row < count; ++row) {
             EXPECT(keys[row] < size() && ages[row] == ticks_[keys[row]]);

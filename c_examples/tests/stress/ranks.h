@@ -7,6 +7,8 @@
 
 class Job {
 public:
+    static constexpr uint64_t ticks = 9;
+
     explicit Job(const Setting& setting)
         : setting_(setting),
           network_(setting.max_ranks,
@@ -14,6 +16,7 @@ public:
           ranks_(setting.max_ranks) {}
 
     Answer run() {
+        if (setting_.resumes) lattice_.set_age(ticks);
         for (uint32_t rank = 0; rank < setting_.ranks; ++rank) start(rank, setting_.ranks);
         // Rank 0 starts the recruits, so all have been started when it has ended.
         for (Rank& rank : ranks_) {
@@ -31,14 +34,17 @@ public:
         // When the transport breaks, no sender can know whether its last entities arrived. One
         // whose object cannot be loaded has left its sender too.
         const bool may_lose = network_.is_broken() || has_struck(load_tag_site);
-        if (ranks_[0].joined && !may_lose) lattice_.check_keys(keys);
-        return ranks_[0].hash;
+        if (ranks_[0].has_entities && !may_lose) lattice_.check_keys(keys);
+        // A restore that has failed leaves no entity anywhere.
+        EXPECT(ranks_[0].has_entities || keys.empty() || network_.is_broken());
+        return ranks_[0].hash ? Answer(*ranks_[0].hash + ranks_[0].results) : Answer();
     }
 
 private:
     struct Rank {
         std::thread thread;
-        bool joined = false;
+        bool joined = false, has_entities = false;
+        uint64_t results = 0;
         int errors = 0;
         Answer hash;
         std::vector<uint64_t> keys;
@@ -69,18 +75,40 @@ private:
             return;
         }
         own.joined = true;
-        if (rank == 0) lattice_.populate(cells.space);
-        if (rank == 0 && setting_.has_passes) later_passes::populate(cells.space);
-        uint64_t hash = 0;
-        if (cells.run_until(9) && host.ok(wg_space_gather(cells.space)) &&
-            host.ok(wg_space_state_hash(cells.space, &hash))) {
-            own.hash = hash;
-        }
+        own.has_entities = fill(host, cells.space, rank);
+        if (own.has_entities) run_to_the_end(host, cells, rank);
         // Others may be left waiting only if this rank's last goodbye cannot reach them.
         const int before = refusals;
         cells.shut_down();
         if (refusals > before || network_.port(rank).lost_recruits) network_.abort();
         lattice_.collect(cells.space, own.keys);
+    }
+
+    bool fill(Host& host, wg_space* space, uint32_t rank) {
+        if (setting_.resumes) {
+            return host.ok(
+                wg_checkpoint_restore(results::checkpoint_path, space, nullptr, nullptr, nullptr));
+        }
+        if (rank == 0) lattice_.populate(space);
+        if (rank == 0 && setting_.has_passes) later_passes::populate(space);
+        return true;
+    }
+
+    void run_to_the_end(Host& host, Cells& cells, uint32_t rank) {
+        // A recruit joins the recording that the others have started.
+        const bool starts_recording = setting_.has_results && rank < setting_.ranks;
+        if (starts_recording && !results::record(host, cells.space)) return;
+        if (!cells.run_until(setting_.resumes ? ticks + 4 : ticks)) return;
+        if (setting_.has_results) {
+            const Answer taken = results::take(host, cells.space, rank == 0);
+            if (!taken) return;
+            ranks_[rank].results = *taken;
+        }
+        uint64_t hash = 0;
+        if (host.ok(wg_space_gather(cells.space)) &&
+            host.ok(wg_space_state_hash(cells.space, &hash))) {
+            ranks_[rank].hash = hash;
+        }
     }
 
     const Setting& setting_;

@@ -1,8 +1,9 @@
-// The scenarios of the C ABI in one process, with their sites.
+// The scenarios of the C ABI, with their sites.
 #ifndef SCENARIOS_H
 #define SCENARIOS_H
 
 #include "agents.h"
+#include "ranks.h"
 #include "steps.h"
 #include "trial.h"
 
@@ -22,6 +23,17 @@ inline const Scenario agents_scenario = {
     run_agents,
     {&event_site, &batch_site, &receive_site, &birth_site, &allocate_site, &end_site, &tick_site,
      &initialise_site, &retire_site}};
+
+inline const Scenario transport_scenario = {
+    "transport", run_ranks, {&send_site, &probe_site, &fetch_site, &test_site}};
+
+inline const Scenario growth_scenario = {
+    "growth", run_ranks, {&thread_site, &recruit_site, &admit_site, &send_site, &tick_site}};
+
+inline const Setting two_ranks = {1, 0, WG_DISABLE_ASYNC_CELLS, 0, 1, 1000, 2, 2};
+inline const Setting three_ranks = {1, 0, 0, 1, 1, 1000, 3, 3};
+// It has so few workers that it must recruit.
+inline const Setting growing_job = {1, 0, WG_ALLOW_STRAYS, 0, 1, 6, 1, 3};
 
 // Each flag, a fixed handover, and a pool that runs short.
 inline const std::vector<Setting> cell_settings = {

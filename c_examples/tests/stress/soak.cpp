@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "../checkpoint/folder.h"
 #include "scenarios.h"
 
 // Processes that spin, as many as there are cores, until this one ends.
@@ -123,9 +124,10 @@ static void change_cells(Setting setting, int64_t changes) {
     setting.max_workers *= rows_of_cells;
     Host host(setting);
     Lattice lattice(uint64_t{8} * rows_of_cells);
-    Cells cells(host, lattice, Lattice::params(setting));
+    Cells cells(host, lattice, Lattice::params(setting), setting.has_passes);
     EXPECT_OK(cells.created);
     lattice.populate(cells.space);
+    if (setting.has_passes) later_passes::populate(cells.space);
     HeapWatch heap;
     wg_cell_stats stats = {};
     for (int64_t made = 0; made < changes;) {
@@ -193,6 +195,8 @@ int main(int argc, char** argv) {
         run_part("cell changes", setting.threads,
                  [&] { change_cells(setting, scaled(1e5 / settings)); });
     }
+    run_part("cell changes with passes", 3,
+             [&] { change_cells(Setting{3}.with_passes(), scaled(1e4)); });
     const auto worlds = [&](double count, const char* what, const Scenario& scenario,
                             const Setting& setting) {
         run_part(what, setting.threads, [&] { make_worlds(scenario, setting, scaled(count)); });
@@ -206,5 +210,14 @@ int main(int argc, char** argv) {
     for (const uint32_t threads : {1, 2, 3, 8}) {
         worlds(1000, "worlds with steps and loops", steps_scenario, {threads});
     }
+    enter_folder();
+    worlds(300, "worlds with results", cells_scenario, Setting{2}.with_results());
+    // Beside the spinning processes, even one run on ranks takes too long for a tiny soak.
+    if (scale >= 0.01) {
+        worlds(50, "growing jobs with results", growth_scenario, growing_job.with_results());
+        worlds(50, "ranks with results", transport_scenario, three_ranks.with_results());
+        worlds(50, "resumed ranks", transport_scenario, two_ranks.resuming());
+    }
+    std::filesystem::remove_all(results::recording_folder);
     puts("nothing hung, leaked or was lost");
 }

@@ -59,7 +59,14 @@ public:
     void run(const Fault& first, const Fault& second) {
         describe(first, second);
         if (blocks_left_by(first, second) <= 0) return;
-        for (int repeat = 0; repeat < 3; ++repeat) EXPECT(blocks_left_by(first, second) <= 0);
+        // The library's list of what to end at exit keeps a block for each recorded space and for
+        // the writer, until the next one is added. How many the last run leaves depends on timing.
+        const long slack = setting_.has_results ? setting_.max_ranks + 1 : 0;
+        long left = 0;
+        for (long repeat = 0; repeat < 3 + slack; ++repeat) {
+            left += blocks_left_by(first, second);
+            EXPECT(left <= slack);
+        }
     }
 
 private:
@@ -111,10 +118,11 @@ private:
         const Setting& with = setting_;
         NOW_DOING("%s with seed %" PRIu64 ": %s, then %s; threads %u, world flags %" PRIu64
                   ", cell flags %" PRIu64
-                  ", handover %u, init_threads %u, max_workers %u, ranks %u to %u\n",
+                  ", handover %u, init_threads %u, max_workers %u, ranks %u to %u%s%s%s\n",
                   scenario_.name, seed, faults[0], faults[1], with.threads, with.world_flags,
                   with.cell_flags, with.handover_after_ticks, with.init_threads, with.max_workers,
-                  with.ranks, with.max_ranks);
+                  with.ranks, with.max_ranks, with.has_passes ? ", passes" : "",
+                  with.has_results ? ", results" : "", with.resumes ? ", resumed" : "");
     }
 
     const Scenario& scenario_;
