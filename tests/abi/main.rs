@@ -66,7 +66,10 @@ harness!(
         in_an_engine,
         while_spreading,
         while_spreading_on_rank_0,
-        while_spreading_on_rank_1
+        while_spreading_on_rank_1,
+        while_grazing,
+        while_grazing_on_rank_0,
+        while_grazing_on_rank_1
     ]
 );
 

@@ -6,9 +6,11 @@
 #include <atomic>
 #include <cerrno>
 #include <cmath>
+#include <filesystem>
 #include <iterator>
 
 #include "../checkpoint/folder.h"
+#include "grazing.h"
 #include "spreading.h"
 
 namespace {
@@ -352,14 +354,16 @@ void run(void (*use)(), size_t size) {
 }
 
 // Each attempt has a process of its own, so that one run shows every allocation that aborts.
-void refuse_each_of(void (*attempt)()) {
+// It takes only every `stride`th, unless EVERY_ALLOCATION is set.
+void refuse_each_of(void (*attempt)(), long stride = 1) {
+    if (getenv("EVERY_ALLOCATION")) stride = 1;
     constexpr int NONE_LEFT = 7;
     int status = 0, attempts = 0, faults = 0;
     while (!WIFEXITED(status) || WEXITSTATUS(status) != NONE_LEFT) {
         faults += status != 0;
         ++attempts;
         if (fork() == 0) {
-            countdown = attempts;
+            countdown = attempts * stride;
             attempt();
             _exit(countdown > 0 ? NONE_LEFT : 0);
         }
@@ -379,10 +383,35 @@ void refuse_each() {
 }
 
 // No size is let off here.
-template <void (*attempt)()>
-void refuse_each_over_4_kib() {
+template <void (*run_on_ranks)(Life)>
+void refuse_each_while_spreading() {
     large = 4097;
-    refuse_each_of(attempt);
+    refuse_each_of([] { run_on_ranks(spreading::live_on); });
+}
+
+template <void (*run_on_ranks)(Life)>
+void refuse_each_while_grazing() {
+    enter_folder();
+    large = 4097;
+    // The thread that writes Parquet uses a library whose allocations cannot fail.
+    spares_new_threads = true;
+    const auto record_and_save = [] {
+        std::filesystem::remove_all("kept");
+        CHECK(std::filesystem::create_directory("kept"));
+        run_on_ranks(grazing::record_and_save);
+    };
+    const auto resume = [] { run_on_ranks(grazing::resume); };
+    for (const uint64_t herd : {uint64_t{1}, grazing::FULL_HERD}) {
+        learning = herd == 1;
+        grazing::herd = herd;
+        grazing::answer.reset();
+        record_and_save();
+        resume();
+        CHECK(grazing::answer);
+    }
+    refuse_each_of(record_and_save, 11);
+    refuse_each_of(resume, 11);
+    std::filesystem::remove_all("kept");
 }
 
 }  // namespace
@@ -393,6 +422,9 @@ HARNESS_MAIN({"in_one_cell", refuse_each<use_one_cell>},
              {"with_kinds_and_passes", refuse_each<use_kinds_and_passes>},
              {"with_a_grid_and_links", refuse_each<use_a_grid_and_links>},
              {"in_an_engine", refuse_each<use_an_engine>},
-             {"while_spreading", refuse_each_over_4_kib<spreading::alone>},
-             {"while_spreading_on_rank_0", refuse_each_over_4_kib<spreading::on_two_ranks<0>>},
-             {"while_spreading_on_rank_1", refuse_each_over_4_kib<spreading::on_two_ranks<1>>})
+             {"while_spreading", refuse_each_while_spreading<alone>},
+             {"while_spreading_on_rank_0", refuse_each_while_spreading<on_two_ranks<0>>},
+             {"while_spreading_on_rank_1", refuse_each_while_spreading<on_two_ranks<1>>},
+             {"while_grazing", refuse_each_while_grazing<alone>},
+             {"while_grazing_on_rank_0", refuse_each_while_grazing<on_two_ranks<0>>},
+             {"while_grazing_on_rank_1", refuse_each_while_grazing<on_two_ranks<1>>})

@@ -3,10 +3,7 @@
 #ifndef SPREADING_H
 #define SPREADING_H
 
-#include <atomic>
-#include <thread>
-
-#include "two_ranks.h"
+#include "scarcity.h"
 
 namespace spreading {
 
@@ -14,20 +11,6 @@ namespace spreading {
 constexpr uint64_t CROWD = 560;
 constexpr uint64_t WIDTH = 20, TICKS = 4;
 constexpr double CELL_SIZE = 32;
-
-// Workers that have been initialised and not deinitialised.
-inline std::atomic<long> initialised;
-
-inline bool succeeded(wg_status status) {
-    CHECK(status == WG_OK || (status == WG_OUT_OF_RESOURCES && strstr(wg_last_error(), "memory")));
-    return status == WG_OK;
-}
-
-// A call inside a tick changes nothing if it fails, and so works the second time.
-template <class Call>
-void insist(Call call) {
-    CHECK(succeeded(call()) || call() == WG_OK);
-}
 
 inline wg_status tick(void*, void*, const wg_cell* cell) {
     for (uint32_t row = 0; row < cell->count; ++row) {
@@ -90,31 +73,6 @@ inline void live_on(wg_world* world, const wg_transport* transport) {
     CHECK(is_whole ? first > 0 || count == 2 * CROWD : transport || count >= CROWD);
     succeeded(wg_space_shut_down(space));
     CHECK_OK(wg_space_destroy(space));
-}
-
-// One rank's whole life.
-inline void take_part(const wg_transport* transport, bool is_refused_memory) {
-    is_spared = true;
-    wg_world* world = nullptr;
-    CHECK_OK(wg_world_create(at(with(usual_config(), &wg_world_config::threads, 1)), &world));
-    is_spared = !is_refused_memory;
-    live_on(world, transport);
-    CHECK_OK(wg_world_destroy(world));
-}
-
-inline void alone() {
-    take_part(nullptr, true);
-    CHECK(initialised == 0);
-}
-
-// Only one rank is refused memory, so that its allocations come in the same order each time.
-template <uint32_t refused_rank>
-void on_two_ranks() {
-    TwoRanks ranks;
-    std::thread second([&] { take_part(at(ranks.transport(1)), refused_rank == 1); });
-    take_part(at(ranks.transport(0)), refused_rank == 0);
-    second.join();
-    CHECK(initialised == 0);
 }
 
 }  // namespace spreading

@@ -9,8 +9,9 @@
 
 #include "fixture.h"
 
+inline bool spares_new_threads = false;
 // While it is set, this thread's allocations are neither counted nor refused.
-inline thread_local bool is_spared = false;
+inline thread_local bool is_spared = spares_new_threads;
 
 class TwoRanks {
 public:
