@@ -128,11 +128,22 @@ impl Ids {
     }
 }
 
-/// Refuses an id that two ranks both have. Each id is checked by the rank that it hashes to.
+/// Refuses an id that two ranks both have.
 pub(super) fn check_unique_on_ranks(
     own_ids: impl Iterator<Item = u64>,
     communicator: &mut Communicator,
 ) -> Result {
+    match find_repeated_on_ranks(own_ids, communicator)? {
+        Some(id) => Err(Error::invalid(format!("two ranks have an entity with id {id}"))),
+        None => Ok(()),
+    }
+}
+
+/// Collective. An id that is given more than once is found by the rank that it hashes to.
+pub(crate) fn find_repeated_on_ranks(
+    own_ids: impl Iterator<Item = u64>,
+    communicator: &mut Communicator,
+) -> Result<Option<u64>> {
     let ranks = communicator.roster().ranks;
     let mut outgoing = try_filled(Vec::new(), ranks)?;
     for id in own_ids {
@@ -141,10 +152,7 @@ pub(super) fn check_unique_on_ranks(
     let outgoing = outgoing.into_iter().enumerate().filter(|(_, ids)| !ids.is_empty());
     let incoming = communicator.exchange("checking ids", try_collect(outgoing)?)?;
     let ids = incoming.iter().flat_map(|(_, bytes)| bytes.as_chunks().0);
-    match find_repeated(try_collect(ids.map(|&id| u64::from_ne_bytes(id)))?) {
-        Some(id) => Err(Error::invalid(format!("two ranks have an entity with id {id}"))),
-        None => Ok(()),
-    }
+    try_collect(ids.map(|&id| u64::from_ne_bytes(id))).map(find_repeated)
 }
 
 pub(super) fn check_distinct(ids: &[u64]) -> Result {
@@ -158,7 +166,7 @@ pub(super) fn check_distinct(ids: &[u64]) -> Result {
 }
 
 /// The lowest id that is in the list more than once.
-fn find_repeated(mut ids: Vec<u64>) -> Option<u64> {
+pub(crate) fn find_repeated(mut ids: Vec<u64>) -> Option<u64> {
     ids.sort_unstable();
     ids.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0])
 }

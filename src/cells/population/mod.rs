@@ -26,4 +26,5 @@ mod shipping;
 pub(super) use all_entities::{Population, PopulationStatus};
 pub(super) use cell_entities::CellEntities;
 pub(super) use directory::Place;
+pub(super) use ids::{find_repeated, find_repeated_on_ranks};
 pub(super) use kind_entities::{KindEntities, Staleness};

@@ -210,5 +210,6 @@ pub(super) fn get_message(
         TO_BOX => Address::Box { min: source.f64s()?, max: source.f64s()? },
         kind => return Err(refusal(format!("it is malformed: an address is of kind {kind}"))),
     };
+    expect(to.check().is_ok(), "the region of a message")?;
     source.string_into(data).map(|()| (sender, to))
 }

@@ -12,6 +12,7 @@
 //! | `stored_model`, `head` | the stored forms of its model, and of its state as a whole |
 //! | `batches`, `message_types`, `grid` | the stored forms of its entities, messages and layers |
 //! | `link_ends` | the stored form and the hash of its links |
+//! | `id_check` | refuses a file whose ids do not fit together |
 //! | `agreement` | gives every rank the same outcome of a step |
 //! | `hash` | the state hash |
 //! | `replay` | the frames of the World's replay |
@@ -22,6 +23,7 @@ mod field_changes;
 mod grid;
 mod hash;
 mod head;
+mod id_check;
 mod link_ends;
 mod message_types;
 mod read;

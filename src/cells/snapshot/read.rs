@@ -4,6 +4,7 @@ use super::agreement::agree;
 use super::batches::{PIECE_BYTES, get_entities, get_message, get_rows, place_bytes, put_message};
 use super::grid::read_layers;
 use super::head::{Head, StoredKind};
+use super::id_check::check_ids;
 use super::link_ends::{end_bytes, get_end};
 use super::message_types::MessageTypes;
 use super::translation::Translation;
@@ -83,7 +84,12 @@ pub(crate) fn read(
         let sites = read_layers(layers, communicator, file.map(|(reader, _)| reader))?;
         loaded = loaded.and(sites.map(|sites| loader.loaded.sites = sites));
     }
-    Ok(agree(communicator, "having read a cell space", loaded)?.map(|_| loader.loaded))
+    if let Err(error) = agree(communicator, "having read a cell space", loaded)? {
+        return Ok(Err(error));
+    }
+    let LoadedSpace { head, entities, link_ends, .. } = &loader.loaded;
+    let checked = check_ids((entities, head.first_fresh_id), link_ends, communicator)?;
+    Ok(agree(communicator, "having checked the stored ids", checked)?.map(|_| loader.loaded))
 }
 
 fn read_head(
