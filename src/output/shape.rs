@@ -11,6 +11,9 @@ use std::ops::Range;
 
 /// Comes before the name of a field's column, if another column has that name.
 const PREFIX: &str = "field_";
+/// A name that still clashes after this many prefixes gets its column's number, so that many equal
+/// names do not grow ever longer. It is enough for a name that every kind has.
+const MOST_PREFIXES: usize = 80;
 
 /// Something that each row has a value of, such as an id or a field.
 #[derive(Clone, PartialEq)]
@@ -86,10 +89,13 @@ impl Shape {
         }
         let wanted = FxHashSet::from_iter(leaves.iter().map(|leaf| leaf.heading.name.clone()));
         let mut taken = FxHashSet::from_iter(reserved.iter().map(|&name| name.to_owned()));
-        for name in leaves.iter_mut().map(|leaf| &mut leaf.heading.name) {
-            if taken.contains(name) {
-                while taken.contains(name) || wanted.contains(name) {
-                    name.insert_str(0, PREFIX);
+        for (column, name) in leaves.iter_mut().map(|leaf| &mut leaf.heading.name).enumerate() {
+            let mut clashes = 0;
+            while taken.contains(name) || (clashes > 0 && wanted.contains(name)) {
+                clashes += 1;
+                match clashes {
+                    ..=MOST_PREFIXES => name.insert_str(0, PREFIX),
+                    _ => *name = format!("{name}_{column}"),
                 }
             }
             taken.insert(name.clone());
@@ -111,7 +117,11 @@ impl Shape {
 }
 
 fn leaves_of(name: &str, data_type: &DataType) -> Vec<Leaf> {
-    let mut leaves = match data_type {
+    // An array of length 0 may have an element that is far too large to be gone through.
+    if data_type.size() == 0 {
+        return Vec::new();
+    }
+    match data_type {
         DataType::Scalar { name: scalar, size } => {
             let element = Element::of_scalar(scalar).filter(|element| element.bytes() == *size);
             let heading = Heading {
@@ -135,9 +145,7 @@ fn leaves_of(name: &str, data_type: &DataType) -> Vec<Leaf> {
             });
             of_members.collect()
         }
-    };
-    leaves.retain(|leaf| leaf.heading.bytes() > 0);
-    leaves
+    }
 }
 
 impl Leaf {

@@ -11,6 +11,9 @@ use super::scalars;
 const DEEPEST: usize = 64;
 /// No value is this large, and sums of such sizes cannot overflow.
 const LARGEST: usize = 1 << 40;
+/// `T a, b;` repeats `T`, so nested lists of members can double a type at every level. This bounds
+/// the bytes that the text would gain if each member had its type spelt out.
+const MOST_REPEATED: usize = 1 << 18;
 
 impl DataType {
     /// Reads a type. A name may stand before its braces, as `WG_STRUCT` gives it.
@@ -32,13 +35,15 @@ pub(super) fn whole(text: &str) -> Parsed {
 
 /// Reads the type that a text begins with, and gives what follows it.
 pub(super) fn leading(text: &str) -> Parsed<(DataType, &str)> {
-    let mut parser = Parser { rest: text.trim_start() };
+    let mut parser = Parser { rest: text.trim_start(), repeated: 0 };
     parser.data_type(0).map(|data_type| (data_type, parser.rest))
 }
 
 struct Parser<'a> {
     /// It never begins with a space.
     rest: &'a str,
+    /// See [`MOST_REPEATED`].
+    repeated: usize,
 }
 
 fn is_in_word(letter: char) -> bool {
@@ -190,7 +195,9 @@ impl<'a> Parser<'a> {
                 self.expect(":")?;
                 continue;
             }
+            let (left, repeated) = (self.rest.len(), self.repeated);
             let data_type = self.data_type(depth + 1)?;
+            let spelt_out = (left - self.rest.len()) + (self.repeated - repeated);
             if members.is_empty() && self.take_if("}") {
                 let size = self.stated_size()?.unwrap_or(data_type.size());
                 return data_type.with_size(size);
@@ -199,6 +206,10 @@ impl<'a> Parser<'a> {
                 has_offsets |= self.add_member(&mut members, data_type.clone(), depth + 1)?;
                 if !self.take_if(",") {
                     break;
+                }
+                self.repeated += spelt_out;
+                if self.repeated > MOST_REPEATED {
+                    return Err("it has too many members".into());
                 }
             }
             self.expect(";")?;
@@ -320,6 +331,7 @@ mod tests {
             ("{int a @6;}(8)", "lies outside"),
             ("u64[4294967296][4294967296]", "too large"),
             ("{int a = (", "ends too soon"),
+            (&format!("{}u8{}", "{".repeat(40), " a, b;}".repeat(40)), "too many members"),
             (&"{".repeat(1000), "nested too deeply"),
             (&format!("u8{}", "[1]".repeat(1000)), "nested too deeply"),
         ] {
