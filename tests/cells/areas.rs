@@ -115,6 +115,31 @@ fn a_crowd_that_only_jitters_asks_for_no_area() {
 }
 
 #[test]
+fn an_entity_that_takes_the_row_of_a_removed_one_has_not_moved() {
+    let remove_first = |cell: &mut Cell| cell.actions.remove(0);
+    let rig = Script::default().tick(remove_first).start(five_ahead());
+    let line = Vec::from_iter((1..16).map(|x| [f64::from(x), 8.0]));
+    assert_eq!(rig.add(&line).run(10).look_aheads, 0);
+}
+
+#[test]
+fn a_look_ahead_does_not_take_the_worker_of_an_area_that_is_needed_sooner() {
+    let steps = [[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0]];
+    let (script, calls) = logging(Script::default().tick(move |cell| {
+        for (row, &id) in cell.ids.iter().enumerate() {
+            (0..2).for_each(|axis| cell.position[axis][row] += steps[id as usize][axis]);
+        }
+        Ok(())
+    }));
+    // One worker is live and one stays free, which leaves two for the three areas.
+    let rig = script.start(OctreeParams { max_workers: 4, ..five_ahead() });
+    let stats = run_at_leisure(rig.add(&[[8.0, 1.0], [1.0, 7.0], [9.0, 1.0]]), 7);
+    let corners = Vec::from_iter(calls(Call::Initialise).into_iter().map(|(corner, _)| corner));
+    assert_eq!((corners, stats.look_aheads), (vec![[0.0, 0.0], [16.0, 0.0], [0.0, 16.0]], 2));
+    rig.finish();
+}
+
+#[test]
 fn after_a_jump_the_tick_waits_for_the_area_and_is_counted() {
     let latch = Latch::default();
     let rig = moving([0.0; 2]).holding(&latch, |info| info.min[0] > 0.0).start(plane());

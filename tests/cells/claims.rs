@@ -284,6 +284,23 @@ fn no_winner_shares_a_key_with_more_than_its_own_capacity_allows() {
 }
 
 #[test]
+fn a_claimant_keeps_its_capacity_across_a_restore() {
+    let tick: Tick = Arc::new(|cell| {
+        for claimant in cell.outcomes.claimants() {
+            cell.fields[VOLUME].values_mut::<u64>()[claimant.row as usize] +=
+                u64::from(claimant.capacity);
+        }
+        let mut others = (0..cell.ids.len()).filter(|&row| cell.ids[row] > 0);
+        others.try_for_each(|row| cell.actions.claim(row, Claim::entity(0).with_capacity(5)))
+    });
+    for setup in Setup::new(3).layouts() {
+        let folder = tempfile::tempdir().unwrap();
+        let leg = || setup.try_run(1, Some(&folder.path().join("run")), &tick).unwrap().volumes[&0];
+        assert_eq!([leg(), leg()], [1, 11]);
+    }
+}
+
+#[test]
 fn a_long_chain_of_claims_is_granted_in_order() {
     const DINERS: u64 = 3000;
     let (wins, _) = Setup::new(DINERS).lessons(|cell, row, id| {

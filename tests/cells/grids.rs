@@ -1,7 +1,7 @@
 //! The grid: its tiles, its walls, what entities read and deposit, and what is refused.
 
-use crate::ranks::on_fixed_ranks;
-use crate::rig::{Rig, Script, assert_fails, at, plane};
+use crate::ranks::{on_fixed_ranks, one_thread};
+use crate::rig::{Rig, Script, assert_fails, at, blocking, plane};
 use std::sync::Arc;
 use worldgate::ErrorKind::{BadCheckpoint, BadPosition, InvalidArgument, OutOfResources};
 use worldgate::bytemuck::cast_slice_mut;
@@ -96,6 +96,44 @@ fn deposits_apply_when_the_pass_ends_as_sets_then_sums_then_extremes() {
     let rig = numbered(script, numbers(), [0.0; 3]);
     rig.add(&[[3.0, 1.0], [1.0, 1.0], [2.0, 1.0]]).run(1);
     assert_eq!(gathered(&rig.space, 0)[..5], [106, -2, 2, 14, 10]);
+}
+
+#[test]
+fn the_last_of_very_many_sets_by_one_entity_stands() {
+    let script = Script::default().tick(|cell| {
+        let mut set = |n: i32| {
+            cell.actions.deposit(0, 0, Deposit::Set, [f64::from(n % 4), 0.0, 0.0], n.into())
+        };
+        (0..400).try_for_each(&mut set)
+    });
+    let rig = numbered(script, numbers(), [0.0; 3]);
+    rig.add(&[[1.0, 1.0]]).run(1);
+    assert_eq!(gathered(&rig.space, 0)[..4], [396, 397, 398, 399]);
+}
+
+#[test]
+fn the_next_pass_reads_what_ranks_have_deposited_in_different_layers() {
+    on_fixed_ranks(2, |transport| {
+        let script = Script::default().tick(|cell| {
+            for (row, &id) in cell.ids.iter().enumerate() {
+                let (layer, here) = (id as usize, [0.5, cell.position[1][row], 0.0]);
+                assert_eq!(cell.grid.read(layer, here)?, (cell.tick + cell.pass as u64) as f64);
+                if cell.pass == 0 {
+                    cell.actions.deposit(row, layer, Deposit::Add, here, 1.0)?;
+                }
+            }
+            Ok(())
+        });
+        let mut schema = schema_of([1, 64, 1], vec![numbers(), Layer::new("more", Scalar::I32)]);
+        ["deposit", "read"].into_iter().for_each(|name| _ = schema.add_pass(Pass::new(name)));
+        let params = OctreeParams { split_at: 1.0, merge_at: 0.0, check: false, ..blocking() };
+        let space =
+            Space::on_ranks(&one_thread(), params, schema, script.into_model(), transport).unwrap();
+        space.once(|all| all.spawn(&[0, 1], at(&[[0.5, 1.5], [0.5, 60.5]]))).unwrap();
+        space.run(3).unwrap();
+        assert_eq!(space.access(|all| Ok(all.count())).unwrap(), 1);
+        space.shut_down().unwrap();
+    });
 }
 
 #[test]

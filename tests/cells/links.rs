@@ -70,6 +70,18 @@ fn the_host_makes_reads_and_breaks_links_and_its_last_word_stands() {
 }
 
 #[test]
+fn the_host_overrules_what_either_entity_has_just_asked_for() {
+    for (id, partner) in [(0, 1), (1, 0)] {
+        let rig = start(only(id, move |cell, row| {
+            cell.actions.link(BOND, [(row, Link::To(partner))], &[])
+        }));
+        rig.run(1);
+        rig.with(|all| all.unlink(BOND, &[0], &[1]));
+        assert_eq!((partners(&rig, BOND, 0), partners(&rig, BOND, 1)), (vec![], vec![]));
+    }
+}
+
+#[test]
 fn a_bad_call_is_refused_and_changes_nothing() {
     let rig = start(Script::default());
     let link = |link_type, from: &[u64], to: &[u64], values: &[Option<&[u8]>]| {
@@ -261,6 +273,30 @@ fn on_ranks_a_link_may_come_before_a_removal_but_not_after_it() {
         space.once(|all| all.remove(&[2]).and_then(|()| all.link(BOND, &[0], &[2], &[]))).unwrap();
         assert_fails(space.run(1), NotFound, "no entity has id 2");
     });
+}
+
+#[test]
+fn on_ranks_an_id_that_is_given_anew_after_a_restore_inherits_no_link() {
+    let (rig, folder) = (start(Script::default()), tempfile::tempdir().unwrap());
+    let file = folder.path().join("run");
+    rig.with(|all| all.link(FOLLOWS, &[0, 1, 2, 3], &[1, 2, 3, 0], &[]));
+    Simulation::from(&*rig.space).save(&file, &[]).unwrap();
+    let on_rank = |transport, gone| {
+        let model = Script::default().into_model();
+        let space = Space::on_ranks(&one_thread(), plane(), schema(), model, transport)?;
+        Simulation::from(&*space).restore(&file)?;
+        if space.access(|all| Ok(all.ids()?.any(|id| id == gone)))? {
+            space.access(|all| all.remove(&[gone]))?;
+            space.access(|all| all.spawn(&[gone], at(&[[1.0, 1.0]])))?;
+        }
+        space.gather()?;
+        let own = space.access(|all| Ok(Vec::from_iter(all.ids()?)))?;
+        let found = space.access(|all| all.links(FOLLOWS, &own))?;
+        space.shut_down().map(|()| found.partners)
+    };
+    for (gone, left) in [(0, [2, 3]), (1, [3, 0]), (2, [1, 0]), (3, [1, 2])] {
+        assert_eq!(on_fixed_ranks(2, |transport| on_rank(transport, gone).unwrap())[0], left);
+    }
 }
 
 #[test]
