@@ -1,6 +1,7 @@
 //! The file itself, with a space and an event engine in it: old, damaged, and being replaced.
 
 use crate::common::{self, Build};
+use crate::fuzzing::sealing::reseal;
 use crate::harness;
 use crate::layouts::seeded;
 use crate::rig::*;
@@ -17,9 +18,6 @@ use worldgate::{Error, ErrorKind, Result, Simulation};
 /// Each was written by `Town::founded` at iteration 6, and must never be written again.
 const VERSION_1: &str = "tests/fixtures/version-1.checkpoint";
 const VERSION_2: &str = "tests/fixtures/version-2.checkpoint";
-
-/// Where the versions from 2 on have their clock.
-const CLOCK: std::ops::Range<usize> = 16..40;
 
 /// Each one lives for three events, and leaves a successor.
 pub struct Crier(pub Vec<u8>);
@@ -145,23 +143,6 @@ fn a_part_of_a_file_can_be_read_alone_and_a_missing_one_is_named() {
     assert_fails(astride.restore(VERSION_1), ErrorKind::InvalidArgument, "different worlds");
 }
 
-/// Makes every checksum right, as docs/checkpoints.md defines them.
-pub fn reseal(bytes: &mut [u8]) {
-    let (mut start, mut end, mut checksum) = (0, 12, crc32fast::Hasher::new());
-    while end + 4 <= bytes.len() {
-        checksum.update(&bytes[start..end]);
-        bytes[end..end + 4].copy_from_slice(&checksum.clone().finalize().to_le_bytes());
-        start = end + 4;
-        if start == CLOCK.start && bytes[8] >= 2 {
-            let checksum = crc32fast::hash(&bytes[CLOCK]).to_le_bytes();
-            bytes[CLOCK.end..][..4].copy_from_slice(&checksum);
-            start = CLOCK.end + 4;
-        }
-        let Some(len) = bytes.get(start + 4..start + 8) else { return };
-        end = start + 8 + u32::from_le_bytes(len.try_into().unwrap()) as usize;
-    }
-}
-
 /// After an error, checks that nothing has changed and that a whole file can still be restored.
 fn restore(bytes: &[u8]) -> std::result::Result<Town, Error> {
     let (file, town) = (tempfile::NamedTempFile::new().unwrap(), Town::empty(0));
@@ -237,22 +218,6 @@ proptest! {
         bytes.splice(start..whole.len().min(start + removed), added);
         prop_assume!(bytes != whole);
         assert_fails(restore(&bytes), ErrorKind::BadCheckpoint, "it is");
-    }
-
-    #[test]
-    fn nonsense_with_right_checksums_is_refused_or_runs(
-        file in prop_oneof![Just(VERSION_1), Just(VERSION_2)],
-        place: Index,
-        value in prop_oneof![Just(0u8), Just(1), Just(0x7f), Just(0xff), any::<u8>()],
-        width in prop_oneof![Just(1usize), Just(4), Just(8)],
-    ) {
-        let mut bytes = fs::read(file).unwrap();
-        let start = place.index(bytes.len() - width);
-        bytes[start..start + width].fill(value);
-        reseal(&mut bytes);
-        let ran = restore(&bytes).and_then(|town| (0..4).try_for_each(|_| town.events.step().map(drop)));
-        let kind = ran.as_ref().err().map(Error::kind);
-        prop_assert!(!matches!(kind, Some(ErrorKind::Panic | ErrorKind::OutOfResources)), "{ran:?}");
     }
 }
 

@@ -14,6 +14,7 @@ mod claims;
 mod distributions;
 mod effects;
 mod failures;
+mod fuzzing;
 mod grids;
 mod handover;
 mod host_order;

@@ -1,18 +1,13 @@
 //! Checkpoints that are opened without their model, or restored into one whose fields differ.
 
 use super::farm::{self, EGG, HEN, all_subjects, alone, names, populate, text_of, values};
-use crate::checkpoint_files::reseal;
-use crate::layouts::seeded;
 use crate::ranks::one_thread;
 use crate::rig::{Script, assert_fails, plane};
-use proptest::prelude::*;
-use proptest::sample::Index;
-use std::fs;
 use std::path::Path;
-use worldgate::ErrorKind::{BadCheckpoint, InvalidArgument, Panic};
+use worldgate::ErrorKind::{BadCheckpoint, InvalidArgument};
 use worldgate::bytemuck::bytes_of;
 use worldgate::cells::*;
-use worldgate::{Error, Parts, Result, Simulation};
+use worldgate::{Parts, Result, Simulation};
 
 /// It was written by the farm after five ticks, and must never be written again.
 pub const VERSION_3: &str = "tests/fixtures/version-3.checkpoint";
@@ -150,37 +145,6 @@ fn each_space_of_a_file_opens_and_a_network_has_no_coordinates() {
     let [network, farm] =
         [0, 1].map(|it| checkpoint.spaces()[it].table(Subject::Entities).unwrap());
     assert_eq!((names(&network), network.rows(), farm.rows()), (vec!["id"], 1, 3));
-}
-
-proptest! {
-    #![proptest_config(seeded(400))]
-
-    #[test]
-    fn nonsense_with_right_checksums_is_refused_or_opens_and_runs(
-        version in prop_oneof![1..=3, Just(3)],
-        place: Index,
-        value in prop_oneof![Just(0u8), Just(1), Just(0x7f), Just(0xff), any::<u8>()],
-        width in prop_oneof![Just(1usize), Just(4), Just(8)],
-    ) {
-        let mut bytes = fs::read(format!("tests/fixtures/version-{version}.checkpoint")).unwrap();
-        let start = place.index(bytes.len() - width);
-        bytes[start..start + width].fill(value);
-        reseal(&mut bytes);
-        let file = tempfile::NamedTempFile::new().unwrap();
-        fs::write(&file, bytes).unwrap();
-
-        let opened = Checkpoint::open(&file).and_then(|checkpoint| {
-            let spaces = checkpoint.spaces().iter();
-            let tables = spaces.flat_map(|space| all_subjects().map(|it| space.table(it)));
-            tables.collect::<Result<Vec<_>>>().map(drop)
-        });
-        let model = farm::script().into_model();
-        let space = Space::new(&one_thread(), farm::params(), farm::schema(), model).unwrap();
-        let ran = Simulation::from(&*space).restore(&file).and_then(|_| space.run(3)).map(drop);
-        for outcome in [opened, ran] {
-            prop_assert_ne!(outcome.as_ref().err().map(Error::kind), Some(Panic), "{:?}", outcome);
-        }
-    }
 }
 
 #[test]
