@@ -10,6 +10,7 @@
 
 #include "worldgate/mpi/growth.h"
 
+// The settings of wg_mpi_transport. Start from wg_mpi_defaults.
 typedef struct wg_mpi_options {
     // A longer message is sent in pieces. From 1 to INT_MAX, since MPI counts in an int.
     size_t piece_bytes;
@@ -49,6 +50,7 @@ static inline wg_transport_error wg_mpi_check(MPI_Comm comm, int* thread_level) 
     return is_inter ? "the communicator is an intercommunicator" : NULL;
 }
 
+// The options of a run that does not grow, with pieces of 1 GiB.
 static inline wg_mpi_options wg_mpi_defaults(void) {
     const wg_mpi_options options = {(size_t)1 << 30, 0, NULL, MPI_INFO_NULL};
     return options;
@@ -124,7 +126,8 @@ static inline int wg_mpi_affinity(void) {
 }
 
 // Divides `threads` and `cores` among the ranks that run on the same cores of one machine. All
-// ranks of `comm` call it, with a config that still has its defaults. It returns as above.
+// ranks of `comm` call it, with a config that still has its defaults. It returns null, or else a
+// lasting message that says why it failed.
 static inline wg_transport_error wg_mpi_share_cores(MPI_Comm comm, wg_world_config* config) {
     MPI_Comm all = MPI_COMM_NULL, machine = MPI_COMM_NULL, sharers = MPI_COMM_NULL;
     int thread_level = 0, count = 0;

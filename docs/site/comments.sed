@@ -1,6 +1,7 @@
-# Shows Doxygen the headers' plain comments as its own, line for line.
+# Shows Doxygen the headers' plain comments as its own. The first one describes the file.
 /NOLINT|clang-format o/s#//.*##
-1s#^(/[/*]) #\1 \\thisfile #
+1s#^// #/// \\file\n/// #
+1s#^/\* #/** \\file\n * #
 s#^( *)//( |$)#\1///\2#
 s#^( *)/\* #\1/** #
 s#([;,])  +// #\1 ///< #
