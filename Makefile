@@ -1,4 +1,4 @@
-# make demo | examples | test | test-python | test-packages | bench [GROUP=name] | lint | format | header | clean
+# make demo | examples | test | test-python | test-packages | bench [GROUP=name] | docs | lint | format | header | clean
 # make install [PREFIX=folder] [LIBDIR=lib] [DESTDIR=folder] | dist
 # make cross [PARTS="toolchains msvc macos wine aarch64"]
 # make sanitize [TOOLS="address,undefined thread valgrind"]
@@ -31,7 +31,7 @@ endif
 EXAMPLES := boids melt dam_break grains tumour swarm traffic traffic_legacy queueing market ferries
 TRAFFIC := $(wildcard c_examples/traffic/*)
 
-.PHONY: examples demo library test test-python test-packages sanitize repeat soak bench chart lint format header clean install dist cross
+.PHONY: examples demo library test test-python test-packages sanitize repeat soak bench chart docs lint format header clean install dist cross
 
 examples: $(EXAMPLES:%=build/%)
 
@@ -128,6 +128,22 @@ bench: library
 chart:
 	@scripts/install-packages python3-matplotlib
 	/usr/bin/python3 benches/chart.py
+
+# Any warning fails it: a broken link, a page outside the navigation, or a name with no comment.
+docs: target/sphinx/requirements.txt
+	@scripts/install-packages doxygen
+	@rm -rf build/docs && mkdir -p build/docs
+	doxygen docs/site/Doxyfile
+	target/sphinx/bin/sphinx-build --quiet --fail-on-warning --fresh-env --jobs auto \
+		--conf-dir docs/site --doctree-dir target/sphinx/doctrees . build/docs
+	@cp build/docs/README.html build/docs/index.html
+	@echo "Open build/docs/index.html in a browser."
+
+target/sphinx/requirements.txt: docs/site/requirements.txt
+	@scripts/install-packages python3-venv
+	python3 -m venv target/sphinx
+	target/sphinx/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@cp $< $@
 
 sanitize:
 	scripts/sanitize $(TOOLS)

@@ -5,3 +5,5 @@
 s#^( *)//( |$)#\1///\2#
 s#^( *)/\* #\1/** #
 s#([;,])  +// #\1 ///< #
+# In a comment, a word such as #error or <random> is text, and not markup.
+\#/// | ///< #s/( )(#[a-z]|<[a-z_]+>)/\1\\\2/g
