@@ -23,6 +23,7 @@ smartquotes = False
 highlight_language = "text"
 
 html_theme = "furo"
+html_static_path = html_css_files = ["wide.css"]
 html_copy_source = False
 html_show_copyright = False
 
@@ -30,6 +31,7 @@ html_show_copyright = False
 autoapi_dirs = ["bindings/python/worldgate"]
 autoapi_root = "build/python"
 autoapi_add_toctree_entry = False
+autoapi_member_order = "alphabetical"
 autoapi_own_page_level = "class"
 autoapi_options = ["members", "undoc-members", "imported-members", "inherited-members"]
 suppress_warnings = ["autoapi.python_import_resolution"]
