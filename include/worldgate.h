@@ -185,7 +185,7 @@
 // A payload that is a `std::exception_ptr*`.
 #define WG_PAYLOAD_CPP 1
 
-// A payload from `wg_cell_share`.
+// A payload from `wg_cell_share` or `wg_space_share_layer`.
 #define WG_PAYLOAD_SHARE 2
 
 // This kind and those above it are the user's to define.
@@ -2092,8 +2092,8 @@ wg_status wg_space_margin(const struct wg_space *space, double *margin);
 // and in a single process it does nothing.
 wg_status wg_space_gather(struct wg_space *space);
 
-// Hashes every entity's id, position and fields, on all ranks. The result does not depend on the
-// layout.
+// Hashes every entity's id, position, fields and links, and every site, on all ranks. The result
+// does not depend on the layout.
 wg_status wg_space_state_hash(const struct wg_space *space, uint64_t *hash);
 
 // Sets `*rank` to this process's number. In a single process it is 0.
@@ -2507,7 +2507,7 @@ wg_status wg_space_record(struct wg_space *space,
                           size_t field_count);
 
 // Records the last tick, and waits until the files are whole. On several ranks all call it. Shutting
-// the space down does the same.
+// the space down does the same, if it has ticked since the recording began.
 wg_status wg_space_end_recording(struct wg_space *space);
 
 // Adds a type of record that callbacks can emit. `number` may be null, and otherwise gets its number.
