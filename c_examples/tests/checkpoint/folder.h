@@ -10,7 +10,7 @@
 
 static char folder[] = "worldgate-XXXXXX";
 
-static size_t count_files(void) {
+static inline size_t count_files(void) {
     DIR* files = opendir(".");
     CHECK(files);
     size_t count = 0;

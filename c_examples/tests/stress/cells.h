@@ -14,7 +14,8 @@ inline Site create_site{"create_state", Reach::background},
     retire_site{"destroy_state", Reach::background}, after_site{"after_tick", Reach::run},
     tile_site{"tile_tick", Reach::run}, copy_tag_site{"copy of an object", Reach::run},
     save_tag_site{"save of an object", Reach::background},
-    load_tag_site{"load of an object", Reach::background};
+    load_tag_site{"load of an object", Reach::background},
+    restore_tag_site{"load of an object in a restore", Reach::call};
 
 // A space whose callbacks check that they come in order, in pairs and never two at once.
 class Cells {
@@ -52,6 +53,17 @@ public:
             EXPECT_OK(wg_space_get_tick(space, &tick));
             return wg_space_run(space, end - tick, outcome);
         });
+    }
+
+    // An object that cannot be loaded fails only this call, on all ranks, and they repeat it.
+    bool restore(const char* path) {
+        is_restoring_ = true;
+        wg_status status = WG_FAILED;
+        for (size_t tries = 0; status == WG_FAILED && tries <= strikes.size(); ++tries) {
+            status = wg_checkpoint_restore(path, space, nullptr, nullptr, nullptr);
+        }
+        is_restoring_ = false;
+        return host_.ok(status);
     }
 
     bool shut_down() {
@@ -149,7 +161,8 @@ private:
     }
 
     static wg_status load_tag(void* user, const void* bytes, size_t size, void** tag) {
-        if (const wg_status status = of(user).host_.status_at(load_tag_site)) return status;
+        Site& site = of(user).is_restoring_ ? restore_tag_site : load_tag_site;
+        if (const wg_status status = of(user).host_.status_at(site)) return status;
         EXPECT(size == sizeof(uint64_t));
         memcpy(*tag = of(user).lattice_.new_tag(0), bytes, size);
         return WG_OK;
@@ -164,6 +177,7 @@ private:
     Host& host_;
     Lattice& lattice_;
     const bool has_passes_;
+    bool is_restoring_ = false;
     std::atomic<int> states_{0};
 };
 

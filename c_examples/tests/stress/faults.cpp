@@ -102,7 +102,7 @@ static void a_restore_on_ranks() {
     enter_folder();
     EXPECT(run_ranks(two_ranks.with_results()));
     std::filesystem::remove_all(results::recording_folder);
-    sweep_all({"restore", run_ranks, {&send_site, &fetch_site, &load_tag_site}},
+    sweep_all({"restore", run_ranks, {&send_site, &fetch_site, &restore_tag_site}},
               {three_ranks.resuming()}, 2);
 }
 

@@ -75,7 +75,7 @@ private:
             return;
         }
         own.joined = true;
-        own.has_entities = fill(host, cells.space, rank);
+        own.has_entities = fill(cells, rank);
         if (own.has_entities) run_to_the_end(host, cells, rank);
         // Others may be left waiting only if this rank's last goodbye cannot reach them.
         const int before = refusals;
@@ -84,13 +84,10 @@ private:
         lattice_.collect(cells.space, own.keys);
     }
 
-    bool fill(Host& host, wg_space* space, uint32_t rank) {
-        if (setting_.resumes) {
-            return host.ok(
-                wg_checkpoint_restore(results::checkpoint_path, space, nullptr, nullptr, nullptr));
-        }
-        if (rank == 0) lattice_.populate(space);
-        if (rank == 0 && setting_.has_passes) later_passes::populate(space);
+    bool fill(Cells& cells, uint32_t rank) {
+        if (setting_.resumes) return cells.restore(results::checkpoint_path);
+        if (rank == 0) lattice_.populate(cells.space);
+        if (rank == 0 && setting_.has_passes) later_passes::populate(cells.space);
         return true;
     }
 
