@@ -12,6 +12,7 @@ mod rig;
 mod sealing;
 
 use originals::Originals;
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -26,6 +27,30 @@ const TYPES: [&str; 4] = [
 static CORPUS: LazyLock<PathBuf> = LazyLock::new(|| std::env::var("FUZZ_CORPUS").unwrap().into());
 static SCRATCH: LazyLock<PathBuf> = LazyLock::new(|| std::env::var("FUZZ_SCRATCH").unwrap().into());
 static ORIGINALS: LazyLock<Originals> = LazyLock::new(|| Originals::new(&SCRATCH));
+
+/// Refuses what no small file can need. The library then reports that or aborts, and either is a
+/// finding.
+struct Frugal;
+
+#[global_allocator]
+static ALLOCATOR: Frugal = Frugal;
+
+// SAFETY: it passes each call on to the system's allocator, or else refuses it.
+unsafe impl GlobalAlloc for Frugal {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: promised by the caller.
+        if layout.size() < 64 << 20 {
+            unsafe { System.alloc(layout) }
+        } else {
+            std::ptr::null_mut()
+        }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        // SAFETY: promised by the caller.
+        unsafe { System.dealloc(start, layout) }
+    }
+}
 
 #[unsafe(no_mangle)]
 extern "C" fn LLVMFuzzerInitialize() -> i32 {
