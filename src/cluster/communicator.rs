@@ -26,6 +26,8 @@ pub(crate) struct Communicator {
     /// There is none in a single process, or once the communicator is closed.
     connection: Option<Connection>,
     growth: Growth,
+    /// This is a recruit that has yet to learn whether the others admit it.
+    awaits_welcome: bool,
     /// What the connection had counted when it was closed.
     final_traffic: Traffic,
 }
@@ -33,7 +35,8 @@ pub(crate) struct Communicator {
 impl Communicator {
     pub fn new(transport: Box<dyn Transport>, world: &Arc<State>) -> Result<Self> {
         let connection = Connection::new(transport, Arc::clone(world))?;
-        Ok(Self { connection: Some(connection), ..Self::default() })
+        let awaits_welcome = connection.roster().is_recruit;
+        Ok(Self { connection: Some(connection), awaits_welcome, ..Self::default() })
     }
 
     /// Collective, and the last step of setting up. The ranks agree on an id that tells this
@@ -218,8 +221,15 @@ impl Communicator {
 
     /// On a recruit: waits for what rank 0 gave to [`Self::admit`].
     pub fn await_welcome<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let (id, welcome) = decode(&self.receive_welcome()?)?;
+        self.set_id(id);
+        Ok(welcome)
+    }
+
+    fn receive_welcome(&mut self) -> Result<Vec<u8>> {
+        self.awaits_welcome = false;
         self.set_standby(true);
-        let message = self.receive(0).inspect_err(|error| {
+        self.receive(0).inspect_err(|error| {
             // A recruit that hears of a failure was admitted, and owes the others a goodbye. After
             // any other error they do not know of it, so it drops the connection without one.
             let has_heard = self.connection.as_ref().is_some_and(Connection::has_heard_of_failure);
@@ -227,15 +237,22 @@ impl Communicator {
             if !was_admitted {
                 self.connection = None;
             }
-        })?;
-        let (id, welcome) = decode(&message)?;
-        self.set_id(id);
-        Ok(welcome)
+        })
+    }
+
+    /// The connection, if the other ranks expect a goodbye on it. A recruit that leaves early must
+    /// wait to find that out, since those that never admit it would never answer its goodbye.
+    fn connection_to_leave(&mut self) -> &mut Option<Connection> {
+        if self.awaits_welcome {
+            // The recruit has an error of its own to report.
+            drop(self.receive_welcome());
+        }
+        &mut self.connection
     }
 
     /// Ends every other rank's run with this error, without waiting for them.
     pub fn abandon(&mut self, failure: &Error) {
-        if let Some(connection) = &mut self.connection {
+        if let Some(connection) = self.connection_to_leave() {
             // If the transport fails too, the host is about to get the first error anyway.
             let _ = connection.send_goodbye(Some(failure), Vec::new());
         }
@@ -250,7 +267,7 @@ impl Communicator {
     /// Waits until every rank has left. It gives the last values of the others, or else the first
     /// of their failures.
     pub fn close<T: Serialize + DeserializeOwned>(&mut self, last_value: &T) -> Result<Vec<T>> {
-        let Some(mut connection) = self.connection.take() else { return Ok(Vec::new()) };
+        let Some(mut connection) = self.connection_to_leave().take() else { return Ok(Vec::new()) };
         let sent = connection.send_goodbye(None, encode(last_value)?);
         let goodbyes = sent.and_then(|()| connection.receive_goodbyes());
         self.final_traffic = connection.traffic();

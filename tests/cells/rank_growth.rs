@@ -127,6 +127,28 @@ fn recruits_join_ranks_that_divide_their_run_differently() {
 }
 
 #[test]
+fn a_recruit_that_cannot_make_its_space_fails_the_run_only_if_it_is_admitted() {
+    let host = |script, params: &OctreeParams, transport: Box<dyn Transport>| {
+        // One recruit fails before it looks for the others, and one when it does.
+        let params = match transport.roster().rank {
+            2 => OctreeParams { skin: -1.0, ..params.clone() },
+            3 => OctreeParams { flags: Flags::DISABLE_ASYNC_CELLS, ..params.clone() },
+            _ => params.clone(),
+        };
+        let space = start(script, &params, transport)?;
+        load(&space, 2)?;
+        finish(&space)
+    };
+    let kinds = |tick| {
+        let endings = grow_in(tick, || Ok(()), host);
+        Vec::from_iter(endings.into_iter().map(|ending| ending.err().map(|error| error.kind())))
+    };
+    let refused = Some(ErrorKind::InvalidArgument);
+    assert_eq!(kinds(8), [refused; 4]);
+    assert_eq!(kinds(TICKS), [None, None, refused, refused]);
+}
+
+#[test]
 fn a_shutdown_that_gives_up_on_recruits_is_an_error() {
     let latch = Latch::default();
     let held = latch.clone();
