@@ -20,9 +20,11 @@ GROUPS = {
 RIVALS = {
     *("legacy", "pthread_barrier", "std::barrier", "libgomp", "libomp", "rayon"),
     *("oneTBB", "std::mutex", "tbb::spin_mutex", "absl::Mutex", "parking_lot"),
-    *("LAMMPS", "krABMaga", "std::priority_queue", "SystemC"),
+    *("LAMMPS", "GROMACS", "krABMaga", "std::priority_queue", "SystemC"),
     *("condvar", "wheel", "radix"),
 }
+# The rows in these units are of memory or accuracy, and not of speed.
+OTHER_UNITS = {"bytes", "error", "/1000 steps"}
 LEAST = 1 / 8
 AHEAD, LEVEL, BEHIND = "#1f6fb2", "#8a8f98", "#d1495b"
 
@@ -31,7 +33,7 @@ def against_the_best(group: str) -> list[float]:
     """For each case and thread count, the ratio to the rival that is best there."""
     ratios: dict[tuple[str, str], float] = {}
     for row in results_of(group):
-        if row["peer"] in RIVALS and row["unit"] != "bytes":
+        if row["peer"] in RIVALS and row["unit"] not in OTHER_UNITS:
             case = (row["case"], row["threads"])
             ratios[case] = min(ratios.get(case, math.inf), float(row["ratio"]))
     return [max(ratio, LEAST) for ratio in ratios.values()]
