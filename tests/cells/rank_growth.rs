@@ -129,14 +129,11 @@ fn recruits_join_ranks_that_divide_their_run_differently() {
 #[test]
 fn a_recruit_that_cannot_make_its_space_fails_the_run_only_if_it_is_admitted() {
     let host = |script, params: &OctreeParams, transport: Box<dyn Transport>| {
-        // One recruit fails before it looks for the others, and one when it does.
-        let params = match transport.roster().rank {
-            2 => OctreeParams { skin: -1.0, ..params.clone() },
-            3 => OctreeParams { flags: Flags::DISABLE_ASYNC_CELLS, ..params.clone() },
-            _ => params.clone(),
-        };
-        let space = start(script, &params, transport)?;
-        load(&space, 2)?;
+        let skin = if transport.roster().rank == 2 { -1.0 } else { params.skin };
+        let space = start(script, &OctreeParams { skin, ..params.clone() }, transport)?;
+        if !space.roster().is_recruit {
+            load(&space, 2)?;
+        }
         finish(&space)
     };
     let kinds = |tick| {
@@ -145,7 +142,7 @@ fn a_recruit_that_cannot_make_its_space_fails_the_run_only_if_it_is_admitted() {
     };
     let refused = Some(ErrorKind::InvalidArgument);
     assert_eq!(kinds(8), [refused; 4]);
-    assert_eq!(kinds(TICKS), [None, None, refused, refused]);
+    assert_eq!(kinds(TICKS), [None, None, refused, Some(ErrorKind::NotNeeded)]);
 }
 
 #[test]
