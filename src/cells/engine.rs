@@ -268,10 +268,10 @@ impl Engine {
         Ok(())
     }
 
-    /// Rank 0 gets all sites of a layer, in pieces. The other ranks get none.
-    pub fn gather_layer(&mut self, layer: usize) -> Result<impl Iterator<Item = Vec<u8>> + use<>> {
-        let layers = self.layers.as_deref().ok_or_else(no_grid)?;
-        layers.gather(layer, layers.lattice().planes(), &mut self.communicator)
+    /// As [`Layers::gather_whole`].
+    pub fn gather_layer(&mut self, layer: usize, values: Result<&mut [u8]>) -> Result<Result> {
+        let Some(layers) = self.layers.as_deref() else { return Ok(Err(no_grid())) };
+        layers.gather_whole(layer, values, &mut self.communicator)
     }
 
     /// Collective. Applies what the host has done to links and their entities.

@@ -153,6 +153,22 @@ impl Communicator {
         }
     }
 
+    /// Collective. Gives every rank the same outcome of a step that may fail on some. The inner
+    /// result is every rank's value, or else the error of the lowest rank that has one.
+    pub fn agree<T: Serialize + DeserializeOwned>(
+        &mut self,
+        purpose: &str,
+        own: Result<T>,
+    ) -> Result<Result<Vec<T>>> {
+        // An error's payload cannot be sent, so rank 0 keeps its own error whole.
+        let own_on_rank_0 = own.as_ref().err().filter(|_| self.rank() == 0).cloned();
+        let sendable = own.map_err(|error| (error.kind(), error.to_string()));
+        let all: std::result::Result<_, _> =
+            self.all_gather(purpose, sendable)?.into_iter().collect();
+        Ok(all
+            .map_err(|(kind, message)| own_on_rank_0.unwrap_or_else(|| Error::new(kind, message))))
+    }
+
     /// Collective. Sends each message to its rank, and gives those for this one, in order of rank.
     /// There is at most one message for each rank.
     pub fn exchange(

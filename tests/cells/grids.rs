@@ -257,8 +257,9 @@ fn automaton(reach: i64, depth: i64) -> Script {
         let [old, constant] = [0, 1].map(|layer| tile.old[layer]);
         let read = |view: LayerView, site| view.values::<i32>()[view.index(site)];
         assert!(tile.new[1].is_none());
+        assert_fails(tile.random([-1, 1, 0]), InvalidArgument, "outside the grid");
         for site in tile.sites.sites() {
-            let start = (tile.random(site).bits() as i32).wrapping_add(read(constant, site));
+            let start = (tile.random(site)?.bits() as i32).wrapping_add(read(constant, site));
             let value = next_value(reach, site, depth, start, |site| read(old, site));
             let new = tile.new[0].as_mut().unwrap();
             let index = new.index(site);
@@ -372,6 +373,26 @@ fn on_ranks_a_site_beyond_the_reach_is_refused() {
         space.once(|all| all.spawn(&[1], at(&[[0.5, 2.5]]))).unwrap();
         space.run(1).unwrap();
         assert_eq!(space.access(|all| all.total(0)).unwrap().count, 1);
+    });
+}
+
+#[test]
+fn a_bad_request_for_a_layer_on_one_rank_is_refused_on_all() {
+    on_fixed_ranks(2, |transport| {
+        let (rank, model) = (transport.roster().rank, Script::default().into_model());
+        let schema = schema_of([2, 2, 1], vec![numbers(), Layer::new("others", Scalar::I32)]);
+        let space = Space::on_ranks(&one_thread(), plane(), schema, model, transport).unwrap();
+        fill(&space, 0, |[x, y, _]| (10 * y + x) as i32);
+        for (layers, sizes, cause) in [
+            ([0, 2], [16, 0], "there is no layer 2"),
+            ([0, 1], [16, 0], "different layers: [0, 1]"),
+            ([0, 0], [12, 0], "take 16 bytes here, and not 12"),
+            ([0, 0], [16, 16], "take 0 bytes here, and not 16"),
+        ] {
+            let refusal = space.gather_layer(layers[rank], &mut vec![0; sizes[rank]]);
+            assert_fails(refusal, InvalidArgument, cause);
+        }
+        assert_eq!(gathered(&space, 0), [&[0, 1, 10, 11][..], &[]][rank]);
     });
 }
 

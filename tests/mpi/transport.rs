@@ -32,6 +32,7 @@ on_three_ranks!(
     a_callback_fails_on_one_rank,
     kinds_and_passes_give_the_hash_of_one_process,
     one_rank_is_refused_its_space,
+    a_null_pointer_on_one_rank_leaves_no_other_waiting,
     a_slow_rank_is_named_and_waited_for,
     a_long_exchange_goes_in_pieces,
     standby_ranks_sleep,

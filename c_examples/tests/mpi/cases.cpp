@@ -66,6 +66,30 @@ static void one_rank_is_refused_its_space() {
     }
 }
 
+static void a_null_pointer_on_one_rank_leaves_no_other_waiting() {
+    const Mpi mpi;
+    const bool is_careless = mpi.rank == 1;
+    worldgate::World world(Config(1));
+    wg_transport transport = transport_with();
+    const worldgate::octree_params params = params_on(&transport);
+    wg_cell_callbacks callbacks = {};
+    callbacks.size = sizeof callbacks;
+    callbacks.cell_tick = [](void*, void*, const wg_cell*) -> wg_status { return WG_OK; };
+    wg_space* made = nullptr;
+    wg_status status = wg_space_create(world.handle(), &params, nullptr, 0, &callbacks,
+                                       is_careless ? nullptr : &made);
+    CHECK(status == WG_INVALID_ARGUMENT && holds(wg_last_error(), "space is null"));
+
+    transport = transport_with();
+    Space space(world, params, {});
+    fill(space);
+    uint64_t hash = 0;
+    status = wg_space_state_hash(space.handle(), is_careless ? nullptr : &hash);
+    CHECK(is_careless ? status == WG_INVALID_ARGUMENT : hash == hash_in_one_process(0));
+    space.run(3);
+    CHECK(space.state_hash() == hash_in_one_process(3));
+}
+
 // Rank 1 stays in a tick until rank 0 has named it.
 static void a_slow_rank_is_named_and_waited_for() {
     const Mpi mpi;
@@ -295,6 +319,7 @@ int main(int argc, char** argv) {
         CASE(a_callback_fails_on_one_rank),
         CASE(kinds_and_passes_give_the_hash_of_one_process),
         CASE(one_rank_is_refused_its_space),
+        CASE(a_null_pointer_on_one_rank_leaves_no_other_waiting),
         CASE(a_slow_rank_is_named_and_waited_for),
         CASE(a_long_exchange_goes_in_pieces),
         CASE(standby_ranks_sleep),

@@ -19,6 +19,7 @@ use crate::cells::population::Population;
 use crate::cells::simd::SimdLevel;
 use crate::cells::store::{Buffer, ColumnLease, Table, point_at};
 use crate::cluster::{Communicator, Roster};
+use crate::error::require;
 use crate::fallible::try_collect;
 use crate::world::Driver;
 use crate::{Error, ErrorKind, Result};
@@ -164,6 +165,40 @@ impl Layers {
         let pieces =
             communicator.exchange("gathering sites", vec![(0, self.pack(layer, planes)?)])?;
         Ok(pieces.into_iter().map(|(_, bytes)| bytes))
+    }
+
+    /// Collective. Copies all sites of a layer to `values` on rank 0. On the other ranks `values`
+    /// is empty. The inner error is a refusal, which all ranks get.
+    pub fn gather_whole(
+        &self,
+        layer: usize,
+        values: Result<&mut [u8]>,
+        communicator: &mut Communicator,
+    ) -> Result<Result> {
+        let sites = if communicator.rank() == 0 { self.lattice.sites().count() } else { 0 };
+        let values = values.and_then(|values| {
+            let (given, needed) = (values.len(), sites * self.grid().layer(layer)?.scalar.bytes());
+            require!(
+                given == needed,
+                "the sites of layer {layer} take {needed} bytes here, and not {given}"
+            );
+            Ok(values)
+        });
+        let choice = values.as_ref().map(|_| layer).map_err(Error::clone);
+        let checked = communicator.agree("choosing a layer", choice)?.and_then(|chosen| {
+            let is_same = chosen.iter().all(|&theirs| theirs == layer);
+            require!(is_same, "the ranks ask for different layers: {chosen:?}");
+            values
+        });
+        let mut rest = match checked {
+            Ok(values) => values,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        for piece in self.gather(layer, self.lattice.planes(), communicator)? {
+            let place = rest.split_off_mut(..piece.len()).expect("there is room for every piece");
+            place.copy_from_slice(&piece);
+        }
+        Ok(Ok(()))
     }
 
     /// Replaces the values of all of this rank's sites, in each layer.

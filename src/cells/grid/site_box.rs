@@ -79,6 +79,11 @@ impl SiteBox {
         Self { low: from_fn(|a| self.low[a] - by[a]), high: from_fn(|a| self.high[a] + by[a]) }
     }
 
+    #[inline]
+    pub(super) fn holds(&self, site: Site) -> bool {
+        (0..3).all(|axis| self.along(axis).contains(&site[axis]))
+    }
+
     pub(super) fn holds_all(&self, other: Self) -> bool {
         let holds = |a: usize| self.low[a] <= other.low[a] && other.high[a] <= self.high[a];
         other.count() == 0 || (0..3).all(holds)

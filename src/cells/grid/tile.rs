@@ -68,8 +68,10 @@ impl<'a> Tile<'a> {
     /// The random stream of a site of the grid in this run of the pass. Asking again gives the same
     /// numbers.
     #[inline]
-    pub fn random(&self, site: Site) -> Random {
-        self.inputs.streams.of(self.lattice.sites().index(site) as u64)
+    pub fn random(&self, site: Site) -> Result<Random> {
+        let all = self.lattice.sites();
+        require!(all.holds(site), "site {site:?} is outside the grid");
+        Ok(self.inputs.streams.of(all.index(site) as u64))
     }
 
     /// Fills whole columns with a number for each of the tile's sites: the first column with each

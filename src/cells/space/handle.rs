@@ -6,7 +6,7 @@ use crate::cells::callbacks::UserState;
 use crate::cells::engine::Engine;
 use crate::cells::entities::Entities;
 use crate::cells::grid::Tile;
-use crate::cells::model::{Definition, Field, OctreeParams, Schema, no_grid};
+use crate::cells::model::{Definition, Field, OctreeParams, Schema};
 use crate::cells::pass::TickingCells;
 use crate::cells::results::{CheckedSpace, RecordOptions, Selection};
 use crate::cells::snapshot::{FieldChanges, MessageTypes};
@@ -244,19 +244,13 @@ impl Space {
 
     /// Copies all sites of a layer to `values` on rank 0, with x running fastest. All ranks make the
     /// call, and on the others `values` is empty.
-    pub fn gather_layer(&self, layer: usize, mut values: &mut [u8]) -> Result {
-        self.schema().grid.as_ref().ok_or_else(no_grid)?.layer(layer)?;
-        let pieces = Vec::from_iter(self.together(|engine| engine.gather_layer(layer))?);
-        let (given, needed) = (values.len(), pieces.iter().map(Vec::len).sum::<usize>());
-        require!(
-            given == needed,
-            "the sites of layer {layer} take {needed} bytes here, and not {given}"
-        );
-        for piece in pieces {
-            let place = values.split_off_mut(..piece.len()).expect("there is room for every piece");
-            place.copy_from_slice(&piece);
-        }
-        Ok(())
+    pub fn gather_layer(&self, layer: usize, values: &mut [u8]) -> Result {
+        self.gather_layer_or_refuse(layer, Ok(values))
+    }
+
+    /// The same. An error in place of the values is passed on to the other ranks.
+    pub(crate) fn gather_layer_or_refuse(&self, layer: usize, values: Result<&mut [u8]>) -> Result {
+        self.together(|engine| engine.gather_layer(layer, values))?
     }
 
     /// A hash of every entity and every site on every rank, which does not depend on the layout.

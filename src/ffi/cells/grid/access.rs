@@ -51,15 +51,8 @@ pub unsafe extern "C" fn wg_space_gather_layer(
     size: usize,
 ) -> wg_status {
     guard(|| {
-        let space = handle::get(space)?;
         // SAFETY: promised by the caller.
-        match unsafe { array_mut(values.cast(), size, "values") } {
-            Ok(values) => space.gather_layer(layer as usize, values),
-            Err(error) => {
-                // The other ranks wait for this one, whatever its pointer is.
-                let _ = space.gather_layer(layer as usize, &mut []);
-                Err(error)
-            }
-        }
+        let values = unsafe { array_mut(values.cast(), size, "values") };
+        handle::get(space)?.gather_layer_or_refuse(layer as usize, values)
     })
 }
