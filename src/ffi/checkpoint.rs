@@ -2,6 +2,7 @@
 
 use super::cells::wg_space;
 use super::events::wg_events;
+use super::flags::check_flags;
 use super::handle::{self, InUse};
 use super::pointer::{array, offer, path as to_path, text};
 use super::status::{guard, wg_status};
@@ -55,8 +56,7 @@ impl Held {
         }
         require!(!space.is_null() || !events.is_null(), "a part does not exist: it is null");
         require!(space.is_null() || events.is_null(), "a part has both a space and an engine");
-        let unknown = flags & !(WG_PART_ZERO_IS_A_SEED | WG_PART_CHECKS_MESSAGES);
-        require!(unknown == 0, "wg_part.flags has the unknown bits {unknown:#x}");
+        check_flags("wg_part.flags", flags, WG_PART_ZERO_IS_A_SEED | WG_PART_CHECKS_MESSAGES)?;
         Ok(())
     }
 }

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `status` | Status codes, the last error, and the guard that stops panics |
 //! | `pointer` | Turns the caller's pointers into references, slices and text |
+//! | `flags` | Refuses bits that have no meaning |
 //! | `handle`, `recent` | The table of checked handles, and each thread's cache of its last World |
 //! | `callback_scope` | Views that are valid only during a callback |
 //! | `saving` | The callback that turns an agent or an object into bytes |
@@ -29,6 +30,7 @@ mod checkpoint;
 mod cluster;
 mod events;
 mod failure;
+mod flags;
 mod handle;
 mod interpreter;
 mod pointer;

@@ -1,9 +1,9 @@
 //! The settings of a World.
 
+use super::flags::check_flags;
 use super::pointer::{Growable, User, seconds, write_growable};
 use super::status::{c_string, guard, wg_status};
 use crate::Result;
-use crate::error::require;
 use crate::world::{Config, LogLevel};
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
@@ -73,8 +73,7 @@ impl Default for wg_world_config {
 
 impl wg_world_config {
     pub(super) fn convert(self) -> Result<Config> {
-        let unknown = self.flags & !(WG_WORLD_PIN | WG_WORLD_OWN_DRIVER);
-        require!(unknown == 0, "wg_world_config.flags has the unknown bits {unknown:#x}");
+        check_flags("wg_world_config.flags", self.flags, WG_WORLD_PIN | WG_WORLD_OWN_DRIVER)?;
         let user = User(self.log_user);
         Ok(Config {
             threads: self.threads as usize,

@@ -5,7 +5,7 @@ use super::forwarding::{Receivers, forward, send_home};
 use super::hash_chains::HashChains;
 use super::host_order::HostOrder;
 use super::message::Address;
-use super::outbox::{Outbox, check_message_count};
+use super::outbox::Outbox;
 use super::page::Page;
 use crate::Result;
 use crate::cells::caller::PlaceInPhase;
@@ -65,14 +65,18 @@ impl Mail {
             sent = send_home(&sent, communicator)?;
         }
         self.from_passes.absorb(&mut sent)?;
-        check_message_count([&self.outbox, &self.from_passes])
+        self.outbox.check_room_for(&self.from_passes)
     }
 
     /// The messages, in an order that does not depend on the timing of the host's threads.
     pub fn in_order(&mut self) -> Result<&Outbox> {
+        self.put_in_order().map(|()| &self.outbox)
+    }
+
+    /// Brings all messages into `outbox`: first the host's, and then those of the passes.
+    fn put_in_order(&mut self) -> Result {
         self.host_order.sort(&mut self.outbox)?;
-        self.outbox.absorb(&mut self.from_passes)?;
-        Ok(&self.outbox)
+        self.outbox.absorb(&mut self.from_passes)
     }
 
     /// Sends the messages to the ranks of their receivers, and makes ready those for this rank. All
@@ -83,8 +87,9 @@ impl Mail {
         receivers: Receivers,
         (driver, communicator): (&Driver, &mut Communicator),
     ) -> Result<Deliveries> {
-        self.in_order()?;
+        self.put_in_order()?;
         let mut messages = std::mem::take(&mut self.outbox);
+        // This counts what this rank has sent, so it comes before the messages change ranks.
         let sent_to_ids = messages.count_to_ids();
         if !communicator.is_alone() {
             messages = forward(&messages, receivers, definition.params().skin, communicator)?;

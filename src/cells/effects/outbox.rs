@@ -26,11 +26,9 @@ pub(crate) struct Outbox {
 }
 
 /// Refuses more messages than one tick can deliver.
-pub(super) fn check_message_count(outboxes: [&Outbox; 2]) -> Result {
-    let count: usize = outboxes.iter().map(|outbox| outbox.count).sum();
-    let pages: usize = outboxes.iter().map(|outbox| outbox.pages.len()).sum();
+fn check_limits(messages: usize, pages: usize) -> Result {
     require!(
-        count <= MAX_MESSAGES && pages <= MAX_PAGES,
+        messages <= MAX_MESSAGES && pages <= MAX_PAGES,
         "a tick can send only {MAX_MESSAGES} messages"
     );
     Ok(())
@@ -72,7 +70,7 @@ impl Outbox {
 
     #[cold]
     fn send_on_new_page(&mut self, source: Option<u64>, to: Address, data: &[u8]) -> Result {
-        require!(self.pages.len() < MAX_PAGES, "a tick can send only {MAX_MESSAGES} messages");
+        check_limits(self.count + 1, self.pages.len() + 1)?;
         let mut page = match (self.spare_pages.pop(), self.pages.last()) {
             (Some(spare), _) => spare.emptied(),
             (None, Some(last)) => last.successor()?,
@@ -93,12 +91,17 @@ impl Outbox {
         self.count -= dropped.map(|page| page.len()).sum::<usize>();
     }
 
+    /// Refuses `other` if one tick could not deliver the messages of both.
+    pub(super) fn check_room_for(&self, other: &Self) -> Result {
+        check_limits(self.count + other.count, self.pages.len() + other.pages.len())
+    }
+
     /// Takes over the messages of `other`.
     pub fn absorb(&mut self, other: &mut Self) -> Result {
         if other.is_empty() {
             return Ok(());
         }
-        check_message_count([self, other])?;
+        self.check_room_for(other)?;
         // Each page takes a full page of numbers, so a few messages are copied instead.
         if other.count < PAGE && !self.is_empty() {
             let first = self.next_number();

@@ -13,6 +13,10 @@ use rustc_hash::FxHashMap;
 const FIRST_PATIENCE: u64 = 4;
 /// An area that has been left alone for this many times its patience starts afresh.
 const FORGIVEN_AFTER: u64 = 8;
+/// Patience stays within this many times the length of the run so far.
+const MOST_RUN_LENGTHS: u64 = 4;
+/// The run counts as this many ticks longer than it is, so that patience can double at its start.
+const HEAD_START: u64 = 4 * FIRST_PATIENCE;
 
 #[derive(Default)]
 pub(super) struct Damping {
@@ -83,7 +87,7 @@ impl Damping {
 /// Forced merges do not wait, so patience could double in every few ticks, and the area would never
 /// merge again. It is kept in proportion to the run so far.
 fn doubled(patience: u64, tick: u64) -> u64 {
-    (2 * patience).min(4 * (tick + 4 * FIRST_PATIENCE))
+    (2 * patience).min(MOST_RUN_LENGTHS * (tick + HEAD_START))
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use super::ticking::{with_cell, with_cell_in_hosts_mode};
 use crate::cells::{Link, LinkType, Linking, check_field_count};
 use crate::error::require;
 use crate::fallible::try_collect_results;
+use crate::ffi::flags::check_flags;
 use crate::ffi::pointer::{array, array_mut, optional_array, output, text};
 use crate::ffi::status::wg_status;
 use crate::{Error, Result};
@@ -109,8 +110,7 @@ unsafe fn read_links(
     partners: *const u64,
     flags: u32,
 ) -> Result<impl ExactSizeIterator<Item = (usize, Link)> + Clone> {
-    let unknown = flags & !(WG_LINK_REVERSED | WG_LINK_DAUGHTERS);
-    require!(unknown == 0, "flags has the unknown bits {unknown:#x}");
+    check_flags("flags", flags, WG_LINK_REVERSED | WG_LINK_DAUGHTERS)?;
     let link: fn(u64) -> Link = match flags {
         0 => Link::To,
         WG_LINK_REVERSED => Link::From,

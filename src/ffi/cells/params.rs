@@ -1,8 +1,8 @@
 //! The settings of a cell space.
 
 use crate::cells::{Flags, OctreeParams, SimdLevel};
-use crate::error::require;
 use crate::ffi::cluster::wg_transport;
+use crate::ffi::flags::check_flags;
 use crate::ffi::pointer::{Growable, output, seconds, text, write_growable};
 use crate::ffi::status::{guard, wg_status};
 use crate::{Error, Result};
@@ -136,8 +136,7 @@ impl From<&OctreeParams> for wg_octree_params {
 
 impl wg_octree_params {
     pub(super) fn convert(self) -> Result<OctreeParams> {
-        let unknown = self.flags & !Flags::all().bits();
-        require!(unknown == 0, "wg_octree_params.flags has the unknown bits {unknown:#x}");
+        check_flags("wg_octree_params.flags", self.flags, Flags::all().bits())?;
         let simd = SIMD_LEVELS.into_iter().find(|level| level.0 == self.simd);
         Ok(OctreeParams {
             dimensions: self.dimensions as usize,

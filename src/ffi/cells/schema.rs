@@ -11,6 +11,7 @@ use crate::cells::{
     check_pass_counts, check_total_count,
 };
 use crate::error::require;
+use crate::ffi::flags::check_flags;
 use crate::ffi::pointer::{Growable, array, input, text};
 use crate::ffi::record_type::wg_record_type;
 use crate::ffi::status::wg_status;
@@ -155,8 +156,7 @@ impl wg_schema {
     ) -> Result<(Schema, Vec<PassCallback>)> {
         check_field_count(self.field_count)?;
         check_field_count(self.object_count)?;
-        let unknown = self.flags & !(WG_ASKS_FOR_COLUMNS | WG_NO_POSITIONS);
-        require!(unknown == 0, "wg_schema.flags has the unknown bits {unknown:#x}");
+        check_flags("wg_schema.flags", self.flags, WG_ASKS_FOR_COLUMNS | WG_NO_POSITIONS)?;
         check_kind_count(self.kind_count)?;
         check_pass_counts(self.pass_count, self.group_count)?;
         check_link_type_count(self.link_type_count)?;
@@ -223,8 +223,7 @@ impl wg_pass {
     unsafe fn convert(&self) -> Result<Pass> {
         // SAFETY: promised by the caller.
         let name = unsafe { text(self.name, "the name of a pass") }?;
-        let unknown = self.flags & !WG_FRESH_NEIGHBOURS;
-        require!(unknown == 0, "pass {name:?} has the unknown flags {unknown:#x}");
+        check_flags(format_args!("pass {name:?}"), self.flags, WG_FRESH_NEIGHBOURS)?;
         let mut pass = Pass::new(&name).for_kinds(set_bits(self.kinds));
         require!(
             self.tile_tick.is_some() || self.layers == 0,

@@ -8,6 +8,7 @@ use super::codec::{ForeignCodec, wg_load_fn};
 use super::engine::wg_events;
 use crate::error::require;
 use crate::events::{AgentType, Behaviour, Declarations, RunsOn, Storage};
+use crate::ffi::flags::check_flags;
 use crate::ffi::handle;
 use crate::ffi::pointer::{Growable, User, array, output, read_growable, text};
 use crate::ffi::saving::wg_save_fn;
@@ -102,9 +103,11 @@ impl wg_agent_type {
         // SAFETY: promised by the caller.
         let declarations = unsafe { self.declarations() }?;
         let name = declarations.name().to_owned();
-        let unknown =
-            self.flags & !(WG_TYPE_DIVISIBLE | WG_TYPE_NOT_PLAIN | WG_TYPE_PARALLEL_LIFECYCLE);
-        require!(unknown == 0, "wg_agent_type.flags has the unknown bits {unknown:#x}");
+        check_flags(
+            "wg_agent_type.flags",
+            self.flags,
+            WG_TYPE_DIVISIBLE | WG_TYPE_NOT_PLAIN | WG_TYPE_PARALLEL_LIFECYCLE,
+        )?;
         require!(
             self.callbacks.is_null() == batch.is_some(),
             "type {name} must have either callbacks or a batch callback"

@@ -2,9 +2,9 @@
 
 use crate::Result;
 use crate::cells::{Beyond, Grid, Layer, check_layer_count};
-use crate::error::require;
 use crate::ffi::cells::fields::{scalar_of_code, wg_scalar};
 use crate::ffi::cells::values::set_bits;
+use crate::ffi::flags::check_flags;
 use crate::ffi::pointer::{array, text};
 use std::ffi::c_char;
 
@@ -64,8 +64,11 @@ impl wg_layer {
     unsafe fn convert(&self) -> Result<Layer> {
         // SAFETY: promised by the caller.
         let name = unsafe { text(self.name, "the name of a layer") }?;
-        let unknown = self.flags & !(WG_LAYER_NEAREST_BEYOND | WG_LAYER_LISTS_EMPTY_SITES);
-        require!(unknown == 0, "layer {name:?} has the unknown flags {unknown:#x}");
+        check_flags(
+            format_args!("layer {name:?}"),
+            self.flags,
+            WG_LAYER_NEAREST_BEYOND | WG_LAYER_LISTS_EMPTY_SITES,
+        )?;
         let mut layer = Layer::new(&name, scalar_of_code(self.scalar, "layer", &name)?);
         let is_nearest = self.flags & WG_LAYER_NEAREST_BEYOND != 0;
         layer.beyond = if is_nearest { Beyond::Nearest } else { Beyond::Value(self.beyond) };
