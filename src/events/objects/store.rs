@@ -4,7 +4,7 @@ use super::class::{Class, ObjectType};
 use super::directory::Directory;
 use super::object::Life;
 use super::place::{Chunk, Place};
-use crate::events::store::Slabs;
+use crate::events::store::BulkAllocator;
 use crate::fallible::{try_extend, try_push};
 use crate::sync::Monitor;
 use crate::{Error, Result};
@@ -32,7 +32,7 @@ struct Pool {
 struct Stock {
     pools: Vec<Pool>,
     chunks: Vec<&'static Chunk>,
-    slabs: Slabs,
+    allocator: BulkAllocator,
     bytes: u64,
 }
 
@@ -102,7 +102,7 @@ impl Store {
         if vacant.is_empty() {
             let size = class.objects_per_chunk() * class.stride();
             let to_come = stock.bytes * EXPECTED_GROWTH;
-            let memory = stock.slabs.cut(size, class.layout().align(), to_come)?;
+            let memory = stock.allocator.obtain(size, class.layout().align(), to_come)?;
             let chunk = Chunk::new(Arc::clone(class), memory)?;
             vacant.try_reserve(class.objects_per_chunk())?;
             stock.chunks.try_reserve(1)?;

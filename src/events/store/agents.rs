@@ -3,8 +3,9 @@
 use super::agent_type::{AgentType, RunsOn};
 use super::block::{Block, WORN_OUT};
 use super::blocks::{Blocks, MOST_BLOCKS};
-use super::memory::{Memory, Slabs};
+use super::memory::Memory;
 use super::prefetch::{BURST, Prefetcher};
+use super::slabs::BulkAllocator;
 use super::slot::Slot;
 use crate::checkpoint::{Reader, Sink, Source, Writer, expect, refusal};
 use crate::error::require;
@@ -492,7 +493,7 @@ impl Agents {
         let type_count = self.compare_types(reader)?;
         let block_count = reader.count(8)?;
         expect(block_count <= MOST_BLOCKS, "the number of blocks")?;
-        let mut slabs = Slabs::default();
+        let mut allocator = BulkAllocator::default();
         for number in 0..block_count {
             let first_generation = reader.u32()?;
             let agent_type = reader.u32()?;
@@ -501,7 +502,7 @@ impl Agents {
             self.blocks.add_number(first_generation)?;
             if agent_type != NO_BLOCK {
                 expect((agent_type as usize) < type_count, "the type of a block")?;
-                self.fill_block(reader, number, agent_type, floor, &mut slabs)?;
+                self.fill_block(reader, number, agent_type, floor, &mut allocator)?;
             }
         }
         Ok(())
@@ -528,14 +529,14 @@ impl Agents {
         number: usize,
         type_number: u32,
         floor: Time,
-        slabs: &mut Slabs,
+        allocator: &mut BulkAllocator,
     ) -> Result {
         let agent_type = &self.types[type_number as usize];
         let slot_count = reader.u32()? as usize;
         let capacity = Block::capacity_for(agent_type.layout);
         expect(slot_count <= capacity, "the size of a block")?;
         let obtain = |size, align| match slot_count == capacity {
-            true => slabs.cut(size, align, reader.left()),
+            true => allocator.obtain(size, align, reader.left()),
             false => Memory::new(size, align),
         };
         self.blocks.place(number, Block::new(type_number, agent_type.layout, obtain)?)?;

@@ -5,7 +5,7 @@
 //! order would matter.
 
 use super::block::{Block, WORN_OUT};
-use super::memory::BlockAllocator;
+use super::slabs::BlockAllocator;
 use crate::events::agent::BLOCK_SLOTS;
 use crate::events::containers::{BitSet, bytes_of};
 use crate::fallible::try_push;

@@ -1,12 +1,10 @@
 //! Raw memory whose allocation can fail without ending the process.
 
-use crate::advice::{Advice, CACHE_LINE, HAS_HUGE_PAGES, HUGE_PAGE, advise};
+use crate::advice::{Advice, CACHE_LINE, advise};
 use crate::{Error, ErrorKind, Result};
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 use std::sync::Arc;
-
-const SLAB_BYTES: usize = 16 * HUGE_PAGE;
 
 /// Uninitialised bytes that begin on a cache line and never move.
 #[repr(C)]
@@ -35,7 +33,7 @@ impl Memory {
     }
 
     /// The caller gives out each byte of the slab only once.
-    fn part_of(slab: &Arc<Self>, offset: usize, layout: Layout) -> Self {
+    pub(super) fn part_of(slab: &Arc<Self>, offset: usize, layout: Layout) -> Self {
         assert!(offset + layout.size() <= slab.size());
         // SAFETY: the part lies inside the slab.
         Self { start: unsafe { slab.start.add(offset) }, layout, slab: Some(Arc::clone(slab)) }
@@ -64,88 +62,4 @@ impl Drop for Memory {
             advise(self.start(), self.size(), Advice::Unused);
         }
     }
-}
-
-/// Cuts memory out of huge pages, for a caller that is about to fill it. With small pages, the page
-/// faults would take longer than the filling.
-#[derive(Default)]
-pub struct Slabs {
-    slab: Option<Arc<Memory>>,
-    used: usize,
-}
-
-impl Slabs {
-    /// As [`Memory::new`], when about `to_come` bytes are still wanted in all.
-    pub fn cut(&mut self, size: usize, align: usize, to_come: u64) -> Result<Memory> {
-        let Some(layout) = layout_of_part(size, align) else {
-            return Memory::new(size, align);
-        };
-        let mut offset = self.used.next_multiple_of(layout.align());
-        if self.slab.is_none() || offset + size > SLAB_BYTES {
-            if to_come < SLAB_BYTES as u64 {
-                return Memory::new(size, align);
-            }
-            let slab = Memory::new(SLAB_BYTES, HUGE_PAGE)?;
-            // SAFETY: it is allocated.
-            unsafe { advise(slab.start(), slab.size(), Advice::HugePages) };
-            (self.slab, offset) = (Some(Arc::new(slab)), 0);
-        }
-        self.used = offset + size;
-        Ok(Memory::part_of(self.slab.as_ref().expect("there is a slab with room"), offset, layout))
-    }
-}
-
-/// Memory for the blocks of one type. With many agents, a visit to one would miss the TLB twice. So
-/// blocks are cut from slabs, which become huge pages as they fill. That wastes no memory.
-#[derive(Default)]
-pub struct BlockAllocator {
-    /// The bytes that have come from the allocator.
-    allocated: usize,
-    slab: Option<Arc<Memory>>,
-    /// The bytes and the parts that have been cut from the slab.
-    used: usize,
-    parts: usize,
-}
-
-impl BlockAllocator {
-    /// As [`Memory::new`]. All memory that was obtained before must be either full or dropped.
-    pub fn obtain(&mut self, size: usize, align: usize) -> Result<Memory> {
-        let is_worth_it = HAS_HUGE_PAGES && self.allocated >= 2 * HUGE_PAGE;
-        if let Some(part) =
-            layout_of_part(size, align).filter(|_| is_worth_it).and_then(|it| self.cut(it))
-        {
-            return Ok(part);
-        }
-        self.allocated = self.allocated.saturating_add(size);
-        Memory::new(size, align)
-    }
-
-    /// Gives `None` if the system has no memory for a slab.
-    fn cut(&mut self, layout: Layout) -> Option<Memory> {
-        let mut offset = self.used.next_multiple_of(layout.align());
-        if let Some(slab) = self.slab.as_ref().filter(|slab| Arc::strong_count(slab) > self.parts) {
-            // No part has been dropped, and the last one has been filled since it was cut.
-            let start = self.used.saturating_sub(layout.size()) / HUGE_PAGE * HUGE_PAGE;
-            if self.used - start >= HUGE_PAGE {
-                // SAFETY: the page is in the slab, and the advice keeps its contents.
-                unsafe {
-                    advise(slab.start().add(start), HUGE_PAGE, Advice::HugePages);
-                    advise(slab.start().add(start), HUGE_PAGE, Advice::HugePagesNow);
-                }
-            }
-        }
-        if self.slab.is_none() || offset + layout.size() > SLAB_BYTES {
-            self.slab = Some(Arc::new(Memory::new(SLAB_BYTES, HUGE_PAGE).ok()?));
-            (offset, self.parts) = (0, 0);
-        }
-        self.used = offset + layout.size();
-        self.parts += 1;
-        Some(Memory::part_of(self.slab.as_ref()?, offset, layout))
-    }
-}
-
-/// Gives `None` if the part is too large to be cut from a slab.
-fn layout_of_part(size: usize, align: usize) -> Option<Layout> {
-    let layout = Layout::from_size_align(size, align.max(CACHE_LINE)).ok();
-    layout.filter(|layout| layout.pad_to_align().size() <= HUGE_PAGE)
 }
