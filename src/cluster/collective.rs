@@ -3,7 +3,7 @@
 use super::connection::Connection;
 use super::encoding::{decode, decode_first, encode};
 use super::transport::Roster;
-use super::tree::{self, Branch, Round};
+use super::tree::{self, Branch, RoundTrip};
 use crate::Result;
 use crate::fallible::{try_collect, try_extend_from_slice, try_push};
 use serde::Serialize;
@@ -25,7 +25,7 @@ impl Reduction<'_> {
     }
 }
 
-impl Round for Reduction<'_> {
+impl RoundTrip for Reduction<'_> {
     fn take_from_child(&mut self, note: &[u8]) -> Result {
         (self.combine)(&mut self.so_far, note)
     }
@@ -102,7 +102,7 @@ impl RunningSum {
     }
 }
 
-impl Round for RunningSum {
+impl RoundTrip for RunningSum {
     fn take_from_child(&mut self, note: &[u8]) -> Result {
         try_push(&mut self.parts, decode(note)?)
     }

@@ -40,7 +40,7 @@ pub(super) struct Goodbye {
     value: Vec<u8>,
     /// What the rank has recorded of the run. Only rank 0 is sent that.
     #[serde(deserialize_with = "deserialize_list")]
-    recording: Vec<u8>,
+    capture: Vec<u8>,
 }
 
 impl Goodbye {
@@ -268,7 +268,7 @@ impl Connection {
     pub fn dismiss(&mut self, recruits: Range<usize>) -> Result {
         let message = "the run ended before this rank joined".into();
         let failure = Some(RemoteFailure { kind: ErrorKind::NotNeeded, message });
-        let goodbye = encode(&Goodbye { failure, value: Vec::new(), recording: Vec::new() })?;
+        let goodbye = encode(&Goodbye { failure, value: Vec::new(), capture: Vec::new() })?;
         for recruit in recruits {
             self.wire.with(|wire| wire.send(recruit, Channel::Goodbye, goodbye.clone()))?;
         }
@@ -306,17 +306,17 @@ impl Connection {
         });
         let failure = self.heard_failure.clone().or(own_failure);
         Ok(Departure {
-            goodbye: Goodbye { failure, value, recording: Vec::new() },
+            goodbye: Goodbye { failure, value, capture: Vec::new() },
             untold: try_collect(self.wire.with(|wire| wire.other_ranks()))?,
         })
     }
 
     fn send_goodbye_to(&self, to: usize, goodbye: &Goodbye) -> Result {
-        let recording = match self.world.recorder() {
-            Some(recorder) if to == 0 => recorder.export_recording(),
+        let capture = match self.world.recorder() {
+            Some(recorder) if to == 0 => recorder.export_capture(),
             _ => Vec::new(),
         };
-        let message = encode(&Goodbye { recording, ..goodbye.clone() })?;
+        let message = encode(&Goodbye { capture, ..goodbye.clone() })?;
         self.wire.with(|wire| wire.send(to, Channel::Goodbye, message))
     }
 
@@ -338,7 +338,7 @@ impl Connection {
     fn receive_goodbye(&mut self, from: usize) -> Result<Goodbye> {
         let goodbye: Goodbye = decode(&self.receive(from, Channel::Goodbye)?)?;
         if let Some(recorder) = self.world.recorder() {
-            recorder.import_recording(&goodbye.recording);
+            recorder.import_capture(&goodbye.capture);
         }
         Ok(goodbye)
     }

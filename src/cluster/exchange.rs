@@ -1,12 +1,13 @@
 //! An *exchange*, in which each rank sends messages to any others, and the replies to one.
 //!
-//! The messages go straight to their ranks. Then a round tells each rank how many it must wait for.
+//! The messages go straight to their ranks. Then a round trip tells each rank how many it must
+//! wait for.
 //! The count for a rank goes up the tree only as far as the branch that holds that rank, and the
 //! counts for one rank are added up on the way.
 
 use super::connection::Connection;
 use super::encoding::{decode, encode};
-use super::tree::{self, Branch, Round};
+use super::tree::{self, Branch, RoundTrip};
 use super::wire::{Channel, PeerMessage};
 use crate::Result;
 use crate::fallible::{List, try_collect, try_collect_results, try_extend, try_push};
@@ -40,7 +41,7 @@ impl Counts {
     }
 }
 
-impl Round for Counts {
+impl RoundTrip for Counts {
     fn take_from_child(&mut self, note: &[u8]) -> Result {
         self.take(note)
     }
@@ -79,7 +80,7 @@ pub(super) fn exchange(
     Ok(incoming)
 }
 
-/// As [`exchange`], where every rank knows the `senders` of its messages. That needs no round.
+/// As [`exchange`], where every rank knows the `senders` of its messages. That needs no round trip.
 pub(super) fn reply(
     connection: &mut Connection,
     outgoing: Vec<PeerMessage>,

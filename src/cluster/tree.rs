@@ -1,5 +1,5 @@
-//! A *round*, in which notes go up a tree of the ranks to rank 0, and come down again. Every
-//! collective operation is one, so all ranks must begin the same rounds in the same order.
+//! A *round trip*, in which notes go up a tree of the ranks to rank 0, and come down again. Every
+//! collective operation is one, so all ranks must begin the same round trips in the same order.
 //!
 //! No rank talks to more than a few others, and each knows who below it is late. A *branch* is a
 //! rank with all that are below it. Those are the ranks that follow it, so neighbours in space
@@ -18,8 +18,8 @@ const MOST_CHILDREN: usize = 4;
 
 pub(super) type Branch = Range<usize>;
 
-/// What one rank does with the notes of a round.
-pub(super) trait Round {
+/// What one rank does with the notes of a round trip.
+pub(super) trait RoundTrip {
     /// The children are heard in order of rank.
     fn take_from_child(&mut self, note: &[u8]) -> Result;
 
@@ -48,7 +48,7 @@ fn place_of(rank: usize, ranks: usize) -> (Option<usize>, Branch) {
 }
 
 /// It ends on no rank until all have begun it. `purpose` catches ranks that are out of step.
-pub(super) fn run(connection: &mut Connection, purpose: &str, round: &mut dyn Round) -> Result {
+pub(super) fn run(connection: &mut Connection, purpose: &str, trip: &mut dyn RoundTrip) -> Result {
     connection.note_use();
     let Roster { rank, ranks, .. } = connection.roster();
     let (parent, own) = place_of(rank, ranks);
@@ -59,23 +59,23 @@ pub(super) fn run(connection: &mut Connection, purpose: &str, round: &mut dyn Ro
 
     for child in children_of(&own) {
         if is_told_early(rank, &child) {
-            courier.send(child.start, Channel::Down, &round.note_for_child(&child)?)?;
+            courier.send(child.start, Channel::Down, &trip.note_for_child(&child)?)?;
         }
-        courier.receive(child.start, Channel::Up, &mut |note| round.take_from_child(note))?;
+        courier.receive(child.start, Channel::Up, &mut |note| trip.take_from_child(note))?;
     }
     if let Some(parent) = parent {
-        courier.send(parent, Channel::Up, &round.note_for_parent(&own)?)?;
+        courier.send(parent, Channel::Up, &trip.note_for_parent(&own)?)?;
         let is_early = is_told_early(parent, &own);
         courier
-            .receive(parent, Channel::Down, &mut |note| round.take_from_parent(note, is_early))?;
+            .receive(parent, Channel::Down, &mut |note| trip.take_from_parent(note, is_early))?;
     }
     for child in children_of(&own).filter(|child| !is_told_early(rank, child)) {
-        courier.send(child.start, Channel::Down, &round.note_for_child(&child)?)?;
+        courier.send(child.start, Channel::Down, &trip.note_for_child(&child)?)?;
     }
     Ok(())
 }
 
-/// Carries the notes of one round, each after the round's purpose.
+/// Carries the notes of one round trip, each after the round trip's purpose.
 struct Courier<'a> {
     connection: &'a mut Connection,
     purpose: &'a str,

@@ -22,7 +22,7 @@ pub(super) enum Channel {
     /// two, so two channels keep them apart. Only these are received from any rank.
     EvenExchange,
     OddExchange,
-    /// The notes of a round, on their way up the tree to rank 0.
+    /// The notes of a round trip, on their way up the tree to rank 0.
     Up,
     /// Those on their way down.
     Down,

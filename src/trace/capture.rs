@@ -24,7 +24,7 @@ pub(super) struct RunInfo {
 
 /// Plain data, which nothing changes once the recorder has made it.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Recording {
+pub(super) struct Capture {
     pub info: RunInfo,
     /// When the copy was made.
     pub now: Nanos,
@@ -51,7 +51,7 @@ pub(super) fn worker_stats(
     }
 }
 
-impl Recording {
+impl Capture {
     /// The sum over all threads.
     fn sum(&self, activity: Activity) -> Sum {
         self.tracks.iter().map(|track| track.sum(activity)).fold(Sum::default(), Sum::plus)

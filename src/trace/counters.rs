@@ -1,4 +1,4 @@
-//! What a space has done so far, as far as a recording shows it.
+//! What a space has done so far, as far as a capture shows it.
 
 use serde::{Deserialize, Serialize};
 

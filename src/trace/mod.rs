@@ -14,14 +14,15 @@
 //! | `entity_sample`, `picture`, `frame` | What the replay's map shows of entities, of a grid, and of one tick in all |
 //! | `curve` | What the replay's charts show |
 //! | `replay_log` | The ticks of one cell space, its curve and its frames |
-//! | `recording` | A copy of all those logs at one moment |
-//! | `report`, `timeline`, `replay` | The three ways to show recordings |
+//! | `capture` | A copy of all those logs at one moment |
+//! | `report`, `timeline`, `replay` | The three ways to show captures |
 //! | `outputs` | Which of those the environment asks for |
 //! | `delivery` | When they are written |
 //! | `recorder` | Owns the logs of one World. The layers above call it |
 //! | `lap` | Times a step or a loop, at almost no cost if nothing is recorded |
 
 mod bound;
+mod capture;
 pub(crate) mod counters;
 mod curve;
 mod delivery;
@@ -33,7 +34,6 @@ mod outputs;
 mod phase_log;
 pub(crate) mod picture;
 mod recorder;
-mod recording;
 mod replay;
 pub(crate) mod replay_log;
 mod report;

@@ -1,7 +1,7 @@
 //! The report and the files that the environment asks for.
 
+use super::capture::Capture;
 use super::detail::Detail;
-use super::recording::Recording;
 use super::{replay, timeline};
 use crate::Result;
 use crate::environment::{self, tagged};
@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 const REPORT: &str = "WORLDGATE_REPORT";
 const BOUND: &str = "WORLDGATE_BOUND";
 
-/// A way to show recordings in a file.
+/// A way to show captures in a file.
 #[derive(Clone, Copy)]
 pub(crate) enum View {
     Timeline,
@@ -37,12 +37,12 @@ impl View {
         }
     }
 
-    pub(super) fn write(self, recordings: &[Recording], path: &Path) -> Result {
+    pub(super) fn write(self, captures: &[Capture], path: &Path) -> Result {
         let write = || {
             let mut file = BufWriter::with_capacity(1 << 16, Output::create(path)?);
             match self {
-                Self::Timeline => timeline::write(recordings, &mut file)?,
-                Self::Replay => replay::write(recordings, &mut file)?,
+                Self::Timeline => timeline::write(captures, &mut file)?,
+                Self::Replay => replay::write(captures, &mut file)?,
             }
             file.flush()
         };

@@ -1,13 +1,13 @@
 //! Takes in what one World does, from all of its threads.
 
 use super::bound::PlayedTimes;
+use super::capture::{Capture, RunInfo, worker_stats};
 use super::counters::Counters;
 use super::delivery::Delivery;
 use super::detail::Detail;
 use super::frame::SpaceInfo;
 use super::outputs::{Outputs, View};
 use super::phase_log::{PhaseKind, PhaseLog, WorkerTimes};
-use super::recording::{Recording, RunInfo, worker_stats};
 use super::replay_log::{ReplayLog, ReplaySource};
 use super::report;
 use super::stats::{RunStats, SlowStep, WorkerStats};
@@ -55,8 +55,8 @@ struct ColdState {
     spaces: usize,
     /// How many of those were on several ranks.
     spaces_on_ranks: usize,
-    /// On rank 0, the recordings that the other ranks have sent.
-    other_ranks: BTreeMap<usize, Recording>,
+    /// On rank 0, the captures that the other ranks have sent.
+    other_ranks: BTreeMap<usize, Capture>,
 }
 
 impl Recorder {
@@ -240,11 +240,11 @@ impl Recorder {
     // Reading what has been recorded.
 
     pub fn stats(&self) -> RunStats {
-        self.recording_without_spaces().stats()
+        self.capture_without_spaces().stats()
     }
 
     pub fn slowest_steps(&self) -> Vec<SlowStep> {
-        self.recording_without_spaces().slowest_steps()
+        self.capture_without_spaces().slowest_steps()
     }
 
     pub fn worker_stats(&self, worker: usize) -> WorkerStats {
@@ -254,31 +254,31 @@ impl Recorder {
     }
 
     pub fn report(&self) -> String {
-        report::text(&self.recordings())
+        report::text(&self.captures())
     }
 
     pub fn write(&self, view: View, path: &Path) -> Result {
         let _mode = float_mode::plain();
-        view.write(&self.recordings(), path)
+        view.write(&self.captures(), path)
     }
 
     /// Writes the outputs that the environment asks for, and gives the files that it wrote.
     pub fn deliver(&self) -> Vec<PathBuf> {
-        self.delivery.deliver(|| self.recordings())
+        self.delivery.deliver(|| self.captures())
     }
 
     /// As [`Self::deliver`], for the last time.
     pub fn finish(&self) -> Vec<PathBuf> {
-        self.delivery.finish(|| self.recordings())
+        self.delivery.finish(|| self.captures())
     }
 
-    /// The replay logs are the bulk of a recording, and statistics do not need them.
-    fn recording_without_spaces(&self) -> Recording {
+    /// The replay logs are the bulk of a capture, and statistics do not need them.
+    fn capture_without_spaces(&self) -> Capture {
         let info = self.cold.with(|cold| cold.info.clone());
         let mut phases = self.phases.with(|phases| phases.clone());
         let now = self.now();
         phases.end_run(usize::MAX, now);
-        Recording {
+        Capture {
             info,
             now,
             phases,
@@ -288,18 +288,18 @@ impl Recorder {
         }
     }
 
-    /// This rank's recording so far.
-    fn recording(&self) -> Recording {
-        let mut recording = self.recording_without_spaces();
+    /// This rank's capture so far.
+    fn capture(&self) -> Capture {
+        let mut capture = self.capture_without_spaces();
         for log in self.cold.with(|cold| cold.replay_logs.clone()) {
-            recording.replay_logs.push(log.with(|log| log.clone()));
+            capture.replay_logs.push(log.with(|log| log.clone()));
         }
-        recording
+        capture
     }
 
-    /// This rank's recording, and then those that other ranks have sent.
-    fn recordings(&self) -> Vec<Recording> {
-        let mut all = vec![self.recording()];
+    /// This rank's capture, and then those that other ranks have sent.
+    fn captures(&self) -> Vec<Capture> {
+        let mut all = vec![self.capture()];
         self.cold.with(|cold| all.extend(cold.other_ranks.values().cloned()));
         all
     }
@@ -307,16 +307,16 @@ impl Recorder {
     // Ranks.
 
     /// What another rank sends to rank 0 as it leaves.
-    pub fn export_recording(&self) -> Vec<u8> {
-        let recording = self.recording();
-        self.delivery.note_export(&recording);
-        postcard::to_allocvec(&recording).unwrap_or_default()
+    pub fn export_capture(&self) -> Vec<u8> {
+        let capture = self.capture();
+        self.delivery.note_export(&capture);
+        postcard::to_allocvec(&capture).unwrap_or_default()
     }
 
     /// Keeps what another rank has exported. A rank that records nothing sends no bytes.
-    pub fn import_recording(&self, bytes: &[u8]) {
-        if let Ok(recording) = postcard::from_bytes::<Recording>(bytes) {
-            self.cold.with(|cold| cold.other_ranks.insert(recording.info.rank, recording));
+    pub fn import_capture(&self, bytes: &[u8]) {
+        if let Ok(capture) = postcard::from_bytes::<Capture>(bytes) {
+            self.cold.with(|cold| cold.other_ranks.insert(capture.info.rank, capture));
         }
     }
 }

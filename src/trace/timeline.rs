@@ -1,7 +1,7 @@
 //! The timeline, in Chrome's trace event format. Each rank is a process, and each track a thread.
 
+use super::capture::Capture;
 use super::phase_log::PhaseKind;
-use super::recording::Recording;
 use super::replay_log::ReplayLog;
 use super::time::Nanos;
 use super::track_log::{Activity, Track};
@@ -10,20 +10,20 @@ use serde_json::json;
 use std::collections::BTreeMap;
 use std::io::{Result, Write};
 
-pub(super) fn write(recordings: &[Recording], file: &mut impl Write) -> Result<()> {
-    let earliest = recordings.iter().map(|recording| recording.info.began).min().unwrap_or(0);
-    let last_track = process_id(&recordings[recordings.len() - 1]);
+pub(super) fn write(captures: &[Capture], file: &mut impl Write) -> Result<()> {
+    let earliest = captures.iter().map(|capture| capture.info.began).min().unwrap_or(0);
+    let last_track = process_id(&captures[captures.len() - 1]);
     file.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
     let mut writer = Writer { file, separator: "\n", process: 0, delay: 0, last_track };
-    for (index, recording) in recordings.iter().enumerate() {
-        writer.rank(recording, earliest, index == 0)?;
+    for (index, capture) in captures.iter().enumerate() {
+        writer.rank(capture, earliest, index == 0)?;
     }
     file.write_all(b"\n]}\n")
 }
 
 /// It is never 0, which stands for the kernel's idle process.
-fn process_id(recording: &Recording) -> usize {
-    recording.info.rank + 1
+fn process_id(capture: &Capture) -> usize {
+    capture.info.rank + 1
 }
 
 /// The kinds of event that are used here, with the format's letters.
@@ -84,9 +84,9 @@ struct Writer<'a, W> {
 }
 
 impl<W: Write> Writer<'_, W> {
-    fn rank(&mut self, recording: &Recording, earliest: Nanos, is_first: bool) -> Result<()> {
-        let info = &recording.info;
-        self.process = process_id(recording);
+    fn rank(&mut self, capture: &Capture, earliest: Nanos, is_first: bool) -> Result<()> {
+        let info = &capture.info;
+        self.process = process_id(capture);
         self.delay = info.began - earliest;
         let name = json!({ "name": format!("rank {}", info.rank) });
         self.point(Kind::Metadata, "process_name", 0, 0, name)?;
@@ -95,28 +95,28 @@ impl<W: Write> Writer<'_, W> {
         let serial_index = Track::Serial.index(info.threads);
         let mut tracks = Vec::new();
         for index in 0..=serial_index {
-            tracks.push(self.new_track(&recording.track_name(index))?);
+            tracks.push(self.new_track(&capture.track_name(index))?);
         }
         let serial_track = tracks[serial_index];
-        for phase in recording.phases.serial_phases() {
+        for phase in capture.phases.serial_phases() {
             self.slice("serial phase", serial_track, phase.start, phase.length, NO_ARGUMENTS)?;
         }
-        self.phases(recording, &tracks)?;
-        self.spans(recording, &tracks)?;
-        for log in &recording.replay_logs {
+        self.phases(capture, &tracks)?;
+        self.spans(capture, &tracks)?;
+        for log in &capture.replay_logs {
             // The counters of a space on several ranks are the same on all of them.
             self.space(log, is_first || !log.space().on_ranks)?;
         }
         if let Some(message) = &info.failure {
             let arguments = json!({ "message": message });
-            self.point(Kind::Instant, "failure", serial_track, recording.now, arguments)?;
+            self.point(Kind::Instant, "failure", serial_track, capture.now, arguments)?;
         }
         Ok(())
     }
 
-    fn phases(&mut self, recording: &Recording, tracks: &[usize]) -> Result<()> {
+    fn phases(&mut self, capture: &Capture, tracks: &[usize]) -> Result<()> {
         for (name, kind) in [("step", PhaseKind::Step), ("loop", PhaseKind::Loop)] {
-            for phase in recording.phases.sample(kind).kept() {
+            for phase in capture.phases.sample(kind).kept() {
                 let [iteration, sub_iteration] = phase.event.revision;
                 for share in &phase.event.shares {
                     let track = tracks[share.worker as usize];
@@ -129,8 +129,8 @@ impl<W: Write> Writer<'_, W> {
     }
 
     /// A log that has no entry in `tracks` gets a new track for each of its threads.
-    fn spans(&mut self, recording: &Recording, tracks: &[usize]) -> Result<()> {
-        for (index, log) in recording.tracks.iter().enumerate() {
+    fn spans(&mut self, capture: &Capture, tracks: &[usize]) -> Result<()> {
+        for (index, log) in capture.tracks.iter().enumerate() {
             let mut track_of_thread = BTreeMap::new();
             if let Some(&track) = tracks.get(index) {
                 track_of_thread.insert(0, track);
@@ -138,7 +138,7 @@ impl<W: Write> Writer<'_, W> {
             for (label, span) in log.sampled_spans() {
                 let thread = span.event.thread();
                 if !track_of_thread.contains_key(&thread) {
-                    let name = format!("{} {}", recording.track_name(index), track_of_thread.len());
+                    let name = format!("{} {}", capture.track_name(index), track_of_thread.len());
                     track_of_thread.insert(thread, self.new_track(&name)?);
                 }
                 let prefix = if label.activity == Activity::LockWait { "lock wait: " } else { "" };

@@ -606,7 +606,7 @@ impl World {
         if self.state.is_driven() {
             return Err(Error::wrong_state("recording cannot be switched on during a run"));
         }
-        self.state.start_recording(detail);
+        self.state.start_observing(detail);
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 //! are divided into *shares*. The workers first sort the changes of each range by share, and then
 //! each goes through all ranges for the changes of one share.
 
-use super::log::{Change, EffectLog, EffectRange};
+use super::log::{AgentChange, EffectLog, EffectRange};
 use crate::Result;
 use crate::events::containers::{Marks, PerWorker, bytes_of};
 use crate::events::schedule::{Calendar, Due, SlotRange};
@@ -21,7 +21,7 @@ const WORTH_SHARING: usize = 4096;
 #[derive(Default)]
 pub struct Changes {
     /// The changes by range, then by share, and then in their order.
-    sorted: Vec<Change>,
+    sorted: Vec<AgentChange>,
     /// Where each range begins among those.
     starts: Vec<usize>,
     /// For each range, where each of its shares ends.
@@ -102,7 +102,7 @@ impl Changes {
 
     /// The changes of one share in one range.
     #[inline]
-    fn piece(&self, number: usize) -> &[Change] {
+    fn piece(&self, number: usize) -> &[AgentChange] {
         let start = number.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.sorted[start..self.ends[number]]
     }
@@ -113,12 +113,12 @@ impl Changes {
 }
 
 #[inline]
-fn changes_of<'a>(logs: &'a PerWorker<EffectLog>, range: &EffectRange) -> &'a [Change] {
+fn changes_of<'a>(logs: &'a PerWorker<EffectLog>, range: &EffectRange) -> &'a [AgentChange] {
     &logs.get(range.worker).changes()[range.changes.clone()]
 }
 
 /// A stable sort by counting, which writes where each share ends.
-fn sort_by_share(changes: &[Change], sorted: &mut [Change], ends: &mut [usize]) {
+fn sort_by_share(changes: &[AgentChange], sorted: &mut [AgentChange], ends: &mut [usize]) {
     let shares = ends.len();
     ends.fill(0);
     for change in changes {
@@ -140,19 +140,19 @@ fn sort_by_share(changes: &[Change], sorted: &mut [Change], ends: &mut [usize]) 
 /// The earliest of an agent's new times wins. Its answer to this revision's event is one of those,
 /// but an older pending time is not.
 fn change_agents<'a>(
-    changes: impl Iterator<Item = &'a Change> + Clone,
+    changes: impl Iterator<Item = &'a AgentChange> + Clone,
     agents: &Agents,
     answered: &Marks,
     calendar: &mut Calendar,
 ) -> Result {
     let slot_of = |number| agents.slot(number).expect("an agent has a slot");
     changes.clone().for_each(|&change| match change {
-        Change::Reschedule { slot, .. } if answered.contains(slot) => {}
-        Change::Reschedule { slot, .. } => slot_of(slot).set_time(ASLEEP),
-        Change::SwapCallback { slot, callback } => slot_of(slot).set_callback(callback),
+        AgentChange::Reschedule { slot, .. } if answered.contains(slot) => {}
+        AgentChange::Reschedule { slot, .. } => slot_of(slot).set_time(ASLEEP),
+        AgentChange::SwapCallback { slot, callback } => slot_of(slot).set_callback(callback),
     });
     for &change in changes {
-        if let Change::Reschedule { slot, time } = change
+        if let AgentChange::Reschedule { slot, time } = change
             && time < slot_of(slot).time()
         {
             slot_of(slot).set_time(time);

@@ -9,19 +9,19 @@ use std::mem::replace;
 use std::ops::Range;
 
 #[derive(Clone, Copy)]
-pub enum Change {
+pub enum AgentChange {
     Reschedule { slot: u32, time: Time },
     SwapCallback { slot: u32, callback: u8 },
 }
 
 /// It only fills places that are about to be overwritten.
-impl Default for Change {
+impl Default for AgentChange {
     fn default() -> Self {
         Self::SwapCallback { slot: 0, callback: 0 }
     }
 }
 
-impl Change {
+impl AgentChange {
     #[inline]
     pub fn slot(&self) -> u32 {
         let (Self::Reschedule { slot, .. } | Self::SwapCallback { slot, .. }) = *self;
@@ -60,7 +60,7 @@ impl EffectRange {
 pub struct EffectLog {
     /// Whether anything has been logged in this revision.
     is_used: bool,
-    changes: Vec<Change>,
+    changes: Vec<AgentChange>,
     births: BirthLog,
     /// The slots of agents that are to be freed. A slot may be there several times.
     frees: Vec<u32>,
@@ -78,7 +78,7 @@ impl EffectLog {
     }
 
     #[inline]
-    pub fn change(&mut self, change: Change) -> Result {
+    pub fn change(&mut self, change: AgentChange) -> Result {
         self.is_used = true;
         make_room(&mut self.changes, 1)?;
         self.changes.push(change);
@@ -109,7 +109,7 @@ impl EffectLog {
         &self.births
     }
 
-    pub(super) fn changes(&self) -> &[Change] {
+    pub(super) fn changes(&self) -> &[AgentChange] {
         &self.changes
     }
 

@@ -11,4 +11,4 @@ mod log;
 
 pub(super) use apply::Effects;
 pub(crate) use births::Notify;
-pub(super) use log::{Change, EffectLog};
+pub(super) use log::{AgentChange, EffectLog};

@@ -3,7 +3,7 @@
 use crate::error::require;
 use crate::events::agent::Agent;
 use crate::events::containers::Raw;
-use crate::events::effects::{Change, EffectLog, Notify};
+use crate::events::effects::{AgentChange, EffectLog, Notify};
 use crate::events::mail::{Outbox, Post};
 use crate::events::store::{Agents, Birth, Block};
 use crate::events::time::{FREED, Next, Present, Time};
@@ -284,7 +284,7 @@ impl Batch<'_> {
         let type_name = &agents.type_of(agents.get(agent)?).name;
         match present.check(next, agent, type_name)? {
             FREED => self.log.free(agent.slot()),
-            time => self.log.change(Change::Reschedule { slot: agent.slot(), time }),
+            time => self.log.change(AgentChange::Reschedule { slot: agent.slot(), time }),
         }
     }
 
@@ -292,7 +292,7 @@ impl Batch<'_> {
     pub fn swap_callback(&mut self, agent: Agent, callback: u32) -> Result {
         let agents = self.context.agents;
         let callback = agents.type_of(agents.get(agent)?).check_callback(callback)?;
-        self.log.change(Change::SwapCallback { slot: agent.slot(), callback })
+        self.log.change(AgentChange::SwapCallback { slot: agent.slot(), callback })
     }
 
     #[inline(always)]

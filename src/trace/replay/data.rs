@@ -1,10 +1,10 @@
 //! The data of the page, with the names by which `data.js` knows them.
 
+use crate::trace::capture::Capture;
 use crate::trace::curve::{CurveInterval, TickRecord};
 use crate::trace::entity_sample::Selection;
 use crate::trace::frame::{CellSample, Frame, SpaceInfo};
 use crate::trace::picture::Picture;
-use crate::trace::recording::Recording;
 use crate::trace::replay_log::{Firsts, ReplayLog};
 use crate::trace::report;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -51,21 +51,21 @@ struct Part<'a> {
 }
 
 impl<'a> Page<'a> {
-    pub fn new(recordings: &'a [Recording]) -> Self {
-        let own = &recordings[0];
+    pub fn new(captures: &'a [Capture]) -> Self {
+        let own = &captures[0];
         let recorded = own.replay_logs.iter().filter(|log| log.frames().next().is_some());
         Self {
-            report: report::text(recordings),
+            report: report::text(captures),
             failure: own.info.failure.as_deref(),
-            spaces: recorded.map(|log| space(log, recordings)).collect(),
+            spaces: recorded.map(|log| space(log, captures)).collect(),
         }
     }
 }
 
-/// Joins a log of the first recording with the other ranks' logs of the same space.
-fn space<'a>(own: &'a ReplayLog, recordings: &'a [Recording]) -> Space<'a> {
-    let mut logs = vec![(recordings[0].info.rank, own)];
-    for other in &recordings[1..] {
+/// Joins a log of the first capture with the other ranks' logs of the same space.
+fn space<'a>(own: &'a ReplayLog, captures: &'a [Capture]) -> Space<'a> {
+    let mut logs = vec![(captures[0].info.rank, own)];
+    for other in &captures[1..] {
         if let Some(log) = other.replay_logs.iter().find(|log| own.is_of_same_space(log)) {
             logs.push((other.info.rank, log));
         }

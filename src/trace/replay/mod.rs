@@ -21,7 +21,7 @@
 
 mod data;
 
-use super::recording::Recording;
+use super::capture::Capture;
 use data::Page;
 use serde::Serialize;
 use serde_json::ser::Formatter;
@@ -67,9 +67,9 @@ impl Formatter for InsideScript {
     }
 }
 
-pub(super) fn write(recordings: &[Recording], file: &mut impl Write) -> Result<()> {
+pub(super) fn write(captures: &[Capture], file: &mut impl Write) -> Result<()> {
     file.write_all(OPENING.as_bytes())?;
     let mut serializer = serde_json::Serializer::with_formatter(&mut *file, InsideScript);
-    Page::new(recordings).serialize(&mut serializer)?;
+    Page::new(captures).serialize(&mut serializer)?;
     file.write_all(CLOSING.as_bytes())
 }

@@ -1,8 +1,8 @@
 //! What limited a run. Each cause is weighed by the share of the run that it cost.
 
 use super::format::{MOST_RANKED, count, escaped, percent, time};
+use crate::trace::capture::Capture;
 use crate::trace::phase_log::PhaseKind;
-use crate::trace::recording::Recording;
 use crate::trace::time::seconds;
 use crate::trace::track_log::Activity;
 
@@ -22,16 +22,16 @@ impl Loss {
     }
 }
 
-pub(super) fn verdict(recording: &Recording) -> Vec<String> {
-    let stats = recording.stats();
+pub(super) fn verdict(capture: &Capture) -> Vec<String> {
+    let stats = capture.stats();
     if stats.run_seconds == 0.0 {
         return vec!["Nothing has run.".into()];
     }
     let mut losses = vec![
-        serial_work(recording),
-        uneven_work(recording),
-        locks(recording),
-        overhead(recording),
+        serial_work(capture),
+        uneven_work(capture),
+        locks(capture),
+        overhead(capture),
         Loss::new(stats.cell_wait_seconds, "Ticks waited for initialise_cell to make new cells."),
         Loss::new(stats.rank_wait_seconds, "This rank waited for other ranks."),
         Loss::new(stats.pacing_seconds, "Ticks waited for their time, as tick_seconds asks."),
@@ -42,7 +42,7 @@ pub(super) fn verdict(recording: &Recording) -> Vec<String> {
 
     let heading = if !losses.is_empty() {
         "What limited the run, and the share of its time that each cost:"
-    } else if recording.info.threads == 1 {
+    } else if capture.info.threads == 1 {
         "The work itself limited the run, and one worker did all of it."
     } else {
         "The work itself limited the run: the workers were kept busy."
@@ -52,7 +52,7 @@ pub(super) fn verdict(recording: &Recording) -> Vec<String> {
         lines.push(format!("{:>6}  {}", percent(loss.seconds / stats.run_seconds), loss.cause));
     }
 
-    let spaces = &recording.replay_logs;
+    let spaces = &capture.replay_logs;
     let starved: u64 = spaces.iter().map(|log| log.counters().starved_ticks).sum();
     if starved > 0 {
         let ticks = count(starved, "tick");
@@ -65,9 +65,9 @@ pub(super) fn verdict(recording: &Recording) -> Vec<String> {
     lines
 }
 
-fn serial_work(recording: &Recording) -> Loss {
-    let stats = recording.stats();
-    let spaces = &recording.replay_logs;
+fn serial_work(capture: &Capture) -> Loss {
+    let stats = capture.stats();
+    let spaces = &capture.replay_logs;
     let waits = stats.wait_seconds();
     let alone = stats.serial_seconds - waits;
     let in_ticks: f64 = spaces.iter().map(|log| seconds(log.tick_time())).sum();
@@ -79,14 +79,14 @@ fn serial_work(recording: &Recording) -> Loss {
         "in the serial phase, while the others had nothing to do".into()
     };
     // Even if it were shared out, the work would take one worker's part of this time.
-    let threads = recording.info.threads as f64;
+    let threads = capture.info.threads as f64;
     let lost = alone * (threads - 1.0) / threads;
     let share = percent(alone / stats.run_seconds);
     Loss::new(lost, format!("One thread worked alone for {share}, {why}."))
 }
 
-fn uneven_work(recording: &Recording) -> Loss {
-    let phases = &recording.phases;
+fn uneven_work(capture: &Capture) -> Loss {
+    let phases = &capture.phases;
     let held_up = phases.held_up();
     let lost: u64 = held_up.iter().sum();
     let (worker, &most) =
@@ -95,7 +95,7 @@ fn uneven_work(recording: &Recording) -> Loss {
     // One worker is named if it has twice the share that chance would give it.
     let stands_out = share > (2.0 / held_up.len() as f64).min(0.75);
     let is_mostly_loops = phases.sum(PhaseKind::Loop).total > phases.sum(PhaseKind::Step).total;
-    let cause = if !recording.replay_logs.is_empty() && is_mostly_loops {
+    let cause = if !capture.replay_logs.is_empty() && is_mostly_loops {
         "Work was uneven in shared loops. If a few cells hold most of the load, lower split_at."
             .into()
     } else if stands_out {
@@ -106,19 +106,19 @@ fn uneven_work(recording: &Recording) -> Loss {
     Loss::new(seconds(lost), cause)
 }
 
-fn locks(recording: &Recording) -> Loss {
-    let waited: f64 = recording.workers().iter().map(|worker| worker.lock_wait_seconds).sum();
-    let sites = recording.sums_by_name(Activity::LockWait);
+fn locks(capture: &Capture) -> Loss {
+    let waited: f64 = capture.workers().iter().map(|worker| worker.lock_wait_seconds).sum();
+    let sites = capture.sums_by_name(Activity::LockWait);
     let hottest = escaped(sites.first().map_or("", |(name, _)| name));
     let cause = format!("Workers waited for locks, most of all at {hottest}.");
-    Loss::new(waited / recording.info.threads as f64, cause)
+    Loss::new(waited / capture.info.threads as f64, cause)
 }
 
-fn overhead(recording: &Recording) -> Loss {
-    let stats = recording.stats();
-    let lost = seconds(recording.phases.overhead());
+fn overhead(capture: &Capture) -> Loss {
+    let stats = capture.stats();
+    let lost = seconds(capture.phases.overhead());
     let phases = (stats.steps + stats.loops).max(1) as f64;
-    let cause = if recording.info.threads > recording.info.cores {
+    let cause = if capture.info.threads > capture.info.cores {
         "Workers waited for a core, since there are more workers than cores.".into()
     } else if lost / phases > LATE_SECONDS {
         "Workers came late: they were asleep, or other threads or programs had their cores.".into()

@@ -11,7 +11,7 @@ mod bottlenecks;
 mod format;
 mod more_cores;
 
-use super::recording::Recording;
+use super::capture::Capture;
 use super::replay_log::ReplayLog;
 use super::time::seconds;
 use super::track_log::Activity;
@@ -22,9 +22,9 @@ const STUCK_SECONDS: f64 = 0.01;
 /// Only the latest spaces are described.
 const MOST_SPACES: usize = 2;
 
-/// The first recording in full, and a line on each of the others.
-pub(super) fn text(recordings: &[Recording]) -> String {
-    let own = &recordings[0];
+/// The first capture in full, and a line on each of the others.
+pub(super) fn text(captures: &[Capture]) -> String {
+    let own = &captures[0];
     let background = [Activity::InitialiseCell, Activity::DeinitialiseCell];
     let latest_spaces = &own.replay_logs[own.replay_logs.len().saturating_sub(MOST_SPACES)..];
     // While one thread plays all workers, their times say nothing about a real run.
@@ -34,7 +34,7 @@ pub(super) fn text(recordings: &[Recording]) -> String {
         (bottlenecks::verdict(own), workers(own))
     };
     let sections = [
-        [summary(recordings), unfinished(own)].concat(),
+        [summary(captures), unfinished(own)].concat(),
         verdict,
         phases(own),
         workers,
@@ -42,19 +42,19 @@ pub(super) fn text(recordings: &[Recording]) -> String {
         totals_by_label(own, "Spans", &[Activity::Span]),
         latest_spaces.iter().flat_map(space).collect(),
         totals_by_label(own, "In the background", &background),
-        ranks(recordings),
+        ranks(captures),
     ];
     let sections = sections.iter().filter(|lines| !lines.is_empty());
     Vec::from_iter(sections.map(|lines| lines.join("\n") + "\n")).join("\n")
 }
 
-fn summary(recordings: &[Recording]) -> Vec<String> {
-    let info = &recordings[0].info;
-    let is_on_ranks = info.rank > 0 || recordings.len() > 1;
+fn summary(captures: &[Capture]) -> Vec<String> {
+    let info = &captures[0].info;
+    let is_on_ranks = info.rank > 0 || captures.len() > 1;
     let whose = if is_on_ranks { format!(" of rank {}", info.rank) } else { String::new() };
     let mut lines = vec![format!(
         "Worldgate report{whose}: {} in runs, on {} and {}",
-        time(recordings[0].stats().run_seconds),
+        time(captures[0].stats().run_seconds),
         count(info.threads as u64, "worker"),
         count(info.cores as u64, "core")
     )];
@@ -65,11 +65,11 @@ fn summary(recordings: &[Recording]) -> Vec<String> {
 }
 
 /// What threads have been doing for a long time, and are still doing.
-fn unfinished(recording: &Recording) -> Vec<String> {
+fn unfinished(capture: &Capture) -> Vec<String> {
     let mut lines = Vec::new();
-    for (index, track) in recording.tracks.iter().enumerate() {
+    for (index, track) in capture.tracks.iter().enumerate() {
         for (label, start) in track.open_spans() {
-            let length = seconds(recording.now.saturating_sub(start));
+            let length = seconds(capture.now.saturating_sub(start));
             if length < STUCK_SECONDS {
                 continue;
             }
@@ -78,7 +78,7 @@ fn unfinished(recording: &Recording) -> Vec<String> {
                 Activity::CellWait | Activity::RankWait | Activity::Pacing => "",
                 _ => "in ",
             };
-            let who = recording.track_name(index);
+            let who = capture.track_name(index);
             let name = escaped(&label.name);
             lines.push(format!("{who}: still {doing}{name}, after {}", time(length)));
         }
@@ -87,8 +87,8 @@ fn unfinished(recording: &Recording) -> Vec<String> {
     lines
 }
 
-fn phases(recording: &Recording) -> Vec<String> {
-    let stats = recording.stats();
+fn phases(capture: &Capture) -> Vec<String> {
+    let stats = capture.stats();
     let share = |part: f64| percent(part / stats.run_seconds.max(f64::MIN_POSITIVE));
     let mut lines = vec![format!(
         "Time: {} in {}, {} in {}, {} serial; {} more between runs",
@@ -99,7 +99,7 @@ fn phases(recording: &Recording) -> Vec<String> {
         share(stats.serial_seconds),
         time(stats.between_runs_seconds)
     )];
-    let slowest = recording.slowest_steps().into_iter().take(MOST_RANKED).map(|step| {
+    let slowest = capture.slowest_steps().into_iter().take(MOST_RANKED).map(|step| {
         let (length, worker) = (time(step.seconds), step.worker);
         format!("{length} at ({}, {}) by worker {worker}", step.iteration, step.sub_iteration)
     });
@@ -110,8 +110,8 @@ fn phases(recording: &Recording) -> Vec<String> {
     lines
 }
 
-fn workers(recording: &Recording) -> Vec<String> {
-    let mut workers = Vec::from_iter(recording.workers().into_iter().enumerate());
+fn workers(capture: &Capture) -> Vec<String> {
+    let mut workers = Vec::from_iter(capture.workers().into_iter().enumerate());
     workers.retain(|(_, worker)| worker.busy_seconds + worker.waiting_seconds > 0.0);
     if workers.len() > MOST_ROWS {
         workers.sort_by(|a, b| b.1.held_up_seconds.total_cmp(&a.1.held_up_seconds));
@@ -123,8 +123,8 @@ fn workers(recording: &Recording) -> Vec<String> {
     table(["busy", "waiting", "locks", "held up"], "In steps and shared loops", rows.collect())
 }
 
-fn totals_by_label(recording: &Recording, title: &str, activities: &[Activity]) -> Vec<String> {
-    let sums = activities.iter().flat_map(|&activity| recording.sums_by_name(activity));
+fn totals_by_label(capture: &Capture, title: &str, activities: &[Activity]) -> Vec<String> {
+    let sums = activities.iter().flat_map(|&activity| capture.sums_by_name(activity));
     let rows = sums.map(|(name, sum)| {
         let [total, mean, longest] = [sum.total, sum.mean(), sum.longest].map(seconds).map(time);
         ([total, sum.count.to_string(), mean, longest], name.into())
@@ -162,11 +162,11 @@ fn space(log: &ReplayLog) -> Vec<String> {
 }
 
 /// The ranks that waited least come first, since the others waited for them.
-fn ranks(recordings: &[Recording]) -> Vec<String> {
-    if recordings.len() == 1 {
+fn ranks(captures: &[Capture]) -> Vec<String> {
+    if captures.len() == 1 {
         return Vec::new();
     }
-    let mut ranks = Vec::from_iter(recordings.iter().map(|each| (each.info.rank, each.stats())));
+    let mut ranks = Vec::from_iter(captures.iter().map(|each| (each.info.rank, each.stats())));
     ranks.sort_by(|a, b| a.1.rank_wait_seconds.total_cmp(&b.1.rank_wait_seconds));
     let rows = ranks.into_iter().map(|(rank, s)| {
         let times = [s.run_seconds, s.rank_wait_seconds, s.cell_wait_seconds, s.lock_wait_seconds];

@@ -2,15 +2,15 @@
 
 use super::format::{count, time};
 use crate::trace::bound::PlayedTimes;
-use crate::trace::recording::Recording;
+use crate::trace::capture::Capture;
 
-pub(super) fn verdict(recording: &Recording) -> Vec<String> {
-    let whole = PlayedTimes::of(&recording.stats());
-    let later = whole.since(recording.info.start.times());
+pub(super) fn verdict(capture: &Capture) -> Vec<String> {
+    let whole = PlayedTimes::of(&capture.stats());
+    let later = whole.since(capture.info.start.times());
     if later.work() <= 0.0 {
         return vec!["Nothing has run.".into()];
     }
-    let workers = recording.info.threads as u64;
+    let workers = capture.info.threads as u64;
     vec![
         format!(
             "Bound: {} could be at most {:.1} times as fast as one, or {:.1} with the run's start.",

@@ -86,7 +86,7 @@ impl State {
         };
         let observer = Observer::new(config.threads);
         if outputs.any() {
-            observer.start_recording(&config, outputs);
+            observer.start_observing(&config, outputs);
         }
         Ok(Self {
             status: Status::default(),
@@ -537,7 +537,7 @@ impl State {
     }
 }
 
-// Recording.
+// Observing.
 impl State {
     #[inline(always)]
     pub fn recorder(&self) -> Option<&Recorder> {
@@ -561,8 +561,8 @@ impl State {
         self.observer.is_alone_and_unrecorded()
     }
 
-    pub(super) fn start_recording(&self, detail: Detail) {
-        self.observer.start_recording(&self.config, Outputs::default()).add_detail(detail);
+    pub(super) fn start_observing(&self, detail: Detail) {
+        self.observer.start_observing(&self.config, Outputs::default()).add_detail(detail);
     }
 
     fn track(&self) -> Track {

@@ -27,7 +27,7 @@ impl Observer {
     }
 
     /// Makes the recorder with these outputs, unless there is one already.
-    pub fn start_recording(&self, config: &Config, outputs: Outputs) -> &Recorder {
+    pub fn start_observing(&self, config: &Config, outputs: Outputs) -> &Recorder {
         self.is_alone_and_unrecorded.store(false, Relaxed);
         self.recorder.get_or_init(|| Recorder::new(config.threads, config.cores, outputs))
     }
