@@ -93,6 +93,12 @@ impl Column {
         (&self.values()[rows.start * width..rows.end * width], presence)
     }
 
+    /// Takes on the labels that a later column has beyond its own. The earlier ones are the same.
+    pub(super) fn add_labels_of(&mut self, later: &Self) {
+        let own = &mut self.heading.labels;
+        own.extend(later.heading.labels.iter().skip(own.len()).cloned());
+    }
+
     /// Adds rows that [`Self::parts_of`] has given for a column with the same heading.
     pub(super) fn append(&mut self, rows: usize, (values, presence): (&[u8], &[u8])) -> Result {
         let start = self.rows * self.heading.bytes();

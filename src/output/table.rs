@@ -71,9 +71,11 @@ impl Table {
         Ok(self)
     }
 
-    /// Adds the rows of a table that has the same headings.
+    /// Adds the rows of a table that has the same headings, though its lists of labels may be longer
+    /// or shorter.
     pub(crate) fn append(&mut self, other: &Self) -> Result {
         for (own, more) in self.columns.iter_mut().zip(&other.columns) {
+            own.add_labels_of(more);
             own.append(other.rows, more.parts_of(0..other.rows))?;
         }
         self.rows += other.rows;

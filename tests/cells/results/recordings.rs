@@ -2,7 +2,7 @@
 
 use super::farm::{self, alone, populate};
 use crate::ranks::one_thread;
-use crate::rig::assert_fails;
+use crate::rig::{Script, assert_fails};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -117,6 +117,24 @@ fn a_new_run_replaces_an_old_one_and_a_paused_recording_goes_on() {
         space.run(4)
     });
     assert_eq!(ticks(folder.path()), [3, 4, 5, 12, 13]);
+}
+
+#[test]
+fn a_total_that_is_first_added_to_after_some_frames_is_recorded() -> Result {
+    let folder = tempfile::tempdir().unwrap();
+    let script = Script::default().tick(|cell| match cell.tick {
+        6 => cell.actions.add_to_total(3, &vec![1.0; cell.ids.len()]),
+        _ => Ok(()),
+    });
+    let space = Space::new(&one_thread(), farm::params(), farm::schema(), script.into_model())?;
+    populate(&space)?;
+    record(&space, folder.path())?;
+    space.run(12)?;
+    space.end_recording()?;
+    let mut totals = rows(&folder.path().join("run.totals.parquet"));
+    totals.retain(|row| !row.contains("weight"));
+    assert_eq!(totals, [r#"{tick: 7, total: "3", sum: 3.0, min: 1.0, max: 1.0, count: 3}"#]);
+    Ok(())
 }
 
 #[test]
