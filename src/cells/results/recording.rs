@@ -11,6 +11,7 @@ use crate::error::require;
 use crate::output::Emitted;
 use crate::world::State;
 use crate::{Error, Result, environment};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
@@ -59,8 +60,8 @@ pub(crate) struct Recording {
     is_from_environment: bool,
     /// The tick of the checkpoint that the space was restored from.
     restored_at: Option<u64>,
-    /// The path and the last tick of each recording that has ended.
-    ended: Vec<(PathBuf, u64)>,
+    /// Each path that this space has recorded in, with the tick at which it last ended that.
+    ended: FxHashMap<PathBuf, u64>,
 }
 
 impl Recording {
@@ -147,13 +148,12 @@ impl Recording {
             return Ok(());
         };
         let begun = self.files.as_mut().map(|files| {
-            let paused = self.ended.iter().rfind(|(path, _)| path == files.path());
-            let earlier = match (paused, self.restored_at) {
-                (Some(&(_, tick)), _) => EarlierParts::PausedAt(tick),
+            let earlier = match (self.ended.get(files.path()), self.restored_at) {
+                (Some(&tick), _) => EarlierParts::PausedAt(tick),
                 (None, Some(tick)) => EarlierParts::ResumedAt(tick),
                 (None, None) => EarlierParts::OfAnotherRun,
             };
-            files.begin(world, earlier)
+            files.begin(world, earlier, contents.ticks)
         });
         let all = agree(communicator, "beginning a recording", begun.transpose());
         let last_frame = match all.and_then(|all| all) {

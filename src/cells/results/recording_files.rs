@@ -80,21 +80,22 @@ impl RecordingFiles {
         &self.path
     }
 
-    /// Removes what an earlier run has left, and starts the writer. A run that has been resumed at a
-    /// tick keeps the frames up to that one. It gives the tick of the last frame that is kept.
-    pub fn begin(&mut self, world: &State, earlier: EarlierParts) -> Result<Option<u64>> {
+    /// Removes what an earlier run has left, and starts the writer at the tick `now`. A recording
+    /// that goes on from a pause or a checkpoint keeps the frames up to there. It gives the tick of
+    /// the last frame that is kept.
+    pub fn begin(&mut self, world: &State, earlier: EarlierParts, now: u64) -> Result<Option<u64>> {
         self.series.iter_mut().try_for_each(Series::lock)?;
-        let goes_on_at = match earlier {
+        // A recording that began at the very tick where this one does has nothing to go on from.
+        let first_frame = self.series[0].parts().first().map(|part| *part.start());
+        let began_before = |tick| first_frame.is_some_and(|first| first < tick);
+        let kept = match earlier {
             EarlierParts::OfAnotherRun => None,
-            EarlierParts::PausedAt(tick) => Some(tick),
+            EarlierParts::PausedAt(tick) => began_before(now).then_some(tick),
             EarlierParts::ResumedAt(tick) => {
                 self.series[self.first_log].check_no_gap(tick)?;
-                Some(tick)
+                began_before(tick).then_some(tick)
             }
         };
-        // A recording that began at that very tick has nothing to go on from.
-        let first_frame = self.series[0].parts().first().map(|part| *part.start());
-        let kept = goes_on_at.filter(|&tick| first_frame.is_some_and(|first| first < tick));
         Series::keep_until(&mut self.series, kept)?;
         let last_frame = self.series[0].parts().last().map(|part| *part.end());
         self.writer = Some(BackgroundWriter::start(world, std::mem::take(&mut self.series))?);

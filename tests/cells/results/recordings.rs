@@ -138,6 +138,20 @@ fn a_total_that_is_first_added_to_after_some_frames_is_recorded() -> Result {
 }
 
 #[test]
+fn recordings_of_one_frame_each_add_up() {
+    let folder = tempfile::tempdir().unwrap();
+    alone(|space| {
+        populate(space)?;
+        (0..3).try_for_each(|_| {
+            space.run(3)?;
+            record(space, folder.path())?;
+            space.end_recording()
+        })
+    });
+    assert_eq!(ticks(folder.path()), [3, 6, 9]);
+}
+
+#[test]
 fn a_path_that_cannot_be_used_is_refused_and_nothing_in_it_is_lost() {
     let folder = tempfile::tempdir().unwrap();
     let thesis = folder.path().join("run.parquet/thesis.tex");
