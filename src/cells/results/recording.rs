@@ -164,8 +164,15 @@ impl Recording {
             }
         };
         (schedule.has_begun, schedule.last_frame) = (true, last_frame);
-        let is_due = last_frame.is_none() || contents.ticks.is_multiple_of(schedule.options.every);
-        if is_due { self.add_frame(contents, communicator) } else { Ok(()) }
+        if last_frame.is_none() {
+            return self.add_frame(contents, communicator);
+        }
+        if !contents.ticks.is_multiple_of(schedule.options.every) {
+            return Ok(());
+        }
+        self.add_frame(contents, communicator)?;
+        // The part must end with this frame, or a second resume from this tick would refuse it.
+        self.files.as_mut().map_or(Ok(()), |files| files.flush(contents.definition))
     }
 
     /// Takes the `records` that this rank has emitted in the tick that has just ended.

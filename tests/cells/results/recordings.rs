@@ -152,6 +152,27 @@ fn recordings_of_one_frame_each_add_up() {
 }
 
 #[test]
+fn a_run_with_other_multiples_can_be_resumed_from_one_checkpoint_twice() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, checkpoint) = (folder.path(), &folder.path().join("checkpoint"));
+    alone(|space| {
+        populate(space)?;
+        record(space, folder)?;
+        space.run(6)?;
+        Simulation::from(space).save(checkpoint, &[])?;
+        space.run(1)
+    });
+    for _ in 0..2 {
+        alone(|space| {
+            Simulation::from(space).restore(checkpoint)?;
+            space.record(folder.join("run.parquet"), RecordOptions { every: 3, fields: None })?;
+            space.run(3)
+        });
+        assert_eq!(ticks(folder), [0, 4, 6, 9]);
+    }
+}
+
+#[test]
 fn a_path_that_cannot_be_used_is_refused_and_nothing_in_it_is_lost() {
     let folder = tempfile::tempdir().unwrap();
     let thesis = folder.path().join("run.parquet/thesis.tex");
