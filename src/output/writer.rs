@@ -41,6 +41,8 @@ struct Queue {
     bytes: usize,
     /// After the first error nothing more is written, so that the files have no gap.
     failure: Option<crate::Error>,
+    /// The thread has been asked to end, and so would never carry out a later request.
+    is_closed: bool,
 }
 
 #[derive(Default)]
@@ -49,6 +51,11 @@ struct SharedQueue(Monitor<Queue>);
 impl SharedQueue {
     fn push(&self, request: Request) {
         self.0.update(|queue| {
+            // One thread may exit the process while another drops the writer.
+            if queue.is_closed {
+                return;
+            }
+            queue.is_closed = matches!(request, Request::End);
             queue.bytes += request.bytes();
             queue.requests.push_back(request);
         });
@@ -166,5 +173,19 @@ impl Drop for BackgroundWriter {
         }
         self.queue.push(Request::End);
         thread.into_iter().for_each(Thread::join);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flush_after_the_end_leaves_nothing_to_wait_for() {
+        let queue = SharedQueue::default();
+        queue.push(Request::End);
+        queue.push(Request::Flush);
+        queue.serve(Vec::new());
+        assert_eq!(queue.0.with(|queue| queue.bytes), 0);
     }
 }
