@@ -113,7 +113,7 @@ impl Folder {
     }
 
     pub fn commit(&mut self, file: PartFile, part: Moments) -> io::Result<()> {
-        file.into_inner().map_err(io::IntoInnerError::into_error)?.close_on_disk()?;
+        close_on_disk(file)?;
         fs::rename(self.path.join(UNFINISHED), self.path.join(self.name_of(&part)))?;
         self.parts.push(part);
         Ok(())
@@ -130,6 +130,11 @@ impl Drop for Folder {
         // Closing the file is not enough, since a child of `fork` may still have it open.
         let _ = self.lock.unlock();
     }
+}
+
+/// A file must be on the disk before it is renamed, or a loss of power could leave it empty.
+pub(super) fn close_on_disk(file: BufWriter<Output>) -> io::Result<()> {
+    file.into_inner().map_err(io::IntoInnerError::into_error)?.close_on_disk()
 }
 
 fn name_of(part: &Moments, extension: &str) -> String {

@@ -1,14 +1,14 @@
 //! Tables with the same columns that follow each other in time, on their way into a folder.
 
 use super::parquet::ParquetFile;
-use super::parts::{Folder, Moments, PartFile};
+use super::parts::{Folder, Moments, PartFile, close_on_disk};
 use super::table::Table;
 use super::vtk::{Geometry, VtkFile, write_collection};
 use crate::Result;
 use crate::error::require;
 use crate::host_io::{Output, unwritable};
 use std::fmt::Write as _;
-use std::io::{self, BufWriter, Write as _};
+use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -195,8 +195,7 @@ impl Series {
         let unfinished = self.folder.path().join(".collection");
         let mut file = BufWriter::new(Output::create(&unfinished)?);
         write_collection(&mut file, self.parts().iter().map(entry))?;
-        file.flush()?;
-        drop(file);
+        close_on_disk(file)?;
         std::fs::rename(unfinished, &self.path)
     }
 }

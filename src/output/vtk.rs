@@ -6,8 +6,10 @@
 use super::column::Column;
 use super::element::Element;
 use super::table::Table;
+use crate::fallible::try_collect;
 use base64::engine::general_purpose::STANDARD;
 use base64::write::EncoderWriter;
+use bytemuck::{Pod, cast_slice};
 use std::io::{self, Write};
 
 /// What the rows of the tables are.
@@ -159,14 +161,14 @@ fn attribute(text: &str) -> String {
 fn write_points(file: &mut impl Write, coordinates: &[Column], rows: usize) -> io::Result<()> {
     let along =
         |row, axis| coordinates.get(axis).map_or(0.0, |it: &Column| it.values::<f64>()[row]);
-    let points = Vec::from_iter((0..rows).map(|row| [0, 1, 2].map(|axis| along(row, axis))));
+    let points = list_of((0..rows).map(|row| [0, 1, 2].map(|axis| along(row, axis))))?;
     writeln!(file, "<Points>")?;
-    write_array(file, ("Points", Element::F64, 3), bytemuck::cast_slice(&points))?;
+    write_array(file, ("Points", Element::F64, 3), cast_slice(&points))?;
     writeln!(file, "</Points>\n<Verts>")?;
-    let members = Vec::from_iter(0..rows as u32);
-    write_array(file, ("connectivity", Element::U32, 1), bytemuck::cast_slice(&members))?;
+    let members = list_of(0..rows as u32)?;
+    write_array(file, ("connectivity", Element::U32, 1), cast_slice(&members))?;
     let ends = &[rows as u32][..rows.min(1)];
-    write_array(file, ("offsets", Element::U32, 1), bytemuck::cast_slice(ends))?;
+    write_array(file, ("offsets", Element::U32, 1), cast_slice(ends))?;
     writeln!(file, "</Verts>")
 }
 
@@ -178,25 +180,33 @@ fn write_columns<'a>(
 ) -> io::Result<()> {
     writeln!(file, "<{tag}>")?;
     for column in columns {
-        let (heading, mut bytes) =
-            (column.heading(), std::borrow::Cow::from(column.values::<u8>()));
-        let not_a_number: &[u8] = match heading.element {
-            Element::F32 => bytemuck::bytes_of(&f32::NAN),
-            Element::F64 => bytemuck::bytes_of(&f64::NAN),
-            _ => &[],
+        let heading = column.heading();
+        let mut write = |bytes: &[u8]| {
+            write_array(file, (&heading.name, heading.element, heading.elements()), bytes)
         };
-        if let (Some(presence), false) = (column.presence(), not_a_number.is_empty()) {
-            let values = bytes.to_mut().chunks_exact_mut(heading.bytes()).zip(presence);
-            for (value, _) in values.filter(|&(_, &is_present)| is_present == 0) {
-                value
-                    .iter_mut()
-                    .zip(not_a_number.iter().cycle())
-                    .for_each(|(to, from)| *to = *from);
+        match (column.presence(), heading.element) {
+            (Some(presence), Element::F32) => {
+                write(cast_slice(&filled(column, presence, f32::NAN)?))
             }
-        }
-        write_array(file, (&heading.name, heading.element, heading.elements()), &bytes)?;
+            (Some(presence), Element::F64) => {
+                write(cast_slice(&filled(column, presence, f64::NAN)?))
+            }
+            _ => write(column.values()),
+        }?;
     }
     writeln!(file, "</{tag}>")
+}
+
+/// A column's elements, with `filler` for those of each absent value.
+fn filled<T: Pod>(column: &Column, presence: &[u8], filler: T) -> io::Result<Vec<T>> {
+    let mut elements = list_of(column.values::<T>().iter().copied())?;
+    let values = elements.chunks_exact_mut(column.heading().elements()).zip(presence);
+    values.filter(|&(_, &is_present)| is_present == 0).for_each(|(value, _)| value.fill(filler));
+    Ok(elements)
+}
+
+fn list_of<T>(items: impl Iterator<Item = T>) -> io::Result<Vec<T>> {
+    try_collect(items).map_err(io::Error::other)
 }
 
 fn write_array(
