@@ -49,6 +49,8 @@ pub(super) fn numbers_of_kind(kind: &Kind, fields: &[Field]) -> Vec<ShownNumber>
                 numbers.extend(scalar.map(|scalar| ShownNumber { name, field, offset, scalar }));
             }
             DataType::Array { length, .. } if *length > LONGEST_ARRAY => {}
+            // A field's size does not bound how many empty elements its nested arrays have.
+            DataType::Array { .. } if data_type.size() == 0 => {}
             DataType::Array { element, length } => parts.extend((0..*length).map(|index| {
                 (format!("{name}[{index}]"), field, offset + index * element.size(), &**element)
             })),
@@ -61,7 +63,19 @@ pub(super) fn numbers_of_kind(kind: &Kind, fields: &[Field]) -> Vec<ShownNumber>
 }
 
 fn scalar_named(name: &str) -> Option<Scalar> {
-    use Scalar::*;
-    let name = if matches!(name, "bool" | "char") { U8.name() } else { name };
-    [U8, I8, U16, I16, U32, I32, U64, I64, F32, F64].into_iter().find(|it| it.name() == name)
+    let name = if matches!(name, "bool" | "char") { Scalar::U8.name() } else { name };
+    Scalar::NUMBERS.into_iter().find(|it| it.name() == name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nested_arrays_of_nothing_are_not_gone_through() {
+        let name = format!("car {{{{}} nothing{}; u8 gear;}}", "[4]".repeat(30));
+        let numbers =
+            numbers_of_kind(&Kind::new("entity", [0]), &[Field::private(&name, Scalar::U8)]);
+        assert_eq!(Vec::from_iter(numbers.iter().map(ShownNumber::name)), ["car.gear"]);
+    }
 }
