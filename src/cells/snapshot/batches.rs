@@ -210,6 +210,7 @@ pub(super) fn get_message(
         TO_BOX => Address::Box { min: source.f64s()?, max: source.f64s()? },
         kind => return Err(refusal(format!("it is malformed: an address is of kind {kind}"))),
     };
+    // Sending it checks this too, but would blame the caller and not the file.
     expect(to.check().is_ok(), "the region of a message")?;
     source.string_into(data).map(|()| (sender, to))
 }

@@ -64,7 +64,7 @@ fn find_unknown(
     if communicator.is_alone() {
         return Ok(not_held.next());
     }
-    let own = IdSet::of(ids_of(entities))?;
-    let elsewhere = AddressBook::default().look_up(communicator, own, not_held.clone())?;
-    Ok(not_held.find(|id| !elsewhere.contains_key(id)))
+    let sought = try_collect(not_held)?;
+    let elsewhere = AddressBook::default().look_up(communicator, held, sought.iter().copied())?;
+    Ok(sought.into_iter().find(|id| !elsewhere.contains_key(id)))
 }
