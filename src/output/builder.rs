@@ -26,7 +26,7 @@ impl<'a> TableBuilder<'a> {
     pub fn put(&mut self, input: usize, rows: Range<usize>, values: &[u8], stride: usize) {
         let places = &self.places[rows];
         for (column, runs) in self.shape.columns_of(input) {
-            let (target, presence) = self.table.column_mut(column).parts_mut();
+            let (target, presence) = self.table.column_mut(column).slices_mut();
             scatter(places, (values, stride), runs, target);
             if !presence.is_empty() {
                 places.iter().for_each(|&place| presence[place as usize] = 1);
@@ -44,7 +44,7 @@ pub(super) fn sorted(table: &Table) -> Result<Table> {
     let places = places_of(table.keys())?;
     let mut sorted = Table::zeroed(table.headings(), table.rows())?;
     for (number, column) in table.columns().iter().enumerate() {
-        let (target, presence) = sorted.column_mut(number).parts_mut();
+        let (target, presence) = sorted.column_mut(number).slices_mut();
         let whole = 0..column.heading().bytes();
         scatter(&places, (column.values(), whole.end), std::slice::from_ref(&whole), target);
         for (&place, &is_present) in places.iter().zip(column.presence().unwrap_or_default()) {

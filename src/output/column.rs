@@ -81,13 +81,13 @@ impl Column {
     }
 
     /// The bytes of the values, and their presence, which may be empty.
-    pub(super) fn parts_mut(&mut self) -> (&mut [u8], &mut [u8]) {
+    pub(super) fn slices_mut(&mut self) -> (&mut [u8], &mut [u8]) {
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words);
         (&mut bytes[..self.rows * self.heading.bytes()], &mut self.presence)
     }
 
     /// The same for some rows, to read.
-    pub(super) fn parts_of(&self, rows: Range<usize>) -> (&[u8], &[u8]) {
+    pub(super) fn slices_of(&self, rows: Range<usize>) -> (&[u8], &[u8]) {
         let width = self.heading.bytes();
         let presence = self.presence().map_or(&[][..], |all| &all[rows.clone()]);
         (&self.values()[rows.start * width..rows.end * width], presence)
@@ -99,7 +99,7 @@ impl Column {
         own.extend(later.heading.labels.iter().skip(own.len()).cloned());
     }
 
-    /// Adds rows that [`Self::parts_of`] has given for a column with the same heading.
+    /// Adds rows that [`Self::slices_of`] has given for a column with the same heading.
     pub(super) fn append(&mut self, rows: usize, (values, presence): (&[u8], &[u8])) -> Result {
         let start = self.rows * self.heading.bytes();
         let words = (start + values.len()).div_ceil(8);
@@ -107,7 +107,7 @@ impl Column {
         self.words.resize(words, 0);
         try_extend_from_slice(&mut self.presence, presence)?;
         self.rows += rows;
-        self.parts_mut().0[start..].copy_from_slice(values);
+        self.slices_mut().0[start..].copy_from_slice(values);
         Ok(())
     }
 }

@@ -8,8 +8,8 @@ use super::table::Table;
 pub(crate) fn first_difference(one: &Table, other: &Table) -> Option<(String, [String; 2])> {
     let rows = one.rows().min(other.rows());
     let first_in = |(own, others): (&Column, &Column)| {
-        let differs = |&row: &usize| own.parts_of(row..row + 1) != others.parts_of(row..row + 1);
-        (own.parts_of(0..rows) != others.parts_of(0..rows)).then(|| (0..rows).find(differs))?
+        let differs = |&row: &usize| own.slices_of(row..row + 1) != others.slices_of(row..row + 1);
+        (own.slices_of(0..rows) != others.slices_of(0..rows)).then(|| (0..rows).find(differs))?
     };
     let columns = one.columns().iter().zip(other.columns()).map(first_in);
     let found = columns.zip(0..).filter_map(|(row, column)| Some((row?, column))).min();

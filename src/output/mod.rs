@@ -43,5 +43,5 @@ pub(crate) use records::{Emitted, Stamp, check_record_types};
 pub(crate) use series::{Format, Series, is_vtk_path, path_beside, recording_path};
 pub(crate) use shape::{Input, Shape};
 pub use table::Table;
-pub(crate) use vtk::{Geometry as VtkGeometry, Lattice as VtkLattice};
+pub(crate) use vtk::{VtkGeometry, VtkLattice};
 pub(crate) use writer::BackgroundWriter;

@@ -38,7 +38,10 @@ impl RecordType {
 
 pub(crate) fn check_record_types(types: &[RecordType]) -> Result {
     let count = types.len();
-    require!(count <= MAX_RECORD_TYPES, "there are {count} types of record, but the limit is 64");
+    require!(
+        count <= MAX_RECORD_TYPES,
+        "there are {count} types of record, but the limit is {MAX_RECORD_TYPES}"
+    );
     let declarations = Vec::from_iter(types.iter().map(RecordType::declaration));
     for (number, (record_type, declaration)) in types.iter().zip(&declarations).enumerate() {
         let (name, size) = (declaration.name(), record_type.size);

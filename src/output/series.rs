@@ -3,7 +3,7 @@
 use super::parquet::ParquetFile;
 use super::parts::{Folder, Moments, PartFile, close_on_disk};
 use super::table::Table;
-use super::vtk::{Geometry, VtkFile, write_collection};
+use super::vtk::{VtkFile, VtkGeometry, write_collection};
 use crate::Result;
 use crate::error::require;
 use crate::host_io::{Output, unwritable};
@@ -25,7 +25,7 @@ pub(crate) enum Format {
     Parquet,
     /// The path is that of a list of the parts. Their folder has the same name, with their own
     /// extension.
-    Vtk(Geometry),
+    Vtk(VtkGeometry),
 }
 
 enum OpenPart {

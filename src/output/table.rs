@@ -66,7 +66,7 @@ impl Table {
             may_be_absent: false,
         };
         let mut ticks = Column::zeroed(heading, self.rows)?;
-        bytemuck::cast_slice_mut(ticks.parts_mut().0).fill(tick);
+        bytemuck::cast_slice_mut(ticks.slices_mut().0).fill(tick);
         self.columns.insert(0, ticks);
         Ok(self)
     }
@@ -76,7 +76,7 @@ impl Table {
     pub(crate) fn append(&mut self, other: &Self) -> Result {
         for (own, more) in self.columns.iter_mut().zip(&other.columns) {
             own.add_labels_of(more);
-            own.append(other.rows, more.parts_of(0..other.rows))?;
+            own.append(other.rows, more.slices_of(0..other.rows))?;
         }
         self.rows += other.rows;
         Ok(())
@@ -85,7 +85,7 @@ impl Table {
     /// Some rows as bytes, for another rank.
     pub(super) fn pack(&self, rows: Range<usize>) -> Result<Vec<u8>> {
         let mut bytes = rows.len().to_ne_bytes().to_vec();
-        for (values, presence) in self.columns.iter().map(|it| it.parts_of(rows.clone())) {
+        for (values, presence) in self.columns.iter().map(|it| it.slices_of(rows.clone())) {
             try_extend_from_slice(&mut bytes, values)?;
             try_extend_from_slice(&mut bytes, presence)?;
         }

@@ -14,16 +14,16 @@ use std::io::{self, Write};
 
 /// What the rows of the tables are.
 #[derive(Clone, Copy)]
-pub(crate) enum Geometry {
+pub(crate) enum VtkGeometry {
     Points {
         have_positions: bool,
     },
     /// Each table has some whole planes of sites, and they come in order.
-    Sites(Lattice),
+    Sites(VtkLattice),
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Lattice {
+pub(crate) struct VtkLattice {
     pub dimensions: usize,
     pub size: [usize; 3],
     pub origin: [f64; 3],
@@ -32,7 +32,7 @@ pub(crate) struct Lattice {
 
 const FIRST_COORDINATE: usize = 2;
 
-impl Geometry {
+impl VtkGeometry {
     pub(super) fn extension(self) -> &'static str {
         match self {
             Self::Points { .. } => "vtp",
@@ -48,7 +48,7 @@ impl Geometry {
     }
 }
 
-impl Lattice {
+impl VtkLattice {
     /// The corners that bound some sites, along each axis. In 2D the last axis is flat.
     fn extent(&self, first_site: usize, sites: usize) -> String {
         let last_axis = self.dimensions - 1;
@@ -66,17 +66,17 @@ impl Lattice {
 
 pub(super) struct VtkFile<W> {
     file: W,
-    geometry: Geometry,
+    geometry: VtkGeometry,
     rows_so_far: usize,
 }
 
 impl<W: Write> VtkFile<W> {
     /// A file for tables that have the headings of this one.
-    pub fn new(mut file: W, geometry: Geometry, like: &Table) -> io::Result<Self> {
+    pub fn new(mut file: W, geometry: VtkGeometry, like: &Table) -> io::Result<Self> {
         let data_set = geometry.data_set();
         begin_file(&mut file, data_set)?;
         write!(file, "<{data_set}")?;
-        if let Geometry::Sites(lattice @ Lattice { origin: [x, y, z], spacing: side, .. }) =
+        if let VtkGeometry::Sites(lattice @ VtkLattice { origin: [x, y, z], spacing: side, .. }) =
             geometry
         {
             let whole = lattice.extent(0, lattice.size.iter().product());
@@ -101,11 +101,11 @@ impl<W: Write> VtkFile<W> {
 
     pub fn add(&mut self, table: &Table) -> io::Result<()> {
         let (file, rows) = (&mut self.file, table.rows());
-        let has_positions = !matches!(self.geometry, Geometry::Points { have_positions: false });
+        let has_positions = !matches!(self.geometry, VtkGeometry::Points { have_positions: false });
         let (coordinates, fields) =
             table.columns()[FIRST_COORDINATE..].split_at(if has_positions { 3 } else { 0 });
         match self.geometry {
-            Geometry::Points { .. } => {
+            VtkGeometry::Points { .. } => {
                 writeln!(
                     file,
                     r#"<Piece NumberOfPoints="{rows}" NumberOfVerts="{}">"#,
@@ -114,7 +114,7 @@ impl<W: Write> VtkFile<W> {
                 write_points(file, coordinates, rows)?;
                 write_columns(file, "PointData", table.columns()[1..2].iter().chain(fields))?;
             }
-            Geometry::Sites(lattice) => {
+            VtkGeometry::Sites(lattice) => {
                 writeln!(file, r#"<Piece Extent="{}">"#, lattice.extent(self.rows_so_far, rows))?;
                 write_columns(file, "CellData", fields.iter())?;
             }

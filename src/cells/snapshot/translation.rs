@@ -111,6 +111,13 @@ fn take_object<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8]> {
     Ok(&start[..start.len() - rest.len()])
 }
 
+/// In one kind, a stored field becomes one of the model's. Each is known by its number.
+struct Pair {
+    kind: usize,
+    saved: usize,
+    own: usize,
+}
+
 pub(crate) struct Translation {
     kinds: Vec<FieldMap>,
     /// The shared fields of all kinds, as the winner of an entity gets them.
@@ -139,13 +146,15 @@ impl Translation {
                     |&own: &usize| stored.have_one_name(field, &definition.fields()[own]);
                 let place = lacking.iter().position(has_its_name);
                 match place.map(|place| is_same(saved, lacking[place]).map(|()| place)) {
-                    Some(Ok(place)) => pairs.push((number, saved, lacking.remove(place))),
+                    Some(Ok(place)) => {
+                        pairs.push(Pair { kind: number, saved, own: lacking.remove(place) })
+                    }
                     _ if changes.is_dropped(field.name()) => {}
                     Some(Err(difference)) => return Err(difference),
                     None => {
                         return Err(refusal(format!(
                             "it is of another model: field {:?}{of_kind} is there and not here. To \
-                         restore without it, name it as dropped",
+                             restore without it, name it as dropped",
                             field.name()
                         )));
                     }
@@ -167,22 +176,23 @@ impl Translation {
         let (definition, numbers) = stored.to_definition()?;
         let kinds = definition.kinds().iter().enumerate();
         let fields = kinds.flat_map(|(kind, it)| it.fields.iter().map(move |&own| (kind, own)));
-        let pairs = Vec::from_iter(fields.map(|(kind, own)| (kind, numbers[own], own)));
+        let pairs =
+            Vec::from_iter(fields.map(|(kind, own)| Pair { kind, saved: numbers[own], own }));
         let translation = Self::of_pairs((stored, &definition), &FieldChanges::default(), &pairs);
         Ok((definition, translation))
     }
 
-    /// Each pair has a kind, the number of a stored field, and that of the model's which it becomes.
     fn of_pairs(
         (stored, definition): (&StoredModel, &Definition),
         changes: &FieldChanges,
-        pairs: &[(usize, usize, usize)],
+        pairs: &[Pair],
     ) -> Self {
         let map = |kind: Option<usize>, saved: &[usize], own: &mut dyn Iterator<Item = usize>| {
             let find = |own: usize| {
-                let pair =
-                    pairs.iter().find(|it| it.2 == own && kind.is_none_or(|kind| it.0 == kind));
-                pair.and_then(|pair| saved.binary_search(&pair.1).ok()).ok_or_else(|| {
+                let pair = pairs
+                    .iter()
+                    .find(|it| it.own == own && kind.is_none_or(|kind| it.kind == kind));
+                pair.and_then(|pair| saved.binary_search(&pair.saved).ok()).ok_or_else(|| {
                     match definition.fields()[own].scalar {
                         Scalar::Object => Origin::NoObject,
                         _ => Origin::Default(changes.default_of(own).unwrap_or_default().to_vec()),
