@@ -3,6 +3,7 @@
 use super::entity_table::EntityTable;
 use super::other_tables;
 use super::selection::{Selection, Subject, find_name};
+use super::total_tables;
 use crate::Result;
 use crate::cells::effects::History;
 use crate::cells::grid::Layers;
@@ -17,14 +18,14 @@ use crate::output::{Table, TableBuilder, stream_to_rank_0};
 use std::borrow::Cow;
 
 pub(crate) struct Contents<'a> {
-    pub(super) definition: &'a Definition,
-    pub(super) entities: EntitySource<'a>,
-    pub(super) layers: Option<&'a Layers>,
-    pub(super) history: &'a History,
-    pub(super) ticks: u64,
+    definition: &'a Definition,
+    entities: EntitySource<'a>,
+    layers: Option<&'a Layers>,
+    history: &'a History,
+    ticks: u64,
 }
 
-pub(super) enum EntitySource<'a> {
+enum EntitySource<'a> {
     Live(&'a Population, Option<&'a mut Links>),
     /// One table for each kind, and the ends of each type of link.
     Stored(&'a [store::Table], &'a [Vec<u8>]),
@@ -37,6 +38,28 @@ impl<'a> Contents<'a> {
         (history, ticks): (&'a History, u64),
     ) -> Self {
         Self { definition, entities: EntitySource::Live(population, links), layers, history, ticks }
+    }
+
+    pub(super) fn of_stored_space(
+        definition: &'a Definition,
+        (tables, link_ends, layers): (&'a [store::Table], &'a [Vec<u8>], Option<&'a Layers>),
+        (history, ticks): (&'a History, u64),
+    ) -> Self {
+        Self {
+            definition,
+            entities: EntitySource::Stored(tables, link_ends),
+            layers,
+            history,
+            ticks,
+        }
+    }
+
+    pub(super) fn definition(&self) -> &'a Definition {
+        self.definition
+    }
+
+    pub(super) fn ticks(&self) -> u64 {
+        self.ticks
     }
 
     /// A table without rows. It refuses a selection that names something which the model lacks.
@@ -56,7 +79,7 @@ impl<'a> Contents<'a> {
             }
             Subject::Totals => {
                 let history = History::of_names(&definition.schema().total_names);
-                other_tables::history(&history, (0, 0), selection)
+                total_tables::history(&history, (0, 0), selection)
             }
         }
     }
@@ -106,7 +129,7 @@ impl<'a> Contents<'a> {
             }
             Subject::Totals => {
                 let most_rows = if communicator.rank() == 0 { usize::MAX } else { 0 };
-                return take(other_tables::history(
+                return take(total_tables::history(
                     self.history,
                     (self.ticks, most_rows),
                     selection,

@@ -301,20 +301,20 @@ impl CheckedSpace {
         spread: Spread,
     ) -> Result {
         let mut tables = Vec::new();
-        for subject in subjects_of(contents.definition) {
+        for subject in subjects_of(contents.definition()) {
             let among = match &subject {
                 Subject::Links(name) => format!("among the links {name:?}, "),
                 _ => String::new(),
             };
             tables.push((among, contents.table(&subject.into(), &mut Communicator::default())?));
         }
-        let (types, mut records) = (&contents.definition.schema().record_types, records.clone());
+        let (types, mut records) = (&contents.definition().schema().record_types, records.clone());
         for (number, record_type) in types.iter().enumerate() {
             let among = format!("among the records {:?}, ", record_type.declaration().name());
             let own = [Input::scalar("id", "u64")];
             tables.push((among, records.take_table((types, number), own, |it| [it.emitter])?));
         }
-        let frame = Frame { ticks: contents.ticks, tables, spread, totals: totals.clone(), hash };
+        let frame = Frame { ticks: contents.ticks(), tables, spread, totals: totals.clone(), hash };
         // A space that has outlived its run takes no more part.
         self.check.with(
             |check| {

@@ -5,7 +5,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `selection` | what the host asks for |
-//! | `entity_table`, `other_tables` | make the tables of one rank |
+//! | `entity_table`, `total_tables`, `other_tables` | make the tables of one rank |
 //! | `contents` | the parts of a space that tables are made from, and the way to rank 0 |
 //! | `recording_files`, `recording` | the files of a recording, and what goes into them when |
 //! | `layout_check` | runs a model in several layouts, and compares its tables |
@@ -19,6 +19,7 @@ mod recording;
 mod recording_files;
 mod selection;
 mod stored;
+mod total_tables;
 
 pub(super) use contents::Contents;
 pub use layout_check::check_layouts;

@@ -153,7 +153,7 @@ impl Recording {
                 (None, Some(tick)) => EarlierParts::ResumedAt(tick),
                 (None, None) => EarlierParts::OfAnotherRun,
             };
-            files.begin(world, earlier, contents.ticks)
+            files.begin(world, earlier, contents.ticks())
         });
         let all = agree(communicator, "beginning a recording", begun.transpose());
         let last_frame = match all.and_then(|all| all) {
@@ -167,12 +167,12 @@ impl Recording {
         if last_frame.is_none() {
             return self.add_frame(contents, communicator);
         }
-        if !contents.ticks.is_multiple_of(schedule.options.every) {
+        if !contents.ticks().is_multiple_of(schedule.options.every) {
             return Ok(());
         }
         self.add_frame(contents, communicator)?;
         // The part must end with this frame, or a second resume from this tick would refuse it.
-        self.files.as_mut().map_or(Ok(()), |files| files.flush(contents.definition))
+        self.files.as_mut().map_or(Ok(()), |files| files.flush(contents.definition()))
     }
 
     /// Takes the `records` that this rank has emitted in the tick that has just ended.
@@ -185,7 +185,7 @@ impl Recording {
         let Some(Schedule { options: RecordOptions { every, .. }, .. }) = self.schedule else {
             return Ok(());
         };
-        for number in 0..contents.definition.schema().record_types.len() {
+        for number in 0..contents.definition().schema().record_types.len() {
             for (_, bytes) in
                 communicator.exchange("sending records", vec![(0, records.take(number))])?
             {
@@ -193,9 +193,9 @@ impl Recording {
             }
         }
         if let Some(files) = &mut self.files {
-            files.log_totals(contents.definition, contents.ticks, totals)?;
+            files.log_totals(contents.definition(), contents.ticks(), totals)?;
         }
-        if contents.ticks.is_multiple_of(every) {
+        if contents.ticks().is_multiple_of(every) {
             self.add_frame(contents, communicator)
         } else {
             Ok(())
@@ -204,7 +204,7 @@ impl Recording {
 
     /// Adds the state as it is, unless its tick has a frame.
     fn add_frame(&mut self, contents: &mut Contents, communicator: &mut Communicator) -> Result {
-        let (tick, definition) = (contents.ticks, contents.definition);
+        let (tick, definition) = (contents.ticks(), contents.definition());
         let Some(schedule) = self.schedule.as_mut().filter(|it| it.last_frame != Some(tick)) else {
             return Ok(());
         };
@@ -241,9 +241,10 @@ impl Recording {
         let ended = self
             .begin(world, contents, communicator)
             .and_then(|()| self.add_frame(contents, communicator))
-            .and_then(|()| self.flush(contents.definition, communicator)?);
+            .and_then(|()| self.flush(contents.definition(), communicator)?);
         self.schedule = None;
-        self.ended.extend(self.files.take().map(|files| (files.path().to_owned(), contents.ticks)));
+        self.ended
+            .extend(self.files.take().map(|files| (files.path().to_owned(), contents.ticks())));
         ended
     }
 

@@ -4,8 +4,9 @@
 //! series of its own. So have the totals and each type of record, which are *logs* of every tick.
 
 use super::contents::Contents;
-use super::other_tables::{TotalRows, take_records};
+use super::other_tables::take_records;
 use super::selection::{Selection, Subject};
+use super::total_tables::TotalRows;
 use crate::Result;
 use crate::cells::effects::Totals;
 use crate::cells::grid::Lattice;

@@ -1,6 +1,6 @@
 //! A checkpoint that is opened without its model, for its tables.
 
-use super::contents::{Contents, EntitySource};
+use super::contents::Contents;
 use super::selection::Selection;
 use crate::cells::effects::{Changes, History};
 use crate::cells::grid::Layers;
@@ -120,9 +120,8 @@ impl StoredSpace {
     pub fn table(&self, selection: impl Into<Selection>) -> Result<Table> {
         let _mode = float_mode::library();
         self.values.with(|Values { entities, link_ends, layers }| {
-            let (entities, layers) = (EntitySource::Stored(entities, link_ends), layers.as_ref());
-            let Self { definition, history, ticks, .. } = self;
-            Contents { definition, entities, layers, history, ticks: *ticks }
+            let values = (&entities[..], &link_ends[..], layers.as_ref());
+            Contents::of_stored_space(&self.definition, values, (&self.history, self.ticks))
                 .table(&selection.into(), &mut Communicator::default())
         })
     }
