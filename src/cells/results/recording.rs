@@ -11,6 +11,7 @@ use crate::error::require;
 use crate::output::Emitted;
 use crate::world::State;
 use crate::{Error, Result, environment};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
@@ -59,8 +60,8 @@ pub(crate) struct Recording {
     is_from_environment: bool,
     /// The tick of the checkpoint that the space was restored from.
     restored_at: Option<u64>,
-    /// The path and the last tick of each recording that has ended.
-    ended: Vec<(PathBuf, u64)>,
+    /// Each path that this space has recorded in, with the tick at which it last ended that.
+    ended: FxHashMap<PathBuf, u64>,
 }
 
 impl Recording {
@@ -147,13 +148,12 @@ impl Recording {
             return Ok(());
         };
         let begun = self.files.as_mut().map(|files| {
-            let paused = self.ended.iter().rfind(|(path, _)| path == files.path());
-            let earlier = match (paused, self.restored_at) {
-                (Some(&(_, tick)), _) => EarlierParts::PausedAt(tick),
+            let earlier = match (self.ended.get(files.path()), self.restored_at) {
+                (Some(&tick), _) => EarlierParts::PausedAt(tick),
                 (None, Some(tick)) => EarlierParts::ResumedAt(tick),
                 (None, None) => EarlierParts::OfAnotherRun,
             };
-            files.begin(world, earlier)
+            files.begin(world, earlier, contents.ticks())
         });
         let all = agree(communicator, "beginning a recording", begun.transpose());
         let last_frame = match all.and_then(|all| all) {
@@ -164,8 +164,15 @@ impl Recording {
             }
         };
         (schedule.has_begun, schedule.last_frame) = (true, last_frame);
-        let is_due = last_frame.is_none() || contents.ticks.is_multiple_of(schedule.options.every);
-        if is_due { self.add_frame(contents, communicator) } else { Ok(()) }
+        if last_frame.is_none() {
+            return self.add_frame(contents, communicator);
+        }
+        if !contents.ticks().is_multiple_of(schedule.options.every) {
+            return Ok(());
+        }
+        self.add_frame(contents, communicator)?;
+        // The part must end with this frame, or a second resume from this tick would refuse it.
+        self.files.as_mut().map_or(Ok(()), |files| files.flush(contents.definition()))
     }
 
     /// Takes the `records` that this rank has emitted in the tick that has just ended.
@@ -178,7 +185,7 @@ impl Recording {
         let Some(Schedule { options: RecordOptions { every, .. }, .. }) = self.schedule else {
             return Ok(());
         };
-        for number in 0..contents.definition.schema().record_types.len() {
+        for number in 0..contents.definition().schema().record_types.len() {
             for (_, bytes) in
                 communicator.exchange("sending records", vec![(0, records.take(number))])?
             {
@@ -186,9 +193,9 @@ impl Recording {
             }
         }
         if let Some(files) = &mut self.files {
-            files.log_totals(contents.definition, contents.ticks, totals)?;
+            files.log_totals(contents.definition(), contents.ticks(), totals)?;
         }
-        if contents.ticks.is_multiple_of(every) {
+        if contents.ticks().is_multiple_of(every) {
             self.add_frame(contents, communicator)
         } else {
             Ok(())
@@ -197,7 +204,7 @@ impl Recording {
 
     /// Adds the state as it is, unless its tick has a frame.
     fn add_frame(&mut self, contents: &mut Contents, communicator: &mut Communicator) -> Result {
-        let (tick, definition) = (contents.ticks, contents.definition);
+        let (tick, definition) = (contents.ticks(), contents.definition());
         let Some(schedule) = self.schedule.as_mut().filter(|it| it.last_frame != Some(tick)) else {
             return Ok(());
         };
@@ -234,9 +241,10 @@ impl Recording {
         let ended = self
             .begin(world, contents, communicator)
             .and_then(|()| self.add_frame(contents, communicator))
-            .and_then(|()| self.flush(contents.definition, communicator)?);
+            .and_then(|()| self.flush(contents.definition(), communicator)?);
         self.schedule = None;
-        self.ended.extend(self.files.take().map(|files| (files.path().to_owned(), contents.ticks)));
+        self.ended
+            .extend(self.files.take().map(|files| (files.path().to_owned(), contents.ticks())));
         ended
     }
 
