@@ -112,6 +112,11 @@ impl Folder {
         Ok(BufWriter::with_capacity(1 << 16, Output::create(&self.path.join(UNFINISHED))?))
     }
 
+    /// Removes the part that has begun, whose file must be closed.
+    pub fn remove_unfinished(&self) -> io::Result<()> {
+        fs::remove_file(self.path.join(UNFINISHED))
+    }
+
     pub fn commit(&mut self, file: PartFile, part: Moments) -> io::Result<()> {
         close_on_disk(file)?;
         fs::rename(self.path.join(UNFINISHED), self.path.join(self.name_of(&part)))?;

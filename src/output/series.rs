@@ -33,6 +33,15 @@ enum OpenPart {
     Vtk(VtkFile<PartFile>),
 }
 
+/// Where the rows are of a moment that has begun, and may yet be abandoned. Rows cannot be taken out
+/// of a part again, so they never share one with the rows of earlier moments.
+enum NewRows {
+    /// They wait in memory. Between two moments there are none.
+    Held(Vec<(Moments, Table)>),
+    /// They are all that the open part has.
+    InOwnPart,
+}
+
 pub(crate) struct Series {
     path: PathBuf,
     format: Format,
@@ -40,6 +49,7 @@ pub(crate) struct Series {
     /// Describes the columns of its tables.
     columns: String,
     open: Option<(OpenPart, Moments)>,
+    new_rows: NewRows,
     /// When a reader could last see all of it.
     last_flush: Instant,
 }
@@ -89,7 +99,8 @@ impl Series {
         let folder =
             Folder::open(folder.clone(), extension).map_err(|it| unwritable(&folder, &it))?;
         let (columns, last_flush) = (describe_columns(like), Instant::now());
-        Ok(Self { path, format, folder, columns, open: None, last_flush })
+        let new_rows = NewRows::Held(Vec::new());
+        Ok(Self { path, format, folder, columns, open: None, new_rows, last_flush })
     }
 
     /// The first and the last moment of each part that is in the folder.
@@ -131,13 +142,34 @@ impl Series {
         self.try_end_moment().map_err(|error| unwritable(&self.path, &error))
     }
 
-    /// Puts all that has been added on the disk.
+    /// Forgets the rows that have been added since the last moment ended.
+    pub(super) fn abandon_moment(&mut self) -> Result {
+        let NewRows::InOwnPart = self.take_new_rows() else { return Ok(()) };
+        self.open = None;
+        self.folder.remove_unfinished().map_err(|error| unwritable(&self.path, &error))
+    }
+
+    /// Puts all moments that have ended on the disk.
     pub(super) fn flush(&mut self) -> Result {
-        let flushed = self.end_part().and_then(|()| self.publish());
-        flushed.map_err(|error| unwritable(&self.path, &error))
+        let ended = match self.new_rows {
+            NewRows::Held(_) => self.end_part(),
+            NewRows::InOwnPart => Ok(()),
+        };
+        ended.and_then(|()| self.publish()).map_err(|error| unwritable(&self.path, &error))
+    }
+
+    fn take_new_rows(&mut self) -> NewRows {
+        std::mem::replace(&mut self.new_rows, NewRows::Held(Vec::new()))
+    }
+
+    /// Writes the rows that wait in memory, if there are any.
+    fn write_new_rows(&mut self) -> io::Result<()> {
+        let NewRows::Held(tables) = self.take_new_rows() else { return Ok(()) };
+        tables.into_iter().try_for_each(|(moments, table)| self.write(moments, table))
     }
 
     fn try_end_moment(&mut self) -> io::Result<()> {
+        self.write_new_rows()?;
         let age = self.last_flush.elapsed();
         let (ends, publishes) = match (&self.open, self.format) {
             (_, Format::Vtk(_)) => (true, age >= COLLECTION_AGE),
@@ -154,6 +186,18 @@ impl Series {
     }
 
     fn try_add(&mut self, moments: Moments, table: Table) -> io::Result<()> {
+        let NewRows::Held(tables) = &mut self.new_rows else { return self.write(moments, table) };
+        tables.push((moments, table));
+        let bytes: usize = tables.iter().map(|(_, table)| table.bytes()).sum();
+        if self.open.is_none() || bytes >= PART_BYTES {
+            self.end_part()?;
+            self.write_new_rows()?;
+            self.new_rows = NewRows::InOwnPart;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, moments: Moments, table: Table) -> io::Result<()> {
         let (part, so_far) = match self.open.take() {
             Some(open) => self.open.insert(open),
             None => self.open.insert((self.begin_part(&table)?, moments.clone())),

@@ -21,6 +21,7 @@ const LOG_AGE: Duration = Duration::from_secs(5);
 enum Request {
     Add { series: usize, moments: Moments, table: Table },
     EndMoment,
+    AbandonMoment,
     Flush,
     End,
 }
@@ -85,6 +86,7 @@ impl SharedQueue {
                 catch_panic(|| match request {
                     Request::Add { series, moments, table } => all[series].add(moments, table),
                     Request::EndMoment => all.iter_mut().try_for_each(Series::end_moment),
+                    Request::AbandonMoment => all.iter_mut().try_for_each(Series::abandon_moment),
                     Request::Flush | Request::End => all.iter_mut().try_for_each(Series::flush),
                 })
             });
@@ -149,12 +151,19 @@ impl BackgroundWriter {
         }
     }
 
+    /// Takes back the tables that have been added since the last moment ended.
+    pub fn abandon_moment(&self) {
+        if !self.is_in_child() {
+            self.queue.push(Request::AbandonMoment);
+        }
+    }
+
     /// Whether it is time to add logs that take this many bytes.
     pub fn wants_logs(&self, bytes: usize) -> bool {
         bytes >= LOG_BYTES || self.last_moment.elapsed() >= LOG_AGE
     }
 
-    /// Waits until all that has been added is on the disk.
+    /// Waits until all moments that have ended are on the disk.
     pub fn flush(&self) -> Result {
         if self.is_in_child() { Ok(()) } else { self.queue.flush() }
     }

@@ -5,7 +5,6 @@ use super::recording_files::{EarlierParts, RecordingFiles};
 use super::selection::{Selection, Subject};
 use crate::cells::effects::Totals;
 use crate::cells::model::Definition;
-use crate::cells::snapshot::agree;
 use crate::cluster::Communicator;
 use crate::error::require;
 use crate::output::Emitted;
@@ -106,7 +105,7 @@ impl Recording {
             let (path, options) = arguments?;
             self.open(definition, path, options)
         });
-        let schedules = agree(communicator, "starting a recording", opened.transpose())?;
+        let schedules = communicator.agree("starting a recording", opened.transpose())?;
         Ok(schedules.map(|mut all| self.schedule = all.swap_remove(0)))
     }
 
@@ -155,7 +154,7 @@ impl Recording {
             };
             files.begin(world, earlier, contents.ticks())
         });
-        let all = agree(communicator, "beginning a recording", begun.transpose());
+        let all = communicator.agree("beginning a recording", begun.transpose());
         let last_frame = match all.and_then(|all| all) {
             Ok(all) => all[0].flatten(),
             Err(error) => {
@@ -209,11 +208,12 @@ impl Recording {
             return Ok(());
         };
         schedule.last_frame = Some(tick);
+        let files = self.files.as_deref();
         for (number, selection) in schedule.options.frame(definition).iter().enumerate() {
-            let files = self.files.as_ref();
             let mut take =
                 |piece| files.map_or(Ok(()), |files| files.add_to_frame(number, tick, piece));
-            contents.stream((selection, &["tick"]), communicator, &mut take)?;
+            let streamed = contents.stream((selection, &["tick"]), communicator, &mut take);
+            streamed.inspect_err(|_| files.into_iter().for_each(RecordingFiles::abandon_frame))?;
         }
         self.files.as_mut().map_or(Ok(()), |files| files.end_moment(definition))
     }
@@ -228,7 +228,7 @@ impl Recording {
             return Ok(Ok(()));
         }
         let flushed = self.files.as_mut().map_or(Ok(()), |files| files.flush(definition));
-        Ok(agree(communicator, "having flushed a recording", flushed)?.map(drop))
+        Ok(communicator.agree("having flushed a recording", flushed)?.map(drop))
     }
 
     /// Adds the last frame, and closes the files.

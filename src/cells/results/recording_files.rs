@@ -108,6 +108,11 @@ impl RecordingFiles {
         self.writer().add(subject, tick..=tick, piece.at_tick(tick)?)
     }
 
+    /// Takes back the pieces of a frame that cannot be completed.
+    pub fn abandon_frame(&self) {
+        self.writer().abandon_moment();
+    }
+
     pub fn log_records(&mut self, record_type: usize, bytes: &[u8]) -> Result {
         self.records.append(record_type, bytes)
     }

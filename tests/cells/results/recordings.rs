@@ -1,18 +1,20 @@
 //! Recordings of a space and of an engine.
 
 use super::farm::{self, alone, populate};
-use crate::ranks::one_thread;
+use crate::ranks::{OUT_OF_STEP, on_fixed_ranks, one_thread};
 use crate::rig::{Script, assert_fails};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use worldgate::ErrorKind::{InvalidArgument, Io, WrongState};
 use worldgate::cells::*;
+use worldgate::cluster::{Roster, Transport};
 use worldgate::events::{self, Agent, Event, Events, Next, Saved};
 use worldgate::output::RecordType;
 use worldgate::world::{Config, World};
-use worldgate::{Result, Simulation};
+use worldgate::{Error, Result, Simulation};
 
 const SERIES: [&str; 5] = ["", ".links.laid%2Fby", ".grid", ".totals", ".records.laying"];
 
@@ -345,4 +347,71 @@ fn events_emit_in_one_order_on_any_threads_and_across_a_restore() {
             && rows[5000].ends_with("value: 1001}")
     );
     assert!(run(3, true).unwrap() == rows);
+}
+
+/// A transport that fails once, when it has sent this many pieces.
+struct Faulty(Box<dyn Transport>, Arc<AtomicI64>);
+
+impl Transport for Faulty {
+    fn roster(&self) -> Roster {
+        self.0.roster()
+    }
+
+    fn send(&mut self, to: usize, tag: u8, piece: Vec<u8>) -> Result {
+        match self.1.fetch_sub(1, Ordering::Relaxed) {
+            0 => Err(Error::callback("planted")),
+            _ => self.0.send(to, tag, piece),
+        }
+    }
+
+    fn receive(&mut self) -> Result<Option<(usize, u8, Vec<u8>)>> {
+        self.0.receive()
+    }
+
+    fn is_sending(&self) -> bool {
+        false
+    }
+
+    fn recruiter(&self, count: usize) -> Box<dyn FnOnce() -> Result + Send> {
+        self.0.recruiter(count)
+    }
+
+    fn admit(&mut self) -> Result {
+        self.0.admit()
+    }
+}
+
+#[test]
+fn a_run_that_fails_at_any_point_leaves_only_whole_frames() {
+    OUT_OF_STEP.set(true);
+    let frames_of = |folder: &Path| Vec::from(&all_rows(folder)[..3]);
+    let whole = frames_of(whole_run((1, 1), 4).path());
+    let is_first = |row: &&String| row.starts_with("{tick: 0,");
+    let first = Vec::from_iter(
+        whole.iter().map(|rows| Vec::from_iter(rows.iter().filter(is_first).cloned())),
+    );
+    for pieces in 0.. {
+        let folder = tempfile::tempdir().unwrap();
+        let outcomes = on_fixed_ranks(2, |transport| {
+            let (world, left) = (one_thread(), Arc::new(AtomicI64::new(-1)));
+            let transport = Box::new(Faulty(transport, Arc::clone(&left)));
+            let model = farm::script().into_model();
+            let space = Space::on_ranks(&world, farm::params(), farm::schema(), model, transport)?;
+            record(&space, folder.path())?;
+            populate(&space)?;
+            space.run(3)?;
+            if space.roster().rank == 0 {
+                left.store(pieces, Ordering::Relaxed);
+            }
+            let outcome = space.run(1);
+            left.store(-1, Ordering::Relaxed);
+            outcome
+        });
+        let found = frames_of(folder.path());
+        if outcomes[0].is_ok() {
+            assert!(pieces > 3 && found == whole);
+            break;
+        }
+        assert!(found == first || found == whole, "after {pieces} pieces: {found:?}");
+    }
 }
