@@ -301,6 +301,34 @@ fn a_claimant_keeps_its_capacity_across_a_restore() {
 }
 
 #[test]
+fn a_restore_gives_no_winner_a_value_that_depends_on_the_unknown_kind_of_its_prey() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run");
+    let start = |fields_of_odd: &[usize]| {
+        let mut schema = Schema::from(vec![Field::shared("volume", Scalar::U64)]);
+        schema.add_kind(Kind::new("even", [VOLUME]));
+        schema.add_kind(Kind::new("odd", fields_of_odd.to_vec()));
+        let script = Script::default().tick(|cell| match cell.ids {
+            [0] => cell.actions.claim(0, Claim::entity(1)),
+            _ => Ok(()),
+        });
+        script.start_with(1, plane(), schema)
+    };
+    let before = start(&[]);
+    for id in [0, 1] {
+        before.space.access(|all| all.spawn_kind(id as usize, &[id], Values::default())).unwrap();
+    }
+    before.space.run(1).unwrap();
+    Simulation::from(&*before.space).save(&path, &[]).unwrap();
+    Simulation::from(&*start(&[]).space).restore(&path).unwrap();
+
+    let after = start(&[VOLUME]);
+    after.space.set_restore_default(VOLUME, &7u64.to_ne_bytes()).unwrap();
+    let refusal = Simulation::from(&*after.space).restore(&path);
+    assert_fails(refusal, ErrorKind::BadCheckpoint, "changed that field for only some kinds");
+}
+
+#[test]
 fn a_long_chain_of_claims_is_granted_in_order() {
     const DINERS: u64 = 3000;
     let (wins, _) = Setup::new(DINERS).lessons(|cell, row, id| {

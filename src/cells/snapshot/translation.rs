@@ -122,6 +122,9 @@ pub(crate) struct Translation {
     kinds: Vec<FieldMap>,
     /// The shared fields of all kinds, as the winner of an entity gets them.
     shared: FieldMap,
+    /// The name of a shared field whose values come from one place in some kinds, and from another
+    /// in others. A winner's value of it is unknown, since the kind of what it won is not stored.
+    unclear_field: Option<String>,
 }
 
 impl Translation {
@@ -209,13 +212,21 @@ impl Translation {
         };
         let saved =
             Vec::from_iter((0..stored.fields().len()).filter(|&it| stored.fields()[it].shared));
+        let is_unclear = |&own: &usize| {
+            let kinds = definition.kinds().iter().enumerate();
+            let saved_in = |kind| pairs.iter().find(|it| (it.kind, it.own) == (kind, own));
+            let mut sources = kinds
+                .filter(|(_, kind)| kind.fields.contains(&own))
+                .map(|(kind, _)| saved_in(kind).map(|pair| pair.saved));
+            sources.next().is_some_and(|first| sources.any(|source| source != first))
+        };
+        let own_shared = || own_fields().filter(|&it| definition.fields()[it].shared);
         Self {
+            unclear_field: own_shared()
+                .find(is_unclear)
+                .map(|own| definition.fields()[own].declaration().name().into()),
             kinds: (0..definition.kinds().len()).map(of_kind).collect(),
-            shared: map(
-                None,
-                &saved,
-                &mut own_fields().filter(|&it| definition.fields()[it].shared),
-            ),
+            shared: map(None, &saved, &mut own_shared()),
         }
     }
 
@@ -241,6 +252,12 @@ impl Translation {
 
     /// The same for the shared fields that the winner of an entity has got.
     pub(super) fn translate_shared(&self, source: &mut impl Source, bytes: &mut Vec<u8>) -> Result {
+        if let Some(name) = &self.unclear_field {
+            return Err(refusal(format!(
+                "an entity in it has yet to learn field {name:?} of one that it has won, and the \
+                 model has changed that field for only some kinds. Give the new use another name"
+            )));
+        }
         self.shared.translate_columns(source, 1, bytes)
     }
 }
