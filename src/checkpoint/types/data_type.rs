@@ -30,6 +30,17 @@ impl DataType {
         }
     }
 
+    /// How many arrays and records lie within each other in it.
+    pub(super) fn depth(&self) -> usize {
+        match self {
+            Self::Scalar { .. } => 0,
+            Self::Array { element, .. } => 1 + element.depth(),
+            Self::Record { members, .. } => {
+                1 + members.iter().map(|member| member.data_type.depth()).max().unwrap_or(0)
+            }
+        }
+    }
+
     /// Refuses a description that cannot be that of a value of this size.
     pub fn with_size(self, size: usize) -> Parsed<Self> {
         if self.size() == size {

@@ -81,6 +81,8 @@ fn array_of(element: DataType, length: usize) -> Parsed {
     if element.size().saturating_mul(length) > LARGEST {
         return Err("an array is too large".into());
     }
+    // The parser has left the element by now, so its own depth does not count that.
+    check_depth(element.depth())?;
     Ok(DataType::Array { element: Box::new(element), length })
 }
 
@@ -333,6 +335,7 @@ mod tests {
             ("{int a = (", "ends too soon"),
             (&format!("{}u8{}", "{".repeat(40), " a, b;}".repeat(40)), "too many members"),
             (&"{".repeat(1000), "nested too deeply"),
+            (&format!("{{u8 a{0};}}{0}", "[1]".repeat(40)), "nested too deeply"),
             (&format!("u8{}", "[1]".repeat(1000)), "nested too deeply"),
         ] {
             let reason = DataType::parse(text).unwrap_err();
