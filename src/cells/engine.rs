@@ -302,8 +302,7 @@ impl Engine {
     pub fn table(&mut self, selection: Result<Selection>) -> Result<Result<Table>> {
         let checked =
             selection.and_then(|it| Contents::empty_table(&self.definition, &it).map(|_| it));
-        let selection = match snapshot::agree(&mut self.communicator, "choosing a table", checked)?
-        {
+        let selection = match self.communicator.agree("choosing a table", checked)? {
             Ok(mut all) => all.swap_remove(0),
             Err(refusal) => return Ok(Err(refusal)),
         };

@@ -13,11 +13,9 @@
 //! | `batches`, `message_types`, `grid` | the stored forms of its entities, messages and layers |
 //! | `link_ends` | the stored form and the hash of its links |
 //! | `id_check` | refuses a file whose ids do not fit together |
-//! | `agreement` | gives every rank the same outcome of a step |
 //! | `hash` | the state hash |
 //! | `replay` | the frames of the World's replay |
 
-mod agreement;
 mod batches;
 mod field_changes;
 mod grid;
@@ -32,7 +30,6 @@ mod stored_model;
 mod translation;
 mod write;
 
-pub(super) use agreement::agree;
 pub(super) use field_changes::FieldChanges;
 pub(super) use hash::state_hash;
 pub(super) use link_ends::{end_bytes, hash_of_links, put_ends};

@@ -1,6 +1,5 @@
 //! Reads a space, and keeps each rank's part aside until the whole checkpoint has been read.
 
-use super::agreement::agree;
 use super::batches::{PIECE_BYTES, get_entities, get_message, get_rows, place_bytes, put_message};
 use super::grid::read_layers;
 use super::head::{Head, StoredKind};
@@ -54,12 +53,12 @@ pub(crate) fn read(
     let read_head =
         |(reader, translation): &mut (&mut Reader, _)| read_head(reader, definition, translation);
     let head = opened.and_then(|()| file.as_mut().map(read_head).transpose());
-    let head = match agree(communicator, "reading a cell space", head)? {
+    let head = match communicator.agree("reading a cell space", head)? {
         Ok(heads) => heads.into_iter().flatten().next().expect("rank 0 has a reader"),
         Err(error) => return Ok(Err(error)),
     };
     let checked = types.check_saved(&head.message_types, resume);
-    if let Err(error) = agree(communicator, "comparing the types of messages", checked)? {
+    if let Err(error) = communicator.agree("comparing the types of messages", checked)? {
         return Ok(Err(error));
     }
     let mut loader = Loader {
@@ -84,12 +83,12 @@ pub(crate) fn read(
         let sites = read_layers(layers, communicator, file.map(|(reader, _)| reader))?;
         loaded = loaded.and(sites.map(|sites| loader.loaded.sites = sites));
     }
-    if let Err(error) = agree(communicator, "having read a cell space", loaded)? {
+    if let Err(error) = communicator.agree("having read a cell space", loaded)? {
         return Ok(Err(error));
     }
     let LoadedSpace { head, entities, link_ends, .. } = &loader.loaded;
     let checked = check_ids((entities, head.first_fresh_id), link_ends, communicator)?;
-    Ok(agree(communicator, "having checked the stored ids", checked)?.map(|_| loader.loaded))
+    Ok(communicator.agree("having checked the stored ids", checked)?.map(|_| loader.loaded))
 }
 
 fn read_head(

@@ -1,6 +1,5 @@
 //! Writes a space to a checkpoint, and changes nothing in it.
 
-use super::agreement::agree;
 use super::batches::{PIECE_BYTES, Sender, entity_bytes, put_entities, put_message};
 use super::grid::write_layers;
 use super::head::{Head, StoredKind};
@@ -93,7 +92,7 @@ pub(crate) fn write(
     if let Some(layers) = space.layers {
         write_layers(layers, communicator, writer)?;
     }
-    Ok(agree(communicator, "having written a cell space", saved)?.map(drop))
+    Ok(communicator.agree("having written a cell space", saved)?.map(drop))
 }
 
 fn agree_on_head(space: &SavedSpace, communicator: &mut Communicator) -> Result<Result<Head>> {
@@ -113,7 +112,7 @@ fn agree_on_head(space: &SavedSpace, communicator: &mut Communicator) -> Result<
                 message_types,
             }
         });
-    let all = match agree(communicator, "writing a cell space", own)? {
+    let all = match communicator.agree("writing a cell space", own)? {
         Ok(all) => all,
         Err(error) => return Ok(Err(error)),
     };
@@ -121,7 +120,7 @@ fn agree_on_head(space: &SavedSpace, communicator: &mut Communicator) -> Result<
     // The next tick would find an id that two ranks have, but a resumed run would not look for one.
     if all.len() > 1 && populations().any(|rank| rank.has_spawned()) {
         let checked = population.check_ids_are_unique(communicator);
-        if let Err(error) = agree(communicator, "having checked ids", checked)? {
+        if let Err(error) = communicator.agree("having checked ids", checked)? {
             return Ok(Err(error));
         }
     }

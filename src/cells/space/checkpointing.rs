@@ -1,7 +1,7 @@
 //! What a `Simulation` calls to save a space and to restore it. All ranks make the same calls.
 
 use super::handle::Space;
-use crate::cells::snapshot::{self, LoadedSpace};
+use crate::cells::snapshot::LoadedSpace;
 use crate::checkpoint::{Reader, Resume, Writer};
 use crate::{Error, Result};
 use serde::Serialize;
@@ -43,7 +43,7 @@ pub(crate) fn agree<T: Serialize + DeserializeOwned>(
     own: Result<T>,
 ) -> Result<Vec<T>> {
     let own_error = own.as_ref().err().cloned();
-    let agreed = space.together(|engine| snapshot::agree(engine.communicator(), purpose, own));
+    let agreed = space.together(|engine| engine.communicator().agree(purpose, own));
     agreed.map_err(|error| own_error.unwrap_or(error))?
 }
 
