@@ -34,12 +34,20 @@ public:
     template <class... Arguments>
     CellSpace(World& world, const wg_octree_params& params, const Schema& schema,
               Arguments... arguments)
-        : model_(new detail::Model), dimensions_(params.dimensions) {
-        model_->world = world.handle();
-        model_->create = [=]() -> void* { return detail::new_state<State>(0, arguments...); };
-        model_->names = schema.names();
-        model_->methods = schema.methods();
-        create(world, params, schema);
+        : dimensions_(params.dimensions) {
+        wg_status status = WG_OK;
+        try {
+            model_.reset(new detail::Model);
+            model_->world = world.handle();
+            model_->create = [=]() -> void* { return detail::new_state<State>(0, arguments...); };
+            model_->names = schema.names();
+            model_->methods = schema.methods();
+            status = create(world, params, schema);
+        } catch (...) {
+            if (params.transport) leave_ranks(world, params);
+            throw;
+        }
+        finish(status);
     }
     CellSpace(const CellSpace&) = delete;
     CellSpace& operator=(const CellSpace&) = delete;
@@ -427,7 +435,17 @@ public:
     wg_space* handle() const noexcept { return space_; }
 
 private:
-    void create(World& world, const wg_octree_params& params, const Schema& schema) {
+    // The other ranks are waiting for this one. The library refuses a call without a schema, tells
+    // them so, and releases the transport.
+    static void leave_ranks(World& world, const wg_octree_params& params) noexcept {
+        wg_cell_callbacks callbacks = {};
+        callbacks.size = sizeof callbacks;
+        wg_space* none = nullptr;
+        wg_space_create_from_schema(world.handle(), &params, nullptr, &callbacks, &none);
+    }
+
+    // It throws only before the library has taken the transport over.
+    wg_status create(World& world, const wg_octree_params& params, const Schema& schema) {
         const wg_cell_callbacks callbacks = model_->template callbacks<State>();
         const std::vector<wg_field> fields = schema.fields();
         const std::vector<wg_kind> kinds = schema.kinds();
@@ -471,7 +489,7 @@ private:
         lists.total_names = total_names.data();
         lists.total_name_count = total_names.size();
         lists.flags = WG_ASKS_FOR_COLUMNS | (schema.has_positions() ? 0 : WG_NO_POSITIONS);
-        finish(wg_space_create_from_schema(world.handle(), &params, &lists, &callbacks, &space_));
+        return wg_space_create_from_schema(world.handle(), &params, &lists, &callbacks, &space_);
     }
 
     void finish(wg_status status) const {

@@ -64,6 +64,19 @@ static void one_rank_is_refused_its_space() {
         const char* cause = in_conversion ? "simd" : "radius";
         CHECK(throws_error(WG_INVALID_ARGUMENT, cause, [&] { Space(world, params, {}); }));
     }
+
+    // This mistake is found by the header, before it has called the library.
+    worldgate::Schema schema;
+    if (mpi.rank == 1) schema.add_layer<double>("heat");
+    static bool is_released;
+    wg_transport transport = transport_with();
+    transport.release = [](void* user) {
+        is_released = true;
+        wg_mpi_release(user);
+    };
+    CHECK(throws_error(WG_INVALID_ARGUMENT, mpi.rank == 1 ? "set_grid" : "rank 1",
+                       [&] { Space(world, params_on(&transport), schema); }));
+    CHECK(is_released);
 }
 
 // Rank 1 stays in a tick until rank 0 has named it.
