@@ -50,6 +50,32 @@ static inline wg_transport_error wg_mpi_check(MPI_Comm comm, int* thread_level) 
     return is_inter ? "the communicator is an intercommunicator" : NULL;
 }
 
+static inline wg_transport_error wg_mpi_check_options(const wg_mpi_options* options) {
+    if (options->piece_bytes == 0 || options->piece_bytes > INT_MAX) {
+        return "piece_bytes must be from 1 to INT_MAX";
+    }
+    if (options->max_ranks > 0 && !(options->command && options->command[0])) {
+        return "max_ranks needs a command for the new processes";
+    }
+    return NULL;
+}
+
+// Lets all ranks go on or none, since those that went on would wait for ever for the others.
+static inline wg_transport_error wg_mpi_agree(MPI_Comm comm, wg_transport_error refusal,
+                                              int grows) {
+    enum { REFUSES = 1, GROWS = 2, STAYS = 4 };
+    const int own = (refusal ? REFUSES : 0) | (grows ? GROWS : STAYS);
+    int any = 0;
+    MPI_Comm all;
+    if (!wg_mpi_duplicate(comm, &all)) return "MPI_Comm_dup failed";
+    const int code = MPI_Allreduce(&own, &any, 1, MPI_INT, MPI_BOR, all);
+    MPI_Comm_free(&all);
+    if (refusal) return refusal;
+    if (code != MPI_SUCCESS) return "MPI_Allreduce failed";
+    if (any & REFUSES) return "the call has failed on another rank";
+    return any == (GROWS | STAYS) ? "max_ranks must be 0 on all ranks or on none" : NULL;
+}
+
 // The options of a run that does not grow, with pieces of 1 GiB.
 static inline wg_mpi_options wg_mpi_defaults(void) {
     const wg_mpi_options options = {(size_t)1 << 30, 0, NULL, MPI_INFO_NULL};
@@ -58,33 +84,35 @@ static inline wg_mpi_options wg_mpi_defaults(void) {
 
 // Fills in a transport for wg_octree_params.transport, over a duplicate of `comm`. All ranks of
 // `comm` call it. `options` may be null. It returns null, or else a lasting message that says why
-// it failed. wg_space_create takes the transport over, so each space needs one of its own.
+// it failed. A wrong option on one rank fails it on all. wg_space_create takes the transport over,
+// so each space needs one of its own.
 //
 // In a process that a growing run has started, it joins that run and sets `is_recruit`.
 static inline wg_transport_error wg_mpi_transport(MPI_Comm comm, const wg_mpi_options* options,
                                                   wg_transport* transport) {
     const wg_mpi_options chosen = options ? *options : wg_mpi_defaults();
     int thread_level = 0, rank = 0;
-    if (!transport) return "transport is null";
-    memset(transport, 0, sizeof *transport);
-    if (chosen.piece_bytes == 0 || chosen.piece_bytes > INT_MAX) {
-        return "piece_bytes must be from 1 to INT_MAX";
-    }
-    if (chosen.max_ranks > 0 && !(chosen.command && chosen.command[0])) {
-        return "max_ranks needs a command for the new processes";
-    }
-    const wg_transport_error refusal = wg_mpi_check(comm, &thread_level);
-    if (refusal) return refusal;
+    if (transport) memset(transport, 0, sizeof *transport);
+    const wg_transport_error unusable = wg_mpi_check(comm, &thread_level);
+    if (unusable) return unusable;
+    MPI_Comm parent = MPI_COMM_NULL;
+    if (chosen.max_ranks > 0) MPI_Comm_get_parent(&parent);
+    const int is_recruit = parent != MPI_COMM_NULL;
 
     wg_mpi_state* state = (wg_mpi_state*)calloc(1, sizeof(wg_mpi_state));
-    if (!state) return "out of memory";
-    MPI_Comm parent = MPI_COMM_NULL;
+    const wg_transport_error own = !transport ? "transport is null"
+                                   : !state   ? "out of memory"
+                                              : wg_mpi_check_options(&chosen);
+    const wg_transport_error refusal =
+        is_recruit ? own : wg_mpi_agree(comm, own, chosen.max_ranks > 0);
+    if (refusal) {
+        free(state);
+        return refusal;
+    }
     state->command = chosen.command;
     state->info = chosen.info;
     state->thread_level = thread_level;
     state->spawning = state->grown = MPI_COMM_NULL;
-    if (chosen.max_ranks > 0) MPI_Comm_get_parent(&parent);
-    const int is_recruit = parent != MPI_COMM_NULL;
     const int connected =
         is_recruit ? !wg_mpi_merge(state, parent, 1)
                    : wg_mpi_duplicate(comm, &state->grown) &&
@@ -131,8 +159,9 @@ static inline int wg_mpi_affinity(void) {
 static inline wg_transport_error wg_mpi_share_cores(MPI_Comm comm, wg_world_config* config) {
     MPI_Comm all = MPI_COMM_NULL, machine = MPI_COMM_NULL, sharers = MPI_COMM_NULL;
     int thread_level = 0, count = 0;
-    const wg_transport_error refusal =
-        config ? wg_mpi_check(comm, &thread_level) : "config is null";
+    const wg_transport_error unusable = wg_mpi_check(comm, &thread_level);
+    if (unusable) return unusable;
+    const wg_transport_error refusal = wg_mpi_agree(comm, config ? NULL : "config is null", 0);
     if (refusal) return refusal;
     if (wg_mpi_duplicate(comm, &all) &&
         MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine) == MPI_SUCCESS &&

@@ -168,6 +168,23 @@ static void a_drop_in_world_needs_more_than_funneled() {
     polaris::finish();
 }
 
+static void refuse_rank_1_alone(bool is_wrong) {
+    const auto cause = [&](const char* own) { return is_wrong ? own : "another rank"; };
+    wg_transport transport;
+    CHECK(holds(wg_mpi_transport(MPI_COMM_WORLD, nullptr, is_wrong ? nullptr : &transport),
+                cause("transport is null")));
+    wg_mpi_options options = wg_mpi_defaults();
+    if (is_wrong) options.piece_bytes = 0;
+    CHECK(holds(wg_mpi_transport(MPI_COMM_WORLD, &options, &transport), cause("piece_bytes")));
+    char* command[] = {program, nullptr};
+    options = wg_mpi_defaults();
+    options.command = command;
+    if (is_wrong) options.max_ranks = 9;
+    CHECK(holds(wg_mpi_transport(MPI_COMM_WORLD, &options, &transport), "on all ranks or on none"));
+    Config config;
+    CHECK(holds(wg_mpi_share_cores(MPI_COMM_WORLD, is_wrong ? nullptr : &config), cause("config")));
+}
+
 static void misuse_is_an_error_and_the_host_keeps_its_communicator() {
     wg_transport transport;
     CHECK(holds(wg_mpi_transport(MPI_COMM_WORLD, nullptr, &transport), "not initialized"));
@@ -178,6 +195,7 @@ static void misuse_is_an_error_and_the_host_keeps_its_communicator() {
     CHECK(holds(wg_mpi_transport(MPI_COMM_WORLD, &options, &transport), "command"));
     options.piece_bytes = size_t{1} << 31;
     CHECK(holds(wg_mpi_transport(MPI_COMM_WORLD, &options, &transport), "piece_bytes"));
+    refuse_rank_1_alone(mpi->rank == 1);
 
     Config config(1);
     config.threads = config.cores = 7;
