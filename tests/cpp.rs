@@ -1,4 +1,4 @@
-//! The C++ interface: loops with clauses, and mistakes that must not compile.
+//! The C++ interface: loops with clauses, the classes' own logic, and mistakes that must not compile.
 
 mod common;
 
@@ -18,6 +18,18 @@ harness!(
         wrong_loops_are_refused_and_the_world_goes_on,
         the_lock_works_with_the_standard_guards,
         a_derived_state_gets_its_callbacks,
+    ]
+);
+
+harness!(
+    wrappers,
+    Build::new("wrappers", &["c_examples/tests/wrappers/wrappers.cpp"]).flags(&[
+        "-std=c++11",
+        "-O0",
+        "-fsanitize=address,undefined",
+    ]),
+    [
+        an_agents_destructor_that_throws_fails_the_world,
     ]
 );
 

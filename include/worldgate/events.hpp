@@ -76,7 +76,9 @@ struct Behaviour {
     static wg_status construct(void* user, void* data, wg_agent, const void* recipe) {
         return (*static_cast<const Make*>(recipe))(of(user).types.world, recipe, data);
     }
-    static void destroy(void*, void* data) { static_cast<T*>(data)->~T(); }
+    static void destroy(void* user, void* data) {
+        guarded(of(user).types.world, [&] { static_cast<T*>(data)->~T(); });
+    }
 
     // Gives the description of the messages.
     template <class U, class Message = typename U::Message>
