@@ -30,6 +30,7 @@ harness!(
     ]),
     [
         an_agents_destructor_that_throws_fails_the_world,
+        after_tick_can_replace_itself,
     ]
 );
 

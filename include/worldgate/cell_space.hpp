@@ -57,8 +57,12 @@ public:
         if (wg_space_destroy(space_) != WG_OK) static_cast<void>(model_.release());
     }
 
-    // Sets a callback that runs on the driving thread after each tick, and may use the space.
-    void after_tick(std::function<void()> callback) { model_->after_tick = std::move(callback); }
+    // Sets a callback that runs on the driving thread after each tick. It may use the space, and
+    // may replace itself. An empty function sets none.
+    void after_tick(std::function<void()> callback) {
+        model_->after_tick =
+            callback ? std::make_shared<std::function<void()>>(std::move(callback)) : nullptr;
+    }
 
     // Moves the World's clock on by one iteration, `ticks` times, with no steps.
     Outcome run(uint64_t ticks) {

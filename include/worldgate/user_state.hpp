@@ -196,7 +196,8 @@ struct Model {
     SchemaNames names;
     std::vector<PassMethod> methods;
     std::function<void*()> create;
-    std::function<void()> after_tick;
+    // A call shares it, since the callback may replace itself.
+    std::shared_ptr<std::function<void()>> after_tick;
 
     template <class Body>
     static wg_status run(void* user, Body&& body) {
@@ -287,8 +288,8 @@ struct Model {
             });
         };
         table.after_tick = [](void* user, wg_space*) {
-            const auto& callback = static_cast<Model*>(user)->after_tick;
-            return callback ? run(user, callback) : WG_OK;
+            const auto callback = static_cast<Model*>(user)->after_tick;
+            return callback ? run(user, *callback) : WG_OK;
         };
         if (!has_area_state<State>()) table.initialise_cell = table.activate_cell = nullptr;
         return table;

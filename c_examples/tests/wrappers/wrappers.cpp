@@ -31,6 +31,22 @@ void an_agents_destructor_that_throws_fails_the_world() {
     }
 }
 
+void after_tick_can_replace_itself() {
+    Rig rig((Schema()));
+    Ids ticks;
+    const auto first = std::make_shared<uint64_t>(100);
+    rig.space.after_tick([&rig, &ticks, first] {
+        rig.space.after_tick([&] {
+            ticks.push_back(rig.space.get_tick());
+            rig.space.after_tick(nullptr);
+        });
+        ticks.push_back(*first);
+    });
+    rig.space.run(4);
+    CHECK(ticks == Ids({100, 2}) && first.use_count() == 1);
+}
+
 }  // namespace
 
-HARNESS_MAIN(CASE(an_agents_destructor_that_throws_fails_the_world))
+HARNESS_MAIN(CASE(an_agents_destructor_that_throws_fails_the_world),
+             CASE(after_tick_can_replace_itself))
