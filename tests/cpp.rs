@@ -31,6 +31,7 @@ harness!(
     [
         an_agents_destructor_that_throws_fails_the_world,
         after_tick_can_replace_itself,
+        links_are_read_whole_while_another_worker_changes_them,
     ]
 );
 

@@ -303,20 +303,20 @@ public:
 
     // Lists the ascending ids that an entity's links lead to.
     std::vector<uint64_t> partners(LinkType type, uint64_t id) const {
-        std::vector<uint64_t> ids(read_links(type, id, 0, nullptr, nullptr));
-        read_links(type, id, ids.size(), ids.data(), nullptr);
-        return ids;
+        return read_list<uint64_t>(
+            [&](uint64_t* ids, size_t room) { return read_links(type, id, room, ids, nullptr); });
     }
 
     // Gives one field of an entity's links, in the order of partners().
     template <class T>
     std::vector<T> link_values(LinkType type, uint64_t id, Field<T> field) const {
         const detail::NameList& names = model_->names.link_fields[index_of(type)];
-        std::vector<detail::Unpacked<T>> values(read_links(type, id, 0, nullptr, nullptr));
+        const size_t index = names.checked(field.index, field.mark);
         std::vector<void*> fields(names.size());
-        fields[names.checked(field.index, field.mark)] = values.data();
-        read_links(type, id, values.size(), nullptr, fields.data());
-        return detail::repack<T>(std::move(values));
+        return detail::repack<T>(read_list<detail::Unpacked<T>>([&](void* values, size_t room) {
+            fields[index] = values;
+            return read_links(type, id, room, nullptr, fields.data());
+        }));
     }
 
     // Sends a copy of some plain data from the host. It arrives in the next tick. The address comes
@@ -353,9 +353,9 @@ public:
 
     // Lists the live cells, with their areas and loads.
     std::vector<wg_live_cell> cells() const {
-        std::vector<wg_live_cell> cells(read<size_t>(wg_space_cells, nullptr, size_t{0}));
-        read<size_t>(wg_space_cells, cells.data(), cells.size());
-        return cells;
+        return read_list<wg_live_cell>([&](wg_live_cell* cells, size_t room) {
+            return read<size_t>(wg_space_cells, cells, room);
+        });
     }
 
     // Gives the space's counters.
@@ -520,16 +520,24 @@ private:
         return result;
     }
 
-    template <class Function, class... Arguments>
-    std::vector<uint64_t> read_ids(Function function, Arguments... arguments) const {
+    // `fill(values, room)` gives the length of the whole list, and writes that if it fits.
+    template <class T, class Fill>
+    static std::vector<T> read_list(Fill fill) {
         // A short list takes one call.
         constexpr size_t first_room = 64;
-        // Another worker may spawn between asking for the count and reading.
-        for (std::vector<uint64_t> ids(first_room);;) {
-            const size_t room = ids.size();
-            ids.resize(read<size_t>(function, arguments..., ids.data(), room));
-            if (ids.size() <= room) return ids;
+        // Another worker may change the list between asking for its length and reading it.
+        for (std::vector<T> values(first_room);;) {
+            const size_t room = values.size();
+            values.resize(fill(values.data(), room));
+            if (values.size() <= room) return values;
         }
+    }
+
+    template <class Function, class... Arguments>
+    std::vector<uint64_t> read_ids(Function function, Arguments... arguments) const {
+        return read_list<uint64_t>([&](uint64_t* ids, size_t room) {
+            return read<size_t>(function, arguments..., ids, room);
+        });
     }
 
     Kind only_kind() const {

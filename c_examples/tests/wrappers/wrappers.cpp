@@ -46,7 +46,39 @@ void after_tick_can_replace_itself() {
     CHECK(ticks == Ids({100, 2}) && first.use_count() == 1);
 }
 
+// Entity 0 has links to 1 and 2, and by turns to all others too. No id or length in a list is 0.
+void links_are_read_whole_while_another_worker_changes_them() {
+    Schema schema;
+    schema.add_pass("rest", [](Cell&) {});
+    const LinkType rope = schema.add_one_way_links("rope");
+    const Field<int> length = schema.add<int>(rope, "length");
+    World world(2);
+    CellSpace<> space(world, passes::one_cell(), schema);
+    space.spawn_fresh_all(std::vector<Point>(100));
+    space.link_all(rope, {0, 0}, {1, 2}, {length(std::vector<int>{5, 5})});
+    Ids others;
+    for (uint64_t id = 3; id < 100; ++id) others.push_back(id);
+    const Ids from(others.size(), 0);
+    const std::vector<int> fives(others.size(), 5);
+
+    std::atomic<bool> is_done{false};
+    world.for_each_worker([&](unsigned worker) {
+        for (int round = 0; worker == 0 && round < 2000; ++round) {
+            space.link_all(rope, from, others, {length(fives)});
+            space.unlink_all(rope, from, others);
+        }
+        if (worker == 0) is_done = true;
+        while (!is_done) {
+            const Ids partners = space.partners(rope, 0);
+            CHECK(partners.front() == 1 && partners.back() == partners.size());
+            const std::vector<int> lengths = space.link_values(rope, 0, length);
+            CHECK(lengths.front() == 5 && lengths.back() == 5);
+        }
+    });
+}
+
 }  // namespace
 
 HARNESS_MAIN(CASE(an_agents_destructor_that_throws_fails_the_world),
-             CASE(after_tick_can_replace_itself))
+             CASE(after_tick_can_replace_itself),
+             CASE(links_are_read_whole_while_another_worker_changes_them))
