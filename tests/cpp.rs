@@ -32,6 +32,7 @@ harness!(
         an_agents_destructor_that_throws_fails_the_world,
         after_tick_can_replace_itself,
         links_are_read_whole_while_another_worker_changes_them,
+        the_host_can_ask_for_any_number_of_the_nearest,
     ]
 );
 

@@ -2,6 +2,7 @@
 #ifndef WORLDGATE_CELL_SPACE_HPP
 #define WORLDGATE_CELL_SPACE_HPP
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <memory>
@@ -212,9 +213,9 @@ public:
     // Lists the ids of the nearest among the entities of a kind.
     std::vector<uint64_t> nearest(Kind kind, const Point& to, size_t count,
                                   double within = HUGE_VAL) const {
-        std::vector<uint64_t> ids(count);
-        ids.resize(
-            read<size_t>(wg_space_nearest, index_of(kind), to.data(), within, ids.data(), count));
+        std::vector<uint64_t> ids((std::min)(count, size(kind)));
+        ids.resize(read<size_t>(wg_space_nearest, index_of(kind), to.data(), within, ids.data(),
+                                ids.size()));
         return ids;
     }
 

@@ -77,8 +77,16 @@ void links_are_read_whole_while_another_worker_changes_them() {
     });
 }
 
+void the_host_can_ask_for_any_number_of_the_nearest() {
+    Rig rig((Schema()));
+    CHECK(rig.space.nearest(passes::at(0), SIZE_MAX).empty());
+    rig.space.spawn_all({1, 2, 3}, {passes::at(9), passes::at(2), passes::at(4)});
+    CHECK(rig.space.nearest(passes::at(0), SIZE_MAX, 5) == Ids({2, 3}));
+}
+
 }  // namespace
 
 HARNESS_MAIN(CASE(an_agents_destructor_that_throws_fails_the_world),
              CASE(after_tick_can_replace_itself),
-             CASE(links_are_read_whole_while_another_worker_changes_them))
+             CASE(links_are_read_whole_while_another_worker_changes_them),
+             CASE(the_host_can_ask_for_any_number_of_the_nearest))
