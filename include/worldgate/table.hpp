@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -100,7 +101,7 @@ public:
     Span<const T> values(const std::string& name) const& {
         static_assert(std::is_arithmetic<T>::value, "a column holds numbers");
         const wg_column& column = columns_[index_of(name)];
-        if (column.scalar != detail::scalar_of<T>()) {
+        if (!holds<T>(column)) {
             throw Error(WG_INVALID_ARGUMENT, "column \"" + name + "\" has another type");
         }
         const size_t length = column.list_length > 0 ? column.list_length : 1;
@@ -139,6 +140,13 @@ public:
     wg_table* handle() const noexcept { return table_.get(); }
 
 private:
+    // A bool and a long double both have the scalar WG_U8, but not every byte can be read as one.
+    template <class T>
+    static bool holds(const wg_column& column) noexcept {
+        if (std::is_same<T, bool>::value) return column.is_bool != 0;
+        return !std::is_same<T, long double>::value && column.scalar == detail::scalar_of<T>();
+    }
+
     size_t index_of(const std::string& name) const {
         for (size_t index = 0; index < columns_.size(); ++index) {
             if (name == columns_[index].name) return index;

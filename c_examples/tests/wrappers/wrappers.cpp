@@ -84,9 +84,22 @@ void the_host_can_ask_for_any_number_of_the_nearest() {
     CHECK(rig.space.nearest(passes::at(0), SIZE_MAX, 5) == Ids({2, 3}));
 }
 
+void a_column_of_bytes_is_not_read_as_another_type() {
+    Schema schema;
+    const Field<uint8_t> age = schema.add<uint8_t>("age");
+    const Field<bool> is_ill = schema.add<bool>("is_ill");
+    Rig rig(schema);
+    rig.space.spawn(1, passes::at(0), {age(7), is_ill(true)});
+    const Table table = rig.space.table();
+    CHECK(table.values<uint8_t>("age")[0] == 7 && table.values<bool>("is_ill")[0]);
+    CHECK(refused("another type", [&] { table.values<bool>("age"); }));
+    CHECK(refused("another type", [&] { table.values<long double>("age"); }));
+}
+
 }  // namespace
 
 HARNESS_MAIN(CASE(an_agents_destructor_that_throws_fails_the_world),
              CASE(after_tick_can_replace_itself),
              CASE(links_are_read_whole_while_another_worker_changes_them),
-             CASE(the_host_can_ask_for_any_number_of_the_nearest))
+             CASE(the_host_can_ask_for_any_number_of_the_nearest),
+             CASE(a_column_of_bytes_is_not_read_as_another_type))
