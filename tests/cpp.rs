@@ -34,6 +34,7 @@ harness!(
         links_are_read_whole_while_another_worker_changes_them,
         the_host_can_ask_for_any_number_of_the_nearest,
         a_column_of_bytes_is_not_read_as_another_type,
+        a_part_that_is_refused_is_not_added,
     ]
 );
 

@@ -39,14 +39,16 @@ public:
     template <class First, class Second, class... Rest>
     Simulation(First& first, Second& second, Rest&... rest)
         : parts_{detail::part_of(first), detail::part_of(second), detail::part_of(rest)...} {
-        check_types();
+        check_types(parts_);
     }
 
-    // Adds a space or an engine after the others.
+    // Adds a space or an engine after the others. If it throws, nothing is added.
     template <class Part>
     Simulation& add(Part& part) {
-        parts_.push_back(detail::part_of(part));
-        check_types();
+        std::vector<wg_part> parts = parts_;
+        parts.push_back(detail::part_of(part));
+        check_types(parts);
+        parts_ = std::move(parts);
         return *this;
     }
 
@@ -70,8 +72,8 @@ public:
 
 private:
     // An engine cannot be looked at during its events, and is then checked by save().
-    void check_types() const {
-        const wg_status status = wg_checkpoint_check_types(parts_.data(), parts_.size());
+    static void check_types(const std::vector<wg_part>& parts) {
+        const wg_status status = wg_checkpoint_check_types(parts.data(), parts.size());
         if (status != WG_WRONG_STATE) detail::throw_on_error(status);
     }
 

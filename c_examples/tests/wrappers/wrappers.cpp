@@ -96,10 +96,24 @@ void a_column_of_bytes_is_not_read_as_another_type() {
     CHECK(refused("another type", [&] { table.values<long double>("age"); }));
 }
 
+void a_part_that_is_refused_is_not_added() {
+    struct Undescribed {
+        int one, other;
+    };
+    Schema schema;
+    schema.add<Undescribed>("pair");
+    Rig rig(schema);
+    Events events(rig.world);
+    Simulation simulation;
+    CHECK(refused("pair", [&] { simulation.add(rig.space); }));
+    simulation.add(events);
+}
+
 }  // namespace
 
 HARNESS_MAIN(CASE(an_agents_destructor_that_throws_fails_the_world),
              CASE(after_tick_can_replace_itself),
              CASE(links_are_read_whole_while_another_worker_changes_them),
              CASE(the_host_can_ask_for_any_number_of_the_nearest),
-             CASE(a_column_of_bytes_is_not_read_as_another_type))
+             CASE(a_column_of_bytes_is_not_read_as_another_type),
+             CASE(a_part_that_is_refused_is_not_added))
