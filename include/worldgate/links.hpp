@@ -92,7 +92,7 @@ public:
         for (uint32_t row = 0; row < cell_.count; ++row) rows[links_.starts[row]] = row;
         rows.pop_back();
         uint32_t last = 0;
-        for (uint32_t& row : rows) row = last = std::max(row, last);
+        for (uint32_t& row : rows) row = last = (std::max)(row, last);
         return rows;
     }
 
