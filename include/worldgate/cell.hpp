@@ -396,7 +396,6 @@ public:
     // comes from to_entity(), to_ball() or to_box().
     template <class T>
     void send(size_t row, const wg_address& to, const T& content) const {
-        static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
         detail::note_message<T, false>(cell_.info.space);
         detail::throw_on_error(wg_cell_send(&cell_, row, &to, &content, sizeof content));
     }
@@ -405,7 +404,6 @@ public:
     template <class T>
     void send_all(const std::vector<uint32_t>& rows, const std::vector<wg_address>& to,
                   const std::vector<T>& contents) const {
-        static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
         detail::require_one_each(to.size(), rows.size(), "there must be one address");
         detail::require_one_each(contents.size(), rows.size(), "there must be one message");
         detail::note_message<T, false>(cell_.info.space);

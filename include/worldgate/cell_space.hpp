@@ -324,7 +324,6 @@ public:
     // from to_entity(), to_ball() or to_box().
     template <class T>
     void send(const wg_address& to, const T& content) {
-        static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
         detail::note_message<T, false>(space_);
         finish(wg_space_send(space_, &to, &content, sizeof content));
     }
@@ -332,7 +331,6 @@ public:
     // Sends one message to each of many addresses.
     template <class T>
     void send_all(const std::vector<wg_address>& to, const std::vector<T>& contents) {
-        static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
         if (contents.size() != to.size()) {
             throw Error(WG_INVALID_ARGUMENT, "each address needs one message");
         }

@@ -55,6 +55,13 @@ std::string describe_part(const std::string& name) {
     return "{" + text + "}(" + std::to_string(sizeof(T)) + ")";
 }
 
+// Describes a T that is the whole of a message.
+template <class T>
+std::string describe_message() {
+    const std::string text = Description<T>::text();
+    return text.empty() ? unknown_type("its members are not declared") : text;
+}
+
 // What follows the name of a field or of a type of agent.
 template <class T>
 std::string name_ending() {
@@ -198,34 +205,6 @@ struct Description<wg_revision> {
 };
 // \endcond
 
-namespace detail {
-
-// The space whose messages this thread has asked for last.
-inline const wg_space*& space_being_read() {
-    static thread_local const wg_space* space;
-    return space;
-}
-
-template <class T>
-void tell_of_message(const wg_space* space, bool is_read) {
-    const std::string text = Description<T>::text();
-    const std::string type = text.empty() ? unknown_type("its members are not declared") : text;
-    const wg_status status = wg_space_note_message(space, type.c_str(), sizeof(T), is_read);
-    // A copy of a message may be read after its space has gone.
-    if (status != WG_INVALID_ARGUMENT) throw_on_error(status);
-}
-
-// Lets a space know that it carries messages of type T, for its checkpoints. No handle is ever used
-// again, so each thread need tell a space only once.
-template <class T, bool IsRead>
-inline void note_message(const wg_space* space) {
-    static thread_local const wg_space* told;
-    if (space == told) return;
-    tell_of_message<T>(space, IsRead);
-    told = space;
-}
-
-}  // namespace detail
 }  // namespace worldgate
 
 #endif

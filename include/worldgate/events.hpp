@@ -86,8 +86,7 @@ struct Behaviour {
         static_assert(is_plain<Message>(), "a Message is copied as bytes, and aligned to 16");
         type.receive = receive;
         type.message_size = sizeof(Message);
-        const std::string text = Description<Message>::text();
-        return text.empty() ? unknown_type("its members are not declared") : text;
+        return describe_message<Message>();
     }
     template <class U>
     static std::string take_messages(wg_agent_type&, long) {
