@@ -27,11 +27,12 @@ harness!(
         "-std=c++11",
         "-O0",
         "-fsanitize=address,undefined",
+        "-fno-sanitize-recover=all",
     ]),
     [
         an_agents_destructor_that_throws_fails_the_world,
         after_tick_can_replace_itself,
-        links_are_read_whole_while_another_worker_changes_them,
+        links_are_read_whole_while_another_thread_changes_them,
         the_host_can_ask_for_any_number_of_the_nearest,
         a_column_of_bytes_is_not_read_as_another_type,
         a_part_that_is_refused_is_not_added,

@@ -524,7 +524,7 @@ private:
     static std::vector<T> read_list(Fill fill) {
         // A short list takes one call.
         constexpr size_t first_room = 64;
-        // Another worker may change the list between asking for its length and reading it.
+        // Another thread may change the list between asking for its length and reading it.
         for (std::vector<T> values(first_room);;) {
             const size_t room = values.size();
             values.resize(fill(values.data(), room));

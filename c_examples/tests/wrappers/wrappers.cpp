@@ -2,6 +2,7 @@
 // AddressSanitizer.
 #include <atomic>
 #include <memory>
+#include <thread>
 #include <vector>
 #include <worldgate.hpp>
 
@@ -47,12 +48,12 @@ void after_tick_can_replace_itself() {
 }
 
 // Entity 0 has links to 1 and 2, and by turns to all others too. No id or length in a list is 0.
-void links_are_read_whole_while_another_worker_changes_them() {
+void links_are_read_whole_while_another_thread_changes_them() {
     Schema schema;
     schema.add_pass("rest", [](Cell&) {});
     const LinkType rope = schema.add_one_way_links("rope");
     const Field<int> length = schema.add<int>(rope, "length");
-    World world(2);
+    World world(1);
     CellSpace<> space(world, passes::one_cell(), schema);
     space.spawn_fresh_all(std::vector<Point>(100));
     space.link_all(rope, {0, 0}, {1, 2}, {length(std::vector<int>{5, 5})});
@@ -62,19 +63,20 @@ void links_are_read_whole_while_another_worker_changes_them() {
     const std::vector<int> fives(others.size(), 5);
 
     std::atomic<bool> is_done{false};
-    world.for_each_worker([&](unsigned worker) {
-        for (int round = 0; worker == 0 && round < 2000; ++round) {
+    std::thread changer([&] {
+        for (int round = 0; round < 2000; ++round) {
             space.link_all(rope, from, others, {length(fives)});
             space.unlink_all(rope, from, others);
         }
-        if (worker == 0) is_done = true;
-        while (!is_done) {
-            const Ids partners = space.partners(rope, 0);
-            CHECK(partners.front() == 1 && partners.back() == partners.size());
-            const std::vector<int> lengths = space.link_values(rope, 0, length);
-            CHECK(lengths.front() == 5 && lengths.back() == 5);
-        }
+        is_done = true;
     });
+    while (!is_done) {
+        const Ids partners = space.partners(rope, 0);
+        CHECK(partners.front() == 1 && partners.back() == partners.size());
+        const std::vector<int> lengths = space.link_values(rope, 0, length);
+        CHECK(lengths.front() == 5 && lengths.back() == 5);
+    }
+    changer.join();
 }
 
 void the_host_can_ask_for_any_number_of_the_nearest() {
@@ -113,7 +115,7 @@ void a_part_that_is_refused_is_not_added() {
 
 HARNESS_MAIN(CASE(an_agents_destructor_that_throws_fails_the_world),
              CASE(after_tick_can_replace_itself),
-             CASE(links_are_read_whole_while_another_worker_changes_them),
+             CASE(links_are_read_whole_while_another_thread_changes_them),
              CASE(the_host_can_ask_for_any_number_of_the_nearest),
              CASE(a_column_of_bytes_is_not_read_as_another_type),
              CASE(a_part_that_is_refused_is_not_added))
