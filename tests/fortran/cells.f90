@@ -21,6 +21,11 @@ module cells
         procedure :: cell_tick, initialise_cell, activate_cell, deinitialise_cell, estimate_load
     end type
 
+    type, extends(wg_simulation_t) :: churn_t
+    contains
+        procedure :: step => churn_or_list
+    end type
+
 contains
 
     ! Entity i has the id i. They are dense enough for lists of over 64.
@@ -291,6 +296,31 @@ contains
         copy = space
         call ok(space%destroy())
         call refused(copy%get(ids, mass, reals), WG_INVALID_ARGUMENT, 'destroyed')
+    end subroutine
+
+    ! Worker 0 removes the upper half of the ids and spawns it again, while the others list them.
+    subroutine churn_or_list(self, worker)
+        class(churn_t), intent(inout), target :: self
+        integer, intent(in) :: worker
+        integer(int64), allocatable :: listed(:)
+        integer :: round
+        do round = 1, 2000
+            if (worker == 0) then
+                call ok(space%remove(ids(n/2 + 1:)))
+                call ok(space%spawn(ids(n/2 + 1:), at(:, n/2 + 1:)))
+                cycle
+            end if
+            if (worker == 1) call ok(space%ids(listed))
+            if (worker == 2) call ok(space%ids_in(wg_address(WG_TO_BALL, 0, 0, 0, 99), listed))
+            call check(size(listed) == n/2 .or. size(listed) == n, 'half of the ids, or all')
+            call check(all(listed == ids(:size(listed))), 'the list has only ids')
+        end do
+    end subroutine
+
+    subroutine ids_are_listed_whole_while_another_worker_spawns()
+        type(churn_t) :: churn
+        call begin('rest')
+        call ok(world%for_each_worker(churn))
     end subroutine
 
     subroutine a_mistake_in_a_tick_fails_the_world()
