@@ -128,6 +128,7 @@ harness!(
         a_failed_initialise_cell_is_not_deinitialised,
         the_hosts_mistakes_are_refused,
         ids_are_listed_whole_while_another_worker_spawns,
+        a_refused_schema_releases_its_transport,
         a_mistake_in_a_tick_fails_the_world,
         passes_run_in_their_groups,
         queries_agree_with_brute_force,

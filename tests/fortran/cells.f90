@@ -12,7 +12,7 @@ module cells
     type(wg_space_t) :: space
     integer(int64) :: ids(n)
     real(dp) :: at(3, n)
-    integer :: initialised = 0, activated = 0, deinitialised = 0
+    integer :: initialised = 0, activated = 0, deinitialised = 0, released = 0
 
     type, extends(wg_model_t) :: model_t
         character(12) :: plot
@@ -321,6 +321,27 @@ contains
         type(churn_t) :: churn
         call begin('rest')
         call ok(world%for_each_worker(churn))
+    end subroutine
+
+    subroutine count_release(user) bind(c, name='')
+        type(c_ptr), value :: user
+        released = released + 1
+    end subroutine
+
+    ! The transport has no other function, so nothing is sent.
+    subroutine a_refused_schema_releases_its_transport()
+        type(wg_transport), target :: transport
+        type(wg_octree_params) :: params
+        type(model_t) :: model
+        transport%size = c_sizeof(transport)
+        transport%release = c_funloc(count_release)
+        params = wg_default_params()
+        params%radius = radius
+        params%transport = c_loc(transport)
+        call ok(world%create(threads=1))
+        call refused(space%create(world, params, model, kinds=[wg_kind_t('hen', [3])]), &
+                     WG_INVALID_ARGUMENT, 'in kind "hen", field 3')
+        call check(released == 1, 'the transport is released once')
     end subroutine
 
     subroutine a_mistake_in_a_tick_fails_the_world()

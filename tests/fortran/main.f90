@@ -35,6 +35,8 @@ program main
         call the_hosts_mistakes_are_refused()
     if (chosen('ids_are_listed_whole_while_another_worker_spawns')) &
         call ids_are_listed_whole_while_another_worker_spawns()
+    if (chosen('a_refused_schema_releases_its_transport')) &
+        call a_refused_schema_releases_its_transport()
     if (chosen('a_mistake_in_a_tick_fails_the_world')) &
         call a_mistake_in_a_tick_fails_the_world()
     if (chosen('passes_run_in_their_groups')) &

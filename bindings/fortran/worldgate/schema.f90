@@ -65,7 +65,8 @@ contains
         status = check_number('kind', kind, max(1, size(kinds)))
     end function
 
-    ! It sets the handle of the space at `place`.
+    ! It sets the handle of the space at `place`. The transport of `params` is taken over even if
+    ! it fails.
     integer function create_from_schema(world, params, fields, kinds, passes, groups, grid, &
                                         callbacks, tile_tick, place) result(status)
         type(c_ptr), intent(in) :: world, place
@@ -87,6 +88,7 @@ contains
         type(grid_parts_t), target :: grid_parts
         type(wg_schema), target :: schema
         integer :: i
+        status = WG_OK
         do i = 1, size(fields)
             field_names(i) = to_c(fields(i)%name)
             c_fields(i)%name = c_loc(field_names(i))
@@ -95,24 +97,27 @@ contains
             if (fields(i)%shared) c_fields(i)%shared = 1
         end do
         do i = 1, size(kinds)
+            if (status /= WG_OK) exit
             status = convert_kind(kinds(i), size(fields), kind_parts(i), c_kinds(i))
-            if (status /= WG_OK) return
         end do
         do i = 1, size(passes)
+            if (status /= WG_OK) exit
             status = convert_pass(passes(i), kinds, grid, c_passes(i))
-            if (status /= WG_OK) return
             pass_names(i) = to_c(passes(i)%name)
             c_passes(i)%name = c_loc(pass_names(i))
             if (allocated(passes(i)%layers)) c_passes(i)%tile_tick = tile_tick
         end do
         do i = 1, size(groups)
+            if (status /= WG_OK) exit
             status = convert_group(groups(i), max(1, size(passes)), c_groups(i))
-            if (status /= WG_OK) return
         end do
-        if (allocated(grid%sites) .or. allocated(grid%layers)) then
+        if (status == WG_OK .and. (allocated(grid%sites) .or. allocated(grid%layers))) then
             status = convert_grid(grid, int(params%dimensions), kinds, grid_parts)
-            if (status /= WG_OK) return
             schema%grid = c_loc(grid_parts%grid)
+        end if
+        if (status /= WG_OK) then
+            if (c_associated(params%transport)) call leave_ranks(world, params, callbacks)
+            return
         end if
         schema%size = c_sizeof(schema)
         schema%fields = c_loc(c_fields)
@@ -126,6 +131,21 @@ contains
         status = wg_space_create_from_schema(world, c_loc(params), c_loc(schema), &
                                              c_loc(callbacks), place)
     end function
+
+    ! The other ranks are waiting for this one. The library refuses a call without a schema, tells
+    ! them so, and releases the transport. This thread's last error stays as it was.
+    subroutine leave_ranks(world, params, callbacks)
+        type(c_ptr), intent(in) :: world
+        type(wg_octree_params), intent(in), target :: params
+        type(wg_cell_callbacks), intent(in), target :: callbacks
+        character(:), allocatable :: cause
+        type(c_ptr), target :: none
+        integer :: ignored
+        call wg_error_message(cause)
+        ignored = wg_space_create_from_schema(world, c_loc(params), c_null_ptr, c_loc(callbacks), &
+                                              c_loc(none))
+        ignored = refuse(cause)
+    end subroutine
 
     integer function convert_kind(kind, field_count, parts, converted) result(status)
         type(wg_kind_t), intent(in) :: kind
