@@ -65,6 +65,7 @@ module worldgate_cell
         integer, pointer, contiguous :: candidates(:)
     end type
 
+    ! A message as its receiver, the entity in `row`, sees it. One from the host has no `source`.
     type, public :: wg_message_t
         integer :: row = 0
         logical :: from_host = .false.
@@ -288,6 +289,7 @@ contains
         call c_f_pointer(inbox(number)%data, message%bytes, [inbox(number)%size])
     end function
 
+    ! Adds values to one of this tick's totals. The sum is exact, so their order does not matter.
     subroutine add_to_total(self, number, values)
         class(wg_cell_t), intent(inout) :: self
         integer, intent(in) :: number

@@ -1,18 +1,21 @@
 ! Part of worldgate_cell: columns as array pointers. Those of ghosts are indexed by slot, hold every
 ! entity as it was before this pass, and must not be written.
 
+! Gives the entities' ids, by row.
 function ids(self)
     class(wg_cell_t), intent(in) :: self
     integer(c_int64_t), pointer, contiguous :: ids(:)
     call c_f_pointer(self%view%ids, ids, [self%count])
 end function
 
+! Gives the ghosts' ids, by slot.
 function ghost_ids(self)
     class(wg_cell_t), intent(in) :: self
     integer(c_int64_t), pointer, contiguous :: ghost_ids(:)
     call c_f_pointer(self%view%ghost_ids, ghost_ids, [self%view%ghost_count])
 end function
 
+! Gives the entities' coordinates along an axis. Writing to them moves the entities.
 function position(self, axis)
     class(wg_cell_t), intent(inout), target :: self
     integer, intent(in) :: axis
@@ -20,6 +23,7 @@ function position(self, axis)
     call c_f_pointer(axis_of(self, self%view%position, axis), position, [self%count])
 end function
 
+! Gives the ghosts' coordinates along an axis. The offset to a neighbour is a plain difference.
 function ghost_position(self, axis) result(column)
     class(wg_cell_t), intent(inout), target :: self
     integer, intent(in) :: axis

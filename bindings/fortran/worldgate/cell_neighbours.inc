@@ -103,6 +103,7 @@ function nearest_to(self, point, count, within) result(slots)
     slots => self%closest(:found%count)
 end function
 
+! Gives the number of blocks that the cell's entities make.
 integer function block_count(self)
     class(wg_cell_t), intent(inout) :: self
     integer(c_size_t), target :: count

@@ -26,6 +26,7 @@ module worldgate_fields
         type(given_t), allocatable, private :: given(:)
     contains
         procedure, non_overridable, private :: set_real64, set_real32, set_int64, set_int32
+        ! Copies the values of one field, in place of any that it has been given before.
         generic :: set => set_real64, set_real32, set_int64, set_int32
     end type
 

@@ -20,7 +20,9 @@ module worldgate_model
         logical(c_bool), private :: deinitialize_cell = .false., deinit_cell = .false.
         logical(c_bool), private :: deactivate_cell = .false., after_tick = .false.
     contains
+        ! Steps the entities of one kind in one cell, in one pass.
         procedure(tick_callback), deferred :: cell_tick
+        ! The rest are optional. They run when those of wg_cell_callbacks and wg_pass do.
         procedure :: initialise_cell => ignore, activate_cell => ignore
         procedure :: deinitialise_cell => ignore, estimate_load, tile_tick
         procedure :: fail

@@ -35,12 +35,14 @@ contains
         if (status == WG_OK) self%world = world%handle
     end function
 
+    ! Reads where the time has gone so far.
     integer function run_stats(self, stats) result(status)
         class(wg_observer_t), intent(in) :: self
         type(wg_run_stats), intent(out), target :: stats
         status = wg_world_stats(self%world, c_loc(stats), c_sizeof(stats))
     end function
 
+    ! Reads where one worker's time has gone so far.
     integer function worker_stats(self, worker, stats) result(status)
         class(wg_observer_t), intent(in) :: self
         integer, intent(in) :: worker
@@ -69,6 +71,7 @@ contains
         if (status == WG_OK) call from_c(address, text)
     end function
 
+    ! Writes the timeline so far, as Chrome trace JSON. It needs WG_OBSERVE_TIMELINE.
     integer function write_timeline(self, path) result(status)
         class(wg_observer_t), intent(in) :: self
         character(*), intent(in) :: path
@@ -77,6 +80,7 @@ contains
         status = wg_world_write_timeline(self%world, c_loc(name))
     end function
 
+    ! Writes the replay so far, as one HTML page. It needs WG_OBSERVE_REPLAY.
     integer function write_replay(self, path) result(status)
         class(wg_observer_t), intent(in) :: self
         character(*), intent(in) :: path
@@ -85,12 +89,14 @@ contains
         status = wg_world_write_replay(self%world, c_loc(name))
     end function
 
+    ! Begins the span, on the thread that will end it.
     subroutine begin_span(self)
         class(wg_span_t), intent(inout), target :: self
         integer :: ignored
         ignored = wg_span_begin(c_null_ptr, c_loc(self%start))
     end subroutine
 
+    ! Ends the span, and names it.
     subroutine end_span(self, name)
         class(wg_span_t), intent(inout) :: self
         character(*), intent(in) :: name

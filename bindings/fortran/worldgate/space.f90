@@ -23,8 +23,10 @@ module worldgate_space
         procedure, non_overridable :: total => get_total, stats => get_stats, state_hash
         procedure, non_overridable :: get_tick, kinds_of, ids_in, nearest => nearest_ids
         procedure, non_overridable, private :: get_real64, get_real32, get_int64, get_int32
+        ! Reads one field of some entities.
         generic :: get => get_real64, get_real32, get_int64, get_int32
         procedure, non_overridable, private :: layer_real64, layer_real32, layer_int64, layer_int32
+        ! Points an array at the sites of a layer, with no copy.
         generic :: layer => layer_real64, layer_real32, layer_int64, layer_int32
     end type
 
@@ -87,6 +89,7 @@ contains
         status = wg_space_shut_down(self%handle)
     end function
 
+    ! Shuts the space down, and ends its handle.
     integer function destroy(self) result(status)
         class(wg_space_t), intent(inout) :: self
         status = wg_space_destroy(self%handle)
@@ -170,6 +173,7 @@ contains
         status = get_tick(self, tick)
     end function
 
+    ! Removes entities, or none if it fails.
     integer function remove(self, ids) result(status)
         class(wg_space_t), intent(in) :: self
         integer(c_int64_t), intent(in), contiguous, target :: ids(:)
@@ -196,6 +200,7 @@ contains
     include 'worldgate/space_ids.inc'
     include 'worldgate/space_layers.inc'
 
+    ! Reads the positions of entities, which are inside the periodic box.
     integer function get_positions(self, ids, positions) result(status)
         class(wg_space_t), intent(in) :: self
         integer(c_int64_t), intent(in), contiguous, target :: ids(:)
@@ -275,6 +280,7 @@ contains
         status = wg_space_total(self%handle, int(number - 1, c_size_t), c_loc(total))
     end function
 
+    ! Reads the space's counters.
     integer function get_stats(self, stats) result(status)
         class(wg_space_t), intent(in) :: self
         type(wg_cell_stats), intent(out), target :: stats

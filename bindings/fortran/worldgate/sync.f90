@@ -27,23 +27,27 @@ contains
         status = wg_lock_acquire(c_loc(self%word))
     end function
 
+    ! Takes the lock if it is free, and tells whether it was.
     logical function try_acquire(self)
         class(wg_lock_t), intent(inout), target :: self
         try_acquire = wg_lock_try_acquire(c_loc(self%word)) == WG_OK
     end function
 
+    ! Frees the lock, from any thread.
     subroutine release(self)
         class(wg_lock_t), intent(inout), target :: self
         integer :: ignored
         ignored = wg_lock_release(c_loc(self%word))
     end subroutine
 
+    ! Lets everyone pass, until the gate is closed.
     subroutine open_gate(self)
         class(wg_gate_t), intent(inout), target :: self
         integer :: ignored
         ignored = wg_gate_open(c_loc(self%gate))
     end subroutine
 
+    ! Makes those who come from now on wait.
     subroutine close_gate(self)
         class(wg_gate_t), intent(inout), target :: self
         integer :: ignored
@@ -56,6 +60,7 @@ contains
         status = wg_gate_wait(c_loc(self%gate))
     end function
 
+    ! Tells whether a thread that came now would pass.
     logical function is_open(self)
         class(wg_gate_t), intent(in), target :: self
         logical(c_bool), target :: answer

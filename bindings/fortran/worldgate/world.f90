@@ -23,6 +23,7 @@ module worldgate_world
         procedure :: init_worker => no_init, serial => no_serial
     end type
 
+    ! The body of a parallel_for. All workers share one, and each call gets a range of items.
     type, public, abstract :: wg_loop_t
     contains
         procedure(range_callback), deferred :: body
@@ -50,12 +51,14 @@ module worldgate_world
 
 contains
 
+    ! Gives the default settings of a World.
     function wg_default_config() result(config)
         type(wg_world_config), target :: config
         integer :: ignored
         ignored = wg_world_config_init(c_loc(config), c_sizeof(config))
     end function
 
+    ! Starts the workers. `threads` overrides the number in `config`.
     integer function create(self, threads, config) result(status)
         class(wg_world_t), intent(inout), target :: self
         integer, intent(in), optional :: threads
@@ -74,6 +77,7 @@ contains
         if (status == WG_OK) self%handle = c_null_ptr
     end function
 
+    ! Calls simulation%init_worker once on every worker's own thread.
     integer function init_workers(self, simulation) result(status)
         class(wg_world_t), intent(in) :: self
         class(wg_simulation_t), intent(inout), target :: simulation
@@ -159,6 +163,7 @@ contains
         call fail_world(self%handle, message)
     end subroutine
 
+    ! Gives the number of failures so far.
     integer function failure_count(self)
         class(wg_world_t), intent(in) :: self
         integer(c_size_t), target :: count
@@ -166,6 +171,7 @@ contains
         if (wg_world_failure_count(self%handle, c_loc(count)) == WG_OK) failure_count = int(count)
     end function
 
+    ! Reads the message of one failure, counting from 1. Those of workers come first.
     integer function failure_message(self, number, message) result(status)
         class(wg_world_t), intent(in) :: self
         integer, intent(in) :: number
@@ -175,12 +181,14 @@ contains
         if (status == WG_OK) call from_c(failure%message, message)
     end function
 
+    ! Ends the current run, or else the next, before its next step. Any thread may call it.
     subroutine request_stop(self)
         class(wg_world_t), intent(in) :: self
         integer :: ignored
         ignored = wg_world_request_stop(self%handle)
     end subroutine
 
+    ! Tells whether a run is under way, and has neither failed nor been asked to stop.
     logical function is_running(self)
         class(wg_world_t), intent(in) :: self
         logical(c_bool), target :: answer
@@ -196,6 +204,7 @@ contains
         if (wg_world_threads(self%handle, c_loc(answer)) == WG_OK) thread_count = answer
     end function
 
+    ! Reads the clock.
     function revision(self) result(now)
         class(wg_world_t), intent(in) :: self
         type(wg_revision), target :: now
