@@ -22,6 +22,7 @@ module cells
     end type
 
     type, extends(wg_simulation_t) :: churn_t
+        type(wg_gate_t) :: done
     contains
         procedure :: step => churn_or_list
     end type
@@ -304,12 +305,14 @@ contains
         integer, intent(in) :: worker
         integer(int64), allocatable :: listed(:)
         integer :: round
-        do round = 1, 2000
-            if (worker == 0) then
+        if (worker == 0) then
+            do round = 1, 2000
                 call ok(space%remove(ids(n/2 + 1:)))
                 call ok(space%spawn(ids(n/2 + 1:), at(:, n/2 + 1:)))
-                cycle
-            end if
+            end do
+            call self%done%open()
+        end if
+        do while (.not. self%done%is_open())
             if (worker == 1) call ok(space%ids(listed))
             if (worker == 2) call ok(space%ids_in(wg_address(WG_TO_BALL, 0, 0, 0, 99), listed))
             call check(size(listed) == n/2 .or. size(listed) == n, 'half of the ids, or all')
