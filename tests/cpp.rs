@@ -1,4 +1,4 @@
-//! The C++ interface: loops with clauses, the classes' own logic, and mistakes that must not compile.
+//! The C++ interface: loops with clauses, the wrappers, and mistakes that must not compile.
 
 mod common;
 
