@@ -1,4 +1,4 @@
-//! The C++ interface: loops with clauses, and mistakes that must not compile.
+//! The C++ interface: loops with clauses, the wrappers, and mistakes that must not compile.
 
 mod common;
 
@@ -18,6 +18,24 @@ harness!(
         wrong_loops_are_refused_and_the_world_goes_on,
         the_lock_works_with_the_standard_guards,
         a_derived_state_gets_its_callbacks,
+    ]
+);
+
+harness!(
+    wrappers,
+    Build::new("wrappers", &["c_examples/tests/wrappers/wrappers.cpp"]).flags(&[
+        "-std=c++11",
+        "-O0",
+        "-fsanitize=address,undefined",
+        "-fno-sanitize-recover=all",
+    ]),
+    [
+        an_agents_destructor_that_throws_fails_the_world,
+        after_tick_can_replace_itself,
+        links_are_read_whole_while_another_thread_changes_them,
+        the_host_can_ask_for_any_number_of_the_nearest,
+        a_column_of_bytes_is_not_read_as_another_type,
+        a_part_that_is_refused_is_not_added,
     ]
 );
 

@@ -2,6 +2,7 @@
 #ifndef WORLDGATE_CELL_SPACE_HPP
 #define WORLDGATE_CELL_SPACE_HPP
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <memory>
@@ -34,12 +35,20 @@ public:
     template <class... Arguments>
     CellSpace(World& world, const wg_octree_params& params, const Schema& schema,
               Arguments... arguments)
-        : model_(new detail::Model), dimensions_(params.dimensions) {
-        model_->world = world.handle();
-        model_->create = [=]() -> void* { return detail::new_state<State>(0, arguments...); };
-        model_->names = schema.names();
-        model_->methods = schema.methods();
-        create(world, params, schema);
+        : dimensions_(params.dimensions) {
+        wg_status status = WG_OK;
+        try {
+            model_.reset(new detail::Model);
+            model_->world = world.handle();
+            model_->create = [=]() -> void* { return detail::new_state<State>(0, arguments...); };
+            model_->names = schema.names();
+            model_->methods = schema.methods();
+            status = create(world, params, schema);
+        } catch (...) {
+            if (params.transport) leave_ranks(world, params);
+            throw;
+        }
+        finish(status);
     }
     CellSpace(const CellSpace&) = delete;
     CellSpace& operator=(const CellSpace&) = delete;
@@ -49,8 +58,12 @@ public:
         if (wg_space_destroy(space_) != WG_OK) static_cast<void>(model_.release());
     }
 
-    // Sets a callback that runs on the driving thread after each tick, and may use the space.
-    void after_tick(std::function<void()> callback) { model_->after_tick = std::move(callback); }
+    // Sets a callback that runs on the driving thread after each tick. It may use the space, and
+    // may replace itself. An empty function sets none.
+    void after_tick(std::function<void()> callback) {
+        model_->after_tick =
+            callback ? std::make_shared<std::function<void()>>(std::move(callback)) : nullptr;
+    }
 
     // Moves the World's clock on by one iteration, `ticks` times, with no steps.
     Outcome run(uint64_t ticks) {
@@ -200,9 +213,9 @@ public:
     // Lists the ids of the nearest among the entities of a kind.
     std::vector<uint64_t> nearest(Kind kind, const Point& to, size_t count,
                                   double within = HUGE_VAL) const {
-        std::vector<uint64_t> ids(count);
-        ids.resize(
-            read<size_t>(wg_space_nearest, index_of(kind), to.data(), within, ids.data(), count));
+        std::vector<uint64_t> ids((std::min)(count, size(kind)));
+        ids.resize(read<size_t>(wg_space_nearest, index_of(kind), to.data(), within, ids.data(),
+                                ids.size()));
         return ids;
     }
 
@@ -291,27 +304,26 @@ public:
 
     // Lists the ascending ids that an entity's links lead to.
     std::vector<uint64_t> partners(LinkType type, uint64_t id) const {
-        std::vector<uint64_t> ids(read_links(type, id, 0, nullptr, nullptr));
-        read_links(type, id, ids.size(), ids.data(), nullptr);
-        return ids;
+        return read_list<uint64_t>(
+            [&](uint64_t* ids, size_t room) { return read_links(type, id, room, ids, nullptr); });
     }
 
     // Gives one field of an entity's links, in the order of partners().
     template <class T>
     std::vector<T> link_values(LinkType type, uint64_t id, Field<T> field) const {
         const detail::NameList& names = model_->names.link_fields[index_of(type)];
-        std::vector<detail::Unpacked<T>> values(read_links(type, id, 0, nullptr, nullptr));
+        const size_t index = names.checked(field.index, field.mark);
         std::vector<void*> fields(names.size());
-        fields[names.checked(field.index, field.mark)] = values.data();
-        read_links(type, id, values.size(), nullptr, fields.data());
-        return detail::repack<T>(std::move(values));
+        return detail::repack<T>(read_list<detail::Unpacked<T>>([&](void* values, size_t room) {
+            fields[index] = values;
+            return read_links(type, id, room, nullptr, fields.data());
+        }));
     }
 
     // Sends a copy of some plain data from the host. It arrives in the next tick. The address comes
     // from to_entity(), to_ball() or to_box().
     template <class T>
     void send(const wg_address& to, const T& content) {
-        static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
         detail::note_message<T, false>(space_);
         finish(wg_space_send(space_, &to, &content, sizeof content));
     }
@@ -319,7 +331,6 @@ public:
     // Sends one message to each of many addresses.
     template <class T>
     void send_all(const std::vector<wg_address>& to, const std::vector<T>& contents) {
-        static_assert(std::is_trivially_copyable<T>::value, "a message must be plain data");
         if (contents.size() != to.size()) {
             throw Error(WG_INVALID_ARGUMENT, "each address needs one message");
         }
@@ -341,9 +352,9 @@ public:
 
     // Lists the live cells, with their areas and loads.
     std::vector<wg_live_cell> cells() const {
-        std::vector<wg_live_cell> cells(read<size_t>(wg_space_cells, nullptr, size_t{0}));
-        read<size_t>(wg_space_cells, cells.data(), cells.size());
-        return cells;
+        return read_list<wg_live_cell>([&](wg_live_cell* cells, size_t room) {
+            return read<size_t>(wg_space_cells, cells, room);
+        });
     }
 
     // Gives the space's counters.
@@ -427,7 +438,17 @@ public:
     wg_space* handle() const noexcept { return space_; }
 
 private:
-    void create(World& world, const wg_octree_params& params, const Schema& schema) {
+    // The other ranks are waiting for this one. The library refuses a call without a schema, tells
+    // them so, and releases the transport.
+    static void leave_ranks(World& world, const wg_octree_params& params) noexcept {
+        wg_cell_callbacks callbacks = {};
+        callbacks.size = sizeof callbacks;
+        wg_space* none = nullptr;
+        wg_space_create_from_schema(world.handle(), &params, nullptr, &callbacks, &none);
+    }
+
+    // It throws only before the library has taken the transport over.
+    wg_status create(World& world, const wg_octree_params& params, const Schema& schema) {
         const wg_cell_callbacks callbacks = model_->template callbacks<State>();
         const std::vector<wg_field> fields = schema.fields();
         const std::vector<wg_kind> kinds = schema.kinds();
@@ -471,7 +492,7 @@ private:
         lists.total_names = total_names.data();
         lists.total_name_count = total_names.size();
         lists.flags = WG_ASKS_FOR_COLUMNS | (schema.has_positions() ? 0 : WG_NO_POSITIONS);
-        finish(wg_space_create_from_schema(world.handle(), &params, &lists, &callbacks, &space_));
+        return wg_space_create_from_schema(world.handle(), &params, &lists, &callbacks, &space_);
     }
 
     void finish(wg_status status) const {
@@ -498,16 +519,24 @@ private:
         return result;
     }
 
-    template <class Function, class... Arguments>
-    std::vector<uint64_t> read_ids(Function function, Arguments... arguments) const {
+    // `fill(values, room)` gives the length of the whole list, and writes that if it fits.
+    template <class T, class Fill>
+    static std::vector<T> read_list(Fill fill) {
         // A short list takes one call.
         constexpr size_t first_room = 64;
-        // Another worker may spawn between asking for the count and reading.
-        for (std::vector<uint64_t> ids(first_room);;) {
-            const size_t room = ids.size();
-            ids.resize(read<size_t>(function, arguments..., ids.data(), room));
-            if (ids.size() <= room) return ids;
+        // Another thread may change the list between asking for its length and reading it.
+        for (std::vector<T> values(first_room);;) {
+            const size_t room = values.size();
+            values.resize(fill(values.data(), room));
+            if (values.size() <= room) return values;
         }
+    }
+
+    template <class Function, class... Arguments>
+    std::vector<uint64_t> read_ids(Function function, Arguments... arguments) const {
+        return read_list<uint64_t>([&](uint64_t* ids, size_t room) {
+            return read<size_t>(function, arguments..., ids, room);
+        });
     }
 
     Kind only_kind() const {

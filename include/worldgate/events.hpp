@@ -76,7 +76,9 @@ struct Behaviour {
     static wg_status construct(void* user, void* data, wg_agent, const void* recipe) {
         return (*static_cast<const Make*>(recipe))(of(user).types.world, recipe, data);
     }
-    static void destroy(void*, void* data) { static_cast<T*>(data)->~T(); }
+    static void destroy(void* user, void* data) {
+        guarded(of(user).types.world, [&] { static_cast<T*>(data)->~T(); });
+    }
 
     // Gives the description of the messages.
     template <class U, class Message = typename U::Message>
@@ -84,8 +86,7 @@ struct Behaviour {
         static_assert(is_plain<Message>(), "a Message is copied as bytes, and aligned to 16");
         type.receive = receive;
         type.message_size = sizeof(Message);
-        const std::string text = Description<Message>::text();
-        return text.empty() ? unknown_type("its members are not declared") : text;
+        return describe_message<Message>();
     }
     template <class U>
     static std::string take_messages(wg_agent_type&, long) {

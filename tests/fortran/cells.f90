@@ -12,13 +12,19 @@ module cells
     type(wg_space_t) :: space
     integer(int64) :: ids(n)
     real(dp) :: at(3, n)
-    integer :: initialised = 0, activated = 0, deinitialised = 0
+    integer :: initialised = 0, activated = 0, deinitialised = 0, released = 0
 
     type, extends(wg_model_t) :: model_t
         character(12) :: plot
         type(wg_cell_info) :: area
     contains
         procedure :: cell_tick, initialise_cell, activate_cell, deinitialise_cell, estimate_load
+    end type
+
+    type, extends(wg_simulation_t) :: churn_t
+        type(wg_gate_t) :: done
+    contains
+        procedure :: step => churn_or_list
     end type
 
 contains
@@ -291,6 +297,54 @@ contains
         copy = space
         call ok(space%destroy())
         call refused(copy%get(ids, mass, reals), WG_INVALID_ARGUMENT, 'destroyed')
+    end subroutine
+
+    ! Worker 0 removes the upper half of the ids and spawns it again, while the others list them.
+    subroutine churn_or_list(self, worker)
+        class(churn_t), intent(inout), target :: self
+        integer, intent(in) :: worker
+        integer(int64), allocatable :: listed(:)
+        integer :: round
+        if (worker == 0) then
+            do round = 1, 2000
+                call ok(space%remove(ids(n/2 + 1:)))
+                call ok(space%spawn(ids(n/2 + 1:), at(:, n/2 + 1:)))
+            end do
+            call self%done%open()
+        end if
+        do while (.not. self%done%is_open())
+            if (worker == 1) call ok(space%ids(listed))
+            if (worker == 2) call ok(space%ids_in(wg_address(WG_TO_BALL, 0, 0, 0, 99), listed))
+            call check(size(listed) == n/2 .or. size(listed) == n, 'half of the ids, or all')
+            call check(all(listed == ids(:size(listed))), 'the list has only ids')
+        end do
+    end subroutine
+
+    subroutine ids_are_listed_whole_while_another_worker_spawns()
+        type(churn_t) :: churn
+        call begin('rest')
+        call ok(world%for_each_worker(churn))
+    end subroutine
+
+    subroutine count_release(user) bind(c, name='')
+        type(c_ptr), value :: user
+        released = released + 1
+    end subroutine
+
+    ! The transport has no other function, so nothing is sent.
+    subroutine a_refused_schema_releases_its_transport()
+        type(wg_transport), target :: transport
+        type(wg_octree_params) :: params
+        type(model_t) :: model
+        transport%size = c_sizeof(transport)
+        transport%release = c_funloc(count_release)
+        params = wg_default_params()
+        params%radius = radius
+        params%transport = c_loc(transport)
+        call ok(world%create(threads=1))
+        call refused(space%create(world, params, model, kinds=[wg_kind_t('hen', [3])]), &
+                     WG_INVALID_ARGUMENT, 'in kind "hen", field 3')
+        call check(released == 1, 'the transport is released once')
     end subroutine
 
     subroutine a_mistake_in_a_tick_fails_the_world()
