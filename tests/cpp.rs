@@ -36,6 +36,7 @@ harness!(
         the_host_can_ask_for_any_number_of_the_nearest,
         a_column_of_bytes_is_not_read_as_another_type,
         a_part_that_is_refused_is_not_added,
+        the_host_can_fail_a_world_that_has_outlived_a_loop,
     ]
 );
 

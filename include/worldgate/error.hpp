@@ -81,10 +81,15 @@ inline void rethrow_on_error(const wg_world* world, wg_status status) {
 
 inline void destroy_exception(void* object) { delete static_cast<std::exception_ptr*>(object); }
 
+inline bool is_failing(const wg_world* world) noexcept {
+    uint32_t answer = 0;
+    return wg_world_is_failing(world, &answer) == WG_OK && answer != 0;
+}
+
 // Whether `error` only passes on the World's first failure, as after a loop in a callback.
 inline bool passes_on_failure(const wg_world* world, const Error& error) noexcept {
     wg_failure first;
-    return wg_world_failure(world, 0, &first) == WG_OK &&
+    return is_failing(world) && wg_world_failure(world, 0, &first) == WG_OK &&
            std::strcmp(first.message, error.what()) == 0;
 }
 
@@ -95,7 +100,7 @@ inline wg_status keep_current_exception(const wg_world* world) noexcept {
     try {
         throw;
     } catch (const Error& error) {
-        if (error.status() == WG_GAVE_UP) return WG_GAVE_UP;
+        if (error.status() == WG_GAVE_UP && is_failing(world)) return WG_GAVE_UP;
         if (passes_on_failure(world, error)) return WG_FAILED;
         message = error.what();
     } catch (const std::exception& error) {

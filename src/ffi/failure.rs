@@ -113,6 +113,21 @@ pub extern "C" fn wg_world_unreported_failure(world: *const wg_world) -> wg_stat
     guard(|| own_world(world)?.state().unreported_failure())
 }
 
+/// Sets `*is_failing` to 1 if the World has failed, or at least the call that is under way. Otherwise
+/// it sets 0, even if the World lists failures that it has outlived.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wg_world_is_failing(
+    world: *const wg_world,
+    is_failing: *mut u32,
+) -> wg_status {
+    guard(|| {
+        // SAFETY: promised by the caller.
+        let place = unsafe { output(is_failing, "is_failing") }?;
+        place.write(own_world(world)?.state().is_failing().into());
+        Ok(())
+    })
+}
+
 /// Sets `*count` to the number of failures so far.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_world_failure_count(

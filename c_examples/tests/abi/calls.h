@@ -234,6 +234,7 @@ inline const Call calls[] = {
     CALL(anywhere, wg_world_revision(WORLD, result<wg_revision>())),
     CALL(unforked, wg_world_fail(WORLD, needed("why"), aligned(at(wg_payload{})))),
     CALL(unforked, wg_world_unreported_failure(WORLD)),
+    CALL(unforked, wg_world_is_failing(WORLD, result<uint32_t>())),
     CALL(unforked, wg_world_failure_count(WORLD, result<size_t>())),
     CALL(has_failed, wg_world_failure(WORLD, ROW, result<wg_failure>())),
 

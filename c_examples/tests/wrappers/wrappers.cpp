@@ -111,6 +111,16 @@ void a_part_that_is_refused_is_not_added() {
     simulation.add(events);
 }
 
+void the_host_can_fail_a_world_that_has_outlived_a_loop() {
+    World world(2);
+    try {
+        world.parallel_for(1, [&](size_t) { world.fail("no road here"); });
+    } catch (const Error&) {
+        world.fail("the host gives up");
+    }
+    CHECK(throws_error(WG_FAILED, "no road here", [&] { world.step([](unsigned) {}); }));
+}
+
 }  // namespace
 
 HARNESS_MAIN(CASE(an_agents_destructor_that_throws_fails_the_world),
@@ -118,4 +128,5 @@ HARNESS_MAIN(CASE(an_agents_destructor_that_throws_fails_the_world),
              CASE(links_are_read_whole_while_another_thread_changes_them),
              CASE(the_host_can_ask_for_any_number_of_the_nearest),
              CASE(a_column_of_bytes_is_not_read_as_another_type),
-             CASE(a_part_that_is_refused_is_not_added))
+             CASE(a_part_that_is_refused_is_not_added),
+             CASE(the_host_can_fail_a_world_that_has_outlived_a_loop))

@@ -380,7 +380,7 @@ impl State {
 
     /// Whether the World has failed, or at least the call that is under way.
     #[inline]
-    pub(super) fn is_failing(&self) -> bool {
+    pub(crate) fn is_failing(&self) -> bool {
         self.status.is_failing()
     }
 
