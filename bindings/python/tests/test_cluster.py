@@ -154,6 +154,34 @@ MPI.Finalize()
     assert child.returncode == 0 and out.startswith("rank 0 has closed its World"), err
 
 
+def test_ranks_hear_of_one_that_cannot_make_its_world(start):
+    script = """
+import pytest
+with pytest.raises(worldgate.Error if comm.rank else ValueError, match="threads"):
+    worldgate.World(1 if comm.rank else -1, comm=comm)
+with world() as w:
+    swarm.make(w).run(1)
+"""
+    child = start(EARLY + script, *MPIEXEC)
+    _, err = child.communicate(timeout=40)
+    assert child.returncode == 0, err
+
+
+def test_ranks_hear_that_rank_0_has_no_path_for_a_recording(start):
+    script = """
+import pytest
+with world() as w:
+    space = swarm.make(w)
+    with pytest.raises(worldgate.Error if comm.rank else TypeError):
+        space.record(None if comm.rank else 7)
+    comm.Barrier()
+    space.run(1)
+"""
+    child = start(EARLY + script, *MPIEXEC)
+    _, err = child.communicate(timeout=40)
+    assert child.returncode == 0, err
+
+
 def test_a_run_grows_onto_a_new_rank(start):
     script = """
     import worldgate

@@ -3,7 +3,8 @@
 import itertools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from mpi4py import MPI
@@ -11,6 +12,7 @@ from mpi4py import MPI
 from ._c import c_text, ffi
 from ._callbacks import member_type
 from ._rendezvous import Rendezvous
+from .errors import Error
 
 # MPI counts in an int.
 PIECE_BYTES = 1 << 30
@@ -24,6 +26,18 @@ def count_sharers(comm: MPI.Intracomm) -> int:
     mask = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
     cores = (MPI.Get_processor_name(), mask)
     return comm.allgather(cores).count(cores)
+
+
+@contextmanager
+def raising_on_all(comm: MPI.Intracomm) -> Iterator[None]:
+    """If the block raises on any rank, the others raise too, and so do not wait for it."""
+    try:
+        yield
+    except BaseException as error:
+        comm.allgather(f"rank {comm.rank} failed: {type(error).__name__}: {error}")
+        raise
+    for failure in filter(None, comm.allgather(None)):
+        raise Error(failure)
 
 
 def _obstacle(ranks: int) -> str | None:

@@ -45,14 +45,20 @@ class Results:
         Links, the grid, totals and records go beside it. `fields` are the entities'.
         """
         kept: list[object] = []
-        names = () if fields is None else names_of(fields, "fields")
-        status = lib.wg_space_record(
-            self._handle,
-            ffi.NULL if path is None else c_path(path),
-            natural(every, "every"),
-            ffi.NULL if fields is None else c_texts(names, kept),
-            len(names),
-        )
+        handle = self._handle
+        try:
+            names = () if fields is None else names_of(fields, "fields")
+            status = lib.wg_space_record(
+                handle,
+                ffi.NULL if path is None else c_path(path),
+                natural(every, "every"),
+                ffi.NULL if fields is None else c_texts(names, kept),
+                len(names),
+            )
+        except (TypeError, ValueError, OverflowError):
+            # Other ranks wait for this call. If rank 0 has no path, all of them refuse it.
+            lib.wg_space_record(handle, ffi.NULL, 1, ffi.NULL, 0)
+            raise
         self._runtime.check(status)
 
     def end_recording(self) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Runtime:
     """Owns one World of the library. `World` is the part of it that users see."""
 
-    def __init__(self, config: Any, comm: "MPI.Intracomm | None") -> None:
+    def __init__(self, config: Any) -> None:
         self._process = os.getpid()
         # What the callbacks have raised, by the `id` that the library keeps.
         self._raised: dict[int, BaseException] = {}
@@ -33,10 +33,12 @@ class Runtime:
         self._rendezvous: Rendezvous | None = None
         self._is_closed = False
         self._handle = read("wg_world*", lib.wg_world_create, config)
-        if comm is not None:
-            from . import _rendezvous
 
-            self._rendezvous = _rendezvous.Rendezvous(comm, config.stuck_seconds)
+    def join_ranks(self, comm: "MPI.Intracomm", stuck_seconds: float) -> None:
+        """Every rank calls it, once all have made their World."""
+        from ._rendezvous import Rendezvous
+
+        self._rendezvous = Rendezvous(comm, stuck_seconds)
 
     def __del__(self, getpid: Callable[[], int] = os.getpid, lib: Any = lib) -> None:
         # The defaults outlast the module's globals, when the interpreter exits.

@@ -1,7 +1,7 @@
 """A pool of workers in lock-step, with a clock."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from ._c import address, configure, ffi, lib, text
@@ -26,6 +26,17 @@ def _write_log(_: object, level: int, line: Any) -> None:
 _log = ffi.callback("wg_log_fn", _write_log)
 
 
+def _config_of(settings: Mapping[str, float], sharers: int | None = None) -> Any:
+    """A `wg_world_config`. On ranks, `sharers` of them divide this machine's cores."""
+    config = read_sized("wg_world_config", lib.wg_world_config_init)
+    if sharers:
+        config.cores = max(1, config.cores // sharers)
+        config.threads = min(config.threads, config.cores)
+    configure(config, settings)
+    config.log = _log
+    return config
+
+
 class World(NonCopyable):
     """Starts the workers. `settings` are the other members of `wg_world_config`.
 
@@ -43,18 +54,18 @@ class World(NonCopyable):
         comm: "MPI.Intracomm | None" = None,
         **settings: float,
     ) -> None:
-        config = read_sized("wg_world_config", lib.wg_world_config_init)
         self._comm = comm
-        if comm is not None:
-            from ._cluster import count_sharers
+        settings = settings if threads is None else {"threads": threads, **settings}
+        if comm is None:
+            self._runtime = Runtime(_config_of(settings))
+        else:
+            from ._cluster import count_sharers, raising_on_all
 
-            config.cores = max(1, config.cores // count_sharers(comm))
-            config.threads = min(config.threads, config.cores)
-        configure(
-            config, settings if threads is None else {"threads": threads, **settings}
-        )
-        config.log = _log
-        self._runtime = Runtime(config, comm)
+            sharers = count_sharers(comm)
+            with raising_on_all(comm):
+                config = _config_of(settings, sharers)
+                self._runtime = Runtime(config)
+            self._runtime.join_ranks(comm, config.stuck_seconds)
         self._handle = self._runtime.handle
         close_at_exit(self._runtime, None if comm is None else comm.size)
 
