@@ -120,6 +120,13 @@ def test_a_value_that_is_put_into_a_library_counts(load, monkeypatch):
         assert run(load(model=STEP.format("RATE * math.pi"))) == (rate * pi, True)
 
 
+def test_a_number_in_an_inner_module_of_a_library_counts(load, monkeypatch):
+    source = STEP.format("numba.config.NUMBA_DEFAULT_NUM_THREADS")
+    for cores, has_compiled in (100, True), (100, False), (200, True):
+        monkeypatch.setattr(numba.config, "NUMBA_DEFAULT_NUM_THREADS", cores)
+        assert run(load(model=source)) == (cores, has_compiled)
+
+
 def test_a_helper_that_was_compiled_with_an_older_value_is_not_stored(load):
     source = "RATE = 1\nrate = numba.njit(lambda: RATE)" + STEP.format("rate()")
     model = load(model=source)

@@ -170,9 +170,11 @@ class Fingerprint:
     def _add_attributes_of_modules(self) -> None:
         """An attribute can be a function, which brings further modules and words."""
         done: set[tuple[ModuleType, str]] = set()
+        # A library may load these only on demand, so they count only by their numbers.
+        inner: dict[ModuleType, None] = {}
         while pending := [
             (module, word)
-            for module in self._met
+            for module in self._met | inner
             if isinstance(module, ModuleType)
             for word in sorted(self._words)
             if (module, word) not in done
@@ -181,11 +183,14 @@ class Fingerprint:
             for module, word in pending:
                 if _is_of_a_library(module):
                     # Of a library's attributes, a program would assign only a number.
-                    has_it = isinstance(vars(module).get(word), int | float)
+                    value = vars(module).get(word)
+                    has_it = isinstance(value, int | float)
+                    if isinstance(value, ModuleType) and _is_of_a_library(value):
+                        inner[value] = None
                 else:
                     has_it = hasattr(module, word)
                 if has_it:
-                    self._note(self._met[module])
+                    self._note(self._met.get(module), module.__name__)
                     self._add_named({word: getattr(module, word)})
 
     def _add_type(self, kind: Any) -> None:
