@@ -453,3 +453,31 @@ def test_the_second_space_of_a_seed_resumes_alone(world, tmp_path, saved_at):
         resumed.run(3)
         assert len(resumed) == 5
         assert resumed.state_hash() == second.state_hash() != first.state_hash()
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_the_members_of_packed_records_pass_however_few_they_are(world, count):
+    packed = [("flag", "i1"), ("id", "u8"), ("mass", "f8"), ("row", "u4")]
+    records = np.array([(0, 0, 2.0, 0), (0, 1, 2.0, 1)][:count], packed)
+
+    def tick(cell):
+        cell.add_to_total(0, records["mass"])
+        cell.claim_key(records["row"], records["id"])
+
+    space = CellSpace(world, tick, cell_size=1)
+    space.spawn([0, 1], (0, 0, 0))
+    space.run(1)
+    space.remove(records["id"])
+    assert (space.total(0).sum, len(space)) == (2 * count, 2 - count)
+
+
+def test_a_step_may_be_one_of_the_axes(world):
+    def turn(cell):
+        x, y = cell.position
+        cell.position += (-y, x)
+        cell.position -= (y, x[:])
+
+    space = CellSpace(world, turn, dimensions=2, cell_size=100)
+    space.spawn(0, (5, 2))
+    space.run(1)
+    assert space.positions(0).tolist() == [-4, 4]

@@ -126,6 +126,7 @@ def test_exact_ids_and_arrays_without_masked_values_pass(world):
     ("mistake", "message"),
     [
         (lambda c: c.add_to_total(0, HIDDEN), "masked"),
+        (lambda c: c.add_to_total(0, None), "None"),
         (lambda c: c.pairs().sum(HIDDEN), "masked"),
         (lambda c: c.remove(HIDDEN < 5), "masked"),
         (lambda c: c.__setitem__("depth", HIDDEN), "masked"),
@@ -157,3 +158,10 @@ def test_an_event_cannot_pass_one_thing_for_another(world, mistake, message):
     events.allocate(events.define_batch("bell", PAIR, mistake), [0, 0])
     with pytest.raises((TypeError, ValueError), match=message):
         events.run(1)
+
+
+def test_kinds_need_an_order_that_every_process_shares(world):
+    with pytest.raises(TypeError, match="list of names"):
+        CellSpace(world, len, kinds={"wolf", "sheep"}, radius=1)
+    with pytest.raises(TypeError, match="list of names"):
+        worldgate.Contact(between={"wolf", "sheep"})

@@ -17,7 +17,7 @@ from .link_types import LinkType
 
 Fields = Mapping[str, DTypeLike]
 # The kinds by name, each with the fields that it has beside those of all.
-Kinds = Mapping[str, Fields] | Collection[str]
+Kinds = Mapping[str, Fields] | Sequence[str]
 # The library's name for the only kind of a space that declares none.
 DEFAULT_KIND = "entity"
 
@@ -108,11 +108,12 @@ class LinkTypeOfSchema(NamedTuple):
 def _by_name(kinds: Kinds | None) -> Mapping[str, Fields]:
     if kinds is None:
         return {DEFAULT_KIND: {}}
-    if isinstance(kinds, str) or not all(isinstance(name, str) for name in kinds):
+    if isinstance(kinds, str):
         raise TypeError(f"kinds is a list of names or a dict of them, not {kinds!r}")
-    if not kinds or len(set(kinds)) < len(kinds):
+    names = names_of(kinds, "kinds")
+    if not names or len(set(names)) < len(names):
         raise ValueError(f"kinds needs one or more distinct names, not {kinds!r}")
-    own = kinds if isinstance(kinds, Mapping) else {name: {} for name in kinds}
+    own = kinds if isinstance(kinds, Mapping) else {name: {} for name in names}
     for name, fields in own.items():
         if not isinstance(fields, Mapping):
             raise TypeError(f"kind {name!r} needs a dict of fields, not {fields!r}")

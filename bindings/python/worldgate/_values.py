@@ -34,7 +34,7 @@ def plain_or_empty(dtype: DTypeLike, name: str) -> Dtype:
     return plain(_NO_DATA if np.dtype(dtype).names == () else dtype, name)
 
 
-def names_of(names: Sequence[str], what: str) -> tuple[str, ...]:
+def names_of(names: Iterable[str], what: str) -> tuple[str, ...]:
     """One name, or several in an order that is the same in every process."""
     if isinstance(names, str):
         return (names,)
@@ -177,14 +177,21 @@ def _records(values: Any, dtype: Dtype) -> Array:
     return records
 
 
+def flat(values: Array) -> Array:
+    """The values side by side, at an address that suits their type."""
+    values = values.ravel()
+    # A member of a single packed record counts as contiguous, wherever it lies.
+    return values if values.flags.aligned else values.copy()
+
+
 def integers(values: Any, dtype: DTypeLike, name: str) -> Array:
     """One integer or several, side by side. A mask would count as 0s and 1s."""
     if type(values) is np.ndarray and values.dtype == dtype:
-        return values.ravel()
+        return flat(values)
     given = np.asarray(values)
     if given.size and given.dtype == bool:
         raise TypeError(f"{name} must be integers, and not a mask")
-    return convert(values, dtype, name).ravel()
+    return flat(convert(values, dtype, name))
 
 
 def rows_of(rows: Any, count: int) -> Array:

@@ -79,9 +79,15 @@ class Axes(tuple[Floats, ...]):
 
 
 def _pair_with_axes(axes: Axes, values: Any) -> Iterator[tuple[Floats, Any]]:
+    """The axes are written in turn, so a value that is part of an earlier one is copied."""
     if np.isscalar(values) or len(values) != len(axes):
         raise ValueError(f"position needs a value or a column for {len(axes)} axes")
     refuse_masked(values, "position")
+    values = [*values]
+    for place, value in enumerate(values):
+        for earlier in axes[:place]:
+            if np.may_share_memory(earlier, value):
+                values[place] = np.array(value)
     return zip(axes, values)
 
 
@@ -143,12 +149,7 @@ class Cell(Neighbours):
     @position.setter
     def position(self, values: Any) -> None:
         if not (isinstance(values, Axes) and all(map(is_, values, self.position))):
-            # The values may be the axes themselves, in another order.
-            moves = [
-                (axis, np.array(new))
-                for axis, new in _pair_with_axes(self.position, values)
-            ]
-            for axis, new in moves:
+            for axis, new in _pair_with_axes(self.position, values):
                 fill(axis, new, "position")
 
     def positions(self, rows: ArrayLike | None = None) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._c import lib
+from ._values import names_of
 
 
 class LinkType:
@@ -63,9 +64,9 @@ class Contact(LinkType):
         between: tuple[str, str] = ("entity", "entity"),
     ) -> None:
         super().__init__(fields)
-        if isinstance(between, str) or len(between) != 2:
+        self._between = names_of(between, "between")
+        if len(self._between) != 2:
             raise ValueError(f"between names two kinds, and is not {between!r}")
-        self._between = between
 
     def _describe(self, kind_number: Callable[[str], int]) -> dict[str, object]:
         kinds = [*map(kind_number, self._between)]

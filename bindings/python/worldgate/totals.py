@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._c import pointer
-from ._values import refuse_masked
+from ._values import convert, flat
 from .errors import check, read
 
 
@@ -33,6 +33,5 @@ def read_total(function: Callable[..., int], owner: Any, number: int) -> Total:
 def add_to_total(
     function: Callable[..., int], owner: Any, number: int, values: ArrayLike
 ) -> None:
-    refuse_masked(values, "the terms of a total")
-    terms = np.ascontiguousarray(values, np.float64)
+    terms = flat(convert(values, np.float64, "the terms of a total"))
     check(function(owner, number, pointer(terms), terms.size))
