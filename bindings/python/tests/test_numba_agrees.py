@@ -1,12 +1,14 @@
 """Compiled code gives the answers of Python, and refuses what Python refuses."""
 
 from collections import namedtuple
+from enum import IntEnum
 
 import numba
 import numpy as np
 import pytest
+from conftest import both_ways
 from numpy.testing import assert_array_equal
-from worldgate import SLEEP, CellSpace, Events, World
+from worldgate import SLEEP, CellSpace, Events, Grid, World, WrongState
 
 FIELDS = {"seen": (int, 6), "small": np.int8, "friend": np.uint64}
 
@@ -237,3 +239,95 @@ def test_an_argument_that_cannot_be_compiled_is_named(world, value):
         TypeError, match=rf"args\[1\]\[0\] has type {type(value).__name__}"
     ):
         world.step(store, args=[1, (value,)])
+
+
+@both_ways
+def test_a_number_that_would_wrap_is_refused(way):
+    Size = IntEnum("Size", {"HUGE": 300})
+    for mistake in (
+        lambda cell: cell.send(0, 1, Size.HUGE),
+        lambda cell: len(cell.random_columns(1, -1)[0]) * 0,
+    ):
+        with pytest.raises(ValueError):
+            run_space(way(mistake))
+
+
+@both_ways
+def test_a_negative_number_is_no_agent(way):
+    def look(bell, event, kind):
+        event.find(kind, -1)
+
+    def free(bell, event, kind):
+        event.free(-1)
+
+    for mistake in look, free:
+        with pytest.raises((ValueError, OverflowError), match="bounds|negative|hold"):
+            run_bell(way(mistake))
+
+
+def test_a_revision_of_compiled_code_is_not_taken_for_two_times():
+    def split(bell, event, kind):
+        event.allocate(kind, (7, 5))
+
+    assert len(run_bell(numba.njit(split))[1]) == 2
+    with pytest.raises(TypeError, match="Revision"):
+        run_bell(split)
+
+
+@both_ways
+def test_the_counts_of_totals_have_a_sign(way):
+    def tick(cell):
+        cell.add_to_total(0, 1.0)
+        cell["x"] = cell.last_total(1).count - cell.last_total(0).count
+
+    with World(1) as world:
+        space = CellSpace(world, way(tick), {"x": float}, cell_size=1)
+        space.spawn(0, (0, 0, 0))
+        space.run(2)
+        assert space.get("x", 0) == -1
+
+
+@both_ways
+def test_a_static_method_gets_the_args(way):
+    class Model:
+        def __init__(self, rate):
+            pass
+
+        @staticmethod
+        @way
+        def cell_tick(cell, rate=1):
+            cell["small"] = rate
+
+    assert set(run_space(Model, 5)[1]) == {5}
+
+
+@both_ways
+def test_sites_stay_where_their_points_were(way):
+    def tick(cell):
+        points = np.full((1, 2), 0.5)
+        before = cell.sites(None, points)
+        points[0, 0] += 1
+        before.move()
+
+    with World(1) as world:
+        space = CellSpace(world, way(tick), grid=Grid((8, 8), {"height": float}))
+        space.spawn(0, (1.5, 1.5))
+        space.run(1)
+        assert space.positions(0).tolist() == [0.5, 0.5]
+
+
+@both_ways
+def test_a_grid_without_layers_has_its_own_spacing(way):
+    step = way(lambda cell: cell.sites(0).shifted((1, 0)).move())
+    for spacing in 1, 4:
+        with World(1) as world:
+            space = CellSpace(world, step, grid=Grid((8, 8), {}, spacing))
+            space.spawn(0, (0, 0))
+            space.run(1)
+            assert space.positions(0)[0] == 1.5 * spacing
+
+
+@both_ways
+def test_a_refusal_has_the_class_of_its_status(world, way):
+    with pytest.raises(WrongState):
+        way(lambda world: world.barrier())(world)

@@ -130,6 +130,9 @@ def describe_model(
         method = _name_in(model, each.function)
         function = getattr(model, method) if method else each.function
         chosen = schema.of_kinds(each.kinds)
+        # A static method has no state to keep the args, so it gets them as a function does.
+        if method and isinstance(inspect.getattr_static(model, method), staticmethod):
+            method = None
 
         def run(state: Any, cell: Any) -> None:
             scope = CellScope(cell, store)

@@ -252,7 +252,7 @@ class Schema:
         text = f"{self.dimensions}D, {', '.join(fields)}; message: {self.message}"
         if not self.has_positions:
             text += "; no positions"
-        if self.layers:
+        if self.grid_reach:
             layers = ", ".join(f"{name}: {dtype}" for name, dtype in self.layers)
             text += f"; layers {layers} within {self.grid_reach} of {self.spacing}"
         for name, _, own in self.link_types:

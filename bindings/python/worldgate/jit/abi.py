@@ -12,7 +12,15 @@ from numba.core import cgutils, types
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 from .._c import Dtype, address, ffi, layout, lib
-from ..errors import BadPosition, Error, GaveUp, InvalidArgument, NotFound
+from ..errors import (
+    BadPosition,
+    Error,
+    GaveUp,
+    InvalidArgument,
+    NotFound,
+    OutOfResources,
+    WrongState,
+)
 from .casts import cast
 from .overloads import internal, overload_attribute, overload_method
 from .read_only import ReadOnlyRecord
@@ -20,6 +28,7 @@ from .read_only import ReadOnlyRecord
 Function = Callable[..., Any]
 GAVE_UP, NOT_FOUND = lib.WG_GAVE_UP, lib.WG_NOT_FOUND
 BAD_POSITION, INVALID_ARGUMENT = lib.WG_BAD_POSITION, lib.WG_INVALID_ARGUMENT
+WRONG_STATE, OUT_OF_RESOURCES = lib.WG_WRONG_STATE, lib.WG_OUT_OF_RESOURCES
 TABLE = types.CPointer(types.uintp)
 # The name of every `Handle` begins with this.
 TYPE_PREFIX = "worldgate."
@@ -62,6 +71,10 @@ def refuse(status: int) -> None:
         raise BadPosition()
     if status == INVALID_ARGUMENT:
         raise InvalidArgument()
+    if status == WRONG_STATE:
+        raise WrongState()
+    if status == OUT_OF_RESOURCES:
+        raise OutOfResources()
     raise Error()
 
 

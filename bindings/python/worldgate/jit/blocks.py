@@ -13,7 +13,7 @@ from .abi import (
     method,
     type_of,
 )
-from .casts import unsigned
+from .casts import as_index
 from .cell import NeighboursType, raw, slots_at
 from .lane_methods import add_column_methods, method_of
 from .lanes import WIDTH, load, splat, where
@@ -72,7 +72,7 @@ def block(cell: Any, index: int) -> Block:
 @method(NeighboursType, BORROWED + "block")
 def _borrow_block(cell: Any, index: int) -> Block:
     found, scratch = local(BLOCK), local(SCRATCH)
-    check(_block(address_of(cell), unsigned(index), address_of(found)))
+    check(_block(address_of(cell), as_index(index), address_of(found)))
     for lane in range(WIDTH):
         scratch.lanes[lane] = found.slots[lane]
     axes = found.position

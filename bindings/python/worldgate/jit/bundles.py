@@ -7,7 +7,7 @@ import numpy as np
 from numba.core import types
 
 from .abi import Function, address_of, check, external, local, type_of, viewer
-from .casts import unsigned
+from .casts import as_index
 from .cell import NeighboursType, raw
 from .lane_methods import add_column_methods, method_of, scratch_for
 from .lanes import LANES_OF, load, where
@@ -54,7 +54,7 @@ def _add_precision(real: Any, suffix: str) -> None:
 
     def borrow(cell: Any, index: int, dtype: Any) -> Bundle:
         found, first = local(record), np.intp(index) * width
-        check(read(address_of(cell), unsigned(first), address_of(found)))
+        check(read(address_of(cell), as_index(first), address_of(found)))
         entries: Any = np.intp(found.entries)
         slots, pairs = slots_at(found.slots, entries), pairs_at(found.pairs, entries)
         return Bundle(first, np.intp(found.count), entries, slots, pairs, found.limit)  # type: ignore[arg-type]

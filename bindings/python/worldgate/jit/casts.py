@@ -67,7 +67,8 @@ def cast(context: Any, builder: Any, value: Any, source: Any, wanted: Any) -> An
 
 
 def _plain(kind: Any) -> Any:
-    return types.unliteral(kind.type if isinstance(kind, types.Optional) else kind)
+    kind = types.unliteral(kind.type if isinstance(kind, types.Optional) else kind)
+    return kind.dtype if isinstance(kind, types.IntEnumMember) else kind
 
 
 def refuse_condition(kind: Any) -> None:
@@ -78,36 +79,23 @@ def refuse_condition(kind: Any) -> None:
         )
 
 
-def _to_integer(wanted: Any) -> Any:
+def exact(wanted: Any, checks_integers: bool = True) -> Any:
+    """Makes a conversion to an integer type, which refuses a value that would change."""
+
     @intrinsic
     def convert(_: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            # The library itself refuses an integer that is out of range.
-            if isinstance(_plain(value), types.Float):
+            if checks_integers or isinstance(_plain(value), types.Float):
                 return cast(context, builder, values[0], value, wanted)
             return context.cast(builder, values[0], value, wanted)
 
         refuse_condition(value)
-        if isinstance(_plain(value), types.Number | types.IntEnumMember):
+        if isinstance(_plain(value), types.Number):
             return wanted(value), generate
 
     return convert
 
 
-def exact(wanted: Any) -> Any:
-    """Makes a conversion to an integer type, of whose values the library refuses none."""
-
-    @intrinsic
-    def convert(_: Any, value: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return cast(context, builder, values[0], value, wanted)
-
-        refuse_condition(value)
-        if isinstance(_plain(value), types.Number | types.IntEnumMember):
-            return wanted(value), generate
-
-    return convert
-
-
-# The first is for rows, ids and agents, and the second for times.
-unsigned, signed = _to_integer(types.uint64), _to_integer(types.int64)
+as_uint32, as_uint64, as_int64 = map(exact, (types.uint32, types.uint64, types.int64))
+# It is for rows and the like. A negative one becomes huge, and is refused as out of range.
+as_index = exact(types.uint64, checks_integers=False)

@@ -29,7 +29,7 @@ from .abi import (
     type_of,
     viewer,
 )
-from .casts import unsigned
+from .casts import as_index, as_uint64
 from .overloads import internal, overload, overload_attribute, overload_method
 from .random import DISTRIBUTION, parameter_table, stream
 from .read_only import read_only
@@ -196,7 +196,7 @@ def _point(cell: Any, row: Any) -> Any:
     dimensions = cell.schema.dimensions
 
     def point(cell: Any, row: int) -> Any:
-        chosen = unsigned(row)
+        chosen = as_index(row)
         if chosen >= raw(cell).count:
             raise IndexError("there is no such row")
         axes = cell.position
@@ -300,7 +300,7 @@ def _set_field(cell: Any, name: Any, values: Any) -> Any:
 @method(CellType, "random")
 def random(cell: Any, row: int) -> Any:
     start = local(RANDOM)
-    check(_random(address_of(cell), unsigned(row), address_of(start)))
+    check(_random(address_of(cell), as_index(row), address_of(start)))
     return stream(start.state[0], start.state[1])
 
 
@@ -325,7 +325,7 @@ def _columns(cell: Any, draws: Any, stream: Any = 0, distribution: Any = None) -
     ) -> Any:
         values = np.empty((draws, len(cell)))
         place = values.ctypes.data
-        check(_random_columns(address_of(cell), unsigned(stream), draws, place))
+        check(_random_columns(address_of(cell), as_uint64(stream), draws, place))
         return values
 
     if is_omitted(distribution):
@@ -336,7 +336,7 @@ def _columns(cell: Any, draws: Any, stream: Any = 0, distribution: Any = None) -
 
     def drawn(cell: Any, draws: Any, stream: Any = 0, distribution: Any = None) -> Any:
         table = parameter_table(distribution, len(cell))
-        values = _draw_columns(cell, draws, unsigned(stream), kind, table)
+        values = _draw_columns(cell, draws, as_uint64(stream), kind, table)
         return np.asarray(values, dtype)
 
     return drawn
@@ -358,17 +358,17 @@ def add_totals(kind: type, prefix: str) -> None:
     def choose(owner: Any, total: Any, values: Any) -> Any:
         def one(owner: Any, total: Any, values: Any) -> None:
             term = spill(values, types.float64)
-            check(add(address_of(owner), unsigned(total), term, 1))
+            check(add(address_of(owner), as_index(total), term, 1))
 
         def column(owner: Any, total: Any, values: Any) -> None:
             terms = values.ctypes.data
-            check(add(address_of(owner), unsigned(total), terms, values.size))
+            check(add(address_of(owner), as_index(total), terms, values.size))
 
         def converted(owner: Any, total: Any, values: Any) -> None:
             terms, place = np.empty(values.size), 0
             for value in values.flat:
                 terms[place], place = value, place + 1
-            check(add(address_of(owner), unsigned(total), pointer_to(terms), place))
+            check(add(address_of(owner), as_index(total), pointer_to(terms), place))
             keep(terms)
 
         if (number := _named_total(owner, total)) is not None:
@@ -384,8 +384,8 @@ def add_totals(kind: type, prefix: str) -> None:
         @internal
         def by_number(owner: Any, total: int) -> Total:
             found = local(TOTAL)
-            check(read(address_of(owner), unsigned(total), address_of(found)))
-            return Total(found.sum, found.min, found.max, found.count)
+            check(read(address_of(owner), as_index(total), address_of(found)))
+            return Total(found.sum, found.min, found.max, np.int64(found.count))  # type: ignore[arg-type]
 
         @overload_method(kind, name)
         def choose_reader(owner: Any, total: Any) -> Any:

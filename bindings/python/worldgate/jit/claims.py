@@ -20,7 +20,7 @@ from .abi import (
     type_of,
     viewer,
 )
-from .casts import exact, unsigned
+from .casts import as_index, as_uint32, as_uint64
 from .cell import (
     CELL,
     CellType,
@@ -40,21 +40,20 @@ _claim, _claim_together, _outcomes, _taken = (
     external(f"wg_cell_{name}")
     for name in ("claim", "claim_together", "outcomes", "taken")
 )
-as_key, as_capacity = exact(types.uint64), exact(types.uint32)
 
 
 @method(CellType, "claim")
 def claim(cell: Any, row: int, id: int, priority: float = 0, capacity: int = 1) -> None:
-    target, most = as_key(id), as_capacity(capacity)
-    check(_claim(address_of(cell), unsigned(row), ENTITY, target, priority, most))
+    target, most = as_uint64(id), as_uint32(capacity)
+    check(_claim(address_of(cell), as_index(row), ENTITY, target, priority, most))
 
 
 @method(CellType, "claim_key")
 def claim_key(
     cell: Any, row: int, key: int, priority: float = 0, capacity: int = 1
 ) -> None:
-    target, most = as_key(key), as_capacity(capacity)
-    check(_claim(address_of(cell), unsigned(row), KEY, target, priority, most))
+    target, most = as_uint64(key), as_uint32(capacity)
+    check(_claim(address_of(cell), as_index(row), KEY, target, priority, most))
 
 
 @internal
@@ -102,12 +101,12 @@ def _together(
         for place in range(len(targets)):
             target = targets[place]
             if place < len(entities):
-                target.key, target.target_type = as_key(entities[place]), ENTITY
+                target.key, target.target_type = as_uint64(entities[place]), ENTITY
             else:
-                target.key = as_key(others[place - len(entities)])
+                target.key = as_uint64(others[place - len(entities)])
                 target.target_type = KEY
-            target.capacity = as_capacity(capacity_of(capacity, place))
-        _claim_targets(address_of(cell), unsigned(row), targets, priority)
+            target.capacity = as_uint32(capacity_of(capacity, place))
+        _claim_targets(address_of(cell), as_index(row), targets, priority)
 
     return together
 
@@ -149,9 +148,9 @@ def _add_mask(name: str) -> None:
         return mask
 
     def of_one(cell: Any, row: Any = None) -> Any:
-        if unsigned(row) >= raw(cell).count:
+        if as_index(row) >= raw(cell).count:
             raise IndexError("there is no such row")
-        return counts_of(address_of(cell))[unsigned(row)] != 0
+        return counts_of(address_of(cell))[as_index(row)] != 0
 
     overload_method(CellType, name)(
         lambda cell, row=None: of_all if is_omitted(row) else of_one

@@ -22,7 +22,7 @@ from .abi import (
     value_type,
     viewer,
 )
-from .casts import refuse_condition, unsigned
+from .casts import as_index, refuse_condition
 from .cell import CellType, plain_field, raw, schema_of_kind
 from .overloads import internal, overload_method
 from .structs import keep, pointer_to, rows_of
@@ -43,7 +43,7 @@ def _remove_rows(cell: Any, rows: Any) -> Function:
 
     if isinstance(rows, types.Array):
         return several
-    return lambda cell, rows: check(_remove(address_of(cell), unsigned(rows)))
+    return lambda cell, rows: check(_remove(address_of(cell), as_index(rows)))
 
 
 def _check_points(cell: CellType, *points: Any) -> None:
@@ -176,7 +176,7 @@ def _send_one(cell: Any, row: Any, to: Any, contents: Any) -> Any:
     def send(cell: Any, row: int, to: Any, contents: Any) -> None:
         address = spill(members(to), ADDRESS)
         check(
-            _send(address_of(cell), unsigned(row), address, spill(contents, kind), size)
+            _send(address_of(cell), as_index(row), address, spill(contents, kind), size)
         )
 
     return send

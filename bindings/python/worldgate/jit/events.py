@@ -30,7 +30,7 @@ from .abi import (
     value_type,
     viewer,
 )
-from .casts import signed, unsigned
+from .casts import as_int64, as_uint64
 from .overloads import internal, overload, overload_method
 from .random import stream
 from .read_only import read_only
@@ -84,9 +84,9 @@ def _revision(when: Any) -> Any:
 @overload(_revision)
 def _(when: Any) -> Any:
     if isinstance(when, types.BaseTuple) and len(when) == 2:
-        return lambda when: (signed(when[0]), signed(when[1]))
+        return lambda when: (as_int64(when[0]), as_int64(when[1]))
     if isinstance(when, types.Integer):
-        return lambda when: (np.int64(when), 0)
+        return lambda when: (as_int64(when), 0)
     raise numba.TypingError(f"a time is an integer or a pair of them, and not {when}")
 
 
@@ -127,7 +127,9 @@ method(EventType, "random")(
 @method(EventType, "reschedule")
 def reschedule(event: Any, agent: int, when: Any) -> None:
     iteration, sub_iteration = _revision(when)
-    check(_reschedule(frame_of(event).batch, unsigned(agent), iteration, sub_iteration))
+    check(
+        _reschedule(frame_of(event).batch, as_uint64(agent), iteration, sub_iteration)
+    )
 
 
 @overload_method(EventType, "post")
@@ -138,7 +140,7 @@ def _post_one(event: Any, to: Any, contents: Any) -> Any:
         _post(
             frame_of(event).batch,
             event.agent,
-            unsigned(to),
+            as_uint64(to),
             spill(contents, kind),
             size,
         )
@@ -151,7 +153,7 @@ def _post_one_at(event: Any, to: Any, arrival: Any, contents: Any) -> Any:
     kind, size = value_type(dtype), dtype.itemsize
 
     def post_at(event: Any, to: int, arrival: Any, contents: Any) -> None:
-        batch, sender, receiver = frame_of(event).batch, event.agent, unsigned(to)
+        batch, sender, receiver = frame_of(event).batch, event.agent, as_uint64(to)
         iteration, sub_iteration = _revision(arrival)
         message = spill(contents, kind)
         check(
@@ -202,7 +204,7 @@ def _find_one(event: Any, kind: Any, agent: Any) -> Any:
     record = read_only(numba.from_dtype(kind.detail[0]))
 
     def find(event: Any, kind: Any, agent: int) -> Any:
-        handle, place = spill(unsigned(agent), types.uint64), spill(None, types.uintp)
+        handle, place = spill(as_uint64(agent), types.uint64), spill(None, types.uintp)
         check(_find(frame_of(event).batch, address_of(kind), 1, handle, place))
         data = at(place, TABLE)[0]
         return at(data, record) if data else None

@@ -29,7 +29,7 @@ from .abi import (
     value_type,
     viewer,
 )
-from .casts import exact, refuse_condition, unsigned
+from .casts import as_index, as_uint64, refuse_condition
 from .cell import (
     CellType,
     WithSchema,
@@ -53,7 +53,6 @@ _links, _link_column, _partner_column, _link_offsets, _link, _unlink = (
         "unlink",
     )
 )
-as_id = exact(types.uint64)
 
 
 class LinkedCell(WithSchema):
@@ -120,7 +119,7 @@ def _length(links: Any) -> Any:
 
 @method(LinksType, "of")
 def of(links: Any, row: int) -> range:
-    chosen = unsigned(row)
+    chosen = as_index(row)
     if chosen >= np.uint64(len(links._starts) - 1):
         raise IndexError("there is no such row")
     starts = links._starts
@@ -227,8 +226,8 @@ def _partner(given: Any) -> Any:
 @overload(_partner)
 def _compile_partner(given: Any) -> Function:
     if getattr(given, "instance_class", None) is Daughter:
-        return lambda given: (as_id(given.number), DAUGHTERS)
-    return lambda given: (as_id(given), 0)
+        return lambda given: (as_uint64(given.number), DAUGHTERS)
+    return lambda given: (as_uint64(given), 0)
 
 
 def _type_making(links: LinksType, args: Any, given: Any) -> Any:

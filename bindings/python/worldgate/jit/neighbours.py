@@ -18,7 +18,7 @@ from .abi import (
     spill,
     type_of,
 )
-from .casts import exact, unsigned
+from .casts import as_index, as_uint64
 from .cell import CELL, SLOTS, CellType, NeighboursType, schema_of_kind, slots_at
 from .overloads import internal, overload_method
 from .read_only import frozen
@@ -30,7 +30,6 @@ _occupants = external("wg_cell_occupants")
 _query, _neighbours, _around, _nearest = (
     external(f"wg_cell_{name}") for name in ("query", "neighbours", "around", "nearest")
 )
-as_count = exact(types.uintp)
 
 
 @internal
@@ -56,7 +55,7 @@ def _add_query(name: str, rule: int) -> None:
     def choose(cell: Any, kind: Any = None) -> Function:
         number, result = _kind_of_query(cell, kind)
         return lambda cell, kind=None: at(
-            _view_of(address_of(cell), number, rule, as_count(0), 0.0), result
+            _view_of(address_of(cell), number, rule, as_uint64(0), 0.0), result
         )
 
 
@@ -70,12 +69,14 @@ def _query_nearest(cell: Any, count: Any, kind: Any = None, within: Any = None) 
     number, result = _kind_of_query(cell, kind)
 
     def in_radius(cell: Any, count: Any, kind: Any = None, within: Any = None) -> Any:
-        view = _view_of(address_of(cell), number, NEAREST, as_count(count), cell.radius)
+        view = _view_of(
+            address_of(cell), number, NEAREST, as_uint64(count), cell.radius
+        )
         return at(view, result)
 
     def nearer(cell: Any, count: Any, kind: Any = None, within: Any = None) -> Any:
         view = _view_of(
-            address_of(cell), number, NEAREST, as_count(count), float(within)
+            address_of(cell), number, NEAREST, as_uint64(count), float(within)
         )
         return at(view, result)
 
@@ -90,7 +91,7 @@ def neighbours(cell: Any, row: int) -> Any:
 @method(NeighboursType, BORROWED + "neighbours")
 def _borrow_neighbours(cell: Any, row: int) -> Any:
     found = local(SLOTS)
-    check(_neighbours(address_of(cell), unsigned(row), address_of(found)))
+    check(_neighbours(address_of(cell), as_index(row), address_of(found)))
     return slots_at(found.slots, found.count)
 
 
@@ -125,7 +126,7 @@ def _nearest_to_point(cell: Any, point: Any, count: Any, within: Any) -> Any:
     pointer = types.CPointer(kind)
 
     def nearest_to(cell: Any, point: Any, count: int, within: float) -> Any:
-        centre, found, most = spill(point, kind), local(SLOTS), as_count(count)
+        centre, found, most = spill(point, kind), local(SLOTS), as_uint64(count)
         check(_nearest(address_of(cell), centre, most, within, address_of(found)))
         return at(centre, pointer)[0], slots_at(found.slots, found.count)
 
@@ -143,7 +144,7 @@ def _occupants_of_site(cell: Any, row: Any, point: Any = None) -> Any:
     has_point = not is_omitted(point)
 
     def occupants(cell: Any, row: int, point: Any = None) -> Any:
-        rows, found = spill(unsigned(row), types.uint32), local(SLOTS)
+        rows, found = spill(as_index(row), types.uint32), local(SLOTS)
         place = spill((1, rows, spill(point, kind) if has_point else 0), PLACES)
         check(_occupants(address_of(cell), place, address_of(found)))
         return slots_at(found.slots, found.count)

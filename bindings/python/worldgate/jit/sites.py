@@ -27,7 +27,7 @@ from .abi import (
     type_of,
     viewer,
 )
-from .casts import exact
+from .casts import as_uint32, as_uint64
 from .cell import CellType, KindType, constant_name, raw, refusing_unknown_names
 from .claims import KEY, LISTS, outcomes_at
 from .overloads import internal, overload, overload_attribute, overload_method
@@ -49,7 +49,6 @@ _read_grid, _site_numbers, _site_centres, _sites_beside, _empty_sites = (
 _deposit, _claim_all, _outcomes = (
     external(f"wg_cell_{name}") for name in ("deposit", "claim_all", "outcomes")
 )
-as_row, as_reach = exact(types.uint32), exact(types.uintp)
 doubles_at = viewer(np.dtype(np.float64))
 
 
@@ -107,7 +106,7 @@ def _sites(cell: Any, rows: Any = None, points: Any = None) -> Function:
 
     def sites(cell: Any, rows: Any = None, points: Any = None) -> Any:
         if is_one:
-            chosen, count = as_row(rows), np.intp(1)
+            chosen, count = as_uint32(rows), np.intp(1)
         elif is_all:
             chosen, count = None, np.intp(len(cell))
         else:
@@ -119,7 +118,7 @@ def _sites(cell: Any, rows: Any = None, points: Any = None) -> Function:
             return _make((cell, count, chosen, at(spill(points, point), pointer)[0]))
         if points.shape != (count, dimensions):
             raise ValueError("points needs one point for each row")
-        given = np.ascontiguousarray(np.asarray(points, np.float64))
+        given = np.asarray(points, np.float64).copy()
         return _make((cell, count, chosen, given))
 
     return sites
@@ -203,7 +202,7 @@ def _reader(sites: SitesType, layer: Any) -> Any:
 @internal
 def _read(sites: Any, layer: int, way: int, reach: int, values: Any) -> None:
     cell, places = address_of(sites._cell), _places(sites)
-    check(_read_grid(cell, layer, way, as_reach(reach), places, pointer_to(values), 0))
+    check(_read_grid(cell, layer, way, as_uint64(reach), places, pointer_to(values), 0))
 
 
 @overload(operator.getitem, prefer_literal=True)
@@ -231,7 +230,7 @@ def _sum_around(sites: Any, layer: Any, reach: Any = 1, cross: Any = False) -> F
 def _read_around(sites: Any, layer: int, reach: int, cross: bool) -> Any:
     way, each = CROSS if cross else SQUARE, spill(None, types.uintp)
     cell, nowhere = address_of(sites._cell), spill(None, PLACES)
-    check(_read_grid(cell, layer, way, as_reach(reach), nowhere, 0, each))
+    check(_read_grid(cell, layer, way, as_uint64(reach), nowhere, 0, each))
     values = np.empty((sites._count, np.intp(at(each, TABLE)[0])))
     _read(sites, layer, way, reach, values)
     return values
@@ -363,7 +362,7 @@ def _beside(sites: Any, uniform: Any, reach: Any = 1, cross: Any = False) -> Fun
 
     def beside(sites: Any, uniform: Any, reach: int = 1, cross: bool = False) -> Any:
         cell, count, places = sites._cell, sites._count, _places(sites)
-        around = address_of(cell), CROSS if cross else SQUARE, as_reach(reach)
+        around = address_of(cell), CROSS if cross else SQUARE, as_uint64(reach)
         if is_one:
             chance, found = spill(uniform, types.float64), spill(None, point)
             check(_sites_beside(*(around + (places, chance, found))))

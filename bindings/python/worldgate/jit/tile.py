@@ -21,7 +21,7 @@ from .abi import (
     reader,
     type_of,
 )
-from .casts import signed
+from .casts import as_int64
 from .cell import WithSchema, add_totals, constant_name, refusing_unknown_names
 from .overloads import overload_attribute, overload_method
 
@@ -100,7 +100,7 @@ def _old(tile: Any, layer: Any, dx: Any = 0, dy: Any = 0, dz: Any = 0) -> Functi
     reach, depth = schema.grid_reach, schema.grid_reach * (schema.dimensions - 2)
 
     def old(tile: Any, layer: str, dx: int = 0, dy: int = 0, dz: int = 0) -> Any:
-        x, y, z = signed(dx), signed(dy), signed(dz)
+        x, y, z = as_int64(dx), as_int64(dy), as_int64(dz)
         if not (-reach <= x <= reach and -reach <= y <= reach and -depth <= z <= depth):
             raise IndexError("a step is beyond the grid's reach")
         strides = _along_axes(raw(tile)["strides"])
@@ -137,7 +137,7 @@ def _columns(tile: Any, draws: Any) -> Function:
     axes = (0, *range(tile.schema.dimensions, 0, -1))
 
     def random_columns(tile: Any, draws: int) -> Any:
-        values = np.empty((signed(draws),) + tile.shape[::-1])
+        values = np.empty((as_int64(draws),) + tile.shape[::-1])
         check(_random_columns(address_of(tile), draws, values.ctypes.data))
         return values.transpose(axes)
 
