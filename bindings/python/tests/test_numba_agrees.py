@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from conftest import both_ways
 from numpy.testing import assert_array_equal
-from worldgate import SLEEP, CellSpace, Events, Grid, World, WrongState
+from worldgate import SLEEP, CellSpace, Events, Grid, OneWay, World, WrongState
 
 FIELDS = {"seen": (int, 6), "small": np.int8, "friend": np.uint64}
 
@@ -331,3 +331,30 @@ def test_a_grid_without_layers_has_its_own_spacing(way):
 def test_a_refusal_has_the_class_of_its_status(world, way):
     with pytest.raises(WrongState):
         way(lambda world: world.barrier())(world)
+
+
+def test_no_write_to_links_is_lost_between_python_and_a_compiled_helper():
+    @numba.njit
+    def read(cell, column):
+        column += 10 * cell.links("road")["load"]
+
+    @numba.njit
+    def write(cell, column):
+        cell.links("road")["load"][0] += 10
+
+    def run(helper):
+        def tick(cell):
+            if len(roads := cell.links("road")):
+                roads["load"] += 1
+                helper(cell, roads["load"])
+
+        with World(1) as world:
+            links = {"road": OneWay({"load": float})}
+            space = CellSpace(world, tick, links=links, positions=False)
+            space.links("road").link(*space.spawn_fresh(2))
+            space.run(1)
+            return space.links("road").get("load").tolist()
+
+    assert run(read) == [11]
+    with pytest.raises(WrongState, match="as an argument"):
+        run(write)

@@ -13,7 +13,7 @@ from .errors import WrongState, read
 class CellScope:
     """The cell of one call of a pass, and the columns that the call has looked at."""
 
-    __slots__ = ("_buffers", "_cell", "_copies", "_queries", "_views", "store")
+    __slots__ = ("_buffers", "_cell", "_copies", "_lent", "_queries", "_views", "store")
 
     def __init__(self, cell: Any, store: ObjectStore) -> None:
         self._cell, self.store = cell, store
@@ -22,6 +22,8 @@ class CellScope:
         self._buffers: list[tuple[Any, weakref.ref[Any]]] = []
         self._queries: list[CellScope] = []
         self._copies: dict[Any, tuple[Array, Array]] = {}
+        # The originals of the copies, each with the bytes that compiled code was given.
+        self._lent: list[tuple[Array, bytes]] = []
 
     @property
     def cell(self) -> Any:
@@ -58,8 +60,33 @@ class CellScope:
             self._copies[start] = original, original.copy()
         return self._copies[start][1]
 
+    def lend(self) -> Any:
+        """The cell for compiled code, which sees the originals and not the copies."""
+        if self._copies:
+            self._check_originals()
+            for original, copy in self._copies.values():
+                original[...] = copy
+                self._lent.append((original, original.tobytes()))
+        return self.cell
+
+    def _check_originals(self) -> None:
+        """Writing the copies back would undo what compiled code has written."""
+        lent, self._lent = self._lent, []
+        if any(original.tobytes() != before for original, before in lent):
+            raise WrongState(
+                "compiled code has written to a field of links that Python code had "
+                "already read in this pass: give it that column as an argument"
+            )
+
     def end(self) -> None:
         """Ends the call. A view that the user has kept then shares its column's memory."""
+        try:
+            if self._lent:
+                self._check_originals()
+        finally:
+            self._release()
+
+    def _release(self) -> None:
         for query in self._queries:
             query.end()
         cell, self._cell = self._cell, None

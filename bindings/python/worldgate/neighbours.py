@@ -121,7 +121,7 @@ class Neighbours:
 
     @property
     def _address(self) -> int:
-        return address(self._scope.cell)
+        return address(self._scope.lend())
 
     @property
     def _numba_type_(self) -> object:
