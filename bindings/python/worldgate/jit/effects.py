@@ -1,6 +1,5 @@
 """Births, deaths and messages in compiled code."""
 
-from inspect import Parameter, Signature
 from typing import Any
 
 import numba
@@ -9,14 +8,13 @@ from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate, bound_function, infer_getattr
 from numba.extending import lower_builtin
 
-from .._c import Dtype, layout, lib
+from .._c import layout, lib
 from ..messages import Ball, Box, Messages, declared
 from .abi import (
     Function,
     address_of,
     check,
     external,
-    on_stack,
     spill,
     type_of,
     value_type,
@@ -24,13 +22,13 @@ from .abi import (
 )
 from .casts import as_index, refuse_condition
 from .cell import CellType, plain_field, raw, schema_of_kind
+from .field_keywords import address_or_null, signature_with_fields, table_of_fields
 from .overloads import internal, overload_method
 from .structs import keep, pointer_to, rows_of
 
 ADDRESS, NOWHERE = type_of("wg_address"), (0.0, 0.0, 0.0)
 TO_ENTITY, TO_BALL, TO_BOX = lib.WG_TO_ENTITY, lib.WG_TO_BALL, lib.WG_TO_BOX
 _remove, _send = external("wg_cell_remove"), external("wg_cell_send")
-
 _remove_all = external("wg_cell_remove_all")
 
 
@@ -64,21 +62,13 @@ def _type_births(cell: CellType, args: Any, given: Any) -> Any:
     if position != types.none:
         _check_points(cell, position)
     schema = cell.schema if kind == types.none else schema_of_kind(cell, kind)
-    names = {plain_field(schema, name): name for name in given}
-    # A field that is left out need not have a name that Python allows.
-    keywords = [names.get(n, f"_{n}") for n in range(len(schema.fields))]
-    parameters = [
-        Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None)
-        for name in ("_row", "_position", "_kind", *keywords)
-    ]
-    fields = [given.get(name, types.none) for name in keywords]
-    return types.none(row, position, kind, *fields).replace(pysig=Signature(parameters))
+    fields = {plain_field(schema, name): (name, given[name]) for name in given}
+    first = {"_row": row, "_position": position, "_kind": kind}
+    return signature_with_fields(first, len(schema.fields), fields)
 
 
 @infer_getattr
 class _Births(AttributeTemplate):
-    """An ordinary overload cannot take its keywords from the schema."""
-
     key = CellType
 
     @bound_function("worldgate.spawn")
@@ -115,30 +105,16 @@ def _lower_births(name: str, function: Any) -> None:
 
     @lower_builtin(name, CellType, types.VarArg(types.Any))
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def place(index: int, dtype: Dtype) -> Any:
-            """The address of an argument as the library takes it, or null."""
-            if signature.args[index] == types.none:
-                return cgutils.intp_t(0)
-            source, target = signature.args[index], value_type(dtype)
-            return on_stack(context, builder, values[index], source, target)
-
-        cell, kind = signature.args[0], signature.args[3]
+        cell, rows, position, kind, *given = signature.args
         number = -1 if kind == types.none else schema_of_kind(cell, kind).chosen[0]
-        fields = [
-            place(index, field.dtype)
-            for index, field in enumerate(cell.schema.fields, 4)
-        ]
-        table = cgutils.alloca_once_value(
-            builder, cgutils.pack_array(builder, fields, cgutils.intp_t)
-        )
+        point = np.dtype((np.float64, (cell.schema.dimensions,)))
         arguments = [
             values[0],
             cgutils.intp_t(number),
             values[1],
-            place(2, np.dtype((np.float64, (cell.schema.dimensions,)))),
-            builder.ptrtoint(table, cgutils.intp_t),
+            address_or_null(context, builder, values[2], position, point),
+            table_of_fields(context, builder, values[4:], given, cell.schema.fields),
         ]
-        rows = signature.args[1]
         inner = types.none(cell, types.intp, rows, types.uintp, types.uintp)
         give_birth = of_several if isinstance(rows, types.Array) else of_one
         return context.compile_internal(builder, give_birth, inner, arguments)

@@ -1,7 +1,6 @@
 """Links in compiled code."""
 
 import operator
-from inspect import Parameter, Signature
 from typing import Any
 
 import numba
@@ -23,10 +22,8 @@ from .abi import (
     external,
     local,
     method,
-    on_stack,
     spill,
     type_of,
-    value_type,
     viewer,
 )
 from .casts import as_index, as_uint64, refuse_condition
@@ -38,6 +35,7 @@ from .cell import (
     refusing_unknown_names,
     slots_at,
 )
+from .field_keywords import signature_with_fields, table_of_fields
 from .overloads import overload, overload_attribute, overload_method
 from .structs import Struct
 
@@ -236,20 +234,13 @@ def _type_making(links: LinksType, args: Any, given: Any) -> Any:
         raise numba.TypingError("a link takes a row, a partner, and fields by name")
     refuse_condition(args[0])
     with refusing_unknown_names():
-        names = {links.link_type.field_number(name): name for name in given}
-    keywords = [names.get(n, f"_{n}") for n in range(len(links.link_type.fields))]
-    parameters = [
-        Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None)
-        for name in ("_row", "_partner", *keywords)
-    ]
-    fields = [given.get(name, types.none) for name in keywords]
-    return types.none(*args, *fields).replace(pysig=Signature(parameters))
+        fields = {links.link_type.field_number(n): (n, given[n]) for n in given}
+    first = {"_row": args[0], "_partner": args[1]}
+    return signature_with_fields(first, len(links.link_type.fields), fields)
 
 
 @infer_getattr
 class _Making(AttributeTemplate):
-    """An ordinary overload cannot take its keywords from the schema."""
-
     key = LinksType
 
     @bound_function("worldgate.link")
@@ -271,19 +262,11 @@ def _add_changes(suffix: str, direction: int) -> None:
     @lower_builtin(f"worldgate.link{suffix}", LinksType, types.VarArg(types.Any))
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         links, row, partner, *given = signature.args
-        fields = [
-            cgutils.intp_t(0)
-            if source == types.none
-            else on_stack(context, builder, value, source, value_type(field.dtype))
-            for value, source, field in zip(values[3:], given, links.link_type.fields)
-        ]
-        table = cgutils.alloca_once_value(
-            builder, cgutils.pack_array(builder, fields, cgutils.intp_t)
-        )
+        fields = links.link_type.fields
+        table = table_of_fields(context, builder, values[3:], given, fields)
         number = cgutils.intp_t(links.link_type.number)
-        place = builder.ptrtoint(table, cgutils.intp_t)
         inner = types.none(links, types.intp, row, partner, types.uintp)
-        arguments = [values[0], number, values[1], values[2], place]
+        arguments = [values[0], number, values[1], values[2], table]
         return context.compile_internal(builder, make, inner, arguments)
 
     @overload_method(LinksType, f"unlink{suffix}")
