@@ -14,7 +14,7 @@ from .pairs import BATCH_PAIRS, Pairs, batch_from, join
 
 _F64, _U64, _U32 = np.dtype(np.float64), np.dtype(np.uint64), np.dtype(np.uint32)
 # A point as it is among the ghosts, and the slots of those near it.
-Found = tuple[tuple[float, ...], NDArray[np.uint32]]
+PointAndSlots = tuple[tuple[float, ...], NDArray[np.uint32]]
 
 
 class Ghosts:
@@ -90,11 +90,13 @@ class Neighbours:
         found = read("wg_slots", lib.wg_cell_neighbours, self._scope.cell, row)
         return borrow(found.slots, found.count, _U32).copy()
 
-    def around(self, point: Sequence[float], radius: float) -> Found:
+    def around(self, point: Sequence[float], radius: float) -> PointAndSlots:
         """Gives the point wrapped into the periodic box, and the slots within `radius` of it."""
         return self._search_at(lib.wg_cell_around, point, radius)
 
-    def nearest_to(self, point: Sequence[float], count: int, within: float) -> Found:
+    def nearest_to(
+        self, point: Sequence[float], count: int, within: float
+    ) -> PointAndSlots:
         """Works as `around`, for up to `count` slots: the nearest first, and then by id."""
         count = natural(count, "count")
         return self._search_at(lib.wg_cell_nearest, point, count, within)
@@ -114,7 +116,7 @@ class Neighbours:
 
     def _search_at(
         self, search: Callable[..., int], point: Sequence[float], *rule: float
-    ) -> Found:
+    ) -> PointAndSlots:
         centre = self._schema.one_point(point)
         found = read("wg_slots", search, self._scope.cell, centre, *rule)
         return tuple(centre), borrow(found.slots, found.count, _U32).copy()

@@ -58,18 +58,18 @@ class _Words(NonCopyable):
 class Lock(_Words):
     """Works like `threading.Lock`, in one word. It has no owner and is not re-entrant."""
 
-    __slots__ = ("_owner",)
+    __slots__ = ("_locks",)
 
-    _owner: "Locks"
+    _locks: "Locks"
 
     def __init__(self) -> None:
         self._word = ffi.new("wg_lock*")
 
     @classmethod
-    def _within(cls, owner: "Locks", word: Any) -> "Lock":
-        """One of the locks of `owner`, which it keeps alive."""
+    def _within(cls, locks: "Locks", word: Any) -> "Lock":
+        """One of `locks`, which it keeps alive."""
         lock = cls.__new__(cls)
-        lock._owner, lock._word = owner, word  # noqa: SLF001 - its own class
+        lock._locks, lock._word = locks, word  # noqa: SLF001 - its own class
         return lock
 
     def acquire(self, blocking: bool = True, timeout: float | None = -1) -> bool:

@@ -50,9 +50,9 @@ FRAME = numba.from_dtype(
         ]
     )
 )
-BATCH, TURN, BIRTH = type_of("wg_batch"), type_of("wg_event"), type_of("wg_birth")
+BATCH, EVENT, BIRTH = type_of("wg_batch"), type_of("wg_event"), type_of("wg_birth")
 NOW, NOW_AT = read_only(type_of("wg_revision")), np.uintp(FRAME.offset("now"))
-_turns_at = viewer(layout("wg_event"))
+_events_at = viewer(layout("wg_event"))
 _reschedule, _post = external("wg_batch_reschedule"), external("wg_batch_post")
 _allocate, _find = external("wg_batch_allocate"), external("wg_batch_find_all")
 _post_at = external("wg_batch_post_at")
@@ -98,19 +98,19 @@ def _given(_: Any, value: Any) -> Any:
 
 
 @internal
-def _answer(turn: Any, when: Any) -> None:
+def _answer(due: Any, when: Any) -> None:
     if when is not None:
-        turn.next.iteration, turn.next.sub_iteration = _revision(_given(when))
+        due.next.iteration, due.next.sub_iteration = _revision(_given(when))
 
 
 @internal
-def _answer_message(batch: int, turn: Any, when: Any) -> None:
+def _answer_message(batch: int, due: Any, when: Any) -> None:
     """The library cannot see an answer that equals the pending time, unless it is told."""
     if when is not None:
         iteration, sub_iteration = _revision(_given(when))
-        if iteration == turn.next.iteration and iteration != SLEEP:
+        if iteration == due.next.iteration and iteration != SLEEP:
             check(_insist(batch, iteration, sub_iteration))
-        turn.next.iteration, turn.next.sub_iteration = iteration, sub_iteration
+        due.next.iteration, due.next.sub_iteration = iteration, sub_iteration
 
 
 attribute(EventType, "agent", lambda event: frame_of(event).agent)
@@ -233,10 +233,10 @@ def runner(
     def run(start: int, args: Any) -> None:
         batch, frame = at(start, BATCH), _open(start)
         event, block = at(address_of(frame), kind), batch.data
-        for turn in _turns_at(batch.events, batch.count):
-            data = block + turn.index * stride
-            frame.agent, frame.data = turn.agent, data
-            _answer(turn, function(at(data, record), event, *args))
+        for due in _events_at(batch.events, batch.count):
+            data = block + due.index * stride
+            frame.agent, frame.data = due.agent, data
+            _answer(due, function(at(data, record), event, *args))
 
     return internal(run)
 
@@ -253,10 +253,10 @@ def receiver(
     def take(
         start: int, place: int, data: int, sender: int, contents: int, args: Any
     ) -> None:
-        frame, turn = _open(start), at(place, TURN)
-        frame.agent, frame.data = turn.agent, data
+        frame, due = _open(start), at(place, EVENT)
+        frame.agent, frame.data = due.agent, data
         event, value = at(address_of(frame), kind), contents_at(contents, 1)[0]
         when = function(at(data, record), value, sender, event, *args)
-        _answer_message(start, turn, when)
+        _answer_message(start, due, when)
 
     return internal(take)
