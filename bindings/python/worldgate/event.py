@@ -108,7 +108,7 @@ class InCallback(NonCopyable, Requests):
         self, kind: AgentType, first: When, data: Any = None, callback: ArrayLike = 0
     ) -> None:
         """Makes an agent, or one for each of several times or records."""
-        if type(first) is tuple and len(first) == 2:
+        if isinstance(first, tuple) and len(first) == 2:
             raise TypeError(
                 f"{first} is one time in compiled code, and would be two here: "
                 "give a Revision, or a list of iterations"
