@@ -30,7 +30,7 @@ from .abi import (
     value_type,
     viewer,
 )
-from .casts import signed, unsigned
+from .casts import as_int64, as_uint64
 from .overloads import internal, overload, overload_method
 from .random import stream
 from .read_only import read_only
@@ -50,9 +50,9 @@ FRAME = numba.from_dtype(
         ]
     )
 )
-BATCH, TURN, BIRTH = type_of("wg_batch"), type_of("wg_event"), type_of("wg_birth")
+BATCH, EVENT, BIRTH = type_of("wg_batch"), type_of("wg_event"), type_of("wg_birth")
 NOW, NOW_AT = read_only(type_of("wg_revision")), np.uintp(FRAME.offset("now"))
-_turns_at = viewer(layout("wg_event"))
+_events_at = viewer(layout("wg_event"))
 _reschedule, _post = external("wg_batch_reschedule"), external("wg_batch_post")
 _allocate, _find = external("wg_batch_allocate"), external("wg_batch_find_all")
 _post_at = external("wg_batch_post_at")
@@ -84,9 +84,9 @@ def _revision(when: Any) -> Any:
 @overload(_revision)
 def _(when: Any) -> Any:
     if isinstance(when, types.BaseTuple) and len(when) == 2:
-        return lambda when: (signed(when[0]), signed(when[1]))
+        return lambda when: (as_int64(when[0]), as_int64(when[1]))
     if isinstance(when, types.Integer):
-        return lambda when: (np.int64(when), 0)
+        return lambda when: (as_int64(when), 0)
     raise numba.TypingError(f"a time is an integer or a pair of them, and not {when}")
 
 
@@ -98,19 +98,19 @@ def _given(_: Any, value: Any) -> Any:
 
 
 @internal
-def _answer(turn: Any, when: Any) -> None:
+def _answer(due: Any, when: Any) -> None:
     if when is not None:
-        turn.next.iteration, turn.next.sub_iteration = _revision(_given(when))
+        due.next.iteration, due.next.sub_iteration = _revision(_given(when))
 
 
 @internal
-def _answer_message(batch: int, turn: Any, when: Any) -> None:
+def _answer_message(batch: int, due: Any, when: Any) -> None:
     """The library cannot see an answer that equals the pending time, unless it is told."""
     if when is not None:
         iteration, sub_iteration = _revision(_given(when))
-        if iteration == turn.next.iteration and iteration != SLEEP:
+        if iteration == due.next.iteration and iteration != SLEEP:
             check(_insist(batch, iteration, sub_iteration))
-        turn.next.iteration, turn.next.sub_iteration = iteration, sub_iteration
+        due.next.iteration, due.next.sub_iteration = iteration, sub_iteration
 
 
 attribute(EventType, "agent", lambda event: frame_of(event).agent)
@@ -127,7 +127,9 @@ method(EventType, "random")(
 @method(EventType, "reschedule")
 def reschedule(event: Any, agent: int, when: Any) -> None:
     iteration, sub_iteration = _revision(when)
-    check(_reschedule(frame_of(event).batch, unsigned(agent), iteration, sub_iteration))
+    check(
+        _reschedule(frame_of(event).batch, as_uint64(agent), iteration, sub_iteration)
+    )
 
 
 @overload_method(EventType, "post")
@@ -138,7 +140,7 @@ def _post_one(event: Any, to: Any, contents: Any) -> Any:
         _post(
             frame_of(event).batch,
             event.agent,
-            unsigned(to),
+            as_uint64(to),
             spill(contents, kind),
             size,
         )
@@ -151,7 +153,7 @@ def _post_one_at(event: Any, to: Any, arrival: Any, contents: Any) -> Any:
     kind, size = value_type(dtype), dtype.itemsize
 
     def post_at(event: Any, to: int, arrival: Any, contents: Any) -> None:
-        batch, sender, receiver = frame_of(event).batch, event.agent, unsigned(to)
+        batch, sender, receiver = frame_of(event).batch, event.agent, as_uint64(to)
         iteration, sub_iteration = _revision(arrival)
         message = spill(contents, kind)
         check(
@@ -202,7 +204,7 @@ def _find_one(event: Any, kind: Any, agent: Any) -> Any:
     record = read_only(numba.from_dtype(kind.detail[0]))
 
     def find(event: Any, kind: Any, agent: int) -> Any:
-        handle, place = spill(unsigned(agent), types.uint64), spill(None, types.uintp)
+        handle, place = spill(as_uint64(agent), types.uint64), spill(None, types.uintp)
         check(_find(frame_of(event).batch, address_of(kind), 1, handle, place))
         data = at(place, TABLE)[0]
         return at(data, record) if data else None
@@ -231,10 +233,10 @@ def runner(
     def run(start: int, args: Any) -> None:
         batch, frame = at(start, BATCH), _open(start)
         event, block = at(address_of(frame), kind), batch.data
-        for turn in _turns_at(batch.events, batch.count):
-            data = block + turn.index * stride
-            frame.agent, frame.data = turn.agent, data
-            _answer(turn, function(at(data, record), event, *args))
+        for due in _events_at(batch.events, batch.count):
+            data = block + due.index * stride
+            frame.agent, frame.data = due.agent, data
+            _answer(due, function(at(data, record), event, *args))
 
     return internal(run)
 
@@ -251,10 +253,10 @@ def receiver(
     def take(
         start: int, place: int, data: int, sender: int, contents: int, args: Any
     ) -> None:
-        frame, turn = _open(start), at(place, TURN)
-        frame.agent, frame.data = turn.agent, data
+        frame, due = _open(start), at(place, EVENT)
+        frame.agent, frame.data = due.agent, data
         event, value = at(address_of(frame), kind), contents_at(contents, 1)[0]
         when = function(at(data, record), value, sender, event, *args)
-        _answer_message(start, turn, when)
+        _answer_message(start, due, when)
 
     return internal(take)
