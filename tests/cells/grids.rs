@@ -174,6 +174,21 @@ fn a_bad_deposit_names_its_entity() {
 }
 
 #[test]
+fn a_deposit_of_an_integer_is_exact_or_refused() {
+    let deposit = |value: u64| {
+        let script = Script::default()
+            .tick(move |cell| cell.actions.deposit(0, 0, Deposit::Set, [0.5; 3], value as f64));
+        let schema = schema_of([1, 1, 1], vec![Layer::new("owner", Scalar::U64)]);
+        let rig = script.start_with(1, plane(), schema);
+        rig.add(&[[0.5, 0.5]]).space.run(1)?;
+        let mut stored = [0u64];
+        rig.space.gather_layer(0, cast_slice_mut(&mut stored)).map(|()| stored[0])
+    };
+    assert_eq!(deposit((1 << 53) - 1).unwrap(), (1 << 53) - 1);
+    assert_fails(deposit((1 << 53) + 1), InvalidArgument, "may have been rounded");
+}
+
+#[test]
 fn a_count_tells_how_many_are_at_a_site_and_which_sites_are_empty() {
     let layer = Layer::new("crowd", Scalar::I32).counting([0]).with_empty_sites();
     let script = Script::default().tick(|cell| {

@@ -141,7 +141,9 @@ class Runtime:
 
     def fail(self, error: BaseException) -> int:
         """Gives the status for the callback that raised `error` to return."""
-        if isinstance(error, GaveUp) and self.failures():
+        if isinstance(error, GaveUp) and read(
+            "uint32_t", lib.wg_world_is_failing, self._handle
+        ):
             return int(lib.WG_GAVE_UP)
         self._raised[id(error)] = error
         payload = ffi.new(

@@ -9,7 +9,7 @@ use super::view::LayerViewMut;
 use crate::cells::exchange::{Bins, Parcels};
 use crate::cells::geometry::Point;
 use crate::cells::model::{Grid, Layer, MAX_LAYERS};
-use crate::cells::store::{Number, by_scalar, can_hold};
+use crate::cells::store::{Number, Scalar, by_scalar, can_hold};
 use crate::cluster::Communicator;
 use crate::fallible::{make_room, try_collect, try_extend_from_slice, try_push, try_sort_by};
 use crate::world::{Disjoint, Driver};
@@ -19,6 +19,8 @@ use bytemuck::{Pod, Zeroable};
 /// The deposits are sorted in bands of sites that have about this many.
 const DEPOSITS_PER_BAND: usize = 512;
 const MOST_BANDS: usize = 4096;
+/// From here on, several integers become the same `f64`.
+const FIRST_INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// How a deposit changes its site. Those at one site are applied in this order.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,6 +92,9 @@ impl PendingDeposits {
         if !is_summand && !can_hold(declared.scalar, value) {
             return Err(cannot_hold(declared, format!("entity {id} deposits {value}")));
         }
+        if value.abs() >= FIRST_INEXACT && matches!(declared.scalar, Scalar::U64 | Scalar::I64) {
+            return Err(may_be_rounded(declared, id, value));
+        }
         let index = lattice.with_halo(lattice.sites()).index(site);
         let target = ((index * MAX_LAYERS + layer) * WAYS.len() + way as usize) as u64;
         make_room(&mut self.own, 1)?;
@@ -128,6 +133,15 @@ impl PendingDeposits {
 fn cannot_hold(layer: &Layer, deed: String) -> Error {
     let (name, scalar) = (&layer.name, layer.scalar.name());
     Error::invalid(format!("{deed}, which layer {name:?} of {scalar} cannot hold"))
+}
+
+#[cold]
+fn may_be_rounded(layer: &Layer, id: u64, value: f64) -> Error {
+    Error::invalid(format!(
+        "entity {id} deposits {value} in layer {:?}, but a deposit of 2^53 or more may have been \
+         rounded",
+        layer.name
+    ))
 }
 
 /// The slabs of one rank, as the targets of deposits.
