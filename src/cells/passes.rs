@@ -116,6 +116,7 @@ impl<'a, 'b> Passes<'a, 'b> {
                 Stage::Group(group, inner) => {
                     self.run_group(group, inner, turn.round)?;
                     if ends_tick {
+                        self.keep_a_kind_for_loads();
                         let settled = self.settle(true);
                         self.end_tick(settled)?;
                     }
@@ -185,9 +186,8 @@ impl<'a, 'b> Passes<'a, 'b> {
         };
         if ends_tick {
             self.unsettled = self.unsettled.without(kinds);
-            if kinds.is_empty() && self.unsettled.is_empty() {
-                // Loads are measured while a kind is settled.
-                self.unsettled.insert(0);
+            if kinds.is_empty() {
+                self.keep_a_kind_for_loads();
             }
             let settled = visited.and_then(|()| self.settle(true));
             return self.end_tick(settled);
@@ -196,6 +196,13 @@ impl<'a, 'b> Passes<'a, 'b> {
         self.runs[pass] += 1;
         let all_ranks = self.close(visited, false)?;
         self.totals_so_far.add_pass(pass, all_ranks.totals)
+    }
+
+    /// Loads are measured while a kind is settled, so the end of a tick must settle at least one.
+    fn keep_a_kind_for_loads(&mut self) {
+        if self.unsettled.is_empty() {
+            self.unsettled.insert(0);
+        }
     }
 
     /// Calls the user's `tile_tick` for every tile of this rank.

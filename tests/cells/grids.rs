@@ -359,6 +359,23 @@ fn a_grid_pass_agrees_with_a_plain_loop_on_any_threads_and_ranks_and_across_a_re
 }
 
 #[test]
+fn loads_are_measured_in_a_tick_that_ends_with_a_group_of_grid_passes() {
+    for has_walk in [false, true] {
+        let mut schema = schema_of([4, 4, 1], vec![numbers()]);
+        if has_walk {
+            schema.add_pass(Pass::new("walk"));
+        }
+        let spread = schema.add_pass(Pass::of_grid("spread", [0]).with_fresh_neighbours());
+        schema.groups.push(Group { passes: spread..spread + 1, repeat: Repeat::Times(2) });
+        let params = OctreeParams { cell_size: 4.0, split_at: 4.0, merge_at: 1.0, ..blocking() };
+        let rig = Script::default().tile(|_| Ok(())).start_with(1, params, schema);
+        assert_eq!(rig.add(&[[0.5, 0.5]]).run(1).splits, 0);
+        let crowd = [[1.5, 0.5], [2.5, 0.5], [0.5, 2.5], [2.5, 2.5], [3.5, 3.5], [1.5, 3.5]];
+        assert!(rig.add(&crowd).run(5).splits > 0);
+    }
+}
+
+#[test]
 fn the_hash_covers_every_site() {
     let rig = numbered(Script::default(), numbers(), [0.0; 3]);
     let before = rig.space.state_hash().unwrap();
