@@ -198,3 +198,18 @@ pub fn small_cells() -> OctreeParams {
         ..Default::default()
     }
 }
+
+#[test]
+fn after_a_gather_rank_0_knows_the_ids_that_other_ranks_have_spawned() {
+    on_fixed_ranks(2, |transport| {
+        let space = start(Script::default(), &small_cells(), transport).unwrap();
+        load(&space, 2).unwrap();
+        space.gather().unwrap();
+        let spawned = space.once(|all| {
+            assert!(all.spawn(&[ENTITIES - 1], Values::default()).is_err());
+            assert_eq!(all.spawn_fresh(1, Values::default())?, ENTITIES);
+            Ok(())
+        });
+        spawned.and_then(|()| space.run(1)).unwrap();
+    });
+}

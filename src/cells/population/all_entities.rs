@@ -252,6 +252,7 @@ impl Population {
     /// Moves the entities of all ranks to rank 0, where they are arrivals.
     pub fn gather(&mut self, communicator: &mut Communicator) -> Result {
         self.directory = Directory::default();
+        self.ids.learn_first_fresh(communicator)?;
         self.kinds.iter_mut().try_for_each(|kind| kind.gather(communicator))
     }
 

@@ -120,6 +120,14 @@ impl Ids {
         Ok(())
     }
 
+    /// Collective. Counts the ids that other ranks have spawned as used. Whether any of them repeat
+    /// is still checked when the next tick begins.
+    pub fn learn_first_fresh(&mut self, communicator: &mut Communicator) -> Result {
+        let own = self.status.first_fresh;
+        self.status.first_fresh = communicator.all_reduce("gathering", own, |a, b| Ok(a.max(b)))?;
+        Ok(())
+    }
+
     /// Takes in the status of all ranks. It says whether two of them may now have the same id.
     pub fn agree(&mut self, all: IdStatus) -> bool {
         self.status = IdStatus::agreed(all.first_fresh);
