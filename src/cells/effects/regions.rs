@@ -224,6 +224,8 @@ fn shifted(geometry: &Geometry, address: Address, shift: Point) -> Option<(Shape
             Some((Shape { address: Address::Ball { centre, radius }, lowers_points }, bounds))
         }
         Address::Box { mut min, mut max } => {
+            // The box moves in one step, so that the copy which stays in place keeps its exact edges.
+            let mut shift = shift;
             for (axis, period) in
                 geometry.period().into_iter().enumerate().filter(|(_, p)| *p > 0.0)
             {
@@ -231,12 +233,11 @@ fn shifted(geometry: &Geometry, address: Address, shift: Point) -> Option<(Shape
                 if min[axis] == max[axis] {
                     return None;
                 }
-                let whole = min[axis].div_euclid(period) * period;
-                (min[axis], max[axis]) = if max[axis] - min[axis] < period {
-                    (min[axis] - whole, max[axis] - whole)
+                if max[axis] - min[axis] < period {
+                    shift[axis] -= min[axis].div_euclid(period) * period;
                 } else {
-                    (0.0, period)
-                };
+                    (min[axis], max[axis]) = (0.0, period);
+                }
             }
             let (min, max) = (moved(min, shift), moved(max, shift));
             let shape = Shape { address: Address::Box { min, max }, lowers_points: [false; 3] };
@@ -248,6 +249,17 @@ fn shifted(geometry: &Geometry, address: Address, shift: Point) -> Option<(Shape
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_box_across_the_seam_has_its_lower_edge_and_not_its_upper() {
+        let geometry = Geometry::new(2, [100.0, 100.0, 0.0], 10.0, 4);
+        for edge in (1..10).map(|tenths| f64::from(tenths) / 10.0) {
+            let region = Address::Box { min: [-1.0, 0.0, 0.0], max: [edge, 2.0, 0.0] };
+            let regions = Regions::new(&geometry, [(region, 0)].into_iter()).unwrap();
+            let points = [&[99.0, edge.next_down(), edge][..], &[1.0; 3], &[]];
+            assert_eq!(regions.rows_inside(&geometry, SimdLevel::best(), points).unwrap(), [0, 1]);
+        }
+    }
 
     #[test]
     fn an_empty_box_at_infinity_holds_nobody_in_a_periodic_space() {
