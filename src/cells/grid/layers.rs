@@ -124,9 +124,7 @@ impl Layers {
     /// Keeps a layer's slab alive for an array of the user's.
     pub fn lease(&mut self, layer: usize) -> Result<ColumnLease> {
         self.grid.layer(layer)?;
-        let lease = ColumnLease::default();
-        self.slabs[layer].add_lease(lease.clone());
-        Ok(lease)
+        Ok(self.slabs[layer].lease())
     }
 
     /// A sum of one hash for each row of this rank's sites.

@@ -52,8 +52,8 @@ impl Patch {
     }
 
     /// Keeps the memory alive after the patch has gone.
-    pub fn add_lease(&mut self, lease: ColumnLease) {
-        self.values.add_lease(lease);
+    pub fn lease(&mut self) -> ColumnLease {
+        self.values.lease()
     }
 
     fn bytes_of_row(&self, first: Site, len: usize) -> Range<usize> {

@@ -210,6 +210,14 @@ impl Buffer {
         self.leases.push(lease);
     }
 
+    /// A lease of the memory. Asking again gives the same one, so the list of leases does not grow.
+    pub fn lease(&mut self) -> ColumnLease {
+        if self.leases.is_empty() {
+            self.leases.push(ColumnLease::default());
+        }
+        self.leases[0].clone()
+    }
+
     /// If the memory is leased, leaves it to the leases and goes on with a copy.
     pub fn copy_if_leased(&mut self) -> Result {
         if !self.leases.is_empty() {
@@ -343,5 +351,20 @@ fn rotate_cycles(values: &mut [u8], order: &[u32], held: &mut [u8], placed: &mut
             placed[hole] = 1;
         }
         values[bytes(hole)].copy_from_slice(held);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_number_of_holders_share_one_lease_that_outlasts_the_buffer() {
+        let mut buffer = Buffer::new(1);
+        buffer.unpack(1, &[7]).unwrap();
+        let (start, leases) = (buffer.start(), [(); 3].map(|()| buffer.lease()));
+        assert_eq!(buffer.leases.len(), 1);
+        drop(buffer);
+        assert!(leases.iter().all(|lease| lease.0.get().unwrap().as_ptr().cast() == start));
     }
 }
