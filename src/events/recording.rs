@@ -11,6 +11,14 @@ use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
 
+/// How far an engine had come when it stopped writing to a path.
+#[derive(Clone, Copy)]
+struct Pause {
+    revision: u64,
+    /// The files of any later types are not its own.
+    types: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Recording {
     types: Vec<RecordType>,
@@ -20,8 +28,8 @@ pub(super) struct Recording {
     is_from_environment: bool,
     /// It is started when it is first needed, since a restore may come before that.
     writer: Option<BackgroundWriter>,
-    /// Each path that this engine has written to, with the last revision that went there.
-    own_paths: FxHashMap<PathBuf, u64>,
+    /// Each path that this engine has written to.
+    own_paths: FxHashMap<PathBuf, Pause>,
     restored_at: Option<u64>,
     waiting: Emitted,
     /// The revisions that have gone to the writer, and those that have run.
@@ -108,11 +116,12 @@ impl Recording {
         if self.writer.is_none() {
             let mut series = open_series(path, &self.types)?;
             series.iter_mut().try_for_each(Series::lock)?;
-            let paused_at = self.own_paths.get(path).copied();
-            if let (None, Some(revision)) = (paused_at, self.restored_at) {
+            let pause = self.own_paths.get(path);
+            if let (None, Some(revision)) = (pause, self.restored_at) {
                 series.iter().try_for_each(|series| series.check_no_gap(revision))?;
             }
-            Series::keep_until(&mut series, paused_at.or(self.restored_at))?;
+            let paused_at = |number| pause.filter(|it| number < it.types).map(|it| it.revision);
+            Series::keep_until(&mut series, |number| paused_at(number).or(self.restored_at))?;
             self.writer = Some(BackgroundWriter::start(world, series)?);
         }
         self.add_waiting()
@@ -143,7 +152,8 @@ impl Recording {
     fn stop_writer(&mut self, world: &State) -> Result {
         let flushed = self.flush(world);
         if let (Some(_), Some(path)) = (self.writer.take(), &self.path) {
-            self.own_paths.insert(path.clone(), self.written);
+            let pause = Pause { revision: self.written, types: self.types.len() };
+            self.own_paths.insert(path.clone(), pause);
         }
         flushed
     }

@@ -118,16 +118,16 @@ impl Series {
         self.folder.check_no_gap(moment).map_err(|error| unwritable(&self.path, &error))
     }
 
-    /// Removes from all series what comes after a moment, or else everything. If any of them cannot
-    /// go on from that moment, it removes nothing.
-    pub fn keep_until(all: &mut [Self], moment: Option<u64>) -> Result {
-        for Self { path, folder, columns, .. } in all.iter() {
+    /// Removes from each series what comes after the moment that is given for its number, or else
+    /// everything. If any of them cannot go on from its moment, it removes nothing.
+    pub fn keep_until(all: &mut [Self], moment_of: impl Fn(usize) -> Option<u64>) -> Result {
+        for (number, Self { path, folder, columns, .. }) in all.iter().enumerate() {
             let check =
                 |moment| folder.check_cut(moment).and(folder.check_columns(moment, columns));
-            moment.map_or(Ok(()), check).map_err(|error| unwritable(path, &error))?;
+            moment_of(number).map_or(Ok(()), check).map_err(|error| unwritable(path, &error))?;
         }
-        all.iter_mut().try_for_each(|series| {
-            let kept = series.folder.keep_until(moment, &series.columns);
+        all.iter_mut().enumerate().try_for_each(|(number, series)| {
+            let kept = series.folder.keep_until(moment_of(number), &series.columns);
             kept.and_then(|()| series.publish()).map_err(|error| unwritable(&series.path, &error))
         })
     }

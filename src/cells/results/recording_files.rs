@@ -97,7 +97,7 @@ impl RecordingFiles {
                 began_before(tick).then_some(tick)
             }
         };
-        Series::keep_until(&mut self.series, kept)?;
+        Series::keep_until(&mut self.series, |_| kept)?;
         let last_frame = self.series[0].parts().last().map(|part| *part.end());
         self.writer = Some(BackgroundWriter::start(world, std::mem::take(&mut self.series))?);
         Ok(last_frame)

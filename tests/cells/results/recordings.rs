@@ -315,6 +315,25 @@ fn a_paused_recording_of_events_goes_on() -> Result {
 }
 
 #[test]
+fn a_type_of_record_that_is_defined_late_keeps_no_part_of_an_earlier_run() -> Result {
+    let folder = tempfile::tempdir().unwrap();
+    for warm_up in [2, 3, 9] {
+        let events = Events::new(one_thread(), 0);
+        events.define_saved::<Bell>("bell")?;
+        events.define_record(RecordType::of::<u32>("ring"))?;
+        events.allocate(Next::at(0, 0), Bell(7, Agent::NULL))?;
+        events.record(folder.path().join("run.parquet"))?;
+        events.run_until(warm_up)?;
+        events.define_record(RecordType::of::<u32>("late"))?;
+        events.run_until(warm_up + 2)?;
+        events.end_recording()?;
+        let [part] = &parts(&folder.path().join("run.events.late.parquet"))[..] else { panic!() };
+        assert!(part.ends_with(format!("{:012}-{:012}.parquet", warm_up + 1, warm_up + 2)));
+    }
+    Ok(())
+}
+
+#[test]
 fn events_emit_in_one_order_on_any_threads_and_across_a_restore() {
     let run = |threads, resumes: bool| -> Result<_> {
         let folder = tempfile::tempdir().unwrap();
