@@ -304,6 +304,11 @@ impl Engine {
         self.scheduler.put_off_revision();
     }
 
+    /// As [`Scheduler::check_still_due`].
+    pub(super) fn check_still_due(&mut self, driver: &Driver, now: Time) -> Result<bool> {
+        self.scheduler.check_still_due(&self.agents, &self.mail, driver, now)
+    }
+
     /// Notes that the hook is called for `now`. False if it has been already.
     pub(super) fn announce(&mut self, now: Time) -> bool {
         self.scheduler.announce(now)

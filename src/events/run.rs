@@ -43,8 +43,9 @@ impl<'a> RunLoop<'a> {
             let stopped_before = is_step && driver.state().take_stop_request();
             let outcome = loop {
                 match self.run_some(extent)? {
-                    Ok(Outcome::Stepped) if !is_step => {}
-                    outcome => break outcome,
+                    None => {}
+                    Some(Ok(Outcome::Stepped)) if !is_step => {}
+                    Some(outcome) => break outcome,
                 }
             };
             engine.hold_briefly(|engine| {
@@ -60,8 +61,9 @@ impl<'a> RunLoop<'a> {
         })
     }
 
-    /// Runs as many revisions as one hold of the lock allows.
-    fn run_some(&self, extent: Extent) -> Result<Result<Outcome>> {
+    /// Runs as many revisions as one hold of the lock allows. It gives `None` if the one that it
+    /// found has been cancelled.
+    fn run_some(&self, extent: Extent) -> Result<Option<Result<Outcome>>> {
         let Self { engine, driver, hook } = *self;
         let (end, count, occasion) = match extent {
             Extent::OneRevision => (END, 1, Occasion::CalledStep),
@@ -73,7 +75,7 @@ impl<'a> RunLoop<'a> {
         })?;
         let now = match upcoming {
             Upcoming::At(now) => now,
-            Upcoming::Pause(outcome) => return Ok(outcome),
+            Upcoming::Pause(outcome) => return Ok(Some(outcome)),
         };
         // The lock is free here, so that the callbacks of a cell space can call the engine.
         if !driver.tick_attachments(occasion)? {
@@ -83,10 +85,16 @@ impl<'a> RunLoop<'a> {
                 Ok(())
             })?;
             driver.state().take_stop_request();
-            return Ok(Ok(Outcome::Stopped));
+            return Ok(Some(Ok(Outcome::Stopped)));
+        }
+        // A run that resumes from a checkpoint of `after_tick` would not find a cancelled revision.
+        if driver.has_attachments()
+            && !engine.hold_for_revisions(|engine| engine.check_still_due(driver, now))?
+        {
+            return Ok(None);
         }
         self.announce_and_run(now, Moment::BeforeStep)?;
-        Ok(Ok(Outcome::Stepped))
+        Ok(Some(Ok(Outcome::Stepped)))
     }
 
     /// Runs the revision to which the host has moved the clock, if anything is due in it.

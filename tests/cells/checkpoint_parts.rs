@@ -4,7 +4,7 @@ use crate::checkpoint_files::Crier;
 use crate::ranks::{on_fixed_ranks, small_cells, start};
 use crate::rig::*;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use tempfile::tempdir;
 use worldgate::cells::*;
 use worldgate::events::{Event, Events, Next, Saved};
@@ -384,4 +384,31 @@ fn what_one_rank_alone_refuses_all_refuse_and_the_run_goes_on() {
         space.run(2).and_then(|_| parts.save(&path, &[])).unwrap();
         space.shut_down().unwrap();
     });
+}
+
+#[test]
+fn a_revision_that_after_tick_cancels_is_passed_over_as_it_would_be_after_a_restore() -> Result {
+    let engine = Arc::new(OnceLock::<Weak<Events>>::new());
+    let known = Arc::clone(&engine);
+    let script = Script::default().after(move |space| {
+        let events = known.get().and_then(Weak::upgrade).unwrap();
+        match space.get_tick() {
+            1 => events.reschedule(events.list::<Crier>()?[0], Next::FREE),
+            _ => Ok(()),
+        }
+    });
+    let rig = script.start(plane());
+    let events = Arc::new(Events::new(Arc::clone(&rig.world), 0));
+    engine.get_or_init(|| Arc::downgrade(&events));
+    events.define::<Crier>("crier")?;
+    for iteration in [5, 9] {
+        events.allocate(Next::at(iteration, 0), Crier(Vec::new()))?;
+    }
+    events.before_revision(|_, now| {
+        assert_eq!(now.iteration, 9);
+        Ok(())
+    })?;
+    events.step()?;
+    assert_eq!((rig.world.revision().iteration, events.statistics()?.revisions), (9, 1));
+    Ok(())
 }

@@ -276,13 +276,10 @@ impl Scheduler {
             }
             self.due.clear();
         }
-        self.collect_late(agents, driver, now)?;
-        let is_forced = self.first_forced(mail.first_arrival(now), now) == now;
-        if !is_forced && self.due.first(agents, now).is_none() {
+        if !self.check_still_due(agents, mail, driver, now)? {
             self.floor = now + 1;
             return Ok(None);
         }
-        self.is_about_to_run = true;
         Ok(Some(now))
     }
 }
@@ -293,6 +290,20 @@ impl Scheduler {
     /// run resumes from a checkpoint that the hook wrote.
     pub fn announce(&mut self, now: Time) -> bool {
         self.announced.replace(now) != Some(now)
+    }
+
+    /// Whether the revision has anything to run, after all that the host has changed.
+    pub fn check_still_due(
+        &mut self,
+        agents: &Agents,
+        mail: &Outboxes,
+        driver: &Driver,
+        now: Time,
+    ) -> Result<bool> {
+        self.collect_late(agents, driver, now)?;
+        let is_forced = self.first_forced(mail.first_arrival(now), now) == now;
+        self.is_about_to_run = is_forced || self.due.first(agents, now).is_some();
+        Ok(self.is_about_to_run)
     }
 
     /// Adds what the host has scheduled for this very revision, since it was found.
