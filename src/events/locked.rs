@@ -16,13 +16,17 @@ pub(super) struct LockedEngine {
     /// Callers that could be in a callback of the lock's holder would wait for ever, so they are
     /// refused. This is [`NOBODY`], [`EVERYBODY`], or what [`this_thread`] gives on one thread.
     refused: AtomicUsize,
+    /// The holder is changing agents. No step is under way then, so any worker that calls is in a
+    /// loop that a constructor or a destructor has started.
+    is_changing: AtomicBool,
     is_running: AtomicBool,
 }
 
 impl LockedEngine {
     pub fn new(world: Arc<World>, seed: u64) -> Self {
         let engine = Guarded::new(Engine::new(&world, seed));
-        Self { world, engine, refused: NOBODY.into(), is_running: false.into() }
+        let (is_changing, is_running) = Default::default();
+        Self { world, engine, refused: NOBODY.into(), is_changing, is_running }
     }
 
     pub fn world(&self) -> &World {
@@ -40,11 +44,16 @@ impl LockedEngine {
             EVERYBODY => Err(Error::wrong_state(
                 "the engine is in a revision: a callback acts through its event or batch",
             )),
-            refused if refused == this_thread() => {
+            refused if refused == this_thread() || self.caller_works_for_holder() => {
                 Err(Error::wrong_state("a constructor or destructor cannot call the engine"))
             }
             _ => Ok(()),
         }
+    }
+
+    fn caller_works_for_holder(&self) -> bool {
+        self.is_changing.load(Relaxed)
+            && matches!(self.world.state().origin(), Origin::Worker(_) | Origin::Serial)
     }
 
     /// For calls whose order does not matter.
@@ -60,7 +69,9 @@ impl LockedEngine {
         self.read(|engine| {
             let is_between_runs = origin == Origin::Outside && !self.world.state().is_driven();
             if origin == Origin::Serial || is_between_runs {
-                return body(engine, self.world.revision());
+                self.is_changing.store(true, Relaxed);
+                let end = || self.is_changing.store(false, Relaxed);
+                return finishing_with(end, || body(engine, self.world.revision()));
             }
             Err(Error::wrong_state(format!(
                 "{origin} cannot change agents now: do it between runs, or in the serial phase"

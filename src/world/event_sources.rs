@@ -9,7 +9,13 @@ use crate::Result;
 use std::sync::Arc;
 
 pub(crate) trait EventSource: Send + Sync {
-    /// The first revision that may have work. There is none before it.
+    /// Runs the user's code that has been put off, and says whether there was any. That code may
+    /// give work to any source.
+    fn settle(&self, _: &Driver) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// The first revision that may have work, once all sources have settled. There is none before it.
     fn earliest(&self, driver: &Driver) -> Result<Option<Revision>>;
 
     /// Whether the revision that [`Self::earliest`] gave has work. If not, `earliest` moves on.
@@ -28,6 +34,9 @@ pub(super) fn next_work_before(
     sources: &[Arc<dyn EventSource>],
     end: Revision,
 ) -> Result<Option<Revision>> {
+    let settle =
+        |any: bool, source: &Arc<dyn EventSource>| source.settle(driver).map(|it| it | any);
+    while sources.iter().try_fold(false, settle)? {}
     loop {
         let candidates = sources.iter().map(|source| source.earliest(driver));
         let candidates = candidates.collect::<Result<Vec<_>>>()?;

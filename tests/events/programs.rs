@@ -13,6 +13,8 @@ harness!(
         bad_calls_are_refused,
         a_callback_cannot_call_the_engine,
         a_call_for_many_that_fails_changes_nothing,
+        the_workers_of_a_constructor_cannot_call_the_engine,
+        a_host_learns_of_work_that_a_destructor_gives_to_an_earlier_engine,
         asking_again_gives_new_random_numbers_on_any_threads,
         running_out_of_memory_is_an_error,
     ]

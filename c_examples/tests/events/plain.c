@@ -333,8 +333,85 @@ static void asking_again_gives_new_random_numbers_on_any_threads(void) {
     }
 }
 
+static wg_status no_event(void* user, wg_batch* batch, wg_event* event, void* data) {
+    return WG_OK;
+}
+
+static wg_status ask_in_vain(void* refusals, uint32_t worker) {
+    wg_events_counts counts;
+    CHECK_ERROR(wg_events_statistics(events, &counts, sizeof counts), WG_WRONG_STATE,
+                "constructor");
+    atomic_fetch_add((atomic_int*)refusals, 1);
+    return WG_OK;
+}
+
+static wg_status construct_on_all(void* refusals, void* data, wg_agent agent, const void* recipe) {
+    return wg_world_for_each_worker(world, ask_in_vain, refusals);
+}
+
+static void the_workers_of_a_constructor_cannot_call_the_engine(void) {
+    atomic_int refusals = 0;
+    const wg_event_fn callbacks[] = {no_event};
+    start(3);
+    CHECK_OK(define((wg_agent_type){.name = "builder",
+                                    .data_size = 1,
+                                    .user = &refusals,
+                                    .callbacks = callbacks,
+                                    .construct = construct_on_all}));
+    add(asleep);
+    CHECK(refusals == 3);
+    finish();
+}
+
+typedef struct {
+    wg_objects* objects;
+    void* doomed;
+    wg_agent sleeper;
+} Wake;
+
+static wg_status wake_sleeper(void* wake, void* object) {
+    return wg_events_reschedule(events, ((Wake*)wake)->sleeper, (wg_revision){3, 0});
+}
+
+static wg_status no_turns(void* user, wg_object_turns* turns) { return WG_OK; }
+static wg_status no_step(void* user, uint32_t worker) { return WG_OK; }
+
+static wg_status free_lazily_and_look_ahead(void* user, wg_turn* turn) {
+    const Wake* wake = user;
+    wg_object_time freed = -1;
+    CHECK_OK(wg_objects_schedule(wake->objects, wake->doomed, 0, &freed));
+    CHECK_OK(wg_world_next_events(world, (wg_revision){100, 0}, &turn->next));
+    CHECK(turn->next.iteration == 3);
+    turn->finished = 1;
+    return WG_OK;
+}
+
+static void a_host_learns_of_work_that_a_destructor_gives_to_an_earlier_engine(void) {
+    const wg_event_fn callbacks[] = {no_event};
+    start(1);
+    CHECK_OK(define((wg_agent_type){.name = "sleeper", .data_size = 1, .callbacks = callbacks}));
+    Wake wake = {.sleeper = add(asleep)};
+    CHECK_OK(wg_objects_create(world, no_turns, NULL, &wake.objects));
+    const wg_object_type type = {.size = sizeof type,
+                                 .name = "alarm",
+                                 .data_size = 8,
+                                 .data_align = 8,
+                                 .user = &wake,
+                                 .destroy = wake_sleeper};
+    uint32_t number;
+    CHECK_OK(wg_objects_define(wake.objects, &type, &number));
+    CHECK_OK(wg_objects_allocate(wake.objects, number, -1, &wake.doomed));
+    const wg_run run = {
+        .size = sizeof run, .user = &wake, .step = no_step, .serial = free_lazily_and_look_ahead};
+    CHECK_OK(wg_world_run(world, &run, NULL));
+    CHECK_OK(wg_objects_destroy(wake.objects));
+    finish();
+}
+
 HARNESS_MAIN(CASE(callbacks_messages_and_children), CASE(a_batch_is_all_the_due_agents_of_a_block),
              CASE(bad_types_are_refused), CASE(bad_calls_are_refused),
              CASE(a_callback_cannot_call_the_engine), UNIX_CASE(running_out_of_memory_is_an_error),
              CASE(a_call_for_many_that_fails_changes_nothing),
+             CASE(the_workers_of_a_constructor_cannot_call_the_engine),
+             CASE(a_host_learns_of_work_that_a_destructor_gives_to_an_earlier_engine),
              CASE(asking_again_gives_new_random_numbers_on_any_threads))

@@ -236,26 +236,6 @@ impl Objects {
             context::with(context::Context::account_for_failure);
         })
     }
-
-    /// Applies the logs and runs the destructors that waited, until those ask for nothing more.
-    fn settle(&self, driver: &Driver) -> Result {
-        loop {
-            let places = self.engine.with(|engine| {
-                self.apply_logs_to(engine).map(|()| engine.take_objects_to_destroy())
-            })?;
-            if places.is_empty() {
-                return driver.check();
-            }
-            for place in places {
-                let freed = [Life::FreedLazily, Life::FreedWhileDue];
-                if place.object().change_life(freed, Life::Destroying) {
-                    let destroyed = destroy(place, true);
-                    self.shared_log.with(|log| log.push(place, Action::Release))?;
-                    destroyed?;
-                }
-            }
-        }
-    }
 }
 
 /// Runs the destructor of an object that `was_made`. The caller has changed its life to
@@ -270,18 +250,36 @@ fn destroy(place: Place, was_made: bool) -> Result {
 }
 
 impl EventSource for Objects {
-    fn earliest(&self, driver: &Driver) -> Result<Option<Revision>> {
-        self.settle(driver)?;
+    /// Applies the logs and runs the destructors that waited, until those ask for nothing more.
+    fn settle(&self, driver: &Driver) -> Result<bool> {
+        let mut has_destroyed = false;
+        loop {
+            let places = self.engine.with(|engine| {
+                self.apply_logs_to(engine).map(|()| engine.take_objects_to_destroy())
+            })?;
+            if places.is_empty() {
+                return driver.check().map(|()| has_destroyed);
+            }
+            has_destroyed = true;
+            for place in places {
+                let freed = [Life::FreedLazily, Life::FreedWhileDue];
+                if place.object().change_life(freed, Life::Destroying) {
+                    let destroyed = destroy(place, true);
+                    self.shared_log.with(|log| log.push(place, Action::Release))?;
+                    destroyed?;
+                }
+            }
+        }
+    }
+
+    fn earliest(&self, _: &Driver) -> Result<Option<Revision>> {
         let time = self.engine.with(Engine::earliest)?;
         Ok((time != ASLEEP).then(|| revision_at(time)))
     }
 
     fn confirm(&self, _: &Driver, revision: Revision) -> Result<bool> {
         let (time, store) = (time_from(revision), &self.model.store);
-        // Since `earliest`, a destructor in another engine may have changed this one.
-        self.engine.with(|engine| {
-            Ok(engine.earliest()? == time && engine.collect(time, self.present(), store)?)
-        })
+        self.engine.with(|engine| engine.collect(time, self.present(), store))
     }
 
     fn run(&self, driver: &Driver) -> Result {
@@ -305,6 +303,6 @@ impl EventSource for Objects {
                 }
             }
         })?;
-        self.settle(driver)
+        self.settle(driver).map(drop)
     }
 }
