@@ -23,7 +23,9 @@ impl<'a> RestoredEvents<'a> {
     ) -> Result<Self> {
         let saved = engine.read(|engine| {
             if engine.agents().slot_bound() > 0 {
-                return Err(Error::wrong_state("the event engine must be new, without agents"));
+                return Err(Error::wrong_state(
+                    "the event engine must be new, and never have had an agent",
+                ));
             }
             let mut engine = scopeguard::guard(engine, |engine| engine.clear_agents());
             let saved = engine.fill(reader)?;

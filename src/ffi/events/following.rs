@@ -19,7 +19,9 @@ pub unsafe extern "C" fn wg_world_engines_word(
 }
 
 /// In the serial phase: sets `*next` to the first revision before `end` at which any engine of the
-/// World has an event or a message, or else to `end`. The clock must not go past it.
+/// World has an event or a message, or else to `end`. The clock must not go past it. Pass the
+/// host's own next revision as `end`: if the clock stops short of `*next`, the engine has to look
+/// at every agent again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wg_world_next_events(
     world: *mut wg_world,
