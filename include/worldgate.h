@@ -2387,7 +2387,9 @@ wg_status wg_events_before_revision(struct wg_events *events, wg_revision_fn hoo
 wg_status wg_world_engines_word(const struct wg_world *world, const uint32_t **word);
 
 // In the serial phase: sets `*next` to the first revision before `end` at which any engine of the
-// World has an event or a message, or else to `end`. The clock must not go past it.
+// World has an event or a message, or else to `end`. The clock must not go past it. Pass the
+// host's own next revision as `end`: if the clock stops short of `*next`, the engine has to look
+// at every agent again.
 wg_status wg_world_next_events(struct wg_world *world,
                                struct wg_revision end,
                                struct wg_revision *next);
@@ -2450,6 +2452,11 @@ wg_status wg_world_fail(const struct wg_world *world,
 // Gives the World's first failure if no call has returned it yet, as when a background callback
 // fails after the last run or while the World closes.
 wg_status wg_world_unreported_failure(const struct wg_world *world);
+
+// Sets `*is_failing` to 1 if the World has failed, or at least the call that is under way. Otherwise
+// it sets 0, even if the World lists failures that it has outlived.
+wg_status wg_world_is_failing(const struct wg_world *world,
+                              uint32_t *is_failing);
 
 // Sets `*count` to the number of failures so far.
 wg_status wg_world_failure_count(const struct wg_world *world, size_t *count);

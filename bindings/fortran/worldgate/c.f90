@@ -2619,6 +2619,15 @@ module worldgate_c
     end interface
 
     interface
+        function wg_world_is_failing(world, is_failing) bind(c)
+            import
+            type(c_ptr), value :: world
+            type(c_ptr), value :: is_failing
+            integer(c_int32_t) :: wg_world_is_failing
+        end function
+    end interface
+
+    interface
         function wg_world_failure_count(world, count) bind(c)
             import
             type(c_ptr), value :: world
