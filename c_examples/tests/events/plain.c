@@ -334,10 +334,14 @@ static void asking_again_gives_new_random_numbers_on_any_threads(void) {
 }
 
 static wg_status no_event(void* user, wg_batch* batch, wg_event* event, void* data) {
+    (void)user, (void)batch, (void)event, (void)data;
+
     return WG_OK;
 }
 
 static wg_status ask_in_vain(void* refusals, uint32_t worker) {
+    (void)worker;
+
     wg_events_counts counts;
     CHECK_ERROR(wg_events_statistics(events, &counts, sizeof counts), WG_WRONG_STATE,
                 "constructor");
@@ -346,6 +350,8 @@ static wg_status ask_in_vain(void* refusals, uint32_t worker) {
 }
 
 static wg_status construct_on_all(void* refusals, void* data, wg_agent agent, const void* recipe) {
+    (void)data, (void)agent, (void)recipe;
+
     return wg_world_for_each_worker(world, ask_in_vain, refusals);
 }
 
@@ -370,11 +376,19 @@ typedef struct {
 } Wake;
 
 static wg_status wake_sleeper(void* wake, void* object) {
+    (void)object;
+
     return wg_events_reschedule(events, ((Wake*)wake)->sleeper, (wg_revision){3, 0});
 }
 
-static wg_status no_turns(void* user, wg_object_turns* turns) { return WG_OK; }
-static wg_status no_step(void* user, uint32_t worker) { return WG_OK; }
+static wg_status no_turns(void* user, wg_object_turns* turns) {
+    (void)user, (void)turns;
+    return WG_OK;
+}
+static wg_status no_step(void* user, uint32_t worker) {
+    (void)user, (void)worker;
+    return WG_OK;
+}
 
 static wg_status free_lazily_and_look_ahead(void* user, wg_turn* turn) {
     const Wake* wake = user;

@@ -257,7 +257,9 @@ mod tests {
             let region = Address::Box { min: [-1.0, 0.0, 0.0], max: [edge, 2.0, 0.0] };
             let regions = Regions::new(&geometry, [(region, 0)].into_iter()).unwrap();
             let points = [&[99.0, edge.next_down(), edge][..], &[1.0; 3], &[]];
-            assert_eq!(regions.rows_inside(&geometry, SimdLevel::best(), points).unwrap(), [0, 1]);
+            let mut rows = regions.rows_inside(&geometry, SimdLevel::best(), points).unwrap();
+            rows.sort_unstable();
+            assert_eq!(rows, [0, 1]);
         }
     }
 
