@@ -152,3 +152,14 @@ fn bad_settings_are_refused_by_name() {
         assert_fails(start(plane(), fields), ErrorKind::InvalidArgument, "\"mass\"");
     }
 }
+
+#[test]
+fn an_entity_that_would_wrap_to_a_place_out_of_range_ends_the_run() {
+    let script = Script::default().tick(|cell| {
+        cell.position[0].iter_mut().for_each(|x| *x -= 1e5);
+        Ok(())
+    });
+    let rig = script.start(OctreeParams { period: [1e25, 0.0, 0.0], ..plane() });
+    let cause = "is at [-50000.0, 0.0], but a coordinate must be from 0e0 to";
+    assert_fails(rig.add(&[[1.5e5, 0.0]]).space.run(3), ErrorKind::BadPosition, cause);
+}

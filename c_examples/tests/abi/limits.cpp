@@ -203,7 +203,7 @@ void of_a_space() {
 
     CHECK_OK(new_space(with(usual_params(), &Params::cell_size, 1)));
     limit("Entities in a process", INT32_MAX, spawn);
-    limit("A coordinate", 0x1p52 - 1, 0x1p52 + 1, "must be within", [](double x) {
+    limit("A coordinate", 0x1p52 - 1, 0x1p52 + 1, "must be from", [](double x) {
         return wg_space_spawn_fresh(space, 1, std::vector{x, -x}.data(), nullptr, nullptr);
     });
     CHECK_OK(wg_space_spawn(space, 1, at(UINT64_MAX - 1), nullptr, nullptr));

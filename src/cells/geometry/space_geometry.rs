@@ -7,6 +7,7 @@
 use super::area::Area;
 use super::bounds::{Bounds, Point};
 use crate::{Error, ErrorKind};
+use std::ops::{Range, RangeInclusive};
 
 /// Up to this index, a face's index is exact as an `f64`.
 const LARGEST_INDEX: i64 = 1 << 52;
@@ -35,28 +36,36 @@ impl Geometry {
         self.period
     }
 
-    /// The largest coordinate that an entity may have.
-    pub fn range(&self) -> f64 {
-        LARGEST_INDEX as f64 * self.cell_size
+    /// The coordinates that an entity may have along an axis.
+    #[inline]
+    pub fn range_along(&self, axis: usize) -> RangeInclusive<f64> {
+        let largest = LARGEST_INDEX as f64 * self.cell_size;
+        // In a period that is longer than this, a negative coordinate could wrap to a larger one.
+        if self.period[axis] > largest { 0.0..=largest } else { -largest..=largest }
     }
 
+    /// False for NaN too.
+    #[inline]
     pub fn in_range(&self, point: Point) -> bool {
-        point.iter().all(|coordinate| coordinate.abs() <= self.range())
+        (0..3).all(|axis| self.range_along(axis).contains(&point[axis]))
     }
 
     /// The error for a position that is out of range. `entity` names whoever is there.
     pub fn bad_position(&self, entity: &str, point: Point) -> Error {
+        let is_bad = |&axis: &usize| !self.range_along(axis).contains(&point[axis]);
+        let (lowest, largest) = self.range_along((0..3).find(is_bad).unwrap_or(0)).into_inner();
         let point = &point[..self.dimensions];
-        let range = self.range();
-        let message =
-            format!("{entity} is at {point:?}, but a coordinate must be within ±{range:e}");
+        let message = format!(
+            "{entity} is at {point:?}, but a coordinate must be from {lowest:e} to {largest:e}"
+        );
         Error::new(ErrorKind::BadPosition, message)
     }
 
     /// The coordinates along an axis that are in range, and inside the periodic box.
-    pub fn inside_along(&self, axis: usize) -> std::ops::Range<f64> {
-        let period = self.period[axis];
-        if period > 0.0 { 0.0..period } else { -self.range()..self.range().next_up() }
+    pub fn inside_along(&self, axis: usize) -> Range<f64> {
+        let (period, (lowest, largest)) = (self.period[axis], self.range_along(axis).into_inner());
+        let end = largest.next_up();
+        if period > 0.0 { 0.0..period.min(end) } else { lowest..end }
     }
 
     /// The same place, inside the periodic box.

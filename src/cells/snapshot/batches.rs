@@ -139,9 +139,12 @@ pub(super) fn get_entities(
 
 /// The range of positions follows from the cell size, which may be smaller than it was at the save.
 fn check_positions(table: &Table, first: usize, geometry: &Geometry) -> Result {
-    let range = geometry.range();
-    let in_range = |axis: &[f64]| axis.iter().fold(true, |all, at| all & (at.abs() <= range));
-    if table.position()[..geometry.dimensions()].iter().all(|axis| in_range(&axis[first..])) {
+    let in_range = |axis: usize| {
+        let (lowest, largest) = geometry.range_along(axis).into_inner();
+        let along = table.position()[axis][first..].iter();
+        along.fold(true, |all, &at| all & (lowest <= at) & (at <= largest))
+    };
+    if (0..geometry.dimensions()).all(in_range) {
         return Ok(());
     }
     let row = (first..table.len()).find(|&row| !geometry.in_range(table.point(row))).unwrap_or(0);
