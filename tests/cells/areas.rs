@@ -356,3 +356,20 @@ fn a_tick_that_runs_out_of_workers_waits_for_new_ranks_and_ends_the_run_without_
         }
     }
 }
+
+#[test]
+fn spare_areas_keep_to_their_limit_while_cells_merge() {
+    let params = OctreeParams { split_at: 2.0, merge_at: 1.5, check: false, ..blocking() };
+    let rig = Script::default().start(params);
+    let crowd = (0..256).map(|id| [f64::from(id % 16) + 0.5, f64::from(id / 16) + 0.5]);
+    let loners = (256..556).map(|id| [16.0 * f64::from(id), 0.0]);
+    rig.add(&Vec::from_iter(crowd.chain(loners))).run(10);
+    rig.remove(256..556);
+    assert!(rig.run(12).spare_areas > 128);
+    rig.remove(1..256);
+    for _ in 0..60 {
+        let Stats { live, spare_areas, .. } = rig.run(1);
+        assert!(spare_areas <= live + 64, "{spare_areas} beside {live}");
+    }
+    assert_eq!(rig.stats().live, 1);
+}

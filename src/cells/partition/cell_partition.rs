@@ -302,7 +302,9 @@ impl Partition {
         }
         handover.activate_new_cells(context.driver, &mut self.cells)?;
         self.pool.update(|pool| retire_all(pool, self.replaced.drain(..)));
-        Ok(())
+        // A merge leaves fewer cells, and so lowers the limit.
+        let has_merged = handover.changes().iter().any(|it| matches!(it.change, Change::Merge(_)));
+        if has_merged { self.trim_spares() } else { Ok(()) }
     }
 
     /// Asks the policy what to do. It may *release* largest cells that are empty, which takes them
