@@ -1,12 +1,12 @@
 //! Several ranks as threads of one process, and a model to run on them.
 
-use crate::rig::Script;
+use crate::rig::{Script, assert_fails};
 use std::sync::{Arc, mpsc};
 use std::thread;
-use worldgate::Result;
 use worldgate::cells::*;
 use worldgate::cluster::{Roster, Transport};
 use worldgate::world::{Config, World};
+use worldgate::{ErrorKind, Result};
 
 type Piece = (usize, u8, Vec<u8>);
 pub type Recruit = Arc<dyn Fn(usize) -> Result + Send + Sync>;
@@ -211,5 +211,35 @@ fn after_a_gather_rank_0_knows_the_ids_that_other_ranks_have_spawned() {
             Ok(())
         });
         spawned.and_then(|()| space.run(1)).unwrap();
+    });
+}
+
+#[test]
+fn an_id_that_a_rank_spawns_again_after_a_gather_is_refused() {
+    on_fixed_ranks(2, |transport| {
+        let space = start(Script::default(), &small_cells(), transport).unwrap();
+        let ids = &[5][..space.roster().rank];
+        let spawn = || space.access(|all| all.spawn(ids, Values::default()));
+        spawn().and_then(|()| space.gather()).and_then(|()| spawn()).unwrap();
+        assert_fails(space.run(1), ErrorKind::InvalidArgument, "an entity with id 5");
+    });
+}
+
+#[test]
+fn a_query_can_be_as_far_as_the_query_reach_across_the_seam() {
+    let params =
+        OctreeParams { dimensions: 2, period: [10.0, 10.0, 0.0], cell_size: 5.0, ..small_cells() };
+    on_fixed_ranks(2, |transport| {
+        let script = Script::default().tick(|cell| {
+            for row in 0..cell.ids.len() {
+                let point = [cell.position[0][row] - 0.3, 1.0, 0.0];
+                assert_eq!(cell.neighbours.around(point, 0.5)?.1.len(), 1);
+            }
+            Ok(())
+        });
+        let params = OctreeParams { query_reach: 0.3, ..params.clone() };
+        let space = start(script, &params, transport).unwrap();
+        let values = Values { positions: Some(&[0.0, 1.0]), fields: &[] };
+        space.once(|all| all.spawn(&[1], values)).and_then(|()| space.run(2)).unwrap();
     });
 }

@@ -124,7 +124,8 @@ impl Ids {
     /// is still checked when the next tick begins.
     pub fn learn_first_fresh(&mut self, communicator: &mut Communicator) -> Result {
         let own = self.status.first_fresh;
-        self.status.first_fresh = communicator.all_reduce("gathering", own, |a, b| Ok(a.max(b)))?;
+        let first_fresh = communicator.all_reduce("gathering", own, |a, b| Ok(a.max(b)))?;
+        (self.status.first_fresh, self.status.agreed_first_fresh) = (first_fresh, first_fresh);
         Ok(())
     }
 

@@ -49,7 +49,9 @@ pub(super) fn choose_exports(
         let widened = octree.zones_of(*cell, width * (LANE_SLACK - 1.0));
         let near = widened.flat_map(|zone| zones.meeting(zone));
         let mut near = try_collect(near.take(FEW_ZONES + 1).copied())?;
-        let queried = octree.zones_of(*cell, params.skin / 2.0 + params.query_reach);
+        // A point that has been wrapped is rounded. The halo is wider than that by far.
+        let query_reach = params.query_reach + params.shift_rounding / 4.0;
+        let queried = octree.zones_of(*cell, params.skin / 2.0 + query_reach);
         search.order_mut().query_bounds = QueryBounds::new(queried, !near.is_empty())?;
 
         let anchors = cells[*cell].table().coordinates(Coordinates::Anchor);
