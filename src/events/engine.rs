@@ -306,6 +306,7 @@ impl Engine {
 
     /// As [`Scheduler::check_still_due`].
     pub(super) fn check_still_due(&mut self, driver: &Driver, now: Time) -> Result<bool> {
+        self.mail.flush_hosts_letters()?;
         self.scheduler.check_still_due(&self.agents, &self.mail, driver, now)
     }
 

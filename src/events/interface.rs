@@ -234,7 +234,7 @@ impl Events {
 
     /// Destroys all agents and types now. It is refused during a run.
     pub(crate) fn close(&self) -> Result {
-        self.read(|engine| {
+        self.engine.with_user_code(|engine| {
             if self.engine.is_running() {
                 return Err(Error::wrong_state("an engine cannot be destroyed during its run"));
             }
@@ -250,7 +250,7 @@ impl Events {
 
     /// Adds the engine to a checkpoint.
     pub(crate) fn write(&self, writer: &mut Writer) -> Result {
-        self.read(|engine| {
+        self.engine.with_user_code(|engine| {
             // A run that is resumed from this checkpoint must find all that has been recorded so far.
             engine.recording().flush(self.world().state())?;
             engine.write(writer)

@@ -16,17 +16,17 @@ pub(super) struct LockedEngine {
     /// Callers that could be in a callback of the lock's holder would wait for ever, so they are
     /// refused. This is [`NOBODY`], [`EVERYBODY`], or what [`this_thread`] gives on one thread.
     refused: AtomicUsize,
-    /// The holder is changing agents. No step is under way then, so any worker that calls is in a
-    /// loop that a constructor or a destructor has started.
-    is_changing: AtomicBool,
+    /// The holder may run the user's code, and no step is under way. So any worker that calls is in
+    /// a loop which that code has started.
+    holder_is_alone: AtomicBool,
     is_running: AtomicBool,
 }
 
 impl LockedEngine {
     pub fn new(world: Arc<World>, seed: u64) -> Self {
         let engine = Guarded::new(Engine::new(&world, seed));
-        let (is_changing, is_running) = Default::default();
-        Self { world, engine, refused: NOBODY.into(), is_changing, is_running }
+        let (holder_is_alone, is_running) = Default::default();
+        Self { world, engine, refused: NOBODY.into(), holder_is_alone, is_running }
     }
 
     pub fn world(&self) -> &World {
@@ -52,7 +52,7 @@ impl LockedEngine {
     }
 
     fn caller_works_for_holder(&self) -> bool {
-        self.is_changing.load(Relaxed)
+        self.holder_is_alone.load(Relaxed)
             && matches!(self.world.state().origin(), Origin::Worker(_) | Origin::Serial)
     }
 
@@ -62,21 +62,34 @@ impl LockedEngine {
         self.hold(this_thread(), body)
     }
 
+    /// For calls that may run constructors, destructors, or the code that saves and loads agents.
+    pub fn with_user_code<T>(&self, body: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        self.read(|engine| {
+            self.holder_is_alone.store(self.caller_is_alone(), Relaxed);
+            finishing_with(|| self.holder_is_alone.store(false, Relaxed), || body(engine))
+        })
+    }
+
     /// For calls whose order matters, which must not be left to the timing of threads. `body` also
     /// gets the clock.
     pub fn change<T>(&self, body: impl FnOnce(&mut Engine, Revision) -> Result<T>) -> Result<T> {
-        let origin = self.world.state().origin();
-        self.read(|engine| {
-            let is_between_runs = origin == Origin::Outside && !self.world.state().is_driven();
-            if origin == Origin::Serial || is_between_runs {
-                self.is_changing.store(true, Relaxed);
-                let end = || self.is_changing.store(false, Relaxed);
-                return finishing_with(end, || body(engine, self.world.revision()));
+        self.with_user_code(|engine| {
+            if self.holder_is_alone.load(Relaxed) {
+                return body(engine, self.world.revision());
             }
             Err(Error::wrong_state(format!(
-                "{origin} cannot change agents now: do it between runs, or in the serial phase"
+                "{} cannot change agents now: do it between runs, or in the serial phase",
+                self.world.state().origin()
             )))
         })
+    }
+
+    /// Whether the caller is in the serial phase, or between runs.
+    fn caller_is_alone(&self) -> bool {
+        match self.world.state().origin() {
+            Origin::Outside => !self.world.state().is_driven(),
+            origin => origin == Origin::Serial,
+        }
     }
 
     /// For the driver, when `body` runs no code of the user's.

@@ -21,7 +21,7 @@ impl<'a> RestoredEvents<'a> {
         reader: &mut Reader,
         resume: Resume,
     ) -> Result<Self> {
-        let saved = engine.read(|engine| {
+        let saved = engine.with_user_code(|engine| {
             if engine.agents().slot_bound() > 0 {
                 return Err(Error::wrong_state(
                     "the event engine must be new, and never have had an agent",
@@ -48,7 +48,7 @@ impl Drop for RestoredEvents<'_> {
     fn drop(&mut self) {
         if self.saved.is_some() {
             // This thread has just had the engine, so only a World that has failed can refuse it.
-            let _ = self.engine.read(|engine| {
+            let _ = self.engine.with_user_code(|engine| {
                 engine.clear_agents();
                 Ok(())
             });

@@ -393,7 +393,11 @@ fn a_revision_that_after_tick_cancels_is_passed_over_as_it_would_be_after_a_rest
     let script = Script::default().after(move |space| {
         let events = known.get().and_then(Weak::upgrade).unwrap();
         match space.get_tick() {
-            1 => events.reschedule(events.list::<Crier>()?[0], Next::FREE),
+            1 => {
+                let agent = events.list::<Crier>()?[0];
+                events.reschedule(agent, Next::SLEEP)?;
+                events.post_at(agent, Next::at(7, 0), 1u8)
+            }
             _ => Ok(()),
         }
     });
@@ -405,10 +409,11 @@ fn a_revision_that_after_tick_cancels_is_passed_over_as_it_would_be_after_a_rest
         events.allocate(Next::at(iteration, 0), Crier(Vec::new()))?;
     }
     events.before_revision(|_, now| {
-        assert_eq!(now.iteration, 9);
+        assert_eq!(now.iteration, 7);
         Ok(())
     })?;
     events.step()?;
-    assert_eq!((rig.world.revision().iteration, events.statistics()?.revisions), (9, 1));
+    let counts = events.statistics()?;
+    assert_eq!((rig.world.revision().iteration, counts.revisions, counts.messages), (7, 1, 1));
     Ok(())
 }

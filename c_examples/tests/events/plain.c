@@ -355,6 +355,11 @@ static wg_status construct_on_all(void* refusals, void* data, wg_agent agent, co
     return wg_world_for_each_worker(world, ask_in_vain, refusals);
 }
 
+static void destroy_on_all(void* refusals, void* data) {
+    (void)data;
+    CHECK_OK(wg_world_for_each_worker(world, ask_in_vain, refusals));
+}
+
 static void the_workers_of_a_constructor_cannot_call_the_engine(void) {
     atomic_int refusals = 0;
     const wg_event_fn callbacks[] = {no_event};
@@ -363,10 +368,12 @@ static void the_workers_of_a_constructor_cannot_call_the_engine(void) {
                                     .data_size = 1,
                                     .user = &refusals,
                                     .callbacks = callbacks,
-                                    .construct = construct_on_all}));
+                                    .construct = construct_on_all,
+                                    .destroy = destroy_on_all}));
     add(asleep);
     CHECK(refusals == 3);
     finish();
+    CHECK(refusals == 6);
 }
 
 typedef struct {
