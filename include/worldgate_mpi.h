@@ -50,6 +50,7 @@ static inline wg_transport_error wg_mpi_check(MPI_Comm comm, int* thread_level) 
     return is_inter ? "the communicator is an intercommunicator" : NULL;
 }
 
+// Gives null if the options are sound, and otherwise what is wrong with them.
 static inline wg_transport_error wg_mpi_check_options(const wg_mpi_options* options) {
     if (options->piece_bytes == 0 || options->piece_bytes > INT_MAX) {
         return "piece_bytes must be from 1 to INT_MAX";

@@ -223,7 +223,7 @@ impl wg_pass {
     unsafe fn convert(&self) -> Result<Pass> {
         // SAFETY: promised by the caller.
         let name = unsafe { text(self.name, "the name of a pass") }?;
-        check_flags(format_args!("pass {name:?}"), self.flags, WG_FRESH_NEIGHBOURS)?;
+        check_flags(format_args!("wg_pass.flags of {name:?}"), self.flags, WG_FRESH_NEIGHBOURS)?;
         let mut pass = Pass::new(&name).for_kinds(set_bits(self.kinds));
         require!(
             self.tile_tick.is_some() || self.layers == 0,

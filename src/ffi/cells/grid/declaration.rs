@@ -65,7 +65,7 @@ impl wg_layer {
         // SAFETY: promised by the caller.
         let name = unsafe { text(self.name, "the name of a layer") }?;
         check_flags(
-            format_args!("layer {name:?}"),
+            format_args!("wg_layer.flags of {name:?}"),
             self.flags,
             WG_LAYER_NEAREST_BEYOND | WG_LAYER_LISTS_EMPTY_SITES,
         )?;
